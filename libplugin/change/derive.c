@@ -66,9 +66,10 @@ typedef struct {
 
 static Holder holder_for(const Derivation *derivation, const Step *step)
 {
-    g_autoptr(Value) table = image_open(step->before.image);
+    Files removal = derivation->effects->removal;
+    g_autoptr(Value) table = removal != FILES_KEPT ? image_open(step->before.image) : NULL;
     return (Holder){step->before.key, step_renames(step) ? step->after.key : NULL,
-                    table_is_external(table) ? FILES_KEPT : derivation->effects->removal};
+                    table_is_external(table) ? FILES_KEPT : removal};
 }
 
 static void add_if_different(const Derivation *derivation, const Step *step)

@@ -63,7 +63,7 @@ static void add_constraints(const Owner *owner, const Value *rows, int number)
     }
     FOR_EACH_NODE (node, by_name) {
         Value *columns = value_copy(g_tree_node_value(node));
-        g_ptr_array_sort_with_data(columns->items, compare_rows, (gpointer)kind);
+        value_sort(columns, compare_rows, kind);
         g_autoptr(Value) constraint = value_new_struct();
         value_set(constraint, number, columns);
         add_detail(owner, SKEP_OBJECT_CONSTRAINT, NULL, g_tree_node_key(node), constraint);

@@ -3,6 +3,7 @@
 #include <thrift/c_glib/protocol/thrift_binary_protocol.h>
 #include <thrift/c_glib/protocol/thrift_compact_protocol.h>
 
+#include "base/spare.h"
 #include "wire/cursor.h"
 #include "wire/header.h"
 
@@ -12,24 +13,46 @@ typedef struct {
     ThriftProtocol *protocol;
     ThriftProtocolClass *calls; /* Called directly: the wrappers check the type at each field. */
     int depth;
+    gboolean has_failed;
     GError *error;
 } Codec;
 
-static Codec codec_open(skep_protocol kind, skep_bytes input, GByteArray *output)
+/* Making a protocol costs as much as reading a small struct. One that read well holds no state. */
+static Spare *spare_protocol(skep_protocol kind)
 {
-    Codec codec = {.kind = kind, .cursor = cursor_new(input, output)};
+    static Spare compact, binary;
+    return kind == SKEP_PROTOCOL_COMPACT ? &compact : &binary;
+}
+
+static ThriftProtocol *new_protocol(skep_protocol kind)
+{
     GType type =
         kind == SKEP_PROTOCOL_COMPACT ? THRIFT_TYPE_COMPACT_PROTOCOL : THRIFT_TYPE_BINARY_PROTOCOL;
-    codec.protocol = g_object_new(type, "transport", codec.cursor, NULL);
-    codec.calls = THRIFT_PROTOCOL_GET_CLASS(codec.protocol);
-    return codec;
+    return g_object_new(type, "transport", cursor_new(), NULL);
+}
+
+static void free_protocol(ThriftProtocol *protocol)
+{
+    ThriftTransport *cursor = protocol->transport;
+    g_object_unref(protocol);
+    g_object_unref(cursor);
+}
+
+static Codec codec_open(skep_protocol kind, skep_bytes input, GByteArray *output)
+{
+    ThriftProtocol *protocol = spare_take(spare_protocol(kind)) ?: new_protocol(kind);
+    Cursor *cursor = (Cursor *)protocol->transport;
+    cursor->unread = input;
+    cursor->written = output;
+    return (Codec){kind, cursor, protocol, THRIFT_PROTOCOL_GET_CLASS(protocol), 0, FALSE, NULL};
 }
 
 static void codec_close(Codec *codec)
 {
+    if (!codec->has_failed)
+        codec->protocol = spare_swap(spare_protocol(codec->kind), codec->protocol);
+    g_clear_pointer(&codec->protocol, free_protocol);
     g_clear_error(&codec->error);
-    g_object_unref(codec->protocol);
-    g_object_unref(codec->cursor);
 }
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Codec, codec_close)
 
@@ -189,8 +212,8 @@ static void write_value(Codec *codec, const Value *value);
 
 static void write_items(Codec *codec, const Value *container)
 {
-    for (guint i = 0; i < container->items->len; i++)
-        write_value(codec, container->items->pdata[i]);
+    for (guint i = 0; i < container->count; i++)
+        write_value(codec, container->items[i]);
 }
 
 static void write_struct(Codec *codec, const Value *value)
@@ -245,6 +268,7 @@ static void write_value(Codec *codec, const Value *value)
 static void report(Codec *codec, GError **error)
 {
     reject(codec, "it cannot be read");
+    codec->has_failed = TRUE;
     g_propagate_prefixed_error(error, g_steal_pointer(&codec->error), "malformed Thrift: ");
 }
 

@@ -51,12 +51,9 @@ static gpointer register_type(gpointer data G_GNUC_UNUSED)
     return type;
 }
 
-Cursor *cursor_new(skep_bytes input, GByteArray *output)
+Cursor *cursor_new(void)
 {
     static GOnce once = G_ONCE_INIT;
     const GType *type = g_once(&once, register_type, NULL);
-    Cursor *cursor = g_object_new(*type, NULL);
-    cursor->unread = input;
-    cursor->written = output;
-    return cursor;
+    return g_object_new(*type, NULL);
 }

@@ -11,4 +11,4 @@ typedef struct {
     GByteArray *written; /* Borrowed. */
 } Cursor;
 
-Cursor *cursor_new(skep_bytes input, GByteArray *output);
+Cursor *cursor_new(void);

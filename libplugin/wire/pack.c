@@ -3,8 +3,28 @@
 #include <zstd.h>
 
 #include "base/base.h"
+#include "base/spare.h"
 
 enum { MAX_RATIO = 32 << 10 }; /* At best, four bytes of zstd stand for a block of 128 KiB. */
+
+/* A new context asks what the processor can do, which is slow in a virtual machine. */
+static gsize compress(void *packed, gsize room, skep_bytes plain)
+{
+    static Spare spare;
+    ZSTD_CCtx *context = spare_take(&spare) ?: ZSTD_createCCtx();
+    gsize size = ZSTD_compressCCtx(context, packed, room, plain.data, plain.size, 1);
+    ZSTD_freeCCtx(spare_swap(&spare, context));
+    return size;
+}
+
+static gsize decompress(void *plain, gsize room, skep_bytes packed)
+{
+    static Spare spare;
+    ZSTD_DCtx *context = spare_take(&spare) ?: ZSTD_createDCtx();
+    gsize size = ZSTD_decompressDCtx(context, plain, room, packed.data, packed.size);
+    ZSTD_freeDCtx(spare_swap(&spare, context));
+    return size;
+}
 
 GBytes *pack(const Value *value)
 {
@@ -12,7 +32,7 @@ GBytes *pack(const Value *value)
     skep_bytes plain = bytes_view(encoded);
     gsize room = ZSTD_compressBound(plain.size);
     void *packed = g_malloc(room);
-    gsize size = ZSTD_compress(packed, room, plain.data, plain.size, 1);
+    gsize size = compress(packed, room, plain);
     g_assert(!ZSTD_isError(size)); /* With this much room, only memory can run out. */
     return g_bytes_new_take(g_realloc(packed, size), size);
 }
@@ -23,7 +43,7 @@ Value *unpack(skep_bytes bytes, GError **error)
     guint64 size = ZSTD_getFrameContentSize(bytes.data, bytes.size);
     g_autofree void *plain =
         size <= MIN(G_MAXUINT32, bytes.size * MAX_RATIO) ? g_try_malloc(size) : NULL;
-    if (plain == NULL || ZSTD_decompress(plain, size, bytes.data, bytes.size) != size) {
+    if (plain == NULL || decompress(plain, size, bytes) != size) {
         error_set(error, SKEP_INVALID, "it is damaged, and cannot be decompressed");
         return NULL;
     }

@@ -2,6 +2,8 @@
 
 #include <string.h>
 
+enum { FIRST_ROOM = 8 }; /* A container's room doubles from here. */
+
 static gboolean is_container(const Value *value)
 {
     return value != NULL && (value->type == T_STRUCT || value->type == T_LIST ||
@@ -15,11 +17,29 @@ static gboolean has_type(const Value *value, ThriftType type)
 
 static Value *new_value(ThriftType type)
 {
-    Value *value = g_new0(Value, 1);
-    value->type = (guint8)type;
-    if (is_container(value))
-        value->items = g_ptr_array_new_with_free_func((GDestroyNotify)value_free);
+    Value *value = g_new(Value, 1); /* calloc passes by glibc's cache. */
+    *value = (Value){.type = (guint8)type};
     return value;
+}
+
+/* A GPtrArray for each container would double the cost of decoding. */
+static void insert_item(Value *container, guint index, Value *item)
+{
+    guint count = container->count;
+    if (count == 0 || (count >= FIRST_ROOM && (count & (count - 1)) == 0))
+        container->items = g_renew(Value *, container->items, MAX(2 * (gsize)count, FIRST_ROOM));
+    for (guint i = container->count++; i > index; i--)
+        container->items[i] = container->items[i - 1];
+    container->items[index] = item;
+}
+
+static Value *steal_item(Value *container, guint index)
+{
+    Value *item = container->items[index];
+    container->count--;
+    for (guint i = index; i < container->count; i++)
+        container->items[i] = container->items[i + 1];
+    return item;
 }
 
 Value *value_new_integer(ThriftType type, gint64 integer)
@@ -90,17 +110,21 @@ Value *value_copy(const Value *value)
     }
     Value *copy = g_memdup2(value, sizeof *value);
     if (is_container(value)) {
-        copy->items = g_ptr_array_new_full(value->items->len, (GDestroyNotify)value_free);
-        for (guint i = 0; i < value->items->len; i++)
-            g_ptr_array_add(copy->items, value_copy(value->items->pdata[i]));
+        copy->items = NULL;
+        copy->count = 0;
+        for (guint i = 0; i < value->count; i++)
+            insert_item(copy, i, value_copy(value->items[i]));
     }
     return copy;
 }
 
 void value_free(Value *value)
 {
-    if (is_container(value))
-        g_ptr_array_unref(value->items);
+    if (is_container(value)) {
+        for (guint i = 0; i < value->count; i++)
+            value_free(value->items[i]);
+        g_free((void *)value->items);
+    }
     g_free(value);
 }
 
@@ -120,36 +144,38 @@ guint value_count(const Value *container)
 {
     if (!is_container(container))
         return 0;
-    return container->type == T_MAP ? container->items->len / 2 : container->items->len;
+    return container->type == T_MAP ? container->count / 2 : container->count;
 }
 
 Value *value_at(const Value *container, guint index)
 {
     if (index >= value_count(container))
         return NULL;
-    return container->items->pdata[container->type == T_MAP ? 2 * (gsize)index + 1 : index];
+    return container->items[container->type == T_MAP ? 2 * (gsize)index + 1 : index];
 }
 
 Value **value_elements(const Value *list)
 {
-    return has_type(list, T_LIST) ? (Value **)list->items->pdata : NULL;
+    return has_type(list, T_LIST) ? list->items : NULL;
 }
 
 Value *value_key_at(const Value *map, guint index)
 {
     if (!has_type(map, T_MAP) || index >= value_count(map))
         return NULL;
-    return map->items->pdata[2 * (gsize)index];
+    return map->items[2 * (gsize)index];
 }
 
 /* Where the field is, or where it would go. */
 static guint field_position(const Value *parent, int id)
 {
     guint low = 0;
-    guint high = parent->items->len;
+    guint high = parent->count;
+    if (high == 0 || parent->items[high - 1]->id < id) /* Fields mostly come in order. */
+        return high;
     while (low < high) {
         guint middle = (low + high) / 2;
-        if (((const Value *)parent->items->pdata[middle])->id < id)
+        if (parent->items[middle]->id < id)
             low = middle + 1;
         else
             high = middle;
@@ -222,7 +248,7 @@ Value *value_steal(Value *parent, int id)
 {
     if (value_field(parent, id) == NULL)
         return NULL;
-    return g_ptr_array_steal_index(parent->items, field_position(parent, id));
+    return steal_item(parent, field_position(parent, id));
 }
 
 void value_set(Value *parent, int id, Value *child)
@@ -233,7 +259,7 @@ void value_set(Value *parent, int id, Value *child)
         return;
     }
     child->id = (gint16)id;
-    g_ptr_array_insert(parent->items, (gint)field_position(parent, id), child);
+    insert_item(parent, field_position(parent, id), child);
 }
 
 void value_set_text(Value *parent, int id, const char *text)
@@ -287,7 +313,7 @@ Value *fields(const char *format, ...)
 void value_append(Value *list, Value *element)
 {
     element->id = 0;
-    g_ptr_array_add(list->items, element);
+    insert_item(list, list->count, element);
 }
 
 Value *value_add_struct(Value *list)
@@ -309,12 +335,13 @@ void value_append_pair(Value *map, Value *key, Value *value)
 void value_replace_at(Value *map, guint index, Value *value)
 {
     if (value == NULL) {
-        g_ptr_array_remove_range(map->items, 2 * index, 2);
+        value_free(steal_item(map, 2 * index + 1));
+        value_free(steal_item(map, 2 * index));
         return;
     }
     value_free(value_at(map, index));
     value->id = 0;
-    map->items->pdata[2 * (gsize)index + 1] = value;
+    map->items[2 * (gsize)index + 1] = value;
 }
 
 void value_put_text(Value *map, const char *key, const char *text)
@@ -333,15 +360,15 @@ void value_put_text(Value *map, const char *key, const char *text)
 
 static int compare_items(const Value *a, const Value *b)
 {
-    for (guint i = 0; i < MIN(a->items->len, b->items->len); i++) {
-        const Value *left = a->items->pdata[i];
-        const Value *right = b->items->pdata[i];
+    for (guint i = 0; i < MIN(a->count, b->count); i++) {
+        const Value *left = a->items[i];
+        const Value *right = b->items[i];
         int order =
             left->id != right->id ? COMPARE(left->id, right->id) : value_compare(left, right);
         if (order != 0)
             return order;
     }
-    return COMPARE(a->items->len, b->items->len);
+    return COMPARE(a->count, b->count);
 }
 
 int value_compare(const Value *a, const Value *b)
@@ -365,12 +392,18 @@ static int compare_pairs(const void *a, const void *b)
     return value_compare(*(Value *const *)a, *(Value *const *)b);
 }
 
+void value_sort(Value *list, GCompareDataFunc compare, gconstpointer data)
+{
+    g_qsort_with_data((void *)list->items, (gint)list->count, sizeof(Value *), compare,
+                      (gpointer)data);
+}
+
 void value_sort_maps(Value *value)
 {
     if (!is_container(value))
         return;
-    for (guint i = 0; i < value->items->len; i++)
-        value_sort_maps(value->items->pdata[i]);
+    for (guint i = 0; i < value->count; i++)
+        value_sort_maps(value->items[i]);
     if (value->type == T_MAP && value_count(value) > 1)
-        qsort(value->items->pdata, value_count(value), 2 * sizeof(Value *), compare_pairs);
+        qsort(value->items, value_count(value), 2 * sizeof(Value *), compare_pairs);
 }

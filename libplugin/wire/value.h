@@ -10,11 +10,12 @@ typedef struct Value {
     guint8 element_type; /* Of a list or set, or of a map's values. */
     gint16 id;           /* Its field id, while it is in a struct. */
     guint32 size;        /* Of a string. */
+    guint32 count;       /* Of items. */
     union {
         gint64 integer;
         double real;
-        char *text;       /* Ends in a NUL that `size` does not count. */
-        GPtrArray *items; /* Fields by rising id, elements, or keys and values in turn. */
+        char *text;           /* Ends in a NUL that `size` does not count. */
+        struct Value **items; /* Fields by rising id, elements, or keys and values in turn. */
     };
 } Value;
 
@@ -79,5 +80,7 @@ Value *value_steal(Value *parent, int id);
 
 /* A total order. Maps compare pair by pair, so sort them first. */
 int value_compare(const Value *a, const Value *b);
+/* `compare` gets the addresses of two elements. Equal ones keep their order. */
+void value_sort(Value *list, GCompareDataFunc compare, gconstpointer data);
 /* Orders every map within `value` by key, so that equal values encode to equal bytes. */
 void value_sort_maps(Value *value);

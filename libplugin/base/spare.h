@@ -1,0 +1,20 @@
+/* Keeps one object that is dear to make for the next thread that needs its like. */
+#pragma once
+
+#include <glib.h>
+
+typedef struct {
+    gpointer object;
+} Spare;
+
+/* NULL if none is kept. */
+static inline gpointer spare_take(Spare *spare)
+{
+    return g_atomic_pointer_exchange(&spare->object, NULL);
+}
+
+/* Returns the one that was kept before, or NULL, for the caller to free. */
+static inline gpointer spare_swap(Spare *spare, gpointer object)
+{
+    return g_atomic_pointer_exchange(&spare->object, object);
+}
