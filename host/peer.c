@@ -139,9 +139,6 @@ static void on_reported(void *argument, skep_status status, skep_bytes answer)
     Peer *peer = argument;
     if (status == SKEP_OK && peer->reporting == peer->stored)
         peer->must_report = FALSE;
-    /* It was evicted, but it still routes writes, so rules must wait for it again. */
-    if (status == SKEP_NOT_FOUND)
-        peer->registered = FALSE;
     end_command(peer, status, answer);
 }
 

@@ -29,7 +29,9 @@ static gboolean on_connection(int listener, GIOCondition condition G_GNUC_UNUSED
 {
     Proxies *proxies = argument;
     int fd = socket_accept(listener);
-    if (fd >= 0) {
+    if (fd >= 0 && zone_may_be_taken(proxies->context.zone)) {
+        close(fd);
+    } else if (fd >= 0) {
         make_room_for_stranger(proxies);
         g_ptr_array_add(proxies->peers, peer_new(&proxies->context, fd));
     } else if (errno == EMFILE || errno == ENFILE) {
@@ -51,6 +53,10 @@ static void resume_accepting(Proxies *proxies)
 static gboolean on_tick(void *argument)
 {
     Proxies *proxies = argument;
+    if (proxies->peers->len > 0 && zone_may_be_taken(proxies->context.zone)) {
+        log_warning("Cannot renew this host's lease, so its proxies are sent to look for another");
+        g_ptr_array_set_size(proxies->peers, 0);
+    }
     for (guint i = proxies->peers->len; i-- > 0;)
         if (!peer_tick(proxies->peers->pdata[i]))
             g_ptr_array_remove_index(proxies->peers, i);

@@ -9,6 +9,8 @@
 #include "host/order/embedded.h"
 #include "host/state/local.h"
 
+#define LOG_RECORD STATE_HOST_PREFIX "log"
+
 enum { RETRY_US = 250 * 1000, REMIND_US = 60 * G_USEC_PER_SEC };
 
 static gboolean state_is_in_etcd(const Storage *storage)
@@ -36,10 +38,8 @@ Storage *storage_new(const Settings *settings, GError **error)
 static Order *open_order(const Storage *storage, GError **error)
 {
     guint64 retention = settings_number(storage->settings, "skep.order.retention.bytes");
-    if (storage->space.etcd != NULL) {
-        gboolean compact = settings_flag(storage->settings, "skep.order.etcd.compact");
-        return etcd_order_open(&storage->space, &(EtcdOrderOptions){retention, compact}, error);
-    }
+    if (storage->space.etcd != NULL)
+        return etcd_order_open(&storage->space, retention, error);
     g_autofree char *path = settings_dup_path(storage->settings, "skep.order.embedded.path");
     return embedded_order_open(path, retention, error);
 }
@@ -64,9 +64,35 @@ static gboolean take_local_state(Storage *storage, const char *zone, State **loc
     return TRUE;
 }
 
+static void find_log_record(void *identity, const char *key, skep_bytes value)
+{
+    if (g_str_equal(key, LOG_RECORD))
+        *(char **)identity = g_strndup(value.data, value.size);
+}
+
+/* A state in etcd is lost with its log, so it cannot tell that the log is another. The folder can.
+ */
+static gboolean check_same_log(const Storage *storage, State *local, GError **error)
+{
+    const char *identity = storage->order->identity;
+    g_autofree char *known = NULL;
+    if (!local->load(local, find_log_record, (void *)&known, error))
+        return FALSE;
+    if (known == NULL)
+        return local->save(local, (const char *[]){LOG_RECORD},
+                           &(skep_bytes){identity, strlen(identity)}, 1, error);
+    return g_str_equal(known, identity) ||
+           HOST_FAIL(error, REPLACED,
+                     "This host has followed log %s, but etcd now holds log %s: it was wiped or "
+                     "swapped. To start again, empty skep.state.dir",
+                     known, identity);
+}
+
 static gboolean take_etcd_state(Storage *storage, const char *zone, State *seed, Loop *loop,
                                 GError **error)
 {
+    if (!check_same_log(storage, seed, error))
+        return FALSE;
     g_autoptr(Lease) lease = lease_take(&storage->space, zone, error);
     if (lease == NULL ||
         !storage->order->next_incarnation(storage->order, zone, &storage->incarnation, error))

@@ -418,6 +418,11 @@ gboolean zone_reload(Zone *zone, GError **error)
            fail_with(zone, message, error);
 }
 
+gboolean zone_may_be_taken(const Zone *zone)
+{
+    return zone->storage->lease != NULL && !lease_is_held(zone->storage->lease);
+}
+
 ZoneFreshness zone_catch_up(Zone *zone)
 {
     Order *order = zone->storage->order;

@@ -50,6 +50,9 @@ void zone_drain(Zone *zone);
 void zone_halt(Zone *zone);
 gboolean zone_is_halted(const Zone *zone);
 
+/* Whether it has been out of touch for so long that a standby may have the zone by now. */
+gboolean zone_may_be_taken(const Zone *zone);
+
 typedef enum { ZONE_CURRENT, ZONE_BEHIND, ZONE_CUT_OFF } ZoneFreshness;
 /* On any other thread: waits, for a bounded time, until the order's present head is delivered. */
 ZoneFreshness zone_catch_up(Zone *zone);

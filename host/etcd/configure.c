@@ -38,6 +38,7 @@ gboolean etcd_configure(const Settings *settings, Keyspace *space, GError **erro
             return FALSE;
     }
     space->prefix = settings_text(settings, SETTING("prefix"));
+    space->may_compact = settings_flag(settings, SETTING("compact"));
     if (!g_str_has_suffix(space->prefix, "/"))
         return HOST_FAIL(error, FAILED, SETTING("prefix") " must end with '/'");
     const EtcdOptions options = {

@@ -1,8 +1,9 @@
 #include "host/etcd/kv.h"
 
 #include "common/json.h"
+#include "common/log.h"
 
-enum { SCAN_PAIRS = 16, HEX_DIGITS = 16 };
+enum { FIRST_PAGE_PAIRS = 16, HEX_DIGITS = 16 };
 
 json_t *kv_data(const void *data, gsize size)
 {
@@ -135,20 +136,37 @@ json_t *kv_range(const Keyspace *space, json_t *range, GError **error)
     return etcd_call(space->etcd, "kv/range", range, error);
 }
 
+void kv_compact(const Keyspace *space, guint64 revision)
+{
+    if (!space->may_compact)
+        return;
+    g_autoptr(GError) error = NULL;
+    json_auto_t *reply = etcd_call(space->etcd, "kv/compaction",
+                                   json_pack("{so}", "revision", kv_number(revision)), &error);
+    if (reply == NULL && !HOST_ERROR_IS(error, COMPACTED))
+        log_warning("Cannot compact etcd's history: %s. If only etcd's root may, have etcd compact "
+                    "by itself, and set skep.order.etcd.compact to false",
+                    error->message);
+}
+
 gboolean kv_scan(const Keyspace *space, json_t *range, guint64 revision, KvPairFn function,
                  void *argument, GError **error)
 {
-    json_auto_t *request = kv_with(range, "limit", kv_number(SCAN_PAIRS));
-    for (;;) {
-        kv_with(request, "revision", kv_number(revision));
+    json_auto_t *request = range;
+    for (guint64 limit = FIRST_PAGE_PAIRS;;) {
+        kv_with(kv_with(request, "limit", kv_number(limit)), "revision", kv_number(revision));
         json_auto_t *reply = kv_range(space, json_incref(request), error);
         const json_t *pairs = json_object_get(reply, "kvs");
-        for (gsize i = 0; i < json_array_size(pairs); i++)
+        gsize count = json_array_size(pairs), bytes = 0;
+        for (gsize i = 0; i < count; i++) {
             function(argument, json_array_get(pairs, i));
+            bytes += json_string_length(json_object_get(json_array_get(pairs, i), "value"));
+        }
         if (!member_flag(reply, "more"))
             return reply != NULL;
         revision = revision != 0 ? revision : kv_revision(reply);
-        g_autofree char *last = kv_read_text(json_array_get(pairs, SCAN_PAIRS - 1), "key");
+        g_autofree char *last = kv_read_text(json_array_get(pairs, count - 1), "key");
+        limit = bytes < KV_PIECE_BYTES ? 4 * limit : FIRST_PAGE_PAIRS;
         kv_with(request, "key", kv_data(last, strlen(last) + 1));
     }
 }

@@ -10,6 +10,7 @@
 typedef struct {
     Etcd *etcd;
     const char *prefix;
+    gboolean may_compact; /* The history, which is the whole cluster's. */
 } Keyspace;
 
 /* Numbers in keys and values have this form, so that they sort. */
@@ -51,8 +52,11 @@ json_t *kv_txn(const Keyspace *space, json_t *conditions, json_t *then, json_t *
 gboolean kv_run(const Keyspace *space, json_t *operation, GError **error);
 json_t *kv_range(const Keyspace *space, json_t *range, GError **error);
 
+/* Deleting frees nothing in etcd until its history goes too. A failure is logged. */
+void kv_compact(const Keyspace *space, guint64 revision);
+
 typedef void (*KvPairFn)(void *argument, const json_t *pair);
-/* Goes through a range as it was at `revision`, or is now if that is 0, in small replies. */
+/* Goes through a range as it was at `revision`, or is now if that is 0, a page at a time. */
 gboolean kv_scan(const Keyspace *space, json_t *range, guint64 revision, KvPairFn function,
                  void *argument, GError **error);
 

@@ -11,12 +11,20 @@ struct Lease {
     Loop *loop;
     GThread *thread;
     GAsyncQueue *stop;
+    GMutex lock;       /* Guards what follows. */
+    gint64 held_until; /* Monotonic. */
 };
 
 static json_t *call_on_lease(const Lease *lease, const char *method)
 {
     return etcd_call(lease->space.etcd, method, json_pack("{so}", "ID", kv_number(lease->id)),
                      NULL);
+}
+
+static void note_held(Lease *lease, gint64 asked_at)
+{
+    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&lease->lock);
+    lease->held_until = asked_at + (gint64)LEASE_SECONDS * G_USEC_PER_SEC;
 }
 
 static gboolean taken_by_another(const Lease *lease, const json_t *holder, GError **error)
@@ -34,6 +42,7 @@ static gboolean acquire(Lease *lease, GError **error)
     json_auto_t *before = kv_txn(space, NULL, json_incref(get), NULL, error);
     if (before == NULL || kv_first(before, 0) != NULL)
         return before != NULL && taken_by_another(lease, kv_first(before, 0), error);
+    gint64 asked_at = g_get_monotonic_time();
     json_auto_t *grant = etcd_call(space->etcd, "lease/grant",
                                    json_pack("{so}", "TTL", kv_number(LEASE_SECONDS)), error);
     if (grant == NULL)
@@ -47,6 +56,7 @@ static gboolean acquire(Lease *lease, GError **error)
     if (!kv_succeeded(reply) && kv_read_number(kv_first(reply, 0), "lease") != id)
         return taken_by_another(lease, kv_first(reply, 0), error);
     lease->id = id;
+    note_held(lease, asked_at);
     return TRUE;
 }
 
@@ -54,13 +64,17 @@ static gboolean acquire(Lease *lease, GError **error)
 static gboolean renew(Lease *lease, GError **error)
 {
     const Keyspace *space = &lease->space;
+    gint64 asked_at = g_get_monotonic_time();
     json_auto_t *renewal = call_on_lease(lease, "lease/keepalive");
+    gboolean is_renewed = json_object_get(renewal, "TTL") != NULL;
+    if (is_renewed)
+        note_held(lease, asked_at);
     json_auto_t *reply =
         kv_txn(space, NULL, KV_LIST(kv_get(kv_one(kv_key(space, INCARNATION_KEY, lease->zone)))),
                NULL, NULL);
     if (kv_value_hex(kv_first(reply, 0)) > lease->incarnation)
         return HOST_FAIL(error, REPLACED, "Another host has taken over zone %s", lease->zone);
-    if (reply != NULL && renewal != NULL && json_object_get(renewal, "TTL") == NULL)
+    if (reply != NULL && renewal != NULL && !is_renewed)
         acquire(lease, NULL);
     return TRUE;
 }
@@ -82,6 +96,7 @@ Lease *lease_take(const Keyspace *space, const char *zone, GError **error)
     lease->space = *space;
     lease->zone = g_strdup(zone);
     lease->stop = g_async_queue_new();
+    g_mutex_init(&lease->lock);
     return acquire(lease, error) ? g_steal_pointer(&lease) : NULL;
 }
 
@@ -92,6 +107,12 @@ void lease_keep(Lease *lease, guint64 incarnation, Loop *loop)
     lease->thread = g_thread_new("lease", keep, lease);
 }
 
+gboolean lease_is_held(Lease *lease)
+{
+    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&lease->lock);
+    return g_get_monotonic_time() < lease->held_until;
+}
+
 void lease_free(Lease *lease)
 {
     g_async_queue_push(lease->stop, lease);
@@ -100,6 +121,7 @@ void lease_free(Lease *lease)
     if (lease->id != 0)
         json_decref(call_on_lease(lease, "lease/revoke"));
     g_async_queue_unref(lease->stop);
+    g_mutex_clear(&lease->lock);
     g_free(lease->zone);
     g_free(lease);
 }

@@ -30,7 +30,7 @@ typedef struct {
 typedef struct {
     Order order;
     Keyspace space;
-    EtcdOrderOptions options;
+    guint64 retention_bytes;
     char *identity;
     guint64 base; /* The last position of a log that was moved here, else 0. */
 

@@ -255,7 +255,7 @@ static void free_log(Order *order)
     g_free(log);
 }
 
-Order *etcd_order_open(const Keyspace *space, const EtcdOrderOptions *options, GError **error)
+Order *etcd_order_open(const Keyspace *space, guint64 retention_bytes, GError **error)
 {
     g_autofree char *fresh_identity = g_uuid_string_random();
     json_auto_t *meta = etcd_log_create(space, fresh_identity, FALSE, error);
@@ -268,7 +268,7 @@ Order *etcd_order_open(const Keyspace *space, const EtcdOrderOptions *options, G
     }
     EtcdLog *log = g_new0(EtcdLog, 1);
     log->space = *space;
-    log->options = *options;
+    log->retention_bytes = retention_bytes;
     log->identity = g_strdup(member_text(meta, "identity"));
     log->base = member_integer(meta, "base");
     g_mutex_init(&log->lock);

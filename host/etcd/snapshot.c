@@ -1,5 +1,4 @@
 /* Snapshots of the log in etcd, and the trimming that they allow. */
-#include "common/log.h"
 #include "host/etcd/log.h"
 
 static gboolean put_pieces(const Keyspace *space, const char *name, GBytes *snapshot,
@@ -86,8 +85,7 @@ static guint choose_floor(const EtcdLog *log, const LogView *view, guint64 lates
         const Segment *segment = VIEW_SEGMENT(view, i);
         guint64 start = etcd_log_position(log, segment->created);
         kept += segment->previous_bytes;
-        if (start <= snapshot_position &&
-            (start <= trim_before || kept > log->options.retention_bytes))
+        if (start <= snapshot_position && (start <= trim_before || kept > log->retention_bytes))
             return i;
     }
     return 0;
@@ -106,16 +104,6 @@ static gboolean trim(const EtcdLog *log, const Segment *oldest, GError **error)
                                             kv_key(space, "segments/" KV_HEX, oldest->number)))),
                NULL, error);
     return reply != NULL;
-}
-
-/* Deleting frees nothing in etcd until its history goes too. */
-static void compact(const EtcdLog *log, guint64 revision)
-{
-    g_autoptr(GError) error = NULL;
-    json_auto_t *reply = etcd_call(log->space.etcd, "kv/compaction",
-                                   json_pack("{so}", "revision", kv_number(revision)), &error);
-    if (reply == NULL && !HOST_ERROR_IS(error, COMPACTED))
-        log_warning("Cannot compact etcd's history: %s", error->message);
 }
 
 gboolean etcd_log_save_snapshot(Order *order, guint64 position, GBytes *snapshot,
@@ -137,7 +125,6 @@ gboolean etcd_log_save_snapshot(Order *order, guint64 position, GBytes *snapshot
     if (oldest > 0 && !trim(log, VIEW_SEGMENT(&view, oldest), error))
         return FALSE;
     /* One segment's worth is left, for watches that lag a little. */
-    if (log->options.compact)
-        compact(log, latest->created);
+    kv_compact(&log->space, latest->created);
     return TRUE;
 }

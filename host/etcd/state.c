@@ -13,7 +13,7 @@
 
 #define SAVE_TYPE "a(aymay)"
 
-enum { JOURNAL_SLACK_BYTES = 256 * 1024, BYTES_PER_KEY = 256 };
+enum { JOURNAL_SLACK_BYTES = 256 * 1024, BYTES_PER_KEY = 256, HISTORY_BYTES = 32 * 1024 * 1024 };
 
 typedef struct {
     State state;
@@ -21,8 +21,9 @@ typedef struct {
     char *zone;
     guint64 incarnation;
 
-    GRWLock turn; /* Partial saves run side by side, a whole one alone. */
-    GMutex lock;  /* Guards what follows. */
+    GRWLock turn;          /* Partial saves run side by side, a whole one alone. */
+    guint64 history_bytes; /* Replaced since the last compaction. Changed only alone. */
+    GMutex lock;           /* Guards what follows. */
     GHashTable *records;
     guint64 saves, whole_bytes, journal_bytes;
 } EtcdState;
@@ -120,6 +121,18 @@ static gboolean journal_is_long(EtcdState *self)
     return self->journal_bytes > self->whole_bytes + JOURNAL_SLACK_BYTES;
 }
 
+/* The log's snapshots compact too, but saves go on while the log is still. */
+static void limit_history(EtcdState *self, guint64 replaced_bytes)
+{
+    self->history_bytes += replaced_bytes;
+    if (self->history_bytes < HISTORY_BYTES)
+        return;
+    self->history_bytes = 0;
+    json_auto_t *now = kv_range(&self->space, kv_one(kv_key(&self->space, "meta")), NULL);
+    if (now != NULL)
+        kv_compact(&self->space, kv_revision(now));
+}
+
 static gboolean shorten_journal(EtcdState *self, GError **error)
 {
     g_autoptr(GRWLockWriterLocker) alone = g_rw_lock_writer_locker_new(&self->turn);
@@ -128,6 +141,7 @@ static gboolean shorten_journal(EtcdState *self, GError **error)
     g_autoptr(GVariant) whole = gather(&self->state, NULL);
     if (!write_save(self, whole, TRUE, error))
         return FALSE;
+    limit_history(self, self->whole_bytes + self->journal_bytes);
     g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&self->lock);
     self->whole_bytes = g_variant_get_size(whole);
     self->journal_bytes = 0;

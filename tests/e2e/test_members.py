@@ -93,9 +93,15 @@ def create_error(client, db, name):
 
 
 def test_a_zone_joins_and_a_rule_takes_it_in_and_lets_it_go(trio, pair):
-    one, _, three = trio.zones
-    with writing(pair, "joined") as workload:
+    one, two, three = trio.zones
+    often = {"skep.checkpoint.entries": "10"}
+    with (
+        reconfigured(trio, one, often),
+        reconfigured(trio, two, often),
+        writing(pair, "joined") as workload,
+    ):
         assert members(one) == ["zone1", "zone2"]
+        wait_until(pair.members[0].has_trimmed, "the log to be trimmed")
         join_third(trio)
         assert members(one) == names(trio.zones)
         workload.wait_for_writes()

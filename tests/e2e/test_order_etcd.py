@@ -5,6 +5,8 @@ import os
 import signal
 import ssl
 import subprocess
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
 from dataclasses import replace
 
 import pytest
@@ -14,7 +16,9 @@ from lab.files import BUILD, write_secret
 from support import hive, oracle
 from support.certificates import certify
 from support.hosts import hosting, patterns, run_to_end, start_host, wait_for_log
+from support.relay import URIS, Relay
 
+ENDPOINTS = "skep.order.etcd.endpoints"
 STATE_IN_ETCD = {"skep.state.store": "etcd"}
 
 
@@ -42,7 +46,7 @@ def add_until_agreed(zone, name):
 
 def test_the_conformance_suite_passes(hosts):
     hosts.start_etcd()
-    environment = os.environ | {"SKEP_TEST_ETCD": hosts.order["skep.order.etcd.endpoints"]}
+    environment = os.environ | {"SKEP_TEST_ETCD": hosts.order[ENDPOINTS]}
     subprocess.run([BUILD / "tests/unit/host/etcd-order"], env=environment, check=True)
 
 
@@ -51,7 +55,7 @@ def test_zones_carry_on_without_the_leader_that_they_were_talking_to(hosts, faul
     members = hosts.start_etcd()
     leader = leader_of(members)
     urls = [leader.url, *(member.url for member in members if member != leader)]
-    hosts.order["skep.order.etcd.endpoints"] = " , ".join(urls)
+    hosts.order[ENDPOINTS] = " , ".join(urls)
     writer, reader = hosts.start("zone1"), hosts.start("zone2")
     reader.proxy.start()
     reader.wait_proxy_registered()
@@ -60,6 +64,38 @@ def test_zones_carry_on_without_the_leader_that_they_were_talking_to(hosts, faul
     # Only zone 2's watch can make it active: nothing else prompts that host.
     wait_until(lambda: writer.api.call("GET", "/hiveRegex/after")["active"], "zone2 to store it")
     assert patterns(reader) == ["after"]
+
+
+def test_a_leader_that_is_cut_off_from_its_peers_agrees_nothing(hosts):
+    links = []
+
+    def through_a_link(address):
+        links.append(hosts.link_to(address))
+        return links[-1].address
+
+    members = hosts.start_etcd(route=through_a_link)
+    leader = leader_of(members)
+    hosts.order[ENDPOINTS] = ",".join([leader.url, *(m.url for m in members if m != leader)])
+    roaming = hosts.start("zone1")
+    stranded = hosts.start("zone2", {ENDPOINTS: leader.url, "skep.order.timeout.ms": "2000"})
+    identity = int(leader.call("maintenance/status")["header"]["member_id"])
+    for member, link in zip(members, links, strict=True):
+        if member == leader:
+            link.sever()
+        else:
+            link.shun(f"X-Server-From: {identity:x}".encode())
+
+    with pytest.raises(ApiError, match="outcome is unknown"):
+        stranded.api.add_hive_rule("minority")
+    add_until_agreed(roaming, "majority")
+    assert patterns(roaming) == ["majority"]
+    assert stranded.api.status()["order"] == "unreachable"
+
+    for link in links:
+        link.mend()
+    add_until_agreed(stranded, "mended")
+    assert patterns(stranded) == patterns(roaming)
+    assert {"majority", "mended"} <= set(patterns(stranded))
 
 
 def test_without_a_majority_outcomes_are_honest_and_hosts_wait(hosts):
@@ -103,6 +139,47 @@ def test_a_standby_elsewhere_takes_over_and_the_old_host_is_fenced(hosts):
     zone.host.kill()
     zone.configure({"skep.state.store": "local"})
     assert "Set skep.state.store to etcd" in run_to_end(zone)[1]
+
+
+def test_proxies_leave_a_host_that_is_cut_off_from_etcd_alone(hosts):
+    [member] = hosts.start_etcd(count=1)
+    link = hosts.link_to(member.url)
+    zone = hosts.start("zone1", STATE_IN_ETCD | {ENDPOINTS: f"http://{link.address}"})
+    standby = hosts.standby(zone, {ENDPOINTS: member.url})
+    zone.proxy.start()
+    zone.wait_proxy_registered()
+    link.stall()
+    standby.wait_host_running()
+    assert standby.api.add_hive_rule("after")["active"]
+    assert "look for another" in zone.host.log.read_text()
+
+
+def test_a_wiped_log_is_refused_though_the_state_went_with_it(hosts):
+    [member] = hosts.start_etcd(count=1)
+    zone = hosts.start("zone1", STATE_IN_ETCD)
+    zone.api.add_hive_rule("before")
+    zone.host.kill()
+    member.call("kv/deleterange", key=b"/skep/", range_end=b"/skep0")
+    status, log = run_to_end(zone)
+    assert status == 1
+    assert "wiped or swapped" in log
+
+
+def test_a_zone_that_joins_a_trimmed_log_is_stale_if_a_rule_names_it(hosts):
+    [member] = hosts.start_etcd(count=1)
+    zone = hosts.start("zone1", {"skep.checkpoint.entries": "3"})
+    zone.api.add_hive_rule("shared", zones=["zone1", "zone2"])
+    names = (f"own{number}" for number in itertools.count())
+
+    def add_until_trimmed():
+        zone.api.add_hive_rule(next(names), zones=["zone1"])
+        return member.has_trimmed()
+
+    wait_until(add_until_trimmed, "the log to be trimmed")
+    named = hosts.define("zone2")
+    named.host.start()
+    wait_until(lambda: named.api.status()["state"] == "stale", "zone2 to say so")
+    assert patterns(named) == patterns(hosts.start("zone3")) == patterns(zone)
 
 
 def test_an_embedded_log_moves_with_a_zone_that_is_behind(hosts):
@@ -214,3 +291,47 @@ def test_real_writes_survive_the_loss_of_members_and_hosts(hosts):
         standby.host.kill(signal.SIGTERM)
         east.wait_host_running()
         assert oracle.converged(lab, "sales").names("table", "sales") >= acknowledged
+
+
+@pytest.mark.soak
+def test_a_replaced_host_undoes_nothing_of_its_successors(hosts):
+    """It still reaches the metastore, and has a write under way and another in doubt."""
+    with Lab.up(hosts.folder / "lab", [ZoneSpec(), ZoneSpec()], order="etcd") as lab:
+        east, member = lab.zones[0], lab.members[0]
+        lab.add_hive_rule("sales")
+        link, relay = hosts.link_to(member.url), Relay(east.metastore_address)
+        direct = {ENDPOINTS: member.url, URIS: f"thrift://{east.metastore_address}"}
+        east.configure(STATE_IN_ETCD | {ENDPOINTS: f"http://{link.address}", URIS: relay.uri})
+        east.host.kill()
+        lab.start("zone1/host")
+        standby = hosts.standby(east, direct)
+        east.configure(direct)
+        east.proxy.kill()
+        lab.start("zone1/proxy")
+        with closing(relay), east.client() as client, ThreadPoolExecutor() as pool:
+            client.create_database(hive.database("sales"))
+            hive.create(client, "sales", "doubted")
+            relay.on_next("alter_table", lose_reply=True)
+            with pytest.raises(ttypes.MetaException, match="unknown"):
+                hive.set_parameters(client, "sales", "doubted", by="old")
+            held = relay.on_next("create_table", hold=True)
+            under_way = pool.submit(hive.create, client, "sales", "under_way")
+            held.wait_arrived()
+            link.sever()
+            held.land()
+            with pytest.raises(ttypes.MetaException, match="unknown"):
+                under_way.result()
+
+            standby.wait_host_running()
+            hive.set_parameters(client, "sales", "doubted", by="new")
+            hive.set_parameters(client, "sales", "under_way", by="new")
+            relay.calls.clear()
+            wait_until(lambda: len(relay.calls_of("get_table_req")) > 3, "its next looks", 120)
+            link.mend()
+            wait_until(lambda: not east.host.pid, "the old host to stop")
+            assert [call for call in relay.calls if call.method.startswith(("alter", "drop"))] == []
+        catalog = oracle.converged(
+            replace(lab, zones=[replace(east, api=standby.api), lab.zones[1]]), "sales"
+        )
+        for name in "doubted", "under_way":
+            assert catalog["table", "sales", name]["parameters"] == {"by": "new"}

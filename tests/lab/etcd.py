@@ -30,6 +30,11 @@ class Member:
         with opener.open(f"{self.url}/v3/{method}", body.encode(), 10) as response:
             return json.load(response)
 
+    def has_trimmed(self) -> bool:
+        """Whether the log under Skep's usual prefix has lost its first entries."""
+        [floor] = self.call("kv/range", key=b"/skep/floor")["kvs"]
+        return int(base64.b64decode(floor["value"]), 16) > 0
+
     def is_leader(self) -> bool:
         status = self.call("maintenance/status")
         return bool(status.get("leader") == status["header"]["member_id"])

@@ -22,6 +22,7 @@ class Link:
         self._flowing = threading.Event()
         self._ends: set[socket.socket] = set()
         self._listener: socket.socket | None = None
+        self._shunned: bytes | None = None
         self.mend()
 
     def stall(self) -> None:
@@ -34,7 +35,14 @@ class Link:
         for end in (listener, *self._ends.copy()) if listener else ():
             _shut(end)
 
+    def shun(self, mark: bytes) -> None:
+        """Closes every connection, and from now on each whose first bytes have `mark` in them."""
+        self._shunned = mark
+        for end in self._ends.copy():
+            _shut(end)
+
     def mend(self) -> None:
+        self._shunned = None
         self._flowing.set()
         if self._listener is None:
             self._listener = socket.create_server((LOOPBACK, port_of(self.address)))
@@ -55,7 +63,8 @@ class Link:
     def _serve(self, near: socket.socket) -> None:
         with suppress(OSError), near, socket.create_connection(self._target) as far:
             self._ends |= {near, far}
-            if self._listener:
+            mark = self._shunned
+            if self._listener and not (mark and mark in near.recv(1 << 16, socket.MSG_PEEK)):
                 back = _in_background(self._carry, far, near)
                 self._carry(near, far)
                 back.join()

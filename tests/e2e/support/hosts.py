@@ -1,12 +1,12 @@
 """Real hosts and orders with no metastore running, which rules and membership do not need."""
 
 import subprocess
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import replace
 from pathlib import Path
 
-from lab import Api, Part, Zone, ZoneSpec, etcd, free_addresses
+from lab import Api, Link, Part, Zone, ZoneSpec, etcd, free_addresses
 from lab.files import BUILD, read_site, write_site
 from lab.net import port_of
 
@@ -18,12 +18,19 @@ class Hosts:
         self._addresses = free_addresses()
         self._cleanup = cleanup
 
+    def link_to(self, target: str) -> Link:
+        return self._cleanup.enter_context(Link(next(self._addresses), target))
+
     def start_etcd(
-        self, count: int = 3, scheme: str = "http", flags: Sequence[str] = ()
+        self,
+        count: int = 3,
+        scheme: str = "http",
+        flags: Sequence[str] = (),
+        route: Callable[[str], str] = str,
     ) -> list[etcd.Member]:
         """Zones that are defined after this use it."""
         quick = ["--heartbeat-interval=50", "--election-timeout=500"]
-        members = etcd.define(self.folder, self._addresses, count, scheme, [*quick, *flags])
+        members = etcd.define(self.folder, self._addresses, count, scheme, [*quick, *flags], route)
         for member in members:
             self._cleanup.callback(member.part.kill)
             member.part.spawn()

@@ -14,7 +14,7 @@ static Keyspace space_named(const char *name)
     if (etcd == NULL)
         assert_ok(etcd = etcd_new(&options, &error));
     g_autofree char *prefix = g_strdup_printf("/test/%s/", name);
-    return (Keyspace){etcd, g_intern_string(prefix)};
+    return (Keyspace){etcd, g_intern_string(prefix), TRUE};
 }
 
 static Keyspace new_space(void)
@@ -26,12 +26,12 @@ static Keyspace new_space(void)
 static Order *open_named(const char *name, guint64 retention_bytes, GError **error)
 {
     Keyspace space = space_named(name);
-    return etcd_order_open(&space, &(EtcdOrderOptions){retention_bytes, TRUE}, error);
+    return etcd_order_open(&space, retention_bytes, error);
 }
 
 static Order *try_open(const Keyspace *space, GError **error)
 {
-    return etcd_order_open(space, &(EtcdOrderOptions){G_MAXINT64, TRUE}, error);
+    return etcd_order_open(space, G_MAXINT64, error);
 }
 
 static Order *open_log(const Keyspace *space)
@@ -56,12 +56,18 @@ static guint64 count_keys(const Keyspace *space)
     return kv_read_number(reply, "count");
 }
 
+static json_t *meta_as_of_now(const Keyspace *space)
+{
+    json_auto_t *now = kv_range(space, kv_one(kv_key(space, "meta")), NULL);
+    return kv_with(kv_one(kv_key(space, "meta")), "revision", kv_number(kv_revision(now)));
+}
+
 static void the_store_stays_bounded_and_its_history_goes(void **state)
 {
     (void)state;
     Keyspace space = new_space();
     g_autoptr(Order) order = open_log(&space);
-    json_auto_t *start = kv_range(&space, kv_one(kv_key(&space, "meta")), NULL);
+    json_t *old = meta_as_of_now(&space);
     g_autoptr(GBytes) snapshot = noise(1, 100);
     for (int i = 1; i <= 200; i++) {
         guint64 position = append_text(order, "entry");
@@ -69,8 +75,6 @@ static void the_store_stays_bounded_and_its_history_goes(void **state)
             assert_ok(order->save_snapshot(order, position, snapshot, position, &error));
     }
     assert_in_range(count_keys(&space), 10, 20);
-    json_t *old =
-        kv_with(kv_one(kv_key(&space, "meta")), "revision", kv_number(kv_revision(start)));
     assert_fails(kv_range(&space, old, &error), COMPACTED, "compacted");
 }
 
@@ -174,6 +178,13 @@ static void save_at_random(GRand *random, State *one, State *other)
     assert_ok(other == NULL || other->save(other, keys, values, count, &error));
 }
 
+static State *open_folder(const char *name)
+{
+    g_autofree char *folder = scratch_path(name);
+    close(state_folder_lock(folder, FALSE, NULL));
+    return local_state_open(folder, NULL);
+}
+
 static State *open_state(const Keyspace *space, Order *order, State *seed)
 {
     State *state = NULL;
@@ -186,12 +197,8 @@ static void state_in_etcd_matches_state_on_disk_and_fences_the_old_host(void **s
     (void)state;
     Keyspace space = new_space();
     g_autoptr(Order) order = open_log(&space);
-    g_autofree char *folder = scratch_path("state");
-    g_autofree char *empty_folder = scratch_path("empty");
-    close(state_folder_lock(folder, FALSE, NULL));
-    close(state_folder_lock(empty_folder, FALSE, NULL));
-    g_autoptr(State) local = local_state_open(folder, NULL);
-    g_autoptr(State) empty = local_state_open(empty_folder, NULL);
+    g_autoptr(State) local = open_folder("state");
+    g_autoptr(State) empty = open_folder("empty");
     g_autoptr(GRand) random = g_rand_new_with_seed(7);
     for (int i = 0; i < 5; i++)
         save_at_random(random, local, NULL);
@@ -209,6 +216,28 @@ static void state_in_etcd_matches_state_on_disk_and_fences_the_old_host(void **s
     assert_in_range(count_keys(&space), 1, 60);
 }
 
+static void many_small_saves_are_read_back_and_large_ones_leave_no_history(void **state)
+{
+    (void)state;
+    Keyspace space = new_space();
+    g_autoptr(Order) order = open_log(&space);
+    g_autoptr(State) empty = open_folder("unused");
+    g_autoptr(State) first = open_state(&space, order, empty);
+    for (int i = 0; i < 100; i++) {
+        g_autofree char *key = g_strdup_printf("key/%d", i);
+        assert_ok(first->save(first, (const char *[]){key}, &(skep_bytes){"x", 1}, 1, &error));
+    }
+    g_autoptr(State) second = open_state(&space, order, empty);
+    assert_same_records(second, first);
+
+    json_t *old = meta_as_of_now(&space);
+    g_autoptr(GBytes) large = noise(1, 1000000);
+    skep_bytes value = {g_bytes_get_data(large, NULL), g_bytes_get_size(large)};
+    for (int i = 0; i < 25; i++)
+        assert_ok(second->save(second, (const char *[]){"large"}, &value, 1, &error));
+    assert_fails(kv_range(&space, old, &error), COMPACTED, "compacted");
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -217,6 +246,7 @@ int main(void)
         cmocka_unit_test(a_moved_log_keeps_everything_and_the_old_one_ends),
         cmocka_unit_test(a_move_onto_another_log_changes_neither),
         cmocka_unit_test(state_in_etcd_matches_state_on_disk_and_fences_the_old_host),
+        cmocka_unit_test(many_small_saves_are_read_back_and_large_ones_leave_no_history),
     };
     if (g_getenv("SKEP_TEST_ETCD") == NULL) {
         g_printerr("Set SKEP_TEST_ETCD to the endpoints of an etcd that tests may use.\n");
