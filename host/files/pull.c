@@ -7,7 +7,8 @@
 #include "host/files/folder.h"
 
 #define OWN_FOLDER "_skep"
-#define LEDGER_HEADING "skep ledger 1"
+#define LEDGER_TITLE "skep ledger "
+#define LEDGER_HEADING LEDGER_TITLE "1"
 
 /* Past this many, rclone's filter costs more than listing the whole folder. */
 enum { MAX_PARTS = 100 };
@@ -23,6 +24,7 @@ typedef struct {
     char *ledger_path;
     Files *files;
     Ledger *ledger;
+    gboolean ledger_is_newer;
 } Copy;
 
 typedef struct {
@@ -129,17 +131,23 @@ static gboolean list_files(const Pulling *self, const Copy *copy, GError **error
            (!listing.is_garbled || FAIL(error, "rclone's listing cannot be read"));
 }
 
-static void take_mark(void *ledger, const char *line)
+static void take_mark(void *argument, const char *line)
 {
+    Copy *copy = argument;
     const char *mark = strchr(line, ' ');
-    if (mark != NULL && (mark[1] == COMING || mark[1] == SHARED))
-        g_hash_table_insert(ledger, g_strndup(line, mark - line), GINT_TO_POINTER(mark[1]));
+    if (g_str_has_prefix(line, LEDGER_TITLE))
+        copy->ledger_is_newer = !g_str_equal(line, LEDGER_HEADING);
+    else if (mark != NULL && (mark[1] == COMING || mark[1] == SHARED))
+        g_hash_table_insert(copy->ledger, g_strndup(line, mark - line), GINT_TO_POINTER(mark[1]));
 }
 
-static gboolean read_ledger(const Pulling *self, const Copy *copy, GError **error)
+static gboolean read_ledger(const Pulling *self, Copy *copy, GError **error)
 {
-    RcloneResult result = {.take_output = take_mark, .argument = copy->ledger};
-    return run(self, (const char *[]){"cat", copy->ledger_path, NULL}, &result, error);
+    RcloneResult result = {.take_output = take_mark, .argument = copy};
+    return run(self, (const char *[]){"cat", copy->ledger_path, NULL}, &result, error) &&
+           (!copy->ledger_is_newer ||
+            FAIL(error, "a ledger in " OWN_FOLDER
+                        " has a newer format than this release reads. Upgrade Skep"));
 }
 
 static char *digest_of(Files *files)

@@ -3,6 +3,7 @@
 #include <stdarg.h>
 #include <stddef.h>
 #include <stdint.h>
+#include <utime.h>
 
 #include <cmocka.h>
 
@@ -144,6 +145,28 @@ static void a_file_that_is_away_during_its_copy_comes_later(void **state)
     expect(zones, "b/t/shy", "1");
 }
 
+/* Format 1, as it is stored: the file "gone", of one byte and that time, was in both zones. */
+static void a_stored_ledger_is_obeyed_and_a_newer_one_refused(void **state)
+{
+    const Zones *zones = *state;
+    const char *ledger = "b/_skep/ledgers/a/599c83a04aedc485a8e62fcd";
+    g_autofree char *gone = g_build_filename(zones->folder->path, "a/t/gone", NULL);
+    put(zones, "a/t/gone", "1");
+    assert_int_equal(utime(gone, &(struct utimbuf){1800000000, 1800000000}), 0);
+    put(zones, "a/t/new", "2");
+
+    put(zones, ledger, "skep ledger 2\n");
+    g_autoptr(GError) error = NULL;
+    assert_false(try_pull(zones, "b", "copy", NULL, &error));
+    assert_non_null(strstr(error->message, "newer format"));
+    expect(zones, ledger, "skep ledger 2\n");
+
+    put(zones, ledger, "skep ledger 1\ndb16d2c45e014c55eb6c54f2 =\n");
+    pull_into(zones, "b", "copy", NULL);
+    expect(zones, "b/t/gone", NULL);
+    expect(zones, "b/t/new", "2");
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -152,6 +175,8 @@ int main(void)
         cmocka_unit_test_setup_teardown(
             a_mirror_deletes_what_both_had_within_the_part_that_is_asked_for, set_up, tear_down),
         cmocka_unit_test_setup_teardown(a_file_that_is_away_during_its_copy_comes_later, set_up,
+                                        tear_down),
+        cmocka_unit_test_setup_teardown(a_stored_ledger_is_obeyed_and_a_newer_one_refused, set_up,
                                         tear_down),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
