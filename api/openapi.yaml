@@ -8,6 +8,8 @@ info:
     Answers are JSON for `Accept: application/json`, and XML otherwise. A change of rules answers
     200 once it is active, or 202 with `waitingFor` if some proxies have not confirmed it in 20 s.
     A blank text parameter counts as absent. An unknown or repeated parameter is an error.
+    Later releases may add members to any answer, so ignore those that you do not know:
+    `additionalProperties: false` holds for requests alone.
 servers:
   - url: http://127.0.0.1:8082/plugin/hive
 security:
@@ -1011,8 +1013,8 @@ components:
     parallel:
       name: parallel
       in: query
-      description: Tables at once, at most 64.
-      schema: {type: integer, minimum: 1, maximum: 2147483647, default: 4}
+      description: Tables at once.
+      schema: {type: integer, minimum: 1, maximum: 64, default: 4}
     partitionValues:
       name: partitionValues
       in: query
@@ -1296,8 +1298,9 @@ components:
         application/xml: {}
     Error:
       description: |
-        400 bad input; 401 no valid token; 404 no such route, rule, member, task or object;
-        405 wrong method; 409 at odds with the present state; 413 a body over 64 KiB;
+        400 bad input; 401 no valid token; 403 a read-only user's change;
+        404 no such route, rule, member, task or object; 405 wrong method;
+        409 at odds with the present state; 413 a body over skep.api.body.max.bytes;
         503 it did not happen and never will; 504 it may have happened.
         Only after 504 can anything have changed.
       content:
@@ -1871,7 +1874,7 @@ components:
         destination: {type: string}
         separateStorage: {type: boolean}
         forceOverwrite: {type: boolean}
-        batchSize: {type: integer, minimum: 0, maximum: 2147483647}
+        batchSize: {type: integer, minimum: 1, maximum: 2147483647}
         parallel: {type: integer, minimum: 1, maximum: 64, default: 4}
         ranger: {type: boolean}
         rangerReadOnly: {type: boolean}

@@ -34,5 +34,4 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(PathMap, path_map_free)
 /* Changes a JSON string in place, if it is under one of the roots. */
 void path_map_apply(const PathMap *map, json_t *path);
 
-/* A member's text, or "". */
 gboolean list_has_text(const json_t *list, const char *text);

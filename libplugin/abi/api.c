@@ -56,10 +56,11 @@ static skep_interpreter *new_interpreter(void)
     return interpreter_new(DIALECT_UNKNOWN);
 }
 
+/* Left empty, a move would say to send the request again. So it gets what every release has. */
 static void give_move(skep_move own, skep_move *move)
 {
-    own.size = move->size;
-    memcpy(move, &own, MIN(sizeof own, move->size));
+    own.size = MAX(move->size, offsetof(skep_move, reserved));
+    memcpy(move, &own, MIN(sizeof own, own.size));
 }
 
 static void begin_interpreting(skep_interpreter *interpreter, skep_bytes request, skep_move *move)
@@ -77,7 +78,9 @@ static skep_scanner *new_request_scanner(skep_protocol protocol, const skep_limi
 {
     skep_limits own;
     boundary_read_struct(&own, sizeof own, limits);
-    return boundary_lacks_size(limits) ? NULL : request_scanner_new(protocol, &own);
+    if (boundary_lacks_size(limits) || struct_sets_beyond(limits, offsetof(skep_limits, reserved)))
+        return NULL;
+    return request_scanner_new(protocol, &own);
 }
 
 static const skep_api API = {

@@ -23,13 +23,12 @@ static skep_status run_for(const skep_dump_host *given, gboolean (*work)(Run *, 
                            const char *options, char **json, char **error)
 {
     skep_dump_host host;
-    skep_engine_options limits = {0};
+    skep_engine_options limits;
     boundary_read_struct(&host, sizeof host, given);
-    if (host.options != NULL)
-        boundary_read_struct(&limits, sizeof limits, host.options);
-    abi_fill_defaults(&limits);
     *json = NULL;
     g_autoptr(GError) problem = NULL;
+    if (!abi_read_options(&limits, host.options, &problem))
+        return boundary_error(problem, error);
     if (host.connector == NULL || host.staging == NULL || host.state == NULL || host.copy == NULL ||
         host.zone == NULL || !name_is_plain(host.zone))
         error_set(&problem, SKEP_INVALID,

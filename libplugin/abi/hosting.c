@@ -37,8 +37,10 @@ static gboolean check_host(const skep_host *host, GError **error)
                      SMALLEST_ENTRY_LIMIT);
 }
 
-void abi_fill_defaults(skep_engine_options *options)
+gboolean abi_read_options(skep_engine_options *options, const skep_engine_options *given,
+                          GError **error)
 {
+    boundary_read_struct(options, sizeof *options, given);
     const struct {
         uint32_t *option;
         uint32_t value;
@@ -59,6 +61,8 @@ void abi_fill_defaults(skep_engine_options *options)
     }
     if (options->max_backlog_bytes == 0)
         options->max_backlog_bytes = 32 << 20;
+    return !boundary_lacks_size(given) ||
+           error_set(error, SKEP_INVALID, "skep_engine_options.size is not set");
 }
 
 skep_status abi_engine_new(const skep_host *host, const skep_engine_options *options,
@@ -67,11 +71,10 @@ skep_status abi_engine_new(const skep_host *host, const skep_engine_options *opt
     skep_host own_host;
     skep_engine_options own_options;
     boundary_read_struct(&own_host, sizeof own_host, host);
-    boundary_read_struct(&own_options, sizeof own_options, options);
-    abi_fill_defaults(&own_options);
     g_autoptr(GError) problem = NULL;
-    *engine =
-        check_host(&own_host, &problem) ? engine_new(&own_host, &own_options, &problem) : NULL;
+    *engine = abi_read_options(&own_options, options, &problem) && check_host(&own_host, &problem)
+                  ? engine_new(&own_host, &own_options, &problem)
+                  : NULL;
     return *engine != NULL ? SKEP_OK : boundary_error(problem, error);
 }
 

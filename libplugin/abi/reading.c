@@ -7,8 +7,8 @@
 
 static Metastore open_metastore(const skep_connector *connector)
 {
-    skep_engine_options options = {0};
-    abi_fill_defaults(&options);
+    skep_engine_options options;
+    abi_read_options(&options, NULL, NULL);
     return metastore_open(connector, &options);
 }
 

@@ -100,3 +100,12 @@ GPtrArray *tree_values(GTree *tree)
         g_ptr_array_add(values, g_tree_node_value(node));
     return values;
 }
+
+gboolean struct_sets_beyond(const void *given, gsize known)
+{
+    for (gsize i = known; given != NULL && i < *(const size_t *)given; i++) {
+        if (((const guint8 *)given)[i] != 0)
+            return TRUE;
+    }
+    return FALSE;
+}

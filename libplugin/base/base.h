@@ -45,3 +45,6 @@ guint64 *number_new(guint64 number);
 guint64 number_key(GTreeNode *node);
 /* A tree's values, borrowed, for a loop that changes the tree. */
 GPtrArray *tree_values(GTree *tree);
+
+/* Whether a caller's struct, which begins with its size, sets anything from byte `known` on. */
+gboolean struct_sets_beyond(const void *given, gsize known);

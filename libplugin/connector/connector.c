@@ -230,21 +230,12 @@ static skep_status report(skep_status status, const char *why, char **error)
     return status;
 }
 
-/* An option that a later release adds may be one that makes the connection safer. */
-static gboolean sets_unknown_option(const skep_connector_options *options)
-{
-    for (gsize i = sizeof *options; options != NULL && i < options->size; i++) {
-        if (((const guint8 *)options)[i] != 0)
-            return TRUE;
-    }
-    return FALSE;
-}
-
 skep_status connector_new(const skep_connector_options *options, skep_connector **connector,
                           char **error)
 {
     *connector = NULL;
-    if (sets_unknown_option(options))
+    /* An option that a later release adds may be one that makes the connection safer. */
+    if (struct_sets_beyond(options, sizeof *options))
         return report(SKEP_INVALID, "an option is set that this release lacks; upgrade Skep",
                       error);
     skep_connector_options chosen = with_defaults(options);

@@ -195,6 +195,21 @@ def test_settings_delay_a_cancellation_demand_privacy_and_map_names(lab):
         wait_until(lambda: not admits(two, token=token), "the token to be cancelled", 10)
 
 
+def test_host_in_the_service_principal_is_that_of_the_uri_that_answers(lab):
+    one, two = lab.zones
+    live = two.metastore_address.replace("127.0.0.1", "localhost")
+    uris = f"thrift://{next(free_addresses())},thrift://{live}"
+    settings = {
+        "live.hive.proxy.remote.thrift.uris": uris,
+        "metastore.service.principal": "hive/_HOST",
+    }
+    with reconfigured(lab, two, settings, ("host", "proxy")), two.java_client() as client:
+        client.create_database(hive.database("rep_second_uri"))
+        lab.settle()
+    with one.java_client() as client:
+        assert "rep_second_uri" in client.get_all_databases()
+
+
 def test_wrapped_replies_count_as_held_and_a_bad_keytab_is_reported(lab):
     one = lab.zones[0]
     with reconfigured(lab, one, {"skep.proxy.held.max.bytes": "3000000"}, ("proxy",)):

@@ -443,7 +443,7 @@ typedef struct skep_api {
     /*
      * As scanner_new, for requests that are not trusted. To it, one that a metastore could read in
      * another way, such as a list that declares other elements than Hive's, is malformed. `limits`
-     * may be NULL. Gives NULL if its `size` is not set.
+     * may be NULL. Gives NULL if its `size` is not set, or it sets a limit that this release lacks.
      */
     skep_scanner *(*request_scanner_new)(skep_protocol protocol, const skep_limits *limits);
     /* Scans the next bytes of the stream. `*used` is how many of them belong to the message. */
@@ -503,8 +503,9 @@ typedef struct skep_api {
     skep_status (*rules_parse)(skep_bytes document, skep_rules **rules, char **error);
     uint64_t (*rules_version)(const skep_rules *rules);
     /*
-     * Whether an object of `zone` replicates. `table` is NULL for a database or function. With a
-     * NULL `location`, as for a view, the names alone decide.
+     * Whether the rules cover an object of `zone` by its names and location. `table` is NULL for a
+     * database or function. With a NULL `location`, as for a view, the names alone decide. ACID and
+     * Iceberg tables have further conditions (docs/replication.md).
      */
     int (*rules_match)(const skep_rules *rules, const char *zone, const char *database,
                        const char *table, const char *location);

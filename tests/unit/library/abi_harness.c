@@ -340,6 +340,43 @@ static void names_what_a_host_lacks(void **state)
     harness->api->release(error);
 }
 
+static void never_takes_an_unset_size_or_unknown_limit_for_a_default(void **state)
+{
+    const skep_api *api = ((const Harness *)*state)->api;
+    skep_engine *engine = NULL;
+    char *error = NULL;
+    assert_int_equal(
+        api->engine_new(&(skep_host){0}, &(skep_engine_options){.workers = 1}, &engine, &error),
+        SKEP_INVALID);
+    assert_string_equal(error, "skep_engine_options.size is not set");
+    api->release(error);
+
+    struct {
+        skep_limits known;
+        uint64_t later;
+    } limits = {{.size = sizeof limits}, 0};
+    skep_scanner *scanner = api->request_scanner_new(SKEP_PROTOCOL_BINARY, &limits.known);
+    assert_non_null(scanner);
+    api->scanner_free(scanner);
+    limits.later = 1;
+    assert_null(api->request_scanner_new(SKEP_PROTOCOL_BINARY, &limits.known));
+
+    /* An empty move would have the proxy send this write again. */
+    g_autoptr(GBytes) call =
+        make_call(SKEP_PROTOCOL_BINARY, "drop_table", fields("ssb", "a", "t", TRUE));
+    skep_bytes reply = {0};
+    api->error_reply(bytes_view(call), "no", &reply);
+    skep_interpreter *interpreter = api->interpreter_new();
+    skep_move first = {0}, second = {0};
+    api->interpreter_begin(interpreter, bytes_view(call), &first);
+    api->interpreter_take_reply(interpreter, bytes_view(call), reply, 1, &second);
+    assert_int_equal(second.kind, SKEP_MOVE_RELAY);
+    api->interpreter_free(interpreter);
+    api->release(first.bytes.data);
+    api->release(second.bytes.data);
+    api->release(reply.data);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -355,6 +392,7 @@ int main(void)
         cmocka_unit_test(refuses_writes_without_rules_in_the_declared_exception),
         cmocka_unit_test(diffs_two_zones),
         cmocka_unit_test(names_what_a_host_lacks),
+        cmocka_unit_test(never_takes_an_unset_size_or_unknown_limit_for_a_default),
     };
     return cmocka_run_group_tests(tests, load, unload);
 }
