@@ -27,11 +27,8 @@ gboolean act_on_constraints(const Applier *applier, const GPtrArray *actions, GE
 gboolean act_on_statistics(const Applier *applier, const GPtrArray *actions, GError **error);
 gboolean act_on_grants(const Applier *applier, const GPtrArray *actions, GError **error);
 
-/* Deletes the partitions' statistics that are in `read`. */
-gboolean statistics_set_aside(const Applier *applier, Snapshot *read, GError **error);
-/* Stores, under the name `table`, the partitions' statistics that are in `read`. */
-gboolean statistics_restore(const Applier *applier, Snapshot *read, const Key *table,
-                            GError **error);
+/* Has them kept, and deletes them. Each step renames one; apply_kept_statistics puts them back. */
+gboolean statistics_set_aside(const Applier *applier, const Change *statistics, GError **error);
 /* Whether a new database has yet to get it, which takes a second call. */
 gboolean database_lacks_managed_location(const Applier *applier, const Action *action);
 /* Whether it is the view that was added with an index, in place of the index's table. */

@@ -22,6 +22,11 @@ typedef struct {
     GTree *unheld; /* Gets marks of what this version of Hive cannot hold. May be NULL. */
     /* Told when the change's last call has succeeded, before that is read back. May be NULL. */
     void (*on_shown)(void *listener);
+    /*
+     * Makes durable the statistics that a rename takes out of the metastore, or with NULL forgets
+     * them. May be NULL where a later try would bring them back anyway.
+     */
+    gboolean (*keep)(void *listener, const Change *statistics, GError **error);
     void *listener;
     guint group_size; /* The most objects to one write. 0: the metastore's batch size. */
 } Applier;
@@ -31,3 +36,5 @@ typedef struct {
  * not answer, or that a refusal is worth another try; trying again is always safe.
  */
 gboolean apply_change(const Applier *applier, const Change *change, GError **error);
+/* Before a later try: stores what `keep` was last given, under the name that the table has now. */
+gboolean apply_kept_statistics(const Applier *applier, const Change *statistics, GError **error);

@@ -1,7 +1,9 @@
 /* Applies steps to constraints, column statistics and grants. */
 #include "apply/action.h"
+#include "apply/marks.h"
 #include "hive/constraint.h"
 #include "hive/ids.h"
+#include "metastore/reader.h"
 
 static gboolean add_constraint(const Applier *applier, const Action *action, GError **error)
 {
@@ -81,34 +83,54 @@ gboolean act_on_statistics(const Applier *applier, const GPtrArray *actions, GEr
     return TRUE;
 }
 
-gboolean statistics_set_aside(const Applier *applier, Snapshot *read, GError **error)
+static gboolean keep(const Applier *applier, const Change *statistics, GError **error)
 {
-    FOR_EACH_NODE (node, read) {
-        const Key *key = g_tree_node_key(node);
-        if (key->kind == SKEP_OBJECT_STATISTICS && !delete_statistics(applier, key, error))
+    return applier->keep == NULL || applier->keep(applier->listener, statistics, error);
+}
+
+gboolean statistics_set_aside(const Applier *applier, const Change *statistics, GError **error)
+{
+    if (!keep(applier, statistics, error))
+        return FALSE;
+    FOR_EACH (const Step, step, statistics) {
+        if (!delete_statistics(applier, step->before.key, error))
             return FALSE;
     }
     return TRUE;
 }
 
-gboolean statistics_restore(const Applier *applier, Snapshot *read, const Key *table,
+static gboolean store_sides(const Applier *applier, const Change *statistics, gboolean is_renamed,
                             GError **error)
 {
-    g_autoptr(Change) steps = change_new();
-    FOR_EACH_NODE (node, read) {
-        const Key *old = g_tree_node_key(node);
-        if (old->kind != SKEP_OBJECT_STATISTICS)
-            continue;
-        g_autoptr(Key) key =
-            key_new((Key){old->kind, table->database, table->table, old->partition, old->name});
-        change_add(steps, (Step){.after = {key, g_tree_node_value(node), NULL}});
-    }
+    g_autoptr(Change) creations = change_new();
+    FOR_EACH (const Step, step, statistics)
+        change_add(creations, (Step){.after = is_renamed ? step->after : step->before});
     g_autoptr(GPtrArray) actions = g_ptr_array_new_with_free_func(g_free);
-    FOR_EACH (const Step, step, steps) {
+    FOR_EACH (const Step, step, creations) {
         Action action = {.step = step, .wanted = step->after.image};
         g_ptr_array_add(actions, g_memdup2(&action, sizeof action));
     }
     return act_on_statistics(applier, actions, error);
+}
+
+gboolean apply_kept_statistics(const Applier *applier, const Change *statistics, GError **error)
+{
+    const Step *first = statistics->pdata[0];
+    g_autoptr(Value) renamed = NULL;
+    g_autoptr(GError) problem = NULL;
+    metastore_forget(applier->metastore);
+    if (read_object(applier->metastore, key_of_table(first->after.key), &renamed, &problem) &&
+        store_sides(applier, statistics, renamed != NULL, &problem))
+        return keep(applier, NULL, error);
+    if (!metastore_error_is_exception(problem)) {
+        g_propagate_error(error, g_steal_pointer(&problem));
+        return FALSE;
+    }
+    Key table = key_of_table(renamed != NULL ? first->after.key : first->before.key);
+    g_autofree char *reason =
+        g_strconcat("a rename lost its partitions' statistics: ", problem->message, NULL);
+    marks_add(applier->marks, &table, reason);
+    return keep(applier, NULL, error);
 }
 
 /* Roles stay in their zone, but a grant needs one. With no members, it lets nobody in. */

@@ -3,6 +3,9 @@
 #include "hive/constraint.h"
 #include "hive/table.h"
 
+/* A metastore hangs up on a request of over 100 MB, by default. Thrift's binary form is larger. */
+enum { MAX_GROUP_BYTES = 8 * 1024 * 1024 };
+
 typedef enum {
     PHASE_REMOVE_FOREIGN_KEYS,
     PHASE_REMOVE_DETAILS, /* Before a rename, as they go under the old name. */
@@ -114,10 +117,17 @@ GPtrArray *sequence_steps(const Change *change, guint batch_size)
 
     GPtrArray *groups = g_ptr_array_new_with_free_func((GDestroyNotify)g_ptr_array_unref);
     GPtrArray *group = NULL;
+    gsize bytes = 0;
     for (guint i = 0; i < placed->len; i++) {
         const Placed *next = &g_array_index(placed, Placed, i);
-        if (group == NULL || group->len >= batch_size || compare_groups(next - 1, next) != 0)
+        gsize size =
+            next->step->after.image != NULL ? g_bytes_get_size(next->step->after.image) : 0;
+        if (group == NULL || group->len >= batch_size || bytes + size > MAX_GROUP_BYTES ||
+            compare_groups(next - 1, next) != 0) {
             g_ptr_array_add(groups, group = g_ptr_array_new());
+            bytes = 0;
+        }
+        bytes += size;
         g_ptr_array_add(group, (gpointer)next->step);
     }
     return groups;

@@ -192,6 +192,25 @@ static gboolean rename_table(const Applier *applier, const Action *action, GErro
            alter_table(applier, old->database, old->table, g_steal_pointer(&wanted), error);
 }
 
+static gboolean read_statistics_to_rename(const Applier *applier, const Step *rename,
+                                          Change *statistics, GError **error)
+{
+    g_autoptr(Probe) probe = probe_new();
+    probe_select(probe, *rename->before.key, FACET_ALL_PARTITIONS | FACET_PARTITION_STATISTICS);
+    g_autoptr(Snapshot) read = read_probe(applier->metastore, probe, error);
+    if (read == NULL)
+        return FALSE;
+    FOR_EACH_NODE (node, read) {
+        Key *old = g_tree_node_key(node);
+        if (old->kind != SKEP_OBJECT_STATISTICS)
+            continue;
+        g_autoptr(Key) new = key_new(key_under_table(old, rename->after.key));
+        GBytes *image = g_tree_node_value(node);
+        change_add(statistics, (Step){.before = {old, image, NULL}, .after = {new, image, NULL}});
+    }
+    return TRUE;
+}
+
 /*
  * A rename that moves no files can lose the partitions' column statistics. An origin of Hive 3 or
  * later, which alone gives an owner's type, has kept them, or has had them removed by earlier
@@ -200,20 +219,23 @@ static gboolean rename_table(const Applier *applier, const Action *action, GErro
 static gboolean rename_keeping_statistics(const Applier *applier, const Action *action,
                                           GError **error)
 {
-    const Step *step = action->step;
-    g_autoptr(Value) table = image_open(step->after.image);
-    if (value_field(table, TABLE_OWNER_TYPE) == NULL)
-        return rename_table(applier, action, error);
-    g_autoptr(Probe) probe = probe_new();
-    probe_select(probe, *step->before.key, FACET_ALL_PARTITIONS | FACET_PARTITION_STATISTICS);
-    g_autoptr(Snapshot) read = read_probe(applier->metastore, probe, error);
-    /* Those that Hive loses sight of stay in its database, and would make a later drop fail. */
-    if (read == NULL || !statistics_set_aside(applier, read, error))
+    g_autoptr(Value) table = image_open(action->step->after.image);
+    g_autoptr(Change) statistics = change_new();
+    if (value_field(table, TABLE_OWNER_TYPE) != NULL &&
+        !read_statistics_to_rename(applier, action->step, statistics, error))
         return FALSE;
-    if (rename_table(applier, action, error))
-        return statistics_restore(applier, read, step->after.key, error);
-    if (metastore_error_is_exception(*error))
-        statistics_restore(applier, read, step->before.key, NULL);
+    if (statistics->len == 0)
+        return rename_table(applier, action, error);
+    /* Those that Hive loses sight of stay in its database, and would make a later drop fail. */
+    g_autoptr(GError) problem = NULL;
+    if (statistics_set_aside(applier, statistics, &problem))
+        rename_table(applier, action, &problem);
+    if ((problem == NULL || metastore_error_is_exception(problem)) &&
+        !apply_kept_statistics(applier, statistics, error))
+        return FALSE;
+    if (problem == NULL)
+        return TRUE;
+    g_propagate_error(error, g_steal_pointer(&problem));
     return FALSE;
 }
 

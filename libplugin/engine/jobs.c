@@ -122,8 +122,8 @@ static Job *add_claim_job(Engine *engine, const Claim *claim, JobKind kind)
     Progress *saved = g_tree_lookup(engine->jobs->saved, &claim->position);
     if (saved != NULL && saved->stage != STAGE_NONE) {
         /* An earlier host may have died with a call on its way. */
-        job->work.progress =
-            (Progress){saved->stage, g_steal_pointer(&saved->before), saved->joined};
+        job->work.progress = (Progress){saved->stage, g_steal_pointer(&saved->before),
+                                        saved->joined, g_steal_pointer(&saved->statistics)};
         job->work.has_stray = TRUE;
         job->has_begun = TRUE;
         saved->stage = STAGE_NONE;

@@ -24,7 +24,7 @@ enum {
 };
 enum { WITNESS_POSITION = 1, WITNESS_DIGEST };
 enum { CHECKPOINT_SNAPSHOT = 1, CHECKPOINT_STALE_REASON };
-enum { SAVED_CLAIM = 1, SAVED_STAGE, SAVED_BEFORE, SAVED_JOINED };
+enum { SAVED_CLAIM = 1, SAVED_STAGE, SAVED_BEFORE, SAVED_JOINED, SAVED_STATISTICS };
 enum { DOUBT_CLAIM = 1, DOUBT_HOLDER, DOUBT_WATCH };
 enum { MARK_KEY = 1, MARK_REASON };
 
@@ -47,6 +47,7 @@ void doubt_free(Doubt *doubt)
 static void progress_free(Progress *progress)
 {
     watch_free(progress->before);
+    g_bytes_unref(progress->statistics);
     g_free(progress);
 }
 
@@ -74,7 +75,8 @@ static void load_checkpoint(Records *records, const Value *value)
 static void load_progress(Records *records, const Value *value)
 {
     Progress progress = {(Stage)value_field_integer(value, SAVED_STAGE), NULL,
-                         value_field_u64(value, SAVED_JOINED)};
+                         value_field_u64(value, SAVED_JOINED),
+                         value_dup_bytes(value_field(value, SAVED_STATISTICS))};
     if (progress.stage == STAGE_EXECUTING)
         progress.before = watch_decode(value_field(value, SAVED_BEFORE));
     g_tree_insert(records->progress, number_new(value_field_u64(value, SAVED_CLAIM)),
@@ -196,9 +198,9 @@ void batch_put_progress(Batch *batch, guint64 claim, const Progress *progress)
 {
     put(batch, numbered(RECORD_PROGRESS, claim),
         progress == NULL ? NULL
-                         : fields("uivu", claim, (int)progress->stage,
+                         : fields("uivuv", claim, (int)progress->stage,
                                   progress->before != NULL ? watch_encode(progress->before) : NULL,
-                                  progress->joined));
+                                  progress->joined, value_new_bytes(progress->statistics)));
 }
 
 void batch_put_doubt(Batch *batch, guint64 claim, const Doubt *doubt)

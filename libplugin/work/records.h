@@ -35,7 +35,8 @@ typedef enum {
 typedef struct {
     Stage stage;
     Watch *before;
-    guint64 joined; /* How many of the following changes are applied together with it. */
+    guint64 joined;     /* How many of the following changes are applied together with it. */
+    GBytes *statistics; /* Those that a rename has set aside, as a packed change; or NULL. */
 } Progress;
 
 /* All that a zone has saved. */

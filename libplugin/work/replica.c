@@ -164,6 +164,39 @@ static void report_stranded(const Work *work, GTree *stranded)
     }
 }
 
+static const Key *find_stray_exchange_target(const Work *work, const Key *partition)
+{
+    FOR_EACH (const Doubt, doubt, work->doubts) {
+        FOR_EACH (const Relocation, relocation, doubt->watch->effects->relocations) {
+            if (relocation->exchange && key_contains(relocation->from, partition))
+                return relocation->to;
+        }
+    }
+    return NULL;
+}
+
+/* An exchange moves a shared folder even if this zone has no such partition yet, and so unseen. */
+static void warn_of_stray_exchanges(const Work *work, const Change *change)
+{
+    FOR_EACH (const Step, step, change) {
+        const Key *key = step->after.key;
+        const Key *target =
+            key != NULL && key->kind == SKEP_OBJECT_PARTITION && !key_equal(step->before.key, key)
+                ? find_stray_exchange_target(work, key)
+                : NULL;
+        g_autoptr(Value) partition = target != NULL ? image_open(step->after.image) : NULL;
+        const char *location = object_location(SKEP_OBJECT_PARTITION, partition);
+        if (location == NULL || ruleset_is_private(work->rules, work->site->host.zone, location))
+            continue;
+        g_autofree char *object = key_describe(key);
+        g_autofree char *table = key_describe(target);
+        site_log_write(work->site, SKEP_LOG_WARNING, work->claim,
+                       "an exchange that got no answer may have taken the files of %s to %s; if "
+                       "they are there, move them back",
+                       object, table);
+    }
+}
+
 static void report_applied(const Work *work)
 {
     for (guint i = 0; i <= work->progress.joined; i++) {
@@ -184,16 +217,35 @@ static void report_unheld(const Work *work, GTree *unheld)
 }
 
 typedef struct {
+    Work *work;
     const Notices *notices;
-    const skep_host *host;
-    gboolean is_made;
-} Announcement;
+    gboolean is_announced;
+} Listener;
 
 /* Query engines need not wait for the reading back. */
 static void announce_early(void *argument)
 {
-    Announcement *announcement = argument;
-    announcement->is_made = notices_announce(announcement->notices, announcement->host, NULL);
+    Listener *listener = argument;
+    listener->is_announced = notices_announce(listener->notices, &listener->work->site->host, NULL);
+}
+
+static gboolean keep_statistics(void *listener, const Change *statistics, GError **error)
+{
+    Work *work = ((Listener *)listener)->work;
+    g_bytes_unref(work->progress.statistics);
+    work->progress.statistics = statistics != NULL ? change_pack(statistics) : NULL;
+    if (work_save(work, TRUE))
+        return TRUE;
+    g_propagate_error(error, g_steal_pointer(&work->error));
+    return FALSE;
+}
+
+static gboolean put_back_statistics(Work *work, const Applier *applier)
+{
+    if (work->progress.statistics == NULL)
+        return TRUE;
+    g_autoptr(Change) statistics = change_unpack(work->progress.statistics, &work->error);
+    return statistics != NULL && apply_kept_statistics(applier, statistics, &work->error);
 }
 
 gboolean work_apply(Work *work, Metastore *metastore)
@@ -208,7 +260,7 @@ gboolean work_apply(Work *work, Metastore *metastore)
     join_followers(work, change, notices);
     g_autoptr(GTree) stranded = marks_new();
     g_autoptr(GTree) unheld = marks_new();
-    Announcement announcement = {notices, &work->site->host, FALSE};
+    Listener listener = {work, notices, FALSE};
     Applier applier = {.metastore = metastore,
                        .unheld = unheld,
                        .zone = work->site->host.zone,
@@ -219,18 +271,21 @@ gboolean work_apply(Work *work, Metastore *metastore)
                        .marks = work->marks,
                        .stranded = stranded,
                        .on_shown = announce_early,
-                       .listener = &announcement};
+                       .keep = keep_statistics,
+                       .listener = &listener};
     /* An earlier try's own calls would look like stray ones. */
     gboolean landed = FALSE;
     if (!applier.resumed &&
         !(work_check_doubts(work, metastore, &landed) && watch_renames(work, &applier, change)))
         return FALSE;
+    warn_of_stray_exchanges(work, change);
     work->progress.stage = STAGE_APPLYING;
-    gboolean applied = work_save(work, TRUE) && apply_amid_doubts(work, &applier, change);
+    gboolean applied = work_save(work, TRUE) && put_back_statistics(work, &applier) &&
+                       apply_amid_doubts(work, &applier, change);
     report_stranded(work, stranded);
     report_unheld(work, unheld);
     if (!applied ||
-        !(announcement.is_made || notices_announce(notices, announcement.host, &work->error)) ||
+        !(listener.is_announced || notices_announce(notices, &work->site->host, &work->error)) ||
         !work_restore_renamed(work, metastore, change) || !update_doubts(work, &applier, change) ||
         !work_save_done(work))
         return FALSE;

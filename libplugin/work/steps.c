@@ -120,8 +120,19 @@ static Change *way_back(const Work *work, const Watch *watch, Snapshot *reading)
     return back;
 }
 
+/* To a host that has been replaced, its successor's writes look like stray calls. It cannot save.
+ */
+static gboolean check_in_office(Work *work)
+{
+    g_autoptr(Batch) batch = batch_new();
+    batch_put_witness(batch, work->witness);
+    return batch_save(batch, &work->site->host, &work->error);
+}
+
 gboolean work_go_back(Work *work, Metastore *metastore, const Change *back, const char *reason)
 {
+    if (back->len > 0 && !check_in_office(work))
+        return FALSE;
     FOR_EACH (const Step, step, back) {
         if (!marks_have_holder(work->restored, step_key(step)))
             marks_add(work->restored, step_key(step), reason);

@@ -49,6 +49,7 @@ void work_clear(Work *work)
     g_clear_pointer(&work->first_plan, g_ptr_array_unref);
     g_bytes_unref(work->answer);
     watch_free(work->progress.before);
+    g_bytes_unref(work->progress.statistics);
     g_bytes_unref(work->reply);
     doubt_free(work->new_doubt);
     g_clear_error(&work->error);

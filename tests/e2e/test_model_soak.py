@@ -24,8 +24,8 @@ BUGS = {
     ),
     "a change that is found made is not announced": (
         "work/replica.c",
-        "(announcement.is_made ||",
-        "(applier.resumed || announcement.is_made ||",
+        "(listener.is_announced ||",
+        "(applier.resumed || listener.is_announced ||",
     ),
     "an expired claim is not undone": (
         "engine/jobs.c",

@@ -11,6 +11,7 @@ from lab import Lab, ZoneSpec, ttypes
 from support import hive, oracle, tasks
 from support.clients import assert_ordinary_calls_pass, hive_4_client
 from support.labs import killed
+from support.relay import relayed
 
 MIXES = ["2.3,3.1,4.0", pytest.param("2.3,3.1,4.0,4.1", marks=pytest.mark.soak)]
 
@@ -175,6 +176,23 @@ def test_newer_fields_outlive_an_older_zones_alter_and_repair(lab, one, newest, 
     assert converged()["table", db, "t"]["parameters"]["colour"] == "blue"
     assert {stored(zone, db, "t").ownerType for zone in lab.zones[1:]} == {table.ownerType}
     assert_translated(lab, db, "t")
+
+
+@pytest.mark.parametrize(
+    "method", ["delete_partition_column_statistics", "alter_table_with_environment_context"]
+)
+def test_statistics_outlive_a_replica_that_dies_in_mid_rename(lab, db, converged, method):
+    replica = lab.zones[0]
+    with relayed(lab, replica) as relay, lab.zones[1].client() as client:
+        hive.create(client, db, "t", "x")
+        client.update_partition_column_statistics(hive.long_statistics(db, "t", 9, "p=x"))
+        converged()
+        fault = relay.on_next(method, hold=True)
+        hive.rename(client, db, "t", "u")
+        fault.wait_arrived()
+        with killed(lab, f"{replica.name}/host"):
+            fault.land()
+        assert converged().names("statistics", db) == {"u.p=x.id"}
 
 
 def test_truncate_resets_statistics_everywhere(lab, one, newest, db, converged):

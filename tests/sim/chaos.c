@@ -99,10 +99,27 @@ static void fill_disk(G_GNUC_UNUSED Chaos *chaos, Zone *zone)
     zone->disk_full_until = agenda_of(zone)->now + duration;
 }
 
-/* Clients use the database only once its rule is active, so nothing needs a transfer. */
+static gboolean any_zone_is(const World *world, gboolean (*test)(const Zone *))
+{
+    for (guint i = 0; i < world->plan.zones; i++) {
+        if (test(&world->zones[i]))
+            return TRUE;
+    }
+    return FALSE;
+}
+
+static gboolean was_evicted(const Zone *zone)
+{
+    return zone->was_evicted;
+}
+
+/*
+ * Clients use the database only once its rule is active, so nothing needs a transfer. An evicted
+ * zone's proxy would not know of the rule.
+ */
 static void add_rule(Chaos *chaos, Zone *zone)
 {
-    if (chaos->workload.late_rule_active)
+    if (chaos->workload.late_rule_active || any_zone_is(chaos->world, was_evicted))
         return;
     g_autoptr(json_t) rule = sim_command(zone, "rules.addHive",
                                          "{\"dbNamePattern\":\"late\",\"tableNamePattern\":\"*\"}");
@@ -118,6 +135,12 @@ static void toggle_redundant_rule(G_GNUC_UNUSED Chaos *chaos, Zone *zone)
             "{\"ruleIdentity\":\"spare\",\"dbNamePattern\":\"sales\",\"tableNamePattern\":\"a\"}"));
 }
 
+static void evict(const Zone *evicted, Zone *through)
+{
+    g_autofree char *arguments = g_strdup_printf("{\"zone\":\"%s\"}", evicted->name);
+    json_decref(sim_command(through, "zone.evict", arguments));
+}
+
 /* The last zone is lost for good, and another evicts it. */
 static void lose_zone(Chaos *chaos, Zone *zone)
 {
@@ -127,8 +150,22 @@ static void lose_zone(Chaos *chaos, Zone *zone)
     lost->left = TRUE;
     lost->downtime = G_MAXUINT;
     process_crash(lost);
-    g_autofree char *arguments = g_strdup_printf("{\"zone\":\"%s\"}", lost->name);
-    json_decref(sim_command(zone, "zone.evict", arguments));
+    evict(lost, zone);
+}
+
+/* The last zone is evicted, dead or alive, and joins again when its host next starts. */
+static void evict_for_a_while(Chaos *chaos, Zone *zone)
+{
+    Zone *away = &chaos->world->zones[chaos->world->plan.zones - 1];
+    if (away == zone || away->left)
+        return;
+    away->was_evicted = TRUE;
+    away->downtime = pick_duration(agenda_of(zone));
+    if (agenda_chance(agenda_of(zone), 500))
+        process_crash(away);
+    evict(away, zone);
+    if (agenda_chance(agenda_of(zone), 500))
+        process_crash(away);
 }
 
 static void start_check(G_GNUC_UNUSED Chaos *chaos, Zone *zone)
@@ -143,10 +180,19 @@ static void start_repair(G_GNUC_UNUSED Chaos *chaos, Zone *zone)
     json_decref(sim_command(zone, "repair.start", arguments));
 }
 
-static const Incident incidents[] = {
-    crash_soon,     crash_soon,  hang,     cut_off,   lose_majority,
-    stop_metastore, fill_disk,   add_rule, lose_zone, toggle_redundant_rule,
-    start_check,    start_repair};
+static const Incident incidents[] = {crash_soon,
+                                     crash_soon,
+                                     hang,
+                                     cut_off,
+                                     lose_majority,
+                                     stop_metastore,
+                                     fill_disk,
+                                     add_rule,
+                                     lose_zone,
+                                     toggle_redundant_rule,
+                                     start_check,
+                                     start_repair,
+                                     evict_for_a_while};
 
 static Zone *pick_zone(World *world)
 {
@@ -203,8 +249,9 @@ static void probe(World *world)
 /* A zone that a trimmed log has left behind does differ. */
 static void check_no_false_alarm(World *world)
 {
-    g_autoptr(json_t) list =
-        world->plan.log_limit == 0 ? sim_command(&world->zones[0], "task.list", NULL) : NULL;
+    g_autoptr(json_t) list = any_zone_is(world, sim_may_fall_behind)
+                                 ? NULL
+                                 : sim_command(&world->zones[0], "task.list", NULL);
     size_t index = 0;
     json_t *task = NULL;
     json_array_foreach (json_object_get(list, "tasks"), index, task) {

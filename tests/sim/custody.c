@@ -13,6 +13,7 @@ typedef struct {
     gboolean abandoned;   /* A client's own call parted the object from its file. */
     guint swept;          /* The file systems on which a client moved it while no object had it. */
     guint excused;        /* The file systems on which it may end astray. */
+    guint missed;         /* Those whose zone skipped over a move of it. */
     gboolean is_untagged; /* A client's alteration from an older read took its object's tag. */
     gboolean is_revived;  /* Such an alteration, or a late call, gave its tag to another. */
     const ClientWrite *author;
@@ -38,6 +39,7 @@ struct Custody {
     GHashTable *moves;       /* What clients' calls moved, and so what the engine may move. */
     Landing landing;         /* The call under way. */
     gboolean is_overwriting; /* It sends a whole object back, and may be published. */
+    gboolean is_dropping_table;
 };
 
 typedef void (*Visit)(Custody *custody, const char *tag, const Value *object, gboolean replicated);
@@ -99,7 +101,12 @@ static gboolean engine_may(Custody *custody, const char *tag, const char *to)
                          (undone_author || record->deleted_by_client != 0 || record->is_untagged);
     /* So does a file of no object's, which a client's call has moved along in this zone. */
     is_litter |= !record->was_in_use && (record->swept & (1U << storage(custody))) != 0;
-    if (!custody->shared && (record->abandoned || is_litter))
+    /* And that of a stray partition, if its table's drop is applied before it is undone. */
+    is_litter |= custody->is_dropping_table && undone_author &&
+                 g_str_has_prefix(record->author->statement, "add-partitions") &&
+                 record->written == 1U << storage(custody);
+    if (!custody->shared &&
+        (record->abandoned || is_litter || (record->missed & (1U << storage(custody)))))
         return TRUE;
     if (to == NULL)
         return !custody->shared && record->deleted_by_client != 0;
@@ -234,6 +241,7 @@ void custody_begin(Custody *custody, const Landing *landing, const Message *requ
     custody->is_overwriting = (landing->write != NULL || landing->amid_write) &&
                               (g_str_has_prefix(request->method, "alter_") ||
                                g_str_has_prefix(request->method, "rename_"));
+    custody->is_dropping_table = g_str_has_prefix(request->method, "drop_table");
     g_hash_table_foreach(custody->records, close_last_call, NULL);
     visit_all(custody, note_astray);
     if (landing->write == NULL && strcmp(request->method, "drop_database") == 0 &&
@@ -276,14 +284,39 @@ void custody_excuse_within(Custody *custody, guint zone, const char *directory)
     }
 }
 
-gboolean custody_excuse_unacknowledged(Custody *custody, guint zone)
+static const char *below_root(const char *path)
+{
+    return strchr(path + strlen("file:/"), '/');
+}
+
+gboolean custody_excuse_missed_moves(Custody *custody, guint zone)
+{
+    gboolean has_any = FALSE;
+    GHashTableIter each;
+    g_hash_table_iter_init(&each, custody->records);
+    for (Record *record = NULL; g_hash_table_iter_next(&each, NULL, (void **)&record);) {
+        const char *own = record->paths[zone];
+        for (guint other = 0; !custody->shared && own != NULL && other < MAX_ZONES; other++) {
+            const char *path = record->paths[other];
+            if (path != NULL && strcmp(below_root(path), below_root(own)) != 0) {
+                record->missed |= 1U << zone;
+                has_any = TRUE;
+            }
+        }
+    }
+    return has_any;
+}
+
+gboolean custody_excuse_unacknowledged(Custody *custody, guint zone, gboolean if_exchanged_unseen)
 {
     gboolean has_any = FALSE;
     GHashTableIter each;
     g_hash_table_iter_init(&each, custody->records);
     for (Record *record = NULL; g_hash_table_iter_next(&each, NULL, (void **)&record);) {
         const ClientWrite *mover = record->last_mover;
-        if (mover != NULL && mover->zone == zone && !client_write_is_acknowledged(mover)) {
+        if (mover != NULL && mover->zone == zone && !client_write_is_acknowledged(mover) &&
+            (!if_exchanged_unseen ||
+             (record->swept != 0 && g_str_has_prefix(mover->statement, "exchange")))) {
             record->excused |= 1U << (custody->shared ? 0 : zone);
             has_any = TRUE;
         }
@@ -297,7 +330,7 @@ static void check_in_place(Custody *custody, const char *tag, const Value *objec
     const Record *record = record_of(custody, tag);
     guint bit = 1U << storage(custody);
     if (record->abandoned || !(record->written & bit) ||
-        ((record->deleted_by_client | record->excused) & bit) ||
+        ((record->deleted_by_client | record->excused | record->missed) & bit) ||
         !is_astray(custody, record, object))
         return;
     const char *path = record->paths[storage(custody)];

@@ -32,10 +32,15 @@ void excuses_hear(Zone *zone, const char *warning)
         g_autofree char *object = g_strndup(warning, (gsize)(verb - warning));
         accept_unmovable(zone, object, verb + strlen(DIVERGED));
     }
+    World *world = zone->world;
+    /* A repair brings metadata level, and moves no files. */
+    if (strstr(warning, "so it may have missed changes") != NULL && !world->plan.unchecked)
+        world->met_missed_move |= custody_excuse_missed_moves(world->custody, zone->index);
+    zone->has_warned_of_exchange |= g_str_has_prefix(warning, "an exchange that got no answer");
     if (strstr(warning, " may have moved or deleted files of ") == NULL)
         return;
-    for (guint i = 0; i < zone->world->plan.zones; i++) {
-        Zone *named = &zone->world->zones[i];
+    for (guint i = 0; i < world->plan.zones; i++) {
+        Zone *named = &world->zones[i];
         named->is_warned_of |= g_str_has_prefix(warning + strlen("zone "), named->name);
     }
 }
@@ -57,12 +62,14 @@ gboolean excuses_accept_diverged(Zone *zone, const char *object, const char *rea
     return TRUE;
 }
 
-/* A zone that is lost in mid-rename never undoes it, and no other zone may move shared files. */
-void excuses_accept_lost_zones(World *world)
+/* A zone never undoes a move if it is lost or cannot see it, and no other may move shared files. */
+void excuses_accept_shared_moves(World *world)
 {
     for (guint i = 0; i < world->plan.zones; i++) {
         const Zone *zone = &world->zones[i];
         if (world->plan.shared_storage && zone->left && zone->is_warned_of)
-            world->met_lost_zone |= custody_excuse_unacknowledged(world->custody, i);
+            world->met_lost_zone |= custody_excuse_unacknowledged(world->custody, i, FALSE);
+        if (zone->has_warned_of_exchange)
+            world->met_unseen_exchange |= custody_excuse_unacknowledged(world->custody, i, TRUE);
     }
 }

@@ -6,9 +6,9 @@
 
 #include "world.h"
 
-/* For each warning that a zone's engine logs. */
+/* For each warning or error that a zone's engine logs. */
 void excuses_hear(Zone *zone, const char *warning);
 /* Whether the zone may end with that object diverged. If so, it is not compared there. */
 gboolean excuses_accept_diverged(Zone *zone, const char *object, const char *reason);
 /* Before the files are checked. */
-void excuses_accept_lost_zones(World *world);
+void excuses_accept_shared_moves(World *world);

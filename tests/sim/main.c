@@ -11,6 +11,8 @@ typedef struct {
     guint64 broken;
     guint64 unmovable;
     guint64 lost_zones;
+    guint64 missed_moves;
+    guint64 unseen_exchanges;
 } Tally;
 
 static void count_write(G_GNUC_UNUSED void *id, void *value, void *data)
@@ -39,6 +41,8 @@ static int run_seeds(guint64 first, guint64 count, gboolean keep_going)
         tally.crashes += world->processes->len - world->plan.zones;
         tally.unmovable += world->met_unmovable;
         tally.lost_zones += world->met_lost_zone;
+        tally.missed_moves += world->met_missed_move;
+        tally.unseen_exchanges += world->met_unseen_exchange;
         tally.broken += world->agenda.failure != NULL;
         if (world->agenda.failure != NULL)
             g_print("--trace %" G_GUINT64_FORMAT ": %s\n", seed, world->agenda.failure);
@@ -50,8 +54,10 @@ static int run_seeds(guint64 first, guint64 count, gboolean keep_going)
             tally.crashes);
     g_print("Seeds that met a limit: %" G_GUINT64_FORMAT
             " with files that cannot be moved back, %" G_GUINT64_FORMAT
-            " with a zone lost in mid-rename.\n",
-            tally.unmovable, tally.lost_zones);
+            " with a zone lost in mid-rename, %" G_GUINT64_FORMAT
+            " with a move that a stale zone missed, %" G_GUINT64_FORMAT
+            " with an unseen exchange.\n",
+            tally.unmovable, tally.lost_zones, tally.missed_moves, tally.unseen_exchanges);
     return tally.broken > 0;
 }
 

@@ -156,7 +156,7 @@ static void log_line(void *context, skep_log_level level, uint64_t write, const 
         return;
     agenda_note(agenda_of(process->zone), process->zone->name, "logs: [%" G_GUINT64_FORMAT "] %s",
                 write, message);
-    if (level == SKEP_LOG_WARNING)
+    if (level == SKEP_LOG_WARNING || level == SKEP_LOG_ERROR)
         excuses_hear(process->zone, message);
 }
 

@@ -249,14 +249,20 @@ static gboolean is_quiet(const World *world, const json_t *status)
            json_array_size(json_object_get(status, "inDoubt")) == 0;
 }
 
+gboolean sim_may_fall_behind(const Zone *zone)
+{
+    return zone->world->plan.log_limit > 0 || zone->was_evicted;
+}
+
 /* The status of a zone that still has work to do, or NULL. */
 static char *find_busy_zone(World *world)
 {
     for (guint i = 0; i < world->plan.zones; i++) {
         Zone *zone = &world->zones[i];
         g_autoptr(json_t) status = zone->left ? NULL : sim_command(zone, "status", NULL);
-        /* Only a log that is trimmed by force may leave a zone behind. */
-        zone->left |= has_state(status, "stale") && world->plan.log_limit > 0;
+        zone->left |= has_state(status, "stale") && sim_may_fall_behind(zone);
+        if (zone->was_evicted && has_state(status, "halted"))
+            process_crash(zone); /* It joins again as it starts. */
         if (!zone->left && !is_quiet(world, status))
             return json_dumps(status != NULL ? status : json_null(), JSON_ENCODE_ANY);
     }
@@ -333,7 +339,7 @@ const char *sim_finish(World *world)
         return world->agenda.failure;
     if (members != 0)
         history_verify(world->history, members);
-    excuses_accept_lost_zones(world);
+    excuses_accept_shared_moves(world);
     for (guint i = 0; i < world->plan.zones; i++) {
         if (!world->zones[i].left)
             custody_verify(world->custody, i, world->zones[i].model);

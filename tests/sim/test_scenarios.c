@@ -152,6 +152,27 @@ static void a_zone_that_skips_changes_makes_no_waiting_write(G_GNUC_UNUSED void 
     EXPECT(world, world->zones[1].left && waiting->status == SKEP_UNAVAILABLE);
 }
 
+static void a_repair_moves_no_files_for_a_rename_that_was_missed(G_GNUC_UNUSED void **state)
+{
+    Plan plan = sim_plan(2, SEPARATE);
+    plan.options.checkpoint_entries = 5;
+    plan.log_limit = 20;
+    g_autoptr(World) world = sim_new(&plan, 1, TRUE);
+    Zone *stale = &world->zones[1];
+    run(world->zones, "create sales.a");
+    sim_settle(world);
+    sim_cut(stale, 5000);
+    run(world->zones, "rename sales.a sales.b");
+    for (guint i = 0; i < 20; i++)
+        run(world->zones, "alter sales.b");
+    agenda_run(&world->agenda, 10000);
+    json_decref(
+        sim_command(world->zones, "repair.start", "{\"truthZone\":\"zone1\",\"confirm\":true}"));
+    finish(world);
+    EXPECT(world, !stale->left && world->met_missed_move);
+    EXPECT(world, has_table(stale, "b") && !has_table(stale, "a") && has_path(stale, "a/w2"));
+}
+
 static void a_zone_lost_in_mid_rename_is_warned_of(G_GNUC_UNUSED void **state)
 {
     g_autoptr(World) world = start(2, SHARED);
@@ -250,6 +271,7 @@ int main(void)
         cmocka_unit_test(an_unreachable_metastore_is_not_empty),
         cmocka_unit_test(one_exception_leaves_no_files_behind),
         cmocka_unit_test(a_zone_that_skips_changes_makes_no_waiting_write),
+        cmocka_unit_test(a_repair_moves_no_files_for_a_rename_that_was_missed),
         cmocka_unit_test(a_zone_lost_in_mid_rename_is_warned_of),
         cmocka_unit_test(files_go_with_a_table_that_an_older_read_overwrote),
         cmocka_unit_test(a_rename_announces_a_name_that_was_taken_only_meanwhile),

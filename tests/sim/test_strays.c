@@ -326,6 +326,33 @@ static void statistics_of_a_stray_name_go_with_it(G_GNUC_UNUSED void **state)
     EXPECT(world, model_table(world->zones[0].model, "home", "a") == NULL);
 }
 
+static void an_exchange_that_may_have_moved_files_unseen_is_warned_of(G_GNUC_UNUSED void **state)
+{
+    g_autoptr(World) world = start(2, SHARED);
+    run(world->zones, "create sales.a +partitioned; create sales.b +partitioned");
+    world->zones[0].stray_delay = 800;
+    sim_write(world->zones, "exchange sales.a sales.b 1");
+    sim_cut(world->zones, 1500);
+    run(&world->zones[1], "add-partitions sales.a 1");
+    finish(world);
+    EXPECT(world, world->met_unseen_exchange && has_path(world->zones, "b/p=1"));
+    EXPECT(world,
+           strstr(world->agenda.trace->str, "partition sales.a/p=1 to table sales.b") != NULL);
+}
+
+/* A host that has been replaced cannot save either, and what it finds is its successor's work. */
+static void a_host_that_cannot_save_undoes_nothing(G_GNUC_UNUSED void **state)
+{
+    g_autoptr(World) world = start(2, SEPARATE);
+    world->zones[0].stray_delay = 800;
+    sim_write(world->zones, "create sales.a");
+    world->zones[0].disk_full_until = world->agenda.now + 10000;
+    agenda_run(&world->agenda, 9000);
+    EXPECT(world, has_table(world->zones, "a"));
+    finish(world);
+    EXPECT(world, !has_table(world->zones, "a"));
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -353,6 +380,8 @@ int main(void)
         cmocka_unit_test(files_that_cannot_be_moved_back_are_reported),
         cmocka_unit_test(a_table_that_cannot_be_moved_back_keeps_its_database),
         cmocka_unit_test(statistics_of_a_stray_name_go_with_it),
+        cmocka_unit_test(an_exchange_that_may_have_moved_files_unseen_is_warned_of),
+        cmocka_unit_test(a_host_that_cannot_save_undoes_nothing),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

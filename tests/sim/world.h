@@ -46,6 +46,8 @@ struct Zone {
     gboolean left;          /* It was evicted, or left the rules, so it may differ. */
     gboolean is_warned_of;  /* Another has logged that its expired write may have moved files. */
     gboolean has_unmovable; /* It has files that cannot be moved back, as excuses.c accepts. */
+    gboolean has_warned_of_exchange;
+    gboolean was_evicted; /* For a while, in which the log was not kept for it. */
 };
 
 struct World {
@@ -60,8 +62,10 @@ struct World {
     guint last_write;
     guint open_writes;
     guint64 calm_from;      /* When the last call has landed, and the last outage has ended. */
-    gboolean met_unmovable; /* These two are the outcomes that excuses.c accepts. */
+    gboolean met_unmovable; /* These four are the outcomes that excuses.c accepts. */
     gboolean met_lost_zone;
+    gboolean met_missed_move;
+    gboolean met_unseen_exchange;
     gint64 model_microseconds;
     GPtrArray *processes; /* Dead ones too: events still point at their gates. */
     GPtrArray *idle_fibres;

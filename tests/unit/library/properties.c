@@ -5,6 +5,7 @@
 
 #include <cmocka.h>
 
+#include "apply/sequence.h"
 #include "catalog/compare.h"
 #include "change/compose.h"
 #include "classify/request.h"
@@ -235,6 +236,39 @@ static void arguments_of_any_shape_give_whole_names_or_none(void **state G_GNUC_
     assert_true(named > 0);
 }
 
+static void no_call_of_the_applier_nears_the_metastores_size_limit(void **state G_GNUC_UNUSED)
+{
+    g_autofree char *filler = g_strnfill(1000000, 'x');
+    g_autoptr(Value) partition = make_partition("d", "t", "1", filler);
+    g_autoptr(GBytes) image = image_make(SKEP_OBJECT_PARTITION, partition);
+    g_autoptr(Change) change = change_new();
+    for (int i = 0; i < 200; i++) {
+        g_autofree char *name = g_strdup_printf("p=%d", i);
+        g_autoptr(Key) key = key_new((Key){SKEP_OBJECT_PARTITION, "d", "t", name, NULL});
+        change_add(change, (Step){.after = {key, image, NULL}});
+    }
+    g_autoptr(GPtrArray) groups = sequence_steps(change, 300);
+    assert_int_equal(groups->len, 25);
+    FOR_EACH (const GPtrArray, group, groups)
+        assert_int_equal(group->len, 8);
+}
+
+static void a_message_that_is_cut_short_spoils_no_later_one(void **state G_GNUC_UNUSED)
+{
+    for (skep_protocol protocol = SKEP_PROTOCOL_BINARY; protocol <= SKEP_PROTOCOL_COMPACT;
+         protocol++) {
+        g_autoptr(GBytes) call = make_call(protocol, "create_table",
+                                           fields("bv", TRUE, make_table("d", "t", "/x", NULL)));
+        skep_bytes whole = bytes_view(call);
+        for (gsize size = 1; size < whole.size; size++) {
+            assert_null(message_decode((skep_bytes){whole.data, size}, NULL));
+            g_autoptr(Message) message = message_decode(whole, NULL);
+            g_autoptr(GBytes) again = message_encode(message);
+            assert_true(g_bytes_equal(again, call));
+        }
+    }
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -245,6 +279,8 @@ int main(void)
         cmocka_unit_test(changes_join_only_where_the_result_is_the_same),
         cmocka_unit_test(every_method_is_found_and_each_write_says_where_its_objects_are),
         cmocka_unit_test(arguments_of_any_shape_give_whole_names_or_none),
+        cmocka_unit_test(no_call_of_the_applier_nears_the_metastores_size_limit),
+        cmocka_unit_test(a_message_that_is_cut_short_spoils_no_later_one),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
