@@ -40,17 +40,19 @@ static Snapshot *read_visited(Work *work, Metastore *metastore, Visit *visit)
     return read_probe(metastore, visit->probe, &work->error);
 }
 
-/* The doubts are checked after the reading, so no stray call can be hidden in it. */
 static Snapshot *read_agreed(Work *work, Metastore *metastore, Visit *visit)
 {
-    g_autoptr(Snapshot) reading = read_visited(work, metastore, visit);
-    gboolean landed = FALSE;
-    if (reading == NULL || !work_check_doubts(work, metastore, &landed))
-        return NULL;
-    if (!landed)
-        return g_steal_pointer(&reading);
-    metastore_forget(metastore);
-    return work_save(work, FALSE) ? read_visited(work, metastore, visit) : NULL;
+    for (int i = 0; i < MAX_READINGS; i++) {
+        g_autoptr(Snapshot) reading = read_visited(work, metastore, visit);
+        gboolean is_agreed = FALSE;
+        if (reading == NULL ||
+            !work_vet_reading(work, metastore, visit->probe, reading, &is_agreed))
+            return NULL;
+        if (is_agreed)
+            return g_steal_pointer(&reading);
+    }
+    error_set(&work->error, SKEP_UNAVAILABLE, "its objects keep changing behind the proxy");
+    return NULL;
 }
 
 /* A diverged object has missed a write that was acknowledged, and copying it would undo that. */

@@ -12,7 +12,7 @@
 #include "work/steps.h"
 #include "work/survey.h"
 
-enum { MAX_SURVEYS = 4, TRIES_BEFORE_UNREADABLE = 15 };
+enum { TRIES_BEFORE_UNREADABLE = 15 };
 
 /*
  * A stray call that lands during this write must be read whole, or half of a rename would be
@@ -93,20 +93,18 @@ static Watch *take_reading_ahead(Work *work, Metastore *metastore)
     return g_steal_pointer(&ahead->watch);
 }
 
-/* The doubts are checked after the reading, so no stray call can be hidden in it. */
 static Watch *read_agreed_state(Work *work, Metastore *metastore)
 {
     if (work->may_use_ahead && work->submission->ahead.watch != NULL && work->doubts->len == 0)
         return take_reading_ahead(work, metastore);
-    for (int i = 0; i < MAX_SURVEYS; i++) {
+    for (int i = 0; i < MAX_READINGS; i++) {
         g_autoptr(Watch) before = read_before(work, metastore);
-        gboolean landed = FALSE;
-        if (before == NULL || !work_check_doubts(work, metastore, &landed))
+        gboolean is_agreed = FALSE;
+        if (before == NULL ||
+            !work_vet_reading(work, metastore, before->probe, before->expected, &is_agreed))
             return NULL;
-        if (!landed)
+        if (is_agreed)
             return g_steal_pointer(&before);
-        if (!work_save(work, FALSE))
-            return NULL;
     }
     error_set(&work->error, SKEP_UNAVAILABLE, "its objects keep changing behind the proxy");
     return NULL;

@@ -272,6 +272,28 @@ gboolean work_check_doubts(Work *work, Metastore *metastore, gboolean *any_lande
     return TRUE;
 }
 
+static gboolean shows_stray_call(const Work *work, Probe *probe, Snapshot *reading)
+{
+    g_autoptr(Watch) agreed = merge_doubts(work);
+    g_autoptr(Watch) seen = merge_doubts(work);
+    watch_expect(seen, probe, reading);
+    g_autoptr(Change) back = way_back(work, agreed, seen->expected);
+    return back->len > 0;
+}
+
+gboolean work_vet_reading(Work *work, Metastore *metastore, Probe *probe, Snapshot *reading,
+                          gboolean *is_agreed)
+{
+    gboolean landed = FALSE;
+    if (!work_check_doubts(work, metastore, &landed) || (landed && !work_save(work, FALSE)))
+        return FALSE;
+    /* A second stray call may have undone the first since the reading. */
+    *is_agreed = !landed && (work->doubts->len == 0 || !shows_stray_call(work, probe, reading));
+    if (!*is_agreed)
+        metastore_forget(metastore);
+    return TRUE;
+}
+
 gboolean work_begin_doubt(Work *work, Metastore *metastore, Probe *probe, const Effects *effects)
 {
     g_autoptr(Watch) watch = watch_new();

@@ -3,6 +3,9 @@
 
 #include "work/work.h"
 
+/* How often to read again what stray calls keep changing. */
+enum { MAX_READINGS = 4 };
+
 /* Saves `progress`, and the marks and doubts with it. `is_changing` says that more is to come. */
 gboolean work_save(Work *work, gboolean is_changing);
 /*
@@ -26,6 +29,9 @@ gboolean work_restore(Work *work, Metastore *metastore, const Watch *watch, cons
 gboolean work_check_doubts(Work *work, Metastore *metastore, gboolean *any_landed);
 /* The same, for the objects in a tree of marks alone, and those made in such a database. */
 gboolean work_restore_suspects(Work *work, Metastore *metastore, GTree *suspects);
+/* Checks the doubts after a reading, and tells whether that was free of stray calls. */
+gboolean work_vet_reading(Work *work, Metastore *metastore, Probe *probe, Snapshot *reading,
+                          gboolean *is_agreed);
 /* Starts `new_doubt` about the probe's objects, expecting them as they now are, or as older doubts
  * do. */
 gboolean work_begin_doubt(Work *work, Metastore *metastore, Probe *probe, const Effects *effects);

@@ -246,12 +246,12 @@ static void probe(World *world)
     }
 }
 
-/* A zone that a trimmed log has left behind does differ. */
+/* A zone that a trimmed log has left behind does differ, and so does one that has diverged. */
 static void check_no_false_alarm(World *world)
 {
-    g_autoptr(json_t) list = any_zone_is(world, sim_may_fall_behind)
-                                 ? NULL
-                                 : sim_command(&world->zones[0], "task.list", NULL);
+    if (world->met_unmovable || any_zone_is(world, sim_may_fall_behind))
+        return;
+    g_autoptr(json_t) list = sim_command(&world->zones[0], "task.list", NULL);
     size_t index = 0;
     json_t *task = NULL;
     json_array_foreach (json_object_get(list, "tasks"), index, task) {

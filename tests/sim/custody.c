@@ -334,8 +334,8 @@ static void check_in_place(Custody *custody, const char *tag, const Value *objec
         !is_astray(custody, record, object))
         return;
     const char *path = record->paths[storage(custody)];
-    if (path == NULL && record->is_revived)
-        return; /* It went with its own object, which was checked then. */
+    if (record->is_revived && (path == NULL || (record->swept & bit)))
+        return; /* It went with its own object, or with a client's call once that had gone. */
     agenda_fail(custody->agenda, "promise 6: zone%u looks for the file %s in %s, but it is %s",
                 custody->landing.zone + 1, tag, model_location(object), path ? path : "deleted");
 }

@@ -353,6 +353,21 @@ static void a_host_that_cannot_save_undoes_nothing(G_GNUC_UNUSED void **state)
     EXPECT(world, !has_table(world->zones, "a"));
 }
 
+static void a_stray_call_may_undo_another_while_a_write_reads(G_GNUC_UNUSED void **state)
+{
+    for (guint delay = 1; delay < 60; delay++) {
+        g_autoptr(World) world = start(2, SEPARATE);
+        world->zones[0].stray_delay = 20;
+        const ClientWrite *stray = sim_write(world->zones, "create sales.a");
+        while (stray->landed_at == 0)
+            agenda_run(&world->agenda, 1);
+        world->zones[0].stray_delay = delay;
+        sim_submit(world->zones, "create sales.a");
+        sim_submit(world->zones, "create sales.a +external");
+        finish(world);
+    }
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -382,6 +397,7 @@ int main(void)
         cmocka_unit_test(statistics_of_a_stray_name_go_with_it),
         cmocka_unit_test(an_exchange_that_may_have_moved_files_unseen_is_warned_of),
         cmocka_unit_test(a_host_that_cannot_save_undoes_nothing),
+        cmocka_unit_test(a_stray_call_may_undo_another_while_a_write_reads),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
