@@ -284,12 +284,30 @@ static gboolean drop_table(const Applier *applier, const Step *step, GError **er
                            error);
 }
 
+/* A stray call may have made a view into a table with other keys, which only a view can change. */
+static gboolean free_partition_keys(const Applier *applier, const Action *action, GError **error)
+{
+    if (applier->rules != NULL || action->source == NULL)
+        return TRUE;
+    const Key *key = action->step->before.key;
+    g_autoptr(Value) wanted = image_open(action->wanted);
+    g_autoptr(Value) table = image_to_object(key, action->source);
+    if (!table_has_type(wanted, TABLE_TYPE_VIEW) || table_has_type(table, TABLE_TYPE_VIEW) ||
+        value_compare(value_field(table, TABLE_PARTITION_KEYS),
+                      value_field(wanted, TABLE_PARTITION_KEYS)) == 0)
+        return TRUE;
+    value_set_text(table, TABLE_TYPE, TABLE_TYPE_VIEW);
+    return alter_table(applier, key->database, key->table, g_steal_pointer(&table), error);
+}
+
 gboolean act_on_tables(const Applier *applier, const GPtrArray *actions, GError **error)
 {
     const Action *action = actions->pdata[0];
     const Key *key = step_key(action->step);
     if (action->wanted == NULL)
         return drop_table(applier, action->step, error);
+    if (!free_partition_keys(applier, action, error))
+        return FALSE;
     if (step_renames(action->step))
         return rename_keeping_statistics(applier, action, error);
     if (action->target == NULL)

@@ -149,7 +149,7 @@ void custody_file_moved(void *context, const char *tag, const char *from, const 
     agenda_note(custody->agenda, landing->zone_name, "    file %s: %s", from, to ? to : "deleted");
     /* A limit: a replica's own unanswered call may land on what has since taken the name. */
     record->abandoned |= landing->write == NULL && landing->stray && !custody->shared &&
-                         record->deleted_by_client == 0 && to == NULL;
+                         !engine_may(custody, tag, to);
     record->is_adrift = landing->write != NULL && to != NULL && record->was_in_use;
     if (landing->write == NULL && to != NULL && lies_in_undone_move(custody, record, from))
         record->abandoned |= !engine_may(custody, tag, to);

@@ -368,6 +368,20 @@ static void a_stray_call_may_undo_another_while_a_write_reads(G_GNUC_UNUSED void
     }
 }
 
+static void a_stray_call_may_give_a_newer_view_other_keys(G_GNUC_UNUSED void **state)
+{
+    static const char *const strays[] = {"alter sales.a", "rename sales.a sales.b"};
+    for (guint i = 0; i < G_N_ELEMENTS(strays); i++) {
+        g_autoptr(World) world = start(2, SEPARATE);
+        run(world->zones, "create sales.a +partitioned +external");
+        world->zones[0].stray_delay = 2000;
+        sim_write(world->zones, strays[i]);
+        run(&world->zones[1], "drop sales.a; create sales.a +view");
+        finish(world);
+        EXPECT(world, count_in_status(world->zones, "restored") > 0);
+    }
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -398,6 +412,7 @@ int main(void)
         cmocka_unit_test(an_exchange_that_may_have_moved_files_unseen_is_warned_of),
         cmocka_unit_test(a_host_that_cannot_save_undoes_nothing),
         cmocka_unit_test(a_stray_call_may_undo_another_while_a_write_reads),
+        cmocka_unit_test(a_stray_call_may_give_a_newer_view_other_keys),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
