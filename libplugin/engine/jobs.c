@@ -439,6 +439,7 @@ static void start(Engine *engine, Job *job)
     g_clear_error(&job->work.error);
     job->touched = journal_lend(engine);
     job->work.witness = engine->ledger->last;
+    job->work.is_stale = engine->stale_reason != NULL;
     g_atomic_int_set(&job->work.contested, is_contested(engine, job));
     engine->site.host.run(engine->site.host.context, &job->task);
 }

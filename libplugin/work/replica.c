@@ -11,6 +11,15 @@
 
 enum { MAX_JOINED_STEPS = 1000 };
 
+/* A stale zone may have objects, or locations, whose files the origin has parted from and kept. */
+static void spare_files(Change *change)
+{
+    FOR_EACH (Step, step, change) {
+        if (step->files == FILES_DELETED || step->files == FILES_PURGED)
+            step->files = FILES_KEPT;
+    }
+}
+
 static Change *open_change(const Work *work, GError **error)
 {
     const char *zone = work->site->host.zone;
@@ -258,6 +267,8 @@ gboolean work_apply(Work *work, Metastore *metastore)
     g_autoptr(Notices) notices = notices_new();
     notices_add_change(notices, change, work->origin);
     join_followers(work, change, notices);
+    if (work->is_stale)
+        spare_files(change);
     g_autoptr(GTree) stranded = marks_new();
     g_autoptr(GTree) unheld = marks_new();
     Listener listener = {work, notices, FALSE};

@@ -44,8 +44,10 @@ static gboolean save(Work *work, const Progress *progress, gboolean is_changing)
     batch_put_witness(batch, work->witness);
     if (progress->stage != STAGE_NONE)
         batch_put_progress(batch, work->claim, progress);
-    for (guint i = 0; progress->stage == STAGE_DONE && i < work->progress.joined; i++)
-        batch_put_progress(batch, ((const Work *)work->followers->pdata[i])->claim, progress);
+    /* A save that said they were done may have been stored, although it failed. */
+    for (guint i = 0; i < work->progress.joined; i++)
+        batch_put_progress(batch, ((const Work *)work->followers->pdata[i])->claim,
+                           progress->stage == STAGE_DONE ? progress : NULL);
     put_changed_marks(batch, work);
     if (progress->stage == STAGE_DONE && work->doubts->len > 0)
         batch_put_doubt(batch, work->claim, NULL); /* Unless it is still among those below. */

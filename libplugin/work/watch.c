@@ -177,12 +177,31 @@ static gboolean may_have_been_moved(const Side *side)
     return !is_plain || g_ascii_strcasecmp(last, side->key->table) == 0;
 }
 
+/* What is read only under the name that a rename gave its table is not new for all that. */
+static gboolean came_along_unwatched(const Watch *watch, const GPtrArray *renames, const Step *step)
+{
+    FOR_EACH (const Step, rename, renames) {
+        if (step->after.key != NULL || !key_contains(rename->before.key, step->before.key))
+            continue;
+        Key former = key_under_table(step->before.key, rename->after.key);
+        return !probe_covers(watch->probe, &former);
+    }
+    return FALSE;
+}
+
 Change *watch_way_back(const Watch *watch, Snapshot *reading)
 {
     g_autoptr(Effects) back = effects_reversed(watch->effects);
     g_autoptr(Change) all = change_between(reading, watch->expected, back);
+    g_autoptr(GPtrArray) renames = g_ptr_array_new();
+    FOR_EACH (Step, step, all) {
+        if (step_renames(step) && step->before.key->kind == SKEP_OBJECT_TABLE)
+            g_ptr_array_add(renames, step);
+    }
     Change *needed = change_new();
     FOR_EACH (Step, step, all) {
+        if (came_along_unwatched(watch, renames, step))
+            continue;
         if (step->files == FILES_MOVED && !may_have_been_moved(&step->before))
             step->files = FILES_KEPT;
         if (step_renames(step) ||

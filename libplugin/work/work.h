@@ -58,6 +58,7 @@ typedef struct {
 
     /* Set before each try. */
     Witness witness;
+    gboolean is_stale;    /* The zone may have missed earlier changes. */
     GPtrArray *doubts;    /* Those about these objects, borrowed. */
     GTree *saved_marks;   /* Those on these objects. */
     GPtrArray *followers; /* The queued work that work_apply may do too, borrowed and unchanging. */

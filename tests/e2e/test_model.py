@@ -326,6 +326,13 @@ def test_a_view_becomes_a_table_without_a_directory(both):
     assert both.table("t").tableType == "MANAGED_TABLE"
     assert both.files() == [".db", "_other.db"]
 
+    # Its keys can go only once it is a view again.
+    view.tableName = "t"
+    assert both("alter_table_with_environment_context", both.db, "t", view, NO_STATS) is not None
+    table.tableType = "VIRTUAL_VIEW"
+    for step in table, view:
+        assert both("alter_table_with_environment_context", both.db, "t", step, NO_STATS) is None
+
 
 @pytest.mark.parametrize("external", [False, True])
 @pytest.mark.parametrize("delete", [False, True])

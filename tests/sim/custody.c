@@ -18,6 +18,7 @@ typedef struct {
     gboolean is_revived;  /* Such an alteration, or a late call, gave its tag to another. */
     const ClientWrite *author;
     const ClientWrite *last_mover; /* NULL if an engine was. */
+    gboolean moved_unseen;         /* No object of that zone's had it where it then was. */
     gboolean was_in_use;           /* These three tell how the call under way found it. */
     gboolean was_astray;
     guint old_location;    /* As a hash. */
@@ -165,6 +166,7 @@ void custody_file_moved(void *context, const char *tag, const char *from, const 
         g_hash_table_replace(custody->moves, name_move(custody, landing->zone_name, tag, from),
                              (void *)landing->write);
     }
+    record->moved_unseen = !record->was_in_use || record->was_astray;
     record->last_mover = to != NULL ? landing->write : NULL;
     g_free(record->paths[storage(custody)]);
     record->paths[storage(custody)] = g_strdup(to);
@@ -316,7 +318,7 @@ gboolean custody_excuse_unacknowledged(Custody *custody, guint zone, gboolean if
         const ClientWrite *mover = record->last_mover;
         if (mover != NULL && mover->zone == zone && !client_write_is_acknowledged(mover) &&
             (!if_exchanged_unseen ||
-             (record->swept != 0 && g_str_has_prefix(mover->statement, "exchange")))) {
+             (record->moved_unseen && g_str_has_prefix(mover->statement, "exchange")))) {
             record->excused |= 1U << (custody->shared ? 0 : zone);
             has_any = TRUE;
         }

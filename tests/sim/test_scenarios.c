@@ -152,25 +152,58 @@ static void a_zone_that_skips_changes_makes_no_waiting_write(G_GNUC_UNUSED void 
     EXPECT(world, world->zones[1].left && waiting->status == SKEP_UNAVAILABLE);
 }
 
-static void a_repair_moves_no_files_for_a_rename_that_was_missed(G_GNUC_UNUSED void **state)
+/* Zone 2 misses the statement, and is then stale. */
+static World *start_missing(const char *preparation, const char *statement)
 {
     Plan plan = sim_plan(2, SEPARATE);
     plan.options.checkpoint_entries = 5;
     plan.log_limit = 20;
-    g_autoptr(World) world = sim_new(&plan, 1, TRUE);
-    Zone *stale = &world->zones[1];
-    run(world->zones, "create sales.a");
+    World *world = sim_new(&plan, 1, TRUE);
+    run(world->zones, preparation);
     sim_settle(world);
-    sim_cut(stale, 5000);
-    run(world->zones, "rename sales.a sales.b");
+    sim_cut(&world->zones[1], 5000);
+    run(world->zones, statement);
     for (guint i = 0; i < 20; i++)
-        run(world->zones, "alter sales.b");
+        run(world->zones, "create sales.z; drop sales.z");
     agenda_run(&world->agenda, 10000);
+    return world;
+}
+
+static void a_repair_moves_no_files_for_a_rename_that_was_missed(G_GNUC_UNUSED void **state)
+{
+    g_autoptr(World) world = start_missing("create sales.a", "rename sales.a sales.b");
+    Zone *stale = &world->zones[1];
     json_decref(
         sim_command(world->zones, "repair.start", "{\"truthZone\":\"zone1\",\"confirm\":true}"));
     finish(world);
     EXPECT(world, !stale->left && world->met_missed_move);
     EXPECT(world, has_table(stale, "b") && !has_table(stale, "a") && has_path(stale, "a/w2"));
+}
+
+static void a_stale_zone_deletes_no_files(G_GNUC_UNUSED void **state)
+{
+    g_autoptr(World) world =
+        start_missing("create sales.a +partitioned; add-partitions sales.a 1 +elsewhere",
+                      "drop-partitions sales.a 1 +keep");
+    run(world->zones, "drop sales.a");
+    finish(world);
+    EXPECT(world, !has_table(&world->zones[1], "a") && has_path(&world->zones[1], "a"));
+}
+
+static void changes_made_as_one_stay_so_whichever_saves_fail(G_GNUC_UNUSED void **state)
+{
+    for (guint64 seed = 1; seed <= 150; seed++) {
+        Plan plan = sim_plan(2, SEPARATE);
+        g_autoptr(World) world = sim_new(&plan, seed, TRUE);
+        Zone *replica = &world->zones[1];
+        sim_settle(world);
+        sim_cut(replica, 1000);
+        run(world->zones, "create sales.a; alter sales.a; alter sales.a +toggle");
+        world->plan.faults.save_failed = 300;
+        replica->crash_countdown = agenda_between(&world->agenda, 20, 50);
+        agenda_run(&world->agenda, 3000);
+        finish(world);
+    }
 }
 
 static void a_zone_lost_in_mid_rename_is_warned_of(G_GNUC_UNUSED void **state)
@@ -272,6 +305,8 @@ int main(void)
         cmocka_unit_test(one_exception_leaves_no_files_behind),
         cmocka_unit_test(a_zone_that_skips_changes_makes_no_waiting_write),
         cmocka_unit_test(a_repair_moves_no_files_for_a_rename_that_was_missed),
+        cmocka_unit_test(a_stale_zone_deletes_no_files),
+        cmocka_unit_test(changes_made_as_one_stay_so_whichever_saves_fail),
         cmocka_unit_test(a_zone_lost_in_mid_rename_is_warned_of),
         cmocka_unit_test(files_go_with_a_table_that_an_older_read_overwrote),
         cmocka_unit_test(a_rename_announces_a_name_that_was_taken_only_meanwhile),

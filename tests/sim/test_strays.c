@@ -382,6 +382,22 @@ static void a_stray_call_may_give_a_newer_view_other_keys(G_GNUC_UNUSED void **s
     }
 }
 
+static void a_stray_rename_is_undone_with_all_that_it_took_along(G_GNUC_UNUSED void **state)
+{
+    static const char *const scripts[] = {
+        "create sales.a +external; grant sales.a; analyze sales.a",
+        "create sales.a +partitioned; add-partitions sales.a 1; grant sales.a"};
+    for (guint i = 0; i < G_N_ELEMENTS(scripts); i++) {
+        g_autoptr(World) world = start(2, SEPARATE);
+        run(world->zones, scripts[i]);
+        world->zones[0].stray_delay = 800;
+        sim_write(world->zones, "rename sales.a sales.b");
+        finish(world);
+        EXPECT(world,
+               has_table(world->zones, "a") && count_in_status(world->zones, "restored") == 1);
+    }
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -413,6 +429,7 @@ int main(void)
         cmocka_unit_test(a_host_that_cannot_save_undoes_nothing),
         cmocka_unit_test(a_stray_call_may_undo_another_while_a_write_reads),
         cmocka_unit_test(a_stray_call_may_give_a_newer_view_other_keys),
+        cmocka_unit_test(a_stray_rename_is_undone_with_all_that_it_took_along),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
