@@ -5,6 +5,7 @@ import shutil
 import signal
 import sqlite3
 import sys
+import time
 from contextlib import closing
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -12,6 +13,7 @@ from tempfile import TemporaryDirectory
 from lab import Client, Lab, ttypes
 from lab.files import ROOT
 from support import frozen, hive, tasks
+from support.hosts import Hosts, hosting
 from support.runs import Series, done
 
 
@@ -50,6 +52,15 @@ def give_zone_2_a_past(lab: Lab) -> None:
     lab.settle()
 
 
+def give_zone_2_receipts(lab: Lab, staging: Path) -> None:
+    with lab.zones[0].client() as client:
+        client.create_database(hive.database("loaded"))
+        hive.create(client, "loaded", "t")
+    done(Series(lab, "loaded", staging).dump(metadataOnly=True))
+    shutil.copytree(staging, lab.zones[1].host.folder / "staging")
+    done(Series(lab, "loaded", frozen.OWN_STAGING).load(metadataOnly=True))
+
+
 def copy_database(source: Path, target: Path) -> None:
     with closing(sqlite3.connect(source)) as database:
         database.execute("VACUUM INTO ?", [str(target)])
@@ -60,6 +71,7 @@ def freeze(lab: Lab, target: Path) -> None:
     for part in "zone1/host", "zone1/proxy", "zone2/host", "zone2/proxy":
         lab.start(part)
     give_zone_2_a_past(lab)
+    give_zone_2_receipts(lab, target / "staging")
     two.host.kill(signal.SIGTERM)
     series = Series(lab, "archive", target / "staging")
     with one.client() as client:
@@ -79,7 +91,21 @@ def freeze(lab: Lab, target: Path) -> None:
         shutil.copy(ROOT / source, target)
 
 
+def freeze_etcd(hosts: Hosts, target: Path) -> None:
+    """A log that has been trimmed, its snapshot, and a zone's state."""
+    [member] = hosts.start_etcd(count=1)
+    zone = hosts.start("zone1", frozen.IN_ETCD)
+    for name in frozen.ETCD_RULES:
+        zone.api.add_hive_rule(name)
+        time.sleep(0.3)  # For it to report its progress, without which nothing is trimmed.
+    assert member.has_trimmed()
+    zone.host.kill(signal.SIGTERM)
+    (target / "etcd.json").write_text(json.dumps(frozen.read_etcd(member)) + "\n")
+
+
 if __name__ == "__main__":
     (frozen.FROZEN / sys.argv[1]).mkdir()
     with TemporaryDirectory() as folder, frozen.metastores(Path(folder)) as running:
         freeze(running, frozen.FROZEN / sys.argv[1])
+    with TemporaryDirectory() as folder, hosting(Path(folder)) as hosted:
+        freeze_etcd(hosted, frozen.FROZEN / sys.argv[1])

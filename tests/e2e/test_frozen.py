@@ -10,6 +10,7 @@ import pytest
 from lab import ttypes, wait_until
 from lab.files import BUILD
 from support import frozen, hive, tasks
+from support.hosts import hosting, patterns
 from support.installed import Shell, run_example_host
 from support.labs import killed
 from support.runs import Series, done
@@ -59,6 +60,25 @@ def test_the_dumps_load(revived, stored, tmp_path):
     loaded = done(Series(revived, "archive", staging).load(metadataOnly=True))
     assert loaded["load"]["counts"]["dumps"] == 2
     assert frozen.catalog_as_json(revived.zones[1], "archive") == expected(stored, "archive")
+
+
+def test_what_was_loaded_is_not_loaded_again(revived, stored):
+    shutil.copytree(stored / "staging", revived.zones[1].host.folder / "staging")
+    done(Series(revived, "loaded", frozen.OWN_STAGING).load(metadataOnly=True))
+    with revived.zones[1].client(direct=True) as client:
+        assert "loaded" not in client.get_all_databases()
+
+
+def test_a_log_and_a_state_in_etcd_go_on(stored, tmp_path):
+    with hosting(tmp_path) as hosts:
+        [member] = hosts.start_etcd(count=1)
+        frozen.write_etcd(member, json.loads((stored / "etcd.json").read_text()))
+        # Without its state the zone would be stale, and never be seen running.
+        zone = hosts.start("zone1", frozen.IN_ETCD)
+        zone.api.add_hive_rule("later")
+        newcomer = hosts.define("zone2")
+        newcomer.host.start()
+        assert patterns(zone) == patterns(newcomer) == [*frozen.ETCD_RULES, "later"]
 
 
 def test_a_proxy_routes_by_its_stored_rules(revived):

@@ -1,16 +1,22 @@
 """The lab in which tests/frozen/ was stored, and in which it is opened again."""
 
 import json
+from base64 import b64decode
 from pathlib import Path
 from typing import Any
 
 from lab import Lab, Zone, ZoneSpec
+from lab.etcd import Member
 from lab.files import ROOT
 from support import oracle
 
 FROZEN = ROOT / "tests/frozen"
 # Within each metastore's own folder, on any machine.
 ROOTS = {name: f"file:/proc/self/cwd/{name}" for name in ("zone1", "zone2")}
+# Within the host's own folder. A zone keeps its receipts by this name.
+OWN_STAGING = "/proc/self/cwd/staging"
+IN_ETCD = {"skep.state.store": "etcd", "skep.checkpoint.entries": "4"}
+ETCD_RULES = [f"db{number:02}" for number in range(15)]
 
 
 def metastores(folder: Path) -> Lab:
@@ -28,3 +34,21 @@ def catalog_as_json(zone: Zone, db: str) -> Any:
     """As zone 2 should have it."""
     catalog = {" ".join(key): value for key, value in oracle.read(zone, db).items()}
     return json.loads(json.dumps(catalog).replace(ROOTS["zone1"], ROOTS["zone2"]))
+
+
+def read_etcd(member: Member) -> list[Any]:
+    return list(member.call("kv/range", key=b"/skep/", range_end=b"/skep0")["kvs"])
+
+
+def write_etcd(member: Member, pairs: list[Any]) -> None:
+    """Into a new etcd, each key at the revisions that it had, as those are the log's positions."""
+    cluster = member.call("maintenance/status")["header"]["cluster_id"]
+    for revision in range(2, 1 + max(int(pair["mod_revision"]) for pair in pairs)):
+        puts = [{"key": b"/filler"}]
+        for pair in pairs:
+            value = b64decode(pair.get("value", ""))
+            if b64decode(pair["key"]) == b"/skep/meta":
+                value = json.dumps(json.loads(value) | {"cluster": cluster}).encode()
+            if str(revision) in (pair["create_revision"], pair["mod_revision"]):
+                puts.append({"key": pair["key"], "value": value})
+        member.call("kv/txn", success=[{"request_put": put} for put in puts])
