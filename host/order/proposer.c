@@ -2,18 +2,23 @@
 
 #include "common/log.h"
 
+/* Where an append crosses to another site, the next need not wait for it to come back. */
+enum { LANES = 3, OVERTAKE_US = 10 * 1000 };
+
 struct Proposer {
     Order *order;
     Loop *loop;
     Feed *feed;
     ProposedFn proposed;
     void *context;
-    GThread *thread;
-    gboolean failing;
+    GThread *threads[LANES];
+    gint failing;
 
     GMutex lock; /* Guards what follows. */
     GCond changed;
     GQueue batches;
+    guint under_way;
+    gint64 last_began;
     gboolean closing;
 };
 
@@ -52,36 +57,47 @@ static void append(Proposer *proposer, Batch *batch)
     g_autoptr(GError) error = NULL;
     guint64 previous = 0;
     if (proposer->order->append(proposer->order, batch->entries, &previous, &error)) {
-        if (proposer->failing)
+        if (g_atomic_int_exchange(&proposer->failing, FALSE))
             log_info("The order takes entries again");
-        proposer->failing = FALSE;
         feed_offer(proposer->feed, previous, batch->entries);
         finish(proposer, batch, SKEP_OK);
         return;
     }
     if (HOST_ERROR_IS(error, REPLACED))
         loop_fail(proposer->loop, error);
-    else if (!proposer->failing)
+    else if (!g_atomic_int_exchange(&proposer->failing, TRUE))
         log_warning("Cannot append to the order: %s", error->message);
-    proposer->failing = TRUE;
     finish(proposer, batch, HOST_ERROR_IS(error, UNKNOWN) ? SKEP_UNKNOWN : SKEP_UNAVAILABLE);
     /* Otherwise each would wait out the failures of all before it. */
     refuse_waiting(proposer);
 }
 
+/* Holds the lock, except while it waits. */
 static Batch *next_batch(Proposer *proposer)
 {
-    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&proposer->lock);
-    while (!proposer->closing && g_queue_is_empty(&proposer->batches))
-        g_cond_wait(&proposer->changed, &proposer->lock);
-    return proposer->closing ? NULL : g_queue_pop_head(&proposer->batches);
+    while (!proposer->closing) {
+        gint64 due = proposer->under_way > 0 ? proposer->last_began + OVERTAKE_US : 0;
+        if (g_queue_is_empty(&proposer->batches))
+            g_cond_wait(&proposer->changed, &proposer->lock);
+        else if (g_get_monotonic_time() < due)
+            g_cond_wait_until(&proposer->changed, &proposer->lock, due);
+        else
+            return g_queue_pop_head(&proposer->batches);
+    }
+    return NULL;
 }
 
 static void *run(void *argument)
 {
-    for (Batch *batch; (batch = next_batch(argument)) != NULL;)
-        append(argument, batch);
-    refuse_waiting(argument);
+    Proposer *proposer = argument;
+    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&proposer->lock);
+    for (Batch *batch; (batch = next_batch(proposer)) != NULL; proposer->under_way--) {
+        proposer->under_way++;
+        proposer->last_began = g_get_monotonic_time();
+        g_mutex_unlock(&proposer->lock);
+        append(proposer, batch);
+        g_mutex_lock(&proposer->lock);
+    }
     return NULL;
 }
 
@@ -97,6 +113,7 @@ static Batch *batch_with_room(Proposer *proposer, gsize size)
     batch->proposed = proposer->proposed;
     batch->context = proposer->context;
     g_queue_push_tail(&proposer->batches, batch);
+    g_cond_signal(&proposer->changed);
     return batch;
 }
 
@@ -107,7 +124,6 @@ void proposer_add(Proposer *proposer, guint64 id, skep_bytes entry)
     order_entries_add(batch->entries, 0, g_bytes_new(entry.data, entry.size));
     g_array_append_val(batch->ids, id);
     batch->bytes += entry.size;
-    g_cond_signal(&proposer->changed);
 }
 
 Proposer *proposer_new(Order *order, Loop *loop, Feed *feed, ProposedFn proposed, void *context)
@@ -120,7 +136,8 @@ Proposer *proposer_new(Order *order, Loop *loop, Feed *feed, ProposedFn proposed
     proposer->context = context;
     g_mutex_init(&proposer->lock);
     g_cond_init(&proposer->changed);
-    proposer->thread = g_thread_new("proposer", run, proposer);
+    for (guint i = 0; i < LANES; i++)
+        proposer->threads[i] = g_thread_new("proposer", run, proposer);
     return proposer;
 }
 
@@ -128,9 +145,11 @@ void proposer_free(Proposer *proposer)
 {
     g_mutex_lock(&proposer->lock);
     proposer->closing = TRUE;
-    g_cond_signal(&proposer->changed);
+    g_cond_broadcast(&proposer->changed);
     g_mutex_unlock(&proposer->lock);
-    g_thread_join(proposer->thread);
+    for (guint i = 0; i < LANES; i++)
+        g_thread_join(proposer->threads[i]);
+    refuse_waiting(proposer);
     g_cond_clear(&proposer->changed);
     g_mutex_clear(&proposer->lock);
     g_free(proposer);

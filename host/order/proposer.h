@@ -1,4 +1,4 @@
-/* Appends to an order on a thread of its own. What gathers during one append is the next batch. */
+/* Appends to an order on threads of its own. What gathers during one append is the next batch. */
 #pragma once
 
 #include "host/order/feed.h"
@@ -10,7 +10,7 @@ typedef struct Proposer Proposer;
 typedef void (*ProposedFn)(void *context, guint64 id, skep_status outcome);
 
 Proposer *proposer_new(Order *order, Loop *loop, Feed *feed, ProposedFn proposed, void *context);
-/* Waits for the append under way, and ends the other proposals unsent. Flush the loop after it. */
+/* Waits for the appends under way, and ends the other proposals unsent. Flush the loop after it. */
 void proposer_free(Proposer *proposer);
 
 void proposer_add(Proposer *proposer, guint64 id, skep_bytes entry);

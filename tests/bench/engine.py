@@ -50,25 +50,33 @@ def _write_messages(folder: Path) -> None:
     (folder / "table").write_bytes(encode_reply("get_table_req", ttypes.GetTableResult(table)))
 
 
-def _rates(order_name: str, lab: Lab, _round: int) -> Pair:
-    with _new_zone(lab, order_name) as folder:
-        entries = float(run_in(folder, NATIVE / "order-rate", "site.xml", str(TURN_MS)))
+def _rate(lab: Lab, order_name: str, program: str, *arguments: object) -> float:
     with _new_zone(lab, order_name) as folder:
         _write_messages(folder)
-        writes = run_in(folder, NATIVE / "engine-rate", "site.xml", str(WRITERS), str(TURN_MS), ".")
-    return Pair(float(writes), entries / 2)
+        return float(run_in(folder, NATIVE / f"{program}-rate", "site.xml", *map(str, arguments)))
+
+
+def _engine(order_name: str, lab: Lab, _round: int) -> Pair:
+    entries = _rate(lab, order_name, "order", TURN_MS)
+    return Pair(_rate(lab, order_name, "engine", WRITERS, TURN_MS, "."), entries / 2)
+
+
+def _floor(order_name: str, lab: Lab, _round: int) -> Pair:
+    entries = _rate(lab, order_name, "order", TURN_MS)
+    return Pair(_rate(lab, order_name, "floor", WRITERS, TURN_MS), entries / 2)
 
 
 ROWS = [
     Row(
-        f"engine: writes, {name}",
+        f"{title}: writes, {name}",
         "/s",
         "order alone",
-        0.5,
-        partial(_rates, name),
+        target,
+        partial(measure, name),
         without_zones,
         most_rounds=3,
         is_least=True,
     )
+    for title, target, measure in (("engine", 0.5, _engine), ("engine's floor", None, _floor))
     for name in ORDERS
 ]

@@ -140,12 +140,33 @@ def _write_row(name: str, prepare: Preparation, calls: int, target: float = 2) -
     return Row(f"write: {name}", "ms", "direct", target, measure)
 
 
+def _percentile_99(times: list[float]) -> float:
+    return quantiles(times, n=100, method="inclusive")[98]
+
+
 def _time_to_other_zone(lab: Lab, round_number: int) -> Pair:
     with lab.zones[1].client() as watcher:
         watcher.get_database(REPLICATED)
         watched = partial(create_table_and_watch, watcher)
         shown_ms, direct_ms = _times(lab, watched, create_table, 100, round_number, seconds)
-    return Pair(quantiles(shown_ms, n=100, method="inclusive")[98], median(direct_ms))
+    return Pair(_percentile_99(shown_ms), median(direct_ms))
+
+
+def _floor_of_lag(lab: Lab, _round: int) -> Pair:
+    """The calls that both zones make until a new table shows, made in turn by a bare client."""
+    whole, alone = [], []
+    with writers(lab) as (_, writer), lab.zones[1].client(direct=True, user="lab") as other:
+        if DIRECT not in other.get_all_databases():
+            other.create_database(objects.database(DIRECT))
+        for name in (f"l{time.monotonic_ns()}" for _ in range(100)):
+            times = []
+            for client in writer.client, other:
+                write = create_table(replace(writer, client=client), name)
+                before, after = _reads_of_table(client, name)
+                times += [1000 * seconds_waited(call) for call in (before, write, after)]
+            whole.append(sum(times))
+            alone.append(times[1])
+    return Pair(_percentile_99(whole), median(alone))
 
 
 def _reads_of_table(client: Client, name: str) -> tuple[Callable[[], object], Callable[[], object]]:
@@ -195,4 +216,5 @@ ROWS = [
     ),
     _write_row("add 1,000 partitions", partial(add_partitions, 1000), calls=1, target=1.3),
     Row("lag: until zone 2 has a table, 99th pct", "ms", "direct", 5, _time_to_other_zone),
+    Row("lag's floor: 99th pct", "ms", "direct", None, _floor_of_lag),
 ]

@@ -9,9 +9,8 @@
 #include <string.h>
 
 #include "common/loader.h"
-#include "common/log.h"
 #include "host/zone.h"
-#include "support.h"
+#include "storage.h"
 
 #define BLANK "________"
 
@@ -108,17 +107,14 @@ static Zone *open_zone(const char *settings_file, Loop *loop)
 {
     static skep_api api;
     GError *error = NULL;
-    Settings *settings = settings_load(settings_file, &error);
-    require_no_error(error);
-    log_configure(settings, NULL);
+    Storage *storage = open_storage(settings_file, loop);
+    const Settings *settings = storage->settings;
     metastore.api = loader_open(settings, &error);
     require_no_error(error);
     api = *metastore.api;
     api.connector_new = connect_null;
-    Storage *storage = storage_new(settings, &error);
-    Events *events = storage != NULL ? events_new(settings, &error) : NULL;
-    Zone *zone = events != NULL && storage_open(storage, loop, &error) &&
-                         events_open(events, storage->state, &error)
+    Events *events = events_new(settings, &error);
+    Zone *zone = events != NULL && events_open(events, storage->state, &error)
                      ? zone_new(&api, settings, storage, events, loop, &error)
                      : NULL;
     require_no_error(error);

@@ -5,8 +5,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-#include "host/storage.h"
-#include "support.h"
+#include "storage.h"
 
 enum { BATCH_ENTRIES = 100, ENTRY_BYTES = 1024 };
 
@@ -14,13 +13,7 @@ int main(int argc, char **argv)
 {
     require(argc == 3, "usage: order-rate SETTINGS MILLISECONDS");
     g_autoptr(GError) error = NULL;
-    g_autoptr(Settings) settings = settings_load(argv[1], &error);
-    require_no_error(error);
-    g_autoptr(Loop) loop = loop_new();
-    g_autoptr(Storage) storage = storage_new(settings, &error);
-    require_no_error(error);
-    storage_open(storage, loop, &error);
-    require_no_error(error);
+    const Storage *storage = open_storage(argv[1], loop_new());
 
     g_autoptr(GArray) batch = order_entries_new();
     for (int i = 0; i < BATCH_ENTRIES; i++)
