@@ -1,17 +1,22 @@
 """A replicated write beside the same write sent straight to the same metastore."""
 
+import json
 import time
+from base64 import b64encode
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from dataclasses import dataclass, replace
 from functools import partial
+from http.client import HTTPConnection
 from statistics import median, quantiles
 from typing import Any, TypeAlias
+from urllib.parse import urlsplit
 
 from bench.bare import seconds, seconds_waited
 from bench.rows import Pair, Row
 from bench.stage import DIRECT, REPLICATED, on_etcd
 from lab import Client, Lab, LabError, objects, ttypes
+from lab.files import read_site
 
 POLL_S = 0.0005
 
@@ -184,15 +189,38 @@ def _reads_of_partition(
     return before, partial(client.get_partition, DIRECT, name, ["0"])
 
 
+@contextmanager
+def _bare_append(lab: Lab) -> Iterator[Callable[[], object]]:
+    """One put of 500 bytes to the first etcd member. Without etcd, nothing."""
+    endpoints = read_site(lab.zones[0].config).get("skep.order.etcd.endpoints")
+    if endpoints is None:
+        yield lambda: None
+        return
+    body = json.dumps(
+        {"key": b64encode(b"/floor").decode(), "value": b64encode(bytes(500)).decode()}
+    )
+    with closing(HTTPConnection(urlsplit(endpoints.split(",")[0]).netloc)) as member:
+
+        def put() -> None:
+            member.request("POST", "/v3/kv/put", body.encode())
+            if "header" not in json.load(member.getresponse()):
+                raise LabError("etcd refused a put")
+
+        yield put
+
+
 def _floor(prepare: Preparation, reads: Reads, lab: Lab, _round: int) -> Pair:
-    """The metastore calls of a replicated write, made by a bare client, beside the write alone."""
+    """What a replicated write waits for, done by a bare client, beside the write alone."""
     whole, alone = [], []
-    with writers(lab) as (_, writer):
+    with writers(lab) as (_, writer), _bare_append(lab) as append:
         for name in (f"f{time.monotonic_ns()}" for _ in range(30)):
             write, (before, after) = prepare(writer, name), reads(writer.client, name)
-            times = [1000 * seconds_waited(call) for call in (before, write, after)]
-            whole.append(sum(times))
-            alone.append(times[1])
+            claim, read, written, *rest = (
+                1000 * seconds_waited(call) for call in (append, before, write, after, append)
+            )
+            # The first reading is made while the claim is agreed.
+            whole.append(max(claim, read) + written + sum(rest))
+            alone.append(written)
     return Pair(median(whole), median(alone))
 
 
@@ -201,19 +229,21 @@ SMALL_WRITES = [
     _write_row("alter_table", alter_table, calls=30),
     _write_row("add 1 partition", partial(add_partitions, 1), calls=30),
 ]
+FLOORS = [
+    Row(f"write's floor: {name}", "ms", "direct", None, partial(_floor, prepare, reads))
+    for name, prepare, reads in (
+        ("create_table", create_table, _reads_of_table),
+        ("alter_table", alter_table, _reads_of_table),
+        ("add 1 partition", partial(add_partitions, 1), _reads_of_partition),
+    )
+]
 ETCD_ROWS = [
-    replace(row, name=f"etcd {row.name}", target=2.5, stage=on_etcd) for row in SMALL_WRITES
+    *(replace(row, name=f"etcd {row.name}", target=2.5, stage=on_etcd) for row in SMALL_WRITES),
+    *(replace(row, name=f"etcd {row.name}", stage=on_etcd) for row in FLOORS),
 ]
 ROWS = [
     *SMALL_WRITES,
-    *(
-        Row(f"write's floor: {name}", "ms", "direct", None, partial(_floor, prepare, reads))
-        for name, prepare, reads in (
-            ("create_table", create_table, _reads_of_table),
-            ("alter_table", alter_table, _reads_of_table),
-            ("add 1 partition", partial(add_partitions, 1), _reads_of_partition),
-        )
-    ),
+    *FLOORS,
     _write_row("add 1,000 partitions", partial(add_partitions, 1000), calls=1, target=1.3),
     Row("lag: until zone 2 has a table, 99th pct", "ms", "direct", 5, _time_to_other_zone),
     Row("lag's floor: 99th pct", "ms", "direct", None, _floor_of_lag),
