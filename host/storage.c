@@ -64,20 +64,31 @@ static gboolean take_local_state(Storage *storage, const char *zone, State **loc
     return TRUE;
 }
 
-static void find_log_record(void *identity, const char *key, skep_bytes value)
+typedef struct {
+    char *log;
+    gboolean has_engine_records;
+} Contents;
+
+static void note_record(void *argument, const char *key, skep_bytes value)
 {
+    Contents *contents = argument;
+    contents->has_engine_records |= !g_str_has_prefix(key, STATE_HOST_PREFIX);
     if (g_str_equal(key, LOG_RECORD))
-        *(char **)identity = g_strndup(value.data, value.size);
+        contents->log = g_strndup(value.data, value.size);
 }
 
-/* A state in etcd is lost with its log, so it cannot tell that the log is another. The folder can.
+/*
+ * A state in etcd is lost with its log, so it cannot tell that the log is another. The folder can.
+ * If it has the engine's records, they seed the new state, and the engine refuses the log itself.
  */
 static gboolean check_same_log(const Storage *storage, State *local, GError **error)
 {
     const char *identity = storage->order->identity;
-    g_autofree char *known = NULL;
-    if (!local->load(local, find_log_record, (void *)&known, error))
-        return FALSE;
+    Contents contents = {0};
+    gboolean loaded = local->load(local, note_record, &contents, error);
+    g_autofree char *known = contents.log;
+    if (!loaded || contents.has_engine_records)
+        return loaded;
     if (known == NULL)
         return local->save(local, (const char *[]){LOG_RECORD},
                            &(skep_bytes){identity, strlen(identity)}, 1, error);

@@ -153,9 +153,15 @@ gboolean kv_scan(const Keyspace *space, json_t *range, guint64 revision, KvPairF
                  void *argument, GError **error)
 {
     json_auto_t *request = range;
-    for (guint64 limit = FIRST_PAGE_PAIRS;;) {
+    for (guint64 limit = FIRST_PAGE_PAIRS, growth = 4;;) {
         kv_with(kv_with(request, "limit", kv_number(limit)), "revision", kv_number(revision));
-        json_auto_t *reply = kv_range(space, json_incref(request), error);
+        gboolean is_grown = limit > FIRST_PAGE_PAIRS;
+        json_auto_t *reply = kv_range(space, json_incref(request), is_grown ? NULL : error);
+        if (reply == NULL && is_grown) { /* Large pairs may follow small ones, and take too long. */
+            limit = FIRST_PAGE_PAIRS;
+            growth = 1;
+            continue;
+        }
         const json_t *pairs = json_object_get(reply, "kvs");
         gsize count = json_array_size(pairs), bytes = 0;
         for (gsize i = 0; i < count; i++) {
@@ -166,7 +172,7 @@ gboolean kv_scan(const Keyspace *space, json_t *range, guint64 revision, KvPairF
             return reply != NULL;
         revision = revision != 0 ? revision : kv_revision(reply);
         g_autofree char *last = kv_read_text(json_array_get(pairs, count - 1), "key");
-        limit = bytes < KV_PIECE_BYTES ? 4 * limit : FIRST_PAGE_PAIRS;
+        limit = bytes < KV_PIECE_BYTES ? growth * limit : FIRST_PAGE_PAIRS;
         kv_with(request, "key", kv_data(last, strlen(last) + 1));
     }
 }

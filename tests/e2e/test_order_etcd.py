@@ -44,10 +44,22 @@ def add_until_agreed(zone, name):
     wait_until(agreed, f"rule {name}")
 
 
+def run_conformance_suite(endpoints):
+    environment = os.environ | {"SKEP_TEST_ETCD": endpoints}
+    subprocess.run([BUILD / "tests/unit/host/etcd-order"], env=environment, check=True)
+
+
 def test_the_conformance_suite_passes(hosts):
     hosts.start_etcd()
-    environment = os.environ | {"SKEP_TEST_ETCD": hosts.order[ENDPOINTS]}
-    subprocess.run([BUILD / "tests/unit/host/etcd-order"], env=environment, check=True)
+    run_conformance_suite(hosts.order[ENDPOINTS])
+
+
+@pytest.mark.soak
+def test_the_conformance_suite_passes_where_long_replies_never_arrive(hosts):
+    [member] = hosts.start_etcd(count=1)
+    link = hosts.link_to(member.url)
+    link.longest_reply = 12_000_000
+    run_conformance_suite(f"http://{link.address}")
 
 
 @pytest.mark.parametrize("fault", ["kill", "pause"])
@@ -163,6 +175,21 @@ def test_a_wiped_log_is_refused_though_the_state_went_with_it(hosts):
     status, log = run_to_end(zone)
     assert status == 1
     assert "wiped or swapped" in log
+
+
+def test_a_start_against_the_wrong_log_does_not_bar_the_right_one(hosts):
+    hosts.start_etcd(count=1)
+    zone = hosts.start("zone1")
+    zone.api.add_hive_rule("before")
+    zone.host.kill()
+    zone.configure(STATE_IN_ETCD | {"skep.order.etcd.prefix": "/mistyped/"})
+    status, log = run_to_end(zone)
+    assert status == 1
+    assert "restored" in log
+    zone.configure({"skep.order.etcd.prefix": "/skep/"})
+    zone.host.start()
+    zone.wait_host_running()
+    assert patterns(zone) == ["before"]
 
 
 def test_a_zone_that_joins_a_trimmed_log_is_stale_if_a_rule_names_it(hosts):

@@ -1,9 +1,11 @@
 """A stretch of network on loopback, which can be slowed or cut."""
 
+import math
 import queue
 import socket
 import threading
 import time
+from collections import Counter
 from collections.abc import Callable
 from contextlib import suppress
 from typing import Self
@@ -18,6 +20,9 @@ class Link:
         self.address = address
         # Each way, in seconds.
         self.delay = 0.0
+        # In bytes. A connection closes once the target has sent more without being spoken to.
+        self.longest_reply = math.inf
+        self._sent_in_a_row: Counter[socket.socket] = Counter()
         self._target = (LOOPBACK, port_of(target))
         self._flowing = threading.Event()
         self._ends: set[socket.socket] = set()
@@ -83,6 +88,10 @@ class Link:
                 if not data:
                     sink.shutdown(socket.SHUT_WR)
                     return
+                self._sent_in_a_row[sink] = 0
+                self._sent_in_a_row[source] += len(data)
+                if self._sent_in_a_row[source] > self.longest_reply:
+                    _shut(sink)
                 sink.sendall(data)
         except OSError:
             _shut(source)

@@ -216,7 +216,13 @@ static void state_in_etcd_matches_state_on_disk_and_fences_the_old_host(void **s
     assert_in_range(count_keys(&space), 1, 60);
 }
 
-static void many_small_saves_are_read_back_and_large_ones_leave_no_history(void **state)
+static void save_bytes(State *state, const char *key, GBytes *bytes)
+{
+    skep_bytes value = {g_bytes_get_data(bytes, NULL), g_bytes_get_size(bytes)};
+    assert_ok(state->save(state, &key, &value, 1, &error));
+}
+
+static void saves_of_any_size_are_read_back_and_large_ones_leave_no_history(void **state)
 {
     (void)state;
     Keyspace space = new_space();
@@ -227,14 +233,16 @@ static void many_small_saves_are_read_back_and_large_ones_leave_no_history(void 
         g_autofree char *key = g_strdup_printf("key/%d", i);
         assert_ok(first->save(first, (const char *[]){key}, &(skep_bytes){"x", 1}, 1, &error));
     }
+    g_autoptr(GBytes) huge = noise(2, 12000000);
+    save_bytes(first, "huge", huge);
     g_autoptr(State) second = open_state(&space, order, empty);
     assert_same_records(second, first);
+    assert_ok(second->save(second, (const char *[]){"huge"}, &(skep_bytes){0}, 1, &error));
 
     json_t *old = meta_as_of_now(&space);
     g_autoptr(GBytes) large = noise(1, 1000000);
-    skep_bytes value = {g_bytes_get_data(large, NULL), g_bytes_get_size(large)};
     for (int i = 0; i < 25; i++)
-        assert_ok(second->save(second, (const char *[]){"large"}, &value, 1, &error));
+        save_bytes(second, "large", large);
     assert_fails(kv_range(&space, old, &error), COMPACTED, "compacted");
 }
 
@@ -246,7 +254,7 @@ int main(void)
         cmocka_unit_test(a_moved_log_keeps_everything_and_the_old_one_ends),
         cmocka_unit_test(a_move_onto_another_log_changes_neither),
         cmocka_unit_test(state_in_etcd_matches_state_on_disk_and_fences_the_old_host),
-        cmocka_unit_test(many_small_saves_are_read_back_and_large_ones_leave_no_history),
+        cmocka_unit_test(saves_of_any_size_are_read_back_and_large_ones_leave_no_history),
     };
     if (g_getenv("SKEP_TEST_ETCD") == NULL) {
         g_printerr("Set SKEP_TEST_ETCD to the endpoints of an etcd that tests may use.\n");
