@@ -230,9 +230,12 @@ static gboolean rename_keeping_statistics(const Applier *applier, const Action *
     g_autoptr(GError) problem = NULL;
     if (statistics_set_aside(applier, statistics, &problem))
         rename_table(applier, action, &problem);
+    g_autoptr(GError) unstored = NULL;
+    /* Not passed on as a refusal, which a rename that shows as made would excuse. */
     if ((problem == NULL || metastore_error_is_exception(problem)) &&
-        !apply_kept_statistics(applier, statistics, error))
-        return FALSE;
+        !apply_kept_statistics(applier, statistics, &unstored))
+        return error_set(error, SKEP_UNAVAILABLE, "a rename's statistics are not yet back: %s",
+                         unstored->message);
     if (problem == NULL)
         return TRUE;
     g_propagate_error(error, g_steal_pointer(&problem));

@@ -243,7 +243,7 @@ static gboolean keep_statistics(void *listener, const Change *statistics, GError
     Work *work = ((Listener *)listener)->work;
     g_bytes_unref(work->progress.statistics);
     work->progress.statistics = statistics != NULL ? change_pack(statistics) : NULL;
-    if (work_save(work, TRUE))
+    if (work_is_last_try(work) ? work_save(work, TRUE) : work_save_progress(work))
         return TRUE;
     g_propagate_error(error, g_steal_pointer(&work->error));
     return FALSE;

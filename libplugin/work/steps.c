@@ -28,12 +28,13 @@ GPtrArray *work_all_doubts(const Work *work)
 
 static void put_changed_marks(Batch *batch, const Work *work)
 {
-    FOR_EACH_NODE (node, work->saved_marks) {
+    GTree *stored = work->stored_marks ?: work->saved_marks;
+    FOR_EACH_NODE (node, stored) {
         if (g_tree_lookup(work->marks, g_tree_node_key(node)) == NULL)
             batch_put_mark(batch, g_tree_node_key(node), NULL);
     }
     FOR_EACH_NODE (node, work->marks) {
-        if (g_tree_lookup(work->saved_marks, g_tree_node_key(node)) == NULL)
+        if (g_tree_lookup(stored, g_tree_node_key(node)) == NULL)
             batch_put_mark(batch, g_tree_node_key(node), g_tree_node_value(node));
     }
 }
@@ -67,6 +68,14 @@ static gboolean save(Work *work, const Progress *progress, gboolean is_changing)
 gboolean work_save(Work *work, gboolean is_changing)
 {
     return save(work, &work->progress, is_changing);
+}
+
+gboolean work_save_progress(Work *work)
+{
+    g_autoptr(Batch) batch = batch_new();
+    batch_put_witness(batch, work->witness);
+    batch_put_progress(batch, work->claim, &work->progress);
+    return batch_save(batch, &work->site->host, &work->error);
 }
 
 gboolean work_save_done(Work *work)

@@ -8,6 +8,8 @@ enum { MAX_READINGS = 4 };
 
 /* Saves `progress`, and the marks and doubts with it. `is_changing` says that more is to come. */
 gboolean work_save(Work *work, gboolean is_changing);
+/* Saves `progress` alone, while the marks may yet be withdrawn. */
+gboolean work_save_progress(Work *work);
 /*
  * Saves that nothing is left to do for the claim. Even work that did nothing must: after a restart
  * it would wait for a doubt that is kept for later work, which waits behind it.

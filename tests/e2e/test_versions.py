@@ -3,10 +3,13 @@
 Each zone takes its turn as the origin, so with all four versions every ordered pair is run.
 """
 
+from functools import partial
+
 import pytest
 from hive_metastore import ttypes as hive4
 from thrift.Thrift import TApplicationException
 
+from bench.wire import encode_reply
 from lab import Lab, ZoneSpec, ttypes
 from support import hive, oracle, tasks
 from support.clients import assert_ordinary_calls_pass, hive_4_client
@@ -178,17 +181,33 @@ def test_newer_fields_outlive_an_older_zones_alter_and_repair(lab, one, newest, 
     assert_translated(lab, db, "t")
 
 
+def rename_with_statistics(client, db, converged):
+    hive.create(client, db, "t", "x")
+    client.update_partition_column_statistics(hive.long_statistics(db, "t", 9, "p=x"))
+    converged()
+    return partial(hive.rename, client, db, "t", "u")
+
+
+def test_statistics_outlive_a_refusal_in_mid_rename(lab, db, converged):
+    method = "update_partition_column_statistics"
+    with relayed(lab, lab.zones[0]) as relay, lab.zones[1].client() as client:
+        rename = rename_with_statistics(client, db, converged)
+        refusal = encode_reply(method, None, None, None, ttypes.MetaException("database is down"))
+        fault = relay.on_next(method, reply=refusal)
+        rename()
+        fault.wait_arrived()
+        assert converged().names("statistics", db) == {"u.p=x.id"}
+
+
 @pytest.mark.parametrize(
     "method", ["delete_partition_column_statistics", "alter_table_with_environment_context"]
 )
 def test_statistics_outlive_a_replica_that_dies_in_mid_rename(lab, db, converged, method):
     replica = lab.zones[0]
     with relayed(lab, replica) as relay, lab.zones[1].client() as client:
-        hive.create(client, db, "t", "x")
-        client.update_partition_column_statistics(hive.long_statistics(db, "t", 9, "p=x"))
-        converged()
+        rename = rename_with_statistics(client, db, converged)
         fault = relay.on_next(method, hold=True)
-        hive.rename(client, db, "t", "u")
+        rename()
         fault.wait_arrived()
         with killed(lab, f"{replica.name}/host"):
             fault.land()

@@ -46,6 +46,8 @@ class Fault:
     hold: bool = False
     # The metastore's reply is thrown away, and the connection closes.
     lose_reply: bool = False
+    # The call is answered with this, and never reaches the metastore.
+    reply: bytes | None = None
     # After this call, the relay is down.
     then_down: bool = False
     _arrived: threading.Event = field(default_factory=threading.Event)
@@ -149,8 +151,9 @@ class Relay:
             _shut(caller)
         if fault.hold and not fault._released.wait(PATIENCE):
             raise EOFError
-        metastore.sendall(call.request)
-        reply = replies.next()[1]
+        if (reply := fault.reply) is None:
+            metastore.sendall(call.request)
+            reply = replies.next()[1]
         if fault.then_down:
             self._down = True
         fault._landed.set()
