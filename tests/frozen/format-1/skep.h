@@ -20,8 +20,8 @@
  *     move is unknown.
  *   - Callbacks must return, and not throw or longjmp. Running out of memory aborts the process.
  *   - A message is one whole Thrift message without a frame, in the binary or compact protocol.
- *   - There is no global state. Unless a comment says otherwise, a function does not block and may
- *     be called from any thread, while no other thread changes the same handle.
+ *   - Handles do not affect one another. Unless a comment says otherwise, a function does not block
+ *     and may be called from any thread, while no other thread changes the same handle.
  */
 #ifndef SKEP_H
 #define SKEP_H
