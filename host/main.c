@@ -1,5 +1,6 @@
 /* skepd: one zone's host. */
 #include <glib-unix.h>
+#include <malloc.h>
 #include <sched.h>
 #include <sys/syscall.h>
 
@@ -240,6 +241,13 @@ static void ask_for_short_slices(void)
     syscall(SYS_sched_setattr, 0, &wish, 0);
 }
 
+/* Once it has freed a large block, glibc would let each thread's heap keep twice as much unused. */
+static void return_freed_memory(void)
+{
+    mallopt(M_MMAP_THRESHOLD, 256 << 10);
+    mallopt(M_TRIM_THRESHOLD, 1 << 20);
+}
+
 int main(int argc, char **argv)
 {
     if (argc > 1 && g_str_equal(argv[1], "init"))
@@ -250,6 +258,7 @@ int main(int argc, char **argv)
                                   "To write a new zone's settings, see: skepd init --help"),
     };
     ask_for_short_slices();
+    return_freed_memory();
     g_autoptr(GError) error = NULL;
     if (!prepare(&host, &error))
         abandon(error, EXIT_BAD_SETTING);
