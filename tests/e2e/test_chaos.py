@@ -40,9 +40,9 @@ def assert_that_damage_is_found(lab, workload):
     """Behind Skep's back, in the zone that has a warehouse to itself."""
     zone, db = lab.zones[2], workload.db
     held = workload.held_by(zone)
-    certain = held.keys() - {
-        name for call in workload.history if call.outcome == Outcome.UNKNOWN for name in call.writes
-    }
+    # The loss of what a client failed to drop would be reported as that drop.
+    others = [call for call in workload.history if call.outcome != Outcome.ACKNOWLEDGED]
+    certain = held.keys() - {name for call in others for name in call.writes}
     failed = next(
         call
         for call in workload.history
