@@ -48,6 +48,7 @@ host_core = declare_dependency(
     'order/proposer.c',
     'policies/schedule.c',
     'sql.c',
+    'state/group_commit.c',
     'state/local.c',
     'storage.c',
     'zone.c',

@@ -1,29 +1,24 @@
 #include "host/events/log.h"
 
+#include "host/state/group_commit.h"
+
 /* The number is the format: a record is an event as it is served, or a cursor in decimal. */
 #define PREFIX STATE_HOST_PREFIX "events/1/"
 #define EVENT_PREFIX PREFIX "log/"
 #define CURSOR_PREFIX PREFIX "cursor/"
-
-/* Appends that arrive during a save go together into the next. */
-typedef struct {
-    json_t *events;
-    gboolean has_ended;
-    GError *error;
-} Group;
 
 struct EventLog {
     State *state;
     const char *zone;
     guint retention;
     GHashTable *loaded_cursors;
+    GroupCommit *appends; /* Of lists of events. */
 
     GMutex lock; /* Guards what follows. */
-    GCond saved, grown, closing;
+    GCond grown, closing;
     GTree *events; /* Id to text. */
     guint64 next;
-    Group *gathering;
-    gboolean is_saving, is_closed;
+    gboolean is_closed;
 };
 
 static int compare_ids(gconstpointer a, gconstpointer b, gpointer unused G_GNUC_UNUSED)
@@ -61,6 +56,8 @@ static void load_record(void *argument, const char *key, skep_bytes value)
                             g_strndup(value.data, value.size));
 }
 
+static gboolean save_events(void *context, const GPtrArray *lists, GError **error);
+
 EventLog *event_log_open(State *state, const char *zone, guint retention, GError **error)
 {
     EventLog *log = g_new(EventLog, 1);
@@ -69,10 +66,10 @@ EventLog *event_log_open(State *state, const char *zone, guint retention, GError
                    .zone = zone,
                    .retention = retention,
                    .loaded_cursors = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free),
+                   .appends = group_commit_new(save_events, log),
                    .events = g_tree_new_full(compare_ids, NULL, g_free, g_free),
                    .next = 1};
     g_mutex_init(&log->lock);
-    g_cond_init(&log->saved);
     g_cond_init(&log->grown);
     g_cond_init(&log->closing);
     if (state->load(state, load_record, log, error))
@@ -83,11 +80,11 @@ EventLog *event_log_open(State *state, const char *zone, guint retention, GError
 
 void event_log_free(EventLog *log)
 {
+    group_commit_free(log->appends);
     g_hash_table_unref(log->loaded_cursors);
     g_tree_unref(log->events);
     g_cond_clear(&log->closing);
     g_cond_clear(&log->grown);
-    g_cond_clear(&log->saved);
     g_mutex_clear(&log->lock);
     g_free(log);
 }
@@ -109,16 +106,16 @@ static void add_record(GPtrArray *keys, GArray *values, guint64 id, const char *
     g_array_append_val(values, value);
 }
 
-/*
- * Called with the lock, which it lets go of meanwhile. Nobody sees an id before it is durable, so
- * those of a failed save can be used again.
- */
-static void save_group(EventLog *log, Group *group)
+/* Nobody sees an id before it is durable, so those of a failed save can be used again. */
+static gboolean save_events(void *context, const GPtrArray *lists, GError **error)
 {
-    guint64 first = first_id(log), start = log->next, end = start + json_array_size(group->events);
+    EventLog *log = context;
+    json_auto_t *events = json_array();
+    for (guint i = 0; i < lists->len; i++)
+        json_array_extend(events, lists->pdata[i]);
+    EventRange kept = event_log_range(log);
+    guint64 first = kept.first, start = kept.next, end = start + json_array_size(events);
     guint64 kept_from = MAX(first, end - MIN(end, log->retention));
-    log->is_saving = TRUE;
-    g_mutex_unlock(&log->lock);
 
     g_autoptr(GPtrArray) keys = g_ptr_array_new_with_free_func(g_free);
     g_autoptr(GArray) values = g_array_new(FALSE, FALSE, sizeof(skep_bytes));
@@ -129,29 +126,21 @@ static void save_group(EventLog *log, Group *group)
             continue;
         }
         id = MAX(id, start);
-        json_auto_t *event = stamp(log, json_array_get(group->events, id - start), id);
+        json_auto_t *event = stamp(log, json_array_get(events, id - start), id);
         g_ptr_array_add(texts, json_dumps(event, JSON_COMPACT));
         add_record(keys, values, id, texts->pdata[texts->len - 1]);
     }
-    gboolean is_saved =
-        log->state->save(log->state, (const char *const *)keys->pdata,
-                         &g_array_index(values, skep_bytes, 0), keys->len, &group->error);
+    if (!log->state->save(log->state, (const char *const *)keys->pdata,
+                          &g_array_index(values, skep_bytes, 0), keys->len, error))
+        return FALSE;
 
-    g_mutex_lock(&log->lock);
-    for (guint64 id = first; is_saved && id < kept_from; id++)
+    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&log->lock);
+    for (guint64 id = first; id < kept_from; id++)
         g_tree_remove(log->events, &id);
-    for (guint i = 0; is_saved && i < texts->len; i++)
+    for (guint i = 0; i < texts->len; i++)
         remember(log, end - texts->len + i, g_steal_pointer(&texts->pdata[i]));
-    log->is_saving = FALSE;
-    group->has_ended = TRUE;
     g_cond_broadcast(&log->grown);
-    g_cond_broadcast(&log->saved);
-}
-
-static void clear_group(void *group)
-{
-    json_decref(((Group *)group)->events);
-    g_clear_error(&((Group *)group)->error);
+    return TRUE;
 }
 
 static gboolean are_events(const json_t *events)
@@ -170,21 +159,7 @@ gboolean event_log_append(EventLog *log, const char *events, GError **error)
     json_auto_t *list = json_loads(events, 0, NULL);
     if (!are_events(list))
         return HOST_FAIL(error, FAILED, "Those are not events");
-    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&log->lock);
-    Group *group = log->gathering != NULL ? g_rc_box_acquire(log->gathering) : g_rc_box_new0(Group);
-    if (group->events == NULL)
-        group->events = json_array();
-    log->gathering = group;
-    json_array_extend(group->events, list);
-    while (log->is_saving && !group->has_ended)
-        g_cond_wait(&log->saved, &log->lock);
-    if (!group->has_ended)
-        save_group(log, g_steal_pointer(&log->gathering));
-    gboolean is_saved = group->error == NULL;
-    if (!is_saved)
-        g_propagate_error(error, g_error_copy(group->error));
-    g_rc_box_release_full(group, clear_group);
-    return is_saved;
+    return group_commit_join(log->appends, list, error);
 }
 
 /* ---- Reading ---- */

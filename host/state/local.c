@@ -7,6 +7,7 @@
 
 #include "common/log.h"
 #include "host/sql.h"
+#include "host/state/group_commit.h"
 
 static const SqlSchema schema = {
     .what = "a Skep zone's state",
@@ -17,9 +18,9 @@ static const SqlSchema schema = {
 
 typedef struct {
     State state;
-    GMutex lock;
+    GroupCommit *saves; /* Of Saving. */
+    GMutex lock;        /* Guards what follows. */
     Sql *sql;
-    GAsyncQueue *waiting; /* Of Saving. */
 } Local;
 
 static gboolean take_lock(int fd, const char *folder, gboolean standby, GError **error)
@@ -87,49 +88,32 @@ typedef struct {
     const char *const *keys;
     const skep_bytes *values;
     gsize count;
-    gboolean has_ended;
-    GError *error;
 } Saving;
 
-static void commit_waiting(Local *local)
+static gboolean commit_saves(void *context, const GPtrArray *saves, GError **error)
 {
-    g_autoptr(GError) error = NULL;
-    g_autoptr(GPtrArray) group = g_ptr_array_new();
-    gboolean ok = sql_begin_write(local->sql, &error);
-    for (Saving *saving; (saving = g_async_queue_try_pop(local->waiting)) != NULL;) {
-        g_ptr_array_add(group, saving);
-        for (gsize i = 0; ok && i < saving->count; i++)
-            ok = save_record(local->sql, saving->keys[i], saving->values[i], &error);
+    Local *local = context;
+    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&local->lock);
+    gboolean ok = sql_begin_write(local->sql, error);
+    for (guint i = 0; i < saves->len; i++) {
+        const Saving *saving = saves->pdata[i];
+        for (gsize j = 0; ok && j < saving->count; j++)
+            ok = save_record(local->sql, saving->keys[j], saving->values[j], error);
     }
-    ok = sql_end(local->sql, ok, &error);
-    for (guint i = 0; i < group->len; i++) {
-        Saving *saving = group->pdata[i];
-        saving->has_ended = TRUE;
-        saving->error = ok ? NULL : g_error_copy(error);
-    }
+    return sql_end(local->sql, ok, error);
 }
 
-/* Saves that arrive during a commit share the next, and so its sync. */
 static gboolean save(State *state, const char *const *keys, const skep_bytes *values, gsize count,
                      GError **error)
 {
-    Local *local = (Local *)state;
-    Saving saving = {keys, values, count, FALSE, NULL};
-    g_async_queue_push(local->waiting, &saving);
-    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&local->lock);
-    if (!saving.has_ended)
-        commit_waiting(local);
-    if (saving.error == NULL)
-        return TRUE;
-    g_propagate_error(error, saving.error);
-    return FALSE;
+    return group_commit_join(((Local *)state)->saves, &(Saving){keys, values, count}, error);
 }
 
 static void free_local(State *state)
 {
     Local *local = (Local *)state;
     sql_free(local->sql);
-    g_async_queue_unref(local->waiting);
+    group_commit_free(local->saves);
     g_mutex_clear(&local->lock);
     g_free(local);
 }
@@ -143,7 +127,7 @@ State *local_state_open(const char *folder, GError **error)
     Local *local = g_new0(Local, 1);
     local->state = (State){load, save, free_local};
     local->sql = sql;
-    local->waiting = g_async_queue_new();
+    local->saves = group_commit_new(commit_saves, local);
     g_mutex_init(&local->lock);
     return &local->state;
 }
