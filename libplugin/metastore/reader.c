@@ -201,6 +201,8 @@ static gboolean read_table_details(Owner owner, const Selector *selector, GError
         {FACET_GRANTS, read_grants},
         {FACET_COLUMN_GRANTS, read_column_grants},
     };
+    if (selector->facets == 0 && g_tree_nnodes(selector->partitions) == 0)
+        return TRUE;
     g_autoptr(Value) table = snapshot_open(owner.snapshot, *owner.key);
     g_autoptr(GPtrArray) partitions = g_ptr_array_new_with_free_func(g_free);
     owner.table = table;

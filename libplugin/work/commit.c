@@ -116,7 +116,8 @@ static gboolean loses_commits(const Work *work, const Key *key, const Value *tab
 static gboolean judge_other_write(Work *work, Snapshot *agreed)
 {
     const Request *request = work->submission->request;
-    if (request->method->operation != OPERATION_ALTER_TABLE || request->subjects->len == 0)
+    if (request->method->operation != OPERATION_ALTER_TABLE || request->subjects->len == 0 ||
+        table_parameter(new_table(request), POINTER) == NULL)
         return TRUE;
     Key key = table_key(request);
     g_autoptr(Value) table = snapshot_open(agreed, key);

@@ -144,11 +144,18 @@ static const char *find_obstacle(const Work *work, Snapshot *snapshot, const Key
 }
 
 /* Names the first object that the write made, or moved, out of the other zones' sight. */
-static void warn_if_staying(const Work *work, Snapshot *before, Snapshot *after)
+static void warn_if_staying(const Work *work, Snapshot *before, Snapshot *after,
+                            const Change *published)
 {
+    g_autoptr(GTree) leaving = key_tree_new(NULL);
+    FOR_EACH (const Step, step, published) {
+        if (step->after.key != NULL)
+            g_tree_insert(leaving, key_ref(step->after.key), leaving);
+    }
     FOR_EACH_NODE (node, after) {
         const Key *key = g_tree_node_key(node);
-        if (image_identical(g_tree_node_value(node), g_tree_lookup(before, key)))
+        if (g_tree_lookup(leaving, key) != NULL ||
+            image_identical(g_tree_node_value(node), g_tree_lookup(before, key)))
             continue;
         Key table = key_of_table(key);
         const char *obstacle = find_obstacle(work, after, key);
@@ -300,7 +307,7 @@ gboolean work_publish(Work *work, Metastore *metastore)
     g_autoptr(Change) change = change_to_publish(before->expected, after, before->effects,
                                                  work->rules, work->site->host.zone);
     work->commit.has_landed = work->commit.is_commit && commit_has_landed(work, after);
-    warn_if_staying(work, before->expected, after);
+    warn_if_staying(work, before->expected, after, change);
     work->change = change->len > 0 ? change_pack(change) : NULL;
     return TRUE;
 }
