@@ -2,31 +2,42 @@
  * Usage: floor-rate SETTINGS_FILE WRITERS MILLISECONDS
  * Prints the writes per second that the order and the state allow with no engine. Each writer waits
  * for what a write must: its claim, the saving of its progress and of its event, and its change.
+ * The order is followed meanwhile, as a zone must, and an entry counts once it is delivered.
  */
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 
 #include "host/order/proposer.h"
 #include "storage.h"
 
 enum { CLAIM_BYTES = 100, RECORD_BYTES = 300, CHANGE_BYTES = 500, MAX_WRITERS = 1000 };
 
-static const char ZEROS[CHANGE_BYTES];
+static const char ZEROS[RECORD_BYTES];
 
 static Storage *storage;
 static Proposer *proposer;
 static GAsyncQueue *agreements[MAX_WRITERS];
 static gint writers, writes;
 
-static void on_proposed(void *context G_GNUC_UNUSED, guint64 writer, skep_status outcome)
+static void on_proposed(void *context G_GNUC_UNUSED, guint64 writer G_GNUC_UNUSED,
+                        skep_status outcome)
 {
     require(outcome == SKEP_OK, "the order refused an entry");
+}
+
+static void on_entry(void *context G_GNUC_UNUSED, const OrderEntry *entry,
+                     guint64 head G_GNUC_UNUSED)
+{
+    guint writer = 0;
+    memcpy(&writer, g_bytes_get_data(entry->bytes, NULL), sizeof writer);
     g_async_queue_push(agreements[writer], agreements[writer]);
 }
 
 static void agree(guint writer, gsize size)
 {
-    proposer_add(proposer, writer, (skep_bytes){ZEROS, size});
+    guint entry[CHANGE_BYTES / sizeof writer] = {writer};
+    proposer_add(proposer, writer, (skep_bytes){entry, size});
     g_async_queue_pop(agreements[writer]);
 }
 
@@ -57,8 +68,9 @@ int main(int argc, char **argv)
             "usage: floor-rate SETTINGS WRITERS MILLISECONDS");
     Loop *loop = loop_new();
     storage = open_storage(argv[1], loop);
-    Feed *unread = feed_new(storage->order, loop, &(FeedSink){0});
-    proposer = proposer_new(storage->order, loop, unread, on_proposed, NULL);
+    Feed *feed = feed_new(storage->order, loop, &(FeedSink){.deliver = on_entry});
+    proposer = proposer_new(storage->order, loop, feed, on_proposed, NULL);
+    feed_read_from(feed, 1);
     for (int i = 0; i < number_from(argv[2]); i++)
         agreements[i] = g_async_queue_new();
 
