@@ -12,6 +12,7 @@ struct Proposer {
     ProposedFn proposed;
     void *context;
     GThread *threads[LANES];
+    GSource *turn_end;
     gint failing;
 
     GMutex lock; /* Guards what follows. */
@@ -19,6 +20,7 @@ struct Proposer {
     GQueue batches;
     guint under_way;
     gint64 last_began;
+    gboolean is_gathering; /* The loop's turn that began the oldest batch has not ended. */
     gboolean closing;
 };
 
@@ -77,7 +79,7 @@ static Batch *next_batch(Proposer *proposer)
 {
     while (!proposer->closing) {
         gint64 due = proposer->under_way > 0 ? proposer->last_began + OVERTAKE_US : 0;
-        if (g_queue_is_empty(&proposer->batches))
+        if (g_queue_is_empty(&proposer->batches) || proposer->is_gathering)
             g_cond_wait(&proposer->changed, &proposer->lock);
         else if (g_get_monotonic_time() < due)
             g_cond_wait_until(&proposer->changed, &proposer->lock, due);
@@ -94,11 +96,22 @@ static void *run(void *argument)
     for (Batch *batch; (batch = next_batch(proposer)) != NULL; proposer->under_way--) {
         proposer->under_way++;
         proposer->last_began = g_get_monotonic_time();
+        if (!g_queue_is_empty(&proposer->batches))
+            g_cond_signal(&proposer->changed);
         g_mutex_unlock(&proposer->lock);
         append(proposer, batch);
         g_mutex_lock(&proposer->lock);
     }
     return NULL;
+}
+
+/* A turn often proposes many entries. Sent at once, its first would cost an append of its own. */
+static void on_turn_end(void *argument)
+{
+    Proposer *proposer = argument;
+    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&proposer->lock);
+    proposer->is_gathering = FALSE;
+    g_cond_signal(&proposer->changed);
 }
 
 static Batch *batch_with_room(Proposer *proposer, gsize size)
@@ -112,8 +125,9 @@ static Batch *batch_with_room(Proposer *proposer, gsize size)
     batch->ids = g_array_new(FALSE, FALSE, sizeof(guint64));
     batch->proposed = proposer->proposed;
     batch->context = proposer->context;
+    proposer->is_gathering |= g_queue_is_empty(&proposer->batches);
     g_queue_push_tail(&proposer->batches, batch);
-    g_cond_signal(&proposer->changed);
+    g_source_set_ready_time(proposer->turn_end, 0);
     return batch;
 }
 
@@ -134,6 +148,7 @@ Proposer *proposer_new(Order *order, Loop *loop, Feed *feed, ProposedFn proposed
     proposer->feed = feed;
     proposer->proposed = proposed;
     proposer->context = context;
+    proposer->turn_end = loop_add_alarm(loop, on_turn_end, proposer);
     g_mutex_init(&proposer->lock);
     g_cond_init(&proposer->changed);
     for (guint i = 0; i < LANES; i++)
@@ -150,6 +165,7 @@ void proposer_free(Proposer *proposer)
     for (guint i = 0; i < LANES; i++)
         g_thread_join(proposer->threads[i]);
     refuse_waiting(proposer);
+    source_clear(&proposer->turn_end);
     g_cond_clear(&proposer->changed);
     g_mutex_clear(&proposer->lock);
     g_free(proposer);

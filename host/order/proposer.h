@@ -1,4 +1,7 @@
-/* Appends to an order on threads of its own. What gathers during one append is the next batch. */
+/*
+ * Appends to an order on threads of its own. What gathers during one turn of the loop, or during
+ * one append, is the next batch.
+ */
 #pragma once
 
 #include "host/order/feed.h"

@@ -130,11 +130,41 @@ static void proposals_behind_a_hung_writer_end_as_never(void **state)
     sqlite3_open(rig->path, &hung);
     assert_int_equal(sqlite3_exec(hung, "BEGIN IMMEDIATE", NULL, NULL, NULL), SQLITE_OK);
     proposer_add(rig->proposer, 1, (skep_bytes){"a", 1});
+    loop_turn(rig->loop);
     g_usleep(20 * 1000);
     proposer_add(rig->proposer, 2, (skep_bytes){"b", 1});
     expect(rig, 2, "never1 never2 ");
     sqlite3_close(hung);
     assert_int_equal(head_of(rig->order), 0);
+}
+
+typedef struct {
+    Order order;
+    gint appends;
+} Counting;
+
+static gboolean count_append(Order *order, GArray *entries, guint64 *previous,
+                             GError **error G_GNUC_UNUSED)
+{
+    g_atomic_int_inc(&((Counting *)order)->appends);
+    *previous = 0;
+    for (guint i = 0; i < entries->len; i++)
+        ORDER_ENTRY(entries, i)->position = i + 1;
+    return TRUE;
+}
+
+static void the_proposals_of_one_turn_share_an_append(void **state)
+{
+    Rig *rig = *state;
+    Counting counting = {.order.append = count_append};
+    Proposer *proposer = proposer_new(&counting.order, rig->loop, rig->feed, on_proposed, rig);
+    for (int id = 1; id <= 3; id++) {
+        proposer_add(proposer, id, (skep_bytes){"a", 1});
+        g_usleep(5 * 1000);
+    }
+    expect(rig, 3, "");
+    proposer_free(proposer);
+    assert_int_equal(counting.appends, 1);
 }
 
 typedef struct {
@@ -175,6 +205,7 @@ int main(void)
         TEST(own_entries_come_once_and_in_order_however_many),
         TEST(a_trimmed_position_gives_the_snapshot),
         TEST(proposals_behind_a_hung_writer_end_as_never),
+        TEST(the_proposals_of_one_turn_share_an_append),
         TEST(a_log_that_changed_while_out_of_touch_is_not_replayed),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
