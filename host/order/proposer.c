@@ -5,6 +5,12 @@
 /* Where an append crosses to another site, the next need not wait for it to come back. */
 enum { LANES = 3, OVERTAKE_US = 10 * 1000 };
 
+/*
+ * The writers of a large batch come back one by one, and an append costs nearly as much for one
+ * entry as for fifty. So the next batch waits for half as many: as long as an append, at most this.
+ */
+enum { MAX_LINGER_US = 5 * 1000 };
+
 struct Proposer {
     Order *order;
     Loop *loop;
@@ -20,6 +26,8 @@ struct Proposer {
     GQueue batches;
     guint under_way;
     gint64 last_began;
+    guint awaited_entries;
+    gint64 awaited_until;
     gboolean is_gathering; /* The loop's turn that began the oldest batch has not ended. */
     gboolean closing;
 };
@@ -74,15 +82,24 @@ static void append(Proposer *proposer, Batch *batch)
     refuse_waiting(proposer);
 }
 
+static gint64 due_time(const Proposer *proposer, const Batch *batch)
+{
+    if (proposer->under_way > 0)
+        return proposer->last_began + OVERTAKE_US;
+    gboolean can_grow = proposer->batches.length == 1;
+    return can_grow && batch->entries->len < proposer->awaited_entries ? proposer->awaited_until
+                                                                       : 0;
+}
+
 /* Holds the lock, except while it waits. */
 static Batch *next_batch(Proposer *proposer)
 {
     while (!proposer->closing) {
-        gint64 due = proposer->under_way > 0 ? proposer->last_began + OVERTAKE_US : 0;
-        if (g_queue_is_empty(&proposer->batches) || proposer->is_gathering)
+        const Batch *oldest = g_queue_peek_head(&proposer->batches);
+        if (oldest == NULL || proposer->is_gathering)
             g_cond_wait(&proposer->changed, &proposer->lock);
-        else if (g_get_monotonic_time() < due)
-            g_cond_wait_until(&proposer->changed, &proposer->lock, due);
+        else if (g_get_monotonic_time() < due_time(proposer, oldest))
+            g_cond_wait_until(&proposer->changed, &proposer->lock, due_time(proposer, oldest));
         else
             return g_queue_pop_head(&proposer->batches);
     }
@@ -94,13 +111,17 @@ static void *run(void *argument)
     Proposer *proposer = argument;
     g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&proposer->lock);
     for (Batch *batch; (batch = next_batch(proposer)) != NULL; proposer->under_way--) {
+        guint entries = batch->entries->len;
+        gint64 began = proposer->last_began = g_get_monotonic_time();
         proposer->under_way++;
-        proposer->last_began = g_get_monotonic_time();
         if (!g_queue_is_empty(&proposer->batches))
             g_cond_signal(&proposer->changed);
         g_mutex_unlock(&proposer->lock);
         append(proposer, batch);
         g_mutex_lock(&proposer->lock);
+        gint64 ended = g_get_monotonic_time();
+        proposer->awaited_entries = entries / 2;
+        proposer->awaited_until = ended + MIN(ended - began, MAX_LINGER_US);
     }
     return NULL;
 }
@@ -138,6 +159,8 @@ void proposer_add(Proposer *proposer, guint64 id, skep_bytes entry)
     order_entries_add(batch->entries, 0, g_bytes_new(entry.data, entry.size));
     g_array_append_val(batch->ids, id);
     batch->bytes += entry.size;
+    if (batch->entries->len == proposer->awaited_entries)
+        g_source_set_ready_time(proposer->turn_end, 0);
 }
 
 Proposer *proposer_new(Order *order, Loop *loop, Feed *feed, ProposedFn proposed, void *context)

@@ -150,21 +150,25 @@ static gboolean count_append(Order *order, GArray *entries, guint64 *previous,
     *previous = 0;
     for (guint i = 0; i < entries->len; i++)
         ORDER_ENTRY(entries, i)->position = i + 1;
+    g_usleep(10 * 1000);
     return TRUE;
 }
 
-static void the_proposals_of_one_turn_share_an_append(void **state)
+static void one_turn_gives_one_append_and_a_straggler_is_not_forgotten(void **state)
 {
     Rig *rig = *state;
     Counting counting = {.order.append = count_append};
     Proposer *proposer = proposer_new(&counting.order, rig->loop, rig->feed, on_proposed, rig);
-    for (int id = 1; id <= 3; id++) {
+    for (int id = 1; id <= 8; id++) {
         proposer_add(proposer, id, (skep_bytes){"a", 1});
-        g_usleep(5 * 1000);
+        g_usleep(1000);
     }
-    expect(rig, 3, "");
-    proposer_free(proposer);
+    expect(rig, 8, "");
     assert_int_equal(counting.appends, 1);
+    proposer_add(proposer, 9, (skep_bytes){"a", 1});
+    expect(rig, 1, "");
+    proposer_free(proposer);
+    assert_int_equal(counting.appends, 2);
 }
 
 typedef struct {
@@ -205,7 +209,7 @@ int main(void)
         TEST(own_entries_come_once_and_in_order_however_many),
         TEST(a_trimmed_position_gives_the_snapshot),
         TEST(proposals_behind_a_hung_writer_end_as_never),
-        TEST(the_proposals_of_one_turn_share_an_append),
+        TEST(one_turn_gives_one_append_and_a_straggler_is_not_forgotten),
         TEST(a_log_that_changed_while_out_of_touch_is_not_replayed),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
