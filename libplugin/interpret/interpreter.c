@@ -3,7 +3,6 @@
 #include <string.h>
 
 #include "classify/reply.h"
-#include "classify/request.h"
 #include "hive/ids.h"
 #include "hive/names.h"
 #include "interpret/splice.h"
@@ -163,19 +162,28 @@ static skep_move plan(Interpreter *interpreter, Request *request, gboolean is_la
     return move_with(SKEP_MOVE_SEND, message_encode(message));
 }
 
-skep_move interpreter_begin(Interpreter *interpreter, skep_bytes request)
+skep_move interpreter_begin_decoded(Interpreter *interpreter, skep_bytes request,
+                                    const Request *decoded)
 {
     *interpreter = (Interpreter){.dialect = interpreter->dialect, .lacks = interpreter->lacks};
     skep_bytes method = {0};
     header_find_method(request, &method);
     gboolean is_lacking = (interpreter->lacks & bit_of(method)) != 0;
     gboolean is_prefixed = may_name_default_catalog(request);
-    gboolean may_be_too_new = interpreter->dialect < DIALECT_HIVE_3 &&
-                              (is_prefixed || method_find(method)->kind == SKEP_KIND_WRITE);
+    gboolean suits_any = decoded != NULL && find_newer_demand(decoded) == NULL &&
+                         !has_any_default_prefix(decoded->message->body);
+    gboolean may_be_too_new =
+        interpreter->dialect < DIALECT_HIVE_3 &&
+        (is_prefixed || (method_find(method)->kind == SKEP_KIND_WRITE && !suits_any));
     interpreter->has_newer_caller = is_prefixed;
     g_autoptr(Request) parsed = is_lacking || may_be_too_new ? request_parse(request, NULL) : NULL;
     return parsed != NULL ? plan(interpreter, parsed, is_lacking)
                           : (skep_move){.kind = SKEP_MOVE_SEND};
+}
+
+skep_move interpreter_begin(Interpreter *interpreter, skep_bytes request)
+{
+    return interpreter_begin_decoded(interpreter, request, NULL);
 }
 
 /* ---- Replies ---- */

@@ -4,6 +4,7 @@
  */
 #pragma once
 
+#include "classify/request.h"
 #include "hive/dialect.h"
 
 typedef skep_interpreter Interpreter;
@@ -17,6 +18,9 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Interpreter, interpreter_free)
 
 /* The `bytes` of a move are the caller's to free. */
 skep_move interpreter_begin(Interpreter *interpreter, skep_bytes request);
+/* The same, and cheaper, for a caller that has decoded the request. */
+skep_move interpreter_begin_decoded(Interpreter *interpreter, skep_bytes request,
+                                    const Request *decoded);
 skep_move interpreter_take_reply(Interpreter *interpreter, skep_bytes request, skep_bytes reply,
                                  gboolean is_whole);
 

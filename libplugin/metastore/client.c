@@ -119,10 +119,10 @@ gboolean metastore_write(Metastore *metastore, const char *method, Value *argume
 }
 
 GBytes *metastore_forward(Metastore *metastore, const skep_session *session, GBytes *request,
-                          GError **error)
+                          const Request *decoded, GError **error)
 {
     g_autoptr(Interpreter) interpreter = interpreter_new(metastore->dialect);
-    skep_move move = interpreter_begin(interpreter, bytes_view(request));
+    skep_move move = interpreter_begin_decoded(interpreter, bytes_view(request), decoded);
     g_autoptr(GBytes) reply = NULL;
     for (;;) {
         g_autoptr(GBytes) bytes = g_bytes_new_take((gpointer)move.bytes.data, move.bytes.size);

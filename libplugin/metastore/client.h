@@ -7,6 +7,7 @@
 #pragma once
 
 #include "catalog/image.h"
+#include "classify/request.h"
 #include "hive/dialect.h"
 
 typedef struct {
@@ -38,7 +39,7 @@ gboolean metastore_write(Metastore *metastore, const char *method, Value *argume
 
 /* Makes a client's own call, once, in the metastore's dialect, and returns the client's reply. */
 GBytes *metastore_forward(Metastore *metastore, const skep_session *session, GBytes *request,
-                          GError **error);
+                          const Request *decoded, GError **error);
 
 gboolean metastore_error_is_exception(const GError *error);
 /* Tells a metastore that is in trouble from one that cannot handle one object. */

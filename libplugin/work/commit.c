@@ -160,8 +160,8 @@ gboolean commit_push_forward(Work *work, Metastore *metastore)
         return FALSE;
     if (!points_at(table, submission->request, BASE))
         return TRUE;
-    g_autoptr(GBytes) reply =
-        metastore_forward(metastore, &submission->session, submission->bytes, &work->error);
+    g_autoptr(GBytes) reply = metastore_forward(metastore, &submission->session, submission->bytes,
+                                                submission->request, &work->error);
     metastore_forget(metastore);
     /* An exception says nothing of the first call, so the client is not given it. */
     if (reply != NULL && reply_is_result(bytes_view(reply)))
@@ -192,8 +192,8 @@ static gboolean check_own_not_overrun(Work *work, Metastore *metastore, Snapshot
                error_set(&work->error, SKEP_UNAVAILABLE, OVERRUN);
     if (work->reply == NULL || !reply_is_result(bytes_view(work->reply)))
         return TRUE;
-    g_autoptr(GBytes) reply =
-        metastore_forward(metastore, &submission->session, submission->bytes, &work->error);
+    g_autoptr(GBytes) reply = metastore_forward(metastore, &submission->session, submission->bytes,
+                                                submission->request, &work->error);
     return reply != NULL && error_set(&work->error, SKEP_CONFLICT, OVERRUN);
 }
 

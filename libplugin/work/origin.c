@@ -179,7 +179,8 @@ static gboolean send_request(Work *work, Metastore *metastore)
 {
     const Submission *submission = work->submission;
     g_autoptr(GError) problem = NULL;
-    work->reply = metastore_forward(metastore, &submission->session, submission->bytes, &problem);
+    work->reply = metastore_forward(metastore, &submission->session, submission->bytes,
+                                    submission->request, &problem);
     if (work->reply == NULL && error_status(problem) == SKEP_UNAVAILABLE) {
         work->error = g_steal_pointer(&problem);
         return FALSE;
@@ -301,14 +302,17 @@ gboolean work_publish(Work *work, Metastore *metastore)
         return give_up_reading(work) && work_save(work, FALSE);
     if (!check_vacated(work, metastore, after) ||
         !commit_check_not_overrun(work, metastore, after) ||
-        (is_doubtful && (!update_doubts(work, metastore, after) || !work_save(work, FALSE))) ||
-        !announce_own(work, after))
+        (is_doubtful && (!update_doubts(work, metastore, after) || !work_save(work, FALSE))))
         return FALSE;
     g_autoptr(Change) change = change_to_publish(before->expected, after, before->effects,
                                                  work->rules, work->site->host.zone);
+    g_autoptr(GBytes) packed = change->len > 0 ? change_pack(change) : NULL;
+    /* Last, so that writes whose events share a commit also share an append. */
+    if (!announce_own(work, after))
+        return FALSE;
     work->commit.has_landed = work->commit.is_commit && commit_has_landed(work, after);
     warn_if_staying(work, before->expected, after, change);
-    work->change = change->len > 0 ? change_pack(change) : NULL;
+    work->change = g_steal_pointer(&packed);
     return TRUE;
 }
 

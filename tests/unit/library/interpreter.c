@@ -43,7 +43,15 @@ static void ask(Talk *talk, const char *method, Value *arguments)
     g_bytes_unref(talk->request);
     talk->request = make_call(talk->protocol, method, arguments);
     assert_true(request_needs_interpreter(bytes_view(talk->request)));
-    set_move(talk, interpreter_begin(talk->interpreter, bytes_view(talk->request)));
+    skep_bytes bytes = bytes_view(talk->request);
+    set_move(talk, interpreter_begin(talk->interpreter, bytes));
+    /* The engine's way in must decide the same. */
+    g_autoptr(Request) decoded = request_parse(bytes, NULL);
+    skep_move same = interpreter_begin_decoded(talk->interpreter, bytes, decoded);
+    assert_int_equal(same.kind, talk->move.kind);
+    assert_int_equal(same.bytes.size, talk->move.bytes.size);
+    assert_memory_equal(same.bytes.data, talk->move.bytes.data, same.bytes.size);
+    set_move(talk, same);
 }
 
 static Message *sent(const Talk *talk)
