@@ -1,5 +1,7 @@
 #include "common/redact.h"
 
+#include <string.h>
+
 #define SECRET_WORDS "passw(?:or)?d|secret|credential|token|(?:access|account|api|private)[._-]?key"
 
 /* A password may hold slashes and @; a port and a path are none. The bounds keep it linear. */
@@ -18,7 +20,8 @@ static void *compile(void *pattern)
 char *redact_text(const char *text)
 {
     static GOnce once = G_ONCE_INIT;
-    if (strpbrk(text, "@=:") == NULL)
+    /* Every form above needs one of these, and most lines of the log have none. */
+    if (strpbrk(text, "@=\"") == NULL && strcasestr(text, "password:") == NULL)
         return g_strdup(text);
     const GRegex *secrets =
         g_once(&once, compile, (void *)"(?|" IN_URI "|" AS_USER "|" IN_PAIR ")");

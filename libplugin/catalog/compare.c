@@ -2,6 +2,7 @@
 
 #include "catalog/shape.h"
 #include "common/redact.h"
+#include "hive/table.h"
 #include "hive/translation.h"
 #include "match/path.h"
 #include "wire/codec.h"
@@ -34,9 +35,9 @@ static void prune_empty_fields(Value *value)
     }
 }
 
-static Value *open_comparable(skep_object_kind kind, GBytes *image)
+/* Takes `object`, which may be NULL. */
+static Value *make_comparable(skep_object_kind kind, Value *object)
 {
-    Value *object = image_open(image);
     if (object == NULL)
         return value_new_struct();
     if (kind == SKEP_OBJECT_TABLE)
@@ -48,8 +49,37 @@ static Value *open_comparable(skep_object_kind kind, GBytes *image)
 
 GBytes *image_comparable(skep_object_kind kind, GBytes *image)
 {
-    g_autoptr(Value) object = open_comparable(kind, image);
+    g_autoptr(Value) object = make_comparable(kind, image_open(image));
     return struct_encode(SKEP_PROTOCOL_COMPACT, object);
+}
+
+typedef struct {
+    Value *left, *right;
+} Opened;
+
+static void opened_clear(Opened *opened)
+{
+    value_free(opened->left);
+    value_free(opened->right);
+}
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Opened, opened_clear)
+
+/* Columns whose bytes are equal stay sealed. */
+static Opened open_both(skep_object_kind kind, GBytes *a, GBytes *b)
+{
+    Opened outlines = {image_outline(kind, a), image_outline(kind, b)};
+    if ((kind != SKEP_OBJECT_TABLE && kind != SKEP_OBJECT_PARTITION) ||
+        value_compare(object_columns(kind, outlines.left), object_columns(kind, outlines.right)) ==
+            0)
+        return outlines;
+    opened_clear(&outlines);
+    return (Opened){image_open(a), image_open(b)};
+}
+
+static Opened open_comparable(skep_object_kind kind, GBytes *a, GBytes *b)
+{
+    Opened opened = open_both(kind, a, b);
+    return (Opened){make_comparable(kind, opened.left), make_comparable(kind, opened.right)};
 }
 
 gboolean image_matches(skep_object_kind kind, GBytes *a, GBytes *b)
@@ -58,9 +88,8 @@ gboolean image_matches(skep_object_kind kind, GBytes *a, GBytes *b)
         return TRUE;
     if (a == NULL || b == NULL)
         return FALSE;
-    g_autoptr(Value) left = open_comparable(kind, a);
-    g_autoptr(Value) right = open_comparable(kind, b);
-    return value_compare(left, right) == 0;
+    g_auto(Opened) opened = open_comparable(kind, a, b);
+    return value_compare(opened.left, opened.right) == 0;
 }
 
 /* A field of a struct, or a pair of a map. */
@@ -197,21 +226,19 @@ static void list_differences(Shape shape, const char *place, const Value *expect
 
 json_t *image_differences(skep_object_kind kind, GBytes *expected, GBytes *found)
 {
-    g_autoptr(Value) left = open_comparable(kind, expected);
-    g_autoptr(Value) right = open_comparable(kind, found);
+    g_auto(Opened) opened = open_comparable(kind, expected, found);
     json_t *list = json_array();
-    list_differences((Shape)kind, "", left, right, list);
+    list_differences((Shape)kind, "", opened.left, opened.right, list);
     return list;
 }
 
 json_t *image_all_differences(skep_object_kind kind, GBytes *expected, GBytes *found)
 {
-    g_autoptr(Value) left = image_open(expected);
-    g_autoptr(Value) right = image_open(found);
-    prune_empty_fields(left);
-    prune_empty_fields(right);
+    g_auto(Opened) opened = open_both(kind, expected, found);
+    prune_empty_fields(opened.left);
+    prune_empty_fields(opened.right);
     json_t *list = json_array();
-    list_differences((Shape)kind, "", left, right, list);
+    list_differences((Shape)kind, "", opened.left, opened.right, list);
     return list;
 }
 

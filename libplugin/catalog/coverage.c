@@ -170,7 +170,7 @@ const char *coverage_zones(Coverage *coverage, const Key *key)
     const char *known = g_tree_lookup(coverage->known, key);
     if (known != NULL)
         return known;
-    g_autoptr(Value) object = snapshot_open(coverage->snapshot, *key);
+    g_autoptr(Value) object = image_outline(key->kind, g_tree_lookup(coverage->snapshot, key));
     if (object == NULL)
         return ZONES_NONE;
     g_autofree char *zones = work_out_zones(coverage, key, object);

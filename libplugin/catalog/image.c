@@ -2,6 +2,7 @@
 
 #include "catalog/shape.h"
 #include "hive/dialect.h"
+#include "hive/ids.h"
 #include "hive/table.h"
 #include "hive/translation.h"
 #include "wire/codec.h"
@@ -27,6 +28,14 @@ GBytes *image_make(skep_object_kind kind, Value *object)
 Value *image_open(GBytes *image)
 {
     return image == NULL ? NULL : struct_decode(SKEP_PROTOCOL_COMPACT, bytes_view(image), NULL);
+}
+
+Value *image_outline(skep_object_kind kind, GBytes *image)
+{
+    if (image == NULL || (kind != SKEP_OBJECT_TABLE && kind != SKEP_OBJECT_PARTITION))
+        return image_open(image);
+    int storage = kind == SKEP_OBJECT_TABLE ? TABLE_STORAGE : PARTITION_STORAGE;
+    return struct_decode_around(bytes_view(image), (const int[]){storage, STORAGE_COLUMNS, 0});
 }
 
 static Value *put_name(Role role, Value *value, gconstpointer data)
@@ -96,7 +105,7 @@ static gboolean is_iceberg_in_place(skep_object_kind kind, const Value *object,
 
 GBytes *image_map_paths(skep_object_kind kind, GBytes *image, const Mapping *mapping)
 {
-    g_autoptr(Value) object = image_open(image);
+    g_autoptr(Value) object = image_outline(kind, image);
     if (object == NULL)
         return NULL;
     if (is_iceberg_in_place(kind, object, mapping))

@@ -13,6 +13,8 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Snapshot, g_tree_unref)
 /* Takes the names and the local fields out of `object`, and undoes Hive 4's translation. */
 GBytes *image_make(skep_object_kind kind, Value *object);
 Value *image_open(GBytes *image); /* NULL gives NULL. */
+/* The same with the columns of a table or partition, which are most of it, left sealed. */
+Value *image_outline(skep_object_kind kind, GBytes *image);
 /* The struct as a metastore takes it. */
 Value *image_to_object(const Key *key, GBytes *image);
 GBytes *image_ref(GBytes *image); /* Takes NULL. */

@@ -39,13 +39,20 @@ static gboolean is_no_count(const json_t *value)
     return json_is_null(value) || g_strcmp0(json_string_value(value), "0") == 0;
 }
 
+/* Compiling a pattern costs more than matching it, and most differ before their first star. */
+static gboolean matches_field(const char *pattern, const char *field)
+{
+    return strncmp(pattern, field, strcspn(pattern, "*?")) == 0 &&
+           g_pattern_match_simple(pattern, field);
+}
+
 static Verdict verdict_on_field(const json_t *difference)
 {
     const char *field = member_text(difference, "field");
     const json_t *before = json_object_get(difference, "expected");
     const json_t *after = json_object_get(difference, "found");
     const Row *row = ROWS;
-    while (row->subject != OF_FIELD || !g_pattern_match_simple(row->pattern, field) ||
+    while (row->subject != OF_FIELD || !matches_field(row->pattern, field) ||
            (row->word != NULL && has_word(before, row->word) == has_word(after, row->word)))
         row++;
     if (row->verdict.action == TELL_REFRESH && is_no_count(before) && is_no_count(after))

@@ -6,6 +6,7 @@
 #include "base/spare.h"
 #include "wire/cursor.h"
 #include "wire/header.h"
+#include "wire/scanner.h"
 
 typedef struct {
     skep_protocol kind;
@@ -15,6 +16,7 @@ typedef struct {
     int depth;
     gboolean has_failed;
     GError *error;
+    const int *route; /* From the value being read to the list to be left sealed, or NULL. */
 } Codec;
 
 /* Making a protocol costs as much as reading a small struct. One that read well holds no state. */
@@ -44,7 +46,7 @@ static Codec codec_open(skep_protocol kind, skep_bytes input, GByteArray *output
     Cursor *cursor = (Cursor *)protocol->transport;
     cursor->unread = input;
     cursor->written = output;
-    return (Codec){kind, cursor, protocol, THRIFT_PROTOCOL_GET_CLASS(protocol), 0, FALSE, NULL};
+    return (Codec){kind, cursor, protocol, .calls = THRIFT_PROTOCOL_GET_CLASS(protocol)};
 }
 
 static void codec_close(Codec *codec)
@@ -84,17 +86,42 @@ static gboolean read_length(Codec *codec, guint32 *length)
     return TRUE;
 }
 
-static Value *read_string(Codec *codec)
+static Value *take_bytes(Codec *codec, gsize length)
 {
-    guint32 length = 0;
-    if (!read_length(codec, &length))
-        return NULL;
     skep_bytes *unread = &codec->cursor->unread;
     if (length > unread->size)
         return reject(codec, "a string is longer than the message");
     Value *value = value_new_binary(unread->data, length);
     *unread = (skep_bytes){(const char *)unread->data + length, unread->size - length};
     return value;
+}
+
+static Value *read_string(Codec *codec)
+{
+    guint32 length = 0;
+    return read_length(codec, &length) ? take_bytes(codec, length) : NULL;
+}
+
+static Value *read_sealed(Codec *codec)
+{
+    gsize length = scan_compact_list(codec->cursor->unread);
+    if (length == 0)
+        return reject(codec, "a list is damaged");
+    Value *value = take_bytes(codec, length);
+    value->is_sealed = TRUE;
+    return value;
+}
+
+static Value *read_field(Codec *codec, ThriftType type, int id)
+{
+    const int *route = codec->route;
+    gboolean is_on_route = route != NULL && route[0] == id;
+    if (is_on_route && route[1] == 0 && type == T_LIST)
+        return read_sealed(codec);
+    codec->route = is_on_route && route[1] != 0 ? route + 1 : NULL;
+    Value *field = read_value(codec, type);
+    codec->route = route;
+    return field;
 }
 
 static gboolean read_fields(Codec *codec, Value *parent)
@@ -107,7 +134,7 @@ static gboolean read_fields(Codec *codec, Value *parent)
             return FALSE;
         if (type == T_STOP)
             return TRUE;
-        Value *field = read_value(codec, type);
+        Value *field = read_field(codec, type, id);
         if (field == NULL)
             return FALSE;
         value_set(parent, id, field);
@@ -163,8 +190,8 @@ static Value *read_map(Codec *codec)
 
 static Value *read_container(Codec *codec, ThriftType type)
 {
-    if (codec->depth == CODEC_MAX_DEPTH)
-        return reject(codec, "it is nested deeper than " G_STRINGIFY(CODEC_MAX_DEPTH) " levels");
+    if (codec->depth == VALUE_MAX_DEPTH)
+        return reject(codec, "it is nested deeper than " G_STRINGIFY(VALUE_MAX_DEPTH) " levels");
     codec->depth++;
     Value *value = type == T_STRUCT ? read_struct(codec)
                    : type == T_MAP  ? read_map(codec)
@@ -221,8 +248,12 @@ static void write_struct(Codec *codec, const Value *value)
     WRITE(codec, struct_begin, "");
     for (guint i = 0; i < value_count(value); i++) {
         const Value *field = value_at(value, i);
-        WRITE(codec, field_begin, "", field->type, field->id);
-        write_value(codec, field);
+        g_assert(!field->is_sealed || codec->kind == SKEP_PROTOCOL_COMPACT);
+        WRITE(codec, field_begin, "", field->is_sealed ? T_LIST : field->type, field->id);
+        if (field->is_sealed)
+            g_byte_array_append(codec->cursor->written, (const guint8 *)field->text, field->size);
+        else
+            write_value(codec, field);
     }
     codec->calls->write_field_stop(codec->protocol, NULL);
     codec->calls->write_struct_end(codec->protocol, NULL);
@@ -336,6 +367,13 @@ Value *struct_decode(skep_protocol protocol, skep_bytes bytes, GError **error)
 {
     g_auto(Codec) codec = codec_open(protocol, bytes, NULL);
     return read_last_struct(&codec, error);
+}
+
+Value *struct_decode_around(skep_bytes bytes, const int *route)
+{
+    g_auto(Codec) codec = codec_open(SKEP_PROTOCOL_COMPACT, bytes, NULL);
+    codec.route = route;
+    return read_last_struct(&codec, NULL);
 }
 
 GBytes *struct_encode(skep_protocol protocol, const Value *value)

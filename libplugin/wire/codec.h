@@ -4,8 +4,6 @@
 #include "skep.h"
 #include "wire/value.h"
 
-#define CODEC_MAX_DEPTH 64
-
 typedef struct {
     skep_protocol protocol;
     ThriftMessageType type;
@@ -24,6 +22,11 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Message, message_free)
 
 /* A bare struct. */
 Value *struct_decode(skep_protocol protocol, skep_bytes bytes, GError **error);
+/*
+ * In the compact protocol, and with the list at `route` left sealed: a string of its bytes, which
+ * encodes to that protocol as the list again. `route` is field ids, and ends with 0.
+ */
+Value *struct_decode_around(skep_bytes bytes, const int *route);
 GBytes *struct_encode(skep_protocol protocol, const Value *value);
 
 static inline skep_bytes bytes_view(GBytes *bytes)

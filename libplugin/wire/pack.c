@@ -7,12 +7,15 @@
 
 enum { MAX_RATIO = 32 << 10 }; /* At best, four bytes of zstd stand for a block of 128 KiB. */
 
+enum { SMALL_BYTES = 2048 }; /* Below this, zstd's tables of codes take long and save little. */
+
 /* A new context asks what the processor can do, which is slow in a virtual machine. */
 static gsize compress(void *packed, gsize room, skep_bytes plain)
 {
     static Spare spare;
     ZSTD_CCtx *context = spare_take(&spare) ?: ZSTD_createCCtx();
-    gsize size = ZSTD_compressCCtx(context, packed, room, plain.data, plain.size, 1);
+    int level = plain.size < SMALL_BYTES ? -1 : 1;
+    gsize size = ZSTD_compressCCtx(context, packed, room, plain.data, plain.size, level);
     ZSTD_freeCCtx(spare_swap(&spare, context));
     return size;
 }

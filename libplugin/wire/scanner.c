@@ -5,9 +5,9 @@
  */
 #include "wire/scanner.h"
 
-#include "wire/codec.h"
 #include "wire/header.h"
 #include "wire/inspector.h"
+#include "wire/value.h"
 
 /* Inlining gives each protocol a loop of its own, with the input in registers. */
 #define HOT static inline __attribute__((always_inline))
@@ -45,7 +45,7 @@ struct skep_scanner {
     guint depth;     /* Zero before the header. */
     guint carried;
     Inspector *inspector; /* For requests. */
-    Level levels[CODEC_MAX_DEPTH];
+    Level levels[VALUE_MAX_DEPTH];
     guint8 carry[MAX_STEP_BYTES];
 };
 
@@ -130,7 +130,7 @@ HOT Step scan_string(Walk *walk)
 
 HOT Step enter(Walk *walk, Level level)
 {
-    if (G_UNLIKELY(walk->depth == CODEC_MAX_DEPTH))
+    if (G_UNLIKELY(walk->depth == VALUE_MAX_DEPTH))
         return STEP_MALFORMED;
     walk->levels[walk->depth++] = level;
     return STEP_TAKEN;
@@ -332,7 +332,7 @@ skep_scanner *scanner_new(skep_protocol protocol, uint64_t max_size)
 skep_scanner *request_scanner_new(skep_protocol protocol, const skep_limits *limits)
 {
     skep_scanner *scanner = scanner_new(protocol, limits->max_bytes);
-    guint max_depth = MIN(limits->max_depth ?: CODEC_MAX_DEPTH, CODEC_MAX_DEPTH);
+    guint max_depth = MIN(limits->max_depth ?: VALUE_MAX_DEPTH, VALUE_MAX_DEPTH);
     scanner->inspector = inspector_new(protocol, max_depth, limits->max_values ?: G_MAXUINT64);
     return scanner;
 }
@@ -355,6 +355,15 @@ skep_scan scanner_feed(skep_scanner *scanner, skep_bytes bytes, size_t *used)
     if (step != STEP_SHORT)
         scanner->failure = step == STEP_MALFORMED ? SKEP_SCAN_MALFORMED : SKEP_SCAN_TOO_LARGE;
     return scanner->failure;
+}
+
+gsize scan_compact_list(skep_bytes bytes)
+{
+    Level levels[VALUE_MAX_DEPTH];
+    const guint8 *start = bytes.data;
+    Walk walk = {start, start, start + bytes.size, bytes.size, .levels = levels, .compact = TRUE};
+    gboolean is_whole = enter_list(&walk) == STEP_TAKEN && take_steps(&walk) == STEP_TAKEN;
+    return is_whole ? (gsize)(walk.next - start) : 0;
 }
 
 void scanner_free(skep_scanner *scanner)

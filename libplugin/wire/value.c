@@ -2,7 +2,8 @@
 
 #include <string.h>
 
-enum { FIRST_ROOM = 8 }; /* A container's room doubles from here. */
+/* A container's first room is part of its node. From the second on, it doubles. */
+enum { FIRST_ROOM = 4, SECOND_ROOM = 16 };
 
 static gboolean is_container(const Value *value)
 {
@@ -22,12 +23,27 @@ static Value *new_value(ThriftType type)
     return value;
 }
 
+static Value **first_room(Value *container)
+{
+    return (Value **)(container + 1);
+}
+
+static Value *new_container(ThriftType type)
+{
+    Value *container = g_malloc(sizeof(Value) + sizeof(Value *[FIRST_ROOM]));
+    *container = (Value){.type = (guint8)type, .items = first_room(container)};
+    return container;
+}
+
 /* A GPtrArray for each container would double the cost of decoding. */
 static void insert_item(Value *container, guint index, Value *item)
 {
     guint count = container->count;
-    if (count == 0 || (count >= FIRST_ROOM && (count & (count - 1)) == 0))
-        container->items = g_renew(Value *, container->items, MAX(2 * (gsize)count, FIRST_ROOM));
+    if (count == FIRST_ROOM && container->items == first_room(container))
+        container->items =
+            memcpy(g_new(Value *, SECOND_ROOM), first_room(container), sizeof(Value *[FIRST_ROOM]));
+    else if (count >= SECOND_ROOM && (count & (count - 1)) == 0)
+        container->items = g_renew(Value *, container->items, 2 * (gsize)count);
     for (guint i = container->count++; i > index; i--)
         container->items[i] = container->items[i - 1];
     container->items[index] = item;
@@ -81,19 +97,19 @@ Value *value_new_bytes(GBytes *bytes)
 
 Value *value_new_struct(void)
 {
-    return new_value(T_STRUCT);
+    return new_container(T_STRUCT);
 }
 
 Value *value_new_list(ThriftType element_type)
 {
-    Value *list = new_value(T_LIST);
+    Value *list = new_container(T_LIST);
     list->element_type = (guint8)element_type;
     return list;
 }
 
 Value *value_new_map(ThriftType key_type, ThriftType value_type)
 {
-    Value *map = new_value(T_MAP);
+    Value *map = new_container(T_MAP);
     map->key_type = (guint8)key_type;
     map->element_type = (guint8)value_type;
     return map;
@@ -106,15 +122,17 @@ Value *value_copy(const Value *value)
     if (value->type == T_STRING) {
         Value *text = value_new_binary(value->text, value->size);
         text->id = value->id;
+        text->is_sealed = value->is_sealed;
         return text;
     }
-    Value *copy = g_memdup2(value, sizeof *value);
-    if (is_container(value)) {
-        copy->items = NULL;
-        copy->count = 0;
-        for (guint i = 0; i < value->count; i++)
-            insert_item(copy, i, value_copy(value->items[i]));
-    }
+    if (!is_container(value))
+        return g_memdup2(value, sizeof *value);
+    Value *copy = new_container(value->type);
+    copy->key_type = value->key_type;
+    copy->element_type = value->element_type;
+    copy->id = value->id;
+    for (guint i = 0; i < value->count; i++)
+        insert_item(copy, i, value_copy(value->items[i]));
     return copy;
 }
 
@@ -123,7 +141,8 @@ void value_free(Value *value)
     if (is_container(value)) {
         for (guint i = 0; i < value->count; i++)
             value_free(value->items[i]);
-        g_free((void *)value->items);
+        if (value->items != first_room(value))
+            g_free((void *)value->items);
     }
     g_free(value);
 }

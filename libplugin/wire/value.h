@@ -4,10 +4,13 @@
 #include <glib.h>
 #include <thrift/c_glib/protocol/thrift_protocol.h>
 
+#define VALUE_MAX_DEPTH 64
+
 typedef struct Value {
     guint8 type;         /* A ThriftType. */
     guint8 key_type;     /* Of a map. */
     guint8 element_type; /* Of a list or set, or of a map's values. */
+    guint8 is_sealed;    /* Of a string: see struct_decode_around. */
     gint16 id;           /* Its field id, while it is in a struct. */
     guint32 size;        /* Of a string. */
     guint32 count;       /* Of items. */

@@ -38,6 +38,27 @@ static void only_hive_4s_translation_is_undone(void **state G_GNUC_UNUSED)
     assert_false(image_matches(SKEP_OBJECT_TABLE, managed, copied));
 }
 
+static GBytes *image_with_comment(const char *comment)
+{
+    g_autoptr(Value) table = make_table("sales", "t", "file:/w/t", NULL);
+    value_set_text(value_at(table_columns(table), 0), 3, comment);
+    return image_make(SKEP_OBJECT_TABLE, table);
+}
+
+static void columns_are_compared_by_meaning_and_not_by_bytes(void **state G_GNUC_UNUSED)
+{
+    g_autoptr(GBytes) absent = image_with_comment(NULL);
+    g_autoptr(GBytes) empty = image_with_comment("");
+    g_autoptr(GBytes) given = image_with_comment("why");
+    assert_true(image_matches(SKEP_OBJECT_TABLE, absent, empty));
+    assert_false(image_matches(SKEP_OBJECT_TABLE, absent, given));
+    g_autoptr(json_t) differences = image_all_differences(SKEP_OBJECT_TABLE, empty, given);
+    g_autofree char *text = json_dumps(differences, JSON_COMPACT);
+    assert_string_equal(
+        text, "[{\"field\":\"sd.cols\",\"expected\":[{\"name\":\"id\",\"type\":\"string\"}],"
+              "\"found\":[{\"name\":\"id\",\"type\":\"string\",\"comment\":\"why\"}]}]");
+}
+
 static void an_older_zones_alter_keeps_newer_fields(void **state G_GNUC_UNUSED)
 {
     g_autoptr(GBytes) local = image_of(NULL, TRANSLATION_FULL, TRUE);
@@ -106,6 +127,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(only_hive_4s_translation_is_undone),
+        cmocka_unit_test(columns_are_compared_by_meaning_and_not_by_bytes),
         cmocka_unit_test(an_older_zones_alter_keeps_newer_fields),
         cmocka_unit_test(a_repair_from_an_older_zone_keeps_newer_fields),
         cmocka_unit_test(what_a_version_cannot_hold_is_set_aside_and_listed),

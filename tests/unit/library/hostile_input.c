@@ -74,6 +74,7 @@ static void credentials_are_hidden_and_the_rest_is_kept(void **state G_GNUC_UNUS
         {"jdbc:x://u:p@ss@h/db", "jdbc:x://u:***@h/db"},
         {"https://abc@h/a", "https://***@h/a"},
         {"password: x, password = a,b, c=d", "password: ***, password = ***, c=d"},
+        {"bad PassWord: x", "bad PassWord: ***"},
         {"{\"secret\": \"x y\", \"a\": 1}", "{\"secret\": ***, \"a\": 1}"},
         {"skep.link.token.file: it is empty", "skep.link.token.file: it is empty"},
         {"hdfs://nn:8020/user/ann@x/day=1", "hdfs://nn:8020/user/ann@x/day=1"},

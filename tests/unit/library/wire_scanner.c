@@ -151,6 +151,48 @@ static void check_mutant(skep_protocol protocol, skep_bytes mutant, gsize chunk)
     assert_true(decoded == NULL || scan != SKEP_SCAN_MORE);
 }
 
+static void a_sealed_list_is_written_as_it_was_read(void **state G_GNUC_UNUSED)
+{
+    static const int route[] = {7, 1, 0};
+    for (guint seed = 0; seed < SEEDS; seed++) {
+        g_autoptr(GRand) rand = g_rand_new_with_seed(seed);
+        g_autoptr(Value) outer = random_value(rand, T_STRUCT, 0);
+        value_set(outer, 1, random_value(rand, T_LIST, 0));
+        value_set(outer, 7, random_value(rand, T_STRUCT, 0));
+        value_set(value_field(outer, 7), 1, random_value(rand, T_LIST, 0));
+        g_autoptr(GBytes) bytes = struct_encode(SKEP_PROTOCOL_COMPACT, outer);
+        g_autoptr(Value) outline = struct_decode_around(bytes_view(bytes), route);
+        g_autoptr(Value) copy = value_copy(outline);
+        g_autoptr(GBytes) again = struct_encode(SKEP_PROTOCOL_COMPACT, copy);
+        assert_true(g_bytes_equal(bytes, again));
+
+        g_autoptr(Value) sealed = value_steal(value_field(outline, 7), 1);
+        value_set(value_field(outer, 7), 1, NULL);
+        assert_true(sealed->is_sealed);
+        assert_int_equal(value_compare(outline, outer), 0);
+
+        gsize cut = g_rand_int_range(rand, 0, (gint32)sealed->size);
+        g_autofree void *start = g_memdup2(sealed->text, cut);
+        assert_int_equal(scan_compact_list((skep_bytes){start ?: "", cut}), 0);
+    }
+}
+
+static void a_container_keeps_its_items_as_it_grows_and_shrinks(void **state G_GNUC_UNUSED)
+{
+    g_autoptr(GRand) rand = g_rand_new_with_seed(1);
+    for (int most = 1; most < 80; most++) {
+        g_autoptr(Value) value = value_new_struct();
+        gboolean has[80] = {0};
+        for (int step = 0; step < 8 * most; step++) {
+            int id = g_rand_int_range(rand, 0, most);
+            has[id] = step / (2 * most) % 2 == 0;
+            value_set(value, id, has[id] ? value_new_integer(T_I32, id + 1) : NULL);
+            for (id = 0; id < most; id++)
+                assert_int_equal(value_field_integer(value, id), has[id] ? id + 1 : 0);
+        }
+    }
+}
+
 static void damaged_messages_get_one_verdict(void **state G_GNUC_UNUSED)
 {
     for (guint seed = 0; seed < 4 * SEEDS; seed++) {
@@ -168,13 +210,13 @@ static void damaged_messages_get_one_verdict(void **state G_GNUC_UNUSED)
 static void both_allow_the_same_depth(void **state G_GNUC_UNUSED)
 {
     g_autoptr(Value) body = value_new_struct();
-    for (int depth = 2; depth <= CODEC_MAX_DEPTH + 2; depth++) {
+    for (int depth = 2; depth <= VALUE_MAX_DEPTH + 2; depth++) {
         Value *outer = value_new_struct();
         value_set(outer, 1, body);
         body = outer;
         g_autoptr(GBytes) bytes = encode(depth % 2, body, 1);
         g_autoptr(Message) decoded = message_decode(bytes_view(bytes), NULL);
-        assert_int_equal(decoded != NULL, depth <= CODEC_MAX_DEPTH);
+        assert_int_equal(decoded != NULL, depth <= VALUE_MAX_DEPTH);
         assert_int_equal(scan_whole(depth % 2, bytes_view(bytes), 0),
                          decoded != NULL ? SKEP_SCAN_DONE : SKEP_SCAN_MALFORMED);
     }
@@ -206,6 +248,8 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(finds_each_end_wherever_the_stream_is_cut),
         cmocka_unit_test(values_survive_both_protocols),
+        cmocka_unit_test(a_sealed_list_is_written_as_it_was_read),
+        cmocka_unit_test(a_container_keeps_its_items_as_it_grows_and_shrinks),
         cmocka_unit_test(damaged_messages_get_one_verdict),
         cmocka_unit_test(both_allow_the_same_depth),
         cmocka_unit_test(announced_sizes_are_judged_at_once),
