@@ -128,11 +128,44 @@ HOT Step scan_string(Walk *walk)
     return STEP_TAKEN;
 }
 
+/* Whether nobody needs to hear of each step, and lengths are at fixed places. */
+HOT gboolean may_hurry(const Walk *walk)
+{
+    return !walk->compact && walk->inspector == NULL;
+}
+
+/* Most of a large reply is strings in structs. This passes a run of them that is all at hand. */
+HOT void pass_string_fields(Walk *walk)
+{
+    enum { HEAD_BYTES = 1 + sizeof(gint16) + sizeof(guint32) };
+    while (walk->end - walk->next >= HEAD_BYTES && walk->next[0] == T_STRING) {
+        guint32 length = 0;
+        memcpy(&length, walk->next + HEAD_BYTES - sizeof length, sizeof length);
+        gint64 size = HEAD_BYTES + (gint64)GUINT32_FROM_BE(length);
+        if (G_UNLIKELY(size > MIN(walk->end - walk->next, G_MAXINT32)))
+            return;
+        walk->next += size;
+    }
+}
+
+/* Passes a struct that has only strings, as a column has, or else nothing. */
+HOT gboolean pass_flat_struct(Walk *walk)
+{
+    const guint8 *start = walk->next;
+    pass_string_fields(walk);
+    if (walk->next < walk->end && *walk->next++ == T_STOP)
+        return TRUE;
+    walk->next = start;
+    return FALSE;
+}
+
 HOT Step enter(Walk *walk, Level level)
 {
     if (G_UNLIKELY(walk->depth == VALUE_MAX_DEPTH))
         return STEP_MALFORMED;
-    walk->levels[walk->depth++] = level;
+    gboolean is_empty = level.type != T_STRUCT && level.items_left == 0;
+    if (!is_empty || !may_hurry(walk))
+        walk->levels[walk->depth++] = level;
     return STEP_TAKEN;
 }
 
@@ -146,7 +179,13 @@ HOT Step enter_list(Walk *walk)
     guint8 type = walk->compact ? first & 0x0f : first;
     Shape shape = shape_of(walk, type);
     walk->items[0] = walk->items[1] = count > 0 ? type : 0;
-    return step != STEP_TAKEN ? step : enter(walk, (Level){(guint32)count, {shape, shape}, T_LIST});
+    if (step != STEP_TAKEN)
+        return step;
+    if (may_hurry(walk) && shape == SHAPE_STRUCT && walk->depth + 1 < VALUE_MAX_DEPTH) {
+        while (count > 0 && pass_flat_struct(walk))
+            count--;
+    }
+    return enter(walk, (Level){(guint32)count, {shape, shape}, T_LIST});
 }
 
 HOT Step enter_map(Walk *walk)
@@ -256,9 +295,11 @@ HOT Step take_steps(Walk *walk)
     const guint8 *step_start = walk->next;
     Step step = walk->depth == 0 ? scan_header(walk) : STEP_TAKEN;
     while (G_LIKELY(step == STEP_TAKEN && walk->depth > 0)) {
-        step_start = walk->next;
         guint depth = walk->depth;
         Level *level = &walk->levels[depth - 1];
+        if (may_hurry(walk) && level->type == T_STRUCT)
+            pass_string_fields(walk);
+        step_start = walk->next;
         step = level->type == T_STRUCT ? scan_field(walk) : scan_item(walk, level);
         if (walk->inspector != NULL && step == STEP_TAKEN)
             step = inspect(walk, step_start, depth);

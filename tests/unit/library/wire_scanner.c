@@ -207,18 +207,47 @@ static void damaged_messages_get_one_verdict(void **state G_GNUC_UNUSED)
     }
 }
 
+/* Takes `body`, which is `depth` deep. */
+static void nest_past_the_limit(Value *body, int depth)
+{
+    while (++depth <= VALUE_MAX_DEPTH + 2) {
+        body = fields("v", body);
+        for (int protocol = 0; protocol < 2; protocol++) {
+            g_autoptr(GBytes) bytes = encode(protocol, body, 1);
+            g_autoptr(Message) decoded = message_decode(bytes_view(bytes), NULL);
+            assert_int_equal(decoded != NULL, depth <= VALUE_MAX_DEPTH);
+            assert_int_equal(scan_whole(protocol, bytes_view(bytes), 0),
+                             decoded != NULL ? SKEP_SCAN_DONE : SKEP_SCAN_MALFORMED);
+        }
+    }
+    value_free(body);
+}
+
 static void both_allow_the_same_depth(void **state G_GNUC_UNUSED)
 {
-    g_autoptr(Value) body = value_new_struct();
-    for (int depth = 2; depth <= VALUE_MAX_DEPTH + 2; depth++) {
-        Value *outer = value_new_struct();
-        value_set(outer, 1, body);
-        body = outer;
-        g_autoptr(GBytes) bytes = encode(depth % 2, body, 1);
-        g_autoptr(Message) decoded = message_decode(bytes_view(bytes), NULL);
-        assert_int_equal(decoded != NULL, depth <= VALUE_MAX_DEPTH);
-        assert_int_equal(scan_whole(depth % 2, bytes_view(bytes), 0),
-                         decoded != NULL ? SKEP_SCAN_DONE : SKEP_SCAN_MALFORMED);
+    Value *columns = value_new_list(T_STRUCT);
+    value_append(columns, fields("ss", "id", "string"));
+    nest_past_the_limit(columns, 2);
+    nest_past_the_limit(value_new_list(T_STRUCT), 1);
+    nest_past_the_limit(value_new_struct(), 1);
+}
+
+static void columns_end_wherever_they_are_cut(void **state G_GNUC_UNUSED)
+{
+    Value *columns = value_new_list(T_STRUCT);
+    value_append(columns, fields("ss", "id", "string"));
+    value_append(columns, fields(""));
+    value_append(columns, fields("sis", "id", 1, ""));
+    value_append(columns, fields("s", "last"));
+    g_autoptr(Value) body = fields("svs", "before", columns, "after");
+    g_autoptr(GBytes) message = encode(SKEP_PROTOCOL_BINARY, body, 1);
+    skep_bytes bytes = bytes_view(message);
+    for (gsize chunk = 1; chunk < bytes.size; chunk++) {
+        g_autoptr(skep_scanner) scanner = scanner_new(SKEP_PROTOCOL_BINARY, 0);
+        gsize used = 0;
+        assert_int_equal(feed(scanner, bytes, chunk, &used), SKEP_SCAN_DONE);
+        assert_int_equal(used, bytes.size);
+        assert_int_equal(scan_whole(SKEP_PROTOCOL_BINARY, bytes, chunk), SKEP_SCAN_TOO_LARGE);
     }
 }
 
@@ -252,6 +281,7 @@ int main(void)
         cmocka_unit_test(a_container_keeps_its_items_as_it_grows_and_shrinks),
         cmocka_unit_test(damaged_messages_get_one_verdict),
         cmocka_unit_test(both_allow_the_same_depth),
+        cmocka_unit_test(columns_end_wherever_they_are_cut),
         cmocka_unit_test(announced_sizes_are_judged_at_once),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
