@@ -93,7 +93,8 @@ def _copy(lab: Lab, number: int) -> Pair:
     _furnish_files(lab)
     here, there = (zone.warehouse_path / f"{FILES}.db" for zone in lab.zones)
     turns = {
-        "skep": partial(_run, lab.zones[1], f"/policies/{FILES}/run"),
+        # Asking again and again would take processor time from the copy.
+        "skep": partial(_run, lab.zones[1], f"/policies/{FILES}/run?wait=true"),
         "bare": partial(subprocess.run, ["rclone", "copy", "--config=", here, there], check=True),
     }
     taken = {}

@@ -63,7 +63,7 @@ def _engine(order_name: str, lab: Lab, _round: int) -> Pair:
 
 def _floor(order_name: str, lab: Lab, _round: int) -> Pair:
     entries = _rate(lab, order_name, "order", TURN_MS)
-    return Pair(_rate(lab, order_name, "floor", WRITERS, TURN_MS), entries / 2)
+    return Pair(_rate(lab, order_name, "floor", WRITERS, TURN_MS, "table"), entries / 2)
 
 
 ROWS = [

@@ -63,10 +63,12 @@ def _rates(
     return Pair(*map(mean, rates))
 
 
-def _beside_haproxy(name: str, exchange: Callable[[], Exchange], connections: int) -> Row:
+def _beside_haproxy(
+    name: str, exchange: Callable[[], Exchange], connections: int, target: float | None = 0.9
+) -> Row:
     contenders: list[Contender] = [(peers.skep_proxy, connections), (peers.haproxy, connections)]
     measure = partial(_rates, exchange, contenders)
-    return Row(f"rate: {name}", "/s", "HAProxy", 0.9, measure, without_zones, is_least=True)
+    return Row(f"rate: {name}", "/s", "HAProxy", target, measure, without_zones, is_least=True)
 
 
 def _more_connections(start: Starter, lab: Lab, turn: int) -> Pair:
@@ -76,6 +78,7 @@ def _more_connections(start: Starter, lab: Lab, turn: int) -> Pair:
 
 ROWS = [
     _beside_haproxy("reads on 64 connections", small_read, 64),
+    _beside_haproxy("reads on 640 connections", small_read, 640, target=None),
     _beside_haproxy("8 MB replies", _large_read, 1),
     *(
         Row(

@@ -1,22 +1,17 @@
 """A replicated write beside the same write sent straight to the same metastore."""
 
-import json
 import time
-from base64 import b64encode
 from collections.abc import Callable, Iterator
-from contextlib import closing, contextmanager
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from functools import partial
-from http.client import HTTPConnection
 from statistics import median, quantiles
 from typing import Any, TypeAlias
-from urllib.parse import urlsplit
 
 from bench.bare import seconds, seconds_waited
 from bench.rows import Pair, Row
 from bench.stage import DIRECT, REPLICATED, on_etcd
 from lab import Client, Lab, LabError, objects, ttypes
-from lab.files import read_site
 
 POLL_S = 0.0005
 
@@ -43,8 +38,6 @@ Preparation: TypeAlias = Callable[[Writer, str], Callable[[], object]]
 
 
 Timer: TypeAlias = Callable[[Callable[[], object]], float]
-# Gives the readings before and after a write to the table of that name.
-Reads: TypeAlias = Callable[[Client, str], tuple[Callable[[], object], Callable[[], object]]]
 
 
 def create_table(writer: Writer, name: str) -> Callable[[], object]:
@@ -66,7 +59,7 @@ def add_partitions(count: int, writer: Writer, name: str) -> Callable[[], object
     return partial(writer.client.add_partitions, partitions)
 
 
-def _has_table(client: Client, db: str, name: str) -> bool:
+def has_table(client: Client, db: str, name: str) -> bool:
     try:
         client.get_table(db, name)
     except ttypes.NoSuchObjectException:
@@ -80,7 +73,7 @@ def create_table_and_watch(watcher: Client, writer: Writer, name: str) -> Callab
     def create_and_watch() -> None:
         create()
         deadline = time.monotonic() + 30
-        while not _has_table(watcher, writer.db, name):
+        while not has_table(watcher, writer.db, name):
             if time.monotonic() > deadline:
                 raise LabError(f"the other zone never showed {name}")
             time.sleep(POLL_S)
@@ -145,7 +138,7 @@ def _write_row(name: str, prepare: Preparation, calls: int, target: float = 2) -
     return Row(f"write: {name}", "ms", "direct", target, measure)
 
 
-def _percentile_99(times: list[float]) -> float:
+def percentile_99(times: list[float]) -> float:
     return quantiles(times, n=100, method="inclusive")[98]
 
 
@@ -154,74 +147,7 @@ def _time_to_other_zone(lab: Lab, round_number: int) -> Pair:
         watcher.get_database(REPLICATED)
         watched = partial(create_table_and_watch, watcher)
         shown_ms, direct_ms = _times(lab, watched, create_table, 100, round_number, seconds)
-    return Pair(_percentile_99(shown_ms), median(direct_ms))
-
-
-def _floor_of_lag(lab: Lab, _round: int) -> Pair:
-    """The calls that both zones make until a new table shows, made in turn by a bare client."""
-    whole, alone = [], []
-    with writers(lab) as (_, writer), lab.zones[1].client(direct=True, user="lab") as other:
-        if DIRECT not in other.get_all_databases():
-            other.create_database(objects.database(DIRECT))
-        for name in (f"l{time.monotonic_ns()}" for _ in range(100)):
-            times = []
-            for client in writer.client, other:
-                write = create_table(replace(writer, client=client), name)
-                before, after = _reads_of_table(client, name)
-                times += [1000 * seconds_waited(call) for call in (before, write, after)]
-            whole.append(sum(times))
-            alone.append(times[1])
-    return Pair(_percentile_99(whole), median(alone))
-
-
-def _reads_of_table(client: Client, name: str) -> tuple[Callable[[], object], Callable[[], object]]:
-    read = partial(_has_table, client, DIRECT, name)
-    return read, read
-
-
-def _reads_of_partition(
-    client: Client, name: str
-) -> tuple[Callable[[], object], Callable[[], object]]:
-    def before() -> None:
-        client.get_table(DIRECT, name)
-        client.get_partitions_by_names(DIRECT, name, ["day=0"])
-
-    return before, partial(client.get_partition, DIRECT, name, ["0"])
-
-
-@contextmanager
-def _bare_append(lab: Lab) -> Iterator[Callable[[], object]]:
-    """One put of 500 bytes to the first etcd member. Without etcd, nothing."""
-    endpoints = read_site(lab.zones[0].config).get("skep.order.etcd.endpoints")
-    if endpoints is None:
-        yield lambda: None
-        return
-    body = json.dumps(
-        {"key": b64encode(b"/floor").decode(), "value": b64encode(bytes(500)).decode()}
-    )
-    with closing(HTTPConnection(urlsplit(endpoints.split(",")[0]).netloc)) as member:
-
-        def put() -> None:
-            member.request("POST", "/v3/kv/put", body.encode())
-            if "header" not in json.load(member.getresponse()):
-                raise LabError("etcd refused a put")
-
-        yield put
-
-
-def _floor(prepare: Preparation, reads: Reads, lab: Lab, _round: int) -> Pair:
-    """What a replicated write waits for, done by a bare client, beside the write alone."""
-    whole, alone = [], []
-    with writers(lab) as (_, writer), _bare_append(lab) as append:
-        for name in (f"f{time.monotonic_ns()}" for _ in range(30)):
-            write, (before, after) = prepare(writer, name), reads(writer.client, name)
-            claim, read, written, *rest = (
-                1000 * seconds_waited(call) for call in (append, before, write, after, append)
-            )
-            # The first reading is made while the claim is agreed.
-            whole.append(max(claim, read) + written + sum(rest))
-            alone.append(written)
-    return Pair(median(whole), median(alone))
+    return Pair(percentile_99(shown_ms), median(direct_ms))
 
 
 SMALL_WRITES = [
@@ -229,22 +155,11 @@ SMALL_WRITES = [
     _write_row("alter_table", alter_table, calls=30),
     _write_row("add 1 partition", partial(add_partitions, 1), calls=30),
 ]
-FLOORS = [
-    Row(f"write's floor: {name}", "ms", "direct", None, partial(_floor, prepare, reads))
-    for name, prepare, reads in (
-        ("create_table", create_table, _reads_of_table),
-        ("alter_table", alter_table, _reads_of_table),
-        ("add 1 partition", partial(add_partitions, 1), _reads_of_partition),
-    )
-]
 ETCD_ROWS = [
-    *(replace(row, name=f"etcd {row.name}", target=2.5, stage=on_etcd) for row in SMALL_WRITES),
-    *(replace(row, name=f"etcd {row.name}", stage=on_etcd) for row in FLOORS),
+    replace(row, name=f"etcd {row.name}", target=2.5, stage=on_etcd) for row in SMALL_WRITES
 ]
 ROWS = [
     *SMALL_WRITES,
-    *FLOORS,
     _write_row("add 1,000 partitions", partial(add_partitions, 1000), calls=1, target=1.3),
     Row("lag: until zone 2 has a table, 99th pct", "ms", "direct", 5, _time_to_other_zone),
-    Row("lag's floor: 99th pct", "ms", "direct", None, _floor_of_lag),
 ]

@@ -1,13 +1,15 @@
 /*
- * Usage: floor-rate SETTINGS_FILE WRITERS MILLISECONDS
- * Prints the writes per second that the order and the state allow with no engine. Each writer waits
- * for what a write must: its claim, the saving of its progress and of its event, and its change.
+ * Usage: floor-rate SETTINGS_FILE WRITERS MILLISECONDS READING_FILE
+ * Prints the writes per second that the order, the state and Thrift's codec allow with no engine.
+ * Each writer waits for what a write must: its claim, the saving of its progress and of its event,
+ * and its change. It also decodes and encodes the two readings that a change is made of.
  * The order is followed meanwhile, as a zone must, and an entry counts once it is delivered.
  */
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
+#include "common/loader.h"
 #include "host/order/proposer.h"
 #include "storage.h"
 
@@ -15,6 +17,8 @@ enum { CLAIM_BYTES = 100, RECORD_BYTES = 300, CHANGE_BYTES = 500, MAX_WRITERS = 
 
 static const char ZEROS[RECORD_BYTES];
 
+static const skep_api *api;
+static Message reading;
 static Storage *storage;
 static Proposer *proposer;
 static GAsyncQueue *agreements[MAX_WRITERS];
@@ -50,12 +54,23 @@ static void save(const char *kind, guint writer)
     require_no_error(error);
 }
 
+static void make_image(void)
+{
+    skep_bytes image = {0};
+    require(api->message_convert((skep_bytes){reading.data, reading.size}, SKEP_PROTOCOL_COMPACT,
+                                 &image, NULL) == SKEP_OK,
+            "the reading is malformed");
+    api->release(image.data);
+}
+
 static void *keep_writing(void *argument G_GNUC_UNUSED)
 {
     guint writer = (guint)g_atomic_int_add(&writers, 1);
     for (;; g_atomic_int_inc(&writes)) {
         agree(writer, CLAIM_BYTES);
+        make_image();
         save("progress", writer);
+        make_image();
         save("event", writer);
         agree(writer, CHANGE_BYTES);
     }
@@ -64,10 +79,14 @@ static void *keep_writing(void *argument G_GNUC_UNUSED)
 
 int main(int argc, char **argv)
 {
-    require(argc == 4 && number_from(argv[2]) <= MAX_WRITERS,
-            "usage: floor-rate SETTINGS WRITERS MILLISECONDS");
+    require(argc == 5 && number_from(argv[2]) <= MAX_WRITERS,
+            "usage: floor-rate SETTINGS WRITERS MILLISECONDS READING");
     Loop *loop = loop_new();
     storage = open_storage(argv[1], loop);
+    GError *error = NULL;
+    api = loader_open(storage->settings, &error);
+    require_no_error(error);
+    reading = read_message(argv[4]);
     Feed *feed = feed_new(storage->order, loop, &(FeedSink){.deliver = on_entry});
     proposer = proposer_new(storage->order, loop, feed, on_proposed, NULL);
     feed_read_from(feed, 1);

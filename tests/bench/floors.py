@@ -1,0 +1,152 @@
+"""What a replicated write must wait for, done by a bare client with no Skep."""
+
+import json
+import os
+import time
+from base64 import b64encode
+from collections.abc import Callable, Iterator
+from contextlib import closing, contextmanager
+from dataclasses import replace
+from functools import partial
+from http.client import HTTPConnection
+from pathlib import Path
+from statistics import median
+from tempfile import TemporaryFile, mkdtemp
+from typing import TypeAlias
+from urllib.parse import urlsplit
+
+from bench import peers
+from bench.bare import seconds, seconds_waited
+from bench.rows import Pair, Row
+from bench.stage import DIRECT, on_etcd
+from bench.writes import (
+    Preparation,
+    Writer,
+    add_partitions,
+    alter_table,
+    create_table,
+    has_table,
+    percentile_99,
+    time_ms,
+    writers,
+)
+from lab import Client, Lab, LabError, objects
+from lab.client import connect
+from lab.files import read_site
+
+# Gives the readings before and after a write to the table of that name.
+Reads: TypeAlias = Callable[[Client, str], tuple[Callable[[], object], Callable[[], object]]]
+# Does one step, and gives the seconds that count.
+Step: TypeAlias = Callable[[], float]
+
+
+def _floor_of_lag(lab: Lab, _round: int) -> Pair:
+    """The calls that both zones make until a new table shows, made in turn by a bare client."""
+    whole, alone = [], []
+    with writers(lab) as (_, writer), lab.zones[1].client(direct=True, user="lab") as other:
+        if DIRECT not in other.get_all_databases():
+            other.create_database(objects.database(DIRECT))
+        for name in (f"l{time.monotonic_ns()}" for _ in range(100)):
+            times = []
+            for client in writer.client, other:
+                write = create_table(replace(writer, client=client), name)
+                before, after = _reads_of_table(client, name)
+                times += [1000 * seconds_waited(call) for call in (before, write, after)]
+            whole.append(sum(times))
+            alone.append(times[1])
+    return Pair(percentile_99(whole), median(alone))
+
+
+def _reads_of_table(client: Client, name: str) -> tuple[Callable[[], object], Callable[[], object]]:
+    read = partial(has_table, client, DIRECT, name)
+    return read, read
+
+
+def _reads_of_partition(
+    client: Client, name: str
+) -> tuple[Callable[[], object], Callable[[], object]]:
+    def before() -> None:
+        client.get_table(DIRECT, name)
+        client.get_partitions_by_names(DIRECT, name, ["day=0"])
+
+    return before, partial(client.get_partition, DIRECT, name, ["0"])
+
+
+@contextmanager
+def _bare_save(lab: Lab) -> Iterator[Step]:
+    """The least that is durable: one page, written in place and synced."""
+    with TemporaryFile(dir=lab.folder) as file:
+
+        def save() -> None:
+            os.pwrite(file.fileno(), bytes(4096), 0)
+            os.fdatasync(file.fileno())
+
+        save()
+        yield partial(seconds, save)  # Its processor time is the kernel's, so it counts.
+
+
+@contextmanager
+def _bare_append(lab: Lab) -> Iterator[Step]:
+    """One put of 500 bytes to the first etcd member. Without etcd, a save."""
+    endpoints = read_site(lab.zones[0].config).get("skep.order.etcd.endpoints")
+    if endpoints is None:
+        with _bare_save(lab) as save:
+            yield save
+        return
+    body = json.dumps(
+        {"key": b64encode(b"/floor").decode(), "value": b64encode(bytes(500)).decode()}
+    )
+    with closing(HTTPConnection(urlsplit(endpoints.split(",")[0]).netloc)) as member:
+
+        def put() -> None:
+            member.request("POST", "/v3/kv/put", body.encode())
+            if "header" not in json.load(member.getresponse()):
+                raise LabError("etcd refused a put")
+
+        yield partial(seconds_waited, put)
+
+
+@contextmanager
+def _relayed_writer(lab: Lab) -> Iterator[Writer]:
+    """A write passes the proxy and the host. Two HAProxies take their places."""
+    folder = Path(mkdtemp(dir=lab.folder))
+    with (
+        peers.haproxy(folder / "host", lab.zones[0].metastore_address) as host,
+        peers.haproxy(folder / "proxy", host.address) as proxy,
+        connect(proxy.address, user="lab") as client,
+    ):
+        client.get_database(DIRECT)
+        yield Writer(lab, client, DIRECT)
+
+
+def _floor(prepare: Preparation, reads: Reads, lab: Lab, _round: int) -> Pair:
+    whole, alone = [], []
+    with (
+        writers(lab) as (_, direct),
+        _relayed_writer(lab) as relayed,
+        _bare_save(lab) as save,
+        _bare_append(lab) as append,
+    ):
+        for name in (f"f{time.monotonic_ns()}" for _ in range(30)):
+            alone.append(time_ms(direct, prepare, f"{name}_alone"))
+            calls = prepare(relayed, name), *reads(direct.client, name)
+            write, before, after = (partial(seconds_waited, call) for call in calls)
+            lab.settle()  # As before every other timed write.
+            claim, read, *rest = (
+                step() for step in (append, before, save, write, after, save, append)
+            )
+            # The first reading is made while the claim is agreed.
+            whole.append(1000 * (max(claim, read) + sum(rest)))
+    return Pair(median(whole), median(alone))
+
+
+WRITES = [
+    Row(f"write's floor: {name}", "ms", "direct", None, partial(_floor, prepare, reads))
+    for name, prepare, reads in (
+        ("create_table", create_table, _reads_of_table),
+        ("alter_table", alter_table, _reads_of_table),
+        ("add 1 partition", partial(add_partitions, 1), _reads_of_partition),
+    )
+]
+ROWS = [Row("lag's floor: 99th pct", "ms", "direct", None, _floor_of_lag), *WRITES]
+ETCD_ROWS = [replace(row, name=f"etcd {row.name}", stage=on_etcd) for row in WRITES]
