@@ -1,7 +1,7 @@
 """What a replicated write must wait for, done by a bare client with no Skep."""
 
 import json
-import os
+import sqlite3
 import time
 from base64 import b64encode
 from collections.abc import Callable, Iterator
@@ -9,9 +9,10 @@ from contextlib import closing, contextmanager
 from dataclasses import replace
 from functools import partial
 from http.client import HTTPConnection
+from itertools import permutations
 from pathlib import Path
 from statistics import median
-from tempfile import TemporaryFile, mkdtemp
+from tempfile import mkdtemp
 from typing import TypeAlias
 from urllib.parse import urlsplit
 
@@ -38,6 +39,8 @@ from lab.files import read_site
 Reads: TypeAlias = Callable[[Client, str], tuple[Callable[[], object], Callable[[], object]]]
 # Does one step, and gives the seconds that count.
 Step: TypeAlias = Callable[[], float]
+
+LOG_PAGES = 1000  # After these, SQLite starts its write-ahead log again.
 
 
 def _floor_of_lag(lab: Lab, _round: int) -> Pair:
@@ -74,15 +77,17 @@ def _reads_of_partition(
 
 @contextmanager
 def _bare_save(lab: Lab) -> Iterator[Step]:
-    """The least that is durable: one page, written in place and synced."""
-    with TemporaryFile(dir=lab.folder) as file:
-
-        def save() -> None:
-            os.pwrite(file.fileno(), bytes(4096), 0)
-            os.fdatasync(file.fileno())
-
-        save()
-        yield partial(seconds, save)  # Its processor time is the kernel's, so it counts.
+    """One row of 500 bytes, committed to SQLite as durably as Skep's."""
+    path = Path(mkdtemp(dir=lab.folder), "floor.db")
+    with closing(sqlite3.connect(path, isolation_level=None)) as db:
+        db.executescript(
+            "PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; CREATE TABLE saved (bytes BLOB)"
+        )
+        save = partial(db.execute, "INSERT INTO saved VALUES (zeroblob(500))")
+        # A log that is still growing would cost more than a running host's does.
+        for _ in range(LOG_PAGES):
+            save()
+        yield partial(seconds, save)  # Its processor time is not Python's, so it counts.
 
 
 @contextmanager
@@ -120,15 +125,16 @@ def _relayed_writer(lab: Lab) -> Iterator[Writer]:
 
 
 def _floor(prepare: Preparation, reads: Reads, lab: Lab, _round: int) -> Pair:
-    whole, alone = [], []
+    whole: list[float] = []
+    alone: list[float] = []
     with (
-        writers(lab) as (_, direct),
+        writers(lab) as (proxied, direct),
         _relayed_writer(lab) as relayed,
         _bare_save(lab) as save,
         _bare_append(lab) as append,
     ):
-        for name in (f"f{time.monotonic_ns()}" for _ in range(30)):
-            alone.append(time_ms(direct, prepare, f"{name}_alone"))
+
+        def time_whole(name: str) -> None:
             calls = prepare(relayed, name), *reads(direct.client, name)
             write, before, after = (partial(seconds_waited, call) for call in calls)
             lab.settle()  # As before every other timed write.
@@ -137,6 +143,16 @@ def _floor(prepare: Preparation, reads: Reads, lab: Lab, _round: int) -> Pair:
             )
             # The first reading is made while the claim is agreed.
             whole.append(1000 * (max(claim, read) + sum(rest)))
+
+        # A replicated write takes turns too, so that caches are as cold as in the row itself.
+        turns: list[Callable[[str], object]] = [
+            time_whole,
+            lambda name: alone.append(time_ms(direct, prepare, name)),
+            partial(time_ms, proxied, prepare),
+        ]
+        for order in [*permutations(turns)] * 5:
+            for take_turn in order:
+                take_turn(f"f{time.monotonic_ns()}")
     return Pair(median(whole), median(alone))
 
 

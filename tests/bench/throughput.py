@@ -43,7 +43,7 @@ def _large_read() -> Exchange:
 
 def _rates(
     exchange: Callable[[], Exchange], contenders: Sequence[Contender], lab: Lab, turn: int
-) -> Pair:
+) -> list[float]:
     folder = Path(mkdtemp(dir=lab.folder))
     with ExitStack() as stack:
         server = stack.enter_context(peers.replay(folder / "replay", *exchange()))
@@ -51,34 +51,38 @@ def _rates(
         for number, (start, connections) in enumerate(contenders):
             proxy = stack.enter_context(start(folder / f"proxy{number}", server.address))
             commands.append([str(each) for each in (port_of(proxy.address), connections, TURN_MS)])
-        rates: list[list[float]] = [[], []]
-        for side in (turn + step for step in (0, 1, 1, 0, 1, 0, 0, 1)):
-            flood: list[str | Path] = [
-                peers.NATIVE / "flood",
-                *commands[side % 2],
-                "request",
-                "reply",
-            ]
-            rates[side % 2].append(float(run_in(server.folder, *flood)))
-    return Pair(*map(mean, rates))
+        rates: list[list[float]] = [[] for _ in contenders]
+        forth = [(turn + step) % len(contenders) for step in range(len(contenders))]
+        for side in *forth, *reversed(forth), *reversed(forth), *forth:
+            flood: list[str | Path] = [peers.NATIVE / "flood", *commands[side], "request", "reply"]
+            rates[side].append(float(run_in(server.folder, *flood)))
+    return [mean(each) for each in rates]
 
 
-def _beside_haproxy(
-    name: str, exchange: Callable[[], Exchange], connections: int, target: float | None = 0.9
-) -> Row:
+def _beside_haproxy(name: str, exchange: Callable[[], Exchange], connections: int) -> Row:
     contenders: list[Contender] = [(peers.skep_proxy, connections), (peers.haproxy, connections)]
-    measure = partial(_rates, exchange, contenders)
-    return Row(f"rate: {name}", "/s", "HAProxy", target, measure, without_zones, is_least=True)
+
+    def measure(lab: Lab, turn: int) -> Pair:
+        return Pair(*_rates(exchange, contenders, lab, turn))
+
+    return Row(f"rate: {name}", "/s", "HAProxy", 0.9, measure, without_zones, is_least=True)
+
+
+@cache
+def _growths(lab: Lab, turn: int) -> dict[Starter, Pair]:
+    """Both proxies' in the same turns, as the machine's speed drifts by more than they differ."""
+    starters: list[Starter] = [peers.skep_proxy, peers.haproxy]
+    contenders = [(start, connections) for start in starters for connections in (640, 64)]
+    times = (1e6 / rate for rate in _rates(small_read, contenders, lab, turn))
+    return {start: Pair(next(times), next(times)) for start in starters}
 
 
 def _more_connections(start: Starter, lab: Lab, turn: int) -> Pair:
-    rates = _rates(small_read, [(start, 640), (start, 64)], lab, turn)
-    return Pair(*(1e6 / rate for rate in rates))
+    return _growths(lab, turn)[start]
 
 
 ROWS = [
     _beside_haproxy("reads on 64 connections", small_read, 64),
-    _beside_haproxy("reads on 640 connections", small_read, 640, target=None),
     _beside_haproxy("8 MB replies", _large_read, 1),
     *(
         Row(
