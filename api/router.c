@@ -128,7 +128,7 @@ void route_await_end(const Request *request, const char *command, const char *id
 {
     json_auto_t *arguments = json_pack("{sO}", identity, json_object_get(reply->body, identity));
     for (gulong waited = 0; reply_is_running(reply);) {
-        gulong pause = CLAMP(waited / 10, SHORTEST_PAUSE_US, LONGEST_PAUSE_US);
+        gulong pause = CLAMP(waited / 100, SHORTEST_PAUSE_US, LONGEST_PAUSE_US);
         g_usleep(pause);
         waited += pause;
         g_auto(Reply) later = reply_from_command(request->commands, command, arguments);

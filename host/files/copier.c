@@ -85,6 +85,8 @@ static gboolean run_rclone(Copier *copier, const char *from, const char *to, Cop
         g_strdup_printf("--bwlimit=%" G_GUINT64_FORMAT "B", copier->bytes_per_second);
     if (copier->bytes_per_second != 0)
         g_strv_builder_add(builder, limit);
+    if (source[0] == '/' && target[0] == '/') /* The kernel reads ahead already. */
+        g_strv_builder_add(builder, "--buffer-size=0");
     if (copier->is_dry_run)
         g_strv_builder_add(builder, "--dry-run");
     g_auto(GStrv) arguments = g_strv_builder_end(builder);
