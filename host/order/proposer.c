@@ -103,7 +103,8 @@ static Batch *next_batch(Proposer *proposer)
         else
             return g_queue_pop_head(&proposer->batches);
     }
-    return NULL;
+    /* The last turn may have ended a claim, which other zones would have to wait out. */
+    return proposer->under_way == 0 ? g_queue_pop_head(&proposer->batches) : NULL;
 }
 
 static void *run(void *argument)
@@ -187,7 +188,6 @@ void proposer_free(Proposer *proposer)
     g_mutex_unlock(&proposer->lock);
     for (guint i = 0; i < LANES; i++)
         g_thread_join(proposer->threads[i]);
-    refuse_waiting(proposer);
     source_clear(&proposer->turn_end);
     g_cond_clear(&proposer->changed);
     g_mutex_clear(&proposer->lock);

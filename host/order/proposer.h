@@ -13,7 +13,7 @@ typedef struct Proposer Proposer;
 typedef void (*ProposedFn)(void *context, guint64 id, skep_status outcome);
 
 Proposer *proposer_new(Order *order, Loop *loop, Feed *feed, ProposedFn proposed, void *context);
-/* Waits for the appends under way, and ends the other proposals unsent. Flush the loop after it. */
+/* Sends what is waiting, up to the first append that fails. Flush the loop after it. */
 void proposer_free(Proposer *proposer);
 
 void proposer_add(Proposer *proposer, guint64 id, skep_bytes entry);

@@ -138,23 +138,28 @@ static void proposals_behind_a_hung_writer_end_as_never(void **state)
     assert_int_equal(head_of(rig->order), 0);
 }
 
+enum { APPEND_US = 5 * 1000 };
+
 typedef struct {
     Order order;
     gint appends;
+    gint64 began_us; /* Of the last. */
 } Counting;
 
 static gboolean count_append(Order *order, GArray *entries, guint64 *previous,
                              GError **error G_GNUC_UNUSED)
 {
-    g_atomic_int_inc(&((Counting *)order)->appends);
+    Counting *counting = (Counting *)order;
+    counting->appends++;
+    counting->began_us = g_get_monotonic_time();
     *previous = 0;
     for (guint i = 0; i < entries->len; i++)
         ORDER_ENTRY(entries, i)->position = i + 1;
-    g_usleep(10 * 1000);
+    g_usleep(APPEND_US);
     return TRUE;
 }
 
-static void one_turn_gives_one_append_and_a_straggler_is_not_forgotten(void **state)
+static void one_turn_gives_one_append_and_a_straggler_lingers(void **state)
 {
     Rig *rig = *state;
     Counting counting = {.order.append = count_append};
@@ -163,12 +168,25 @@ static void one_turn_gives_one_append_and_a_straggler_is_not_forgotten(void **st
         proposer_add(proposer, id, (skep_bytes){"a", 1});
         g_usleep(1000);
     }
+    gint64 start_us = g_get_monotonic_time();
     expect(rig, 8, "");
     assert_int_equal(counting.appends, 1);
     proposer_add(proposer, 9, (skep_bytes){"a", 1});
     expect(rig, 1, "");
     proposer_free(proposer);
     assert_int_equal(counting.appends, 2);
+    assert_true(counting.began_us >= start_us + APPEND_US + APPEND_US);
+}
+
+static void the_last_turns_proposals_are_sent_at_a_stop(void **state)
+{
+    Rig *rig = *state;
+    Proposer *proposer = proposer_new(rig->order, rig->loop, rig->feed, on_proposed, rig);
+    for (int id = 0; id <= ORDER_MAX_BATCH_ENTRIES; id++)
+        proposer_add(proposer, id, (skep_bytes){"a", 1});
+    proposer_free(proposer);
+    expect(rig, ORDER_MAX_BATCH_ENTRIES + 1, "");
+    assert_int_equal(head_of(rig->order), ORDER_MAX_BATCH_ENTRIES + 1);
 }
 
 typedef struct {
@@ -209,7 +227,8 @@ int main(void)
         TEST(own_entries_come_once_and_in_order_however_many),
         TEST(a_trimmed_position_gives_the_snapshot),
         TEST(proposals_behind_a_hung_writer_end_as_never),
-        TEST(one_turn_gives_one_append_and_a_straggler_is_not_forgotten),
+        TEST(one_turn_gives_one_append_and_a_straggler_lingers),
+        TEST(the_last_turns_proposals_are_sent_at_a_stop),
         TEST(a_log_that_changed_while_out_of_touch_is_not_replayed),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
