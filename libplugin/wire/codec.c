@@ -118,7 +118,7 @@ static Value *read_field(Codec *codec, ThriftType type, int id)
     gboolean is_on_route = route != NULL && route[0] == id;
     if (is_on_route && route[1] == 0 && type == T_LIST)
         return read_sealed(codec);
-    codec->route = is_on_route && route[1] != 0 ? route + 1 : NULL;
+    codec->route = is_on_route && route[1] != 0 && type == T_STRUCT ? route + 1 : NULL;
     Value *field = read_value(codec, type);
     codec->route = route;
     return field;

@@ -11,6 +11,9 @@
 #include "hive_objects.h"
 #include "interpret/interpreter.h"
 
+/* Each test runs twice: as the proxy begins a call, and as the engine does. */
+static gboolean is_in_engine;
+
 typedef struct {
     skep_protocol protocol;
     Interpreter *interpreter;
@@ -44,14 +47,9 @@ static void ask(Talk *talk, const char *method, Value *arguments)
     talk->request = make_call(talk->protocol, method, arguments);
     assert_true(request_needs_interpreter(bytes_view(talk->request)));
     skep_bytes bytes = bytes_view(talk->request);
-    set_move(talk, interpreter_begin(talk->interpreter, bytes));
-    /* The engine's way in must decide the same. */
     g_autoptr(Request) decoded = request_parse(bytes, NULL);
-    skep_move same = interpreter_begin_decoded(talk->interpreter, bytes, decoded);
-    assert_int_equal(same.kind, talk->move.kind);
-    assert_int_equal(same.bytes.size, talk->move.bytes.size);
-    assert_memory_equal(same.bytes.data, talk->move.bytes.data, same.bytes.size);
-    set_move(talk, same);
+    set_move(talk, is_in_engine ? interpreter_begin_decoded(talk->interpreter, bytes, decoded)
+                                : interpreter_begin(talk->interpreter, bytes));
 }
 
 static Message *sent(const Talk *talk)
@@ -302,5 +300,7 @@ int main(void)
         cmocka_unit_test(a_truncate_reaches_hive_3_unless_it_is_to_keep_files),
         cmocka_unit_test(each_stand_in_is_of_its_methods_kind),
     };
-    return cmocka_run_group_tests(tests, NULL, NULL);
+    int failures = cmocka_run_group_tests(tests, NULL, NULL);
+    is_in_engine = TRUE;
+    return failures + cmocka_run_group_tests(tests, NULL, NULL);
 }

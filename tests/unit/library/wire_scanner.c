@@ -171,6 +171,12 @@ static void a_sealed_list_is_written_as_it_was_read(void **state G_GNUC_UNUSED)
         assert_true(sealed->is_sealed);
         assert_int_equal(value_compare(outline, outer), 0);
 
+        value_set(outer, 7, value_new_list(T_STRUCT));
+        value_append(value_field(outer, 7), fields("v", random_value(rand, T_LIST, 0)));
+        g_autoptr(GBytes) off_route = struct_encode(SKEP_PROTOCOL_COMPACT, outer);
+        g_autoptr(Value) whole = struct_decode_around(bytes_view(off_route), route);
+        assert_int_equal(value_compare(whole, outer), 0);
+
         gsize cut = g_rand_int_range(rand, 0, (gint32)sealed->size);
         g_autofree void *start = g_memdup2(sealed->text, cut);
         assert_int_equal(scan_compact_list((skep_bytes){start ?: "", cut}), 0);
