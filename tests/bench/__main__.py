@@ -13,7 +13,6 @@ from bench import (
     dumps,
     engine,
     failover,
-    floors,
     hive_repl,
     memory,
     notifications,
@@ -21,6 +20,7 @@ from bench import (
     recovery,
     report,
     scale,
+    small_writes,
     stalls,
     throughput,
     writes,
@@ -31,9 +31,9 @@ from lab.files import BUILD
 
 # Neighbours that have one stage share its lab.
 ROWS = [*reads.ROWS, *stalls.ROWS, *reads.HIVE_4_ROWS, *throughput.ROWS, *memory.ROWS, *engine.ROWS]
-ROWS += [*writes.ROWS, *floors.ROWS, *notifications.ROWS, *dumps.ROWS, *hive_repl.ROWS]
+ROWS += [*small_writes.ROWS, *writes.ROWS, *notifications.ROWS, *dumps.ROWS, *hive_repl.ROWS]
 ROWS += [*catalogs.ROWS, *scale.ROWS]
-ROWS += [*writes.ETCD_ROWS, *floors.ETCD_ROWS, *recovery.ROWS, *failover.ROWS, *distance.ROWS]
+ROWS += [*small_writes.ETCD_ROWS, *recovery.ROWS, *failover.ROWS, *distance.ROWS]
 
 
 def parse_arguments() -> argparse.Namespace:

@@ -16,6 +16,7 @@ from lab import Lab, LabError, Zone, objects
 CHANGES = 10
 PROXIED = "&metadataOnly=true&proxied=true"
 FILES = "files"
+BARE_COPY = ["rclone", "copy", "--config=", "--buffer-size=0"]  # As Skep tunes it.
 TABLES, FILES_EACH, FILE_BYTES = 4, 32, 8 << 20
 
 
@@ -93,9 +94,9 @@ def _copy(lab: Lab, number: int) -> Pair:
     _furnish_files(lab)
     here, there = (zone.warehouse_path / f"{FILES}.db" for zone in lab.zones)
     turns = {
-        # Asking again and again would take processor time from the copy.
+        # Requests from Python, again and again, would take processor time from the copy.
         "skep": partial(_run, lab.zones[1], f"/policies/{FILES}/run?wait=true"),
-        "bare": partial(subprocess.run, ["rclone", "copy", "--config=", here, there], check=True),
+        "bare": partial(subprocess.run, [*BARE_COPY, here, there], check=True),
     }
     taken = {}
     for name in sorted(turns, reverse=number % 2 == 0):

@@ -10,7 +10,7 @@ from typing import Any, TypeAlias
 
 from bench.bare import seconds, seconds_waited
 from bench.rows import Pair, Row
-from bench.stage import DIRECT, REPLICATED, on_etcd
+from bench.stage import DIRECT, REPLICATED
 from lab import Client, Lab, LabError, objects, ttypes
 
 POLL_S = 0.0005
@@ -100,7 +100,7 @@ def time_ms(
     return timer(call) * 1000
 
 
-def _require_replicated(lab: Lab, name: str) -> None:
+def require_replicated(lab: Lab, name: str) -> None:
     """A write that went nowhere would be quick, too."""
     lab.settle(timeout=300)
     found = []
@@ -123,7 +123,7 @@ def _times(
         for number, name in enumerate(names, start=turn):
             for writer, prepare, times in contenders[:: 1 if number % 2 else -1]:
                 times.append(time_ms(writer, prepare, name, timer))
-    _require_replicated(lab, names[-1])
+    require_replicated(lab, names[-1])
     return skep_ms, direct_ms
 
 
@@ -131,14 +131,12 @@ def compare(lab: Lab, replicated: Preparation, direct: Preparation, calls: int, 
     return Pair(*map(median, _times(lab, replicated, direct, calls, turn, seconds_waited)))
 
 
-def _write_row(name: str, prepare: Preparation, calls: int, target: float = 2) -> Row:
-    def measure(lab: Lab, round_number: int) -> Pair:
-        return compare(lab, prepare, prepare, calls, round_number)
-
-    return Row(f"write: {name}", "ms", "direct", target, measure)
+def _add_many(lab: Lab, round_number: int) -> Pair:
+    prepare = partial(add_partitions, 1000)
+    return compare(lab, prepare, prepare, 1, round_number)
 
 
-def percentile_99(times: list[float]) -> float:
+def _percentile_99(times: list[float]) -> float:
     return quantiles(times, n=100, method="inclusive")[98]
 
 
@@ -147,19 +145,28 @@ def _time_to_other_zone(lab: Lab, round_number: int) -> Pair:
         watcher.get_database(REPLICATED)
         watched = partial(create_table_and_watch, watcher)
         shown_ms, direct_ms = _times(lab, watched, create_table, 100, round_number, seconds)
-    return Pair(percentile_99(shown_ms), median(direct_ms))
+    return Pair(_percentile_99(shown_ms), median(direct_ms))
 
 
-SMALL_WRITES = [
-    _write_row("create_table", create_table, calls=50),
-    _write_row("alter_table", alter_table, calls=30),
-    _write_row("add 1 partition", partial(add_partitions, 1), calls=30),
-]
-ETCD_ROWS = [
-    replace(row, name=f"etcd {row.name}", target=2.5, stage=on_etcd) for row in SMALL_WRITES
-]
+def _floor_of_lag(lab: Lab, _round: int) -> Pair:
+    """The calls that both zones make until a new table shows, made in turn by a bare client."""
+    whole, alone = [], []
+    with writers(lab) as (_, writer), lab.zones[1].client(direct=True, user="lab") as other:
+        if DIRECT not in other.get_all_databases():
+            other.create_database(objects.database(DIRECT))
+        for name in (f"l{time.monotonic_ns()}" for _ in range(100)):
+            times = []
+            for client in writer.client, other:
+                write = create_table(replace(writer, client=client), name)
+                read = partial(has_table, client, DIRECT, name)
+                times += [1000 * seconds_waited(call) for call in (read, write, read)]
+            whole.append(sum(times))
+            alone.append(times[1])
+    return Pair(_percentile_99(whole), median(alone))
+
+
 ROWS = [
-    *SMALL_WRITES,
-    _write_row("add 1,000 partitions", partial(add_partitions, 1000), calls=1, target=1.3),
+    Row("write: add 1,000 partitions", "ms", "direct", 1.3, _add_many),
     Row("lag: until zone 2 has a table, 99th pct", "ms", "direct", 5, _time_to_other_zone),
+    Row("lag's floor: 99th pct", "ms", "direct", None, _floor_of_lag),
 ]

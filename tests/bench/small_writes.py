@@ -1,4 +1,7 @@
-"""What a replicated write must wait for, done by a bare client with no Skep."""
+"""A small replicated write, its floor and the direct write, taking turns.
+
+The floor is a bare client that waits for all that Skep does by default, and works nothing out.
+"""
 
 import json
 import sqlite3
@@ -6,8 +9,7 @@ import time
 from base64 import b64encode
 from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager
-from dataclasses import replace
-from functools import partial
+from functools import cache, partial
 from http.client import HTTPConnection
 from itertools import permutations
 from pathlib import Path
@@ -19,7 +21,7 @@ from urllib.parse import urlsplit
 from bench import peers
 from bench.bare import seconds, seconds_waited
 from bench.rows import Pair, Row
-from bench.stage import DIRECT, on_etcd
+from bench.stage import DIRECT, Stage, on_embedded, on_etcd
 from bench.writes import (
     Preparation,
     Writer,
@@ -27,11 +29,11 @@ from bench.writes import (
     alter_table,
     create_table,
     has_table,
-    percentile_99,
+    require_replicated,
     time_ms,
     writers,
 )
-from lab import Client, Lab, LabError, objects
+from lab import Client, Lab, LabError
 from lab.client import connect
 from lab.files import read_site
 
@@ -41,23 +43,6 @@ Reads: TypeAlias = Callable[[Client, str], tuple[Callable[[], object], Callable[
 Step: TypeAlias = Callable[[], float]
 
 LOG_PAGES = 1000  # After these, SQLite starts its write-ahead log again.
-
-
-def _floor_of_lag(lab: Lab, _round: int) -> Pair:
-    """The calls that both zones make until a new table shows, made in turn by a bare client."""
-    whole, alone = [], []
-    with writers(lab) as (_, writer), lab.zones[1].client(direct=True, user="lab") as other:
-        if DIRECT not in other.get_all_databases():
-            other.create_database(objects.database(DIRECT))
-        for name in (f"l{time.monotonic_ns()}" for _ in range(100)):
-            times = []
-            for client in writer.client, other:
-                write = create_table(replace(writer, client=client), name)
-                before, after = _reads_of_table(client, name)
-                times += [1000 * seconds_waited(call) for call in (before, write, after)]
-            whole.append(sum(times))
-            alone.append(times[1])
-    return Pair(percentile_99(whole), median(alone))
 
 
 def _reads_of_table(client: Client, name: str) -> tuple[Callable[[], object], Callable[[], object]]:
@@ -124,9 +109,8 @@ def _relayed_writer(lab: Lab) -> Iterator[Writer]:
         yield Writer(lab, client, DIRECT)
 
 
-def _floor(prepare: Preparation, reads: Reads, lab: Lab, _round: int) -> Pair:
-    whole: list[float] = []
-    alone: list[float] = []
+@cache
+def _medians(prepare: Preparation, reads: Reads, lab: Lab, _round: int) -> dict[str, float]:
     with (
         writers(lab) as (proxied, direct),
         _relayed_writer(lab) as relayed,
@@ -134,7 +118,7 @@ def _floor(prepare: Preparation, reads: Reads, lab: Lab, _round: int) -> Pair:
         _bare_append(lab) as append,
     ):
 
-        def time_whole(name: str) -> None:
+        def time_floor(name: str) -> float:
             calls = prepare(relayed, name), *reads(direct.client, name)
             write, before, after = (partial(seconds_waited, call) for call in calls)
             lab.settle()  # As before every other timed write.
@@ -142,27 +126,42 @@ def _floor(prepare: Preparation, reads: Reads, lab: Lab, _round: int) -> Pair:
                 step() for step in (append, before, save, write, after, save, append)
             )
             # The first reading is made while the claim is agreed.
-            whole.append(1000 * (max(claim, read) + sum(rest)))
+            return 1000 * (max(claim, read) + sum(rest))
 
-        # A replicated write takes turns too, so that caches are as cold as in the row itself.
-        turns: list[Callable[[str], object]] = [
-            time_whole,
-            lambda name: alone.append(time_ms(direct, prepare, name)),
-            partial(time_ms, proxied, prepare),
-        ]
-        for order in [*permutations(turns)] * 5:
-            for take_turn in order:
-                take_turn(f"f{time.monotonic_ns()}")
-    return Pair(median(whole), median(alone))
+        contenders: dict[str, Callable[[str], float]] = {
+            "skep": partial(time_ms, proxied, prepare),
+            "floor": time_floor,
+            "direct": partial(time_ms, direct, prepare),
+        }
+        times: dict[str, list[float]] = {contender: [] for contender in contenders}
+        for order in [*permutations(contenders)] * 6:
+            prefix = f"t{time.monotonic_ns()}"
+            for contender in order:
+                times[contender].append(contenders[contender](f"{prefix}_{contender}"))
+    require_replicated(lab, f"{prefix}_skep")
+    return {contender: median(each) for contender, each in times.items()}
 
 
-WRITES = [
-    Row(f"write's floor: {name}", "ms", "direct", None, partial(_floor, prepare, reads))
-    for name, prepare, reads in (
-        ("create_table", create_table, _reads_of_table),
-        ("alter_table", alter_table, _reads_of_table),
-        ("add 1 partition", partial(add_partitions, 1), _reads_of_partition),
-    )
-]
-ROWS = [Row("lag's floor: 99th pct", "ms", "direct", None, _floor_of_lag), *WRITES]
-ETCD_ROWS = [replace(row, name=f"etcd {row.name}", stage=on_etcd) for row in WRITES]
+def _beside_direct(contender: str, prepare: Preparation, reads: Reads, lab: Lab, turn: int) -> Pair:
+    medians = _medians(prepare, reads, lab, turn)
+    return Pair(medians[contender], medians["direct"])
+
+
+WRITES: dict[str, tuple[Preparation, Reads]] = {
+    "create_table": (create_table, _reads_of_table),
+    "alter_table": (alter_table, _reads_of_table),
+    "add 1 partition": (partial(add_partitions, 1), _reads_of_partition),
+}
+
+
+def _rows(title: str, target: float, stage: Stage) -> list[Row]:
+    sides = ((title, "skep", target), (f"{title}'s floor", "floor", None))
+    return [
+        Row(f"{label}: {name}", "ms", "direct", most, partial(_beside_direct, side, *write), stage)
+        for label, side, most in sides
+        for name, write in WRITES.items()
+    ]
+
+
+ROWS = _rows("write", 2, on_embedded)
+ETCD_ROWS = _rows("etcd write", 2.5, on_etcd)
