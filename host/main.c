@@ -1,8 +1,6 @@
 /* skepd: one zone's host. */
 #include <glib-unix.h>
 #include <malloc.h>
-#include <sched.h>
-#include <sys/syscall.h>
 
 #include "api/server.h"
 #include "common/loader.h"
@@ -13,9 +11,10 @@
 #include "host/monitoring.h"
 #include "host/policies/policies.h"
 #include "host/proxies.h"
+#include "host/time_slice.h"
 #include "install/init/init.h"
 
-enum { HALT_MS = 3000, DEADLINE_CHECK_MS = 100, SLICE_NS = 100000 };
+enum { HALT_MS = 3000, DEADLINE_CHECK_MS = 100 };
 
 typedef struct {
     Settings *settings;
@@ -220,27 +219,6 @@ G_NORETURN static void abandon(const GError *error, int status)
     _exit(status);
 }
 
-/*
- * Its threads work for a moment between waits. With a short time slice, Linux 6.12 and later wakes
- * them at once, where they would wait out a busy process's. Their share of the processor is the
- * same.
- */
-static void ask_for_short_slices(void)
-{
-    /* struct sched_attr, which glibc 2.36 lacks. */
-    struct {
-        guint32 size, policy;
-        guint64 flags;
-        gint32 nice;
-        guint32 priority;
-        guint64 runtime_ns, deadline_ns, period_ns;
-    } wish = {0};
-    if (syscall(SYS_sched_getattr, 0, &wish, sizeof wish, 0) != 0 || wish.policy != SCHED_OTHER)
-        return;
-    wish.runtime_ns = SLICE_NS;
-    syscall(SYS_sched_setattr, 0, &wish, 0);
-}
-
 /* Once it has freed a large block, glibc would let each thread's heap keep twice as much unused. */
 static void return_freed_memory(void)
 {
@@ -257,7 +235,7 @@ int main(int argc, char **argv)
                                   "Replicates the writes of one zone's Hive Metastore.\n"
                                   "To write a new zone's settings, see: skepd init --help"),
     };
-    ask_for_short_slices();
+    time_slice_shorten();
     return_freed_memory();
     g_autoptr(GError) error = NULL;
     if (!prepare(&host, &error))

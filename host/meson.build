@@ -51,6 +51,7 @@ host_core = declare_dependency(
     'state/group_commit.c',
     'state/local.c',
     'storage.c',
+    'time_slice.c',
     'zone.c',
     dependencies: host_dependencies,
   ),

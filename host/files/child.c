@@ -4,12 +4,14 @@
 #include <sys/prctl.h>
 
 #include "common/error.h"
+#include "host/time_slice.h"
 
 /* In a group of its own, so that what a script has started stops with it. */
 static void prepare_child(gpointer unused G_GNUC_UNUSED)
 {
     prctl(PR_SET_PDEATHSIG, SIGKILL);
     setpgid(0, 0);
+    time_slice_restore();
 }
 
 static void kill_group(GSubprocess *child)

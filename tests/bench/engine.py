@@ -74,7 +74,6 @@ ROWS = [
         target,
         partial(measure, name),
         without_zones,
-        most_rounds=3,
         is_least=True,
     )
     for title, target, measure in (("engine", 0.5, _engine), ("engine's floor", None, _floor))

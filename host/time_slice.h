@@ -1,0 +1,11 @@
+/* How long Linux 6.12 and later lets a thread run at a time. Its threads and children inherit it.
+ */
+#pragma once
+
+/*
+ * For threads that work for a moment between waits: they are woken at once, where they would wait
+ * out a busy process's slice. Their share of the processor is the same.
+ */
+void time_slice_shorten(void);
+/* For long work, which a short slice only interrupts. It is safe between fork and exec. */
+void time_slice_restore(void);
