@@ -162,6 +162,17 @@ static gboolean is_at_its_own_place(const Reception *reception, const Key *key)
                                key->partition != NULL ? key->partition : key->table);
 }
 
+/* Hive adds an index only if its table is not there yet, so the index's visit has the first try. */
+static Wave wave_in_visit(const Visit *visit, const Step *step)
+{
+    gboolean adds_visited_table = step->before.key == NULL &&
+                                  visit->key->kind == SKEP_OBJECT_TABLE &&
+                                  key_equal(step->after.key, visit->key);
+    g_autoptr(Value) table =
+        adds_visited_table ? image_outline(SKEP_OBJECT_TABLE, step->after.image) : NULL;
+    return table_has_type(table, TABLE_TYPE_INDEX) ? WAVE_PRIMARY_KEYS : plan_wave_of(step);
+}
+
 /* The steps that are due in this wave, whether or not they can be made. */
 static Change *plan_due(Reception *reception)
 {
@@ -169,7 +180,7 @@ static Change *plan_due(Reception *reception)
     g_autoptr(Change) all = plan_repair(reception->truth, reception->found, visit->flags);
     Change *due = change_new();
     FOR_EACH (Step, step, all) {
-        Wave wave = plan_wave_of(step);
+        Wave wave = wave_in_visit(visit, step);
         const char *obstacle = visit->purpose != VISIT_CHECK ? obstacle_to(reception, step) : NULL;
         if (obstacle != NULL) {
             marks_add_step(reception->failures, step, obstacle);

@@ -216,10 +216,28 @@ static void send_note(Campaign *campaign)
     campaign->note_ms = engine_now(engine) + NOTE_INTERVAL_MS;
 }
 
-static gboolean may_start(const Campaign *campaign, const Round *round)
+static gboolean visits_a_table(const Round *round)
+{
+    return round->visit != NULL && round->visit->key->kind == SKEP_OBJECT_TABLE;
+}
+
+/* A table's visit may have to claim again, and what it holds would then come before it. */
+static gboolean awaits_its_table(const Round *round, const GPtrArray *others)
+{
+    FOR_EACH (const Round, other, others) {
+        if (visits_a_table(other) && key_contains(other->visit->key, round->visit->key))
+            return round->visit->purpose == VISIT_REPAIR;
+    }
+    return FALSE;
+}
+
+static gboolean may_start(const Campaign *campaign, const Round *round,
+                          const GPtrArray *passed_over)
 {
     if (round->visit == NULL)
         return TRUE;
+    if (awaits_its_table(round, campaign->active) || awaits_its_table(round, passed_over))
+        return FALSE;
     guint rivals = 0;
     FOR_EACH (const Round, other, campaign->active)
         rivals += other->visit != NULL && scope_conflicts(other->scope, round->scope) ? 1 : 0;
@@ -244,14 +262,18 @@ static gboolean passes_throttle(Campaign *campaign, const Round *round)
 static void start_rounds(Campaign *campaign)
 {
     GQueue *queue = &campaign->queues[campaign->wave];
+    g_autoptr(GPtrArray) passed_over = g_ptr_array_new();
     GList *next = NULL;
     for (GList *link = queue->head;
          link != NULL && campaign->active->len < campaign->engine->site.options.workers;
          link = next) {
         Round *round = link->data;
         next = link->next;
-        if (!may_start(campaign, round))
+        if (!may_start(campaign, round, passed_over)) {
+            if (visits_a_table(round))
+                g_ptr_array_add(passed_over, round);
             continue;
+        }
         if (!passes_throttle(campaign, round))
             return;
         g_queue_delete_link(queue, link);

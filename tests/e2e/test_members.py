@@ -126,6 +126,21 @@ def test_a_zone_joins_and_a_rule_takes_it_in_and_lets_it_go(trio, pair):
     assert oracle.read(three, "joined") == kept
 
 
+def test_a_table_that_one_zone_lacks_arrives_before_its_partitions(trio, pair):
+    """An index makes the table's visit claim again, and so fall behind those of its partitions."""
+    one = trio.zones[0]
+    join_third(trio)
+    trio.add_hive_rule("indexed", ruleIdentity="indexed", zones=names(pair.zones))
+    with one.client() as client:
+        client.create_database(hive.database("indexed"))
+        hive.create(client, "indexed", "t", "1", "2")
+        hive.add_index(client, "indexed", "t", "i")
+    trio.settle()
+    set_zones(trio, "indexed", trio.zones)
+    assert finish(one, "POST", "/transfer/indexed")["consistent"]
+    oracle.converged(trio, "indexed")
+
+
 def test_an_evicted_zone_refuses_writes_and_catches_up_when_it_rejoins(trio, pair):
     one, _, three = trio.zones
     join_third(trio)
