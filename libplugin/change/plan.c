@@ -41,7 +41,7 @@ Wave plan_wave_of(const Step *step)
     if (kind == SKEP_OBJECT_TABLE && removes) {
         /* Hive drops an index's table only with the index. */
         g_autoptr(Value) table = image_open(step->before.image);
-        return table_has_type(table, TABLE_TYPE_INDEX) ? WAVE_PRIMARY_KEYS : WAVE_DATABASES;
+        return table_has_type(table, TABLE_TYPE_INDEX) ? WAVE_INDEX_TABLES : WAVE_DATABASES;
     }
     if (kind != SKEP_OBJECT_CONSTRAINT || removes)
         return WAVE_DATABASES;

@@ -14,6 +14,7 @@ typedef enum {
     WAVE_DATABASES,
     WAVE_OBJECTS,
     WAVE_PRIMARY_KEYS, /* A key's name is unique in a metastore: an extra table may have had it. */
+    WAVE_INDEX_TABLES = WAVE_PRIMARY_KEYS, /* Those that did not come or go with their index. */
     WAVE_FOREIGN_KEYS,
     WAVE_EMPTY_DATABASES,
     WAVE_COUNT,

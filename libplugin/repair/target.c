@@ -162,15 +162,21 @@ static gboolean is_at_its_own_place(const Reception *reception, const Key *key)
                                key->partition != NULL ? key->partition : key->table);
 }
 
-/* Hive adds an index only if its table is not there yet, so the index's visit has the first try. */
-static Wave wave_in_visit(const Visit *visit, const Step *step)
+static gboolean is_of_index_table(const Reception *reception)
 {
-    gboolean adds_visited_table = step->before.key == NULL &&
-                                  visit->key->kind == SKEP_OBJECT_TABLE &&
-                                  key_equal(step->after.key, visit->key);
+    const Key *key = reception->visit->key;
     g_autoptr(Value) table =
-        adds_visited_table ? image_outline(SKEP_OBJECT_TABLE, step->after.image) : NULL;
-    return table_has_type(table, TABLE_TYPE_INDEX) ? WAVE_PRIMARY_KEYS : plan_wave_of(step);
+        key->table != NULL ? snapshot_open(reception->offered, key_of_table(key)) : NULL;
+    return table_has_type(table, TABLE_TYPE_INDEX);
+}
+
+/* Hive adds an index only if its table is not there yet, so the index's visit has the first try. */
+static gboolean awaits_its_index(const Reception *reception)
+{
+    const Visit *visit = reception->visit;
+    Key table = key_of_table(visit->key);
+    return visit->purpose == VISIT_REPAIR && visit->wave < WAVE_INDEX_TABLES &&
+           is_of_index_table(reception) && g_tree_lookup(reception->local, &table) == NULL;
 }
 
 /* The steps that are due in this wave, whether or not they can be made. */
@@ -179,8 +185,12 @@ static Change *plan_due(Reception *reception)
     const Visit *visit = reception->visit;
     g_autoptr(Change) all = plan_repair(reception->truth, reception->found, visit->flags);
     Change *due = change_new();
+    if (all->len > 0 && awaits_its_index(reception)) {
+        reception->later_wave = WAVE_INDEX_TABLES;
+        return due;
+    }
     FOR_EACH (Step, step, all) {
-        Wave wave = wave_in_visit(visit, step);
+        Wave wave = plan_wave_of(step);
         const char *obstacle = visit->purpose != VISIT_CHECK ? obstacle_to(reception, step) : NULL;
         if (obstacle != NULL) {
             marks_add_step(reception->failures, step, obstacle);
@@ -328,7 +338,11 @@ static json_t *describe(const Reception *reception, const Step *step)
 static Sequel find_sequel(const Reception *reception, const Change *plan)
 {
     const Key *key = reception->visit->key;
-    if (!reception->has_changed || !is_partitioned(reception, key))
+    /* An index's visit brings its table's partitions, but not their statistics and grants. */
+    gboolean came_with_index = reception->visit->purpose == VISIT_REPAIR &&
+                               is_of_index_table(reception) &&
+                               g_tree_lookup(reception->found, key) != NULL;
+    if (!(reception->has_changed || came_with_index) || !is_partitioned(reception, key))
         return SEQUEL_NONE;
     FOR_EACH (const Step, step, plan) {
         if (step->before.key == NULL && key_equal(step->after.key, key))

@@ -12,7 +12,7 @@ import pytest
 from chaos.history import Outcome
 from chaos.writers import Workload
 from lab import Lab, Link, ZoneSpec, connect, free_addresses, ttypes, wait_until
-from support import hive, oracle
+from support import hive, oracle, tasks
 from support.labs import reconfigured
 
 URIS = "live.hive.proxy.remote.thrift.uris"
@@ -139,6 +139,24 @@ def test_a_table_that_one_zone_lacks_arrives_before_its_partitions(trio, pair):
     set_zones(trio, "indexed", trio.zones)
     assert finish(one, "POST", "/transfer/indexed")["consistent"]
     oracle.converged(trio, "indexed")
+
+
+def test_the_partitions_of_an_index_s_table_wait_with_it(trio):
+    """That table is put off in case its index comes, and so falls behind its partitions."""
+    join_third(trio)
+    trio.add_hive_rule("put_off", zones=names(trio.zones))
+    with trio.zones[0].client() as client:
+        client.create_database(hive.database("put_off"))
+        hive.create(client, "put_off", "t", "1", "2")
+        holder = hive.add_index(client, "put_off", "t", "i", days=["1", "2"])
+    trio.settle()
+    with trio.zones[2].client(direct=True) as third:
+        third.drop_index_by_name("put_off", "t", "i", False)
+
+        task = tasks.repair(trio.zones[0], "put_off", tableName=holder)
+
+        assert task["state"] == "done", task
+        assert third.get_partition_names("put_off", holder, -1) == ["p=1", "p=2"]
 
 
 def test_an_evicted_zone_refuses_writes_and_catches_up_when_it_rejoins(trio, pair):

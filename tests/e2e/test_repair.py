@@ -119,6 +119,43 @@ def test_adds_an_index_with_its_table(lab, one, ahead, db, converged):
     assert converged().names("index", db) == {"t.i"}
 
 
+@pytest.mark.parametrize("base", ["a", "t"], ids=["index first", "its table first"])
+@pytest.mark.parametrize("detail", ["grant", "statistics", "partition's statistics"])
+def test_adds_all_that_an_index_s_table_holds(lab, ahead, db, converged, base, detail):
+    days = ["1"] if detail == "partition's statistics" else []
+    hive.create(ahead, db, base, *days)
+    holder = hive.add_index(ahead, db, base, "i", days=days)
+    if detail == "grant":
+        on = ttypes.HiveObjectRef(ttypes.HiveObjectType.TABLE, db, holder)
+        ahead.grant_privileges(hive.privileges(on, "ann", "SELECT"))
+    elif days:
+        ahead.update_partition_column_statistics(hive.long_statistics(db, holder, 10, "p=1"))
+    else:
+        ahead.update_table_column_statistics(hive.long_statistics(db, holder, 10))
+
+    task = tasks.repair(lab.zones[0], db)
+
+    assert task["state"] == "done", task
+    assert converged().names("index", db) == {f"{base}.i"}
+
+
+def test_an_index_is_added_once_its_table_is_out_of_the_way(lab, ahead, behind, db, converged):
+    hive.create(ahead, db, "t")
+    holder = hive.add_index(ahead, db, "t", "i")
+    assert tasks.repair(lab.zones[0], db, tableName=holder)["state"] == "done"
+
+    task = tasks.repair(lab.zones[0], db)
+
+    [failure] = (row for row in task["diffs"] if row["state"] == "failed")
+    assert "index table already exists" in failure["reason"]
+    alone = behind.get_table(db, holder)
+    alone.tableType = "MANAGED_TABLE"
+    behind.alter_table(db, holder, alone)
+    behind.drop_table(db, holder, False)
+    assert tasks.repair(lab.zones[0], db)["state"] == "done"
+    assert converged().names("index", db) == {"t.i"}
+
+
 @pytest.mark.parametrize("delete", [False, True])
 def test_deletes_files_only_when_asked(lab, behind, unique, delete):
     db = f"rep_{unique}"

@@ -90,9 +90,17 @@ def privileges(
     return ttypes.PrivilegeBag([ttypes.HiveObjectPrivilege(on, principal, kind, info)])
 
 
-def add_index(client: Client, db: str, base: str, name: str, location: str | None = None) -> str:
-    """Returns the name of the index's table."""
-    holder = table(db, f"{db}__{base}_{name}__", columns={"id": "int", "_bucketname": "string"})
+def add_index(
+    client: Client,
+    db: str,
+    base: str,
+    name: str,
+    location: str | None = None,
+    days: Sequence[str] = (),
+) -> str:
+    """Returns the name of the index's table, which has a key `p` if it is given days."""
+    columns = {"id": "int", "_bucketname": "string"}
+    holder = table(db, f"{db}__{base}_{name}__", ["p"] if days else [], columns=columns)
     holder.tableType = "INDEX_TABLE"
     storage = copy.deepcopy(holder.sd)
     storage.cols = fields({"id": "int"})
@@ -100,6 +108,8 @@ def add_index(client: Client, db: str, base: str, name: str, location: str | Non
     index = ttypes.Index(name, handler, db, base, 0, 0, holder.tableName, storage, {}, True)
     holder.sd.location = location
     client.add_index(index, holder)
+    if days:
+        client.add_partitions([partition(holder, day) for day in days])
     return str(holder.tableName)
 
 
