@@ -21,9 +21,11 @@ static char *slice_of_a_child(void)
 static void a_child_gets_the_usual_time_slice(void **state G_GNUC_UNUSED)
 {
     g_autofree char *usual = slice_of_a_child();
-    if (usual == NULL)
-        skip();
     time_slice_shorten();
+    g_autofree char *own = NULL;
+    g_file_get_contents("/proc/self/sched", &own, NULL, NULL);
+    if (usual == NULL || strstr(own, usual) != NULL) /* Linux before 6.12 ignores the wish. */
+        skip();
     g_autofree char *found = slice_of_a_child();
     assert_string_equal(found, usual);
 }
