@@ -164,9 +164,9 @@ static gboolean is_at_its_own_place(const Reception *reception, const Key *key)
 
 static gboolean is_of_index_table(const Reception *reception)
 {
-    const Key *key = reception->visit->key;
-    g_autoptr(Value) table =
-        key->table != NULL ? snapshot_open(reception->offered, key_of_table(key)) : NULL;
+    Key key = key_of_table(reception->visit->key);
+    GBytes *image = key.table != NULL ? g_tree_lookup(reception->offered, &key) : NULL;
+    g_autoptr(Value) table = image_outline(SKEP_OBJECT_TABLE, image);
     return table_has_type(table, TABLE_TYPE_INDEX);
 }
 
@@ -176,7 +176,7 @@ static gboolean awaits_its_index(const Reception *reception)
     const Visit *visit = reception->visit;
     Key table = key_of_table(visit->key);
     return visit->purpose == VISIT_REPAIR && visit->wave < WAVE_INDEX_TABLES &&
-           is_of_index_table(reception) && g_tree_lookup(reception->local, &table) == NULL;
+           g_tree_lookup(reception->local, &table) == NULL && is_of_index_table(reception);
 }
 
 /* The steps that are due in this wave, whether or not they can be made. */
@@ -335,14 +335,19 @@ static json_t *describe(const Reception *reception, const Step *step)
     return row;
 }
 
+/* An index's visit brings its table's partitions, but not their statistics and grants. */
+static gboolean came_with_its_index(const Reception *reception)
+{
+    const Visit *visit = reception->visit;
+    return visit->purpose == VISIT_REPAIR && visit->key->kind == SKEP_OBJECT_TABLE &&
+           g_tree_lookup(reception->found, visit->key) != NULL && is_of_index_table(reception);
+}
+
 static Sequel find_sequel(const Reception *reception, const Change *plan)
 {
     const Key *key = reception->visit->key;
-    /* An index's visit brings its table's partitions, but not their statistics and grants. */
-    gboolean came_with_index = reception->visit->purpose == VISIT_REPAIR &&
-                               is_of_index_table(reception) &&
-                               g_tree_lookup(reception->found, key) != NULL;
-    if (!(reception->has_changed || came_with_index) || !is_partitioned(reception, key))
+    if (!(reception->has_changed || came_with_its_index(reception)) ||
+        !is_partitioned(reception, key))
         return SEQUEL_NONE;
     FOR_EACH (const Step, step, plan) {
         if (step->before.key == NULL && key_equal(step->after.key, key))
