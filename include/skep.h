@@ -558,20 +558,20 @@ typedef struct skep_api {
 
     void (*connector_free)(skep_connector *connector);
 
-    /* -- Reading metastores without a host, through any connector -- */
-
-    /* Gives {"databases": N, "version": "..."}, or why there is no answer. Blocks. Release it. */
-    skep_status (*metastore_describe)(const skep_connector *connector, char **json, char **error);
     /*
-     * Compares two metastores, with a JSON object of options or NULL (docs/check-and-repair.md).
-     * Blocks. Release `*json`.
+     * -- Reading metastores without a host, through any connector --
+     *
+     * Each takes a JSON object of options, or NULL, and blocks. Release `*json`. The option
+     * "timeoutMs" bounds each call that it makes to a metastore; 0 means the default, 30,000.
      */
+
+    /* Gives {"databases": N, "version": "..."}, or why there is no answer. */
+    skep_status (*metastore_describe)(const skep_connector *connector, const char *options,
+                                      char **json, char **error);
+    /* Compares two metastores (docs/check-and-repair.md). */
     skep_status (*metastore_diff)(const skep_connector *truth, const skep_connector *other,
                                   const char *options, char **json, char **error);
-    /*
-     * These list databases, tables or partitions, and describe a table (docs/catalog-reader.md).
-     * Both block. Release `*json`.
-     */
+    /* These list databases, tables or partitions, and describe a table (docs/catalog-reader.md). */
     skep_status (*metastore_list)(const skep_connector *connector, const char *options,
                                   uint64_t unix_ms, char **json, char **error);
     skep_status (*metastore_table)(const skep_connector *connector, const char *options,

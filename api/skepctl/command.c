@@ -56,6 +56,15 @@ const char *option_text(const Invocation *invocation, const char *name)
     return member_text(invocation->options, name);
 }
 
+gboolean refuse_options(Invocation *invocation, const char *list, const char *why)
+{
+    g_auto(GStrv) names = g_strsplit(list, " ", -1);
+    for (char **name = names; *name != NULL; name++)
+        if (json_object_get(invocation->options, *name) != NULL)
+            fail(invocation, "--%s %s", *name, why);
+    return invocation->error != NULL;
+}
+
 gboolean read_object_name(Invocation *invocation, const char *name, json_t *target,
                           const char *database_field, const char *table_field)
 {

@@ -47,6 +47,8 @@ GStrv command_dup_options(const Command *command);
 Outcome fail(Invocation *invocation, const char *format, ...) G_GNUC_PRINTF(2, 3);
 /* NULL unless it was given. */
 const char *option_text(const Invocation *invocation, const char *name);
+/* Whether any option in `list` was given. If so, it sets the error to "--OPTION why". */
+gboolean refuse_options(Invocation *invocation, const char *list, const char *why);
 /* Splits DB[.TABLE] at its first dot, into the two fields of `target`. */
 gboolean read_object_name(Invocation *invocation, const char *name, json_t *target,
                           const char *database_field, const char *table_field);

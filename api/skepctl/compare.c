@@ -18,12 +18,13 @@ json_t *take_result(const skep_api *api, Result result, GError **error)
 }
 
 json_t *describe_metastore(const skep_api *api, const skep_connector_options *options,
-                           GError **error)
+                           guint timeout_ms, GError **error)
 {
+    g_autofree char *request = g_strdup_printf("{\"timeoutMs\": %u}", timeout_ms);
     Result result = {0};
     skep_connector *connector = NULL;
     if (api->connector_new(options, &connector, &result.message) == SKEP_OK) {
-        api->metastore_describe(connector, &result.json, &result.message);
+        api->metastore_describe(connector, request, &result.json, &result.message);
         api->connector_free(connector);
     }
     return take_result(api, result, error);
@@ -44,6 +45,18 @@ const skep_api *open_library(Invocation *invocation)
     return api;
 }
 
+gboolean read_timeout(Invocation *invocation, json_t *request)
+{
+    enum { MS_PER_SECOND = 1000, MAX_SECONDS = G_MAXINT32 / MS_PER_SECOND };
+    const char *text = option_text(invocation, "timeout");
+    guint64 seconds = 0;
+    if (text != NULL && !g_ascii_string_to_unsigned(text, 10, 1, MAX_SECONDS, &seconds, NULL))
+        return FAIL(&invocation->error, "--timeout takes whole seconds from 1 to %d, not '%s'",
+                    MAX_SECONDS, text);
+    json_object_set_new(request, "timeoutMs", json_integer((json_int_t)seconds * MS_PER_SECOND));
+    return TRUE;
+}
+
 static gboolean check_addresses(char **words, GError **error)
 {
     for (guint i = 0; i < 2; i++) {
@@ -61,7 +74,7 @@ static json_t *read_request(Invocation *invocation)
     char **words = invocation->words;
     json_auto_t *request =
         json_pack("{sb}", "simpleCheck", member_flag(invocation->options, "simple"));
-    if (!check_addresses(words, &invocation->error) ||
+    if (!check_addresses(words, &invocation->error) || !read_timeout(invocation, request) ||
         (words[2] != NULL &&
          !read_object_name(invocation, words[2], request, "dbName", "tableName")))
         return NULL;

@@ -4,7 +4,8 @@
 #include "api/skepctl/command.h"
 #include "skep.h"
 
-#define COMPARE_OPTIONS "roots compact framed user library"
+#define HOSTLESS_OPTIONS "compact framed user timeout library"
+#define COMPARE_OPTIONS "roots " HOSTLESS_OPTIONS
 
 /* What a function of the library gave back. */
 typedef struct {
@@ -15,6 +16,8 @@ typedef struct {
 const skep_api *open_library(Invocation *invocation);
 skep_connector *open_metastore(const Invocation *invocation, const skep_api *api, const char *uris,
                                Result *result);
+/* Puts the option timeout into a request for the library. */
+gboolean read_timeout(Invocation *invocation, json_t *request);
 /* Releases the result. */
 json_t *take_result(const skep_api *api, Result result, GError **error);
 
@@ -23,4 +26,4 @@ Outcome compare_metastores(Invocation *invocation);
 
 /* What metastore_describe says of the one that `options` lead to. */
 json_t *describe_metastore(const skep_api *api, const skep_connector_options *options,
-                           GError **error);
+                           guint timeout_ms, GError **error);

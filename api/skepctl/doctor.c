@@ -121,7 +121,9 @@ static void test_thrift(Doctor *doctor, const skep_api *api, const Address *addr
         options->tls = FALSE;
         g_free((char *)g_steal_pointer(&options->tls_ca_file));
     }
-    json_auto_t *about = options != NULL ? describe_metastore(api, options, &error) : NULL;
+    guint timeout_ms = settings_number(settings, "skep.metastore.read.timeout.ms");
+    json_auto_t *about =
+        options != NULL ? describe_metastore(api, options, timeout_ms, &error) : NULL;
     const char *version = member_text_or_empty(about, "version");
     if (about == NULL)
         find(doctor, LEVEL_FAULT, subject, remedy, "%s", error->message);

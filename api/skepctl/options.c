@@ -38,6 +38,7 @@ static const Option options[] = {
     {"compact", NULL, "With no host: the metastores speak Thrift's compact protocol", 0},
     {"framed", NULL, "With no host: they use Thrift's framed transport", 0},
     {"user", "NAME", "With no host: read as this user", 0},
+    {"timeout", "SECONDS", "With no host: wait this long for each answer; by default 30", 0},
     {"library", "FILE", "With no host: libskep, if it is not installed", 0},
     {"metastore", "URIS", "Read this one, with no host: thrift://HOST:PORT, with commas between",
      0},

@@ -2,11 +2,11 @@
 #include "api/skepctl/compare.h"
 #include "api/skepctl/fields.h"
 
-#define DIRECT_OPTIONS "metastore compact framed user library"
+#define DIRECT_OPTIONS "metastore " HOSTLESS_OPTIONS
 
 static json_t *read_directly(Invocation *invocation, json_t *request, gboolean describes)
 {
-    const skep_api *api = open_library(invocation);
+    const skep_api *api = read_timeout(invocation, request) ? open_library(invocation) : NULL;
     if (api == NULL)
         return NULL;
     if (!describes)
@@ -39,6 +39,8 @@ static json_t *read_catalog(Invocation *invocation, gboolean describes)
     }
     if (option_text(invocation, "metastore") != NULL)
         return read_directly(invocation, request, describes);
+    if (refuse_options(invocation, HOSTLESS_OPTIONS, "is only for use with --metastore"))
+        return NULL;
     json_object_del(request, "dbName");
     json_object_del(request, "tableName");
     const char *path = describes           ? "/databases/{}/tables/{}"

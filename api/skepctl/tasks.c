@@ -89,15 +89,6 @@ static Outcome run_check(Invocation *invocation)
     return check(invocation, FALSE);
 }
 
-static gboolean refuse_options(Invocation *invocation, const char *list, const char *why)
-{
-    g_auto(GStrv) names = g_strsplit(list, " ", -1);
-    for (char **name = names; *name != NULL; name++)
-        if (json_object_get(invocation->options, *name) != NULL)
-            fail(invocation, "--%s %s", *name, why);
-    return invocation->error != NULL;
-}
-
 static Outcome run_diff(Invocation *invocation)
 {
     char **words = invocation->words;

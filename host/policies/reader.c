@@ -9,7 +9,10 @@ skep_status reader_run(const Facilities *facilities, const char *command, const 
                        json_t **answer)
 {
     const skep_api *api = facilities->api;
-    g_autofree char *options = json_dumps(arguments, JSON_COMPACT);
+    json_auto_t *request = json_deep_copy(arguments);
+    json_object_set_new(request, "timeoutMs",
+                        json_integer(zone_engine_options(facilities->settings).read_timeout_ms));
+    g_autofree char *options = json_dumps(request, JSON_COMPACT);
     char *json = NULL;
     char *message = NULL;
     skep_status status =

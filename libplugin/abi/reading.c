@@ -3,13 +3,25 @@
 #include "abi/boundary.h"
 #include "abi/hosting.h"
 #include "browse/browse.h"
+#include "check/arguments.h"
 #include "check/direct.h"
 
-static Metastore open_metastore(const skep_connector *connector)
+#define TIMEOUT "timeoutMs"
+
+/* Puts the option that all these functions take into `limits`, and gives the others. */
+static json_t *read_options(const char *text, skep_engine_options *limits, GError **error)
 {
-    skep_engine_options options;
-    abi_read_options(&options, NULL, NULL);
-    return metastore_open(connector, &options);
+    static const Argument COMMON[] = {{TIMEOUT, ARGUMENT_NUMBER, FALSE, 0}, {0}};
+    g_autoptr(json_t) given = boundary_options(text, error);
+    g_autoptr(json_t) common = json_pack("{s:O*}", TIMEOUT, json_object_get(given, TIMEOUT));
+    g_autoptr(json_t) clean = given != NULL ? arguments_clean(common, COMMON, error) : NULL;
+    const skep_engine_options chosen = {
+        .size = sizeof chosen,
+        .read_timeout_ms = (uint32_t)json_integer_value(json_object_get(clean, TIMEOUT)),
+    };
+    abi_read_options(limits, &chosen, NULL);
+    json_object_del(given, TIMEOUT);
+    return clean != NULL ? g_steal_pointer(&given) : NULL;
 }
 
 /* A read that got no answer has changed nothing. */
@@ -22,21 +34,25 @@ static skep_status hand_over(const json_t *answer, GError *problem, char **json,
     return status == SKEP_INVALID || status == SKEP_NOT_FOUND ? status : SKEP_UNAVAILABLE;
 }
 
-skep_status abi_metastore_describe(const skep_connector *connector, char **json, char **error)
+skep_status abi_metastore_describe(const skep_connector *connector, const char *options,
+                                   char **json, char **error)
 {
-    g_auto(Metastore) metastore = open_metastore(connector);
+    skep_engine_options limits;
     g_autoptr(GError) problem = NULL;
-    g_autoptr(json_t) answer = direct_describe(&metastore, &problem);
+    g_autoptr(json_t) given = read_options(options, &limits, &problem);
+    g_auto(Metastore) metastore = metastore_open(connector, &limits);
+    g_autoptr(json_t) answer = given != NULL ? direct_describe(&metastore, given, &problem) : NULL;
     return hand_over(answer, problem, json, error);
 }
 
 skep_status abi_metastore_diff(const skep_connector *truth, const skep_connector *other,
                                const char *options, char **json, char **error)
 {
-    g_auto(Metastore) first = open_metastore(truth);
-    g_auto(Metastore) second = open_metastore(other);
+    skep_engine_options limits;
     g_autoptr(GError) problem = NULL;
-    g_autoptr(json_t) given = boundary_options(options, &problem);
+    g_autoptr(json_t) given = read_options(options, &limits, &problem);
+    g_auto(Metastore) first = metastore_open(truth, &limits);
+    g_auto(Metastore) second = metastore_open(other, &limits);
     g_autoptr(json_t) answer = given != NULL ? direct_diff(&first, &second, given, &problem) : NULL;
     return hand_over(answer, problem, json, error);
 }
@@ -44,9 +60,10 @@ skep_status abi_metastore_diff(const skep_connector *truth, const skep_connector
 skep_status abi_metastore_list(const skep_connector *connector, const char *options,
                                uint64_t unix_ms, char **json, char **error)
 {
-    g_auto(Metastore) metastore = open_metastore(connector);
+    skep_engine_options limits;
     g_autoptr(GError) problem = NULL;
-    g_autoptr(json_t) given = boundary_options(options, &problem);
+    g_autoptr(json_t) given = read_options(options, &limits, &problem);
+    g_auto(Metastore) metastore = metastore_open(connector, &limits);
     g_autoptr(json_t) answer =
         given != NULL ? browse_list(&metastore, given, unix_ms, &problem) : NULL;
     return hand_over(answer, problem, json, error);
@@ -55,9 +72,10 @@ skep_status abi_metastore_list(const skep_connector *connector, const char *opti
 skep_status abi_metastore_table(const skep_connector *connector, const char *options, char **json,
                                 char **error)
 {
-    g_auto(Metastore) metastore = open_metastore(connector);
+    skep_engine_options limits;
     g_autoptr(GError) problem = NULL;
-    g_autoptr(json_t) given = boundary_options(options, &problem);
+    g_autoptr(json_t) given = read_options(options, &limits, &problem);
+    g_auto(Metastore) metastore = metastore_open(connector, &limits);
     g_autoptr(json_t) answer = given != NULL ? browse_table(&metastore, given, &problem) : NULL;
     return hand_over(answer, problem, json, error);
 }

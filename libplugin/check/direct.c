@@ -32,9 +32,10 @@ typedef struct {
     guint64 objects;
 } Comparison;
 
-json_t *direct_describe(Metastore *metastore, GError **error)
+json_t *direct_describe(Metastore *metastore, const json_t *given, GError **error)
 {
-    g_autoptr(Names) databases = list_databases(metastore, error);
+    g_autoptr(json_t) options = arguments_clean(given, (const Argument[]){{0}}, error);
+    g_autoptr(Names) databases = options != NULL ? list_databases(metastore, error) : NULL;
     if (databases == NULL)
         return NULL;
     g_autoptr(Value) version = NULL;

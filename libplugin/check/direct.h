@@ -3,5 +3,5 @@
 
 #include "metastore/client.h"
 
-json_t *direct_describe(Metastore *metastore, GError **error);
+json_t *direct_describe(Metastore *metastore, const json_t *given, GError **error);
 json_t *direct_diff(Metastore *truth, Metastore *other, const json_t *given, GError **error);

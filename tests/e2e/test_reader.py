@@ -3,6 +3,7 @@
 from lab import ttypes
 from lab.net import free_addresses
 from support import hive
+from support.labs import reconfigured
 from support.rest import send
 from support.runs import metastore_of, path
 from support.skepctl import skepctl
@@ -65,3 +66,27 @@ def test_tables_are_listed_and_described_with_or_without_a_host(lab, home_db, on
             {"map": {"key": "string", "value": {"array": {"struct": members}}}},
             "string",
         ]
+
+
+def test_a_silent_metastore_is_given_up_after_the_chosen_time(lab):
+    zone = lab.zones[0]
+    silent = metastore_of(zone)
+    with reconfigured(lab, zone, {"skep.metastore.read.timeout.ms": "700"}):
+        zone.metastore.pause()
+        try:
+            runs = {
+                "700 ms": [skepctl(zone, "ls"), skepctl(zone, "describe", "a.b")],
+                "1000 ms": [
+                    skepctl(zone, *words, "--timeout", "1")
+                    for words in (
+                        ["ls", "--metastore", silent],
+                        ["describe", "a.b", "--metastore", silent],
+                        ["diff", silent, silent],
+                    )
+                ],
+            }
+        finally:
+            zone.metastore.resume()
+    for waited, its_runs in runs.items():
+        for run in its_runs:
+            assert (run.code, waited in run.err) == (2, True), run.err

@@ -377,6 +377,46 @@ static void never_takes_an_unset_size_or_unknown_limit_for_a_default(void **stat
     api->release(reply.data);
 }
 
+static void keep_timeout(void *context, const skep_session *session G_GNUC_UNUSED,
+                         skep_bytes request G_GNUC_UNUSED, uint32_t timeout_ms,
+                         skep_result_fn result, void *argument)
+{
+    *(uint32_t *)context = timeout_ms;
+    result(argument, SKEP_UNKNOWN, text_bytes("silence"));
+}
+
+static void gives_a_metastore_the_chosen_time(void **state)
+{
+    const skep_api *api = ((Harness *)*state)->api;
+    const struct {
+        const char *options;
+        skep_status status;
+        uint32_t timeout_ms;
+    } CASES[] = {
+        {NULL, SKEP_UNAVAILABLE, 30000},
+        {"{\"timeoutMs\": 0}", SKEP_UNAVAILABLE, 30000},
+        {"{\"timeoutMs\": 250}", SKEP_UNAVAILABLE, 250},
+        {"{\"timeoutMs\": -1}", SKEP_INVALID, 0},
+        {"{\"timeoutMs\": \"250\"}", SKEP_INVALID, 0},
+        {"{\"timeout\": 250}", SKEP_INVALID, 0},
+        {"[]", SKEP_INVALID, 0},
+    };
+    for (guint i = 0; i < G_N_ELEMENTS(CASES); i++) {
+        uint32_t given[3] = {0};
+        skep_connector to[3];
+        for (guint n = 0; n < G_N_ELEMENTS(to); n++)
+            to[n] = (skep_connector){sizeof to[n], &given[n], .call = keep_timeout};
+        const char *options = CASES[i].options;
+        char *json = NULL;
+        assert_int_equal(api->metastore_describe(&to[0], options, &json, NULL), CASES[i].status);
+        assert_int_equal(api->metastore_list(&to[1], options, 0, &json, NULL), CASES[i].status);
+        assert_int_equal(api->metastore_diff(&to[2], &to[2], options, &json, NULL),
+                         CASES[i].status);
+        for (guint n = 0; n < G_N_ELEMENTS(to); n++)
+            assert_int_equal(given[n], CASES[i].timeout_ms);
+    }
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -391,6 +431,7 @@ int main(void)
         cmocka_unit_test(names_both_ends_of_a_rename),
         cmocka_unit_test(refuses_writes_without_rules_in_the_declared_exception),
         cmocka_unit_test(diffs_two_zones),
+        cmocka_unit_test(gives_a_metastore_the_chosen_time),
         cmocka_unit_test(names_what_a_host_lacks),
         cmocka_unit_test(never_takes_an_unset_size_or_unknown_limit_for_a_default),
     };
