@@ -69,12 +69,11 @@ static gboolean clean_root(json_t *options, const char *field, GError **error)
     if (member_text(options, field) == NULL)
         return TRUE;
     g_autofree char *text = g_strstrip(g_strdup(member_text(options, field)));
-    g_autofree char *root = path_normalize(text);
-    if (root == NULL || !path_has_scheme(root))
-        return error_set(error, SKEP_INVALID,
-                         "%s: expected a full URI as the metastore spells it, such as "
-                         "hdfs://namenode:8020/warehouse or file:/warehouse",
-                         field);
+    g_autofree char *root = path_read_root(text, error);
+    if (root == NULL) {
+        g_prefix_error(error, "%s: ", field);
+        return FALSE;
+    }
     json_object_set_new(options, field, json_string(root));
     return TRUE;
 }

@@ -159,12 +159,11 @@ static gboolean take_root(const Ruleset *rules, PathRule *parsed, const char *zo
         g_prefix_error(error, "roots.");
         return FALSE;
     }
-    g_autofree char *root = path_normalize(text);
-    if (root == NULL || !path_has_scheme(root))
-        return error_set(error, SKEP_INVALID,
-                         "roots.%s: expected a full URI as the metastore spells it, such as "
-                         "hdfs://namenode:8020/warehouse or file:/warehouse",
-                         zone);
+    g_autofree char *root = path_read_root(text, error);
+    if (root == NULL) {
+        g_prefix_error(error, "roots.%s: ", zone);
+        return FALSE;
+    }
     if (!check_root_is_apart(rules, zone, root, error))
         return FALSE;
     json_object_set_new(clean, zone, json_string(root));

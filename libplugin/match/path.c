@@ -3,6 +3,8 @@
 #include <string.h>
 
 #define SCHEME_CHARACTERS G_CSET_a_2_z G_CSET_A_2_Z G_CSET_DIGITS "+-."
+/* A password may hold slashes. A port is none, nor is an IPv6 address, nor Azure's container@. */
+#define WITH_PASSWORD "^[^:]+://[^/@:\\[]*:(?!\\d*(?:/|$))[^@]*@"
 
 const char *path_without_scheme(const char *path)
 {
@@ -28,6 +30,22 @@ char *path_normalize(const char *text)
         prefix[strlen(prefix) - 2] = '\0';
     g_autofree char *clean = g_canonicalize_filename(segments + strspn(segments, "/"), "/");
     return g_strconcat(prefix, clean, NULL);
+}
+
+char *path_read_root(const char *text, GError **error)
+{
+    g_autofree char *root = path_normalize(text);
+    if (root == NULL || !path_has_scheme(root))
+        error_set(error, SKEP_INVALID,
+                  "expected a full URI as the metastore spells it, such as "
+                  "hdfs://namenode:8020/warehouse or file:/warehouse");
+    else if (g_regex_match_simple(WITH_PASSWORD, text, G_REGEX_RAW, 0))
+        error_set(error, SKEP_INVALID,
+                  "it may not hold a password, as it is stored and shown. Keep credentials in "
+                  "Hadoop's and rclone's own settings");
+    else
+        return g_steal_pointer(&root);
+    return NULL;
 }
 
 static gsize length_without_slash(const char *root)

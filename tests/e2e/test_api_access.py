@@ -83,11 +83,13 @@ def test_credentials_reach_no_log_error_or_report(lab, one, db, converged):
     assert "hunter2" not in shown
 
     nested = {"zone1": "s3a://key:hun/ter2@bucket/a", "zone2": "s3a://key:hunter2@bucket/b"}
-    added = zone.api.add_path_rule(nested)["ruleIdentity"]
-    with pytest.raises(ApiError, match=r"s3a://key:\*\*\*@bucket") as refusal:
+    with pytest.raises(ApiError, match="may not hold a password") as refusal:
         zone.api.add_path_rule(nested)
-    zone.api.call("DELETE", f"/pathRules/{added}")
-    texts = [refusal.value.body, zone.host.log.read_text(), json.dumps(audited(zone))]
+    with pytest.raises(ApiError, match=r"s3a://key:\*\*\*@bucket") as quoting:
+        zone.api.add_hive_rule("a", **{nested["zone2"]: "unknown"})
+    rules = json.dumps(zone.api.call("GET", "/pathRules"))
+    texts = [refusal.value.body, quoting.value.body, rules]
+    texts += [zone.host.log.read_text(), json.dumps(audited(zone))]
     assert not any("hunter2" in text or "hun/ter2" in text for text in texts)
 
 

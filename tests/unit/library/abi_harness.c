@@ -141,6 +141,42 @@ static void names_the_bad_field_of_a_rule(void **state)
     }
 }
 
+static void refuses_a_root_with_a_password_and_does_not_quote_it(void **state)
+{
+    const skep_api *api = ((Harness *)*state)->api;
+    const struct {
+        const char *root;
+        skep_status status;
+    } CASES[] = {
+        {"s3a://key:hush@bucket/w", SKEP_INVALID},
+        {"s3a://key:12hush/x+y@bucket", SKEP_INVALID},
+        {"ftp://:hush@host:21/w", SKEP_INVALID},
+        {"abfs://container@account.example/w", SKEP_OK},
+        {"hdfs://ann@nn:8020/w", SKEP_OK},
+        {"hdfs://nn:8020/user/ann@EXAMPLE", SKEP_OK},
+        {"hdfs://[::1]:8020/user/ann@EXAMPLE", SKEP_OK},
+        {"file:///w/a:b@c", SKEP_OK},
+    };
+    for (guint i = 0; i < G_N_ELEMENTS(CASES); i++) {
+        const char *root = CASES[i].root;
+        g_autofree char *document =
+            g_strdup_printf("{\"pathRules\": [{\"roots\": {\"a\": \"%s\"}}]}", root);
+        g_autofree char *options =
+            g_strdup_printf("{\"dbName\": \"d\", \"destination\": \"%s\"}", root);
+        skep_rules *rules = NULL;
+        char *errors[2] = {0};
+        assert_int_equal(api->rules_parse(text_bytes(document), &rules, &errors[0]),
+                         CASES[i].status);
+        assert_int_equal(api->dump_check(options, 0, &errors[1]), CASES[i].status);
+        for (guint n = 0; n < G_N_ELEMENTS(errors) && errors[n] != NULL; n++) {
+            assert_non_null(strstr(errors[n], "password"));
+            assert_null(strstr(errors[n], "hush"));
+            api->release(errors[n]);
+        }
+        api->rules_free(rules);
+    }
+}
+
 static void reads_rules_as_windows_saves_them(void **state)
 {
     const Harness *harness = *state;
@@ -424,6 +460,7 @@ int main(void)
         cmocka_unit_test(matches_names_and_locations),
         cmocka_unit_test(maps_whole_segments),
         cmocka_unit_test(names_the_bad_field_of_a_rule),
+        cmocka_unit_test(refuses_a_root_with_a_password_and_does_not_quote_it),
         cmocka_unit_test(reads_rules_as_windows_saves_them),
         cmocka_unit_test(drops_the_spaces_around_names),
         cmocka_unit_test(reads_the_example_rules),
