@@ -20,8 +20,8 @@ BARE_COPY = ["rclone", "copy", "--config=", "--buffer-size=0"]  # As Skep tunes 
 TABLES, FILES_EACH, FILE_BYTES = 4, 32, 8 << 20
 
 
-def _database(shape: Shape) -> str:
-    return f"dumped_{shape.partitions}"
+def _database(shape: Shape, number: int = 1) -> str:
+    return f"dumped_{shape.partitions}_{number}"
 
 
 def _run(zone: Zone, path: str) -> Any:
@@ -40,9 +40,9 @@ def run_side(lab: Lab, side: str, db: str, more: str = "&metadataOnly=true") -> 
 
 
 @cache
-def _bootstrap(shape: Shape, lab: Lab) -> tuple[Pair, Pair]:
-    """Its time and the hosts' peak, once for all rounds."""
-    db = _database(shape)
+def _bootstrap(shape: Shape, lab: Lab, number: int) -> tuple[Pair, Pair]:
+    """Its time and the hosts' peak. Each round has a database of its own."""
+    db = _database(shape, number)
     with lab.zones[0].client(direct=True) as source, lab.zones[1].client(direct=True) as target:
         baseline = seconds_waited(partial(load_bare, source, db, shape))
         baseline += seconds_waited(lambda: sum(1 for _ in read_bare(source, db)))
@@ -53,14 +53,14 @@ def _bootstrap(shape: Shape, lab: Lab) -> tuple[Pair, Pair]:
     return Pair(taken, baseline), Pair(peak, MEMORY_LIMIT_MB)
 
 
-def _bootstrap_figure(which: int, shape: Shape, lab: Lab, _round: int) -> Pair:
-    return _bootstrap(shape, lab)[which]
+def _bootstrap_figure(which: int, shape: Shape, lab: Lab, number: int) -> Pair:
+    return _bootstrap(shape, lab, number)[which]
 
 
 @cache
 def _compared(shape: Shape, lab: Lab) -> float:
     """The time of an increment that reads everything. The next has the journal's mark."""
-    _bootstrap(shape, lab)
+    _bootstrap(shape, lab, 1)
     db = _database(shape)
     lab.add_hive_rule(db, zones=[lab.zones[0].name])
     return seconds(partial(run_side, lab, "dump", db, PROXIED))
@@ -108,16 +108,17 @@ def _copy(lab: Lab, number: int) -> Pair:
     return Pair(taken["skep"], taken["bare"])
 
 
-ROWS = [Row("file copy: 1 GiB in 4 tables", "s", "bare rclone", 1.2, _copy)] + [
-    row
-    for shape in (Shape(1, 10_000), Shape(1, 100_000))
-    for row in (
-        Row(
-            f"dump and load: {shape}", "s", "read, load", 1.5, partial(_bootstrap_figure, 0, shape)
-        ),
-        Row(
-            f"dump and load's peak: {shape}", "MB", "limit", 1, partial(_bootstrap_figure, 1, shape)
-        ),
+def _rows_of_size(shape: Shape, rounds: int) -> list[Row]:
+    taken, peak = (partial(_bootstrap_figure, which, shape) for which in (0, 1))
+    return [
+        Row(f"dump and load: {shape}", "s", "read, load", 1.5, taken, most_rounds=rounds),
+        Row(f"dump and load's peak: {shape}", "MB", "limit", 1, peak, most_rounds=rounds),
         Row(f"dump's increment: {shape}", "ms", "full reading", 0.1, partial(_increment, shape)),
-    )
+    ]
+
+
+ROWS = [
+    Row("file copy: 1 GiB in 4 tables", "s", "bare rclone", 1.2, _copy),
+    *_rows_of_size(Shape(1, 10_000), rounds=3),
+    *_rows_of_size(Shape(1, 100_000), rounds=1),
 ]

@@ -20,6 +20,8 @@ from lab.net import LOOPBACK, port_of
 Call: TypeAlias = tuple[str, str, tuple[object, ...]]
 
 CALLS = 2000
+# What a relay adds is small beside a call's own spread, so telling two apart takes more calls.
+CALLS_BESIDE = {"Waggle Dance": CALLS, "HAProxy": 10_000}
 JVM_WARM_UPS = 6
 
 
@@ -32,7 +34,7 @@ def _reply_to(method: str, request: bytes, address: str) -> bytes:
     return reply
 
 
-def _time_calls(lab: Lab, calls: Sequence[Call]) -> list[list[float]]:
+def _time_calls(lab: Lab, calls: Sequence[Call], turns: int = CALLS) -> list[list[float]]:
     """For each turn, the microseconds that each call took."""
     arguments: list[str | Path] = []
     for number, (address, method, values) in enumerate(calls):
@@ -40,7 +42,7 @@ def _time_calls(lab: Lab, calls: Sequence[Call]) -> list[list[float]]:
         request.write_bytes(encode_call(method, *values))
         reply.write_bytes(_reply_to(method, request.read_bytes(), address))
         arguments += [str(port_of(address)), request, reply]
-    output = run_in(lab.folder, peers.NATIVE / "probe", str(CALLS), *arguments)
+    output = run_in(lab.folder, peers.NATIVE / "probe", str(turns), *arguments)
     return [[int(ns) / 1000 for ns in line.split()] for line in output.splitlines()]
 
 
@@ -51,9 +53,11 @@ def time_in_turns(
     return _time_calls(lab, [(address, method, arguments) for address in addresses])
 
 
-def _added_latencies(lab: Lab, direct: Call, skep: Call, baseline: Call) -> Pair:
+def _added_latencies(
+    lab: Lab, direct: Call, skep: Call, baseline: Call, count: int = CALLS
+) -> Pair:
     """What each of the two adds to the direct call."""
-    turns = _time_calls(lab, [direct, skep, baseline])
+    turns = _time_calls(lab, [direct, skep, baseline], count)
     return Pair(
         skep=median(skep - direct for direct, skep, _ in turns),
         baseline=median(other - direct for direct, _, other in turns),
@@ -78,7 +82,8 @@ def _added_latency(peer: str, method: str, arguments: tuple[str, ...], lab: Lab,
     calls = [(address, method, arguments) for address in addresses]
     for _ in range(JVM_WARM_UPS if turn == 0 and peer == "Waggle Dance" else 0):
         _time_calls(lab, calls[2:])
-    return _added_latencies(lab, *calls)
+    direct, skep, baseline = calls
+    return _added_latencies(lab, direct, skep, baseline, CALLS_BESIDE[peer])
 
 
 def _added_by_translation(lab: Lab, _round: int) -> Pair:
