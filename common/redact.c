@@ -5,7 +5,7 @@
 #define SECRET_WORDS "passw(?:or)?d|secret|credential|token|(?:access|account|api|private)[._-]?key"
 
 /* A password may hold slashes and @; a port and a path are none. The bounds keep it linear. */
-#define IN_URI "(://[^/@:\\s\"]{0,256}:)(?!\\d+(?:[/,]|$))[^\\s\"]{1,256}(?=@)"
+#define IN_URI "(://[^/:\\s\"]{0,256}:)(?!\\d+(?:[/,]|$))[^\\s\"]{1,256}(?=@)"
 #define AS_USER "(https?://)[^/@:\\s\"]{1,256}(?=@)"
 /* A bare colon counts only after "password", as messages put one after a setting's name. */
 #define NAME "(?:" SECRET_WORDS ")[\\w.-]{0,64}"

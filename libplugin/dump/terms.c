@@ -69,7 +69,8 @@ static gboolean clean_root(json_t *options, const char *field, GError **error)
     if (member_text(options, field) == NULL)
         return TRUE;
     g_autofree char *text = g_strstrip(g_strdup(member_text(options, field)));
-    g_autofree char *root = path_read_root(text, error);
+    g_autofree char *root =
+        path_check_no_password(text, error) ? path_read_root(text, error) : NULL;
     if (root == NULL) {
         g_prefix_error(error, "%s: ", field);
         return FALSE;

@@ -114,6 +114,8 @@ static void await_activation(Engine *engine, Command *command)
 static gboolean propose_edit(Engine *engine, Command *command, json_t *edit, GError **error)
 {
     command->edit = edit;
+    if (!document_vet_edit(edit, error))
+        return FALSE;
     g_autoptr(GError) problem = NULL;
     g_autoptr(Ruleset) tried = document_edit(engine->ledger->rules, edit, &problem);
     /* Whether a rule exists is for the order to say: this zone may not have heard of it yet. */

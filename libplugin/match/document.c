@@ -436,3 +436,16 @@ Ruleset *document_edit(const Ruleset *rules, const json_t *edit, GError **error)
     json_object_set_new(document, "version", json_integer((json_int_t)rules->version + 1));
     return apply_edit(document, edit, error) ? read_document(document, FALSE, error) : NULL;
 }
+
+gboolean document_vet_edit(const json_t *edit, GError **error)
+{
+    const char *zone = NULL;
+    json_t *root = NULL;
+    json_object_foreach (json_object_get(json_object_get(edit, "rule"), "roots"), zone, root) {
+        if (!path_check_no_password(json_string_value(root), error)) {
+            g_prefix_error(error, "roots.%s: ", zone);
+            return FALSE;
+        }
+    }
+    return TRUE;
+}

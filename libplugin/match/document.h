@@ -1,4 +1,9 @@
-/* Reads, checks and edits the JSON form of the rules (docs/rules.md). */
+/*
+ * Reads, checks and edits the JSON form of the rules (docs/rules.md).
+ *
+ * Every zone must judge an edit alike, whatever its release. So what document_parse and
+ * document_edit accept is part of the stored format: a new refusal goes into document_vet_edit.
+ */
 #pragma once
 
 #include "match/ruleset.h"
@@ -17,5 +22,7 @@ json_t *document_find(const Ruleset *rules, const char *identity);
  * {"remove": identity} and {"update": identity, "rule": {fields to replace}}.
  */
 Ruleset *document_edit(const Ruleset *rules, const json_t *edit, GError **error);
+/* Refuses what must not be proposed, although every zone would take it. */
+gboolean document_vet_edit(const json_t *edit, GError **error);
 /* The identity of the rule that an edit is about, or NULL. */
 const char *document_edited_identity(const json_t *edit);

@@ -4,7 +4,7 @@
 
 #define SCHEME_CHARACTERS G_CSET_a_2_z G_CSET_A_2_Z G_CSET_DIGITS "+-."
 /* A password may hold slashes. A port is none, nor is an IPv6 address, nor Azure's container@. */
-#define WITH_PASSWORD "^[^:]+://[^/@:\\[]*:(?!\\d*(?:/|$))[^@]*@"
+#define WITH_PASSWORD "^[^/]*://[^/:\\[]*:(?!\\d+(?:/|$))[^@]*@"
 
 const char *path_without_scheme(const char *path)
 {
@@ -35,17 +35,20 @@ char *path_normalize(const char *text)
 char *path_read_root(const char *text, GError **error)
 {
     g_autofree char *root = path_normalize(text);
-    if (root == NULL || !path_has_scheme(root))
-        error_set(error, SKEP_INVALID,
-                  "expected a full URI as the metastore spells it, such as "
-                  "hdfs://namenode:8020/warehouse or file:/warehouse");
-    else if (g_regex_match_simple(WITH_PASSWORD, text, G_REGEX_RAW, 0))
-        error_set(error, SKEP_INVALID,
-                  "it may not hold a password, as it is stored and shown. Keep credentials in "
-                  "Hadoop's and rclone's own settings");
-    else
+    if (root != NULL && path_has_scheme(root))
         return g_steal_pointer(&root);
+    error_set(error, SKEP_INVALID,
+              "expected a full URI as the metastore spells it, such as "
+              "hdfs://namenode:8020/warehouse or file:/warehouse");
     return NULL;
+}
+
+gboolean path_check_no_password(const char *text, GError **error)
+{
+    return text == NULL || !g_regex_match_simple(WITH_PASSWORD, text, G_REGEX_RAW, 0) ||
+           error_set(error, SKEP_INVALID,
+                     "it may not hold a password, as it is stored and shown. Keep credentials in "
+                     "Hadoop's and rclone's own settings");
 }
 
 static gsize length_without_slash(const char *root)

@@ -8,8 +8,10 @@
  * "." or ".." segment. NULL if `text` is not an absolute path.
  */
 char *path_normalize(const char *text);
-/* Normalizes a root that a user gave: a full URI, with no password. The error does not quote it. */
+/* Normalizes a root that a user gave, which must be a full URI. */
 char *path_read_root(const char *text, GError **error);
+/* Takes NULL. The error does not quote the text. */
+gboolean path_check_no_password(const char *text, GError **error);
 
 /* These take normalized paths. */
 gboolean path_has_scheme(const char *path);

@@ -82,13 +82,14 @@ def test_credentials_reach_no_log_error_or_report(lab, one, db, converged):
     shown = json.dumps(zone.api.call("GET", f"/hiveMetastore/{rule}/{db}/tables/t"))
     assert "hunter2" not in shown
 
-    nested = {"zone1": "s3a://key:hun/ter2@bucket/a", "zone2": "s3a://key:hunter2@bucket/b"}
+    # The first root also overlaps, which only the order may judge.
+    roots = {"zone1": zone.warehouse, "zone2": "s3a://key:hun/ter2@bucket/b"}
     with pytest.raises(ApiError, match="may not hold a password") as refusal:
-        zone.api.add_path_rule(nested)
+        zone.api.add_path_rule(roots)
     with pytest.raises(ApiError, match=r"s3a://key:\*\*\*@bucket") as quoting:
-        zone.api.add_hive_rule("a", **{nested["zone2"]: "unknown"})
-    rules = json.dumps(zone.api.call("GET", "/pathRules"))
-    texts = [refusal.value.body, quoting.value.body, rules]
+        zone.api.add_hive_rule("a", **{"s3a://key:hunter2@bucket/a": "no such field"})
+    assert not any(b"hun/ter2" in log.read_bytes() for log in lab.folder.glob("order.db*"))
+    texts = [refusal.value.body, quoting.value.body]
     texts += [zone.host.log.read_text(), json.dumps(audited(zone))]
     assert not any("hunter2" in text or "hun/ter2" in text for text in texts)
 

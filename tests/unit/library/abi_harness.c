@@ -150,6 +150,8 @@ static void refuses_a_root_with_a_password_and_does_not_quote_it(void **state)
     } CASES[] = {
         {"s3a://key:hush@bucket/w", SKEP_INVALID},
         {"s3a://key:12hush/x+y@bucket", SKEP_INVALID},
+        {"s3a://key:/hush+y@bucket", SKEP_INVALID},
+        {"ftp://ann@corp:hush@host/w", SKEP_INVALID},
         {"ftp://:hush@host:21/w", SKEP_INVALID},
         {"abfs://container@account.example/w", SKEP_OK},
         {"hdfs://ann@nn:8020/w", SKEP_OK},
@@ -164,15 +166,12 @@ static void refuses_a_root_with_a_password_and_does_not_quote_it(void **state)
         g_autofree char *options =
             g_strdup_printf("{\"dbName\": \"d\", \"destination\": \"%s\"}", root);
         skep_rules *rules = NULL;
-        char *errors[2] = {0};
-        assert_int_equal(api->rules_parse(text_bytes(document), &rules, &errors[0]),
-                         CASES[i].status);
-        assert_int_equal(api->dump_check(options, 0, &errors[1]), CASES[i].status);
-        for (guint n = 0; n < G_N_ELEMENTS(errors) && errors[n] != NULL; n++) {
-            assert_non_null(strstr(errors[n], "password"));
-            assert_null(strstr(errors[n], "hush"));
-            api->release(errors[n]);
-        }
+        char *error = NULL;
+        assert_int_equal(api->dump_check(options, 0, &error), CASES[i].status);
+        assert_true(error == NULL || (strstr(error, "password") && !strstr(error, "hush")));
+        api->release(error);
+        /* Only a proposal is refused: rules that are stored must open. */
+        assert_int_equal(api->rules_parse(text_bytes(document), &rules, NULL), SKEP_OK);
         api->rules_free(rules);
     }
 }

@@ -71,6 +71,8 @@ static void credentials_are_hidden_and_the_rest_is_kept(void **state G_GNUC_UNUS
         {"jdbc:x://h/db?user=a&Password=b;c", "jdbc:x://h/db?user=a&Password=***;c"},
         {"fs.s3a.secret.key='a b' next", "fs.s3a.secret.key=*** next"},
         {"https://h/a?sv=1&sig=abc", "https://h/a?sv=1&sig=***"},
+        {"ftp://ann@corp:pw@host/a", "ftp://ann@corp:***@host/a"},
+        {"hdfs://ann@nn:8020/a@b", "hdfs://ann@nn:8020/a@b"},
         {"jdbc:x://u:p@ss@h/db", "jdbc:x://u:***@h/db"},
         {"https://abc@h/a", "https://***@h/a"},
         {"password: x, password = a,b, c=d", "password: ***, password = ***, c=d"},
