@@ -253,8 +253,10 @@ def test_a_zone_that_lagged_past_the_retention_says_so_and_is_repaired(trio, pai
             said = create_error(client, "lagged", "refused")
         assert "failed" in said and "retention" in said
 
-        finish(one, "PUT", "/repair/lagged?truthZone=zone1&confirm=true")
-        assert three.api.call("POST", "/resume")["state"] == "running"
+        for rule in one.api.call("GET", "/hiveRegex")["hiveRules"]:
+            if "zone3" in rule["zones"]:
+                finish(one, "PUT", f"/repair/{rule['ruleIdentity']}?truthZone=zone1&confirm=true")
+        wait_until(lambda: three.api.status()["state"] == "running", "the repairs to level zone3")
         with three.client() as client:
             client.create_function(hive.function("lagged", "f"))
     assert oracle.read(one, "lagged").names("function", "lagged") == {"f"}
