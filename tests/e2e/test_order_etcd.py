@@ -130,6 +130,21 @@ def test_without_a_majority_outcomes_are_honest_and_hosts_wait(hosts):
     assert patterns(late) == patterns(zone)
 
 
+def test_an_append_whose_reply_is_lost_is_sent_again_and_lands_once(hosts):
+    [member] = hosts.start_etcd(count=1)
+    link = hosts.link_to(member.url)
+    writer = hosts.start("zone1", {ENDPOINTS: f"http://{link.address}"})
+    link.loses_replies_to = b'"request_put"'
+    names = ["a", "b", "c"]
+    for name in names:
+        writer.api.add_hive_rule(name)
+    assert len(link.unanswered) >= len(names)
+    batches = member.call("kv/range", key=b"/skep/log/", range_end=b"/skep/log0")["kvs"]
+    assert {batch["version"] for batch in batches} == {"1"}
+    assert len({batch["value"] for batch in batches}) == len(batches)
+    assert patterns(writer) == patterns(hosts.start("zone2")) == names
+
+
 def test_a_standby_elsewhere_takes_over_and_the_old_host_is_fenced(hosts):
     hosts.start_etcd(count=1)
     zone = hosts.start("zone1", STATE_IN_ETCD)

@@ -22,6 +22,10 @@ class Link:
         self.delay = 0.0
         # In bytes. A connection closes once the target has sent more without being spoken to.
         self.longest_reply = math.inf
+        # A request with these bytes arrives, but its first sending gets a close for a reply.
+        self.loses_replies_to: bytes | None = None
+        self.unanswered: set[bytes] = set()
+        self._doomed: set[socket.socket] = set()
         self._sent_in_a_row: Counter[socket.socket] = Counter()
         self._target = (LOOPBACK, port_of(target))
         self._flowing = threading.Event()
@@ -90,11 +94,22 @@ class Link:
                     return
                 self._sent_in_a_row[sink] = 0
                 self._sent_in_a_row[source] += len(data)
-                if self._sent_in_a_row[source] > self.longest_reply:
+                if self._sent_in_a_row[source] > self.longest_reply or source in self._doomed:
                     _shut(sink)
+                if self._is_first_marked(data):
+                    self._doomed.add(sink)
                 sink.sendall(data)
         except OSError:
             _shut(source)
+
+    def _is_first_marked(self, data: bytes) -> bool:
+        mark = self.loses_replies_to
+        if mark is None or mark not in data:
+            return False
+        request = data[data.index(mark) :]  # A second sending may have other headers.
+        is_first = request not in self.unanswered
+        self.unanswered.add(request)
+        return is_first
 
     def _read(
         self, source: socket.socket, in_flight: queue.SimpleQueue[tuple[float, bytes]]
