@@ -6,7 +6,8 @@ import signal
 import sqlite3
 import sys
 import time
-from contextlib import closing
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing, suppress
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -14,6 +15,7 @@ from lab import Client, Lab, ttypes
 from lab.files import ROOT
 from support import frozen, hive, tasks
 from support.hosts import Hosts, hosting
+from support.relay import URIS, Relay
 from support.runs import Series, done
 
 
@@ -91,6 +93,35 @@ def freeze(lab: Lab, target: Path) -> None:
         shutil.copy(ROOT / source, target)
 
 
+def freeze_unfinished(lab: Lab, target: Path) -> None:
+    """Zone 2 has missed all writes. Zone 1 has a doubt, and dies within a write."""
+    one, two = lab.zones
+    for part in "zone1/host", "zone1/proxy", "zone2/host":
+        lab.start(part)
+    one.api.add_path_rule(frozen.SHARED_ROOTS)
+    lab.add_hive_rule("lake")
+    lab.settle()
+    two.host.kill(signal.SIGTERM)
+    with closing(Relay(one.metastore_address)) as relay, ThreadPoolExecutor() as pool:
+        one.host.kill(signal.SIGTERM)
+        one.configure({URIS: relay.uri})
+        lab.start("zone1/host")
+        with one.client() as client:
+            frozen.make_lake(client)
+            relay.on_next("alter_table", hang_up_before=True, hold=True)
+            with suppress(ttypes.MetaException):
+                hive.set_parameters(client, "lake", "unsure", comment="never lands")
+            held = relay.on_next("alter_table", hold=True)
+            writing = pool.submit(hive.set_parameters, client, "lake", "open", comment="nor this")
+            held.wait_arrived()
+            one.host.kill()
+            assert "unknown" in str(writing.exception())
+    for zone in lab.zones:
+        (target / zone.name).mkdir(parents=True)
+        copy_database(zone.folder / "state/host.db", target / zone.name / "host.db")
+    copy_database(lab.folder / "order.db", target / "order.db")
+
+
 def freeze_etcd(hosts: Hosts, target: Path) -> None:
     """A log that has been trimmed, its snapshot, and a zone's state."""
     [member] = hosts.start_etcd(count=1)
@@ -107,5 +138,10 @@ if __name__ == "__main__":
     (frozen.FROZEN / sys.argv[1]).mkdir()
     with TemporaryDirectory() as folder, frozen.metastores(Path(folder)) as running:
         freeze(running, frozen.FROZEN / sys.argv[1])
+    with (
+        TemporaryDirectory() as folder,
+        frozen.metastores(Path(folder), frozen.SHARED_ROOTS) as running,
+    ):
+        freeze_unfinished(running, frozen.FROZEN / sys.argv[1] / "unfinished")
     with TemporaryDirectory() as folder, hosting(Path(folder)) as hosted:
         freeze_etcd(hosted, frozen.FROZEN / sys.argv[1])

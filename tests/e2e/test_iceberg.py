@@ -11,24 +11,13 @@ from pyiceberg.exceptions import CommitFailedException
 from thrift.Thrift import TException
 
 from lab import ttypes
-from support import hive, oracle, tasks
+from support import commits, hive, oracle, tasks
+from support.commits import ALTER
 from support.labs import killed, on_shared_storage, reconfigured
 from support.relay import relayed
 
-ALTER = "alter_table_with_environment_context"
 MODIFIED = "The table has been modified. The parameter value for key 'metadata_location' is"
 SHORT_LEASE = {"skep.claim.lease.ms": "1500"}
-
-
-def _create(client, db):
-    parameters = {"table_type": "ICEBERG", "metadata_location": "v0"}
-    client.create_table(hive.table(db, "t", external=True, parameters=parameters))
-
-
-def _commit(client, db, base, pointer):
-    table = client.get_table(db, "t")
-    table.parameters.update(previous_metadata_location=base, metadata_location=pointer)
-    getattr(client, ALTER)(db, "t", table, hive.context(DO_NOT_UPDATE_STATS="true"))
 
 
 def _pointer(converged, db):
@@ -37,37 +26,37 @@ def _pointer(converged, db):
 
 @on_shared_storage
 def test_stale_commit_is_refused_and_a_resent_one_succeeds(lab, one, two, db, converged):
-    _create(one, db)
-    _commit(one, db, "v0", "v1")
+    commits.create(one, db)
+    commits.commit(one, db, "v0", "v1")
     converged()
     with pytest.raises(ttypes.MetaException) as raised:
-        _commit(two, db, "v0", "rival")
+        commits.commit(two, db, "v0", "rival")
     assert MODIFIED in raised.value.message
     assert "unknown" not in raised.value.message
 
-    _commit(two, db, "v1", "v2")
+    commits.commit(two, db, "v1", "v2")
     with killed(lab, "zone1/host"):
         pass
-    _commit(one, db, "v0", "v1")
+    commits.commit(one, db, "v0", "v1")
     assert _pointer(converged, db) == "v2"
 
 
 @on_shared_storage
 def test_unanswered_commit_resolves_forward(lab, one, db, converged):
-    _create(one, db)
+    commits.create(one, db)
     with relayed(lab, lab.zones[0]) as relay:
         stray = relay.on_next(ALTER, hang_up_before=True, hold=True)
-        _commit(one, db, "v0", "v1")
-        _commit(one, db, "v1", "v2")
+        commits.commit(one, db, "v0", "v1")
+        commits.commit(one, db, "v1", "v2")
         stray.land()
-        _commit(one, db, "v2", "v3")
+        commits.commit(one, db, "v2", "v3")
         assert _pointer(converged, db) == "v3"
 
 
 @on_shared_storage
 def test_commit_that_was_seen_is_completed_by_another_zone(lab, one, two, db, converged):
     origin, other = lab.zones
-    _create(one, db)
+    commits.create(one, db)
     converged()
     with (
         relayed(lab, other, SHORT_LEASE) as heir,
@@ -77,22 +66,22 @@ def test_commit_that_was_seen_is_completed_by_another_zone(lab, one, two, db, co
         ThreadPoolExecutor(1) as pool,
     ):
         fault = relay.on_next(ALTER, hold=True)
-        commit = pool.submit(_commit, ann, db, "v0", "seen")
+        commit = pool.submit(commits.commit, ann, db, "v0", "seen")
         fault.wait_arrived()
         with killed(lab, "zone1/host"):
             fault.land()
             assert "unknown" in commit.exception().message
             assert one.get_table(db, "t").parameters["metadata_location"] == "seen"
             with pytest.raises(ttypes.MetaException, match=MODIFIED):
-                _commit(two, db, "v0", "rival")
-            _commit(two, db, "seen", "later")
+                commits.commit(two, db, "v0", "rival")
+            commits.commit(two, db, "seen", "later")
         assert _pointer(converged, db) == "later"
         assert heir.calls_of(ALTER)[0].user == "ann"
 
 
 def test_table_on_separate_storage_stays_at_home(lab, one, two, db):
-    _create(one, db)
-    _commit(one, db, "v0", "v1")
+    commits.create(one, db)
+    commits.commit(one, db, "v0", "v1")
     lab.settle()
     assert two.get_all_tables(db) == []
     assert oracle.marks(lab.zones[1], "diverged", db) == []

@@ -1,33 +1,49 @@
 """The lab in which tests/frozen/ was stored, and in which it is opened again."""
 
 import json
-from base64 import b64decode
+from base64 import b64decode, b64encode
+from collections.abc import Mapping
+from hashlib import shake_128
 from pathlib import Path
 from typing import Any
 
-from lab import Lab, Zone, ZoneSpec
+from lab import Client, Lab, Zone, ZoneSpec
 from lab.etcd import Member
 from lab.files import ROOT
-from support import oracle
+from support import commits, hive, oracle
 
 FROZEN = ROOT / "tests/frozen"
 # Within each metastore's own folder, on any machine.
 ROOTS = {name: f"file:/proc/self/cwd/{name}" for name in ("zone1", "zone2")}
+SHARED_ROOTS = dict.fromkeys(ROOTS, "file:/proc/self/cwd/shared")
 # Within the host's own folder. A zone keeps its receipts by this name.
 OWN_STAGING = "/proc/self/cwd/staging"
 IN_ETCD = {"skep.state.store": "etcd", "skep.checkpoint.entries": "4"}
 ETCD_RULES = [f"db{number:02}" for number in range(15)]
+# Even compressed, it is more than one entry holds.
+LARGE = {f"p{n}": b64encode(shake_128(bytes([n])).digest(22_500)).decode() for n in range(12)}
 
 
-def metastores(folder: Path) -> Lab:
+def metastores(folder: Path, roots: Mapping[str, str] = ROOTS) -> Lab:
     specs = [
         ZoneSpec(
             settings={"skep.checkpoint.entries": "10"},
             metastore_settings={"hive.metastore.warehouse.dir": root},
         )
-        for root in ROOTS.values()
+        for root in roots.values()
     ]
     return Lab.up(folder, specs, metastores_only=True)
+
+
+def make_lake(client: Client) -> None:
+    """The commits come first, so that a checkpoint holds their pointers."""
+    client.create_database(hive.database("lake"))
+    commits.create(client, "lake")
+    commits.commit(client, "lake", "v0", "v1")
+    commits.commit(client, "lake", "v1", "v2")
+    client.create_table(hive.table("lake", "large", parameters=LARGE))
+    for name in "unsure", "open", *(f"filler{number}" for number in range(10)):
+        hive.create(client, "lake", name)
 
 
 def catalog_as_json(zone: Zone, db: str) -> Any:
