@@ -112,6 +112,17 @@ def test_state_of_a_newer_format_is_refused(hosts):
     assert "has format 2" in log
 
 
+def test_a_policy_of_a_newer_format_is_refused(hosts):
+    zone = hosts.start("zone1")
+    zone.host.kill()
+    policy = zone.folder / "state/policies/definitions/later.json"
+    policy.parent.mkdir(parents=True, exist_ok=True)
+    policy.write_text('{"format": 2, "record": {}}')
+    status, log = run_to_end(zone)
+    assert status == 1
+    assert "later.json has a format that is newer" in log
+
+
 def test_a_zone_that_stays_away_cannot_grow_the_log_and_says_so_on_return(hosts):
     settings = {"skep.checkpoint.entries": "10", "skep.order.retention.bytes": "1000"}
     here, away = hosts.start("zone1", settings), hosts.start("zone2", settings)

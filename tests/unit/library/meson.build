@@ -1,5 +1,12 @@
 
-foreach name : ['connector_calls', 'hostile_input', 'partition_filter', 'repair_plan', 'wire_scanner']
+foreach name : [
+  'connector_calls',
+  'hostile_input',
+  'newer_formats',
+  'partition_filter',
+  'repair_plan',
+  'wire_scanner',
+]
   test(name, executable(name, name + '.c', dependencies: [library_internals, cmocka]))
 endforeach
 
