@@ -3,7 +3,7 @@ host_dependencies = [
   jansson,
   threads,
   dependency('gio-2.0', include_type: 'system'),
-  dependency('libcurl', version: '>= 7.80'),
+  dependency('libcurl', version: '>= 7.84'),
   dependency('libzip'),
   dependency('sqlite3', version: '>= 3.35'),
 ]

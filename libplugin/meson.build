@@ -144,7 +144,7 @@ library_dependencies = [
   glib,
   jansson,
   dependency('thrift_c_glib', include_type: 'system'),
-  dependency('libcurl', version: '>= 7.80'),
+  dependency('libcurl', version: '>= 7.84'), # From then on, any thread may initialise it.
   dependency('libzstd'),
   dependency('libxxhash'),
 ]
