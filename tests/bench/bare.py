@@ -23,7 +23,7 @@ class Shape:
         return f"moved_{self.tables}_{self.partitions}"
 
 
-def _batches(items: list[Any]) -> Iterator[list[Any]]:
+def batches(items: list[Any]) -> Iterator[list[Any]]:
     return (items[start : start + BATCH] for start in range(0, len(items), BATCH))
 
 
@@ -44,7 +44,7 @@ def load_bare(client: Client, db: str, shape: Shape) -> None:
     for number in range(shape.tables):
         table = objects.table(db, f"t{number}", shape.partitions > 0)
         client.create_table(table)
-        for days in _batches(list(range(shape.partitions))):
+        for days in batches(list(range(shape.partitions))):
             client.add_partitions([objects.partition(table, str(day)) for day in days])
 
 
@@ -60,7 +60,7 @@ def read_table(client: Client, db: str, name: str) -> Iterator[Any]:
     grants = ttypes.HiveObjectRef(ttypes.HiveObjectType.TABLE, db, name)
     client.list_privileges(None, None, grants)
     names = client.get_partition_names(db, name, -1) if table.partitionKeys else []
-    for batch in _batches(names):
+    for batch in batches(names):
         yield from client.get_partitions_by_names(db, name, batch)
         client.get_partitions_statistics_req(
             ttypes.PartitionsStatsRequest(db, name, columns, batch)
