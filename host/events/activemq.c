@@ -41,6 +41,14 @@ static void add_header(GString *frame, const char *name, const char *value)
     g_string_append_c(frame, '\n');
 }
 
+/* STOMP has no escapes in a CONNECT frame, but ActiveMQ reads them there too. */
+static void add_credential(GString *frame, const char *name, const char *value)
+{
+    g_autoptr(GString) escaped = g_string_new(value);
+    g_string_replace(escaped, "\\", "\\\\", 0);
+    g_string_append_printf(frame, "%s:%s\n", name, escaped->str);
+}
+
 static void end_frame(GString *frame, const char *body)
 {
     g_string_append_printf(frame, "\n%s", body);
@@ -144,12 +152,12 @@ static gboolean connect_to(ActiveMq *self, GUri *broker, GError **error)
     curl_easy_setopt(self->http.curl, CURLOPT_SSL_ENABLE_ALPN, 0L);
     g_string_truncate(self->input, 0);
 
-    /* The headers of this one frame are not escaped. */
     g_autoptr(GString) frame = g_string_new("CONNECT\naccept-version:1.2\nheart-beat:0,0\n");
     g_string_append_printf(frame, "host:%s\n", g_uri_get_host(broker));
-    if (self->password != NULL)
-        g_string_append_printf(frame, "login:%s\npasscode:%s\n",
-                               settings_text(self->settings, USER), self->password);
+    if (self->password != NULL) {
+        add_credential(frame, "login", settings_text(self->settings, USER));
+        add_credential(frame, "passcode", self->password);
+    }
     end_frame(frame, "");
     long status = 0;
     return http_perform(&self->http, url, &status, error) && write_frames(self, frame, error) &&

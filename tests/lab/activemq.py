@@ -16,7 +16,9 @@ from lab.part import Part
 HOME = Path("/usr/share/activemq")
 JAVA = ["java", "-XX:TieredStopAtLevel=1", "-XX:+UseSerialGC", "-XX:-UsePerfData"]
 QUEUE = "skep.events"
-USER = "skep"
+# Both hold what STOMP would take for escapes.
+USER = r"corp\notifier"
+PASSWORD_END = r"\c:\\\x"
 CONFIGURATION = """
 <beans xmlns="http://www.springframework.org/schema/beans"
        xmlns:xsi="http://www.w3.org/2001/XMLSchema-instance"
@@ -69,9 +71,8 @@ def running(folder: Path, key_store: Path | None = None) -> Iterator[Broker]:
     scheme = "stomp+ssl" if key_store else "stomp"
     addresses = free_addresses()
     openwire, stomp = next(addresses), next(addresses)
-    broker = Broker(
-        Part(folder / "broker"), Part(folder / "consumer"), secrets.token_hex(8), scheme
-    )
+    password = secrets.token_hex(8) + PASSWORD_END
+    broker = Broker(Part(folder / "broker"), Part(folder / "consumer"), password, scheme)
     base = broker.part.folder
     launcher = [
         f"-Dactivemq.home={HOME}",
