@@ -1,5 +1,8 @@
 #include "host/sql.h"
 
+#include <errno.h>
+#include <sys/file.h>
+
 enum {
     LOCK_WAIT_US = 2 * G_USEC_PER_SEC,
     SHORT_NAPS = 200, /* Enough to outlast several commits. */
@@ -24,10 +27,15 @@ static int nap(void *argument, int naps)
     return g_get_monotonic_time() < sql->lock_deadline;
 }
 
+static gboolean fail_as_locked(const Sql *sql, GError **error)
+{
+    return HOST_FAIL(error, UNAVAILABLE, "%s is locked by another process", sql->path);
+}
+
 static gboolean fail(Sql *sql, GError **error)
 {
     if (sqlite3_errcode(sql->db) == SQLITE_BUSY)
-        return HOST_FAIL(error, UNAVAILABLE, "%s is locked by another process", sql->path);
+        return fail_as_locked(sql, error);
     return HOST_FAIL(error, FAILED, "%s: %s", sql->path, sqlite3_errmsg(sql->db));
 }
 
@@ -96,6 +104,17 @@ GBytes *sql_column_bytes(sqlite3_stmt *row, int column)
 gboolean sql_begin_read(Sql *sql, GError **error)
 {
     return sql_run(sql, "BEGIN", NULL, error);
+}
+
+gboolean sql_take_turn(Sql *sql, int lock_fd, GError **error)
+{
+    for (int naps = 0; flock(lock_fd, LOCK_EX | LOCK_NB) != 0; naps++) {
+        if (errno != EWOULDBLOCK)
+            return HOST_FAIL(error, FAILED, "Cannot lock %s: %s", sql->path, g_strerror(errno));
+        if (!nap(sql, naps))
+            return fail_as_locked(sql, error);
+    }
+    return TRUE;
 }
 
 gboolean sql_begin_write(Sql *sql, GError **error)

@@ -53,6 +53,12 @@ gboolean sql_number(Sql *sql, const char *query, const SqlValue *values, guint64
 GBytes *sql_column_bytes(sqlite3_stmt *row, int column);
 
 gboolean sql_begin_read(Sql *sql, GError **error);
+/*
+ * Where several connections write, each holds a flock on one file from before its transaction until
+ * sql_end returns. A commit checkpoints after it has given up SQLite's own lock, and SQLite before
+ * 3.51.3 can lose what others commit meanwhile. Waits as long as sql_begin_write.
+ */
+gboolean sql_take_turn(Sql *sql, int lock_fd, GError **error);
 /* UNAVAILABLE when another process holds the write lock for 2 s. */
 gboolean sql_begin_write(Sql *sql, GError **error);
 /* Commits if `ok`, else rolls back. A commit that fails is UNKNOWN. */

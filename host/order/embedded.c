@@ -1,13 +1,14 @@
 /*
  * Waking: a writer holds the file PATH-wake open for the length of its transaction, and followers
  * wait for inotify to say that it was closed. The kernel closes it for a writer that dies, so no
- * commit goes unannounced.
+ * commit goes unannounced. Writers also take turns by locking that file.
  */
 #include "host/order/embedded.h"
 
 #include <errno.h>
 #include <fcntl.h>
 #include <poll.h>
+#include <sys/file.h>
 #include <sys/inotify.h>
 #include <unistd.h>
 
@@ -68,14 +69,17 @@ static gboolean begin_write(Embedded *log, GError **error)
     log->wake_fd = open(log->wake_path, O_WRONLY | O_CREAT | O_CLOEXEC, 0666);
     if (log->wake_fd < 0)
         return HOST_FAIL(error, FAILED, "%s: %s", log->wake_path, g_strerror(errno));
-    return sql_begin_write(log->writer, error) && check_current(log, log->writer, error);
+    return sql_take_turn(log->writer, log->wake_fd, error) && sql_begin_write(log->writer, error) &&
+           check_current(log, log->writer, error);
 }
 
 static gboolean end_write(Embedded *log, gboolean ok, GError **error)
 {
     ok = sql_end(log->writer, ok, error);
-    if (log->wake_fd >= 0)
+    if (log->wake_fd >= 0) {
+        flock(log->wake_fd, LOCK_UN); /* A child between fork and exec shares the descriptor. */
         close(log->wake_fd);
+    }
     g_mutex_unlock(&log->write_lock);
     return ok;
 }

@@ -7,7 +7,10 @@ host_tests = declare_dependency(
   ),
   dependencies: [host_core, cmocka],
 )
-foreach name : ['child', 'embedded', 'etcd_client', 'event_log', 'feed', 'group_commit', 'pull', 'schedule']
+foreach name : [
+  'checkpoint_race', 'child', 'embedded', 'etcd_client', 'event_log', 'feed', 'group_commit',
+  'pull', 'schedule',
+]
   test('host-' + name, executable(name, name + '.c', dependencies: host_tests), timeout: 120)
 endforeach
 
