@@ -15,10 +15,8 @@ from support.installed import Shell, run_example_host
 from support.labs import killed
 from support.runs import Series, done
 
-RELEASES = sorted(folder.name for folder in frozen.FROZEN.glob("format-*"))
 
-
-@pytest.fixture(scope="module", params=RELEASES)
+@pytest.fixture(scope="module", params=frozen.RELEASES)
 def stored(request):
     return frozen.FROZEN / request.param
 

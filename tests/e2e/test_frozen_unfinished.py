@@ -8,11 +8,9 @@ from lab import ttypes
 from support import commits, frozen, hive
 
 
-@pytest.fixture(
-    scope="module", params=sorted(frozen.FROZEN.glob("format-*")), ids=lambda folder: folder.name
-)
+@pytest.fixture(scope="module", params=frozen.RELEASES)
 def revived(request, tmp_path_factory):
-    stored = request.param / "unfinished"
+    stored = frozen.FROZEN / request.param / "unfinished"
     with frozen.metastores(tmp_path_factory.mktemp("unfinished"), frozen.SHARED_ROOTS) as lab:
         with lab.zones[0].client(direct=True) as client:
             frozen.make_lake(client)

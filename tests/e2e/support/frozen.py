@@ -13,6 +13,7 @@ from lab.files import ROOT
 from support import commits, hive, oracle
 
 FROZEN = ROOT / "tests/frozen"
+RELEASES = sorted(folder.name for folder in FROZEN.glob("format-*"))
 # Within each metastore's own folder, on any machine.
 ROOTS = {name: f"file:/proc/self/cwd/{name}" for name in ("zone1", "zone2")}
 SHARED_ROOTS = dict.fromkeys(ROOTS, "file:/proc/self/cwd/shared")
