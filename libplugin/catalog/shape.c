@@ -67,18 +67,27 @@ static void rewrite_field(const Field *field, Value *object, int id, Rewriter re
     }
 }
 
+/* The first id from `id` on whose field may be rewritten, or FIELD_ID_LIMIT. */
+static int next_with_role(Shape shape, int id)
+{
+    for (; id < FIELD_ID_LIMIT; id++) {
+        const Field *field = &FIELDS[shape][id];
+        if (field->name != NULL && (field->role != ROLE_PLAIN || field->holds != SHAPE_OPAQUE))
+            break;
+    }
+    return id;
+}
+
 void shape_rewrite(Shape shape, Value *object, Rewriter rewrite, gconstpointer data)
 {
     if (object == NULL || shape == SHAPE_OPAQUE)
         return;
-    if (object->type == T_LIST) {
-        for (guint i = 0; i < value_count(object); i++)
-            shape_rewrite(shape, value_at(object, i), rewrite, data);
-        return;
-    }
-    for (int id = 0; id < FIELD_ID_LIMIT; id++) {
-        const Field *field = shape_field(shape, id);
-        if (field != NULL && (field->role != ROLE_PLAIN || field->holds != SHAPE_OPAQUE))
-            rewrite_field(field, object, id, rewrite, data);
+    int id = next_with_role(shape, 0);
+    if (object->type != T_LIST) {
+        for (; id < FIELD_ID_LIMIT; id = next_with_role(shape, id + 1))
+            rewrite_field(&FIELDS[shape][id], object, id, rewrite, data);
+    } else if (id < FIELD_ID_LIMIT) { /* Columns have none, and are most of a table. */
+        FOR_EACH_VALUE (element, object)
+            shape_rewrite(shape, element, rewrite, data);
     }
 }

@@ -44,7 +44,7 @@ static void put_trace(Baseline *baseline, const char *name, Trace trace)
 void baseline_set(Baseline *baseline, const Key *partition, GBytes *image, guint64 digest,
                   const char *table_location)
 {
-    g_autoptr(Value) object = image_open(image);
+    g_autoptr(Value) object = image_outline(SKEP_OBJECT_PARTITION, image);
     char *location = path_normalize(object_location(SKEP_OBJECT_PARTITION, object));
     if (location != NULL && table_location != NULL && path_below(table_location, location) != NULL)
         g_free(g_steal_pointer(&location));

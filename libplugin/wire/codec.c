@@ -40,7 +40,7 @@ static void free_protocol(ThriftProtocol *protocol)
     g_object_unref(cursor);
 }
 
-static Codec codec_open(skep_protocol kind, skep_bytes input, GByteArray *output)
+static Codec codec_open(skep_protocol kind, skep_bytes input, GString *output)
 {
     ThriftProtocol *protocol = spare_take(spare_protocol(kind)) ?: new_protocol(kind);
     Cursor *cursor = (Cursor *)protocol->transport;
@@ -251,7 +251,7 @@ static void write_struct(Codec *codec, const Value *value)
         g_assert(!field->is_sealed || codec->kind == SKEP_PROTOCOL_COMPACT);
         WRITE(codec, field_begin, "", field->is_sealed ? T_LIST : field->type, field->id);
         if (field->is_sealed)
-            g_byte_array_append(codec->cursor->written, (const guint8 *)field->text, field->size);
+            g_string_append_len(codec->cursor->written, field->text, field->size);
         else
             write_value(codec, field);
     }
@@ -347,11 +347,11 @@ Message *message_decode_header(skep_bytes bytes, GError **error)
 
 GBytes *message_encode(const Message *message)
 {
-    GByteArray *output = g_byte_array_sized_new(256);
+    GString *output = g_string_sized_new(255);
     g_auto(Codec) codec = codec_open(message->protocol, (skep_bytes){0}, output);
     WRITE(&codec, message_begin, message->method, message->type, message->sequence);
     write_struct(&codec, message->body);
-    return g_byte_array_free_to_bytes(output);
+    return g_string_free_to_bytes(output);
 }
 
 void message_free(Message *message)
@@ -378,8 +378,8 @@ Value *struct_decode_around(skep_bytes bytes, const int *route)
 
 GBytes *struct_encode(skep_protocol protocol, const Value *value)
 {
-    g_autoptr(GByteArray) output = g_byte_array_sized_new(1024);
+    g_autoptr(GString) output = g_string_sized_new(1023);
     g_auto(Codec) codec = codec_open(protocol, (skep_bytes){0}, output);
     write_struct(&codec, value);
-    return g_bytes_new(output->data, output->len); /* Often kept, so without the spare room. */
+    return g_bytes_new(output->str, output->len); /* Often kept, so without the spare room. */
 }

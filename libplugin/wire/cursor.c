@@ -27,7 +27,11 @@ static gint32 read_bytes(ThriftTransport *transport, gpointer buffer, guint32 si
 static gboolean write_bytes(ThriftTransport *transport, gpointer buffer, guint32 size,
                             GError **error G_GNUC_UNUSED)
 {
-    g_byte_array_append(((Cursor *)transport)->written, buffer, size);
+    GString *written = ((Cursor *)transport)->written;
+    if (size == 1) /* Most are, and GLib appends one byte without a call. */
+        g_string_append_c(written, *(const char *)buffer);
+    else if (size > 0)
+        g_string_append_len(written, buffer, size);
     return TRUE;
 }
 

@@ -7,8 +7,8 @@
 
 typedef struct {
     ThriftTransport parent;
-    skep_bytes unread;   /* Borrowed. */
-    GByteArray *written; /* Borrowed. */
+    skep_bytes unread; /* Borrowed. */
+    GString *written;  /* Borrowed. */
 } Cursor;
 
 Cursor *cursor_new(void);

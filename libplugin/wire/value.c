@@ -272,13 +272,17 @@ Value *value_steal(Value *parent, int id)
 
 void value_set(Value *parent, int id, Value *child)
 {
-    value_free(value_steal(parent, id));
-    if (child == NULL || !has_type(parent, T_STRUCT)) {
+    if (!has_type(parent, T_STRUCT)) {
         value_free(child);
         return;
     }
+    guint position = field_position(parent, id);
+    if (position < parent->count && parent->items[position]->id == id)
+        value_free(steal_item(parent, position));
+    if (child == NULL)
+        return;
     child->id = (gint16)id;
-    insert_item(parent, field_position(parent, id), child);
+    insert_item(parent, position, child);
 }
 
 void value_set_text(Value *parent, int id, const char *text)
