@@ -1,6 +1,7 @@
 
 foreach name : [
   'connector_calls',
+  'frozen',
   'hostile_input',
   'newer_formats',
   'partition_filter',

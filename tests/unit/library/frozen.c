@@ -1,0 +1,106 @@
+/* A repair's offer and a dump's baseline, as format 1 has them. These bytes never change. */
+#include <setjmp.h>
+#include <stdarg.h>
+#include <stddef.h>
+
+#include <cmocka.h>
+
+#include "dump/baseline.h"
+#include "hive/dialect.h"
+#include "hive/table.h"
+#include "repair/visit.h"
+#include "wire/pack.h"
+
+#define LOCATION "file:/elsewhere/p=1"
+#define BASELINE_NAME "baselines/0a083aed880343e1f5c5a8a11a183d67"
+
+static const Key PARTITION = {SKEP_OBJECT_PARTITION, "sales", "orders", "p=1", NULL};
+
+static const char OFFER[] =
+    "KLUv/SDKrQQAVAgcHBUGGAVzYWxlcxgGb3JkZXJzGANwPTEAGRwcFQQAFZADGRUEFYQEFQQYBXpvbmUyABhlKLUv/SBc"
+    "4QIAGRwsGDoZGAExNQIsGRwYAmlkGAZzdHJpbmcAGBNmaWxlOi9lbHNld2hlcmUvcD0xXCgFc2VyZGUbAAAAGwAAABUA"
+    "AAAZFQYABABCF2DsCsAJhWm7m04=";
+
+/* Of the offer's partition. */
+static const char BASELINE[] =
+    "KLUv/SA2sQEAFQIYBmR1bXAtMRsBhgNwPTG5pavzxcuZ6l4bAYgDcD0xE2ZpbGU6L2Vsc2V3aGVyZS9wPTEA";
+
+static GBytes *decode(const char *base64)
+{
+    gsize size = 0;
+    guchar *bytes = g_base64_decode(base64, &size);
+    return g_bytes_new_take(bytes, size);
+}
+
+static Value *open_offer(void)
+{
+    g_autoptr(GBytes) bytes = decode(OFFER);
+    return unpack(bytes_view(bytes), NULL);
+}
+
+static Change *offered_objects(void)
+{
+    g_autoptr(Value) offer = open_offer();
+    g_autoptr(GBytes) packed = value_dup_bytes(value_field(offer, OFFER_OBJECTS));
+    return change_unpack(packed, NULL);
+}
+
+/* A zone that misread the flags could delete files that it was not asked to. */
+static void an_offer_asks_for_the_same_repair(void **state G_GNUC_UNUSED)
+{
+    g_autoptr(Value) offer = open_offer();
+    g_autoptr(Visit) visit = visit_decode(value_field(offer, OFFER_VISIT));
+    assert_non_null(visit);
+    assert_true(visit_includes(visit, &PARTITION));
+    assert_int_equal(visit->purpose, VISIT_REPAIR);
+    assert_int_equal(visit->flags, SKEP_REPAIR_REMOVE_EXTRA | VISIT_DELETE_FILES);
+    assert_int_equal(visit->wave, WAVE_OBJECTS);
+    assert_string_equal(visit->zones, "zone2");
+    const Selector *selector = g_tree_node_value(g_tree_node_first(visit->probe));
+    assert_int_equal(selector->facets, FACETS_OF_PARTITION);
+    assert_int_equal(value_field_integer(offer, OFFER_DIALECT), DIALECT_HIVE_3);
+    g_autoptr(Key) withheld = key_decode(value_at(value_field(offer, OFFER_WITHHELD), 0));
+    assert_true(key_equal(withheld, &PARTITION));
+
+    g_autoptr(Change) objects = offered_objects();
+    const Step *step = objects->pdata[0];
+    g_autoptr(Value) partition = image_open(step->after.image);
+    assert_true(key_equal(step->after.key, &PARTITION));
+    assert_string_equal(object_location(SKEP_OBJECT_PARTITION, partition), LOCATION);
+}
+
+static void get_baseline(void *context G_GNUC_UNUSED, const char *name, skep_result_fn result,
+                         void *argument)
+{
+    g_autoptr(GBytes) bytes = decode(BASELINE);
+    result(argument, g_str_equal(name, BASELINE_NAME) ? SKEP_OK : SKEP_NOT_FOUND,
+           bytes_view(bytes));
+}
+
+/* Otherwise the first dump after an upgrade would carry every partition again. */
+static void a_baseline_knows_its_partition_again(void **state G_GNUC_UNUSED)
+{
+    const skep_store store = {.size = sizeof store, .get = get_baseline};
+    const Key table = key_of_table(&PARTITION);
+    g_autoptr(Baseline) stored = NULL;
+    assert_true(baseline_load(&stored, &store, &table, "dump-1", NULL));
+    assert_non_null(stored);
+    const Trace *then = g_tree_lookup(stored, PARTITION.partition);
+    assert_non_null(then);
+    assert_string_equal(then->outside, LOCATION);
+
+    g_autoptr(Baseline) fresh = baseline_new();
+    g_autoptr(Change) objects = offered_objects();
+    baseline_follow(fresh, objects, "file:/warehouse/orders");
+    const Trace *now = g_tree_lookup(fresh, PARTITION.partition);
+    assert_int_equal(now->digest, then->digest);
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(an_offer_asks_for_the_same_repair),
+        cmocka_unit_test(a_baseline_knows_its_partition_again),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
