@@ -20,9 +20,9 @@ from bench import (
     recovery,
     report,
     scale,
-    small_writes,
     stalls,
     throughput,
+    write_latency,
     writes,
 )
 from bench.rows import HEADING, Row, describe, misses
@@ -31,9 +31,9 @@ from lab.files import BUILD
 
 # Neighbours that have one stage share its lab.
 ROWS = [*reads.ROWS, *stalls.ROWS, *reads.HIVE_4_ROWS, *throughput.ROWS, *memory.ROWS, *engine.ROWS]
-ROWS += [*small_writes.ROWS, *writes.ROWS, *notifications.ROWS, *dumps.ROWS, *hive_repl.ROWS]
+ROWS += [*write_latency.ROWS, *writes.ROWS, *notifications.ROWS, *dumps.ROWS, *hive_repl.ROWS]
 ROWS += [*catalogs.ROWS, *scale.ROWS]
-ROWS += [*small_writes.ETCD_ROWS, *recovery.ROWS, *failover.ROWS, *distance.ROWS]
+ROWS += [*write_latency.ETCD_ROWS, *recovery.ROWS, *failover.ROWS, *distance.ROWS]
 
 
 def parse_arguments() -> argparse.Namespace:

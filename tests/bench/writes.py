@@ -8,13 +8,12 @@ from functools import partial
 from statistics import median, quantiles
 from typing import Any, TypeAlias
 
-from bench.bare import batches, seconds, seconds_waited
+from bench.bare import seconds, seconds_waited
 from bench.rows import Pair, Row
 from bench.stage import DIRECT, REPLICATED
 from lab import Client, Lab, LabError, objects, ttypes
 
 POLL_S = 0.0005
-MANY_PARTITIONS = 1000
 
 
 @dataclass(frozen=True)
@@ -132,26 +131,6 @@ def compare(lab: Lab, replicated: Preparation, direct: Preparation, calls: int, 
     return Pair(*map(median, _times(lab, replicated, direct, calls, turn, seconds_waited)))
 
 
-def _add_many(lab: Lab, round_number: int) -> Pair:
-    prepare = partial(add_partitions, MANY_PARTITIONS)
-    return compare(lab, prepare, prepare, 1, round_number)
-
-
-def _floor_of_many(lab: Lab, _round: int) -> Pair:
-    """A bare client's write with the readings that Skep makes, beside that write alone."""
-    name = f"m{time.monotonic_ns()}"
-    with writers(lab) as (_, writer):
-
-        def read() -> None:
-            for names in batches([f"day={day}" for day in range(MANY_PARTITIONS)]):
-                writer.client.get_partitions_by_names(DIRECT, name, names)
-
-        write = add_partitions(MANY_PARTITIONS, writer, name)
-        lab.settle(timeout=300)
-        times = [1000 * seconds_waited(call) for call in (read, write, read)]
-    return Pair(sum(times), times[1])
-
-
 def _percentile_99(times: list[float]) -> float:
     return quantiles(times, n=100, method="inclusive")[98]
 
@@ -182,8 +161,6 @@ def _floor_of_lag(lab: Lab, _round: int) -> Pair:
 
 
 ROWS = [
-    Row("write: add 1,000 partitions", "ms", "direct", 1.3, _add_many),
-    Row("write's floor: add 1,000 partitions", "ms", "direct", None, _floor_of_many),
     Row("lag: until zone 2 has a table, 99th pct", "ms", "direct", 5, _time_to_other_zone),
     Row("lag's floor: 99th pct", "ms", "direct", None, _floor_of_lag),
 ]

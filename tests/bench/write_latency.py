@@ -1,4 +1,4 @@
-"""A small replicated write, its floor and the direct write, taking turns.
+"""A replicated write, its floor and the direct write, taking turns.
 
 The floor is a bare client that waits for all that Skep does by default, and works nothing out.
 """
@@ -9,6 +9,7 @@ import time
 from base64 import b64encode
 from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager
+from dataclasses import dataclass
 from functools import cache, partial
 from http.client import HTTPConnection
 from itertools import permutations
@@ -19,7 +20,7 @@ from typing import TypeAlias
 from urllib.parse import urlsplit
 
 from bench import peers
-from bench.bare import seconds, seconds_waited
+from bench.bare import batches, seconds, seconds_waited
 from bench.rows import Pair, Row
 from bench.stage import DIRECT, Stage, on_embedded, on_etcd
 from bench.writes import (
@@ -43,6 +44,16 @@ Reads: TypeAlias = Callable[[Client, str], tuple[Callable[[], object], Callable[
 Step: TypeAlias = Callable[[], float]
 
 LOG_PAGES = 1000  # After these, SQLite starts its write-ahead log again.
+MANY_PARTITIONS = 1000
+
+
+@dataclass(frozen=True)
+class Write:
+    name: str
+    prepare: Preparation
+    reads: Reads
+    # How often a round goes through the six orders of its three contenders.
+    passes: int = 6
 
 
 def _reads_of_table(client: Client, name: str) -> tuple[Callable[[], object], Callable[[], object]]:
@@ -58,6 +69,18 @@ def _reads_of_partition(
         client.get_partitions_by_names(DIRECT, name, ["day=0"])
 
     return before, partial(client.get_partition, DIRECT, name, ["0"])
+
+
+def _reads_of_many(client: Client, name: str) -> tuple[Callable[[], object], Callable[[], object]]:
+    def read() -> None:
+        for names in batches([f"day={day}" for day in range(MANY_PARTITIONS)]):
+            client.get_partitions_by_names(DIRECT, name, names)
+
+    def before() -> None:
+        client.get_table(DIRECT, name)
+        read()
+
+    return before, read
 
 
 @contextmanager
@@ -110,7 +133,7 @@ def _relayed_writer(lab: Lab) -> Iterator[Writer]:
 
 
 @cache
-def _medians(prepare: Preparation, reads: Reads, lab: Lab, _round: int) -> dict[str, float]:
+def _medians(write: Write, lab: Lab, _round: int) -> dict[str, float]:
     with (
         writers(lab) as (proxied, direct),
         _relayed_writer(lab) as relayed,
@@ -119,22 +142,22 @@ def _medians(prepare: Preparation, reads: Reads, lab: Lab, _round: int) -> dict[
     ):
 
         def time_floor(name: str) -> float:
-            calls = prepare(relayed, name), *reads(direct.client, name)
-            write, before, after = (partial(seconds_waited, call) for call in calls)
-            lab.settle()  # As before every other timed write.
+            calls = write.prepare(relayed, name), *write.reads(direct.client, name)
+            send, before, after = (partial(seconds_waited, call) for call in calls)
+            lab.settle(timeout=300)  # As before every other timed write.
             claim, read, *rest = (
-                step() for step in (append, before, save, write, after, save, append)
+                step() for step in (append, before, save, send, after, save, append)
             )
             # The first reading is made while the claim is agreed.
             return 1000 * (max(claim, read) + sum(rest))
 
         contenders: dict[str, Callable[[str], float]] = {
-            "skep": partial(time_ms, proxied, prepare),
+            "skep": partial(time_ms, proxied, write.prepare),
             "floor": time_floor,
-            "direct": partial(time_ms, direct, prepare),
+            "direct": partial(time_ms, direct, write.prepare),
         }
         times: dict[str, list[float]] = {contender: [] for contender in contenders}
-        for order in [*permutations(contenders)] * 6:
+        for order in [*permutations(contenders)] * write.passes:
             prefix = f"t{time.monotonic_ns()}"
             for contender in order:
                 times[contender].append(contenders[contender](f"{prefix}_{contender}"))
@@ -142,26 +165,31 @@ def _medians(prepare: Preparation, reads: Reads, lab: Lab, _round: int) -> dict[
     return {contender: median(each) for contender, each in times.items()}
 
 
-def _beside_direct(contender: str, prepare: Preparation, reads: Reads, lab: Lab, turn: int) -> Pair:
-    medians = _medians(prepare, reads, lab, turn)
+def _beside_direct(contender: str, write: Write, lab: Lab, turn: int) -> Pair:
+    medians = _medians(write, lab, turn)
     return Pair(medians[contender], medians["direct"])
 
 
-WRITES: dict[str, tuple[Preparation, Reads]] = {
-    "create_table": (create_table, _reads_of_table),
-    "alter_table": (alter_table, _reads_of_table),
-    "add 1 partition": (partial(add_partitions, 1), _reads_of_partition),
-}
+SMALL_WRITES = [
+    Write("create_table", create_table, _reads_of_table),
+    Write("alter_table", alter_table, _reads_of_table),
+    Write("add 1 partition", partial(add_partitions, 1), _reads_of_partition),
+]
+LARGE_WRITE = Write(
+    "add 1,000 partitions", partial(add_partitions, MANY_PARTITIONS), _reads_of_many, passes=1
+)
 
 
-def _rows(title: str, target: float, stage: Stage) -> list[Row]:
+def _rows(title: str, target: float, stage: Stage, writes: list[Write]) -> list[Row]:
     sides = ((title, "skep", target), (f"{title}'s floor", "floor", None))
     return [
-        Row(f"{label}: {name}", "ms", "direct", most, partial(_beside_direct, side, *write), stage)
+        Row(f"{label}: {w.name}", "ms", "direct", most, partial(_beside_direct, side, w), stage)
         for label, side, most in sides
-        for name, write in WRITES.items()
+        for w in writes
     ]
 
 
-ROWS = _rows("write", 2, on_embedded)
-ETCD_ROWS = _rows("etcd write", 2.5, on_etcd)
+# In a lab of its own, as it leaves 100,000 partitions behind.
+ROWS = _rows("write", 1.3, partial(on_embedded), [LARGE_WRITE])
+ROWS += _rows("write", 2, on_embedded, SMALL_WRITES)
+ETCD_ROWS = _rows("etcd write", 2.5, on_etcd, SMALL_WRITES)
