@@ -5,6 +5,7 @@
 
 #include <cmocka.h>
 
+#include "check/piece.h"
 #include "dump/baseline.h"
 #include "hive/dialect.h"
 #include "hive/table.h"
@@ -69,6 +70,35 @@ static void an_offer_asks_for_the_same_repair(void **state G_GNUC_UNUSED)
     assert_string_equal(object_location(SKEP_OBJECT_PARTITION, partition), LOCATION);
 }
 
+static void the_numbers_in_visits_and_answers_stay(void **state G_GNUC_UNUSED)
+{
+    static const int NUMBERS[][2] = {
+        {VISIT_CHECK, 0},
+        {VISIT_DRY_RUN, 1},
+        {VISIT_CONFIRMED, 512},
+        {VISIT_PARTITIONS_FOLLOW, 1024},
+        {ANSWER_ERROR, 1},
+        {ANSWER_PRINTS, 2},
+        {ANSWER_ROWS, 3},
+        {ANSWER_LATER_WAVE, 4},
+        {ANSWER_SEQUEL, 5},
+        {ANSWER_UNHELD, 6},
+        {ANSWER_MET_ANY, 7},
+        {ERROR_TEXT, 1},
+        {ERROR_IS_OF_OBJECT, 2},
+        {SEQUEL_COPY_PARTITIONS, 1},
+        {SEQUEL_COMPARE_PARTITIONS, 2},
+    };
+    for (gsize i = 0; i < G_N_ELEMENTS(NUMBERS); i++)
+        assert_int_equal(NUMBERS[i][0], NUMBERS[i][1]);
+
+    g_autoptr(Value) list = value_new_list(T_STRUCT);
+    value_append(list, fields("vuu", key_encode(&PARTITION), (guint64)7, (guint64)9));
+    g_autoptr(Prints) prints = prints_decode(list);
+    assert_int_equal(prints_at(prints, PARTITION)->digest, 7);
+    assert_int_equal(prints_at(prints, PARTITION)->partitions, 9);
+}
+
 static void get_baseline(void *context G_GNUC_UNUSED, const char *name, skep_result_fn result,
                          void *argument)
 {
@@ -94,12 +124,14 @@ static void a_baseline_knows_its_partition_again(void **state G_GNUC_UNUSED)
     baseline_follow(fresh, objects, "file:/warehouse/orders");
     const Trace *now = g_tree_lookup(fresh, PARTITION.partition);
     assert_int_equal(now->digest, then->digest);
+    assert_string_equal(now->outside, LOCATION);
 }
 
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(an_offer_asks_for_the_same_repair),
+        cmocka_unit_test(the_numbers_in_visits_and_answers_stay),
         cmocka_unit_test(a_baseline_knows_its_partition_again),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
