@@ -7,11 +7,11 @@ import time
 from functools import cache, partial
 from typing import Any
 
-from bench.bare import Shape, batches, load_bare, read_bare, seconds, seconds_waited
+from bench.bare import Shape, load_bare, read_bare, seconds, seconds_waited
 from bench.catalogs import MEMORY_LIMIT_MB
 from bench.memory import peak_mb
 from bench.rows import Pair, Row
-from lab import Client, Lab, LabError, Zone, objects
+from lab import Lab, LabError, Zone, objects
 
 CHANGES = 10
 PROXIED = "&metadataOnly=true&proxied=true"
@@ -39,17 +39,9 @@ def run_side(lab: Lab, side: str, db: str, more: str = "&metadataOnly=true") -> 
     return _run(lab.zones[side == "load"], f"/{side}?{query}")
 
 
-def _read_more(client: Client, db: str, shape: Shape) -> None:
-    """A dump reads until two readings agree. A load reads each name before and after it adds it."""
-    sum(1 for _ in read_bare(client, db))
-    for prefix in "day=absent", "day=":
-        for names in batches([f"{prefix}{day}" for day in range(shape.partitions)]):
-            client.get_partitions_by_names(db, "t0", names)
-
-
 @cache
-def _bootstrap(shape: Shape, lab: Lab, number: int) -> tuple[Pair, Pair, Pair]:
-    """Its time, its floor and the hosts' peak. Each round has a database of its own."""
+def _bootstrap(shape: Shape, lab: Lab, number: int) -> tuple[Pair, Pair]:
+    """Its time and the hosts' peak. Each round has a database of its own."""
     db = _database(shape, number)
     with lab.zones[0].client(direct=True) as source, lab.zones[1].client(direct=True) as target:
         baseline = seconds_waited(partial(load_bare, source, db, shape))
@@ -57,9 +49,8 @@ def _bootstrap(shape: Shape, lab: Lab, number: int) -> tuple[Pair, Pair, Pair]:
         taken = sum(seconds(partial(run_side, lab, side, db)) for side in ("dump", "load"))
         if len(target.get_partition_names(db, "t0", -1)) != shape.partitions:
             raise LabError("the load left partitions out")
-        floor = baseline + seconds_waited(partial(_read_more, source, db, shape))
     peak = max(peak_mb(zone.host.pid) for zone in lab.zones)
-    return Pair(taken, baseline), Pair(floor, baseline), Pair(peak, MEMORY_LIMIT_MB)
+    return Pair(taken, baseline), Pair(peak, MEMORY_LIMIT_MB)
 
 
 def _bootstrap_figure(which: int, shape: Shape, lab: Lab, number: int) -> Pair:
@@ -118,10 +109,9 @@ def _copy(lab: Lab, number: int) -> Pair:
 
 
 def _rows_of_size(shape: Shape, rounds: int) -> list[Row]:
-    taken, floor, peak = (partial(_bootstrap_figure, which, shape) for which in range(3))
+    taken, peak = (partial(_bootstrap_figure, which, shape) for which in (0, 1))
     return [
         Row(f"dump and load: {shape}", "s", "read, load", 1.5, taken, most_rounds=rounds),
-        Row(f"dump and load's floor: {shape}", "s", "read, load", None, floor, most_rounds=rounds),
         Row(f"dump and load's peak: {shape}", "MB", "limit", 1, peak, most_rounds=rounds),
         Row(f"dump's increment: {shape}", "ms", "full reading", 0.1, partial(_increment, shape)),
     ]

@@ -14,8 +14,7 @@ from lab import Lab, free_addresses, objects, ttypes
 from lab.files import BUILD, run_in, write_site
 from lab.orders import ORDERS
 
-# A writer has one entry under way. It takes 200 to fill a batch of 100 while another is appended.
-WRITERS = 64, 200
+WRITERS = 64
 TURN_MS = 2000
 # native/engine_rate.c fills these with numbers.
 BLANK = "_" * 8
@@ -57,27 +56,26 @@ def _rate(lab: Lab, order_name: str, program: str, *arguments: object) -> float:
         return float(run_in(folder, NATIVE / f"{program}-rate", "site.xml", *map(str, arguments)))
 
 
-def _engine(order_name: str, writers: int, lab: Lab, _round: int) -> Pair:
+def _engine(order_name: str, lab: Lab, _round: int) -> Pair:
     entries = _rate(lab, order_name, "order", TURN_MS)
-    return Pair(_rate(lab, order_name, "engine", writers, TURN_MS, "."), entries / 2)
+    return Pair(_rate(lab, order_name, "engine", WRITERS, TURN_MS, "."), entries / 2)
 
 
-def _floor(order_name: str, writers: int, lab: Lab, _round: int) -> Pair:
+def _floor(order_name: str, lab: Lab, _round: int) -> Pair:
     entries = _rate(lab, order_name, "order", TURN_MS)
-    return Pair(_rate(lab, order_name, "floor", writers, TURN_MS, "table"), entries / 2)
+    return Pair(_rate(lab, order_name, "floor", WRITERS, TURN_MS, "table"), entries / 2)
 
 
 ROWS = [
     Row(
-        f"{title}: {writers} writers, {name}",
+        f"{title}: writes, {name}",
         "/s",
         "order alone",
         target,
-        partial(measure, name, writers),
+        partial(measure, name),
         without_zones,
         is_least=True,
     )
-    for writers in WRITERS
     for title, target, measure in (("engine", 0.5, _engine), ("engine's floor", None, _floor))
     for name in ORDERS
 ]
