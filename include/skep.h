@@ -205,6 +205,11 @@ typedef struct skep_session {
 /* Takes a result. `bytes` is borrowed. */
 typedef void (*skep_result_fn)(void *argument, skep_status status, skep_bytes bytes);
 
+enum {
+    /* The library may also start threads that call it, so that a task reads partitions faster. */
+    SKEP_CONNECTOR_ANY_THREAD = 1
+};
+
 typedef struct skep_connector {
     size_t size;
     void *context;
@@ -218,6 +223,7 @@ typedef struct skep_connector {
      */
     void (*call)(void *context, const skep_session *session, skep_bytes request,
                  uint32_t timeout_ms, skep_result_fn result, void *argument);
+    uint64_t flags; /* SKEP_CONNECTOR_*. Those of connector_new have SKEP_CONNECTOR_ANY_THREAD. */
 } skep_connector;
 
 /* What SASL does for the bytes of a connection, as in hadoop.rpc.protection. */

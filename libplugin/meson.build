@@ -93,6 +93,7 @@ library_sources = files(
   'match/zones.c',
   'metastore/client.c',
   'metastore/details.c',
+  'metastore/partitions.c',
   'metastore/probe.c',
   'metastore/reader.c',
   'notify/notices.c',

@@ -244,7 +244,8 @@ skep_status connector_new(const skep_connector_options *options, skep_connector 
     pool->login = login_new(&chosen, find_token, pool, &problem);
     if (pool->login == NULL)
         return report(SKEP_INVALID, problem->message, error);
-    pool->connector = (skep_connector){sizeof pool->connector, pool, chosen.protocol, call};
+    pool->connector = (skep_connector){sizeof pool->connector, pool, chosen.protocol, call,
+                                       SKEP_CONNECTOR_ANY_THREAD};
     pool->addresses = login_addresses(pool->login);
     if (chosen.http_path != NULL)
         pool->http = http_client_new(&chosen, pool->addresses);

@@ -1,16 +1,10 @@
 #include "metastore/reader.h"
 
-#include <string.h>
-
 #include "hive/ids.h"
 #include "hive/names.h"
-#include "metastore/details.h"
+#include "metastore/partitions.h"
 
-/*
- * get_partitions_by_names runs a dozen queries if it finds any, so for a few partitions single
- * reads cost less.
- */
-enum { MAX_READINGS = 8, MAX_PARTITIONS_READ_SINGLY = 3 };
+enum { MAX_READINGS = 8 };
 
 /* Hive 4 gives another location than it stores, unless it is asked for the raw object. */
 static gboolean fetch_database(Metastore *metastore, const char *name, Value **database,
@@ -104,86 +98,6 @@ gboolean read_dialect(Metastore *metastore, const Key *near, GError **error)
             !read_object(metastore, (Key){SKEP_OBJECT_DATABASE, .database = names[i]}, &database,
                          error))
             return FALSE;
-    }
-    return TRUE;
-}
-
-static void add_partition(const Owner *owner, Value *partition)
-{
-    char *name = partition_name_make(value_field(owner->table, TABLE_PARTITION_KEYS),
-                                     value_field(partition, PARTITION_VALUES));
-    if (name == NULL)
-        return;
-    snapshot_add(owner->snapshot,
-                 (Key){SKEP_OBJECT_PARTITION, owner->key->database, owner->key->table, name, NULL},
-                 partition);
-    g_ptr_array_add(owner->partitions, name);
-}
-
-static GPtrArray *choose_partitions(const Owner *owner, const Selector *selector, GError **error)
-{
-    if ((selector->facets & FACET_ALL_PARTITIONS) == 0) {
-        GPtrArray *names = g_ptr_array_new();
-        FOR_EACH_NODE (node, selector->partitions)
-            g_ptr_array_add(names, g_tree_node_key(node));
-        return names;
-    }
-    g_autoptr(Value) names = NULL;
-    if (!metastore_read(owner->metastore, "get_partition_names",
-                        fields("ssh", owner->key->database, owner->key->table, -1), 0, &names,
-                        error))
-        return NULL;
-    return value_dup_strings(names);
-}
-
-/* get_partition gives back the values that it was asked for, and an empty one has this name too. */
-static gboolean can_read_singly(const Selector *selector, const GPtrArray *names)
-{
-    if ((selector->facets & FACET_ALL_PARTITIONS) != 0 || names->len > MAX_PARTITIONS_READ_SINGLY)
-        return FALSE;
-    FOR_EACH (const char, name, names) {
-        if (strstr(name, DEFAULT_PARTITION) != NULL)
-            return FALSE;
-    }
-    return TRUE;
-}
-
-static gboolean read_singly(const Owner *owner, const GPtrArray *names, GError **error)
-{
-    FOR_EACH (const char, name, names) {
-        Value *values = partition_name_parse(value_field(owner->table, TABLE_PARTITION_KEYS), name);
-        g_autoptr(Value) partition = NULL;
-        if (values != NULL &&
-            !metastore_read(owner->metastore, "get_partition",
-                            fields("ssv", owner->key->database, owner->key->table, values), 2,
-                            &partition, error))
-            return FALSE;
-        add_partition(owner, partition);
-    }
-    return TRUE;
-}
-
-static gboolean read_partitions(const Owner *owner, const Selector *selector, GError **error)
-{
-    if (value_count(value_field(owner->table, TABLE_PARTITION_KEYS)) == 0)
-        return TRUE;
-    g_autoptr(GPtrArray) names = choose_partitions(owner, selector, error);
-    if (names == NULL)
-        return FALSE;
-    if (!owner->expects_no_partitions && can_read_singly(selector, names))
-        return read_singly(owner, names, error);
-    for (guint start = 0; start < names->len; start += owner->metastore->batch_size) {
-        g_autoptr(Value) partitions = NULL;
-        if (!metastore_read(owner->metastore, "get_partitions_by_names",
-                            fields("ssv", owner->key->database, owner->key->table,
-                                   batch_of_names(owner->metastore, names, start)),
-                            0, &partitions, error))
-            return FALSE;
-        /* The two calls differ in null and empty, which must not look like a change. */
-        if (value_count(partitions) > 0 && can_read_singly(selector, names))
-            return read_singly(owner, names, error);
-        FOR_EACH_VALUE (partition, partitions)
-            add_partition(owner, partition);
     }
     return TRUE;
 }

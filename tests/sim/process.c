@@ -320,7 +320,8 @@ void process_start(Zone *zone)
     *process = (Process){
         .zone = zone,
         .reader = {world->order, zone->name, &process->gate, &zone->outage, world->api},
-        .connector = {sizeof(skep_connector), process, world->plan.protocol, model_connector_call},
+        .connector = {sizeof(skep_connector), process, world->plan.protocol,
+                      .call = model_connector_call},
         .workers = g_ptr_array_new_with_free_func(g_free),
     };
     g_ptr_array_add(world->processes, process);

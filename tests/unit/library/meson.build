@@ -11,7 +11,7 @@ foreach name : [
   test(name, executable(name, name + '.c', dependencies: [library_internals, cmocka]))
 endforeach
 
-foreach name : ['abi_harness', 'dialects', 'interpreter', 'properties']
+foreach name : ['abi_harness', 'dialects', 'interpreter', 'partition_reads', 'properties']
   test(
     name,
     executable(name, name + '.c', 'hive_objects.c', dependencies: [library_internals, cmocka]),

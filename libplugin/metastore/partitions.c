@@ -1,0 +1,172 @@
+#include "metastore/partitions.h"
+
+#include <string.h>
+
+#include "hive/ids.h"
+#include "hive/names.h"
+
+/*
+ * get_partitions_by_names runs a dozen queries if it finds any, so for a few partitions single
+ * reads cost less.
+ */
+enum { MAX_PARTITIONS_READ_SINGLY = 3 };
+
+static void add_partition(const Owner *owner, Value *partition)
+{
+    char *name = partition_name_make(value_field(owner->table, TABLE_PARTITION_KEYS),
+                                     value_field(partition, PARTITION_VALUES));
+    if (name == NULL)
+        return;
+    snapshot_add(owner->snapshot,
+                 (Key){SKEP_OBJECT_PARTITION, owner->key->database, owner->key->table, name, NULL},
+                 partition);
+    g_ptr_array_add(owner->partitions, name);
+}
+
+static GPtrArray *choose_partitions(const Owner *owner, const Selector *selector, GError **error)
+{
+    if ((selector->facets & FACET_ALL_PARTITIONS) == 0) {
+        GPtrArray *names = g_ptr_array_new();
+        FOR_EACH_NODE (node, selector->partitions)
+            g_ptr_array_add(names, g_tree_node_key(node));
+        return names;
+    }
+    g_autoptr(Value) names = NULL;
+    if (!metastore_read(owner->metastore, "get_partition_names",
+                        fields("ssh", owner->key->database, owner->key->table, -1), 0, &names,
+                        error))
+        return NULL;
+    return value_dup_strings(names);
+}
+
+/* get_partition gives back the values that it was asked for, and an empty one has this name too. */
+static gboolean can_read_singly(const Selector *selector, const GPtrArray *names)
+{
+    if ((selector->facets & FACET_ALL_PARTITIONS) != 0 || names->len > MAX_PARTITIONS_READ_SINGLY)
+        return FALSE;
+    FOR_EACH (const char, name, names) {
+        if (strstr(name, DEFAULT_PARTITION) != NULL)
+            return FALSE;
+    }
+    return TRUE;
+}
+
+static gboolean read_singly(const Owner *owner, const GPtrArray *names, GError **error)
+{
+    FOR_EACH (const char, name, names) {
+        Value *values = partition_name_parse(value_field(owner->table, TABLE_PARTITION_KEYS), name);
+        g_autoptr(Value) partition = NULL;
+        if (values != NULL &&
+            !metastore_read(owner->metastore, "get_partition",
+                            fields("ssv", owner->key->database, owner->key->table, values), 2,
+                            &partition, error))
+            return FALSE;
+        add_partition(owner, partition);
+    }
+    return TRUE;
+}
+
+static gboolean read_batch(const Owner *owner, const GPtrArray *names, guint start,
+                           Value **partitions, GError **error)
+{
+    return metastore_read(owner->metastore, "get_partitions_by_names",
+                          fields("ssv", owner->key->database, owner->key->table,
+                                 batch_of_names(owner->metastore, names, start)),
+                          0, partitions, error);
+}
+
+static gboolean read_few(const Owner *owner, const GPtrArray *names, GError **error)
+{
+    if (!owner->expects_no_partitions)
+        return read_singly(owner, names, error);
+    for (guint start = 0; start < names->len; start += owner->metastore->batch_size) {
+        g_autoptr(Value) partitions = NULL;
+        if (!read_batch(owner, names, start, &partitions, error))
+            return FALSE;
+        /* The two calls differ in null and empty, which must not look like a change. */
+        if (value_count(partitions) > 0)
+            return read_singly(owner, names, error);
+    }
+    return TRUE;
+}
+
+static gboolean read_batches(const Owner *owner, const GPtrArray *names, GError **error)
+{
+    for (guint start = 0; start < names->len; start += owner->metastore->batch_size) {
+        g_autoptr(Value) partitions = NULL;
+        if (!read_batch(owner, names, start, &partitions, error))
+            return FALSE;
+        FOR_EACH_VALUE (partition, partitions)
+            add_partition(owner, partition);
+    }
+    return TRUE;
+}
+
+static gboolean takes_any_thread(const skep_connector *connector)
+{
+    return connector->size > offsetof(skep_connector, flags) &&
+           (connector->flags & SKEP_CONNECTOR_ANY_THREAD) != 0;
+}
+
+/* What a second thread reads. It changes nothing of the first's. */
+typedef struct {
+    Owner owner;
+    Metastore metastore;
+    GPtrArray *names;
+    GError *error;
+} Half;
+
+static void *read_half(void *argument)
+{
+    Half *half = argument;
+    read_batches(&half->owner, half->names, &half->error);
+    return NULL;
+}
+
+/* Borrows the names. */
+static GPtrArray *slice(const GPtrArray *names, guint start, guint end)
+{
+    GPtrArray *some = g_ptr_array_sized_new(end - start);
+    for (guint i = start; i < end; i++)
+        g_ptr_array_add(some, names->pdata[i]);
+    return some;
+}
+
+/* A metastore works on one call with one processor, and on none while its reply is decoded. */
+static gboolean read_halves(const Owner *owner, const GPtrArray *names, GError **error)
+{
+    g_autoptr(GPtrArray) first = slice(names, 0, names->len / 2);
+    g_autoptr(GPtrArray) second = slice(names, first->len, names->len);
+    Half half = {*owner, *owner->metastore, second, NULL};
+    half.owner.metastore = &half.metastore;
+    g_autoptr(Snapshot) found = half.owner.snapshot = snapshot_new();
+    half.owner.partitions = g_ptr_array_new();
+    GThread *thread = g_thread_new("partitions", read_half, &half);
+    gboolean is_read = read_batches(owner, first, error);
+    g_thread_join(thread);
+
+    g_ptr_array_extend_and_steal(owner->partitions, half.owner.partitions);
+    FOR_EACH_NODE (node, found)
+        g_tree_insert(owner->snapshot, key_ref(g_tree_node_key(node)),
+                      image_ref(g_tree_node_value(node)));
+    if (half.error == NULL)
+        return is_read;
+    if (is_read)
+        owner->metastore->unanswered = half.metastore.unanswered;
+    g_propagate_error(is_read ? error : NULL, half.error);
+    return FALSE;
+}
+
+gboolean read_partitions(const Owner *owner, const Selector *selector, GError **error)
+{
+    if (value_count(value_field(owner->table, TABLE_PARTITION_KEYS)) == 0)
+        return TRUE;
+    g_autoptr(GPtrArray) names = choose_partitions(owner, selector, error);
+    if (names == NULL)
+        return FALSE;
+    if (can_read_singly(selector, names))
+        return read_few(owner, names, error);
+    gboolean splits =
+        names->len > owner->metastore->batch_size && takes_any_thread(owner->metastore->connector);
+    return (splits ? read_halves : read_batches)(owner, names, error);
+}

@@ -1,0 +1,120 @@
+/* A reading of many partitions is whole or fails, on one thread or two. */
+#include <setjmp.h>
+#include <stdarg.h>
+#include <stddef.h>
+
+#include <cmocka.h>
+
+#include "hive_objects.h"
+#include "metastore/reader.h"
+
+enum { BATCH_SIZE = 4, MOST_PARTITIONS = 18 };
+
+typedef struct {
+    skep_connector connector;
+    GThread *caller;
+    gint calls_from_others;
+    const char *silent_on; /* The call that asks for this partition gets no answer. */
+} Server;
+
+/* NULL for no answer. */
+static Value *find_partitions(const Server *server, const Value *names)
+{
+    g_autoptr(Value) found = value_new_list(T_STRUCT);
+    g_assert(value_count(names) <= BATCH_SIZE);
+    FOR_EACH_VALUE (name, names) {
+        if (g_strcmp0(value_text(name), server->silent_on) == 0)
+            return NULL;
+        value_append(found, make_partition("db", "t", value_text(name) + strlen("p="), "file:/t"));
+    }
+    return g_steal_pointer(&found);
+}
+
+static void serve(void *context, const skep_session *session G_GNUC_UNUSED, skep_bytes request,
+                  uint32_t timeout_ms G_GNUC_UNUSED, skep_result_fn result, void *argument)
+{
+    Server *server = context;
+    g_atomic_int_add(&server->calls_from_others, g_thread_self() != server->caller);
+    g_autoptr(Message) message = message_decode(request, NULL);
+    Value *answer = g_str_equal(message->method, "get_table_req")
+                        ? fields("v", make_table("db", "t", "file:/t", NULL))
+                        : find_partitions(server, value_field(message->body, 3));
+    if (answer == NULL) {
+        result(argument, SKEP_UNKNOWN, bytes_of_text("silence"));
+        return;
+    }
+    message->type = T_REPLY;
+    value_set(message->body, 0, answer);
+    for (int id = 1; id <= 3; id++)
+        value_set(message->body, id, NULL);
+    g_autoptr(GBytes) reply = message_encode(message);
+    result(argument, SKEP_OK, bytes_view(reply));
+}
+
+static Metastore open_on(Server *server, gsize size, guint64 flags)
+{
+    server->connector = (skep_connector){size, server, SKEP_PROTOCOL_BINARY, serve, flags};
+    server->caller = g_thread_self();
+    return metastore_open(&server->connector, &(skep_engine_options){.batch_size = BATCH_SIZE});
+}
+
+static Snapshot *read_first(Metastore *metastore, int count, GError **error)
+{
+    g_autoptr(Probe) probe = probe_new();
+    Selector *selector = probe_select(probe, (Key){SKEP_OBJECT_TABLE, "db", .table = "t"}, 0);
+    for (int i = 0; i < count; i++) {
+        g_autofree char *name = g_strdup_printf("p=%d", i);
+        selector_add_partition(selector, name);
+    }
+    return read_probe(metastore, probe, error);
+}
+
+static void two_threads_read_what_one_does(void **state G_GNUC_UNUSED)
+{
+    for (int count = BATCH_SIZE; count <= MOST_PARTITIONS; count++) {
+        Server plain = {0}, willing = {0};
+        g_auto(Metastore) one = open_on(&plain, sizeof(skep_connector), 0);
+        g_auto(Metastore) two =
+            open_on(&willing, sizeof(skep_connector), SKEP_CONNECTOR_ANY_THREAD);
+        g_autoptr(Snapshot) by_one = read_first(&one, count, NULL);
+        g_autoptr(Snapshot) by_two = read_first(&two, count, NULL);
+        assert_int_equal(g_tree_nnodes(by_one), 1 + count);
+        assert_true(snapshot_identical(by_one, by_two));
+        assert_int_equal(plain.calls_from_others, 0);
+        assert_int_equal(willing.calls_from_others > 0, count > BATCH_SIZE);
+    }
+}
+
+static void flags_past_a_connectors_size_do_not_count(void **state G_GNUC_UNUSED)
+{
+    Server server = {0};
+    g_auto(Metastore) metastore =
+        open_on(&server, offsetof(skep_connector, flags), SKEP_CONNECTOR_ANY_THREAD);
+    g_autoptr(Snapshot) found = read_first(&metastore, MOST_PARTITIONS, NULL);
+    assert_int_equal(g_tree_nnodes(found), 1 + MOST_PARTITIONS);
+    assert_int_equal(server.calls_from_others, 0);
+}
+
+static void silence_on_any_partition_fails_the_reading(void **state G_GNUC_UNUSED)
+{
+    for (int silent = 0; silent < MOST_PARTITIONS; silent++) {
+        g_autofree char *name = g_strdup_printf("p=%d", silent);
+        Server server = {.silent_on = name};
+        g_auto(Metastore) metastore =
+            open_on(&server, sizeof(skep_connector), SKEP_CONNECTOR_ANY_THREAD);
+        g_autoptr(GError) error = NULL;
+        assert_null(read_first(&metastore, MOST_PARTITIONS, &error));
+        assert_int_equal(error_status(error), SKEP_UNKNOWN);
+        assert_int_not_equal(metastore.unanswered, 0);
+    }
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(two_threads_read_what_one_does),
+        cmocka_unit_test(flags_past_a_connectors_size_do_not_count),
+        cmocka_unit_test(silence_on_any_partition_fails_the_reading),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
