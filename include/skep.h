@@ -205,8 +205,12 @@ typedef struct skep_session {
 /* Takes a result. `bytes` is borrowed. */
 typedef void (*skep_result_fn)(void *argument, skep_status status, skep_bytes bytes);
 
+/* Bits of skep_connector.flags. Unknown ones are ignored. */
 enum {
-    /* The library may also start threads that call it, so that a task reads partitions faster. */
+    /*
+     * Whatever reads many partitions may start a thread for half of them, and ends it before it
+     * returns. A dump or load calls from threads of its own even without this.
+     */
     SKEP_CONNECTOR_ANY_THREAD = 1
 };
 
@@ -219,11 +223,11 @@ typedef struct skep_connector {
      *   SKEP_OK           and the reply, which may hold an exception;
      *   SKEP_UNAVAILABLE  and a reason, when the metastore cannot have received the request;
      *   SKEP_UNKNOWN      and a reason, when no whole reply came within `timeout_ms`.
-     * Worker threads, several at once. Blocks.
+     * Worker threads, and others as `flags` allow; several at once. Blocks.
      */
     void (*call)(void *context, const skep_session *session, skep_bytes request,
                  uint32_t timeout_ms, skep_result_fn result, void *argument);
-    uint64_t flags; /* SKEP_CONNECTOR_*. Those of connector_new have SKEP_CONNECTOR_ANY_THREAD. */
+    uint64_t flags; /* connector_new sets SKEP_CONNECTOR_ANY_THREAD. */
 } skep_connector;
 
 /* What SASL does for the bytes of a connection, as in hadoop.rpc.protection. */

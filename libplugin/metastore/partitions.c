@@ -90,14 +90,21 @@ static gboolean read_few(const Owner *owner, const GPtrArray *names, GError **er
     return TRUE;
 }
 
+static gboolean add_batch(const Owner *owner, const GPtrArray *names, guint start, GError **error)
+{
+    g_autoptr(Value) partitions = NULL;
+    if (!read_batch(owner, names, start, &partitions, error))
+        return FALSE;
+    FOR_EACH_VALUE (partition, partitions)
+        add_partition(owner, partition);
+    return TRUE;
+}
+
 static gboolean read_batches(const Owner *owner, const GPtrArray *names, GError **error)
 {
     for (guint start = 0; start < names->len; start += owner->metastore->batch_size) {
-        g_autoptr(Value) partitions = NULL;
-        if (!read_batch(owner, names, start, &partitions, error))
+        if (!add_batch(owner, names, start, error))
             return FALSE;
-        FOR_EACH_VALUE (partition, partitions)
-            add_partition(owner, partition);
     }
     return TRUE;
 }
@@ -113,13 +120,21 @@ typedef struct {
     Owner owner;
     Metastore metastore;
     GPtrArray *names;
+    /* Only the first half stops the other, so that each try fails on the same call. */
+    gint is_abandoned;
+    gboolean is_read;
     GError *error;
 } Half;
 
 static void *read_half(void *argument)
 {
     Half *half = argument;
-    read_batches(&half->owner, half->names, &half->error);
+    for (guint start = 0; start < half->names->len; start += half->metastore.batch_size) {
+        if (g_atomic_int_get(&half->is_abandoned) ||
+            !add_batch(&half->owner, half->names, start, &half->error))
+            return NULL;
+    }
+    half->is_read = TRUE;
     return NULL;
 }
 
@@ -137,24 +152,27 @@ static gboolean read_halves(const Owner *owner, const GPtrArray *names, GError *
 {
     g_autoptr(GPtrArray) first = slice(names, 0, names->len / 2);
     g_autoptr(GPtrArray) second = slice(names, first->len, names->len);
-    Half half = {*owner, *owner->metastore, second, NULL};
+    Half half = {*owner, *owner->metastore, .names = second};
     half.owner.metastore = &half.metastore;
     g_autoptr(Snapshot) found = half.owner.snapshot = snapshot_new();
     half.owner.partitions = g_ptr_array_new();
-    GThread *thread = g_thread_new("partitions", read_half, &half);
+    GThread *thread = g_thread_try_new("partitions", read_half, &half, NULL);
     gboolean is_read = read_batches(owner, first, error);
-    g_thread_join(thread);
+    g_atomic_int_set(&half.is_abandoned, !is_read);
+    if (thread != NULL)
+        g_thread_join(thread);
+    else
+        read_half(&half);
 
     g_ptr_array_extend_and_steal(owner->partitions, half.owner.partitions);
     FOR_EACH_NODE (node, found)
         g_tree_insert(owner->snapshot, key_ref(g_tree_node_key(node)),
                       image_ref(g_tree_node_value(node)));
-    if (half.error == NULL)
-        return is_read;
     if (is_read)
         owner->metastore->unanswered = half.metastore.unanswered;
-    g_propagate_error(is_read ? error : NULL, half.error);
-    return FALSE;
+    if (half.error != NULL)
+        g_propagate_error(is_read ? error : NULL, half.error);
+    return is_read && half.is_read;
 }
 
 gboolean read_partitions(const Owner *owner, const Selector *selector, GError **error)

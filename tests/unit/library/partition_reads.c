@@ -14,7 +14,8 @@ typedef struct {
     skep_connector connector;
     GThread *caller;
     gint calls_from_others;
-    const char *silent_on; /* The call that asks for this partition gets no answer. */
+    gint asked_for_statistics;
+    const char *silent_on; /* A pattern. A call that asks for such a partition gets no answer. */
 } Server;
 
 /* NULL for no answer. */
@@ -23,11 +24,22 @@ static Value *find_partitions(const Server *server, const Value *names)
     g_autoptr(Value) found = value_new_list(T_STRUCT);
     g_assert(value_count(names) <= BATCH_SIZE);
     FOR_EACH_VALUE (name, names) {
-        if (g_strcmp0(value_text(name), server->silent_on) == 0)
+        if (server->silent_on != NULL &&
+            g_pattern_match_simple(server->silent_on, value_text(name)))
             return NULL;
         value_append(found, make_partition("db", "t", value_text(name) + strlen("p="), "file:/t"));
     }
     return g_steal_pointer(&found);
+}
+
+static Value *answer_to(Server *server, const Message *call)
+{
+    if (g_str_equal(call->method, "get_table_req"))
+        return fields("v", make_table("db", "t", "file:/t", NULL));
+    if (g_str_equal(call->method, "get_partitions_by_names"))
+        return find_partitions(server, value_field(call->body, 3));
+    server->asked_for_statistics += (gint)value_count(value_field(value_field(call->body, 1), 4));
+    return fields("v", value_new_map(T_STRING, T_LIST));
 }
 
 static void serve(void *context, const skep_session *session G_GNUC_UNUSED, skep_bytes request,
@@ -36,9 +48,7 @@ static void serve(void *context, const skep_session *session G_GNUC_UNUSED, skep
     Server *server = context;
     g_atomic_int_add(&server->calls_from_others, g_thread_self() != server->caller);
     g_autoptr(Message) message = message_decode(request, NULL);
-    Value *answer = g_str_equal(message->method, "get_table_req")
-                        ? fields("v", make_table("db", "t", "file:/t", NULL))
-                        : find_partitions(server, value_field(message->body, 3));
+    Value *answer = answer_to(server, message);
     if (answer == NULL) {
         result(argument, SKEP_UNKNOWN, bytes_of_text("silence"));
         return;
@@ -61,7 +71,8 @@ static Metastore open_on(Server *server, gsize size, guint64 flags)
 static Snapshot *read_first(Metastore *metastore, int count, GError **error)
 {
     g_autoptr(Probe) probe = probe_new();
-    Selector *selector = probe_select(probe, (Key){SKEP_OBJECT_TABLE, "db", .table = "t"}, 0);
+    Selector *selector = probe_select(probe, (Key){SKEP_OBJECT_TABLE, "db", .table = "t"},
+                                      FACET_PARTITION_STATISTICS);
     for (int i = 0; i < count; i++) {
         g_autofree char *name = g_strdup_printf("p=%d", i);
         selector_add_partition(selector, name);
@@ -80,6 +91,7 @@ static void two_threads_read_what_one_does(void **state G_GNUC_UNUSED)
         g_autoptr(Snapshot) by_two = read_first(&two, count, NULL);
         assert_int_equal(g_tree_nnodes(by_one), 1 + count);
         assert_true(snapshot_identical(by_one, by_two));
+        assert_int_equal(willing.asked_for_statistics, count);
         assert_int_equal(plain.calls_from_others, 0);
         assert_int_equal(willing.calls_from_others > 0, count > BATCH_SIZE);
     }
@@ -97,8 +109,9 @@ static void flags_past_a_connectors_size_do_not_count(void **state G_GNUC_UNUSED
 
 static void silence_on_any_partition_fails_the_reading(void **state G_GNUC_UNUSED)
 {
-    for (int silent = 0; silent < MOST_PARTITIONS; silent++) {
-        g_autofree char *name = g_strdup_printf("p=%d", silent);
+    for (int silent = 0; silent <= MOST_PARTITIONS; silent++) {
+        g_autofree char *name =
+            silent < MOST_PARTITIONS ? g_strdup_printf("p=%d", silent) : g_strdup("*");
         Server server = {.silent_on = name};
         g_auto(Metastore) metastore =
             open_on(&server, sizeof(skep_connector), SKEP_CONNECTOR_ANY_THREAD);
