@@ -1,5 +1,7 @@
 #include "host/policies/execute.h"
 
+#include <malloc.h>
+
 #include "common/error.h"
 #include "common/json.h"
 #include "host/policies/extras.h"
@@ -165,6 +167,7 @@ static gboolean call_library(Execution *execution,
     char *json = NULL;
     char *message = NULL;
     skep_status status = work(&host, options, &json, &message);
+    malloc_trim(0); /* The next run's threads may get other heaps, and leave these unused. */
     execution->report = json != NULL ? json_loads(json, JSON_ALLOW_NUL, NULL) : NULL;
     facilities->api->release(json);
     return status == SKEP_OK || fail_with(facilities->api, message, error);
