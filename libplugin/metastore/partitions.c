@@ -90,21 +90,17 @@ static gboolean read_few(const Owner *owner, const GPtrArray *names, GError **er
     return TRUE;
 }
 
-static gboolean add_batch(const Owner *owner, const GPtrArray *names, guint start, GError **error)
-{
-    g_autoptr(Value) partitions = NULL;
-    if (!read_batch(owner, names, start, &partitions, error))
-        return FALSE;
-    FOR_EACH_VALUE (partition, partitions)
-        add_partition(owner, partition);
-    return TRUE;
-}
-
-static gboolean read_batches(const Owner *owner, const GPtrArray *names, GError **error)
+/* Fails with no error once `is_abandoned`, which may be NULL, is set. */
+static gboolean read_batches(const Owner *owner, const GPtrArray *names, const gint *is_abandoned,
+                             GError **error)
 {
     for (guint start = 0; start < names->len; start += owner->metastore->batch_size) {
-        if (!add_batch(owner, names, start, error))
+        g_autoptr(Value) partitions = NULL;
+        if ((is_abandoned != NULL && g_atomic_int_get(is_abandoned)) ||
+            !read_batch(owner, names, start, &partitions, error))
             return FALSE;
+        FOR_EACH_VALUE (partition, partitions)
+            add_partition(owner, partition);
     }
     return TRUE;
 }
@@ -129,12 +125,7 @@ typedef struct {
 static void *read_half(void *argument)
 {
     Half *half = argument;
-    for (guint start = 0; start < half->names->len; start += half->metastore.batch_size) {
-        if (g_atomic_int_get(&half->is_abandoned) ||
-            !add_batch(&half->owner, half->names, start, &half->error))
-            return NULL;
-    }
-    half->is_read = TRUE;
+    half->is_read = read_batches(&half->owner, half->names, &half->is_abandoned, &half->error);
     return NULL;
 }
 
@@ -157,7 +148,7 @@ static gboolean read_halves(const Owner *owner, const GPtrArray *names, GError *
     g_autoptr(Snapshot) found = half.owner.snapshot = snapshot_new();
     half.owner.partitions = g_ptr_array_new();
     GThread *thread = g_thread_try_new("partitions", read_half, &half, NULL);
-    gboolean is_read = read_batches(owner, first, error);
+    gboolean is_read = read_batches(owner, first, NULL, error);
     g_atomic_int_set(&half.is_abandoned, !is_read);
     if (thread != NULL)
         g_thread_join(thread);
@@ -166,8 +157,7 @@ static gboolean read_halves(const Owner *owner, const GPtrArray *names, GError *
 
     g_ptr_array_extend_and_steal(owner->partitions, half.owner.partitions);
     FOR_EACH_NODE (node, found)
-        g_tree_insert(owner->snapshot, key_ref(g_tree_node_key(node)),
-                      image_ref(g_tree_node_value(node)));
+        snapshot_put(owner->snapshot, *(const Key *)g_tree_node_key(node), g_tree_node_value(node));
     if (is_read)
         owner->metastore->unanswered = half.metastore.unanswered;
     if (half.error != NULL)
@@ -186,5 +176,5 @@ gboolean read_partitions(const Owner *owner, const Selector *selector, GError **
         return read_few(owner, names, error);
     gboolean splits =
         names->len > owner->metastore->batch_size && takes_any_thread(owner->metastore->connector);
-    return (splits ? read_halves : read_batches)(owner, names, error);
+    return splits ? read_halves(owner, names, error) : read_batches(owner, names, NULL, error);
 }
