@@ -119,7 +119,7 @@ def test_a_token_with_another_owner_or_password_is_refused(lab):
 def test_a_client_without_sasl_gets_nothing(lab):
     with connect(lab.zones[0].proxy_address) as client, pytest.raises(TException):
         client.get_all_databases()
-    assert "SASL is required here" in lab.zones[0].proxy.log.read_text()
+    lab.zones[0].proxy.wait_for_log("SASL is required here")
 
 
 def test_the_metastore_judges_each_caller_and_set_ugi_changes_nobody(lab, db, home_db):
@@ -216,12 +216,12 @@ def test_wrapped_replies_count_as_held_and_a_bad_keytab_is_reported(lab):
         # The request fits, but not beside its echo.
         with one.java_client(protection="authentication") as client, pytest.raises(TException):
             client.set_ugi("alice", ["x" * 2_000_000])
-        assert "closed a client: the proxy holds as much" in one.proxy.log.read_text()
+        one.proxy.wait_for_log("closed a client: the proxy holds as much")
         keytab = one.realm.keytab(SKEP)
         moved = keytab.rename(keytab.with_suffix(".moved"))
         one.proxy.reload()
         moved.rename(keytab)
-        assert "could not reload: no key of skep/localhost" in one.proxy.log.read_text()
+        one.proxy.wait_for_log("could not reload: no key of skep/localhost")
         assert admits(one)
 
 

@@ -186,7 +186,7 @@ def test_a_second_proxy_takes_writes_and_once_dead_holds_up_a_rule_until_evicted
     one, two = pair.zones
     second = one.second_machine(free_addresses())
     second.proxy.start()
-    wait_until(lambda: "rules, from the host" in second.proxy.log.read_text(), "its rules")
+    second.proxy.wait_for_log("rules, from the host")
     with writing(pair, "proxies", through=[second, two]) as workload, ThreadPoolExecutor() as pool:
         second.proxy.kill()
         adding = pool.submit(pair.add_hive_rule, "held_up", ruleIdentity="held_up")

@@ -8,7 +8,7 @@ from contextlib import closing
 import pytest
 
 from lab import ApiError, wait_until
-from support.hosts import hosting, patterns, run_to_end, start_host, wait_for_log
+from support.hosts import hosting, patterns, run_to_end, start_host
 
 
 @pytest.fixture
@@ -66,11 +66,11 @@ def test_a_proxy_of_another_zone_or_with_another_token_is_refused(hosts):
     zone = hosts.start("zone1")
     zone.configure({"skep.zone.name": "elsewhere"})
     zone.proxy.start()
-    wait_for_log(zone.host, "elsewhere")
+    zone.host.wait_for_log("elsewhere")
     zone.proxy.kill()
     zone.configure({"skep.zone.name": "zone1", "skep.link.token.file": "api.token"})
     zone.proxy.start()
-    wait_for_log(zone.host, "token")
+    zone.host.wait_for_log("token")
     assert zone.api.call("GET", "/zones/zone1/proxies") == {"proxies": []}
 
 
@@ -82,7 +82,7 @@ def test_a_proxy_registers_once_a_hung_writer_lets_go(hosts):
         with pytest.raises(ApiError) as refusal:
             zone.api.add_hive_rule("held")
         assert refusal.value.status in (503, 504)
-        wait_for_log(zone.host, "Cannot yet record proxy")
+        zone.host.wait_for_log("Cannot yet record proxy")
     zone.wait_proxy_registered()
 
 

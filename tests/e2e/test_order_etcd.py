@@ -15,7 +15,7 @@ from lab import ApiError, Lab, ZoneSpec, ttypes, wait_until
 from lab.files import BUILD, write_secret
 from support import hive, oracle
 from support.certificates import certify
-from support.hosts import hosting, patterns, run_to_end, start_host, wait_for_log
+from support.hosts import hosting, patterns, run_to_end, start_host
 from support.relay import URIS, Relay
 
 ENDPOINTS = "skep.order.etcd.endpoints"
@@ -122,7 +122,7 @@ def test_without_a_majority_outcomes_are_honest_and_hosts_wait(hosts):
     assert zone.api.status()["order"] == "unreachable"
     late = hosts.define("zone2", impatient)
     late.host.spawn()
-    wait_for_log(late.host, "Waiting to start")
+    late.host.wait_for_log("Waiting to start")
 
     members[1].part.start()
     late.wait_host_running()
@@ -178,7 +178,7 @@ def test_proxies_leave_a_host_that_is_cut_off_from_etcd_alone(hosts):
     link.stall()
     standby.wait_host_running()
     assert standby.api.add_hive_rule("after")["active"]
-    assert "look for another" in zone.host.log.read_text()
+    zone.host.wait_for_log("look for another")
 
 
 def test_a_wiped_log_is_refused_though_the_state_went_with_it(hosts):
@@ -289,7 +289,7 @@ def test_tls_and_authentication(hosts):
     assert "authentication failed" in log
     wary = hosts.define("zone4", {"skep.order.etcd.ca.file": str(hosts.folder / "stranger.pem")})
     wary.host.spawn()
-    wait_for_log(wary.host, "certificate")
+    wary.host.wait_for_log("certificate")
     assert "sesame" not in one.host.log.read_text() + two.host.log.read_text()
 
 

@@ -94,6 +94,10 @@ class Part:
         address = self.address
         self.wait_until(lambda: is_listening(address), f"to listen on {address}")
 
+    def wait_for_log(self, words: str) -> None:
+        """A part may answer first and log afterwards."""
+        self.wait_until(lambda: words in self.log.read_text(), f"to log '{words}'")
+
     def wait_until(self, condition: Callable[[], object], what: str) -> None:
         """Gives up at once if the part ends, and shows the end of its log on any failure."""
         try:

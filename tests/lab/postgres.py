@@ -33,7 +33,7 @@ def database(schema: Path) -> Iterator[dict[str, str]]:
         server.define([*owner, programs / "postgres", "-D", "data", "-k", "", *listening], address)
         try:
             server.start()
-            server.wait_until(lambda: "ready to accept" in server.log.read_text(), "to be ready")
+            server.wait_for_log("ready to accept")
             psql: list[str | Path] = [
                 programs / "psql",
                 *listening,

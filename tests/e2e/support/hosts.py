@@ -6,7 +6,7 @@ from contextlib import ExitStack, contextmanager
 from dataclasses import replace
 from pathlib import Path
 
-from lab import Api, Link, Part, Zone, ZoneSpec, etcd, free_addresses
+from lab import Api, Link, Zone, ZoneSpec, etcd, free_addresses
 from lab.files import BUILD, read_site, write_site
 from lab.net import port_of
 
@@ -69,7 +69,7 @@ class Hosts:
         write_site(second.config, own)
         self._cleanup.callback(second.host.kill)
         second.host.spawn()
-        wait_for_log(second.host, "tanding by")
+        second.host.wait_for_log("tanding by")
         return second
 
 
@@ -90,10 +90,6 @@ def run_to_end(zone: Zone, program: str = "skepd") -> tuple[int, str]:
     command = [str(BUILD / "host" / program), "--config", str(zone.config)]
     ended = subprocess.run(command, capture_output=True, text=True, timeout=30, check=False)
     return ended.returncode, ended.stderr
-
-
-def wait_for_log(part: Part, words: str) -> None:
-    part.wait_until(lambda: words in part.log.read_text(), f"to log '{words}'")
 
 
 def patterns(zone: Zone) -> list[str]:
