@@ -216,12 +216,12 @@ def test_wrapped_replies_count_as_held_and_a_bad_keytab_is_reported(lab):
         # The request fits, but not beside its echo.
         with one.java_client(protection="authentication") as client, pytest.raises(TException):
             client.set_ugi("alice", ["x" * 2_000_000])
-        one.proxy.wait_for_log("closed a client: the proxy holds as much")
+        assert "closed a client: the proxy holds as much" in one.proxy.log.read_text()
         keytab = one.realm.keytab(SKEP)
         moved = keytab.rename(keytab.with_suffix(".moved"))
         one.proxy.reload()
         moved.rename(keytab)
-        one.proxy.wait_for_log("could not reload: no key of skep/localhost")
+        assert "could not reload: no key of skep/localhost" in one.proxy.log.read_text()
         assert admits(one)
 
 

@@ -178,7 +178,7 @@ def test_proxies_leave_a_host_that_is_cut_off_from_etcd_alone(hosts):
     link.stall()
     standby.wait_host_running()
     assert standby.api.add_hive_rule("after")["active"]
-    zone.host.wait_for_log("look for another")
+    assert "look for another" in zone.host.log.read_text()
 
 
 def test_a_wiped_log_is_refused_though_the_state_went_with_it(hosts):
