@@ -35,9 +35,7 @@ class Hosts:
             self._cleanup.callback(member.part.kill)
             member.part.spawn()
         for member in members:
-            member.part.wait_until(
-                lambda log=member.part.log: b"ready to serve client" in log.read_bytes(), "to serve"
-            )
+            member.part.wait_for_log("ready to serve client")
         endpoints = ",".join(member.url for member in members)
         self.order |= {"skep.order": "etcd", "skep.order.etcd.endpoints": endpoints}
         return members
