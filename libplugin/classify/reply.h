@@ -5,9 +5,9 @@
 
 /* A MetaException where the method declares one, else Thrift's own exception. */
 GBytes *reply_error(const Message *request, const char *text);
-/* What a server says of a method that it lacks. Clients then fall back to older ones. */
 /* Thrift's own exception, which any method may give. */
 GBytes *reply_internal_error(const Message *request, const char *text);
+/* What a server says of a method that it lacks. Clients then fall back to older ones. */
 GBytes *reply_unknown_method(const Message *request);
 /* The success of a call that returns nothing. */
 GBytes *reply_nothing(const Message *request);

@@ -1,6 +1,7 @@
 #include "connector/connector.h"
 
 #include "base/base.h"
+#include "classify/method.h"
 #include "classify/reply.h"
 #include "common/error.h"
 #include "common/socket.h"
@@ -150,15 +151,18 @@ static Pooled *open_any(Pool *pool, const skep_session *session, guint32 timeout
 }
 
 /*
- * Hive opens a transaction for these before it can fail cleanly. If that is left open, later writes
- * on the connection are answered with success and never committed.
+ * Hive leaves its transaction open on several paths of failure, and then answers later writes on
+ * the connection with success and never commits them. Some calls hide such a failure: the metastore
+ * tries the reads again by itself, and add_index swallows that of its own lookup.
  */
 static gboolean may_leave_a_transaction_open(GBytes *reply)
 {
+    static const char *const HIDE_FAILURES[] = {"get_partition", "get_partition_by_name",
+                                                "get_index_by_name", "add_index", NULL};
     g_autoptr(Message) header = message_decode_header(bytes_view(reply), NULL);
-    if (header == NULL || header->type != T_REPLY)
+    if (header == NULL || header->type != T_REPLY || g_strv_contains(HIDE_FAILURES, header->method))
         return TRUE;
-    return g_str_has_prefix(header->method, "exchange_partition") &&
+    return method_named(header->method)->kind == SKEP_KIND_WRITE &&
            !reply_is_result(bytes_view(reply));
 }
 

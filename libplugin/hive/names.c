@@ -4,6 +4,8 @@
 
 #include "hive/ids.h"
 
+#define DEFAULT_PARTITION "__HIVE_DEFAULT_PARTITION__"
+
 char *name_normalize(const char *name)
 {
     if (name == NULL)

@@ -3,7 +3,6 @@
 
 #include "wire/value.h"
 
-#define DEFAULT_PARTITION "__HIVE_DEFAULT_PARTITION__"
 /* The only one that replicates. */
 #define DEFAULT_CATALOG "hive"
 

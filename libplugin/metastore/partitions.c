@@ -1,7 +1,5 @@
 #include "metastore/partitions.h"
 
-#include <string.h>
-
 #include "hive/ids.h"
 #include "hive/names.h"
 
@@ -39,25 +37,17 @@ static GPtrArray *choose_partitions(const Owner *owner, const Selector *selector
     return value_dup_strings(names);
 }
 
-/* get_partition gives back the values that it was asked for, and an empty one has this name too. */
-static gboolean can_read_singly(const Selector *selector, const GPtrArray *names)
-{
-    if ((selector->facets & FACET_ALL_PARTITIONS) != 0 || names->len > MAX_PARTITIONS_READ_SINGLY)
-        return FALSE;
-    FOR_EACH (const char, name, names) {
-        if (strstr(name, DEFAULT_PARTITION) != NULL)
-            return FALSE;
-    }
-    return TRUE;
-}
-
+/*
+ * Before Hive 4, get_partition leaves its transaction open if it fails, as it may beside a drop.
+ * The metastore's own retry hides that, and no later write on the connection is committed.
+ */
 static gboolean read_singly(const Owner *owner, const GPtrArray *names, GError **error)
 {
     FOR_EACH (const char, name, names) {
         Value *values = partition_name_parse(value_field(owner->table, TABLE_PARTITION_KEYS), name);
         g_autoptr(Value) partition = NULL;
         if (values != NULL &&
-            !metastore_read(owner->metastore, "get_partition",
+            !metastore_read(owner->metastore, "get_partition_with_auth",
                             fields("ssv", owner->key->database, owner->key->table, values), 2,
                             &partition, error))
             return FALSE;
@@ -172,7 +162,7 @@ gboolean read_partitions(const Owner *owner, const Selector *selector, GError **
     g_autoptr(GPtrArray) names = choose_partitions(owner, selector, error);
     if (names == NULL)
         return FALSE;
-    if (can_read_singly(selector, names))
+    if ((selector->facets & FACET_ALL_PARTITIONS) == 0 && names->len <= MAX_PARTITIONS_READ_SINGLY)
         return read_few(owner, names, error);
     gboolean splits =
         names->len > owner->metastore->batch_size && takes_any_thread(owner->metastore->connector);

@@ -68,7 +68,7 @@ def _reads_of_partition(
         client.get_table(DIRECT, name)
         client.get_partitions_by_names(DIRECT, name, ["day=0"])
 
-    return before, partial(client.get_partition, DIRECT, name, ["0"])
+    return before, partial(client.get_partition_with_auth, DIRECT, name, ["0"], None, None)
 
 
 def _reads_of_many(client: Client, name: str) -> tuple[Callable[[], object], Callable[[], object]]:

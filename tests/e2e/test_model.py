@@ -244,7 +244,7 @@ def test_what_is_missing(both, missing):
         ("get_function", db, "f"),
         ("get_partition_names_ps", db, "t", ["1"], -1),
         ("get_partitions_by_names", db, "t", ["day=1"]),
-        ("get_partition", db, "t", ["1"]),
+        ("get_partition_with_auth", db, "t", ["1"], None, None),
         ("get_partition_by_name", db, "t", "day=1"),
         ("get_indexes", db, "t", -1),
         ("get_primary_keys", ttypes.PrimaryKeysRequest(db, "t")),

@@ -3,7 +3,7 @@
 import pytest
 
 from lab import ttypes
-from support import expressions, hive
+from support import expressions, hive, tasks
 from support.labs import on_both_storages
 from support.oracle import WAREHOUSE
 from support.relay import relayed
@@ -167,6 +167,40 @@ def test_writes_after_a_refused_exchange_are_committed(one, db, converged):
     assert converged().names("partition", db) == {"source.a", "source.b"}
 
 
+def test_writes_after_a_failed_partition_read_are_committed(one, two, db, converged):
+    """Derby and MySQL find "a" for "a ", and get_partition then leaves its transaction open."""
+    table = hive.create(one, db, "t", "a")
+    with pytest.raises(ttypes.MetaException, match="Expecting a partition with name"):
+        one.add_partition(hive.partition(table, "a "))
+
+    one.append_partition(db, "t", ["own"])
+    two.append_partition(db, "t", ["applied"])
+
+    assert converged().names("partition", db, "t") == {"a", "own", "applied"}
+
+
+def test_an_empty_value_is_not_taken_for_the_default_partitions_name(one, two, db, converged):
+    table = hive.create(one, db, "t", keys=["p"])
+    one.add_partition(hive.partition(table, ""))
+    assert converged().names("partition", db, "t") == {""}
+
+    partition = two.get_partition(db, "t", [""])
+    partition.parameters["altered"] = "yes"
+    two.alter_partition(db, "t", partition)
+    assert converged()["partition", db, "t", ""]["parameters"]["altered"] == "yes"
+
+
+def test_a_partitions_own_privileges_are_no_difference(lab, one, db):
+    """With this parameter, a partition that is read singly comes with a set of privileges."""
+    table = hive.create(one, db, "t", keys=["p"], parameters={"PARTITION_LEVEL_PRIVILEGE": "TRUE"})
+    one.add_partition(hive.partition(table, "single"))
+    assert one.get_partition_with_auth(db, "t", ["single"], None, None).privileges is not None
+    one.add_partitions([hive.partition(table, f"batch{number}") for number in range(5)])
+    one.alter_table_with_cascade(db, "t", one.get_table(db, "t"), True)
+    one.alter_partition(db, "t", one.get_partition(db, "t", ["single"]))
+    tasks.assert_checks_clean(lab, db)
+
+
 def test_awkward_values_are_added_altered_and_dropped(one, two, db, converged):
     hive.create(one, db, "t", *AWKWARD)
     assert converged().names("partition", db, "t") == set(AWKWARD)
@@ -224,7 +258,8 @@ def test_partitions_are_read_and_applied_in_bounded_batches(lab, one, db, conver
         assert max(map(_batch_size, calls)) == 20
         whole = [call for call in calls if call.method in ("get_partitions", "get_partitions_ps")]
         assert all(0 <= call.arguments.max_parts <= 20 for call in whole)
-        one_by_one = ("get_partition", "get_partition_by_name", "add_partition", "drop_partition")
+        one_by_one = ("get_partition", "get_partition_by_name", "get_partition_with_auth")
+        one_by_one += ("add_partition", "drop_partition")
         assert sum(call.method in one_by_one for call in calls) < len(values)
 
 

@@ -84,7 +84,7 @@ def run_case(lab, one, db, seed, flag_values, cases):
     assert drift.reported(found["diffs"]) == sorted(planted)
     assert found["consistent"] == (not planted)
     assert drift.reported(plan["diffs"]) == due
-    assert repaired["state"] == "done", repaired
+    assert repaired["state"] == "done", repaired["error"]
     assert drift.reported(left["diffs"]) == sorted(set(planted) - set(due))
     lab.settle()
     after = [oracle.read(zone, db) for zone in (truth, other)]

@@ -104,6 +104,51 @@ def test_a_new_partition_keeps_its_counts_in_every_version(lab, one, db):
             assert counts.items() <= client.get_partition(db, "t", ["x"]).parameters.items()
 
 
+def add_a_padded_twin(client, table):
+    """Derby and MySQL find "a" for "a "."""
+    client.add_partition(hive.partition(table, "a "))
+
+
+def drop_in_a_missing_database(client, table):
+    parts = ttypes.RequestPartsSpec(names=["p=a"])
+    client.drop_partitions_req(ttypes.DropPartitionsRequest(f"{table.dbName}_none", "t", parts))
+
+
+@pytest.mark.parametrize(
+    ("fail", "user"), [(add_a_padded_twin, None), (drop_in_a_missing_database, "ann")]
+)
+def test_every_version_commits_after_a_failed_write(lab, one, db, converged, fail, user):
+    """Each can leave Hive's transaction open: one in the host's read, one in the call itself.
+
+    Only a client with no user shares its connection with the host's reads.
+    """
+    table = hive.create(one, db, "t", "a")
+    for zone in lab.zones:
+        with zone.client(user=user) as client:
+            with pytest.raises((ttypes.MetaException, ttypes.NoSuchObjectException)):
+                fail(client, table)
+            client.add_partition(hive.partition(table, zone.name))
+    assert converged().names("partition", db, "t") == {"a", *(zone.name for zone in lab.zones)}
+
+
+def test_hive_4s_partition_read_leaves_no_transaction_open_in_an_older_zone(lab, one, db):
+    hive.create(one, db, "t", "a")
+    lab.settle()
+    for zone in lab.zones:
+        local = f"local_{db}_{zone.name}"
+        with hive_4_client(zone) as client:
+            found = client.get_partition_req(hive4.GetPartitionRequest(None, db, "t", ["a"]))
+            assert found.partition.values == ["a"]
+            with pytest.raises(hive4.NoSuchObjectException):
+                client.get_partition_req(hive4.GetPartitionRequest(None, db, "t", ["none"]))
+            with pytest.raises((hive4.MetaException, hive4.NoSuchObjectException)):
+                client.get_partition_req(hive4.GetPartitionRequest(None, db, "t", ["a "]))
+            client.create_database(hive4.Database(local, parameters={}))
+        with zone.client() as client:
+            assert client.get_database(local).name == local
+            client.drop_database(local, True, True)
+
+
 def test_late_changes_make_hive_4_touch_no_shared_file(lab, one, db, converged):
     folder = hive.folder(lab.zones[0], db)
     hive.create(one, db, "t", "x")

@@ -36,6 +36,8 @@ static void answer(const Fake *fake, int fd, Message *call, const char *argument
         call->method[0] = 'x';
     g_autoptr(Value) body = g_steal_pointer(&call->body);
     call->body = value_new_struct();
+    if (g_strcmp0(argument, "refuse") == 0)
+        value_set(call->body, 1, value_new_struct());
     g_autoptr(GBytes) reply = message_encode(call);
     skep_bytes bytes = bytes_view(reply);
     guint32 length = GUINT32_TO_BE(bytes.size);
@@ -123,10 +125,11 @@ static void keep_status(void *argument, skep_status status, skep_bytes bytes)
     *(skep_status *)argument = status;
 }
 
-static skep_status call(const skep_connector *connector, const char *user, const char *setting,
-                        const char *method)
+static skep_status call_with(const skep_connector *connector, const char *user, const char *setting,
+                             const char *method, const char *argument)
 {
     g_autoptr(Value) body = value_new_struct();
+    value_set_text(body, 1, argument);
     g_autoptr(GBytes) request =
         message_encode(&(Message){connector->protocol, T_CALL, 7, (char *)method, body});
     skep_session session = {sizeof session, user, .settings = (const char *const[]){setting, NULL}};
@@ -134,6 +137,12 @@ static skep_status call(const skep_connector *connector, const char *user, const
     connector->call(connector->context, &session, bytes_view(request),
                     g_str_equal(method, "stay_silent") ? 300 : PATIENCE_MS, keep_status, &status);
     return status;
+}
+
+static skep_status call(const skep_connector *connector, const char *user, const char *setting,
+                        const char *method)
+{
+    return call_with(connector, user, setting, method, NULL);
 }
 
 static void each_session_has_its_own_connection(void **state G_GNUC_UNUSED)
@@ -161,6 +170,27 @@ static void the_pool_is_bounded(void **state G_GNUC_UNUSED)
     assert_int_equal(call(connector, "ann", NULL, "b"), SKEP_OK);
     assert_int_equal(call(connector, NULL, NULL, "c"), SKEP_OK);
     fake_stop(fake, "1:a() 2:set_ugi(ann) 2:b() 3:c()");
+}
+
+static void assert_connections_used(const char *method, const char *argument, guint expected)
+{
+    Fake *fake = fake_start(FALSE);
+    g_autoptr(skep_connector) connector = connect_to(fake, NULL, (skep_connector_options){0});
+    assert_int_equal(call_with(connector, NULL, NULL, method, argument), SKEP_OK);
+    assert_int_equal(call(connector, NULL, NULL, "next"), SKEP_OK);
+    g_autofree char *heard = g_strdup_printf("1:%s(%s) %u:next()", method, argument, expected);
+    fake_stop(fake, heard);
+}
+
+static void a_call_that_may_leave_a_transaction_open_ends_its_connection(void **state G_GNUC_UNUSED)
+{
+    assert_connections_used("get_partition", "fine", 2);
+    assert_connections_used("get_partition_by_name", "fine", 2);
+    assert_connections_used("get_index_by_name", "fine", 2);
+    assert_connections_used("add_index", "fine", 2);
+    assert_connections_used("drop_partitions_req", "refuse", 2);
+    assert_connections_used("drop_partitions_req", "fine", 1);
+    assert_connections_used("get_partition_with_auth", "refuse", 1);
 }
 
 static void an_unanswered_call_is_unknown_and_not_sent_again(void **state G_GNUC_UNUSED)
@@ -204,6 +234,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(each_session_has_its_own_connection),
         cmocka_unit_test(the_pool_is_bounded),
+        cmocka_unit_test(a_call_that_may_leave_a_transaction_open_ends_its_connection),
         cmocka_unit_test(an_unanswered_call_is_unknown_and_not_sent_again),
         cmocka_unit_test(a_stopped_metastore_never_makes_a_call_unknown),
         cmocka_unit_test(a_refused_user_makes_no_call),
