@@ -223,8 +223,9 @@ typedef struct skep_connector {
      *   SKEP_OK           and the reply, which may hold an exception;
      *   SKEP_UNAVAILABLE  and a reason, when the metastore cannot have received the request;
      *   SKEP_UNKNOWN      and a reason, when no whole reply came within `timeout_ms`.
-     * Uses no connection again after add_index, or after a write whose reply holds an exception:
-     * Hive may have left a transaction open on it, and would commit no later write.
+     * Except over HTTP, uses no connection again after a write whose reply holds an exception, or
+     * after add_index or fire_listener_event: Hive may have left a transaction open on it, and
+     * would commit no later write.
      * Worker threads, and others as `flags` allow; several at once. Blocks.
      */
     void (*call)(void *context, const skep_session *session, skep_bytes request,

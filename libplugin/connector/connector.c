@@ -153,12 +153,14 @@ static Pooled *open_any(Pool *pool, const skep_session *session, guint32 timeout
 /*
  * Hive leaves its transaction open on several paths of failure, and then answers later writes on
  * the connection with success and never commits them. Some calls hide such a failure: the metastore
- * tries the reads again by itself, and add_index swallows that of its own lookup.
+ * tries a read again by itself, also within fire_listener_event, and add_index ignores a failed
+ * one.
  */
 static gboolean may_leave_a_transaction_open(GBytes *reply)
 {
-    static const char *const HIDE_FAILURES[] = {"get_partition", "get_partition_by_name",
-                                                "get_index_by_name", "add_index", NULL};
+    static const char *const HIDE_FAILURES[] = {"get_partition",       "get_partition_by_name",
+                                                "get_index_by_name",   "add_index",
+                                                "fire_listener_event", NULL};
     g_autoptr(Message) header = message_decode_header(bytes_view(reply), NULL);
     if (header == NULL || header->type != T_REPLY || g_strv_contains(HIDE_FAILURES, header->method))
         return TRUE;

@@ -188,6 +188,7 @@ static void a_call_that_may_leave_a_transaction_open_ends_its_connection(void **
     assert_connections_used("get_partition_by_name", "fine", 2);
     assert_connections_used("get_index_by_name", "fine", 2);
     assert_connections_used("add_index", "fine", 2);
+    assert_connections_used("fire_listener_event", "fine", 2);
     assert_connections_used("drop_partitions_req", "refuse", 2);
     assert_connections_used("drop_partitions_req", "fine", 1);
     assert_connections_used("get_partition_with_auth", "refuse", 1);
