@@ -155,6 +155,8 @@ def test_a_rule_is_previewed_added_scheduled_transferred_and_deleted(lab, page):
     page.go_back()
     press(page, "Delete")
     page.keyboard.press("Escape")
+    press(page, "Delete")
+    assert not page.get_by_role("dialog").evaluate("it => (it.close(), it.checkVisibility())")
     assert len(first.api.call("GET", "/hiveRegex")["hiveRules"]) == 1
     press(page, "Delete")
     agree(page, "Delete")
