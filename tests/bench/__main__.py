@@ -78,6 +78,8 @@ def meets_target(row: Row, lab: Lab, arguments: argparse.Namespace) -> bool:
 def main() -> int:
     arguments = parse_arguments()
     rows = choose(arguments.words)
+    if arguments.write and arguments.words and not report.is_of_this_hardware():
+        raise LabError("the table was measured on other hardware; write all of its rows, or none")
     print(f"{os.cpu_count()} processors, load {os.getloadavg()[0]:.1f} before the run.")
     print(f"Medians of at most {arguments.rounds} rounds.\n\n{HEADING}", flush=True)
     missed = []

@@ -24,11 +24,16 @@ def _hardware() -> str:
     return f"{os.cpu_count()} processors ({model[1] if model else 'unknown'}), {memory:.0f} GiB"
 
 
+def is_of_this_hardware(page: Path = PAGE) -> bool:
+    return f"Measured on {_hardware()}." in page.read_text()
+
+
 def record(row: Row, pairs: Sequence[Pair], rows: Sequence[Row], page: Path = PAGE) -> None:
-    """Replaces the row's line. The lines of other `rows` stay, in that order."""
+    """Replaces the row's line. Those of other `rows` on this hardware stay, in that order."""
     head, rest = page.read_text().split(BEGIN)
     old, tail = rest.split(END)
-    lines = [line.strip("| ").split(" | ") for line in old.splitlines()]
+    kept = old.splitlines() if is_of_this_hardware(page) else []
+    lines = [line.strip("| ").split(" | ") for line in kept]
     known = {line[0]: line for line in lines} | {row.name: cells(row, pairs)}
     table = [known[each.name] for each in rows if each.name in known]
     body = "".join(f"| {' | '.join(line)} |\n" for line in table)

@@ -43,3 +43,13 @@ def test_a_recorded_row_replaces_its_own_line_alone(tmp_path: Path) -> None:
         f"| other | 8.00 ms | 2.00 ms | direct | 4.00 | ≤ 3 MISSED |\n{report.END}below\n"
     )
     assert page.with_suffix(".svg").read_text().count("<circle") == 2
+
+
+def test_rows_from_other_hardware_are_not_given_this_ones_name(tmp_path: Path) -> None:
+    page, other = tmp_path / "page.md", replace(ROW, name="other")
+    page.write_text(f"{report.BEGIN}{report.END}")
+    report.record(other, [Pair(8, 2)], [ROW, other], page)
+    page.write_text(page.read_text().replace("Measured on ", "Measured on an abacus and "))
+    report.record(ROW, [Pair(3, 2)], [ROW, other], page)
+    assert f"| {ROW.name} |" in page.read_text()
+    assert "| other |" not in page.read_text()
