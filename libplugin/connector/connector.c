@@ -2,7 +2,6 @@
 
 #include "base/base.h"
 #include "classify/method.h"
-#include "classify/reply.h"
 #include "common/error.h"
 #include "common/socket.h"
 #include "connector/greeting.h"
@@ -165,7 +164,7 @@ static gboolean may_leave_a_transaction_open(GBytes *reply)
     if (header == NULL || header->type != T_REPLY || g_strv_contains(HIDE_FAILURES, header->method))
         return TRUE;
     return method_named(header->method)->kind == SKEP_KIND_WRITE &&
-           !reply_is_result(bytes_view(reply));
+           message_first_field(bytes_view(reply)) != 0;
 }
 
 static skep_status call_once(Pool *pool, const skep_session *session, skep_bytes request,
