@@ -168,7 +168,7 @@ def test_writes_after_a_refused_exchange_are_committed(one, db, converged):
 
 
 def test_writes_after_a_failed_partition_read_are_committed(one, two, db, converged):
-    """Derby and MySQL find "a" for "a ", and get_partition then leaves its transaction open."""
+    """Derby finds "a" for "a ", and get_partition then leaves its transaction open."""
     table = hive.create(one, db, "t", "a")
     with pytest.raises(ttypes.MetaException, match="Expecting a partition with name"):
         one.add_partition(hive.partition(table, "a "))

@@ -105,7 +105,7 @@ def test_a_new_partition_keeps_its_counts_in_every_version(lab, one, db):
 
 
 def add_a_padded_twin(client, table):
-    """Derby and MySQL find "a" for "a "."""
+    """Derby finds "a" for "a "."""
     client.add_partition(hive.partition(table, "a "))
 
 

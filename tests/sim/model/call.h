@@ -79,7 +79,7 @@ ModelHandler hive_get_functions, hive_get_function, hive_create_function, hive_a
 ModelHandler hive_get_all_tables, hive_get_table, hive_create_table, hive_alter_table,
     hive_drop_table;
 ModelHandler hive_get_partition_names, hive_get_partition_names_ps, hive_get_partitions,
-    hive_get_partitions_by_names, hive_get_partition, hive_get_partition_by_name,
+    hive_get_partitions_by_names, hive_get_partition_with_auth, hive_get_partition_by_name,
     hive_add_partitions, hive_add_partitions_req, hive_alter_partitions, hive_rename_partition,
     hive_drop_partition, hive_drop_partitions_req, hive_exchange_partitions;
 ModelHandler hive_get_table_statistics, hive_get_partitions_statistics, hive_update_statistics,

@@ -45,7 +45,7 @@ static const ModelMethod methods[] = {
     {"get_partition_names_ps", hive_get_partition_names_ps, "MN"},
     {"get_partitions", hive_get_partitions, "NM"},
     {"get_partitions_by_names", hive_get_partitions_by_names, "MN"},
-    {"get_partition_with_auth", hive_get_partition, "MN"},
+    {"get_partition_with_auth", hive_get_partition_with_auth, "MN"},
     {"get_partition_by_name", hive_get_partition_by_name, "MN"},
     {"get_indexes", no_indexes, "NM"},
     {"get_primary_keys", no_constraints, "MN"},

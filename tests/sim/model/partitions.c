@@ -132,7 +132,7 @@ static Value *find_partition(ModelCall *call, const Stored *table, const char *n
                              : model_throw(call, THROW_MISSING, "no partition %s", name);
 }
 
-Value *hive_get_partition(ModelCall *call)
+Value *hive_get_partition_with_auth(ModelCall *call)
 {
     const Stored *table = model_need_table(call, call->arguments, THROW_MISSING);
     g_autofree char *name = table == NULL ? NULL : need_name(call, table, argument(call, 3));
