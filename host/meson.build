@@ -26,6 +26,7 @@ host_core = declare_dependency(
     'events/sink.c',
     'events/webhook.c',
     'files/child.c',
+    'files/clearance.c',
     'files/copier.c',
     'files/folder.c',
     'files/live.c',

@@ -2,6 +2,7 @@
 
 #include "common/json.h"
 #include "common/log.h"
+#include "host/files/clearance.h"
 #include "host/files/pull.h"
 
 enum { THREADS_FOR_CHANGES = 32, THREADS_FOR_ROUNDS = 4 };
@@ -86,13 +87,20 @@ static gboolean pull_in_turn(LiveFiles *live, json_t *request, gboolean waits)
         return FALSE;
     }
     json_object_set(live->busy, folder, request);
-    Pull pull = {live->settings, live->stop, live->zone, request,
-                 g_strdup(member_text(live->digests, source))};
+    Clearance clearance = {live->engine, live->stop, folder, request, FALSE};
+    Pull pull = {live->settings,
+                 live->stop,
+                 live->zone,
+                 request,
+                 g_strdup(member_text(live->digests, source)),
+                 clearance_find_displaced,
+                 &clearance};
     g_mutex_unlock(&live->lock);
 
     g_autoptr(GError) error = NULL;
     gboolean is_pulled = pull_files(&pull, &error);
     g_autofree char *digest = pull.digest;
+    clearance_clear(&clearance);
 
     g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&live->lock);
     if (!is_pulled && json_object_get(live->failures, source) == NULL &&
@@ -189,7 +197,7 @@ static void run_round(gpointer argument, gpointer context)
 }
 
 static void queue_directory(LiveFiles *live, const json_t *directory, json_t *rules,
-                            json_t *sources)
+                            json_int_t position, json_t *sources)
 {
     json_t *rule = json_object_get(rules, member_text(directory, "pathRuleIdentity"));
     const char *root = member_text(json_object_get(rule, "roots"), live->zone);
@@ -204,7 +212,10 @@ static void queue_directory(LiveFiles *live, const json_t *directory, json_t *ru
         const char *zone = json_object_iter_key(i);
         if (g_str_equal(zone, live->zone))
             continue;
-        json_auto_t *request = json_pack("{sssOss}", "zone", zone, "rule", rule, "path", path);
+        json_auto_t *request =
+            json_pack("{sssOsssIssss}", "zone", zone, "rule", rule, "path", path, "position",
+                      position, "dbName", member_text(directory, "dbName"), "tableName",
+                      member_text(directory, "tableName"));
         g_autofree char *source = source_of(request);
         json_object_set_new(sources, source, json_true());
         if (json_object_get(live->queued, source) != NULL)
@@ -230,12 +241,14 @@ static void keep_only(json_t *map, const json_t *keys)
 static void start_round(LiveFiles *live)
 {
     json_auto_t *rules = rules_that_copy(live);
-    json_auto_t *answer = json_object_size(rules) > 0 ? ask(live, "catalog.directories") : NULL;
+    json_auto_t *status = json_object_size(rules) > 0 ? ask(live, "status") : NULL;
+    json_auto_t *answer = status != NULL ? ask(live, "catalog.directories") : NULL;
     const json_t *directories = json_object_get(answer, "directories");
     json_auto_t *sources = json_object();
     g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&live->lock);
     for (gsize i = 0; i < json_array_size(directories); i++)
-        queue_directory(live, json_array_get(directories, i), rules, sources);
+        queue_directory(live, json_array_get(directories, i), rules,
+                        member_integer(status, "position"), sources);
     keep_only(live->digests, sources);
     if (g_hash_table_size(live->fetches) == 0)
         keep_only(live->failures, sources);

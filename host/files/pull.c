@@ -18,6 +18,7 @@ enum { COMING = '?', SHARED = '=' };
 
 typedef GHashTable Files;  /* A path to the print of it, its size and its time. */
 typedef GHashTable Ledger; /* A print to COMING or SHARED. */
+typedef GPtrArray Paths;   /* Borrowed from Files. */
 
 typedef struct {
     char *root, *folder; /* As rclone spells them. */
@@ -33,6 +34,7 @@ typedef struct {
     char *incoming;
     const json_t *parts; /* NULL for the whole folder. */
     Folder *scratch;
+    gboolean is_partial; /* Some files were displaced, and left out. */
 } Pulling;
 
 static void copy_clear(const Copy *copy)
@@ -172,9 +174,9 @@ static void set_mark(const Pulling *self, const char *print, int mark)
 }
 
 /* A file is replaced only if the other zone had that very one, and so has written over it. */
-static GString *choose_new(const Pulling *self)
+static Paths *choose_new(const Pulling *self)
 {
-    GString *paths = g_string_new(NULL);
+    Paths *paths = g_ptr_array_new();
     GHashTableIter each;
     gpointer path = NULL;
     gpointer print = NULL;
@@ -187,7 +189,7 @@ static GString *choose_new(const Pulling *self)
             set_mark(self, print, SHARED);
         } else if (own == NULL || was_shared(self, own)) {
             set_mark(self, print, COMING);
-            g_string_append_printf(paths, "%s\n", (const char *)path);
+            g_ptr_array_add(paths, path);
         } else {
             log_warning("%s/%s was written both here and in zone %s. Each keeps its own",
                         self->here.folder, (const char *)path,
@@ -198,9 +200,9 @@ static GString *choose_new(const Pulling *self)
 }
 
 /* A folder with no files at all may have been moved, or not be mounted. */
-static GString *choose_deleted(const Pulling *self, Ledger *before_listing)
+static Paths *choose_deleted(const Pulling *self, Ledger *before_listing)
 {
-    GString *paths = g_string_new(NULL);
+    Paths *paths = g_ptr_array_new();
     GHashTableIter each;
     gpointer path = NULL;
     gpointer print = NULL;
@@ -209,12 +211,40 @@ static GString *choose_deleted(const Pulling *self, Ledger *before_listing)
          g_hash_table_iter_next(&each, &path, &print);) {
         gboolean was_there = mark_of(&self->here, print) == SHARED ||
                              GPOINTER_TO_INT(g_hash_table_lookup(before_listing, print)) == SHARED;
-        if (!was_there || g_hash_table_contains(self->there.files, path))
-            continue;
-        g_string_append_printf(paths, "%s\n", (const char *)path);
-        g_hash_table_remove(self->here.ledger, print);
+        if (was_there && !g_hash_table_contains(self->there.files, path))
+            g_ptr_array_add(paths, path);
     }
     return paths;
+}
+
+/* `parts` is a set of those that Pull.find_displaced gives. */
+static gboolean is_within(GHashTable *parts, const char *path)
+{
+    g_autofree char *above = g_strconcat("/", path, NULL);
+    for (char *slash = NULL; (slash = strrchr(above, '/')) != NULL;) {
+        *slash = '\0';
+        if (g_hash_table_contains(parts, above))
+            return TRUE;
+    }
+    return FALSE;
+}
+
+static Paths *take_displaced(Paths *paths, const json_t *displaced)
+{
+    g_autoptr(GHashTable) parts = g_hash_table_new(g_str_hash, g_str_equal);
+    for (gsize i = 0; i < json_array_size(displaced); i++)
+        g_hash_table_add(parts, (char *)json_string_value(json_array_get(displaced, i)));
+    Paths *taken = g_ptr_array_new();
+    for (guint i = paths->len; i-- > 0;)
+        if (is_within(parts, paths->pdata[i]))
+            g_ptr_array_add(taken, g_ptr_array_remove_index_fast(paths, i));
+    return taken;
+}
+
+static void unmark(const Pulling *self, Files *files, const Paths *paths)
+{
+    for (guint i = 0; i < paths->len; i++)
+        g_hash_table_remove(self->here.ledger, g_hash_table_lookup(files, paths->pdata[i]));
 }
 
 /* ---- Writing ---- */
@@ -226,6 +256,14 @@ static char *write_scratch(const Pulling *self, const char *name, const GString 
     return folder_write(self->scratch, name, (skep_bytes){text->str, text->len}, error)
                ? g_build_filename(self->scratch->path, name, NULL)
                : NULL;
+}
+
+static char *write_list(const Pulling *self, const Paths *paths, GError **error)
+{
+    g_autoptr(GString) text = g_string_new(NULL);
+    for (guint i = 0; i < paths->len; i++)
+        g_string_append_printf(text, "%s\n", (const char *)paths->pdata[i]);
+    return write_scratch(self, "list", text, error);
 }
 
 static void add_prints(GHashTable *prints, Files *files)
@@ -266,31 +304,45 @@ static void count_line(void *count, const char *line G_GNUC_UNUSED)
 }
 
 /* rclone passes over a named file that is away. Marked as shared, it would look deleted here. */
-static gboolean check_all_came(const Pulling *self, const GString *paths, const char *list,
+static gboolean check_all_came(const Pulling *self, const Paths *paths, const char *list,
                                GError **error)
 {
-    guint asked = 0, came = 0;
-    for (gsize i = 0; i < paths->len; i++)
-        asked += paths->str[i] == '\n';
+    guint came = 0;
     RcloneResult result = {.take_output = count_line, .argument = &came};
     return run(self,
                (const char *[]){"lsf", self->incoming, "--recursive", "--files-only",
                                 "--files-from-raw", list, NULL},
                &result, error) &&
-           (came == asked ||
+           (came == paths->len ||
             FAIL(error, "a file of %s went away before it was copied", self->there.folder));
 }
 
-/* By way of another folder, so that no reader and no zone sees a part of a file. */
-static gboolean fetch(const Pulling *self, const GString *paths, GError **error)
+/* To another folder first, so that no reader and no zone sees a part of a file. */
+static gboolean stage(const Pulling *self, const Paths *paths, GError **error)
 {
-    g_autofree char *list = write_scratch(self, "new", paths, error);
+    g_autofree char *list = write_list(self, paths, error);
     return list != NULL &&
            transfer(self,
                     (const char *[]){"copy", self->there.folder, self->incoming, "--files-from-raw",
                                      list, "--no-traverse", NULL},
                     error) &&
-           check_all_came(self, paths, list, error) && write_ledger(self, FALSE, error) &&
+           check_all_came(self, paths, list, error);
+}
+
+static gboolean unstage(const Pulling *self, const Paths *paths, GError **error)
+{
+    unmark(self, self->there.files, paths);
+    g_autofree char *list = write_list(self, paths, error);
+    return list != NULL && run(self,
+                               (const char *[]){"delete", self->incoming, "--files-from-raw", list,
+                                                "--rmdirs", NULL},
+                               NULL, error);
+}
+
+static gboolean land(const Pulling *self, const Paths *paths, GError **error)
+{
+    g_autofree char *list = write_list(self, paths, error);
+    return list != NULL && write_ledger(self, FALSE, error) &&
            transfer(self,
                     (const char *[]){"move", self->incoming, self->here.folder, "--files-from-raw",
                                      list, "--no-traverse", "--delete-empty-src-dirs", NULL},
@@ -298,18 +350,43 @@ static gboolean fetch(const Pulling *self, const GString *paths, GError **error)
 }
 
 /* A file that was taken away there and put back here looks the same, so none is destroyed. */
-static gboolean discard(const Pulling *self, const GString *paths, GError **error)
+static gboolean discard(const Pulling *self, const Paths *paths, GError **error)
 {
     g_autoptr(GDateTime) now = g_date_time_new_now_utc();
     g_autofree char *day = g_date_time_format(now, "%F");
     g_autofree char *trash = g_build_path("/", self->here.root, OWN_FOLDER, "trash", day,
                                           member_text(self->pull->request, "path"), NULL);
-    g_autofree char *list = write_scratch(self, "deleted", paths, error);
+    g_autofree char *list = write_list(self, paths, error);
+    unmark(self, self->here.files, paths);
     return list != NULL &&
            transfer(self,
                     (const char *[]){"move", self->here.folder, trash, "--files-from-raw", list,
                                      "--no-traverse", NULL},
                     error);
+}
+
+static gboolean leave_out_displaced(Pulling *self, Paths *added, Paths *deleted, GError **error)
+{
+    json_auto_t *displaced = self->pull->find_displaced(self->pull->context, error);
+    if (displaced == NULL)
+        return FALSE;
+    g_autoptr(GPtrArray) unwanted = take_displaced(added, displaced);
+    g_autoptr(GPtrArray) spared = take_displaced(deleted, displaced);
+    self->is_partial = unwanted->len + spared->len > 0;
+    return unwanted->len == 0 || unstage(self, unwanted, error);
+}
+
+/* A copy fails when its files are dropped under it, which matters only if others are left. */
+static gboolean update_folder(Pulling *self, Paths *added, Paths *deleted, GError **error)
+{
+    g_autoptr(GError) problem = NULL;
+    gboolean is_staged = added->len == 0 || stage(self, added, &problem);
+    if (!leave_out_displaced(self, added, deleted, error))
+        return FALSE;
+    if (!is_staged && added->len > 0)
+        return FAIL(error, "%s", problem->message);
+    return (added->len == 0 || land(self, added, error)) &&
+           (deleted->len == 0 || discard(self, deleted, error));
 }
 
 static gboolean locate(Copy *copy, const json_t *request, const char *zone, const char *partner,
@@ -343,11 +420,11 @@ static gboolean reconcile(Pulling *self, Ledger *before_listing, GError **error)
     if (!list_files(self, &self->here, error) || !read_ledger(self, &self->here, error) ||
         !read_ledger(self, &self->there, error))
         return FALSE;
-    g_autoptr(GString) deleted =
-        before_listing != NULL ? choose_deleted(self, before_listing) : g_string_new(NULL);
-    g_autoptr(GString) added = choose_new(self);
-    return (added->len == 0 || fetch(self, added, error)) &&
-           (deleted->len == 0 || discard(self, deleted, error)) && write_ledger(self, TRUE, error);
+    g_autoptr(GPtrArray) deleted =
+        before_listing != NULL ? choose_deleted(self, before_listing) : g_ptr_array_new();
+    g_autoptr(GPtrArray) added = choose_new(self);
+    return (added->len + deleted->len == 0 || update_folder(self, added, deleted, error)) &&
+           write_ledger(self, TRUE, error);
 }
 
 gboolean pull_files(Pull *pull, GError **error)
@@ -377,6 +454,6 @@ gboolean pull_files(Pull *pull, GError **error)
         !reconcile(&self, before_listing, error))
         return FALSE;
     g_free(pull->digest);
-    pull->digest = g_steal_pointer(&digest);
+    pull->digest = self.is_partial ? NULL : g_steal_pointer(&digest);
     return TRUE;
 }

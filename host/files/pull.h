@@ -18,6 +18,12 @@ typedef struct {
     const json_t *request; /* One of those of skep_host.fetch_files. */
     /* Of the other zone's files at the last pull of the whole folder, or NULL. It is replaced. */
     char *digest;
+    /*
+     * Asked after the copying, and before the folder is touched. Gives a list of the parts to leave
+     * alone, such as "/day=1", or "" for all of it.
+     */
+    json_t *(*find_displaced)(void *context, GError **error);
+    void *context;
 } Pull;
 
 /* Blocks. Two pulls into one folder must not run at once. */

@@ -36,9 +36,10 @@ static gboolean add_argument(json_t *clean, const Argument *argument, const json
     }
     json_int_t number = value != NULL ? json_integer_value(value) : argument->usual;
     json_object_set_new(clean, argument->name, json_integer(number));
-    return ((value == NULL || json_is_integer(value)) && number >= 0 && number <= G_MAXINT32) ||
-           error_set(error, SKEP_INVALID, "%s: expected a whole number from 0 to %d",
-                     argument->name, G_MAXINT32);
+    gint64 most = argument->type == ARGUMENT_POSITION ? G_MAXINT64 : G_MAXINT32;
+    return ((value == NULL || json_is_integer(value)) && number >= 0 && number <= most) ||
+           error_set(error, SKEP_INVALID, "%s: expected a whole number from 0 to %" G_GINT64_FORMAT,
+                     argument->name, most);
 }
 
 static gboolean is_known(const Argument *known, const char *name)

@@ -8,6 +8,7 @@ typedef enum {
     ARGUMENT_NAME, /* Text that Hive keeps in lower case. */
     ARGUMENT_FLAG,
     ARGUMENT_NUMBER,
+    ARGUMENT_POSITION, /* In the order: a number of 64 bits. */
 } ArgumentType;
 
 /* A list of them ends with one that has no name. */

@@ -4,6 +4,7 @@
 
 #include "engine/checkpoint.h"
 #include "engine/command.h"
+#include "engine/displacements.h"
 #include "engine/journal.h"
 #include "engine/outbox.h"
 #include "engine/status.h"
@@ -291,6 +292,9 @@ static const struct {
     {"catalog.directories", run_list_directories},
     {"explain", run_explain},
     {"touched.since", run_touched_since},
+    {"files.displaced", run_find_displaced},
+    {"files.hold", run_hold_files},
+    {"files.release", run_release_files},
 };
 
 static gboolean run(Engine *engine, Command *command, const char *name, GError **error)

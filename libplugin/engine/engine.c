@@ -5,6 +5,7 @@
 #include "engine/checkpoint.h"
 #include "engine/claims.h"
 #include "engine/commands.h"
+#include "engine/displacements.h"
 #include "engine/findings.h"
 #include "engine/journal.h"
 #include "engine/outbox.h"
@@ -21,7 +22,7 @@ static void on_claim_heard(void *context, Claim *claim)
     Engine *engine = context;
     claim->heard_ms = engine_now(engine);
     engine_wake_soon(engine);
-    if (value_field_integer(claim->terms, CLAIM_DISPLACES) != 0)
+    if (claim_displaces(claim))
         jobs_on_displacing_claim(engine, claim);
     if (engine_is_own_zone(engine, claim->zone))
         writes_on_claim_heard(engine, claim);
@@ -47,7 +48,7 @@ static void log_ending(const Engine *engine, const Claim *claim, ClaimState stat
     site_log_write(&engine->site, SKEP_LOG_INFO, claim->position, "%s: %s of %s, in zone %s",
                    state == CLAIM_CHANGED ? "agreed" : "expired", method, names, claim->zone);
     if (state == CLAIM_EXPIRED && claim->granted && !engine_is_own_zone(engine, claim->zone) &&
-        value_field_integer(claim->terms, CLAIM_DISPLACES) != 0)
+        claim_displaces(claim))
         site_log_write(&engine->site, SKEP_LOG_WARNING, claim->position,
                        "zone %s may have moved or deleted files of %s; only it can move them back",
                        claim->zone, names);
@@ -55,6 +56,7 @@ static void log_ending(const Engine *engine, const Claim *claim, ClaimState stat
 
 static void on_claim_ended(void *context, const Claim *claim, ClaimState state, GBytes *change)
 {
+    displacements_on_claim_ended(context, claim, state, change);
     jobs_on_claim_ended(context, claim, state, change);
     writes_on_claim_ended(context, claim->position, state);
     log_ending(context, claim, state, change); /* Last, as a client waits for its answer. */
@@ -209,6 +211,7 @@ static Engine *assemble(const skep_host *host, const skep_engine_options *option
                        .checkpoints = checkpoints_new(),
                        .commands = commands_new(),
                        .journal = journal_new(),
+                       .displacements = displacements_new(),
                        .errands = errands_new(),
                        .tasks = tasks_new()};
     engine->site.host.zone = g_strdup(host->zone);
@@ -274,6 +277,7 @@ void engine_free(Engine *engine)
     errands_free(engine->errands);
     jobs_free(engine->jobs);
     journal_free(engine->journal);
+    displacements_free(engine->displacements);
     checkpoints_free(engine->checkpoints);
     findings_free(engine->findings);
     claims_free(engine->claims);
@@ -379,6 +383,7 @@ void engine_compacted(Engine *engine, skep_bytes snapshot)
     checkpoints_request(engine);
     outbox_on_jump(engine);
     jobs_on_jump(engine);
+    displacements_on_jump(engine);
     writes_tick(engine); /* The snapshot may have granted a claim, after changes that it skips. */
     tasks_on_jump(engine);
     check_membership(engine);

@@ -20,6 +20,7 @@ typedef struct {
     JobKind kind;
     Work work;
     ClaimState claim_state;
+    gboolean displaces;
     guint64 ending_doubt; /* Of a JOB_LOOK. */
     OfferMade offer_made;
     Probe *touched;   /* By the try that is running. */

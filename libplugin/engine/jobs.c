@@ -38,6 +38,7 @@ struct Jobs {
     guint64 next_unclaimed_id;
     GTree *saved; /* Claim to the Progress that was loaded, or to one of STAGE_NONE. */
     Contests *contests;
+    Holds *holds;
     guint64 added; /* How many jobs there have been. */
     OwnWriteListener listener;
 };
@@ -79,6 +80,7 @@ struct Jobs *jobs_new(Engine *engine, Records *records, OwnWriteListener listene
     jobs->next_unclaimed_id = FIRST_UNCLAIMED_ID;
     jobs->saved = g_steal_pointer(&records->progress);
     jobs->contests = contests_new();
+    jobs->holds = holds_new();
     jobs->listener = listener;
     return jobs;
 }
@@ -90,6 +92,7 @@ void jobs_free(struct Jobs *jobs)
     g_ptr_array_unref(jobs->running);
     g_tree_unref(jobs->saved);
     g_tree_unref(jobs->contests);
+    g_tree_unref(jobs->holds);
     g_free(jobs);
 }
 
@@ -117,6 +120,7 @@ static Job *add_job(Engine *engine, guint64 id, JobKind kind, Scope *scope)
 static Job *add_claim_job(Engine *engine, const Claim *claim, JobKind kind)
 {
     Job *job = add_job(engine, claim->position, kind, claim->scope);
+    job->displaces = claim_displaces(claim);
     job->work.claim = claim->position;
     job->work.rules = ruleset_ref(claim->rules);
     Progress *saved = g_tree_lookup(engine->jobs->saved, &claim->position);
@@ -270,6 +274,7 @@ void jobs_on_claim_ended(Engine *engine, const Claim *claim, ClaimState state, G
         job = add_claim_job(engine, claim, is_offer ? JOB_TAKE_OFFER : JOB_APPLY);
         job->work.change = g_bytes_ref(change);
         job->work.origin = g_strdup(claim->zone);
+        job->work.agreed_at = engine->ledger->last.position;
         owe(engine, job);
     }
 }
@@ -450,7 +455,10 @@ static void pump_pool(Engine *engine, Pool *pool, guint limit)
     while (pool->running < limit && (job = g_queue_peek_head(&pool->ready)) != NULL) {
         /* Until the zone has joined, an earlier host's change for the claim may still land. */
         gboolean is_own = job->kind == JOB_EXECUTE || job->kind == JOB_PUBLISH;
-        if ((is_own && !engine->has_joined) || !findings_lend(engine, &job->work, job->id))
+        gboolean is_held = job->displaces && !job->has_begun &&
+                           holds_conflict(engine->jobs->holds, job->work.scope);
+        if ((is_own && !engine->has_joined) || is_held ||
+            !findings_lend(engine, &job->work, job->id))
             move_to(job, &engine->jobs->held);
         else
             start(engine, job);
@@ -533,6 +541,11 @@ gboolean jobs_done_through(const Engine *engine, guint64 position)
 {
     const Job *oldest = g_queue_peek_head(&engine->jobs->owed);
     return oldest == NULL || oldest->owed_since > position;
+}
+
+Holds *jobs_holds(const Engine *engine)
+{
+    return engine->jobs->holds;
 }
 
 GTree *jobs_saved_progress(const Engine *engine)

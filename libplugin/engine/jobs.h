@@ -4,6 +4,7 @@
  */
 #pragma once
 
+#include "engine/holds.h"
 #include "engine/state.h"
 
 /* What became of a job's try at the zone's own write. */
@@ -60,5 +61,7 @@ guint64 jobs_count_owed(const Engine *engine);
 guint64 jobs_backlog_bytes(const Engine *engine);
 /* Whether all is done that the entries up to `position` asked for. */
 gboolean jobs_done_through(const Engine *engine, guint64 position);
+/* No job that could displace a held table's folders begins. */
+Holds *jobs_holds(const Engine *engine);
 /* The claims whose progress may be saved: a tree of numbers. */
 GTree *jobs_saved_progress(const Engine *engine);

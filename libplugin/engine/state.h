@@ -1,15 +1,16 @@
 /*
  * One zone's engine. Its parts, each with a header of its own, all run on the engine thread:
  *
- *   engine      takes what the host delivers, and keeps the ledger
- *   outbox      proposes until an entry is seen
- *   writes      takes a client's write from its claim to its answer
- *   claims      renews the zone's claims, and expires those of absent zones
- *   jobs        runs the work for each claim, in order for each name
- *   findings    holds what is diverged, in doubt or restored
- *   checkpoint  saves the ledger, and reports progress
- *   journal     remembers what the jobs have touched, for dumps
- *   commands    and status answer the host's questions
+ *   engine         takes what the host delivers, and keeps the ledger
+ *   outbox         proposes until an entry is seen
+ *   writes         takes a client's write from its claim to its answer
+ *   claims         renews the zone's claims, and expires those of absent zones
+ *   jobs           runs the work for each claim, in order for each name
+ *   findings       holds what is diverged, in doubt or restored
+ *   checkpoint     saves the ledger, and reports progress
+ *   journal        remembers what the jobs have touched, for dumps
+ *   displacements  remembers the folders that were dropped or moved, for copying files
+ *   commands       and status answer the host's questions
  *
  * Checks and repairs are in ../tasks/.
  */
@@ -50,6 +51,7 @@ struct skep_engine {
     struct Checkpoints *checkpoints;
     struct Commands *commands;
     struct Journal *journal;
+    struct Displacements *displacements;
     struct Errands *errands;
     struct Tasks *tasks;
 };

@@ -147,7 +147,7 @@ static gboolean take_change(const Taken *taken, GError **error)
         return error_set(error, SKEP_CONFLICT, "its claim has ended");
     if (value_field_integer(taken->body, CHANGE_COMMIT_LANDED) != 0)
         pointers_add(taken->ledger->pointers, value_field(claim->terms, CLAIM_COMMIT));
-    else if (change != NULL && value_field_integer(claim->terms, CLAIM_DISPLACES) != 0)
+    else if (change != NULL && claim_displaces(claim))
         pointers_forget(taken->ledger->pointers, claim->scope);
     end_claim(taken->ledger, claim, CLAIM_CHANGED, change);
     return TRUE;

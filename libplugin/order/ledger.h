@@ -29,6 +29,12 @@ typedef struct {
     gboolean is_being_ended;
 } Claim;
 
+/* Whether its write can move or delete directories. */
+static inline gboolean claim_displaces(const Claim *claim)
+{
+    return value_field_integer(claim->terms, CLAIM_DISPLACES) != 0;
+}
+
 typedef enum { CLAIM_OPEN, CLAIM_CHANGED, CLAIM_EXPIRED, CLAIM_LOST } ClaimState;
 
 /* None of these may change the ledger. */

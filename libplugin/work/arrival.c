@@ -41,10 +41,10 @@ static void want(const Work *work, json_t *wanted, const char *folder, const cha
     if (json_object_get(wanted, folder) == NULL)
         json_object_set_new(
             wanted, folder,
-            json_pack("{s:s, s:O, s:o, s:b, s:[]}", "zone", work->origin, "rule",
+            json_pack("{s:s, s:O, s:o, s:I, s:b, s:[]}", "zone", work->origin, "rule",
                       document_find(work->rules, rule->identity), "path",
-                      json_text(path_below(g_tree_lookup(rule->roots, zone), folder)), "isNew",
-                      TRUE, "within"));
+                      json_text(path_below(g_tree_lookup(rule->roots, zone), folder)), "position",
+                      (json_int_t)work->agreed_at, "isNew", TRUE, "within"));
     json_t *request = json_object_get(wanted, folder);
     if (!is_new)
         json_object_set_new(request, "isNew", json_false());

@@ -54,7 +54,8 @@ typedef struct {
     Commit commit;
     GBytes *change; /* Packed. work_apply takes it; work_publish gives it, or NULL. */
     char *origin;
-    Value *visit; /* For work_offer. */
+    guint64 agreed_at; /* The position of the change that work_apply takes. */
+    Value *visit;      /* For work_offer. */
 
     /* Set before each try. */
     Witness witness;

@@ -2,13 +2,14 @@
 
 import json
 import shutil
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 
 import pytest
 
 from lab import wait_until
 from support import hive
-from support.labs import reconfigured
+from support.labs import killed, reconfigured
 from support.rest import send
 from support.skepctl import skepctl
 
@@ -35,6 +36,34 @@ def often(lab):
     settings = {"skep.copy.interval.ms": "300"}
     with reconfigured(lab, lab.zones[0], settings), reconfigured(lab, lab.zones[1], settings):
         yield
+
+
+@contextmanager
+def stopped_copies(lab, db, folder, count, before):
+    """Zone 2 compares only `db`, and so many copies have stopped before that command of rclone's.
+
+    Gives a function that has them finish.
+    """
+    gate, program, zone = folder / "gate", folder / "rclone", lab.zones[1]
+    program.write_text(f"""#!/bin/sh
+        case "$1 $2" in
+        lsjson*/{db}.db/*) ;;
+        lsjson*) exit 3 ;;
+        {before}*) touch {folder}/stopped.$$; while [ -e {gate} ]; do sleep 0.05; done ;;
+        esac
+        exec {shutil.which("rclone")} "$@"
+    """)
+    program.chmod(0o700)
+    gate.touch()
+    settings = {"skep.rclone.program": str(program), "skep.copy.interval.ms": "300"}
+
+    def finish():
+        gate.unlink()
+        wait_until(lambda: not zone.api.status()["fileCopies"]["running"], "their end")
+
+    with reconfigured(lab, zone, settings), copying(lab, "copy"):
+        wait_until(lambda: len(list(folder.glob("stopped.*"))) == count, "the copies", 120)
+        yield finish
 
 
 def write(lab, client, db, step):
@@ -97,6 +126,65 @@ def test_a_mirror_deletes_only_what_the_other_zone_had(lab, db, one, folders):
         lab.settle()
     assert set(hive.files(there)) == {"u/new", "u/own"}
     assert list(lab.zones[1].warehouse_path.glob(f"_skep/trash/*/{db}.db/t/old"))
+
+
+def test_files_on_their_way_do_not_arrive_where_their_object_has_gone(
+    lab, db, one, two, folders, tmp_path
+):
+    here, there = folders
+    for name in "dropped_here", "dropped_there", "renamed":
+        hive.create(one, db, name)
+        hive.put_file(here / name / "f")
+    hive.create(one, db, "parts", "1", "10")
+    for day in "1", "10":
+        hive.put_file(here / f"parts/p={day}/f")
+    lab.settle()
+    with stopped_copies(lab, db, tmp_path, 4, before="lsf") as finish:
+        one.drop_table(db, "dropped_here", True)
+        two.drop_table(db, "dropped_there", True)
+        hive.rename(two, db, "renamed", "other")
+        two.drop_partition(db, "parts", ["1"], True)
+        lab.settle()
+        finish()
+    assert set(hive.files(there)) - {"other/f"} == {"parts/p=10/f"}
+    assert {folder.name for folder in there.iterdir()} == {"parts", "other"}
+    assert list((lab.zones[1].warehouse_path / "_skep/incoming").rglob("p=1/f")) == []
+
+
+def test_a_drop_waits_for_the_files_that_are_being_put_in_place(
+    lab, db, one, two, folders, tmp_path
+):
+    here, _ = folders
+    for name in "dropped_here", "dropped_there":
+        hive.create(one, db, name)
+        hive.put_file(here / name / "f")
+    lab.settle()
+    with (
+        ThreadPoolExecutor() as pool,
+        stopped_copies(lab, db, tmp_path, 2, before="move") as finish,
+    ):
+        hive.set_parameters(two, db, "dropped_there", other="writes go on")
+        dropping = pool.submit(two.drop_table, db, "dropped_there", True)
+        one.drop_table(db, "dropped_here", True)
+        with pytest.raises(TimeoutError):
+            dropping.result(1)
+        finish()
+        dropping.result()
+        lab.settle()
+    assert [hive.files(folder) for folder in folders] == [{}, {}]
+
+
+def test_a_zone_that_lags_gives_no_table_the_files_of_the_next_of_that_name(lab, db, one, folders):
+    here, there = folders
+    with copying(lab, "copy"):
+        with killed(lab, "zone2/host"):
+            hive.put_file(here / "t/first")
+            hive.create(one, db, "t")
+            hive.rename(one, db, "t", "old")
+            hive.put_file(here / "t/second")
+            hive.create(one, db, "t")
+        lab.settle()
+    assert set(hive.files(there)) - {"old/first"} == {"t/second"}
 
 
 def test_copying_needs_separate_roots(lab):

@@ -13,6 +13,7 @@
 typedef struct {
     Folder *folder;
     Settings *settings;
+    const char *displaced; /* A part of the folder, or NULL. */
 } Zones;
 
 static void put(const Zones *zones, const char *name, const char *text)
@@ -24,7 +25,7 @@ static int set_up(void **state)
 {
     g_autofree char *path = g_dir_make_tmp("skep-pull-test-XXXXXX", NULL);
     g_autofree char *site = g_build_filename(path, "site.xml", NULL);
-    Zones *zones = g_new(Zones, 1);
+    Zones *zones = g_new0(Zones, 1);
     zones->folder = folder_new(path, NULL);
     put(zones, "site.xml", "<configuration/>");
     zones->settings = settings_load(site, NULL);
@@ -41,6 +42,11 @@ static int tear_down(void **state)
     return 0;
 }
 
+static json_t *find_displaced(void *zones, GError **error G_GNUC_UNUSED)
+{
+    return json_pack("[s*]", ((const Zones *)zones)->displaced);
+}
+
 /* The zones are a and b, and the folder is t. */
 static gboolean try_pull(const Zones *zones, const char *zone, const char *files, const char *part,
                          GError **error)
@@ -51,7 +57,7 @@ static gboolean try_pull(const Zones *zones, const char *zone, const char *files
                   json_sprintf("file:%s/b", zones->folder->path));
     if (part != NULL)
         json_object_set_new(request, "within", json_pack("[s]", part));
-    Pull pull = {zones->settings, NULL, zone, request, NULL};
+    Pull pull = {zones->settings, NULL, zone, request, NULL, find_displaced, (void *)zones};
     gboolean is_pulled = pull_files(&pull, error);
     g_free(pull.digest);
     return is_pulled;
@@ -138,11 +144,32 @@ static void a_file_that_is_away_during_its_copy_comes_later(void **state)
     put(zones, "a/t/other", "2");
 
     g_autoptr(Settings) hiding = settings_load(site, NULL);
-    assert_false(try_pull(&(Zones){zones->folder, hiding}, "b", "mirror", NULL, NULL));
+    assert_false(try_pull(&(Zones){zones->folder, hiding, NULL}, "b", "mirror", NULL, NULL));
     pull_into(zones, "b", "mirror", NULL);
     pull_into(zones, "a", "mirror", NULL);
     expect(zones, "a/t/shy", "1");
     expect(zones, "b/t/shy", "1");
+}
+
+static void a_displaced_part_is_left_alone_until_a_later_pull(void **state)
+{
+    Zones *zones = *state;
+    put(zones, "a/t/p=1/old", "1");
+    pull_into(zones, "b", "mirror", NULL);
+    folder_remove(zones->folder, "a/t/p=1/old", NULL);
+    put(zones, "a/t/p=1/q=1/new", "2");
+    put(zones, "a/t/p=10/new", "3");
+
+    zones->displaced = "/p=1";
+    pull_into(zones, "b", "mirror", NULL);
+    expect(zones, "b/t/p=1/old", "1");
+    expect(zones, "b/t/p=1/q=1/new", NULL);
+    expect(zones, "b/t/p=10/new", "3");
+
+    zones->displaced = NULL;
+    pull_into(zones, "b", "mirror", NULL);
+    expect(zones, "b/t/p=1/old", NULL);
+    expect(zones, "b/t/p=1/q=1/new", "2");
 }
 
 /* Format 1, as it is stored: the file "gone", of one byte and that time, was in both zones. */
@@ -175,6 +202,8 @@ int main(void)
         cmocka_unit_test_setup_teardown(
             a_mirror_deletes_what_both_had_within_the_part_that_is_asked_for, set_up, tear_down),
         cmocka_unit_test_setup_teardown(a_file_that_is_away_during_its_copy_comes_later, set_up,
+                                        tear_down),
+        cmocka_unit_test_setup_teardown(a_displaced_part_is_left_alone_until_a_later_pull, set_up,
                                         tear_down),
         cmocka_unit_test_setup_teardown(a_stored_ledger_is_obeyed_and_a_newer_one_refused, set_up,
                                         tear_down),

@@ -1,0 +1,22 @@
+/*
+ * Clears copied files to land. While they were on their way, any zone may have dropped or renamed
+ * what they belong to, and their folder may now be gone, or be another table's.
+ */
+#pragma once
+
+#include <gio/gio.h>
+
+#include "api/commands.h"
+
+typedef struct {
+    ApiCommands engine;
+    GCancellable *stop;
+    const char *folder;    /* In this zone. */
+    const json_t *request; /* A round's names its table; a change has its table's turn already. */
+    gboolean is_holding;
+} Clearance;
+
+/* As Pull.find_displaced. Blocks. What it gives stays true until the clearance is cleared. */
+json_t *clearance_find_displaced(void *clearance, GError **error);
+
+void clearance_clear(Clearance *clearance);

@@ -1,0 +1,18 @@
+/*
+ * Which folders the recent changes have dropped or moved. A host that copies files asks, so that
+ * none arrive where their table or partition no longer is. Kept only while a rule copies files.
+ */
+#pragma once
+
+#include "engine/command.h"
+
+struct Displacements *displacements_new(void);
+void displacements_free(struct Displacements *displacements);
+
+void displacements_on_claim_ended(Engine *engine, const Claim *claim, ClaimState state,
+                                  GBytes *change);
+void displacements_on_jump(Engine *engine);
+
+gboolean run_find_displaced(Engine *engine, Command *command, GError **error);
+gboolean run_hold_files(Engine *engine, Command *command, GError **error);
+gboolean run_release_files(Engine *engine, Command *command, GError **error);
