@@ -47,7 +47,8 @@ static skep_status call_engine(Commands *commands, const char *command, const js
     g_autofree char *text = json_dumps(arguments, JSON_COMPACT);
     Call call = {.commands = commands, .command = command, .arguments = text};
     g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&commands->lock);
-    if (commands->closed) {
+    /* The writes that a stopping host waits for may be waiting for a release. */
+    if (commands->closed && !g_str_equal(command, "files.release")) {
         *answer = json_pack("{ss}", "error", "This host is stopping");
         return SKEP_UNAVAILABLE;
     }

@@ -33,6 +33,7 @@ host_core = declare_dependency(
     'files/pull.c',
     'files/rclone.c',
     'files/staging.c',
+    'files/survey.c',
     'governance/atlas.c',
     'governance/atlas_archive.c',
     'governance/endpoint.c',

@@ -3,7 +3,7 @@
 #include "common/error.h"
 #include "common/json.h"
 
-enum { POLL_US = 50000 };
+enum { POLL_US = 50000, SETTLING_WAIT_US = 10 * G_USEC_PER_SEC };
 
 /* Takes `arguments`. */
 static json_t *ask(const Clearance *self, const char *command, json_t *arguments, GError **error)
@@ -16,52 +16,62 @@ static json_t *ask(const Clearance *self, const char *command, json_t *arguments
     return NULL;
 }
 
-static json_t *table_of(const Clearance *self)
+/* Gives the last answer, which may still not be settled. */
+static json_t *hold_tables(Clearance *self, GError **error)
 {
-    return json_pack("{ssss}", "dbName", member_text(self->request, "dbName"), "tableName",
-                     member_text(self->request, "tableName"));
-}
-
-/* A zone with a full backlog takes no more entries until its changes go through. */
-static gboolean catch_up(const Clearance *self, gboolean is_round, GError **error)
-{
-    json_auto_t *status = ask(self, "status", json_object(), error);
-    const char *order = member_text(status, "order");
-    return status != NULL &&
-           (g_str_equal(order, "current") || (!is_round && g_str_equal(order, "behind")) ||
-            FAIL(error, "this zone cannot learn from the order whether the folder has moved"));
-}
-
-static gboolean hold_table(Clearance *self, GError **error)
-{
-    self->is_holding = TRUE;
+    self->hold = g_uuid_string_random();
+    gint64 deadline = g_get_monotonic_time() + SETTLING_WAIT_US;
     while (!g_cancellable_set_error_if_cancelled(self->stop, error)) {
-        json_auto_t *answer = ask(self, "files.hold", table_of(self), error);
-        if (answer == NULL || member_flag(answer, "settled"))
-            return answer != NULL;
+        json_auto_t *answer = ask(self, "files.hold",
+                                  json_pack("{sssO}", "name", self->hold, "tables",
+                                            json_object_get(self->request, "tables")),
+                                  error);
+        if (answer == NULL || member_flag(answer, "settled") || member_flag(answer, "paused") ||
+            g_get_monotonic_time() >= deadline)
+            return g_steal_pointer(&answer);
         g_usleep(POLL_US);
     }
-    return FALSE;
+    return NULL;
+}
+
+static json_t *ask_displaced(const Clearance *self, GError **error)
+{
+    return ask(self, "files.displaced",
+               json_pack("{sssssI}", "ruleIdentity",
+                         member_text(json_object_get(self->request, "rule"), "ruleIdentity"),
+                         "path", member_text(self->request, "path"), "since",
+                         member_integer(self->request, "position")),
+               error);
 }
 
 json_t *clearance_find_displaced(void *clearance, GError **error)
 {
     Clearance *self = clearance;
-    gboolean is_round = member_text(self->request, "tableName") != NULL;
-    if (!catch_up(self, is_round, error) || (is_round && !hold_table(self, error)))
+    /* The host catches up with the order to answer this. */
+    json_auto_t *status = ask(self, "status", json_object(), error);
+    json_auto_t *hold = status != NULL ? hold_tables(self, error) : NULL;
+    json_auto_t *answer = hold != NULL ? ask_displaced(self, error) : NULL;
+    if (answer == NULL)
         return NULL;
-    json_auto_t *answer = ask(self, "files.displaced",
-                              json_pack("{sssI}", "path", self->folder, "since",
-                                        member_integer(self->request, "position")),
-                              error);
+    /* A paused zone learns no more until its changes go through, so they go by what it knows. */
+    gboolean may_go_on = self->is_for_change && member_flag(hold, "paused");
+    if (!may_go_on && !g_str_equal(member_text(status, "order"), "current")) {
+        (void)FAIL(error, "this zone cannot learn from the order whether the folder has moved");
+        return NULL;
+    }
     /* In doubt a round leaves all to the next one, but a change must not go without its files. */
-    if (answer != NULL && is_round && !member_flag(answer, "complete"))
+    if (!self->is_for_change && !(member_flag(hold, "settled") && member_flag(answer, "complete")))
         return json_pack("[s]", "");
+    if (!may_go_on && !member_flag(hold, "settled")) {
+        (void)FAIL(error, "another zone has not finished a drop or rename in that table");
+        return NULL;
+    }
     return json_incref(json_object_get(answer, "displaced"));
 }
 
 void clearance_clear(Clearance *clearance)
 {
-    if (clearance->is_holding)
-        json_decref(ask(clearance, "files.release", table_of(clearance), NULL));
+    g_autofree char *hold = g_steal_pointer(&clearance->hold);
+    if (hold != NULL)
+        json_decref(ask(clearance, "files.release", json_pack("{ss}", "name", hold), NULL));
 }

@@ -11,9 +11,9 @@
 typedef struct {
     ApiCommands engine;
     GCancellable *stop;
-    const char *folder;    /* In this zone. */
-    const json_t *request; /* A round's names its table; a change has its table's turn already. */
-    gboolean is_holding;
+    const json_t *request;
+    gboolean is_for_change; /* And not for a round. */
+    char *hold;             /* Its name, once the tables are held. */
 } Clearance;
 
 /* As Pull.find_displaced. Blocks. What it gives stays true until the clearance is cleared. */

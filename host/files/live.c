@@ -4,6 +4,7 @@
 #include "common/log.h"
 #include "host/files/clearance.h"
 #include "host/files/pull.h"
+#include "host/files/survey.h"
 
 enum { THREADS_FOR_CHANGES = 32, THREADS_FOR_ROUNDS = 4 };
 enum { FIRST_REST_MS = 250, LONGEST_REST_MS = 30000 };
@@ -75,19 +76,19 @@ static json_t *rules_that_copy(const LiveFiles *live)
 }
 
 /* A change waits for its folder; a round passes over one that is busy. */
-static gboolean pull_in_turn(LiveFiles *live, json_t *request, gboolean waits)
+static gboolean pull_in_turn(LiveFiles *live, json_t *request, gboolean is_for_change)
 {
     g_autofree char *folder = location_in(request, live->zone);
     g_autofree char *source = source_of(request);
     g_mutex_lock(&live->lock);
-    while (waits && json_object_get(live->busy, folder) != NULL)
+    while (is_for_change && json_object_get(live->busy, folder) != NULL)
         g_cond_wait(&live->changed, &live->lock);
     if (json_object_get(live->busy, folder) != NULL || g_cancellable_is_cancelled(live->stop)) {
         g_mutex_unlock(&live->lock);
         return FALSE;
     }
     json_object_set(live->busy, folder, request);
-    Clearance clearance = {live->engine, live->stop, folder, request, FALSE};
+    Clearance clearance = {live->engine, live->stop, request, is_for_change, NULL};
     Pull pull = {live->settings,
                  live->stop,
                  live->zone,
@@ -196,34 +197,15 @@ static void run_round(gpointer argument, gpointer context)
     live->tasks--;
 }
 
-static void queue_directory(LiveFiles *live, const json_t *directory, json_t *rules,
-                            json_int_t position, json_t *sources)
+static void queue_request(LiveFiles *live, json_t *request, json_t *sources)
 {
-    json_t *rule = json_object_get(rules, member_text(directory, "pathRuleIdentity"));
-    const char *root = member_text(json_object_get(rule, "roots"), live->zone);
-    json_t *paths = json_object_get(directory, "paths");
-    const char *own = member_text(paths, live->zone);
-    if (root == NULL || own == NULL || !g_str_has_prefix(own, root))
+    g_autofree char *source = source_of(request);
+    json_object_set_new(sources, source, json_true());
+    if (json_object_get(live->queued, source) != NULL)
         return;
-    g_autofree char *path = g_strdup(own + strlen(root));
-    if (g_str_has_suffix(path, "/"))
-        path[strlen(path) - 1] = '\0';
-    for (void *i = json_object_iter(paths); i != NULL; i = json_object_iter_next(paths, i)) {
-        const char *zone = json_object_iter_key(i);
-        if (g_str_equal(zone, live->zone))
-            continue;
-        json_auto_t *request =
-            json_pack("{sssOsssIssss}", "zone", zone, "rule", rule, "path", path, "position",
-                      position, "dbName", member_text(directory, "dbName"), "tableName",
-                      member_text(directory, "tableName"));
-        g_autofree char *source = source_of(request);
-        json_object_set_new(sources, source, json_true());
-        if (json_object_get(live->queued, source) != NULL)
-            continue;
-        json_object_set_new(live->queued, source, json_true());
-        live->tasks++;
-        g_thread_pool_push(live->for_rounds, g_steal_pointer(&request), NULL);
-    }
+    json_object_set_new(live->queued, source, json_true());
+    live->tasks++;
+    g_thread_pool_push(live->for_rounds, json_deep_copy(request), NULL);
 }
 
 static void keep_only(json_t *map, const json_t *keys)
@@ -243,12 +225,12 @@ static void start_round(LiveFiles *live)
     json_auto_t *rules = rules_that_copy(live);
     json_auto_t *status = json_object_size(rules) > 0 ? ask(live, "status") : NULL;
     json_auto_t *answer = status != NULL ? ask(live, "catalog.directories") : NULL;
-    const json_t *directories = json_object_get(answer, "directories");
+    json_auto_t *requests = survey_folders(json_object_get(answer, "directories"), rules,
+                                           live->zone, member_integer(status, "position"));
     json_auto_t *sources = json_object();
     g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&live->lock);
-    for (gsize i = 0; i < json_array_size(directories); i++)
-        queue_directory(live, json_array_get(directories, i), rules,
-                        member_integer(status, "position"), sources);
+    for (gsize i = 0; i < json_array_size(requests); i++)
+        queue_request(live, json_array_get(requests, i), sources);
     keep_only(live->digests, sources);
     if (g_hash_table_size(live->fetches) == 0)
         keep_only(live->failures, sources);

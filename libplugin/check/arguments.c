@@ -28,6 +28,11 @@ static gboolean add_argument(json_t *clean, const Argument *argument, const json
         return add_text(clean, argument, value, error);
     if (value == NULL && argument->is_required)
         return error_set(error, SKEP_INVALID, "%s: it is required", argument->name);
+    if (argument->type == ARGUMENT_LIST) {
+        json_object_set_new(clean, argument->name, json_deep_copy(value));
+        return value == NULL || json_is_array(value) ||
+               error_set(error, SKEP_INVALID, "%s: expected a list", argument->name);
+    }
     if (argument->type == ARGUMENT_FLAG) {
         json_object_set_new(clean, argument->name,
                             json_boolean(value != NULL ? json_is_true(value) : argument->usual));

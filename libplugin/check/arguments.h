@@ -6,6 +6,7 @@
 typedef enum {
     ARGUMENT_TEXT,
     ARGUMENT_NAME, /* Text that Hive keeps in lower case. */
+    ARGUMENT_LIST, /* Its command checks the elements. */
     ARGUMENT_FLAG,
     ARGUMENT_NUMBER,
     ARGUMENT_POSITION, /* In the order: a number of 64 bits. */

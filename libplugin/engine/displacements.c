@@ -9,7 +9,7 @@
 enum { FOLDERS_PER_GENERATION = 50000 };
 
 struct Displacements {
-    /* A folder, in the neutral form, to the position of the last change that displaced it. */
+    /* A path rule's identity and a path below its root, to the position that last displaced it. */
     GTree *newer, *older;
     guint64 older_through;  /* The position at which `newer` began. */
     guint64 complete_after; /* Up to this position, some may be missing. */
@@ -50,36 +50,57 @@ static void remember(struct Displacements *self, const char *folder, guint64 pos
     g_tree_insert(self->newer, g_strdup(folder), number_new(position));
 }
 
-static char *folder_of(const Side *side)
+static char *folder_of(const Engine *engine, const Claim *claim, const Side *side)
 {
+    const char *zone = engine->site.host.zone;
     g_autoptr(Value) object = side->key != NULL ? image_open(side->image) : NULL;
-    return object != NULL ? path_normalize(object_location(side->key->kind, object)) : NULL;
+    const char *published = object != NULL ? object_location(side->key->kind, object) : NULL;
+    if (published == NULL)
+        return NULL;
+    g_autofree char *mapped = ruleset_map_path(claim->rules, NULL, zone, published);
+    g_autofree char *location = path_normalize(mapped != NULL ? mapped : published);
+    const PathRule *rule = location != NULL ? ruleset_covering(claim->rules, zone, location) : NULL;
+    const char *path = rule != NULL ? path_below(g_tree_lookup(rule->roots, zone), location) : NULL;
+    return path != NULL ? g_strconcat(rule->identity, path, NULL) : NULL;
 }
 
-/* A renamed table's partitions have its new name on both sides, and their folders go with its. */
-static void remember_step(struct Displacements *self, const Step *step, guint64 position)
+/* A move out of the rules' sight is published as a drop that keeps its files. */
+static gboolean may_take_files(const Claim *claim, const Step *step)
 {
-    if (step->after.key != NULL && !step_renames(step))
-        return;
-    g_autofree char *before = folder_of(&step->before);
-    g_autofree char *after = folder_of(&step->after);
-    if (g_strcmp0(before, after) != 0) {
-        remember(self, before, position);
-        remember(self, after, position);
+    if (step->after.key != NULL)
+        return step->files == FILES_MOVED;
+    const char *method = value_field_text(claim->terms, CLAIM_METHOD);
+    return step->files != FILES_KEPT || step->before.key->kind == SKEP_OBJECT_DATABASE ||
+           (method != NULL && !g_str_has_prefix(method, "drop_"));
+}
+
+static void remember_change(Engine *engine, const Claim *claim, const Change *change)
+{
+    FOR_EACH (const Step, step, change) {
+        if (!may_take_files(claim, step))
+            continue;
+        g_autofree char *before = folder_of(engine, claim, &step->before);
+        g_autofree char *after = folder_of(engine, claim, &step->after);
+        remember(engine->displacements, before, engine->ledger->last.position);
+        remember(engine->displacements, after, engine->ledger->last.position);
     }
 }
 
 void displacements_on_claim_ended(Engine *engine, const Claim *claim, ClaimState state,
                                   GBytes *change)
 {
-    if (!claim_displaces(claim) || !ruleset_copies_files(engine->ledger->rules))
+    if (!ledger_claim_endangers_files(engine->ledger, claim) ||
+        (state == CLAIM_CHANGED && change == NULL))
         return;
-    guint64 position = engine->ledger->last.position;
-    if (state == CLAIM_EXPIRED)
-        engine->displacements->complete_after = position;
-    g_autoptr(Change) steps = change != NULL ? change_unpack(change, NULL) : NULL;
-    for (guint i = 0; steps != NULL && i < steps->len; i++)
-        remember_step(engine->displacements, steps->pdata[i], position);
+    /* No change tells what an expired write did, or what a repair will do in each zone. */
+    g_autoptr(Change) steps =
+        change != NULL && claim_displaces(claim) && ruleset_copies_files(engine->ledger->rules)
+            ? change_unpack(change, NULL)
+            : NULL;
+    if (steps != NULL)
+        remember_change(engine, claim, steps);
+    else
+        engine->displacements->complete_after = engine->ledger->last.position;
 }
 
 void displacements_on_jump(Engine *engine)
@@ -108,21 +129,24 @@ static void find_parts(GTree *displaced, const char *folder, guint64 since, json
          node != NULL && g_str_has_prefix(g_tree_node_key(node), prefix);
          node = g_tree_node_next(node)) {
         if (is_after(g_tree_node_value(node), since))
-            json_array_append_new(parts, json_text(path_below(folder, g_tree_node_key(node))));
+            json_array_append_new(parts,
+                                  json_text((const char *)g_tree_node_key(node) + strlen(folder)));
     }
 }
 
 gboolean run_find_displaced(Engine *engine, Command *command, GError **error)
 {
-    static const Argument KNOWN[] = {
-        {"path", ARGUMENT_TEXT, TRUE, 0}, {"since", ARGUMENT_POSITION, TRUE, 0}, {0}};
+    static const Argument KNOWN[] = {{"ruleIdentity", ARGUMENT_TEXT, TRUE, 0},
+                                     {"path", ARGUMENT_TEXT, FALSE, 0},
+                                     {"since", ARGUMENT_POSITION, TRUE, 0},
+                                     {0}};
     if (!command_clean_arguments(command, KNOWN, error))
         return FALSE;
-    g_autofree char *neutral = ruleset_map_path(engine->ledger->rules, engine->site.host.zone, NULL,
-                                                member_text(command->arguments, "path"));
-    g_autofree char *folder = path_normalize(neutral);
-    if (folder == NULL)
-        return error_set(error, SKEP_NOT_FOUND, "path: no path rule covers it");
+    const char *path = member_text(command->arguments, "path");
+    if (path != NULL && (path[0] != '/' || g_str_has_suffix(path, "/")))
+        return error_set(error, SKEP_INVALID, "path: expected one such as /sales.db/orders");
+    g_autofree char *folder =
+        g_strconcat(member_text(command->arguments, "ruleIdentity"), path, NULL);
     const struct Displacements *self = engine->displacements;
     guint64 since = (guint64)member_integer(command->arguments, "since");
     json_t *parts = json_array();
@@ -134,44 +158,55 @@ gboolean run_find_displaced(Engine *engine, Command *command, GError **error)
     return TRUE;
 }
 
-static gboolean read_table(Command *command, Key *table, GError **error)
+static Scope *read_tables(const json_t *tables, GError **error)
 {
     static const Argument KNOWN[] = {
         {"dbName", ARGUMENT_NAME, TRUE, 0}, {"tableName", ARGUMENT_NAME, TRUE, 0}, {0}};
-    if (!command_clean_arguments(command, KNOWN, error))
-        return FALSE;
-    *table = (Key){SKEP_OBJECT_TABLE, member_text(command->arguments, "dbName"),
-                   .table = member_text(command->arguments, "tableName")};
-    return TRUE;
+    g_autoptr(Scope) scope = scope_new();
+    for (size_t i = 0; i < json_array_size(tables); i++) {
+        g_autoptr(json_t) table = arguments_clean(json_array_get(tables, i), KNOWN, error);
+        if (table == NULL)
+            return NULL;
+        scope_add_object(scope, &(Key){SKEP_OBJECT_TABLE, member_text(table, "dbName"),
+                                       .table = member_text(table, "tableName")});
+    }
+    return g_steal_pointer(&scope);
 }
 
 /* Its metastore may have displaced folders that no change has named yet. */
 static gboolean may_be_displacing(const Engine *engine, const Claim *claim, const Hold *hold)
 {
     return claim_displaces(claim) && claim->granted && claim->position <= hold->position &&
-           scope_conflicts(hold->scope, claim->scope) &&
+           scope_conflicts(claim->scope, hold->scope) &&
            jobs_state_of(engine, claim->position) != OWN_JOB_QUEUED;
 }
 
 gboolean run_hold_files(Engine *engine, Command *command, GError **error)
 {
-    Key table;
-    if (!read_table(command, &table, error))
+    static const Argument KNOWN[] = {
+        {"name", ARGUMENT_TEXT, TRUE, 0}, {"tables", ARGUMENT_LIST, TRUE, 0}, {0}};
+    if (!command_clean_arguments(command, KNOWN, error))
         return FALSE;
-    const Hold *hold = holds_add(jobs_holds(engine), &table, engine->ledger->last.position);
+    g_autoptr(Scope) scope = read_tables(json_object_get(command->arguments, "tables"), error);
+    if (scope == NULL)
+        return FALSE;
+    const Hold *hold = holds_open(jobs_holds(engine), member_text(command->arguments, "name"),
+                                  engine->ledger->last.position);
+    scope_add_all(hold->scope, scope);
     gboolean is_settled = TRUE;
     FOR_EACH_NODE (node, engine->ledger->claims)
         is_settled &= !may_be_displacing(engine, g_tree_node_value(node), hold);
-    command_answer(engine, command, SKEP_OK, json_pack("{s:b}", "settled", is_settled));
+    command_answer(engine, command, SKEP_OK,
+                   json_pack("{s:b, s:b}", "settled", is_settled, "paused", engine->is_paused));
     return TRUE;
 }
 
 gboolean run_release_files(Engine *engine, Command *command, GError **error)
 {
-    Key table;
-    if (!read_table(command, &table, error))
+    static const Argument KNOWN[] = {{"name", ARGUMENT_TEXT, TRUE, 0}, {0}};
+    if (!command_clean_arguments(command, KNOWN, error))
         return FALSE;
-    holds_remove(jobs_holds(engine), &table);
+    holds_end(jobs_holds(engine), member_text(command->arguments, "name"));
     engine_wake_by(engine, engine_now(engine));
     command_answer(engine, command, SKEP_OK, json_object());
     return TRUE;

@@ -260,6 +260,7 @@ Engine *engine_new(const skep_host *host, const skep_engine_options *options, GE
         return NULL;
     }
     checkpoints_on_loaded(engine);
+    displacements_on_jump(engine);
     if (engine->unproven.position < engine->ledger->last.position)
         engine->unproven = engine->ledger->last;
     read_on(engine);

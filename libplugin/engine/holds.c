@@ -8,30 +8,29 @@ static void hold_free(Hold *hold)
 
 Holds *holds_new(void)
 {
-    return key_tree_new((GDestroyNotify)hold_free);
+    return g_tree_new_full(compare_strings, NULL, g_free, (GDestroyNotify)hold_free);
 }
 
-const Hold *holds_add(Holds *holds, const Key *table, guint64 position)
+Hold *holds_open(Holds *holds, const char *name, guint64 position)
 {
-    Hold *hold = g_tree_lookup(holds, table);
+    Hold *hold = g_tree_lookup(holds, name);
     if (hold == NULL) {
         hold = g_new(Hold, 1);
         *hold = (Hold){scope_new(), position};
-        scope_add_object(hold->scope, table);
-        g_tree_insert(holds, key_new(*table), hold);
+        g_tree_insert(holds, g_strdup(name), hold);
     }
     return hold;
 }
 
-void holds_remove(Holds *holds, const Key *table)
+void holds_end(Holds *holds, const char *name)
 {
-    g_tree_remove(holds, table);
+    g_tree_remove(holds, name);
 }
 
 gboolean holds_conflict(Holds *holds, Scope *scope)
 {
     FOR_EACH_NODE (node, holds) {
-        if (scope_conflicts(((const Hold *)g_tree_node_value(node))->scope, scope))
+        if (scope_conflicts(scope, ((const Hold *)g_tree_node_value(node))->scope))
             return TRUE;
     }
     return FALSE;

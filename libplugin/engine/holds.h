@@ -1,5 +1,4 @@
-/* The tables that the host is putting files into. This zone drops and moves none of their folders.
- */
+/* The tables that the host is putting files into, whose folders this zone must leave in place. */
 #pragma once
 
 #include "order/scope.h"
@@ -9,10 +8,11 @@ typedef struct {
     guint64 position; /* Of the last entry that the zone had taken when it began. */
 } Hold;
 
+/* By the names that the host gives them. */
 typedef GTree Holds;
 
 Holds *holds_new(void);
-/* Gives the table's hold, which stays as it was if there is one. */
-const Hold *holds_add(Holds *holds, const Key *table, guint64 position);
-void holds_remove(Holds *holds, const Key *table);
+/* Gives the hold of that name, which is new and empty if there was none. */
+Hold *holds_open(Holds *holds, const char *name, guint64 position);
+void holds_end(Holds *holds, const char *name);
 gboolean holds_conflict(Holds *holds, Scope *scope);

@@ -120,7 +120,7 @@ static Job *add_job(Engine *engine, guint64 id, JobKind kind, Scope *scope)
 static Job *add_claim_job(Engine *engine, const Claim *claim, JobKind kind)
 {
     Job *job = add_job(engine, claim->position, kind, claim->scope);
-    job->displaces = claim_displaces(claim);
+    job->displaces = ledger_claim_endangers_files(engine->ledger, claim);
     job->work.claim = claim->position;
     job->work.rules = ruleset_ref(claim->rules);
     Progress *saved = g_tree_lookup(engine->jobs->saved, &claim->position);

@@ -324,6 +324,12 @@ gboolean ledger_take(Ledger *ledger, guint64 position, skep_bytes bytes, GError 
            take_proposal((Taken){ledger, &entry, member, NULL}, proposal, error);
 }
 
+gboolean ledger_claim_endangers_files(const Ledger *ledger, const Claim *claim)
+{
+    const Task *task = board_find(ledger->board, value_field_u64(claim->terms, CLAIM_TASK));
+    return claim_displaces(claim) || (task != NULL && member_flag(task->request, "deleteFiles"));
+}
+
 guint64 ledger_active_rules_version(const Ledger *ledger)
 {
     guint64 version = ledger->rules->version;

@@ -81,6 +81,8 @@ gboolean ledger_take(Ledger *ledger, guint64 position, skep_bytes bytes, GError 
 /* Takes `claim`, and gives it its turn. */
 void ledger_open_claim(Ledger *ledger, Claim *claim);
 
+/* Whether directories may go under the claim: by its write, or by a repair that deletes files. */
+gboolean ledger_claim_endangers_files(const Ledger *ledger, const Claim *claim);
 /* The newest rules that every registered proxy has stored. */
 guint64 ledger_active_rules_version(const Ledger *ledger);
 /* Whether the rules give a root to `zone`, or a Hive rule lists it. */

@@ -31,7 +31,7 @@ static gboolean renames_a_table(const Change *change)
 
 /* `wanted` has a request for each folder. `part` is a path within it, or "" for all of it. */
 static void want(const Work *work, json_t *wanted, const char *folder, const char *part,
-                 gboolean is_new)
+                 const Step *step)
 {
     const char *zone = work->site->host.zone;
     const PathRule *rule = ruleset_covering(work->rules, zone, folder);
@@ -41,12 +41,18 @@ static void want(const Work *work, json_t *wanted, const char *folder, const cha
     if (json_object_get(wanted, folder) == NULL)
         json_object_set_new(
             wanted, folder,
-            json_pack("{s:s, s:O, s:o, s:I, s:b, s:[]}", "zone", work->origin, "rule",
+            json_pack("{s:s, s:O, s:o, s:I, s:b, s:[], s:[]}", "zone", work->origin, "rule",
                       document_find(work->rules, rule->identity), "path",
                       json_text(path_below(g_tree_lookup(rule->roots, zone), folder)), "position",
-                      (json_int_t)work->agreed_at, "isNew", TRUE, "within"));
+                      (json_int_t)work->agreed_at, "isNew", TRUE, "within", "tables"));
     json_t *request = json_object_get(wanted, folder);
-    if (!is_new)
+    json_t *tables = json_object_get(request, "tables");
+    g_autoptr(json_t) table =
+        json_pack("{s:o, s:o}", "dbName", json_text(step->after.key->database), "tableName",
+                  json_text(step->after.key->table));
+    if (!json_equal(table, json_array_get(tables, json_array_size(tables) - 1)))
+        json_array_append(tables, table);
+    if (step->before.key != NULL)
         json_object_set_new(request, "isNew", json_false());
     if (part[0] == '\0')
         json_object_del(request, "within");
@@ -67,8 +73,7 @@ static json_t *list_wanted(Work *work, Metastore *metastore, const Change *chang
             return NULL;
         g_autofree char *folder = path_normalize(object_data_location(SKEP_OBJECT_TABLE, table));
         const char *part = folder != NULL ? path_below(folder, location) : NULL;
-        want(work, wanted, part != NULL ? folder : location, part != NULL ? part : "",
-             step->before.key == NULL);
+        want(work, wanted, part != NULL ? folder : location, part != NULL ? part : "", step);
     }
     json_t *list = json_array();
     const char *folder = NULL;

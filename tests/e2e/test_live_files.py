@@ -158,6 +158,7 @@ def test_a_drop_waits_for_the_files_that_are_being_put_in_place(
     for name in "dropped_here", "dropped_there":
         hive.create(one, db, name)
         hive.put_file(here / name / "f")
+    hive.create(one, db, "another", location=f"file:{here}/dropped_there", external=True)
     lab.settle()
     with (
         ThreadPoolExecutor() as pool,
@@ -185,6 +186,20 @@ def test_a_zone_that_lags_gives_no_table_the_files_of_the_next_of_that_name(lab,
             hive.create(one, db, "t")
         lab.settle()
     assert set(hive.files(there)) - {"old/first"} == {"t/second"}
+
+
+def test_a_drop_that_keeps_its_files_keeps_none_from_coming(lab, db, one, folders):
+    here, there = folders
+    with copying(lab, "copy"):
+        with killed(lab, "zone2/host"):
+            hive.put_file(here / "outside/f")
+            location = f"file:{here}/outside"
+            parts = hive.create(one, db, "parts", keys=["p"])
+            hive.create(one, db, "loader", location=location, external=True)
+            one.add_partition(hive.partition(parts, "1", location=location))
+            one.drop_table(db, "loader", True)
+        lab.settle()
+    assert hive.files(there) == {"outside/f": "rows"}
 
 
 def test_copying_needs_separate_roots(lab):

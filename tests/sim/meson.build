@@ -50,7 +50,8 @@ test(
   timeout: 600,
 )
 # These sweep thousands of timings, which takes minutes under the sanitizers.
-foreach name : get_option('b_sanitize') == 'none' ? ['scenarios', 'strays', 'commits', 'state'] : []
+sweeps = get_option('b_sanitize') == 'none' ? ['scenarios', 'strays', 'commits', 'state'] : []
+foreach name : sweeps + ['displacements']
   test(
     'simulated-' + name,
     executable('test_' + name, 'test_' + name + '.c', 'script.c', dependencies: [simulation, cmocka]),

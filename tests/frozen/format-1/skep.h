@@ -363,8 +363,9 @@ typedef struct skep_host {
      * here. The first call for a `change` starts to copy them. Until one gives SKEP_OK, the change
      * waits and it is called again. `requests` is a JSON list of {"zone", "rule", "path"}: the
      * origin, the path rule, and a folder below its roots; with "within", only those of its
-     * subfolders. "isNew" says that the change makes their objects. "position" is the change's own,
-     * for the command files.displaced. Worker threads, several at once. Must not block. Optional.
+     * subfolders. "isNew" says that the change makes their objects. "position" and "tables" are for
+     * the commands files.displaced and files.hold. Worker threads, several at once. Must not block.
+     * Optional.
      */
     skep_status (*fetch_files)(void *context, uint64_t change, const char *requests);
 } skep_host;
