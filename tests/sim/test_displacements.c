@@ -128,12 +128,12 @@ static void a_repair_that_deletes_files_leaves_doubt(G_GNUC_UNUSED void **state)
     g_autoptr(World) world = start_copying("create sales.a");
     Zone *other = &world->zones[1];
     json_int_t since = position_of(other);
-    sim_bypass(other, "create sales.extra +view");
+    sim_bypass(world->zones, "create sales.extra");
     json_decref(
         ask(world->zones, "repair.start",
             json_pack("{sssbsb}", "truthZone", "zone1", "confirm", TRUE, "deleteFiles", TRUE)));
     sim_settle(world);
-    EXPECT(world, !has_table(other, "extra"));
+    EXPECT(world, has_table(other, "extra"));
     expect_displaced(other, since, "/sales.db/extra", NULL);
 }
 
