@@ -7,7 +7,7 @@ enum { MAX_REPLAY_REPLY_BYTES = 1 << 20 };
 void backend_init(Backend *backend, Proxy *proxy, const Session *session, LoopFn ready, void *owner)
 {
     *backend = (Backend){.proxy = proxy, .session = session};
-    stream_init(&backend->stream, proxy->loop, proxy->scratch, ready, owner);
+    stream_init(&backend->stream, proxy->streams, ready, owner);
 }
 
 static gboolean is_connected(const Backend *backend)
@@ -112,6 +112,8 @@ static const char *name(const Backend *backend)
 gboolean backend_read(Backend *backend, Piece *piece, GError **error)
 {
     const Stream *stream = &backend->stream;
+    if (!stream_awaits_burst(stream)) /* The burst may have sent only a part. */
+        stream_flush(&backend->stream);
     if (!reader_next(&backend->reader, &backend->stream, piece)) {
         if (stream->failure != NULL)
             return FAIL(error, "the metastore at %s: %s", name(backend), stream->failure->message);

@@ -361,10 +361,19 @@ static void finish_sending(Call *call)
         call->phase = call->traits & SKEP_METHOD_ONEWAY ? CALL_DONE : CALL_RELAYING;
 }
 
+/* Not a write, which must know whether it was sent; nor a call that has no reply to wait for. */
+static gboolean may_await_burst(const Call *call)
+{
+    return call->write_ticket == 0 && call->whole && call->request_sent == call->request->len &&
+           !(call->traits & SKEP_METHOD_ONEWAY) &&
+           stream_awaits_burst(&call->caller->backend.stream);
+}
+
 static gboolean send_request(Call *call, GError **error)
 {
     Backend *backend = &call->caller->backend;
-    if ((!call->sending_began && !backend_open(backend, error)) || !stream_flush(&backend->stream))
+    if ((!call->sending_began && !backend_open(backend, error)) ||
+        !(may_await_burst(call) || stream_flush(&backend->stream)))
         return FALSE;
     if (backend->stream.broken)
         call_abandon(call, "the metastore closed the connection before it had the whole request");

@@ -82,7 +82,8 @@ static gboolean discard_input(Client *client)
 static gboolean await_call(Client *client)
 {
     backend_check_idle(&client->caller.backend);
-    if (!stream_flush(&client->caller.stream))
+    Stream *stream = &client->caller.stream;
+    if ((stream_awaits_burst(stream) && stream_is_silent(stream)) || !stream_flush(stream))
         return FALSE;
     if (!client->caller.proxy->draining)
         return receive(client);
@@ -194,7 +195,7 @@ void client_start(Proxy *proxy, int fd, int origin, const char *user)
         caller->refusal = "the proxy has as many clients as skep.proxy.connections.max allows";
     caller->proxy = proxy;
     caller->address = socket_dup_peer(origin);
-    stream_init(&caller->stream, proxy->loop, proxy->scratch, advance, client);
+    stream_init(&caller->stream, proxy->streams, advance, client);
     stream_open(&caller->stream, fd, user == NULL ? door_new_channel(proxy->door) : NULL);
     reader_init_for_requests(&caller->reader, proxy->api, &proxy->config->limits);
     backend_init(&caller->backend, proxy, &caller->session, advance, client);

@@ -4,11 +4,13 @@
 #include <sys/eventfd.h>
 #include <unistd.h>
 
-enum { MAX_EVENTS = 256 };
+enum { MAX_EVENTS = 256, BUSY_WATCHES = 2 };
 
 struct Loop {
     int epoll;
     GQueue ready;
+    LoopFn after_turns;
+    void *after_turns_owner;
     GThreadPool *workers[POOL_COUNT];
     GAsyncQueue *finished;
     Watch finish_signal;
@@ -77,6 +79,19 @@ void loop_turn(Loop *loop)
         Watch *watch = g_steal_pointer(&g_queue_pop_head_link(&loop->ready)->data);
         watch->ready(watch->owner);
     }
+    if (loop->after_turns != NULL)
+        loop->after_turns(loop->after_turns_owner);
+}
+
+void loop_set_after_turns(Loop *loop, LoopFn after_turns, void *owner)
+{
+    loop->after_turns = after_turns;
+    loop->after_turns_owner = owner;
+}
+
+gboolean loop_is_busy(const Loop *loop)
+{
+    return loop->ready.length >= BUSY_WATCHES;
 }
 
 void loop_offload(Loop *loop, Pool pool, LoopFn work, LoopFn done, void *job)

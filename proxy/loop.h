@@ -30,6 +30,10 @@ Loop *loop_new(void);
 void loop_free(Loop *loop);
 /* Waits until something is ready, and gives each ready watch one turn. */
 void loop_turn(Loop *loop);
+/* Has each loop_turn end with that call, or with none if it is NULL. */
+void loop_set_after_turns(Loop *loop, LoopFn after_turns, void *owner);
+/* Whether several watches are waiting for a turn. */
+gboolean loop_is_busy(const Loop *loop);
 /* Calls `work`, which may block, on another thread; then `done` on this one. */
 void loop_offload(Loop *loop, Pool pool, LoopFn work, LoopFn done, void *job);
 

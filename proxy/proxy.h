@@ -4,6 +4,7 @@
 #include "proxy/config.h"
 #include "proxy/rule_store.h"
 #include "proxy/secure/token_desk.h"
+#include "proxy/stream.h"
 #include "proxy/tally.h"
 #include "proxy/throttle.h"
 #include "proxy/uplink.h"
@@ -19,7 +20,7 @@ typedef struct {
     RuleStore *rules;
     Uplink *uplink;
     Throttle *warnings;
-    guint8 *scratch;    /* For streams. */
+    Streams *streams;
     guint64 held_bytes; /* Of messages that are kept whole. */
     Tally tally;
     GQueue clients;

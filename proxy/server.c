@@ -121,7 +121,7 @@ static void start(Server *server, int listener)
     Proxy *proxy = &server->proxy;
     int signals = open_signals();
     proxy->loop = loop_new();
-    proxy->scratch = g_malloc(STREAM_CHUNK_BYTES);
+    proxy->streams = streams_new(proxy->loop);
     proxy->warnings = throttle_new();
     proxy->tokens = token_desk_new(proxy->loop, proxy->door, proxy->config->cancel_delay_s);
     proxy->watchdog = watchdog_new(proxy->loop, proxy->door, proxy->config);
@@ -146,11 +146,11 @@ static void stop(Server *server)
     watch_close(&server->signals);
     g_clear_pointer(&proxy->uplink, uplink_free);
     token_desk_free(proxy->tokens);
+    streams_free(proxy->streams);
     loop_free(proxy->loop);
     watchdog_free(proxy->watchdog);
     rule_store_free(proxy->rules);
     throttle_free(proxy->warnings);
-    g_free(proxy->scratch);
 }
 
 static gboolean is_finished(const Server *server)

@@ -1,7 +1,18 @@
 #include "proxy/stream.h"
 
 #include <errno.h>
+#include <string.h>
 #include <sys/socket.h>
+
+enum { BURST_BYTES = 256 << 10, MAX_GATHERED_BYTES = 16 << 10 };
+
+struct Streams {
+    Loop *loop;
+    GQueue in_burst;
+    gsize burst_size;
+    guint8 burst[BURST_BYTES];
+    guint8 scratch[STREAM_CHUNK_BYTES];
+};
 
 static gssize socket_read(Stream *stream, void *bytes, gsize size)
 {
@@ -50,11 +61,10 @@ static skep_bytes backlog_rest(Backlog *backlog)
     return (skep_bytes){0};
 }
 
-void stream_init(Stream *stream, Loop *loop, guint8 *scratch, LoopFn ready, void *owner)
+void stream_init(Stream *stream, Streams *shared, LoopFn ready, void *owner)
 {
-    *stream = (Stream){0};
-    stream->scratch = scratch;
-    watch_init(&stream->watch, loop, ready, owner);
+    *stream = (Stream){.shared = shared};
+    watch_init(&stream->watch, shared->loop, ready, owner);
 }
 
 void stream_open(Stream *stream, int fd, Channel *channel)
@@ -64,8 +74,18 @@ void stream_open(Stream *stream, int fd, Channel *channel)
     watch_start(&stream->watch, fd);
 }
 
+/* Whether it was in it. */
+static gboolean leave_burst(Stream *stream)
+{
+    if (g_steal_pointer(&stream->in_burst.data) == NULL)
+        return FALSE;
+    g_queue_unlink(&stream->shared->in_burst, &stream->in_burst);
+    return TRUE;
+}
+
 void stream_close(Stream *stream)
 {
+    leave_burst(stream);
     watch_close(&stream->watch);
     g_clear_pointer(&stream->channel, channel_free);
     g_clear_error(&stream->failure);
@@ -94,13 +114,74 @@ static gsize write_now(Stream *stream, skep_bytes first, skep_bytes second)
     return stream->broken ? first.size + second.size : (gsize)MAX(count, 0);
 }
 
-static void write_wire(Stream *stream, skep_bytes first, skep_bytes second)
+static void write_or_keep(Stream *stream, skep_bytes first, skep_bytes second)
 {
     if (stream->broken)
         return;
     gsize sent = stream->output.bytes == NULL ? write_now(stream, first, second) : 0;
     backlog_add(&stream->output, first, sent);
     backlog_add(&stream->output, second, sent - MIN(sent, first.size));
+}
+
+static void send_gathered(Stream *stream)
+{
+    if (leave_burst(stream))
+        write_or_keep(stream, (skep_bytes){0}, stream->gathered);
+}
+
+static void send_burst(void *owner)
+{
+    Streams *shared = owner;
+    for (Stream *stream; (stream = g_queue_peek_head(&shared->in_burst)) != NULL;) {
+        send_gathered(stream);
+        if (stream->broken || stream->output.bytes != NULL)
+            watch_wake(&stream->watch);
+    }
+    shared->burst_size = 0;
+}
+
+static void add_to_burst(Streams *shared, skep_bytes bytes)
+{
+    if (bytes.size > 0)
+        memcpy(shared->burst + shared->burst_size, bytes.data, bytes.size);
+    shared->burst_size += bytes.size;
+}
+
+static gboolean gather(Stream *stream, skep_bytes first, skep_bytes second)
+{
+    Streams *shared = stream->shared;
+    gsize size = first.size + second.size;
+    gboolean has_company = shared->burst_size > 0 || loop_is_busy(shared->loop);
+    if (!has_company || stream->output.bytes != NULL || stream->broken ||
+        size > MIN(MAX_GATHERED_BYTES, BURST_BYTES - shared->burst_size))
+        return FALSE;
+    stream->gathered = (skep_bytes){shared->burst + shared->burst_size, size};
+    add_to_burst(shared, first);
+    add_to_burst(shared, second);
+    stream->in_burst.data = stream;
+    g_queue_push_tail_link(&shared->in_burst, &stream->in_burst);
+    return TRUE;
+}
+
+Streams *streams_new(Loop *loop)
+{
+    Streams *streams = g_new0(Streams, 1);
+    streams->loop = loop;
+    loop_set_after_turns(loop, send_burst, streams);
+    return streams;
+}
+
+void streams_free(Streams *streams)
+{
+    loop_set_after_turns(streams->loop, NULL, NULL);
+    g_free(streams);
+}
+
+static void write_wire(Stream *stream, skep_bytes first, skep_bytes second)
+{
+    send_gathered(stream);
+    if (!gather(stream, first, second))
+        write_or_keep(stream, first, second);
 }
 
 /* Takes `wire`. */
@@ -157,9 +238,9 @@ skep_bytes stream_peek(Stream *stream)
 {
     skep_bytes kept = backlog_rest(&stream->input);
     if (kept.size == 0 && !stream->ended) {
-        gssize count = socket_read(stream, stream->scratch, STREAM_CHUNK_BYTES);
+        gssize count = socket_read(stream, stream->shared->scratch, STREAM_CHUNK_BYTES);
         stream->ended = count == 0 || (count < 0 && errno != EAGAIN);
-        skep_bytes read = {stream->scratch, MAX(count, 0)};
+        skep_bytes read = {stream->shared->scratch, MAX(count, 0)};
         if (stream->channel == NULL || read.size == 0)
             return read;
         read_into_channel(stream, read);
@@ -177,9 +258,22 @@ void stream_drop_channel(Stream *stream)
 
 gboolean stream_flush(Stream *stream)
 {
+    send_gathered(stream);
     if (stream->output.bytes != NULL && (stream->watch.events & (EPOLLOUT | EPOLLERR | EPOLLHUP)))
         stream->output.used += write_now(stream, (skep_bytes){0}, backlog_rest(&stream->output));
     return backlog_rest(&stream->output).size == 0;
+}
+
+gboolean stream_awaits_burst(const Stream *stream)
+{
+    return stream->in_burst.data != NULL;
+}
+
+gboolean stream_is_silent(const Stream *stream)
+{
+    const Backlog *input = &stream->input;
+    return (input->bytes == NULL || input->used == input->bytes->len) && !stream->ended &&
+           !(stream->watch.events & EPOLLIN) && !stream_peer_ended(stream);
 }
 
 void stream_end_output(Stream *stream)

@@ -95,7 +95,7 @@ static void on_connection(void *context, struct MHD_Connection *connection, void
         *state = bridge = g_new0(Bridge, 1);
         bridge->server = server;
         bridge->connection = connection;
-        stream_init(&bridge->stream, server->proxy->loop, server->proxy->scratch, resume, bridge);
+        stream_init(&bridge->stream, server->proxy->streams, resume, bridge);
         if (server->proxy->door->http_certificate != NULL)
             http_certificate_present(server->proxy->door->http_certificate, connection);
     } else {

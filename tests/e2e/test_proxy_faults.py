@@ -96,6 +96,32 @@ def test_pipelined_calls_keep_their_order_on_every_route(rig):
     assert client.read_to_end() == READ_REPLY + WRITE_REPLY + READ_REPLY
 
 
+def test_calls_that_come_all_at_once_get_their_own_replies(rig):
+    """The proxy sends these in bursts. A third of the clients pipeline, and a third half-close."""
+    rig.start()
+    pairs = [served(rig) for _ in range(30)]
+    asked = [request("get_databases", str(number)) for number in range(30)]
+    answers = [reply("get_databases", [str(number) * 500 * number]) for number in range(30)]
+    rig.proxy.pause()
+    for number, (client, _) in enumerate(pairs):
+        client.send(asked[number] + (READ if number % 3 == 1 else b""))
+        if number % 3 == 2:
+            client.socket.shutdown(socket.SHUT_WR)
+    rig.proxy.resume()
+    for number, (_, metastore) in enumerate(pairs):
+        metastore.expect(asked[number])
+    rig.proxy.pause()
+    for number, (_, metastore) in enumerate(pairs):
+        metastore.send(answers[number])
+    rig.proxy.resume()
+    for number, (client, metastore) in enumerate(pairs):
+        client.expect(answers[number])
+        if number % 3 == 1:
+            metastore.expect(READ)
+        elif number % 3 == 2:
+            assert client.read_to_end() == b""
+
+
 @pytest.mark.parametrize(
     ("sent", "said"),
     [
