@@ -7,6 +7,7 @@
 #include "connector/greeting.h"
 #include "connector/http.h"
 #include "connector/tokens.h"
+#include "interpret/splice.h"
 
 enum { DEFAULT_MAX_IDLE = 32 };
 
@@ -164,7 +165,7 @@ static gboolean may_leave_a_transaction_open(GBytes *reply)
     if (header == NULL || header->type != T_REPLY || g_strv_contains(HIDE_FAILURES, header->method))
         return TRUE;
     return method_named(header->method)->kind == SKEP_KIND_WRITE &&
-           message_first_field(bytes_view(reply)) != 0;
+           reply_kind(bytes_view(reply)) != REPLY_RESULT;
 }
 
 static skep_status call_once(Pool *pool, const skep_session *session, skep_bytes request,

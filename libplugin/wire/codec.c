@@ -14,7 +14,7 @@ typedef struct {
     ThriftProtocol *protocol;
     ThriftProtocolClass *calls; /* Called directly: the wrappers check the type at each field. */
     int depth;
-    gboolean holds_state; /* It stopped within a struct. */
+    gboolean has_failed;
     GError *error;
     const int *route; /* From the value being read to the list to be left sealed, or NULL. */
 } Codec;
@@ -51,7 +51,7 @@ static Codec codec_open(skep_protocol kind, skep_bytes input, GString *output)
 
 static void codec_close(Codec *codec)
 {
-    if (!codec->holds_state)
+    if (!codec->has_failed)
         codec->protocol = spare_swap(spare_protocol(codec->kind), codec->protocol);
     g_clear_pointer(&codec->protocol, free_protocol);
     g_clear_error(&codec->error);
@@ -299,7 +299,7 @@ static void write_value(Codec *codec, const Value *value)
 static void report(Codec *codec, GError **error)
 {
     reject(codec, "it cannot be read");
-    codec->holds_state = TRUE;
+    codec->has_failed = TRUE;
     g_propagate_prefixed_error(error, g_steal_pointer(&codec->error), "malformed Thrift: ");
 }
 
@@ -313,55 +313,36 @@ static Value *read_last_struct(Codec *codec, GError **error)
     return NULL;
 }
 
-static skep_protocol protocol_of(skep_bytes message)
+static Message *decode(skep_bytes bytes, gboolean with_body, GError **error)
 {
-    gboolean compact = message.size > 0 && *(const guint8 *)message.data == HEADER_COMPACT_BYTE;
-    return compact ? SKEP_PROTOCOL_COMPACT : SKEP_PROTOCOL_BINARY;
-}
-
-static Message *read_header(Codec *codec, skep_bytes bytes, GError **error)
-{
+    gboolean compact = bytes.size > 0 && *(const guint8 *)bytes.data == HEADER_COMPACT_BYTE;
     g_autoptr(Message) message = g_new0(Message, 1);
-    message->protocol = codec->kind;
+    message->protocol = compact ? SKEP_PROTOCOL_COMPACT : SKEP_PROTOCOL_BINARY;
+    g_auto(Codec) codec = codec_open(message->protocol, bytes, NULL);
+
     skep_bytes method;
     if (header_find_method(bytes, &method) != SKEP_SCAN_DONE)
-        reject(codec, "it has no valid header");
-    if (codec->error != NULL ||
-        !READ(codec, message_begin, &message->method, &message->type, &message->sequence)) {
-        report(codec, error);
+        reject(&codec, "it has no valid header");
+    if (codec.error != NULL ||
+        !READ(&codec, message_begin, &message->method, &message->type, &message->sequence)) {
+        report(&codec, error);
         return NULL;
     }
     if (message->method == NULL)
         message->method = g_strdup("");
+    if (with_body && (message->body = read_last_struct(&codec, error)) == NULL)
+        return NULL;
     return g_steal_pointer(&message);
 }
 
 Message *message_decode(skep_bytes bytes, GError **error)
 {
-    g_auto(Codec) codec = codec_open(protocol_of(bytes), bytes, NULL);
-    g_autoptr(Message) message = read_header(&codec, bytes, error);
-    if (message == NULL || (message->body = read_last_struct(&codec, error)) == NULL)
-        return NULL;
-    return g_steal_pointer(&message);
+    return decode(bytes, TRUE, error);
 }
 
 Message *message_decode_header(skep_bytes bytes, GError **error)
 {
-    g_auto(Codec) codec = codec_open(protocol_of(bytes), bytes, NULL);
-    return read_header(&codec, bytes, error);
-}
-
-int message_first_field(skep_bytes bytes)
-{
-    g_auto(Codec) codec = codec_open(protocol_of(bytes), bytes, NULL);
-    g_autoptr(Message) header = read_header(&codec, bytes, NULL);
-    char *name = NULL;
-    ThriftType type = T_STOP;
-    gint16 id = 0;
-    codec.holds_state |= codec.kind == SKEP_PROTOCOL_COMPACT;
-    if (header == NULL || !READ(&codec, field_begin, &name, &type, &id))
-        return -1;
-    return type == T_STOP ? 0 : id;
+    return decode(bytes, FALSE, error);
 }
 
 GBytes *message_encode(const Message *message)

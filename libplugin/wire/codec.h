@@ -16,8 +16,6 @@ typedef struct {
 Message *message_decode(skep_bytes bytes, GError **error);
 /* Reads only the header, and leaves `body` NULL. */
 Message *message_decode_header(skep_bytes bytes, GError **error);
-/* The id of the body's first field, and 0 if it has none; or -1 if that much cannot be read. */
-int message_first_field(skep_bytes bytes);
 GBytes *message_encode(const Message *message);
 void message_free(Message *message);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Message, message_free)

@@ -262,7 +262,6 @@ static void a_message_that_is_cut_short_spoils_no_later_one(void **state G_GNUC_
         skep_bytes whole = bytes_view(call);
         for (gsize size = 1; size < whole.size; size++) {
             assert_null(message_decode((skep_bytes){whole.data, size}, NULL));
-            assert_int_equal(message_first_field(whole), 1);
             g_autoptr(Message) message = message_decode(whole, NULL);
             g_autoptr(GBytes) again = message_encode(message);
             assert_true(g_bytes_equal(again, call));
