@@ -11,7 +11,8 @@ static char *path_of(const json_t *directory, const json_t *rule, const char *zo
     const char *own = member_text(json_object_get(directory, "paths"), zone);
     if (root == NULL || own == NULL || !g_str_has_prefix(own, root))
         return NULL;
-    const char *path = own + strlen(root);
+    /* Only the top of a bucket or file system ends in a slash. */
+    const char *path = own + strlen(root) - (g_str_has_suffix(root, "/") ? 1 : 0);
     return g_strndup(path, strlen(path) - (g_str_has_suffix(path, "/") ? 1 : 0));
 }
 
