@@ -117,7 +117,7 @@ gboolean backend_read(Backend *backend, Piece *piece, GError **error)
     if (!reader_next(&backend->reader, &backend->stream, piece)) {
         if (stream->failure != NULL)
             return FAIL(error, "the metastore at %s: %s", name(backend), stream->failure->message);
-        return stream->ended &&
+        return (stream->ended || stream->broken) &&
                FAIL(error, "the metastore at %s closed the connection", name(backend));
     }
     if (piece->scan == SKEP_SCAN_MORE || piece->scan == SKEP_SCAN_DONE)

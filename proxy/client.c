@@ -83,9 +83,11 @@ static gboolean await_call(Client *client)
 {
     backend_check_idle(&client->caller.backend);
     Stream *stream = &client->caller.stream;
-    if ((stream_awaits_burst(stream) && stream_is_silent(stream)) || !stream_flush(stream))
+    gboolean is_draining = client->caller.proxy->draining;
+    gboolean has_nothing_to_do = stream_is_silent(stream) && !is_draining;
+    if ((stream_awaits_burst(stream) && has_nothing_to_do) || !stream_flush(stream))
         return FALSE;
-    if (!client->caller.proxy->draining)
+    if (!is_draining)
         return receive(client);
     client->state = discard_input(client) ? CLIENT_FLUSHING : CLIENT_FINISHED;
     return TRUE;
