@@ -235,6 +235,7 @@ def test_sinks_over_tls_get_events_only_once_their_certificate_is_trusted(lab, o
                 lambda: all("certificate" in sink.get("error", "") for sink in sinks(zone)),
                 "both sinks to be distrusted",
             )
+            lab.settle()  # A host that is killed in mid-change may announce it twice.
         assert hook.events == guarded.consumed() == []
         with reconfigured(lab, zone, settings | {"skep.events.ca.file": str(tmp_path / "pem")}):
             logged = there.events()
