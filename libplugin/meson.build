@@ -68,6 +68,7 @@ library_sources = files(
   'engine/displacements.c',
   'engine/engine.c',
   'engine/findings.c',
+  'engine/hold_commands.c',
   'engine/holds.c',
   'engine/job.c',
   'engine/jobs.c',

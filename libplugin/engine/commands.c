@@ -5,6 +5,7 @@
 #include "engine/checkpoint.h"
 #include "engine/command.h"
 #include "engine/displacements.h"
+#include "engine/hold_commands.h"
 #include "engine/journal.h"
 #include "engine/outbox.h"
 #include "engine/status.h"

@@ -15,5 +15,3 @@ void displacements_on_claim_ended(Engine *engine, const Claim *claim, ClaimState
 void displacements_on_jump(Engine *engine);
 
 gboolean run_find_displaced(Engine *engine, Command *command, GError **error);
-gboolean run_hold_files(Engine *engine, Command *command, GError **error);
-gboolean run_release_files(Engine *engine, Command *command, GError **error);
