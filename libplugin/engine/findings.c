@@ -7,6 +7,7 @@ enum { FIRST_LOOK_MS = 1000, LONGEST_LOOK_MS = 10000, MAX_RESTORED = 100, MAX_LI
 struct Findings {
     GTree *marks; /* By the name that a scope has for the object, to the marks under it. */
     guint64 mark_count;
+    GTree *unsure_marks; /* As in Work, while no work has them. */
     GTree *doubts;
     GTree *dropped;   /* The claims of doubts that may still be saved, as a set. */
     json_t *restored; /* The latest. */
@@ -40,6 +41,7 @@ struct Findings *findings_new(Engine *engine, Records *records)
 {
     struct Findings *findings = g_new0(struct Findings, 1);
     findings->marks = g_tree_new_full(compare_strings, NULL, g_free, (GDestroyNotify)g_tree_unref);
+    findings->unsure_marks = marks_new();
     findings->doubts = g_steal_pointer(&records->doubts);
     findings->dropped = number_tree_new(NULL);
     findings->restored = json_array();
@@ -58,6 +60,7 @@ struct Findings *findings_new(Engine *engine, Records *records)
 void findings_free(struct Findings *findings)
 {
     g_tree_unref(findings->marks);
+    g_tree_unref(findings->unsure_marks);
     g_tree_unref(findings->doubts);
     g_tree_unref(findings->dropped);
     json_decref(findings->restored);
@@ -78,6 +81,17 @@ static void copy_marks_in_scope(const struct Findings *findings, Scope *scope, G
         if (scope_holds(scope, g_tree_node_key(g_tree_node_first(marks))))
             marks_add_all(to, marks);
     }
+}
+
+static void lend_marks(struct Findings *findings, Scope *scope, Work *work)
+{
+    copy_marks_in_scope(findings, scope, work->saved_marks);
+    FOR_EACH_NODE (node, findings->unsure_marks) {
+        if (scope_holds(scope, g_tree_node_key(node)))
+            marks_add(work->unsure_marks, g_tree_node_key(node), "");
+    }
+    FOR_EACH_NODE (node, work->unsure_marks)
+        g_tree_remove(findings->unsure_marks, g_tree_node_key(node));
 }
 
 static void renew_marks(GTree **marks)
@@ -111,10 +125,11 @@ gboolean findings_lend(Engine *engine, Work *work, guint64 taker)
     renew_marks(&work->saved_marks);
     renew_marks(&work->marks);
     renew_marks(&work->restored);
-    copy_marks_in_scope(engine->findings, work->scope, work->saved_marks);
+    renew_marks(&work->unsure_marks);
+    lend_marks(engine->findings, work->scope, work);
     FOR_EACH (Doubt, doubt, doubts) {
         doubt->taken_by = taker;
-        copy_marks_in_scope(engine->findings, doubt->scope, work->saved_marks);
+        lend_marks(engine->findings, doubt->scope, work);
     }
     marks_add_all(work->marks, work->saved_marks);
     g_clear_pointer(&work->doubts, g_ptr_array_unref);
@@ -156,6 +171,7 @@ void findings_collect(Engine *engine, Work *work, gboolean succeeded)
     if (work->stored_marks != NULL)
         collect_marks(engine, work);
     g_clear_pointer(&work->stored_marks, g_tree_unref);
+    marks_add_all(findings->unsure_marks, work->unsure_marks);
     FOR_EACH_NODE (node, work->restored) {
         report(work, g_tree_node_key(node), "is restored", g_tree_node_value(node));
         json_array_append_new(findings->restored,

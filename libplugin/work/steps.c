@@ -26,16 +26,22 @@ GPtrArray *work_all_doubts(const Work *work)
     return doubts;
 }
 
-static void put_changed_marks(Batch *batch, const Work *work)
+static void add_missing(GTree *to, GTree *marks, GTree *missing_from)
+{
+    FOR_EACH_NODE (node, marks) {
+        if (g_tree_lookup(missing_from, g_tree_node_key(node)) == NULL)
+            marks_add(to, g_tree_node_key(node), "");
+    }
+}
+
+static void put_changed_marks(Batch *batch, Work *work)
 {
     GTree *stored = work->stored_marks ?: work->saved_marks;
-    FOR_EACH_NODE (node, stored) {
-        if (g_tree_lookup(work->marks, g_tree_node_key(node)) == NULL)
-            batch_put_mark(batch, g_tree_node_key(node), NULL);
-    }
-    FOR_EACH_NODE (node, work->marks) {
-        if (g_tree_lookup(stored, g_tree_node_key(node)) == NULL)
-            batch_put_mark(batch, g_tree_node_key(node), g_tree_node_value(node));
+    add_missing(work->unsure_marks, stored, work->marks);
+    add_missing(work->unsure_marks, work->marks, stored);
+    FOR_EACH_NODE (node, work->unsure_marks) {
+        const Key *key = g_tree_node_key(node);
+        batch_put_mark(batch, key, g_tree_lookup(work->marks, key));
     }
 }
 
@@ -59,6 +65,7 @@ static gboolean save(Work *work, const Progress *progress, gboolean is_changing)
     }
     if (!batch_save(batch, &work->site->host, &work->error))
         return FALSE;
+    g_tree_remove_all(work->unsure_marks);
     g_clear_pointer(&work->stored_marks, g_tree_unref);
     work->stored_marks = marks_new();
     marks_add_all(work->stored_marks, work->marks);

@@ -55,8 +55,8 @@ void work_clear(Work *work)
     g_clear_error(&work->error);
     g_clear_pointer(&work->doubts, g_ptr_array_unref);
     g_clear_pointer(&work->followers, g_ptr_array_unref);
-    GTree *trees[] = {work->scope,        work->saved_marks, work->marks,
-                      work->stored_marks, work->wider_scope, work->restored};
+    GTree *trees[] = {work->scope,       work->saved_marks, work->marks,       work->stored_marks,
+                      work->wider_scope, work->restored,    work->unsure_marks};
     for (guint i = 0; i < G_N_ELEMENTS(trees); i++)
         g_clear_pointer(&trees[i], g_tree_unref);
 }

@@ -62,6 +62,7 @@ typedef struct {
     gboolean is_stale;    /* The zone may have missed earlier changes. */
     GPtrArray *doubts;    /* Those about these objects, borrowed. */
     GTree *saved_marks;   /* Those on these objects. */
+    GTree *unsure_marks;  /* Their keys, where a save that failed may have set or erased one. */
     GPtrArray *followers; /* The queued work that work_apply may do too, borrowed and unchanging. */
     guint refusals;       /* Tries that a healthy metastore met with an exception. */
 

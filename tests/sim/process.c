@@ -187,6 +187,15 @@ static void store(Zone *zone, const char *const *keys, const skep_bytes *values,
     }
 }
 
+static gboolean take_unheard_save(Zone *zone, const char *const *keys, size_t count)
+{
+    for (size_t i = 0; zone->unheard_save != NULL && i < count; i++) {
+        if (g_str_has_prefix(keys[i], zone->unheard_save))
+            return g_steal_pointer(&zone->unheard_save) != NULL;
+    }
+    return FALSE;
+}
+
 static skep_status save(void *context, const char *const *keys, const skep_bytes *values,
                         size_t count)
 {
@@ -203,6 +212,7 @@ static skep_status save(void *context, const char *const *keys, const skep_bytes
     gboolean failed = full || agenda_chance(agenda, zone->world->plan.faults.save_failed);
     if (!failed || (!full && agenda_chance(agenda, 500)))
         store(zone, keys, values, count);
+    failed |= take_unheard_save(zone, keys, count);
     if (failed)
         agenda_note(agenda, zone->name, "hears that a save failed");
     if (!process_sleep(process, latency(process)) || failed)

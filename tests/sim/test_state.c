@@ -1,4 +1,4 @@
-/* Scripted runs in which a zone's saved state is lost, or is an older copy. */
+/* Scripted runs in which a zone's saved state is lost, or is not what its host believes. */
 #include "script.h"
 
 static gboolean is_stale(Zone *zone)
@@ -100,12 +100,38 @@ static void hosts_that_died_early_leave_the_state_good(G_GNUC_UNUSED void **stat
     run(zone, "create sales.a");
 }
 
+static void run_until_a_mark_is_saved_unheard(Zone *zone)
+{
+    zone->unheard_save = "diverged/";
+    for (guint waited = 0; zone->unheard_save != NULL && waited < 60000; waited++)
+        agenda_run(agenda_of(zone), 1);
+    EXPECT(zone->world, zone->unheard_save == NULL);
+}
+
+static void a_failed_save_that_was_stored_leaves_no_false_mark(G_GNUC_UNUSED void **state)
+{
+    g_autoptr(World) world = start_unchecked();
+    Zone *replica = &world->zones[1];
+    sim_settle(world);
+    sim_bypass(replica, "create sales.a +partitioned");
+    run(world->zones, "create sales.a");
+    run_until_a_mark_is_saved_unheard(replica);
+    sim_bypass(replica, "drop sales.a");
+    sim_settle(world);
+    EXPECT(world, has_table(replica, "a") && count_in_status(replica, "diverged") == 0);
+    process_crash(replica);
+    sim_settle(world);
+    EXPECT(world, count_in_status(replica, "diverged") == 0);
+    run(replica, "drop sales.a");
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_zone_that_lost_its_state_replays_nothing),
         cmocka_unit_test(a_zone_with_an_older_copy_of_its_state_replays_nothing),
         cmocka_unit_test(hosts_that_died_early_leave_the_state_good),
+        cmocka_unit_test(a_failed_save_that_was_stored_leaves_no_false_mark),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

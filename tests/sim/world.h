@@ -40,6 +40,7 @@ struct Zone {
     gboolean metastore_throws; /* While it is down, it answers each call with an exception. */
     guint stray_exceptions;    /* Those that it has thrown while it was up. */
     guint64 disk_full_until;
+    const char *unheard_save; /* The next save of a key that begins so is stored, but fails. */
     guint stray_delay;      /* If set, its next writing call gets no answer, and lands this late. */
     guint crash_countdown;  /* Steps until its host crashes. 0: never. */
     guint downtime;         /* How long it stays down after its next crash. */
