@@ -10,6 +10,7 @@ host_dependencies = [
 host_core = declare_dependency(
   link_with: static_library(
     'skep-host',
+    'ask.c',
     'etcd/client.c',
     'etcd/configure.c',
     'etcd/follow.c',

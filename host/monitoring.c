@@ -1,22 +1,14 @@
 #include "host/monitoring.h"
 
 #include "common/json.h"
+#include "host/ask.h"
 
 #define WRITES "skep_write_duration_seconds"
 
-/* NULL if the host is stopping. */
-static json_t *ask(const Monitoring *monitoring, const char *command, const json_t *arguments)
-{
-    json_auto_t *answer = NULL;
-    const ApiCommands *commands = &monitoring->commands;
-    return commands->run(commands->context, command, arguments, &answer) == SKEP_OK
-               ? g_steal_pointer(&answer)
-               : NULL;
-}
-
 static Health judge_health(void *context)
 {
-    json_auto_t *status = ask(context, "status", NULL);
+    const Monitoring *monitoring = context;
+    json_auto_t *status = ask_engine(&monitoring->commands, "status", NULL, NULL);
     if (member_is(status, "state", "halted"))
         return HEALTH_DEAD;
     return member_is(status, "state", "running") && member_is(status, "order", "current")
@@ -75,8 +67,8 @@ static gboolean would_hide(const json_t *check, const json_t *earlier)
 /* By rule, or by "" for one of all rules. Checks of a single object say little of the rest. */
 static json_t *find_last_checks(const Monitoring *monitoring)
 {
-    json_auto_t *arguments = json_pack("{ss}", "type", "check");
-    json_auto_t *answer = ask(monitoring, "task.list", arguments);
+    json_auto_t *answer =
+        ask_engine(&monitoring->commands, "task.list", json_pack("{ss}", "type", "check"), NULL);
     const json_t *checks = json_object_get(answer, "tasks");
     json_t *last = json_object();
     for (gsize i = json_array_size(checks); i-- > 0;) {
@@ -107,7 +99,7 @@ static void write_checks(GString *text, json_t *last_checks)
 static void write_policies(GString *text, const Monitoring *monitoring)
 {
     static const char failed[] = "skep_policy_failed";
-    json_auto_t *answer = ask(monitoring, "policy.list", NULL);
+    json_auto_t *answer = ask_engine(&monitoring->commands, "policy.list", NULL, NULL);
     const json_t *policies = json_object_get(answer, "policies");
     metrics_declare(text, failed, "gauge", "Whether a policy's last run failed.");
     for (gsize i = 0; i < json_array_size(policies); i++) {
@@ -120,8 +112,8 @@ static void write_policies(GString *text, const Monitoring *monitoring)
 /* The status tells only of the last call, and an idle zone makes none. */
 static gboolean metastore_answers(const Monitoring *monitoring)
 {
-    json_auto_t *arguments = json_pack("{ss}", "dbName", "default");
-    json_auto_t *answer = ask(monitoring, "explain", arguments);
+    json_auto_t *answer =
+        ask_engine(&monitoring->commands, "explain", json_pack("{ss}", "dbName", "default"), NULL);
     return answer != NULL;
 }
 
@@ -133,7 +125,7 @@ static void write_metrics(void *context, GString *text)
     metrics_latencies(text, WRITES, LABELS("outcome", "agreed"), &writes.agreed);
     metrics_latencies(text, WRITES, LABELS("outcome", "failed"), &writes.failed);
     metrics_latencies(text, WRITES, LABELS("outcome", "unknown"), &writes.unknown);
-    json_auto_t *status = ask(monitoring, "status", NULL);
+    json_auto_t *status = ask_engine(&monitoring->commands, "status", NULL, NULL);
     json_auto_t *last_checks = find_last_checks(monitoring);
     if (status != NULL)
         write_status(text, status);

@@ -2,19 +2,9 @@
 
 #include "common/error.h"
 #include "common/json.h"
+#include "host/ask.h"
 
 enum { POLL_US = 50000, SETTLING_WAIT_US = 10 * G_USEC_PER_SEC };
-
-/* Takes `arguments`. */
-static json_t *ask(const Clearance *self, const char *command, json_t *arguments, GError **error)
-{
-    json_auto_t *owned = arguments;
-    json_auto_t *answer = NULL;
-    if (self->engine.run(self->engine.context, command, owned, &answer) == SKEP_OK)
-        return g_steal_pointer(&answer);
-    (void)FAIL(error, "%s", member_text(answer, "error"));
-    return NULL;
-}
 
 /* Gives the last answer, which may still not be settled. */
 static json_t *hold_tables(Clearance *self, GError **error)
@@ -22,10 +12,10 @@ static json_t *hold_tables(Clearance *self, GError **error)
     self->hold = g_uuid_string_random();
     gint64 deadline = g_get_monotonic_time() + SETTLING_WAIT_US;
     while (!g_cancellable_set_error_if_cancelled(self->stop, error)) {
-        json_auto_t *answer = ask(self, "files.hold",
-                                  json_pack("{sssO}", "name", self->hold, "tables",
-                                            json_object_get(self->request, "tables")),
-                                  error);
+        json_auto_t *answer = ask_engine(&self->engine, "files.hold",
+                                         json_pack("{sssO}", "name", self->hold, "tables",
+                                                   json_object_get(self->request, "tables")),
+                                         error);
         if (answer == NULL || member_flag(answer, "settled") || member_flag(answer, "paused") ||
             g_get_monotonic_time() >= deadline)
             return g_steal_pointer(&answer);
@@ -36,19 +26,19 @@ static json_t *hold_tables(Clearance *self, GError **error)
 
 static json_t *ask_displaced(const Clearance *self, GError **error)
 {
-    return ask(self, "files.displaced",
-               json_pack("{sssssI}", "ruleIdentity",
-                         member_text(json_object_get(self->request, "rule"), "ruleIdentity"),
-                         "path", member_text(self->request, "path"), "since",
-                         member_integer(self->request, "position")),
-               error);
+    return ask_engine(&self->engine, "files.displaced",
+                      json_pack("{sssssI}", "ruleIdentity",
+                                member_text(json_object_get(self->request, "rule"), "ruleIdentity"),
+                                "path", member_text(self->request, "path"), "since",
+                                member_integer(self->request, "position")),
+                      error);
 }
 
 json_t *clearance_find_displaced(void *clearance, GError **error)
 {
     Clearance *self = clearance;
     /* The host catches up with the order to answer this. */
-    json_auto_t *status = ask(self, "status", json_object(), error);
+    json_auto_t *status = ask_engine(&self->engine, "status", NULL, error);
     json_auto_t *hold = status != NULL ? hold_tables(self, error) : NULL;
     json_auto_t *answer = hold != NULL ? ask_displaced(self, error) : NULL;
     if (answer == NULL)
@@ -73,5 +63,6 @@ void clearance_clear(Clearance *clearance)
 {
     g_autofree char *hold = g_steal_pointer(&clearance->hold);
     if (hold != NULL)
-        json_decref(ask(clearance, "files.release", json_pack("{ss}", "name", hold), NULL));
+        json_decref(
+            ask_engine(&clearance->engine, "files.release", json_pack("{ss}", "name", hold), NULL));
 }

@@ -2,6 +2,7 @@
 
 #include "common/json.h"
 #include "common/log.h"
+#include "host/ask.h"
 #include "host/files/clearance.h"
 #include "host/files/pull.h"
 #include "host/files/survey.h"
@@ -53,19 +54,10 @@ static char *source_of(const json_t *request)
     return g_strconcat(member_text(request, "zone"), " ", location, NULL);
 }
 
-static json_t *ask(const LiveFiles *live, const char *command)
-{
-    json_auto_t *none = json_object();
-    json_auto_t *answer = NULL;
-    return live->engine.run(live->engine.context, command, none, &answer) == SKEP_OK
-               ? g_steal_pointer(&answer)
-               : NULL;
-}
-
 /* By their identities. NULL if the engine does not answer. */
 static json_t *rules_that_copy(const LiveFiles *live)
 {
-    json_auto_t *document = ask(live, "rules.get");
+    json_auto_t *document = ask_engine(&live->engine, "rules.get", NULL, NULL);
     const json_t *all = json_object_get(document, "pathRules");
     json_t *rules = all != NULL ? json_object() : NULL;
     for (gsize i = 0; i < json_array_size(all); i++)
@@ -173,7 +165,7 @@ skep_status live_files_fetch(LiveFiles *live, guint64 change, const char *reques
 /* A zone that lags may still have the files of a table that was dropped and made again. */
 static gboolean are_level(const LiveFiles *live, const char *partner)
 {
-    json_auto_t *status = ask(live, "status");
+    json_auto_t *status = ask_engine(&live->engine, "status", NULL, NULL);
     const json_t *zones = json_object_get(status, "zones");
     guint level = 0;
     for (gsize i = 0; i < json_array_size(zones); i++) {
@@ -223,8 +215,10 @@ static void keep_only(json_t *map, const json_t *keys)
 static void start_round(LiveFiles *live)
 {
     json_auto_t *rules = rules_that_copy(live);
-    json_auto_t *status = json_object_size(rules) > 0 ? ask(live, "status") : NULL;
-    json_auto_t *answer = status != NULL ? ask(live, "catalog.directories") : NULL;
+    json_auto_t *status =
+        json_object_size(rules) > 0 ? ask_engine(&live->engine, "status", NULL, NULL) : NULL;
+    json_auto_t *answer =
+        status != NULL ? ask_engine(&live->engine, "catalog.directories", NULL, NULL) : NULL;
     json_auto_t *requests = survey_folders(json_object_get(answer, "directories"), rules,
                                            live->zone, member_integer(status, "position"));
     json_auto_t *sources = json_object();

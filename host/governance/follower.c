@@ -1,6 +1,7 @@
 #include "host/governance/follower.h"
 
 #include "common/json.h"
+#include "host/ask.h"
 
 #define PEER_ZONE "skep.governance.peer.zone"
 
@@ -52,24 +53,12 @@ Follower *follower_new(const Settings *settings, Governance *governance, GError 
     return follower;
 }
 
-static json_t *ask(const Follower *follower, const char *command, const json_t *arguments,
-                   GError **error)
-{
-    json_auto_t *answer = NULL;
-    skep_status status =
-        follower->commands.run(follower->commands.context, command, arguments, &answer);
-    if (status == SKEP_OK && answer != NULL)
-        return g_steal_pointer(&answer);
-    (void)HOST_FAIL(error, FAILED, "%s", member_text_or_empty(answer, "error"));
-    return NULL;
-}
-
 /* With a misspelt zone, the source's paths would be copied as they are. */
 static json_t *find_roots(const Follower *follower, GError **error)
 {
     const char *peer = settings_text(follower->settings, PEER_ZONE);
     const char *zone = settings_text(follower->settings, "skep.zone.name");
-    json_auto_t *rules = ask(follower, "rules.get", NULL, error);
+    json_auto_t *rules = ask_engine(&follower->commands, "rules.get", NULL, error);
     if (rules == NULL)
         return NULL;
     json_auto_t *pairs = json_array();
@@ -88,8 +77,8 @@ static void follow_rule(const Track *track, const char *rule)
 {
     const Follower *follower = track->follower;
     g_autoptr(GError) error = NULL;
-    json_auto_t *arguments = json_pack("{ss}", "ruleIdentity", rule);
-    json_auto_t *listing = ask(follower, "catalog.databases", arguments, &error);
+    json_auto_t *listing = ask_engine(&follower->commands, "catalog.databases",
+                                      json_pack("{ss}", "ruleIdentity", rule), &error);
     json_auto_t *roots = listing != NULL ? find_roots(follower, &error) : NULL;
     g_autofree char *owner = g_strconcat("rule ", rule, NULL);
     g_autofree char *state = settings_dup_path(follower->settings, "skep.state.dir");
@@ -113,7 +102,7 @@ static void follow_rule(const Track *track, const char *rule)
 /* Until then it may not know the rules. */
 static gboolean is_starting(const Follower *follower)
 {
-    json_auto_t *status = ask(follower, "status", NULL, NULL);
+    json_auto_t *status = ask_engine(&follower->commands, "status", NULL, NULL);
     return g_str_equal(member_text_or_empty(status, "state"), "starting");
 }
 

@@ -4,6 +4,7 @@
 
 #include "common/error.h"
 #include "common/json.h"
+#include "host/ask.h"
 #include "host/policies/extras.h"
 
 enum { USUAL_PARALLEL = 4 };
@@ -89,17 +90,6 @@ static skep_status announce(void *context, const char *events)
                : SKEP_UNAVAILABLE;
 }
 
-static json_t *ask_engine(const Execution *execution, const char *command, const json_t *arguments,
-                          GError **error)
-{
-    const ApiCommands *engine = &execution->assignment->facilities->engine;
-    json_auto_t *answer = NULL;
-    if (engine->run(engine->context, command, arguments, &answer) == SKEP_OK)
-        return g_steal_pointer(&answer);
-    (void)FAIL(error, "%s", member_text(answer, "error"));
-    return NULL;
-}
-
 static gboolean open_metastore(Execution *execution, const char *end, GError **error)
 {
     const Facilities *facilities = execution->assignment->facilities;
@@ -108,8 +98,7 @@ static gboolean open_metastore(Execution *execution, const char *end, GError **e
     if (!execution->is_of_zone)
         return zone_connect(facilities->zone, facilities->settings, end, &execution->connector,
                             error);
-    json_auto_t *none = json_object();
-    json_auto_t *document = ask_engine(execution, "rules.get", none, error);
+    json_auto_t *document = ask_engine(&facilities->engine, "rules.get", NULL, error);
     g_autofree char *text = document != NULL ? json_dumps(document, JSON_COMPACT) : NULL;
     return text != NULL && (facilities->api->rules_parse((skep_bytes){text, strlen(text)},
                                                          &execution->rules, &message) == SKEP_OK ||
@@ -225,9 +214,10 @@ static void move_mark(const Execution *execution, const json_t *journal)
 static gboolean run_dump(Execution common, GString *faults, GError **error)
 {
     g_auto(Execution) execution = common;
-    json_auto_t *since = json_pack("{ss*}", "mark", execution.assignment->mark);
+    const Assignment *assignment = execution.assignment;
     json_auto_t *journal = member_flag(execution.policy, "proxied")
-                               ? ask_engine(&execution, "touched.since", since, NULL)
+                               ? ask_engine(&assignment->facilities->engine, "touched.since",
+                                            json_pack("{ss*}", "mark", assignment->mark), NULL)
                                : NULL;
     if (!prepare(&execution, "dump", member_text(execution.policy, "source"),
                  execution.staging->uri, error))
