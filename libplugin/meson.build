@@ -74,6 +74,7 @@ library_sources = files(
   'engine/jobs.c',
   'engine/journal.c',
   'engine/outbox.c',
+  'engine/recent_folders.c',
   'engine/state.c',
   'engine/status.c',
   'engine/writes.c',

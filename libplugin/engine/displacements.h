@@ -5,9 +5,9 @@
 #pragma once
 
 #include "engine/command.h"
+#include "engine/recent_folders.h"
 
-struct Displacements *displacements_new(void);
-void displacements_free(struct Displacements *displacements);
+RecentFolders *displacements_new(void);
 
 void displacements_on_claim_ended(Engine *engine, const Claim *claim, ClaimState state,
                                   GBytes *change);

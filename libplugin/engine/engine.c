@@ -278,7 +278,7 @@ void engine_free(Engine *engine)
     errands_free(engine->errands);
     jobs_free(engine->jobs);
     journal_free(engine->journal);
-    displacements_free(engine->displacements);
+    recent_folders_free(engine->displacements);
     checkpoints_free(engine->checkpoints);
     findings_free(engine->findings);
     claims_free(engine->claims);

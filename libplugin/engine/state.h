@@ -51,7 +51,7 @@ struct skep_engine {
     struct Checkpoints *checkpoints;
     struct Commands *commands;
     struct Journal *journal;
-    struct Displacements *displacements;
+    struct RecentFolders *displacements;
     struct Errands *errands;
     struct Tasks *tasks;
 };

@@ -15,9 +15,8 @@ static char *rule_of(Zone *zone)
         member_text(json_array_get(json_object_get(rules, "pathRules"), 0), "ruleIdentity"));
 }
 
-static World *start_copying(const char *script)
+static World *with_copying(World *world, const char *script)
 {
-    World *world = start(2, SEPARATE);
     g_autofree char *rule = rule_of(world->zones);
     g_autoptr(json_t) set = ask(world->zones, "rules.setFiles",
                                 json_pack("{ssss}", "ruleIdentity", rule, "files", "copy"));
@@ -25,6 +24,11 @@ static World *start_copying(const char *script)
     run(world->zones, script);
     sim_settle(world);
     return world;
+}
+
+static World *start_copying(const char *script)
+{
+    return with_copying(start(2, SEPARATE), script);
 }
 
 static json_int_t position_of(Zone *zone)
@@ -47,13 +51,18 @@ static void expect_displaced(Zone *zone, json_int_t since, const char *path, con
         assert_string_equal(parts, expected);
 }
 
-static gboolean hold_is_settled(Zone *zone, const char *name, const char *table)
+static gboolean hold_says(Zone *zone, const char *name, const char *table, const char *flag)
 {
     g_autoptr(json_t) answer = ask(
         zone, "files.hold",
         json_pack("{sss[{ssss}]}", "name", name, "tables", "dbName", "sales", "tableName", table));
     assert_non_null(answer);
-    return member_flag(answer, "settled");
+    return member_flag(answer, flag);
+}
+
+static gboolean hold_is_settled(Zone *zone, const char *name, const char *table)
+{
+    return hold_says(zone, name, table, "settled");
 }
 
 static void release(Zone *zone, const char *name)
@@ -90,6 +99,15 @@ static void every_zone_knows_what_was_deleted_or_moved(G_GNUC_UNUSED void **stat
     expect_displaced(world->zones, since, "", "[\"/sales.db/ab\"]");
     run(world->zones, "drop-database sales +cascade");
     expect_displaced(world->zones, since, "/sales.db/kept", "[\"\"]");
+}
+
+static void a_move_out_of_the_rules_displaces_its_folder(G_GNUC_UNUSED void **state)
+{
+    g_autoptr(World) world = start_copying("create sales.a; create-database home");
+    json_int_t since = position_of(world->zones);
+    run(world->zones, "rename sales.a home.a");
+    finish(world);
+    expect_displaced(&world->zones[1], since, "/sales.db/a", "[\"\"]");
 }
 
 static void a_hold_keeps_back_only_its_own_tables_drops(G_GNUC_UNUSED void **state)
@@ -137,13 +155,30 @@ static void a_repair_that_deletes_files_leaves_doubt(G_GNUC_UNUSED void **state)
     expect_displaced(other, since, "/sales.db/extra", NULL);
 }
 
+static void a_hold_tells_of_a_full_backlog(G_GNUC_UNUSED void **state)
+{
+    Plan plan = sim_plan(2, SEPARATE);
+    plan.options.max_backlog_bytes = 2000;
+    g_autoptr(World) world = with_copying(sim_new(&plan, 1, TRUE), "create sales.a");
+    Zone *holder = &world->zones[1];
+    EXPECT(world, !hold_says(holder, "x", "a", "paused"));
+    run(world->zones, "drop sales.a; create sales.a; alter sales.a; alter sales.a");
+    agenda_run(&world->agenda, 500);
+    EXPECT(world, hold_says(holder, "x", "a", "paused"));
+    release(holder, "x");
+    finish(world);
+    EXPECT(world, !hold_says(holder, "x", "a", "paused"));
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(every_zone_knows_what_was_deleted_or_moved),
+        cmocka_unit_test(a_move_out_of_the_rules_displaces_its_folder),
         cmocka_unit_test(a_hold_keeps_back_only_its_own_tables_drops),
         cmocka_unit_test(a_rename_that_is_not_published_leaves_doubt),
         cmocka_unit_test(a_repair_that_deletes_files_leaves_doubt),
+        cmocka_unit_test(a_hold_tells_of_a_full_backlog),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

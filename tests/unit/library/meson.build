@@ -5,6 +5,7 @@ foreach name : [
   'hostile_input',
   'newer_formats',
   'partition_filter',
+  'recent_folders',
   'repair_plan',
   'wire_scanner',
 ]
