@@ -4,6 +4,7 @@
 
 #include <cmocka.h>
 #include <sys/socket.h>
+#include <unistd.h>
 
 #include "proxy/stream.h"
 
@@ -124,11 +125,52 @@ static void a_burst_gives_each_peer_its_own_bytes_in_order(void **state G_GNUC_U
     loop_free(loop);
 }
 
+static void note_departure(void *stream)
+{
+    if (stream_peer_left(stream))
+        stream_close(stream);
+}
+
+/* Its own side is shut, so no event of the socket's tells the owner. */
+static void the_owner_hears_of_a_burst_that_failed(void **state G_GNUC_UNUSED)
+{
+    enum { STREAMS = 64 };
+    Loop *loop = loop_new();
+    Streams *shared = streams_new(loop);
+    Stream streams[STREAMS];
+    int peers[STREAMS];
+    for (int i = 0; i < STREAMS; i++) {
+        int fds[2];
+        assert_int_equal(socketpair(AF_UNIX, SOCK_STREAM | SOCK_NONBLOCK, 0, fds), 0);
+        stream_init(&streams[i], shared, note_departure, &streams[i]);
+        stream_open(&streams[i], fds[0], NULL);
+        peers[i] = fds[1];
+    }
+    stream_end_output(&streams[0]);
+    loop_turn(loop);
+    for (int i = 1; i < STREAMS; i++)
+        watch_wake(&streams[i].watch);
+    stream_write(&streams[0], (skep_bytes){0}, (skep_bytes){"x", 1});
+    assert_true(stream_awaits_burst(&streams[0]));
+    for (int turn = 0; turn < 2; turn++) {
+        watch_wake(&streams[1].watch);
+        loop_turn(loop);
+    }
+    assert_true(streams[0].watch.fd < 0);
+    for (int i = 0; i < STREAMS; i++) {
+        stream_close(&streams[i]);
+        close(peers[i]);
+    }
+    streams_free(shared);
+    loop_free(loop);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(bytes_keep_their_order_and_idle_streams_keep_none),
         cmocka_unit_test(a_burst_gives_each_peer_its_own_bytes_in_order),
+        cmocka_unit_test(the_owner_hears_of_a_burst_that_failed),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
