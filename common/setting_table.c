@@ -99,7 +99,7 @@ static const Setting table[] = {
     {"skep.order.etcd.password.file", TEXT(NULL)},
 
     {"skep.events.tables", CHOICE("replicated", "replicated, all, none")},
-    {"skep.events.retention", NUMBER("10000", 1, 1000000)},
+    {"skep.events.retention.count", NUMBER("10000", 1, 1000000)},
     {"skep.events.invalidate.on.restart", FLAG("false")},
     {"skep.events.timeout.ms", COUNT("10000")},
     {"skep.events.ca.file", TEXT(NULL)},

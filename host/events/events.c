@@ -37,7 +37,7 @@ gboolean events_open(Events *events, State *state, GError **error)
 {
     const Settings *settings = events->settings;
     events->log = event_log_open(state, settings_text(settings, "skep.zone.name"),
-                                 settings_number(settings, "skep.events.retention"), error);
+                                 settings_number(settings, "skep.events.retention.count"), error);
     if (events->log == NULL)
         return FALSE;
     for (guint i = 0; i < events->sinks->len; i++) {
