@@ -16,8 +16,8 @@
  *   - No other pointer may be NULL unless a comment allows it. `release` and each *_free take NULL.
  *   - A struct that begins with `size` only grows. Zero it, and set `size` to its sizeof, also if
  *     the library is to fill it in.
- *   - Enums gain values. Take an unknown status as SKEP_UNKNOWN, and fail a call whose route or
- *     move is unknown.
+ *   - Enums gain values. Take an unknown status as SKEP_UNKNOWN and an unknown kind as
+ *     SKEP_KIND_UNKNOWN. Fail a call whose scan, route, move or choice is unknown.
  *   - Callbacks must return, and not throw or longjmp. Running out of memory aborts the process.
  *   - A message is one whole Thrift message without a frame, in the binary or compact protocol.
  *   - Handles do not affect one another. Unless a comment says otherwise, a function does not block
@@ -345,6 +345,8 @@ typedef struct skep_host {
     skep_status (*save_snapshot)(void *context, uint64_t position, skep_bytes snapshot,
                                  uint64_t trim_before);
 
+    /* -- Services. Only `announce` may block. -- */
+
     /*
      * Any thread, several at once. The message may hold users' text. `write` is the id, the same in
      * every zone, of the write that it is about, or 0. Optional.
@@ -361,11 +363,13 @@ typedef struct skep_host {
     /*
      * Under a path rule with "files", says whether the files that another zone's change needs are
      * here. The first call for a `change` starts to copy them. Until one gives SKEP_OK, the change
-     * waits and it is called again. `requests` is a JSON list of {"zone", "rule", "path"}: the
-     * origin, the path rule, and a folder below its roots; with "within", only those of its
-     * subfolders. "isNew" says that the change makes their objects. "position" and "tables" are for
-     * the commands files.displaced and files.hold. Worker threads, several at once. Must not block.
-     * Optional.
+     * waits and it is called again; a later engine may ask anew. `requests` is a JSON list of
+     * {"zone", "rule", "path"}: the origin, the path rule, and a folder below its roots; with
+     * "within", only those of its subfolders. "isNew" says that the change makes their objects.
+     * "position" and "tables" are for the commands files.displaced and files.hold.
+     * With "isRepair", a repair or transfer makes the objects, and there is a request for each
+     * other zone. Copy later; but first note that this zone has not deleted the files that it lacks
+     * there. Worker threads, several at once. Must not block. Optional.
      */
     skep_status (*fetch_files)(void *context, uint64_t change, const char *requests);
 } skep_host;
@@ -635,7 +639,7 @@ typedef struct skep_api {
     void (*engine_compacted)(skep_engine *engine, skep_bytes snapshot);
     void (*engine_tick)(skep_engine *engine);
 
-    /* Worker thread. Blocks, in the connector and in `save` and `save_snapshot`. */
+    /* Worker thread. Blocks, in the connector and in `save`, `save_snapshot` and `announce`. */
     void (*task_run)(skep_task *task);
     /* Hands a task back, once task_run has returned. The engine frees it. */
     void (*engine_task_done)(skep_engine *engine, skep_task *task);

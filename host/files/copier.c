@@ -2,6 +2,7 @@
 
 #include "common/error.h"
 #include "host/files/child.h"
+#include "host/files/guard.h"
 
 #define COMMAND_SETTING "skep.copy.command"
 
@@ -97,39 +98,18 @@ static gboolean run_rclone(Copier *copier, const char *from, const char *to, Cop
     return is_copied;
 }
 
-static gboolean holds(const char *folder, const char *path)
+/* The copy command may take locations that rclone does not. */
+static gboolean check_location(const Settings *settings, const char *location, GError **error)
 {
-    return g_str_has_prefix(path, folder) &&
-           (g_str_has_suffix(folder, "/") || path[strlen(folder)] == '/' ||
-            path[strlen(folder)] == '\0');
-}
-
-/* Whoever can make a table chooses its location. */
-static gboolean check_is_not_own(const Settings *settings, const char *location, GError **error)
-{
-    static const char *const OWN[] = {"skep.state.dir", "skep.api.token.file",
-                                      "skep.link.token.file", "skep.rclone.config.file",
-                                      "live.hive.proxy.keytab"};
-    g_autofree char *path =
-        g_str_has_prefix(location, "file:") ? rclone_path(location, NULL) : NULL;
-    g_autofree char *real = path != NULL ? realpath(path, NULL) : NULL;
-    if (real != NULL && !g_file_test(real, G_FILE_TEST_IS_DIR))
-        return FAIL(error, "%s is not a folder", location);
-    for (gsize i = 0; real != NULL && i < G_N_ELEMENTS(OWN); i++) {
-        g_autofree char *given =
-            settings_text(settings, OWN[i]) != NULL ? settings_dup_path(settings, OWN[i]) : NULL;
-        g_autofree char *own = given != NULL ? realpath(given, NULL) : NULL;
-        if (own != NULL && (holds(real, own) || holds(own, real)))
-            return FAIL(error, "%s overlaps this host's %s", location, OWN[i]);
-    }
-    return TRUE;
+    g_autofree char *path = rclone_path(location, NULL);
+    return path == NULL || guard_check_folder(settings, path, error);
 }
 
 gboolean copier_copy(Copier *copier, const char *from, const char *to, CopyMode mode,
                      CopyOutcome *outcome, GError **error)
 {
-    if (!check_is_not_own(copier->settings, from, error) ||
-        !check_is_not_own(copier->settings, to, error))
+    if (!check_location(copier->settings, from, error) ||
+        !check_location(copier->settings, to, error))
         return FALSE;
     /* Starting a program costs more than all else for a table that has no files. */
     g_autofree char *local = g_str_has_prefix(from, "file:") ? rclone_path(from, NULL) : NULL;

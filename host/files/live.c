@@ -1,5 +1,6 @@
 #include "host/files/live.h"
 
+#include "common/error.h"
 #include "common/json.h"
 #include "common/log.h"
 #include "host/ask.h"
@@ -67,7 +68,20 @@ static json_t *rules_that_copy(const LiveFiles *live)
     return rules;
 }
 
-/* A change waits for its folder; a round passes over one that is busy. */
+/* A change has an event of its own, after its files. */
+static void announce_files(const LiveFiles *live, const json_t *request)
+{
+    g_autoptr(GError) error = NULL;
+    json_decref(ask_engine(&live->engine, "files.announce",
+                           json_pack("{sssO}", "origin", member_text(request, "zone"), "tables",
+                                     json_object_get(request, "tables")),
+                           &error));
+    if (error != NULL)
+        log_warning("Cannot announce the new files in %s: %s", member_text(request, "path"),
+                    error->message);
+}
+
+/* A change waits for its folder; a round passes over one that is busy. FALSE to try again. */
 static gboolean pull_in_turn(LiveFiles *live, json_t *request, gboolean is_for_change)
 {
     g_autofree char *folder = location_in(request, live->zone);
@@ -85,15 +99,17 @@ static gboolean pull_in_turn(LiveFiles *live, json_t *request, gboolean is_for_c
                  live->stop,
                  live->zone,
                  request,
-                 g_strdup(member_text(live->digests, source)),
-                 clearance_find_displaced,
-                 &clearance};
+                 .digest = g_strdup(member_text(live->digests, source)),
+                 .find_displaced = clearance_find_displaced,
+                 .context = &clearance};
     g_mutex_unlock(&live->lock);
 
     g_autoptr(GError) error = NULL;
     gboolean is_pulled = pull_files(&pull, &error);
     g_autofree char *digest = pull.digest;
     clearance_clear(&clearance);
+    if (pull.may_have_changed && !is_for_change)
+        announce_files(live, request);
 
     g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&live->lock);
     if (!is_pulled && json_object_get(live->failures, source) == NULL &&
@@ -110,7 +126,7 @@ static gboolean pull_in_turn(LiveFiles *live, json_t *request, gboolean is_for_c
                                       member_text(request, "zone"), "error", error->message));
     json_object_del(live->busy, folder);
     g_cond_broadcast(&live->changed);
-    return is_pulled;
+    return is_pulled || g_error_matches(error, COMMON_ERROR, COMMON_DENIED);
 }
 
 /* To turn a rule's copying off is how an operator frees a change whose files cannot come. */

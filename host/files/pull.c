@@ -3,221 +3,102 @@
 #include "common/error.h"
 #include "common/json.h"
 #include "common/log.h"
-#include "host/files/copier.h"
-#include "host/files/folder.h"
-
-#define OWN_FOLDER "_skep"
-#define LEDGER_TITLE "skep ledger "
-#define LEDGER_HEADING LEDGER_TITLE "1"
+#include "host/files/copy_ledger.h"
+#include "host/files/guard.h"
+#include "host/files/landing.h"
 
 /* Past this many, rclone's filter costs more than listing the whole folder. */
 enum { MAX_PARTS = 100 };
 
-/* A ledger has a line for each file: its print, and one of these. */
-enum { COMING = '?', SHARED = '=' };
-
-typedef GHashTable Files;  /* A path to the print of it, its size and its time. */
-typedef GHashTable Ledger; /* A print to COMING or SHARED. */
-typedef GPtrArray Paths;   /* Borrowed from Files. */
-
+/* One zone's copy of the folder. */
 typedef struct {
     char *root, *folder; /* As rclone spells them. */
     char *ledger_path;
-    Files *files;
-    Ledger *ledger;
-    gboolean ledger_is_newer;
+    Listing *files;
+    CopyLedger *ledger;
 } Copy;
 
 typedef struct {
     Pull *pull;
+    Access access;
     Copy here, there;
-    char *incoming;
-    const json_t *parts; /* NULL for the whole folder. */
-    Folder *scratch;
-    gboolean is_partial; /* Some files were displaced, and left out. */
+    const json_t *parts;        /* Those that are listed, or NULL for the whole folder. */
+    CopyLedger *before_listing; /* The other zone's, if its deletions are mirrored; or NULL. */
+    Paths *added, *replaced, *deleted;
+    Landing landing;
+    gboolean is_partial; /* Some files were left out. */
 } Pulling;
 
-static void copy_clear(const Copy *copy)
+static void copy_clear(Copy *copy)
 {
     g_free(copy->root);
     g_free(copy->folder);
     g_free(copy->ledger_path);
-    g_hash_table_unref(copy->files);
-    g_hash_table_unref(copy->ledger);
+    g_clear_pointer(&copy->files, g_hash_table_unref);
+    g_clear_pointer(&copy->ledger, g_hash_table_unref);
 }
 
 static void pulling_clear(Pulling *self)
 {
     copy_clear(&self->here);
     copy_clear(&self->there);
-    g_free(self->incoming);
-    if (self->scratch != NULL)
-        folder_remove(self->scratch, "", NULL);
-    folder_free(self->scratch);
+    g_clear_pointer(&self->before_listing, g_hash_table_unref);
+    g_ptr_array_unref(self->added);
+    g_ptr_array_unref(self->replaced);
+    g_ptr_array_unref(self->deleted);
+    landing_clear(&self->landing);
+    access_clear(&self->access);
 }
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Pulling, pulling_clear)
 
-static char *short_hash(const char *text)
+static gboolean locate(const Pull *pull, Copy *copy, const char *zone, const char *partner,
+                       GError **error)
 {
-    char *hash = g_compute_checksum_for_string(G_CHECKSUM_SHA256, text, -1);
-    hash[24] = '\0';
-    return hash;
+    const char *path = member_text(pull->request, "path");
+    copy->root = rclone_path(
+        member_text(json_object_get(json_object_get(pull->request, "rule"), "roots"), zone), error);
+    if (copy->root == NULL)
+        return FALSE;
+    g_autofree char *name = short_hash(path);
+    copy->folder = g_build_path("/", copy->root, path, NULL);
+    copy->ledger_path = g_build_path("/", copy->root, OWN_FOLDER, "ledgers", partner, name, NULL);
+    return guard_check_folder(pull->settings, copy->folder, error);
 }
 
-static int mark_of(const Copy *copy, const char *print)
+static gboolean list_files(const Pulling *self, Copy *copy, GError **error)
 {
-    return GPOINTER_TO_INT(g_hash_table_lookup(copy->ledger, print));
+    copy->files = listing_read(&self->access, copy->folder, self->parts, error);
+    return copy->files != NULL;
 }
 
-static gboolean run(const Pulling *self, const char *const *arguments, RcloneResult *result,
-                    GError **error)
+static gboolean read_ledger(const Pulling *self, const Copy *copy, CopyLedger **ledger,
+                            GError **error)
 {
-    return rclone_run(self->pull->settings, arguments, self->pull->stop, result, error);
+    *ledger = copy_ledger_read(&self->access, copy->ledger_path, error);
+    return *ledger != NULL;
 }
 
-static gboolean transfer(const Pulling *self, const char *const *arguments, GError **error)
+static gboolean write_ledger(Pulling *self, GError **error)
 {
-    RcloneResult result = {0};
-    return run(self, arguments, &result, error) &&
-           (!result.found_nothing || FAIL(error, "%s has gone", arguments[1]));
+    return copy_ledger_write(self->here.ledger, &self->access, self->here.ledger_path, error);
 }
 
-/* ---- Reading ---- */
-
-typedef struct {
-    Files *files;
-    gboolean is_garbled;
-} Listing;
-
-/* Stores keep times to different fractions of a second. */
-static void take_file(void *argument, const char *line)
+static void set_marks(const Pulling *self, Listing *files, const Paths *paths, Mark mark)
 {
-    Listing *listing = argument;
-    json_auto_t *file = json_loads(line, JSON_DISABLE_EOF_CHECK, NULL);
-    const char *path = member_text(file, "Path");
-    const char *spelt = member_text(file, "ModTime");
-    g_autoptr(GDateTime) time = spelt != NULL ? g_date_time_new_from_iso8601(spelt, NULL) : NULL;
-    if (path == NULL || time == NULL) {
-        listing->is_garbled |= strstr(line, "\"Path\"") != NULL;
-        return;
-    }
-    g_autofree char *traits =
-        g_strdup_printf("%" JSON_INTEGER_FORMAT " %" G_GINT64_FORMAT " %s",
-                        member_integer(file, "Size"), g_date_time_to_unix(time), path);
-    if (strpbrk(path, "\r\n") == NULL)
-        g_hash_table_insert(listing->files, g_strdup(path), short_hash(traits));
-}
-
-static gboolean list_files(const Pulling *self, const Copy *copy, GError **error)
-{
-    g_autoptr(GStrvBuilder) builder = g_strv_builder_new();
-    g_strv_builder_add_many(builder, "lsjson", copy->folder, "--recursive", "--files-only",
-                            "--no-mimetype", "--filter=- " OWN_FOLDER "/**", NULL);
-    for (const char *const *pattern = copier_unfinished_patterns(); *pattern != NULL; pattern++) {
-        g_autofree char *rule = g_strconcat("--filter=- ", *pattern, NULL);
-        g_strv_builder_add(builder, rule);
-    }
-    g_autoptr(GRegex) special = g_regex_new("[\\\\*?\\[\\]{}]", 0, 0, NULL);
-    for (gsize i = 0; i < json_array_size(self->parts); i++) {
-        const char *part = json_string_value(json_array_get(self->parts, i));
-        g_autofree char *literal = g_regex_replace(special, part, -1, 0, "\\\\\\0", 0, NULL);
-        g_autofree char *rule = g_strconcat("--filter=+ ", literal, "/**", NULL);
-        g_strv_builder_add(builder, rule);
-    }
-    if (self->parts != NULL)
-        g_strv_builder_add(builder, "--filter=- **");
-    g_auto(GStrv) arguments = g_strv_builder_end(builder);
-    Listing listing = {copy->files, FALSE};
-    RcloneResult result = {.take_output = take_file, .argument = &listing};
-    return run(self, (const char *const *)arguments, &result, error) &&
-           (!listing.is_garbled || FAIL(error, "rclone's listing cannot be read"));
-}
-
-static void take_mark(void *argument, const char *line)
-{
-    Copy *copy = argument;
-    const char *mark = strchr(line, ' ');
-    if (g_str_has_prefix(line, LEDGER_TITLE))
-        copy->ledger_is_newer = !g_str_equal(line, LEDGER_HEADING);
-    else if (mark != NULL && (mark[1] == COMING || mark[1] == SHARED))
-        g_hash_table_insert(copy->ledger, g_strndup(line, mark - line), GINT_TO_POINTER(mark[1]));
-}
-
-static gboolean read_ledger(const Pulling *self, Copy *copy, GError **error)
-{
-    RcloneResult result = {.take_output = take_mark, .argument = copy};
-    return run(self, (const char *[]){"cat", copy->ledger_path, NULL}, &result, error) &&
-           (!copy->ledger_is_newer ||
-            FAIL(error, "a ledger in " OWN_FOLDER
-                        " has a newer format than this release reads. Upgrade Skep"));
-}
-
-static char *digest_of(Files *files)
-{
-    g_autoptr(GList) prints = g_list_sort(g_hash_table_get_values(files), (GCompareFunc)strcmp);
-    g_autoptr(GChecksum) sum = g_checksum_new(G_CHECKSUM_SHA256);
-    for (const GList *print = prints; print != NULL; print = print->next)
-        g_checksum_update(sum, print->data, -1);
-    return g_strdup(g_checksum_get_string(sum));
+    for (guint i = 0; i < paths->len; i++)
+        copy_ledger_set(self->here.ledger, g_hash_table_lookup(files, paths->pdata[i]), mark);
 }
 
 /* ---- Deciding ---- */
 
-static gboolean was_shared(const Pulling *self, const char *print)
+static GHashTable *set_of_parts(const json_t *parts)
 {
-    return mark_of(&self->here, print) == SHARED || mark_of(&self->there, print) != 0;
+    GHashTable *set = g_hash_table_new(g_str_hash, g_str_equal);
+    for (gsize i = 0; i < json_array_size(parts); i++)
+        g_hash_table_add(set, (char *)json_string_value(json_array_get(parts, i)));
+    return set;
 }
 
-static void set_mark(const Pulling *self, const char *print, int mark)
-{
-    g_hash_table_insert(self->here.ledger, g_strdup(print), GINT_TO_POINTER(mark));
-}
-
-/* A file is replaced only if the other zone had that very one, and so has written over it. */
-static Paths *choose_new(const Pulling *self)
-{
-    Paths *paths = g_ptr_array_new();
-    GHashTableIter each;
-    gpointer path = NULL;
-    gpointer print = NULL;
-    for (g_hash_table_iter_init(&each, self->there.files);
-         g_hash_table_iter_next(&each, &path, &print);) {
-        const char *own = g_hash_table_lookup(self->here.files, path);
-        /* A new object's files may be those of one that was dropped, with their old times. */
-        gboolean is_due = own == NULL && member_flag(self->pull->request, "isNew");
-        if (!is_due && (g_strcmp0(own, print) == 0 || was_shared(self, print))) {
-            set_mark(self, print, SHARED);
-        } else if (own == NULL || was_shared(self, own)) {
-            set_mark(self, print, COMING);
-            g_ptr_array_add(paths, path);
-        } else {
-            log_warning("%s/%s was written both here and in zone %s. Each keeps its own",
-                        self->here.folder, (const char *)path,
-                        member_text(self->pull->request, "zone"));
-        }
-    }
-    return paths;
-}
-
-/* A folder with no files at all may have been moved, or not be mounted. */
-static Paths *choose_deleted(const Pulling *self, Ledger *before_listing)
-{
-    Paths *paths = g_ptr_array_new();
-    GHashTableIter each;
-    gpointer path = NULL;
-    gpointer print = NULL;
-    for (g_hash_table_iter_init(&each, self->here.files);
-         g_hash_table_size(self->there.files) > 0 &&
-         g_hash_table_iter_next(&each, &path, &print);) {
-        gboolean was_there = mark_of(&self->here, print) == SHARED ||
-                             GPOINTER_TO_INT(g_hash_table_lookup(before_listing, print)) == SHARED;
-        if (was_there && !g_hash_table_contains(self->there.files, path))
-            g_ptr_array_add(paths, path);
-    }
-    return paths;
-}
-
-/* `parts` is a set of those that Pull.find_displaced gives. */
 static gboolean is_within(GHashTable *parts, const char *path)
 {
     g_autofree char *above = g_strconcat("/", path, NULL);
@@ -229,231 +110,229 @@ static gboolean is_within(GHashTable *parts, const char *path)
     return FALSE;
 }
 
-static Paths *take_displaced(Paths *paths, const json_t *displaced)
+/* The parts whose objects the change makes. */
+static GHashTable *find_new_parts(const json_t *request)
 {
-    g_autoptr(GHashTable) parts = g_hash_table_new(g_str_hash, g_str_equal);
-    for (gsize i = 0; i < json_array_size(displaced); i++)
-        g_hash_table_add(parts, (char *)json_string_value(json_array_get(displaced, i)));
-    Paths *taken = g_ptr_array_new();
+    if (!member_flag(request, "isNew"))
+        return set_of_parts(NULL);
+    const json_t *within = json_object_get(request, "within");
+    GHashTable *parts = set_of_parts(within);
+    if (within == NULL)
+        g_hash_table_add(parts, (char *)"");
+    return parts;
+}
+
+static gboolean was_shared(const Pulling *self, CopyLedger *theirs, const char *print)
+{
+    return copy_ledger_mark(self->here.ledger, print) == MARK_SHARED ||
+           copy_ledger_mark(theirs, print) == MARK_SHARED;
+}
+
+static void warn_of_clash(const Pulling *self, const char *path)
+{
+    log_warning("%s/%s was written both here and in zone %s. Each keeps its own", self->here.folder,
+                path, member_text(self->pull->request, "zone"));
+}
+
+/* A file is replaced only if the other zone had that very one, and so has written over it. */
+static void choose_new(const Pulling *self)
+{
+    g_autoptr(GHashTable) new_parts = find_new_parts(self->pull->request);
+    GHashTableIter each;
+    gpointer path = NULL;
+    gpointer print = NULL;
+    for (g_hash_table_iter_init(&each, self->there.files);
+         g_hash_table_iter_next(&each, &path, &print);) {
+        const char *own = g_hash_table_lookup(self->here.files, path);
+        /* A new object's files may be those of one that was dropped, with their old times. */
+        gboolean is_due = own == NULL && (is_within(new_parts, path) ||
+                                          copy_ledger_renews(self->here.ledger, path));
+        gboolean was_here = g_strcmp0(own, print) == 0 ||
+                            was_shared(self, self->there.ledger, print) ||
+                            copy_ledger_mark(self->there.ledger, print) == MARK_COMING;
+        if (was_here && !is_due)
+            copy_ledger_set(self->here.ledger, print, MARK_SHARED);
+        else if (own == NULL)
+            g_ptr_array_add(self->added, path);
+        else if (was_shared(self, self->there.ledger, own))
+            g_ptr_array_add(self->replaced, path);
+        else
+            warn_of_clash(self, path);
+    }
+}
+
+static void choose_deleted(const Pulling *self)
+{
+    GHashTableIter each;
+    gpointer path = NULL;
+    gpointer print = NULL;
+    for (g_hash_table_iter_init(&each, self->here.files);
+         g_hash_table_iter_next(&each, &path, &print);) {
+        if (!g_hash_table_contains(self->there.files, path) &&
+            was_shared(self, self->before_listing, print) &&
+            !copy_ledger_renews(self->before_listing, path) &&
+            !copy_ledger_renews(self->there.ledger, path))
+            g_ptr_array_add(self->deleted, path);
+    }
+}
+
+/* ---- Heeding what happened during the copy ---- */
+
+static void take_displaced(Paths *paths, GHashTable *parts, Paths *taken)
+{
     for (guint i = paths->len; i-- > 0;)
         if (is_within(parts, paths->pdata[i]))
             g_ptr_array_add(taken, g_ptr_array_remove_index_fast(paths, i));
-    return taken;
 }
 
-static void unmark(const Pulling *self, Files *files, const Paths *paths)
+static gboolean leave_out(Pulling *self, const Paths *paths, GError **error)
 {
-    for (guint i = 0; i < paths->len; i++)
-        g_hash_table_remove(self->here.ledger, g_hash_table_lookup(files, paths->pdata[i]));
+    self->is_partial |= paths->len > 0;
+    return landing_unstage(&self->landing, paths, error);
 }
 
-/* ---- Writing ---- */
-
-/* Gives the file's path. */
-static char *write_scratch(const Pulling *self, const char *name, const GString *text,
-                           GError **error)
-{
-    return folder_write(self->scratch, name, (skep_bytes){text->str, text->len}, error)
-               ? g_build_filename(self->scratch->path, name, NULL)
-               : NULL;
-}
-
-static char *write_list(const Pulling *self, const Paths *paths, GError **error)
-{
-    g_autoptr(GString) text = g_string_new(NULL);
-    for (guint i = 0; i < paths->len; i++)
-        g_string_append_printf(text, "%s\n", (const char *)paths->pdata[i]);
-    return write_scratch(self, "list", text, error);
-}
-
-static void add_prints(GHashTable *prints, Files *files)
-{
-    g_autoptr(GList) all = g_hash_table_get_values(files);
-    for (const GList *print = all; print != NULL; print = print->next)
-        g_hash_table_add(prints, print->data);
-}
-
-/* After a whole listing it forgets the files that neither zone has any more. */
-static gboolean write_ledger(const Pulling *self, gboolean have_come, GError **error)
-{
-    g_autoptr(GHashTable) present = g_hash_table_new(g_str_hash, g_str_equal);
-    g_autoptr(GHashTable) offered = g_hash_table_new(g_str_hash, g_str_equal);
-    add_prints(present, self->here.files);
-    add_prints(offered, self->there.files);
-    g_autoptr(GString) text = g_string_new(LEDGER_HEADING "\n");
-    GHashTableIter each;
-    gpointer print = NULL;
-    gpointer mark = NULL;
-    for (g_hash_table_iter_init(&each, self->here.ledger);
-         g_hash_table_iter_next(&each, &print, &mark);) {
-        gboolean is_offered = g_hash_table_contains(offered, print);
-        if (is_offered || self->parts != NULL || g_hash_table_contains(present, print))
-            g_string_append_printf(text, "%s %c\n", (const char *)print,
-                                   is_offered && have_come ? SHARED : GPOINTER_TO_INT(mark));
-    }
-    g_autofree char *file = write_scratch(self, "ledger", text, error);
-    return file != NULL && transfer(self,
-                                    (const char *[]){"copyto", file, self->here.ledger_path,
-                                                     "--no-check-dest", NULL},
-                                    error);
-}
-
-static void count_line(void *count, const char *line G_GNUC_UNUSED)
-{
-    ++*(guint *)count;
-}
-
-/* rclone passes over a named file that is away. Marked as shared, it would look deleted here. */
-static gboolean check_all_came(const Pulling *self, const Paths *paths, const char *list,
-                               GError **error)
-{
-    guint came = 0;
-    RcloneResult result = {.take_output = count_line, .argument = &came};
-    return run(self,
-               (const char *[]){"lsf", self->incoming, "--recursive", "--files-only",
-                                "--files-from-raw", list, NULL},
-               &result, error) &&
-           (came == paths->len ||
-            FAIL(error, "a file of %s went away before it was copied", self->there.folder));
-}
-
-/* To another folder first, so that no reader and no zone sees a part of a file. */
-static gboolean stage(const Pulling *self, const Paths *paths, GError **error)
-{
-    g_autofree char *list = write_list(self, paths, error);
-    return list != NULL &&
-           transfer(self,
-                    (const char *[]){"copy", self->there.folder, self->incoming, "--files-from-raw",
-                                     list, "--no-traverse", NULL},
-                    error) &&
-           check_all_came(self, paths, list, error);
-}
-
-static gboolean unstage(const Pulling *self, const Paths *paths, GError **error)
-{
-    unmark(self, self->there.files, paths);
-    g_autofree char *list = write_list(self, paths, error);
-    return list != NULL && run(self,
-                               (const char *[]){"delete", self->incoming, "--files-from-raw", list,
-                                                "--rmdirs", NULL},
-                               NULL, error);
-}
-
-static gboolean land(const Pulling *self, const Paths *paths, GError **error)
-{
-    g_autofree char *list = write_list(self, paths, error);
-    return list != NULL && write_ledger(self, FALSE, error) &&
-           transfer(self,
-                    (const char *[]){"move", self->incoming, self->here.folder, "--files-from-raw",
-                                     list, "--no-traverse", "--delete-empty-src-dirs", NULL},
-                    error);
-}
-
-/* A file that was taken away there and put back here looks the same, so none is destroyed. */
-static gboolean discard(const Pulling *self, const Paths *paths, GError **error)
-{
-    g_autoptr(GDateTime) now = g_date_time_new_now_utc();
-    g_autofree char *day = g_date_time_format(now, "%F");
-    g_autofree char *trash = g_build_path("/", self->here.root, OWN_FOLDER, "trash", day,
-                                          member_text(self->pull->request, "path"), NULL);
-    g_autofree char *list = write_list(self, paths, error);
-    unmark(self, self->here.files, paths);
-    return list != NULL &&
-           transfer(self,
-                    (const char *[]){"move", self->here.folder, trash, "--files-from-raw", list,
-                                     "--no-traverse", NULL},
-                    error);
-}
-
-static gboolean leave_out_displaced(Pulling *self, Paths *added, Paths *deleted, GError **error)
+static gboolean leave_out_displaced(Pulling *self, GError **error)
 {
     json_auto_t *displaced = self->pull->find_displaced(self->pull->context, error);
     if (displaced == NULL)
         return FALSE;
-    g_autoptr(GPtrArray) unwanted = take_displaced(added, displaced);
-    g_autoptr(GPtrArray) spared = take_displaced(deleted, displaced);
-    self->is_partial = unwanted->len + spared->len > 0;
-    return unwanted->len == 0 || unstage(self, unwanted, error);
+    g_autoptr(GHashTable) parts = set_of_parts(displaced);
+    g_autoptr(Paths) taken = g_ptr_array_new();
+    take_displaced(self->added, parts, taken);
+    take_displaced(self->replaced, parts, taken);
+    take_displaced(self->deleted, parts, taken);
+    return leave_out(self, taken, error);
 }
 
-/* A copy fails when its files are dropped under it, which matters only if others are left. */
-static gboolean update_folder(Pulling *self, Paths *added, Paths *deleted, GError **error)
+static void take_rewritten(Paths *paths, Listing *expected, Listing *found, Paths *taken)
 {
-    g_autoptr(GError) problem = NULL;
-    gboolean is_staged = added->len == 0 || stage(self, added, &problem);
-    if (!leave_out_displaced(self, added, deleted, error))
-        return FALSE;
-    if (!is_staged && added->len > 0)
-        return FAIL(error, "%s", problem->message);
-    return (added->len == 0 || land(self, added, error)) &&
-           (deleted->len == 0 || discard(self, deleted, error));
+    for (guint i = paths->len; i-- > 0;) {
+        const char *print = g_hash_table_lookup(found, paths->pdata[i]);
+        if (print != NULL && !g_str_equal(print, g_hash_table_lookup(expected, paths->pdata[i])))
+            g_ptr_array_add(taken, g_ptr_array_remove_index_fast(paths, i));
+    }
 }
 
-static gboolean locate(Copy *copy, const json_t *request, const char *zone, const char *partner,
-                       GError **error)
+/* Nothing holds back this zone's clients, whose files often have the same names as the others'. */
+static gboolean leave_out_rewritten(Pulling *self, GError **error)
 {
-    const char *path = member_text(request, "path");
-    copy->root = rclone_path(
-        member_text(json_object_get(json_object_get(request, "rule"), "roots"), zone), error);
-    if (copy->root == NULL)
+    g_autoptr(Listing) found = listing_read(&self->access, self->here.folder, self->parts, error);
+    if (found == NULL)
         return FALSE;
-    g_autofree char *name = short_hash(path);
-    copy->folder = g_build_path("/", copy->root, path, NULL);
-    copy->ledger_path = g_build_path("/", copy->root, OWN_FOLDER, "ledgers", partner, name, NULL);
+    g_autoptr(Paths) taken = g_ptr_array_new();
+    take_rewritten(self->added, self->there.files, found, taken);
+    take_rewritten(self->replaced, self->here.files, found, taken);
+    set_marks(self, self->there.files, taken, MARK_NONE);
+    for (guint i = 0; i < taken->len; i++)
+        warn_of_clash(self, taken->pdata[i]);
+    take_rewritten(self->deleted, self->here.files, found, taken);
+    return leave_out(self, taken, error);
+}
+
+/* ---- Changing the folder ---- */
+
+static gboolean has_work(const Pulling *self)
+{
+    return self->added->len + self->replaced->len + self->deleted->len > 0;
+}
+
+static void mark_arrivals(const Pulling *self, Mark mark)
+{
+    set_marks(self, self->there.files, self->added, mark);
+    set_marks(self, self->there.files, self->replaced, mark);
+}
+
+static gboolean land(Pulling *self, GError **error)
+{
+    const Landing *landing = &self->landing;
+    self->pull->may_have_changed = TRUE;
+    mark_arrivals(self, MARK_COMING);
+    if (!write_ledger(self, error) || !landing_add(landing, self->added, error) ||
+        !leave_out_rewritten(self, error) || !landing_replace(landing, self->replaced, error) ||
+        !landing_discard(landing, self->deleted, error))
+        return FALSE;
+    mark_arrivals(self, MARK_SHARED);
+    set_marks(self, self->here.files, self->deleted, MARK_NONE);
     return TRUE;
 }
 
-static Copy copy_new(void)
+/* A copy fails when its files are dropped under it, which matters only if others are left. */
+static gboolean update_folder(Pulling *self, GError **error)
 {
-    return (Copy){.files = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free),
-                  .ledger = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL)};
+    self->landing =
+        landing_open(&self->access, self->here.root, member_text(self->pull->request, "path"));
+    g_autoptr(Paths) wanted = g_ptr_array_copy(self->added, NULL, NULL);
+    g_ptr_array_extend(wanted, self->replaced, NULL, NULL);
+    g_autoptr(GError) problem = NULL;
+    gboolean is_staged = landing_stage(&self->landing, self->there.folder, wanted, &problem);
+    if (!leave_out_displaced(self, error))
+        return FALSE;
+    if (!is_staged && self->added->len + self->replaced->len > 0)
+        return FAIL(error, "%s", problem->message);
+    return !has_work(self) || land(self, error);
 }
 
-static gboolean reconcile(Pulling *self, Ledger *before_listing, GError **error)
+static gboolean reconcile(Pulling *self, GError **error)
 {
-    g_autofree char *scratch = g_dir_make_tmp("skep-pull-XXXXXX", error);
-    if (scratch == NULL)
+    if (!list_files(self, &self->here, error) ||
+        !read_ledger(self, &self->here, &self->here.ledger, error) ||
+        !read_ledger(self, &self->there, &self->there.ledger, error))
         return FALSE;
-    self->scratch = folder_new(scratch, NULL);
-    g_autofree char *name = short_hash(self->here.folder);
-    self->incoming = g_build_path("/", self->here.root, OWN_FOLDER, "incoming", name, NULL);
-    if (!list_files(self, &self->here, error) || !read_ledger(self, &self->here, error) ||
-        !read_ledger(self, &self->there, error))
+    if (self->before_listing != NULL)
+        choose_deleted(self);
+    choose_new(self);
+    if (has_work(self) && !update_folder(self, error))
         return FALSE;
-    g_autoptr(GPtrArray) deleted =
-        before_listing != NULL ? choose_deleted(self, before_listing) : g_ptr_array_new();
-    g_autoptr(GPtrArray) added = choose_new(self);
-    return (added->len + deleted->len == 0 || update_folder(self, added, deleted, error)) &&
-           write_ledger(self, TRUE, error);
+    if (self->parts == NULL)
+        copy_ledger_prune(self->here.ledger, self->here.files, self->there.files, self->is_partial);
+    return write_ledger(self, error);
+}
+
+static gboolean fetch(Pulling *self, GError **error)
+{
+    Pull *pull = self->pull;
+    /* A file that arrives there after the listing must not look like one that was deleted. */
+    gboolean mirrors = !member_flag(pull->request, "isNew") &&
+                       member_is(json_object_get(pull->request, "rule"), "files", "mirror");
+    if ((mirrors && !read_ledger(self, &self->there, &self->before_listing, error)) ||
+        !list_files(self, &self->there, error))
+        return FALSE;
+    g_autofree char *listed = listing_digest(self->there.files);
+    g_autofree char *digest =
+        self->parts == NULL ? g_strconcat(listed, mirrors ? " mirror" : "", NULL) : NULL;
+    gboolean is_known = !member_flag(pull->request, "isNew") && digest != NULL &&
+                        g_strcmp0(digest, pull->digest) == 0;
+    /* A folder with no files at all may have been moved, or not be mounted. */
+    if (!is_known && g_hash_table_size(self->there.files) > 0 && !reconcile(self, error))
+        return FALSE;
+    g_free(pull->digest);
+    pull->digest = self->is_partial ? NULL : g_steal_pointer(&digest);
+    return TRUE;
+}
+
+static gboolean note_repair(Pulling *self, GError **error)
+{
+    g_clear_pointer(&self->pull->digest, g_free);
+    if (!read_ledger(self, &self->here, &self->here.ledger, error))
+        return FALSE;
+    g_autoptr(GHashTable) parts = find_new_parts(self->pull->request);
+    g_autoptr(GList) names = g_hash_table_get_keys(parts);
+    for (const GList *name = names; name != NULL; name = name->next)
+        copy_ledger_renew(self->here.ledger, name->data);
+    return write_ledger(self, error);
 }
 
 gboolean pull_files(Pull *pull, GError **error)
 {
     const json_t *parts = json_object_get(pull->request, "within");
     const char *partner = member_text(pull->request, "zone");
-    g_auto(Pulling) self = {pull, copy_new(), copy_new(),
-                            .parts = json_array_size(parts) <= MAX_PARTS ? parts : NULL};
-    if (!locate(&self.here, pull->request, pull->zone, partner, error) ||
-        !locate(&self.there, pull->request, partner, pull->zone, error))
-        return FALSE;
-    /* A file that arrives there after the listing must not look like one that was deleted. */
-    gboolean mirrors =
-        !member_flag(pull->request, "isNew") &&
-        g_strcmp0(member_text(json_object_get(pull->request, "rule"), "files"), "mirror") == 0;
-    g_autoptr(GHashTable) before_listing =
-        mirrors ? g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL) : NULL;
-    Copy earlier = {.ledger_path = self.there.ledger_path, .ledger = before_listing};
-    if ((mirrors && !read_ledger(&self, &earlier, error)) || !list_files(&self, &self.there, error))
-        return FALSE;
-    g_autofree char *listed = digest_of(self.there.files);
-    g_autofree char *digest =
-        self.parts == NULL ? g_strconcat(listed, mirrors ? " mirror" : "", NULL) : NULL;
-    gboolean is_known = !member_flag(pull->request, "isNew") && digest != NULL &&
-                        g_strcmp0(digest, pull->digest) == 0;
-    if (!is_known && g_hash_table_size(self.there.files) > 0 &&
-        !reconcile(&self, before_listing, error))
-        return FALSE;
-    g_free(pull->digest);
-    pull->digest = self.is_partial ? NULL : g_steal_pointer(&digest);
-    return TRUE;
+    g_auto(Pulling) self = {pull,
+                            {pull->settings, pull->stop, NULL},
+                            .parts = json_array_size(parts) <= MAX_PARTS ? parts : NULL,
+                            .added = g_ptr_array_new(),
+                            .replaced = g_ptr_array_new(),
+                            .deleted = g_ptr_array_new()};
+    return locate(pull, &self.here, pull->zone, partner, error) &&
+           locate(pull, &self.there, partner, pull->zone, error) &&
+           (member_flag(pull->request, "isRepair") ? note_repair : fetch)(&self, error);
 }

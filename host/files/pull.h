@@ -24,7 +24,11 @@ typedef struct {
      */
     json_t *(*find_displaced)(void *context, GError **error);
     void *context;
+    gboolean may_have_changed; /* The folder. A pull sets it, also one that fails. */
 } Pull;
 
-/* Blocks. Two pulls into one folder must not run at once. */
+/*
+ * Blocks. Two pulls into one folder must not run at once. COMMON_DENIED is for a folder that is
+ * never copied. A request with "isRepair" is only noted in the ledger, for a later pull.
+ */
 gboolean pull_files(Pull *pull, GError **error);

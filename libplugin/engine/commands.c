@@ -5,7 +5,7 @@
 #include "engine/checkpoint.h"
 #include "engine/command.h"
 #include "engine/displacements.h"
-#include "engine/hold_commands.h"
+#include "engine/file_commands.h"
 #include "engine/journal.h"
 #include "engine/outbox.h"
 #include "engine/status.h"
@@ -72,6 +72,10 @@ gboolean command_propose(Engine *engine, Command *command, ProposalKind kind, Va
     command->deadline_ms = engine_now(engine) + engine->site.options.order_timeout_ms;
     command->ticket = outbox_propose(engine, kind, body, on_taken, command);
     return TRUE;
+}
+
+void command_keep_waiting(Engine *engine G_GNUC_UNUSED, Command *command G_GNUC_UNUSED)
+{
 }
 
 static const char *required_text(const Command *command, const char *field, GError **error)
@@ -256,47 +260,66 @@ static gboolean run_resume_zone(Engine *engine, Command *command, GError **error
     return TRUE;
 }
 
+#define TAKES(...)                                                                                 \
+    .takes = (const char *const[])                                                                 \
+    {                                                                                              \
+        __VA_ARGS__, NULL                                                                          \
+    }
+
 static const struct {
     const char *name;
     /* Answers the command or sets it going; or fails, and leaves it. */
     gboolean (*run)(Engine *engine, Command *command, GError **error);
+    const char *const *takes; /* Its arguments' names; NULL if `run` refuses the unknown ones. */
 } COMMANDS[] = {
-    {"status", run_status},
-    {"rules.get", run_get_rules},
-    {"rules.addHive", run_add_hive_rule},
-    {"rules.addPath", run_add_path_rule},
-    {"rules.remove", run_remove_rule},
-    {"rules.setZones", run_set_zones},
-    {"rules.setRoots", run_set_roots},
-    {"rules.setFiles", run_set_files},
-    {"proxy.register", run_register_proxy},
-    {"proxy.stored", run_proxy_stored},
-    {"proxy.evict", run_evict_proxy},
-    {"zone.evict", run_evict_zone},
-    {"zone.resume", run_resume_zone},
-    {"check.start", run_start_check},
-    {"repair.start", run_start_repair},
-    {"transfer.start", run_start_transfer},
-    {"task.get", run_get_task},
-    {"task.list", run_list_tasks},
-    {"task.cancel", run_cancel_task},
-    {"task.diffs", run_page_diffs},
-    {"schedule.set", run_set_schedule},
-    {"schedule.list", run_list_schedules},
-    {"catalog.databases", run_list_databases},
-    {"catalog.database", run_get_database},
-    {"catalog.tables", run_list_tables},
-    {"catalog.table", run_get_table},
-    {"catalog.partitions", run_list_partitions},
-    {"catalog.preview", run_preview},
-    {"catalog.summary", run_summarize},
-    {"catalog.directories", run_list_directories},
-    {"explain", run_explain},
-    {"touched.since", run_touched_since},
-    {"files.displaced", run_find_displaced},
-    {"files.hold", run_hold_files},
-    {"files.release", run_release_files},
+    {"status", .run = run_status, TAKES(NULL)},
+    {"rules.get", .run = run_get_rules, TAKES(NULL)},
+    {"rules.addHive", .run = run_add_hive_rule},
+    {"rules.addPath", .run = run_add_path_rule},
+    {"rules.remove", .run = run_remove_rule, TAKES(DOCUMENT_IDENTITY)},
+    {"rules.setZones", .run = run_set_zones, TAKES(DOCUMENT_IDENTITY, "zones")},
+    {"rules.setRoots", .run = run_set_roots, TAKES(DOCUMENT_IDENTITY, "roots")},
+    {"rules.setFiles", .run = run_set_files, TAKES(DOCUMENT_IDENTITY, "files")},
+    {"proxy.register", .run = run_register_proxy, TAKES("name")},
+    {"proxy.stored", .run = run_proxy_stored, TAKES("name", "rulesVersion")},
+    {"proxy.evict", .run = run_evict_proxy, TAKES("zone", "name")},
+    {"zone.evict", .run = run_evict_zone, TAKES("zone")},
+    {"zone.resume", .run = run_resume_zone, TAKES(NULL)},
+    {"check.start", .run = run_start_check},
+    {"repair.start", .run = run_start_repair},
+    {"transfer.start", .run = run_start_transfer},
+    {"task.get", .run = run_get_task},
+    {"task.list", .run = run_list_tasks},
+    {"task.cancel", .run = run_cancel_task},
+    {"task.diffs", .run = run_page_diffs},
+    {"schedule.set", .run = run_set_schedule},
+    {"schedule.list", .run = run_list_schedules},
+    {"catalog.databases", .run = run_list_databases},
+    {"catalog.database", .run = run_get_database},
+    {"catalog.tables", .run = run_list_tables},
+    {"catalog.table", .run = run_get_table},
+    {"catalog.partitions", .run = run_list_partitions},
+    {"catalog.preview", .run = run_preview},
+    {"catalog.summary", .run = run_summarize},
+    {"catalog.directories", .run = run_list_directories},
+    {"explain", .run = run_explain},
+    {"touched.since", .run = run_touched_since},
+    {"files.displaced", .run = run_find_displaced},
+    {"files.hold", .run = run_hold_files},
+    {"files.release", .run = run_release_files},
+    {"files.announce", .run = run_announce_files},
 };
+
+static gboolean check_names(json_t *arguments, const char *const *known, GError **error)
+{
+    const char *name = NULL;
+    json_t *value = NULL;
+    json_object_foreach (arguments, name, value) {
+        if (known != NULL && !g_strv_contains(known, name))
+            return error_set(error, SKEP_INVALID, "%s: there is no such argument", name);
+    }
+    return TRUE;
+}
 
 static gboolean run(Engine *engine, Command *command, const char *name, GError **error)
 {
@@ -304,7 +327,8 @@ static gboolean run(Engine *engine, Command *command, const char *name, GError *
         return error_set(error, SKEP_INVALID, "the arguments are not a JSON object");
     for (guint i = 0; i < G_N_ELEMENTS(COMMANDS); i++) {
         if (strcmp(COMMANDS[i].name, name) == 0)
-            return COMMANDS[i].run(engine, command, error);
+            return check_names(command->arguments, COMMANDS[i].takes, error) &&
+                   COMMANDS[i].run(engine, command, error);
     }
     return error_set(error, SKEP_NOT_FOUND, "there is no command %s", name);
 }

@@ -11,13 +11,18 @@ Holds *holds_new(void)
     return g_tree_new_full(compare_strings, NULL, g_free, (GDestroyNotify)hold_free);
 }
 
-Hold *holds_open(Holds *holds, const char *name, guint64 position)
+const Hold *holds_add(Holds *holds, const char *name, GTree *tables, guint64 position)
 {
     Hold *hold = g_tree_lookup(holds, name);
     if (hold == NULL) {
         hold = g_new(Hold, 1);
         *hold = (Hold){scope_new(), position};
         g_tree_insert(holds, g_strdup(name), hold);
+    }
+    FOR_EACH_NODE (node, tables) {
+        if (!scope_holds(hold->scope, g_tree_node_key(node)))
+            hold->position = position;
+        scope_add_object(hold->scope, g_tree_node_key(node));
     }
     return hold;
 }

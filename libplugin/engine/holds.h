@@ -5,14 +5,14 @@
 
 typedef struct {
     Scope *scope;
-    guint64 position; /* Of the last entry that the zone had taken when it began. */
+    guint64 position; /* Of the last entry that the zone had taken when it last grew. */
 } Hold;
 
 /* By the names that the host gives them. */
 typedef GTree Holds;
 
 Holds *holds_new(void);
-/* Gives the hold of that name, which is new and empty if there was none. */
-Hold *holds_open(Holds *holds, const char *name, guint64 position);
+/* Adds a set of tables' keys to the hold of that name, which it makes if there was none. */
+const Hold *holds_add(Holds *holds, const char *name, GTree *tables, guint64 position);
 void holds_end(Holds *holds, const char *name);
 gboolean holds_conflict(Holds *holds, Scope *scope);

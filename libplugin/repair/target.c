@@ -14,6 +14,7 @@
 #include "notify/notices.h"
 #include "repair/visit.h"
 #include "wire/pack.h"
+#include "work/arrival.h"
 #include "work/steps.h"
 
 #define WITHHELD                                                                                   \
@@ -220,6 +221,8 @@ static gboolean make_steps(Reception *reception, const Change *plan, gboolean re
     change_map_paths(change, &(Mapping){work->rules, NULL, work->site->host.zone, work->origin});
     if (change->len == 0)
         return TRUE;
+    if (!work_renew_files(work, reception->metastore, change))
+        return FALSE;
     reception->has_changed = TRUE;
     work->progress.stage = STAGE_APPLYING;
     Applier applier = {.metastore = reception->metastore,
@@ -403,7 +406,7 @@ static gboolean may_give_up(const Reception *reception)
     const Work *work = reception->work;
     if (metastore_error_is_exception(work->error))
         return work_is_last_try(work);
-    return work->progress.stage != STAGE_APPLYING;
+    return work->progress.stage != STAGE_APPLYING && !work->awaits_files;
 }
 
 gboolean work_take_offer(Work *work, Metastore *metastore)
@@ -417,7 +420,7 @@ gboolean work_take_offer(Work *work, Metastore *metastore)
                                    .unheld = json_array(),
                                    .failures = marks_new()};
     g_clear_pointer(&work->answer, g_bytes_unref);
-    if (!open_offer(&reception))
+    if (!work_poll_files(work) || !open_offer(&reception))
         return FALSE;
     if (!zones_include(reception.visit->zones, work->site->host.zone))
         return work_save_done(work);

@@ -48,11 +48,6 @@ static void on_looked(Engine *engine, gpointer command, gpointer *data, const GE
         command_answer(engine, command, SKEP_OK, g_steal_pointer(&lookup->answer));
 }
 
-/* The metastore's own time limit ends the wait. */
-static void keep_waiting(Engine *engine G_GNUC_UNUSED, Command *command G_GNUC_UNUSED)
-{
-}
-
 static gboolean browse_under(Engine *engine, Command *command, const Ruleset *rules, Viewer viewer,
                              GError **error)
 {
@@ -62,7 +57,7 @@ static gboolean browse_under(Engine *engine, Command *command, const Ruleset *ru
     if (lookup.subject == NULL)
         return FALSE;
     command->arguments = NULL;
-    command->poll = keep_waiting;
+    command->poll = command_keep_waiting;
     errands_add(engine, &LOOK, command, g_memdup2(&lookup, sizeof lookup));
     return TRUE;
 }

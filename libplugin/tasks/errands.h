@@ -1,4 +1,4 @@
-/* Reads the zone's metastore on workers, a few at a time, outside any claim. */
+/* Blocking work outside any claim, such as reading the metastore: on workers, a few at a time. */
 #pragma once
 
 #include "engine/state.h"

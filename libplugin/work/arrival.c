@@ -7,16 +7,17 @@
 #include "metastore/reader.h"
 
 /* A rename moves the zone's own files, which a copy into the new place would prevent. */
-static char *location_to_fill(const Step *step)
+static char *location_to_fill(const Step *step, gboolean is_repair)
 {
     const Key *key = step->after.key;
-    if (key == NULL || step_renames(step) ||
+    if (key == NULL || step_renames(step) || (is_repair && step->before.key != NULL) ||
         (key->kind != SKEP_OBJECT_TABLE && key->kind != SKEP_OBJECT_PARTITION))
         return NULL;
     g_autoptr(Value) object = image_open(step->after.image);
-    gboolean has_own_files = key->kind == SKEP_OBJECT_PARTITION || step->files == FILES_WRITTEN ||
-                             (!table_has_type(object, TABLE_TYPE_VIEW) &&
-                              value_count(value_field(object, TABLE_PARTITION_KEYS)) == 0);
+    gboolean has_own_files =
+        key->kind == SKEP_OBJECT_PARTITION || step->files == FILES_WRITTEN ||
+        (!table_has_type(object, TABLE_TYPE_VIEW) &&
+         (is_repair || value_count(value_field(object, TABLE_PARTITION_KEYS)) == 0));
     return has_own_files ? path_normalize(object_data_location(key->kind, object)) : NULL;
 }
 
@@ -60,11 +61,26 @@ static void want(const Work *work, json_t *wanted, const char *folder, const cha
         json_array_append_new(json_object_get(request, "within"), json_text(part));
 }
 
-static json_t *list_wanted(Work *work, Metastore *metastore, const Change *change)
+/* Any zone may think that this one has deleted the files. */
+static void add_for_each_zone(json_t *list, const json_t *request, const char *own_zone)
+{
+    const char *zone = NULL;
+    json_t *root = NULL;
+    json_object_foreach (json_object_get(json_object_get(request, "rule"), "roots"), zone, root) {
+        if (g_str_equal(zone, own_zone))
+            continue;
+        json_t *copy = json_copy((json_t *)request);
+        json_object_update_new(copy, json_pack("{s:s, s:b}", "zone", zone, "isRepair", TRUE));
+        json_array_append_new(list, copy);
+    }
+}
+
+static json_t *list_wanted(Work *work, Metastore *metastore, const Change *change,
+                           gboolean is_repair)
 {
     g_autoptr(json_t) wanted = json_object();
     FOR_EACH (const Step, step, change) {
-        g_autofree char *location = location_to_fill(step);
+        g_autofree char *location = location_to_fill(step, is_repair);
         g_autoptr(Value) table = NULL;
         if (location == NULL)
             continue;
@@ -78,26 +94,49 @@ static json_t *list_wanted(Work *work, Metastore *metastore, const Change *chang
     json_t *list = json_array();
     const char *folder = NULL;
     json_t *request = NULL;
-    json_object_foreach (wanted, folder, request)
-        json_array_append(list, request);
+    json_object_foreach (wanted, folder, request) {
+        if (is_repair)
+            add_for_each_zone(list, request, work->site->host.zone);
+        else
+            json_array_append(list, request);
+    }
     return list;
+}
+
+gboolean work_poll_files(Work *work)
+{
+    const skep_host *host = &work->site->host;
+    if (work->wanted_files == NULL)
+        return TRUE;
+    work->awaits_files =
+        host->fetch_files(host->context, work->claim, work->wanted_files) != SKEP_OK;
+    if (work->awaits_files)
+        return error_set(&work->error, SKEP_UNAVAILABLE, "its files have not arrived");
+    g_clear_pointer(&work->wanted_files, g_free);
+    return TRUE;
+}
+
+static gboolean ask_for_files(Work *work, Metastore *metastore, const Change *change,
+                              gboolean is_repair)
+{
+    if (work->site->host.fetch_files == NULL || work->has_asked_for_files ||
+        work->progress.stage == STAGE_APPLYING || !ruleset_copies_files(work->rules) ||
+        renames_a_table(change))
+        return TRUE;
+    g_autoptr(json_t) wanted = list_wanted(work, metastore, change, is_repair);
+    if (json_array_size(wanted) == 0)
+        return wanted != NULL;
+    work->wanted_files = json_to_text(wanted);
+    work->has_asked_for_files = TRUE;
+    return work_poll_files(work);
 }
 
 gboolean work_await_files(Work *work, Metastore *metastore, const Change *change)
 {
-    const skep_host *host = &work->site->host;
-    work->awaits_files = FALSE;
-    if (host->fetch_files == NULL || work->progress.stage == STAGE_APPLYING ||
-        !ruleset_copies_files(work->rules) || renames_a_table(change))
-        return TRUE;
-    if (work->wanted_files == NULL) {
-        g_autoptr(json_t) wanted = list_wanted(work, metastore, change);
-        if (json_array_size(wanted) == 0)
-            return wanted != NULL;
-        work->wanted_files = json_to_text(wanted);
-    }
-    work->awaits_files =
-        host->fetch_files(host->context, work->claim, work->wanted_files) != SKEP_OK;
-    return !work->awaits_files ||
-           error_set(&work->error, SKEP_UNAVAILABLE, "its files have not arrived");
+    return ask_for_files(work, metastore, change, FALSE);
+}
+
+gboolean work_renew_files(Work *work, Metastore *metastore, const Change *repair)
+{
+    return ask_for_files(work, metastore, repair, TRUE);
 }

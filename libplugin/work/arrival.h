@@ -1,11 +1,15 @@
-/* Where a path rule has files copied, another zone's change waits here until they have arrived. */
+/*
+ * Where a path rule has files copied, work waits here for the host. Each function gives FALSE,
+ * with `awaits_files` set, until the host is ready. Changes have this zone's paths.
+ */
 #pragma once
 
 #include "change/change.h"
 #include "work/work.h"
 
-/*
- * Asks the host for the files of what `change` makes or alters. It has this zone's paths. FALSE,
- * with `awaits_files` set, while they are on their way.
- */
+/* Begins each try: whether what an earlier one asked for is done. */
+gboolean work_poll_files(Work *work);
+/* Asks for the files of what another zone's change makes or alters. */
 gboolean work_await_files(Work *work, Metastore *metastore, const Change *change);
+/* Says which objects a repair makes, so that the files they lack do not count as deleted. */
+gboolean work_renew_files(Work *work, Metastore *metastore, const Change *repair);

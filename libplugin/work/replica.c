@@ -259,6 +259,8 @@ static gboolean put_back_statistics(Work *work, const Applier *applier)
 
 gboolean work_apply(Work *work, Metastore *metastore)
 {
+    if (!work_poll_files(work))
+        return FALSE;
     g_autoptr(Change) change = open_change(work, &work->error);
     if (change == NULL || change->len == 0)
         return change != NULL && work_save_done(work);

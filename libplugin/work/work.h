@@ -76,7 +76,8 @@ typedef struct {
     GBytes *reply;      /* The metastore's, to the client's request. */
     GTree *marks;       /* `saved_marks` as the work leaves them. */
     Change *first_plan; /* Of a repair: later tries no longer see what it has done. */
-    char *wanted_files; /* As skep_host.fetch_files takes them, or NULL. */
+    char *wanted_files; /* As skep_host.fetch_files takes them, until it is done; or NULL. */
+    gboolean has_asked_for_files;
 
     /* Results. */
     gboolean awaits_files; /* The try did nothing, and is no failure. */

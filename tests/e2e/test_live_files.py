@@ -8,7 +8,8 @@ from contextlib import contextmanager
 import pytest
 
 from lab import wait_until
-from support import hive
+from support import hive, tasks
+from support.events import REFRESH, Listener
 from support.labs import killed, reconfigured
 from support.rest import send
 from support.skepctl import skepctl
@@ -125,7 +126,7 @@ def test_a_mirror_deletes_only_what_the_other_zone_had(lab, db, one, folders):
         hive.rename(one, db, "t", "u")
         lab.settle()
     assert set(hive.files(there)) == {"u/new", "u/own"}
-    assert list(lab.zones[1].warehouse_path.glob(f"_skep/trash/*/{db}.db/t/old"))
+    assert list(lab.zones[1].warehouse_path.glob(f"_skep/trash/*/*/{db}.db/t/old"))
 
 
 def test_files_on_their_way_do_not_arrive_where_their_object_has_gone(
@@ -200,6 +201,27 @@ def test_a_drop_that_keeps_its_files_keeps_none_from_coming(lab, db, one, folder
             one.drop_table(db, "loader", True)
         lab.settle()
     assert hive.files(there) == {"outside/f": "rows"}
+
+
+def test_a_repair_brings_back_the_files_of_what_it_makes(lab, db, one, folders, often):
+    here, there = folders
+    zone = lab.zones[1]
+    with copying(lab, "mirror"):
+        hive.put_file(here / "t/f")
+        hive.create(one, db, "t")
+        parts = hive.create(one, db, "parts", keys=["p"])
+        hive.put_file(here / "parts/p=1/f")
+        one.add_partition(hive.partition(parts, "1"))
+        lab.settle()
+        with zone.client(direct=True) as direct:
+            direct.drop_table(db, "t", True)
+            direct.drop_partition(db, "parts", ["1"], True)
+        assert hive.files(there) == {}
+        heard = Listener(lab, zone, db)
+        assert tasks.repair(zone, db)["state"] == "done"
+        wait_until(lambda: len(hive.files(there)) == 2, "the files", 120)
+        wait_until(lambda: REFRESH[0] in heard(), "an event about them")
+    assert hive.files(here) == hive.files(there) == {"t/f": "rows", "parts/p=1/f": "rows"}
 
 
 def test_copying_needs_separate_roots(lab):

@@ -141,6 +141,19 @@ static void a_rename_that_is_not_published_leaves_doubt(G_GNUC_UNUSED void **sta
     finish(world);
 }
 
+static void a_hold_that_grows_waits_for_the_renames_under_way(G_GNUC_UNUSED void **state)
+{
+    g_autoptr(World) world = start_copying("create sales.a; create sales.other");
+    Zone *holder = &world->zones[1];
+    EXPECT(world, hold_is_settled(holder, "x", "other"));
+    write_until_landed(world->zones, "rename sales.a sales.b");
+    process_hang(world->zones, 2000);
+    agenda_run(&world->agenda, 500);
+    EXPECT(world, !hold_is_settled(holder, "x", "a"));
+    release(holder, "x");
+    finish(world);
+}
+
 static void a_repair_that_deletes_files_leaves_doubt(G_GNUC_UNUSED void **state)
 {
     g_autoptr(World) world = start_copying("create sales.a");
@@ -177,6 +190,7 @@ int main(void)
         cmocka_unit_test(a_move_out_of_the_rules_displaces_its_folder),
         cmocka_unit_test(a_hold_keeps_back_only_its_own_tables_drops),
         cmocka_unit_test(a_rename_that_is_not_published_leaves_doubt),
+        cmocka_unit_test(a_hold_that_grows_waits_for_the_renames_under_way),
         cmocka_unit_test(a_repair_that_deletes_files_leaves_doubt),
         cmocka_unit_test(a_hold_tells_of_a_full_backlog),
     };

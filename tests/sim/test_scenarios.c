@@ -107,6 +107,27 @@ static void a_bypass_diverges_one_table_only(G_GNUC_UNUSED void **state)
     run(replica, "drop sales.c");
 }
 
+static void a_command_with_an_unknown_argument_does_nothing(G_GNUC_UNUSED void **state)
+{
+    g_autoptr(World) world = start(2, SEPARATE);
+    const char *const cases[][2] = {
+        {"status", ""},
+        {"rules.get", ""},
+        {"rules.remove", "\"ruleIdentity\": \"main\", "},
+        {"rules.setZones", "\"ruleIdentity\": \"main\", \"zones\": [\"zone1\", \"zone2\"], "},
+        {"proxy.register", "\"name\": \"p\", "},
+        {"proxy.stored", "\"name\": \"p\", \"rulesVersion\": 1, "},
+        {"zone.evict", "\"zone\": \"zone2\", "},
+    };
+    for (guint i = 0; i < G_N_ELEMENTS(cases); i++) {
+        g_autofree char *arguments = g_strdup_printf("{%s\"dryRun\": true}", cases[i][1]);
+        EXPECT(world, sim_command(world->zones, cases[i][0], arguments) == NULL);
+    }
+    run(&world->zones[1], "create sales.a");
+    finish(world);
+    EXPECT(world, has_table(world->zones, "a"));
+}
+
 static void an_unreachable_metastore_is_not_empty(G_GNUC_UNUSED void **state)
 {
     g_autoptr(World) world = start(2, SEPARATE);
@@ -301,6 +322,7 @@ int main(void)
         cmocka_unit_test(an_expired_claim_is_undone),
         cmocka_unit_test(an_open_claim_is_published_after_a_crash),
         cmocka_unit_test(a_bypass_diverges_one_table_only),
+        cmocka_unit_test(a_command_with_an_unknown_argument_does_nothing),
         cmocka_unit_test(an_unreachable_metastore_is_not_empty),
         cmocka_unit_test(one_exception_leaves_no_files_behind),
         cmocka_unit_test(a_zone_that_skips_changes_makes_no_waiting_write),

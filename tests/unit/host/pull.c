@@ -1,12 +1,15 @@
 /* Two zones' copies of one folder, with real rclone. */
+#include <glob.h>
 #include <setjmp.h>
 #include <stdarg.h>
 #include <stddef.h>
 #include <stdint.h>
+#include <unistd.h>
 #include <utime.h>
 
 #include <cmocka.h>
 
+#include "common/error.h"
 #include "host/files/folder.h"
 #include "host/files/pull.h"
 
@@ -14,6 +17,7 @@ typedef struct {
     Folder *folder;
     Settings *settings;
     const char *displaced; /* A part of the folder, or NULL. */
+    const char *written;   /* A file that a client writes during the copy, or NULL. */
 } Zones;
 
 static void put(const Zones *zones, const char *name, const char *text)
@@ -42,32 +46,40 @@ static int tear_down(void **state)
     return 0;
 }
 
-static json_t *find_displaced(void *zones, GError **error G_GNUC_UNUSED)
+static json_t *find_displaced(void *context, GError **error G_GNUC_UNUSED)
 {
-    return json_pack("[s*]", ((const Zones *)zones)->displaced);
+    const Zones *zones = context;
+    if (zones->written != NULL)
+        put(zones, zones->written, "a client's");
+    return json_pack("[s*]", zones->displaced);
 }
 
-/* The zones are a and b, and the folder is t. */
-static gboolean try_pull(const Zones *zones, const char *zone, const char *files, const char *part,
-                         GError **error)
+/* The zones are a and b, and the folder is t. Takes `more` of the request. */
+static gboolean try_request(const Zones *zones, const char *zone, const char *files, json_t *more,
+                            GError **error)
 {
     json_auto_t *request =
         json_pack("{sssss{sss{soso}}}", "zone", zone[0] == 'a' ? "b" : "a", "path", "/t", "rule",
                   "files", files, "roots", "a", json_sprintf("file:%s/a", zones->folder->path), "b",
                   json_sprintf("file:%s/b", zones->folder->path));
-    if (part != NULL)
-        json_object_set_new(request, "within", json_pack("[s]", part));
-    Pull pull = {zones->settings, NULL, zone, request, NULL, find_displaced, (void *)zones};
+    json_object_update_new(request, more);
+    Pull pull = {zones->settings,         NULL, zone, request, .find_displaced = find_displaced,
+                 .context = (void *)zones};
     gboolean is_pulled = pull_files(&pull, error);
     g_free(pull.digest);
     return is_pulled;
 }
 
-static void pull_into(const Zones *zones, const char *zone, const char *files, const char *part)
+static void pull_with(const Zones *zones, const char *zone, const char *files, json_t *more)
 {
     g_autoptr(GError) error = NULL;
-    if (!try_pull(zones, zone, files, part, &error))
+    if (!try_request(zones, zone, files, more, &error))
         fail_msg("%s", error->message);
+}
+
+static void pull_into(const Zones *zones, const char *zone, const char *files, const char *part)
+{
+    pull_with(zones, zone, files, part != NULL ? json_pack("{s[s]}", "within", part) : NULL);
 }
 
 /* NULL for a file that must be absent. */
@@ -144,7 +156,8 @@ static void a_file_that_is_away_during_its_copy_comes_later(void **state)
     put(zones, "a/t/other", "2");
 
     g_autoptr(Settings) hiding = settings_load(site, NULL);
-    assert_false(try_pull(&(Zones){zones->folder, hiding, NULL}, "b", "mirror", NULL, NULL));
+    assert_false(try_request(&(Zones){.folder = zones->folder, .settings = hiding}, "b", "mirror",
+                             NULL, NULL));
     pull_into(zones, "b", "mirror", NULL);
     pull_into(zones, "a", "mirror", NULL);
     expect(zones, "a/t/shy", "1");
@@ -172,6 +185,129 @@ static void a_displaced_part_is_left_alone_until_a_later_pull(void **state)
     expect(zones, "b/t/p=1/q=1/new", "2");
 }
 
+static size_t count_in_trash(const Zones *zones, const char *zone, const char *path)
+{
+    g_autofree char *pattern =
+        g_strdup_printf("%s/%s/_skep/trash/*/*/%s", zones->folder->path, zone, path);
+    glob_t found;
+    size_t count = glob(pattern, 0, NULL, &found) == 0 ? found.gl_pathc : 0;
+    globfree(&found);
+    return count;
+}
+
+static void a_file_that_a_client_writes_during_the_copy_stays(void **state)
+{
+    Zones *zones = *state;
+    put(zones, "a/t/replaced", "1");
+    put(zones, "a/t/deleted", "1");
+    pull_into(zones, "b", "mirror", NULL);
+    const char *const cases[][3] = {{"a/t/added", "b/t/added", "2"},
+                                    {"a/t/replaced", "b/t/replaced", "22"},
+                                    {"a/t/deleted", "b/t/deleted", NULL}};
+    for (size_t i = 0; i < G_N_ELEMENTS(cases); i++) {
+        folder_remove(zones->folder, cases[i][0], NULL);
+        if (cases[i][2] != NULL)
+            put(zones, cases[i][0], cases[i][2]);
+        zones->written = cases[i][1];
+        pull_into(zones, "b", "mirror", NULL);
+        zones->written = NULL;
+        expect(zones, cases[i][1], "a client's");
+        pull_into(zones, "a", "mirror", NULL);
+        expect(zones, cases[i][0], cases[i][2] ?: "a client's");
+    }
+}
+
+static void the_trash_keeps_every_file_of_one_name(void **state)
+{
+    const Zones *zones = *state;
+    put(zones, "a/t/other", "1");
+    for (const char *text = "333"; *text != '\0'; text++) {
+        put(zones, "a/t/f", text);
+        pull_into(zones, "b", "mirror", NULL);
+    }
+    folder_remove(zones->folder, "a/t/f", NULL);
+    pull_into(zones, "b", "mirror", NULL);
+    assert_int_equal(count_in_trash(zones, "b", "t/f"), 3);
+}
+
+static void many_new_partitions_bring_back_no_file_of_another(void **state)
+{
+    const Zones *zones = *state;
+    put(zones, "a/t/p=old/f", "1");
+    pull_into(zones, "b", "copy", NULL);
+    folder_remove(zones->folder, "b/t/p=old/f", NULL);
+    put(zones, "a/t/p=0/f", "2");
+    json_t *parts = json_array();
+    for (int i = 0; i < 500; i++)
+        json_array_append_new(parts, json_sprintf("/p=%d", i));
+    pull_with(zones, "b", "copy", json_pack("{sbso}", "isNew", TRUE, "within", parts));
+    expect(zones, "b/t/p=0/f", "2");
+    expect(zones, "b/t/p=old/f", NULL);
+}
+
+static void a_repaired_part_gets_its_files_again_and_costs_the_other_zone_none(void **state)
+{
+    const Zones *zones = *state;
+    put(zones, "b/t/p=1/lost", "1");
+    put(zones, "b/t/p=2/deleted", "1");
+    pull_into(zones, "a", "mirror", NULL);
+    pull_into(zones, "b", "mirror", NULL);
+    folder_remove(zones->folder, "a/t", NULL);
+    pull_with(zones, "a", "mirror",
+              json_pack("{sbsbs[s]}", "isNew", TRUE, "isRepair", TRUE, "within", "/p=1"));
+    put(zones, "a/t/p=1/new", "2");
+    pull_into(zones, "b", "copy", NULL);
+    pull_into(zones, "a", "mirror", "/p=2");
+    expect(zones, "a/t/p=2/deleted", NULL);
+    pull_into(zones, "b", "mirror", NULL);
+    expect(zones, "b/t/p=1/lost", "1");
+    expect(zones, "b/t/p=2/deleted", NULL);
+
+    pull_into(zones, "a", "mirror", NULL);
+    expect(zones, "a/t/p=1/lost", "1");
+    folder_remove(zones->folder, "a/t/p=1/lost", NULL);
+    pull_into(zones, "a", "mirror", NULL);
+    pull_into(zones, "b", "mirror", NULL);
+    expect(zones, "a/t/p=1/lost", NULL);
+    expect(zones, "b/t/p=1/lost", NULL);
+}
+
+static void a_folder_that_is_the_root_is_copied(void **state)
+{
+    const Zones *zones = *state;
+    put(zones, "a/p=1/replaced", "1");
+    put(zones, "a/deleted", "1");
+    pull_with(zones, "b", "mirror", json_pack("{ss}", "path", ""));
+    expect(zones, "b/deleted", "1");
+    put(zones, "a/p=1/replaced", "22");
+    folder_remove(zones->folder, "a/deleted", NULL);
+    pull_with(zones, "b", "mirror", json_pack("{ss}", "path", ""));
+    expect(zones, "b/p=1/replaced", "22");
+    expect(zones, "b/deleted", NULL);
+    assert_int_equal(count_in_trash(zones, "b", "p=1/replaced"), 1);
+}
+
+static void a_folder_that_leads_to_the_hosts_secrets_is_refused(void **state)
+{
+    const Zones *zones = *state;
+    g_autofree char *site = g_build_filename(zones->folder->path, "guarded.xml", NULL);
+    g_autofree char *link = g_build_filename(zones->folder->path, "a/t", NULL);
+    put(zones, "etc/users", "not a real token");
+    put(zones, "a/other", "");
+    put(zones, "guarded.xml",
+        "<configuration><property><name>skep.api.users.file</name>"
+        "<value>etc/users</value></property></configuration>");
+    assert_int_equal(symlink("../etc", link), 0);
+    g_autoptr(Settings) guarded = settings_load(site, NULL);
+    for (const char *const *zone = (const char *[]){"a", "b", NULL}; *zone != NULL; zone++) {
+        g_autoptr(GError) error = NULL;
+        assert_false(try_request(&(Zones){.folder = zones->folder, .settings = guarded}, *zone,
+                                 "copy", NULL, &error));
+        assert_true(g_error_matches(error, COMMON_ERROR, COMMON_DENIED));
+    }
+    expect(zones, "b/t/users", NULL);
+}
+
 /* Format 1, as it is stored: the file "gone", of one byte and that time, was in both zones. */
 static void a_stored_ledger_is_obeyed_and_a_newer_one_refused(void **state)
 {
@@ -184,7 +320,7 @@ static void a_stored_ledger_is_obeyed_and_a_newer_one_refused(void **state)
 
     put(zones, ledger, "skep ledger 2\n");
     g_autoptr(GError) error = NULL;
-    assert_false(try_pull(zones, "b", "copy", NULL, &error));
+    assert_false(try_request(zones, "b", "copy", NULL, &error));
     assert_non_null(strstr(error->message, "newer format"));
     expect(zones, ledger, "skep ledger 2\n");
 
@@ -192,21 +328,28 @@ static void a_stored_ledger_is_obeyed_and_a_newer_one_refused(void **state)
     pull_into(zones, "b", "copy", NULL);
     expect(zones, "b/t/gone", NULL);
     expect(zones, "b/t/new", "2");
+
+    put(zones, ledger, "skep ledger 1\ndb16d2c45e014c55eb6c54f2 =\ne3b0c44298fc1c149afbf4c8 *\n");
+    pull_into(zones, "b", "copy", NULL);
+    expect(zones, "b/t/gone", "1");
 }
+
+#define TEST(name) cmocka_unit_test_setup_teardown(name, set_up, tear_down)
 
 int main(void)
 {
     const struct CMUnitTest tests[] = {
-        cmocka_unit_test_setup_teardown(files_flow_both_ways_and_no_deleted_one_returns, set_up,
-                                        tear_down),
-        cmocka_unit_test_setup_teardown(
-            a_mirror_deletes_what_both_had_within_the_part_that_is_asked_for, set_up, tear_down),
-        cmocka_unit_test_setup_teardown(a_file_that_is_away_during_its_copy_comes_later, set_up,
-                                        tear_down),
-        cmocka_unit_test_setup_teardown(a_displaced_part_is_left_alone_until_a_later_pull, set_up,
-                                        tear_down),
-        cmocka_unit_test_setup_teardown(a_stored_ledger_is_obeyed_and_a_newer_one_refused, set_up,
-                                        tear_down),
+        TEST(files_flow_both_ways_and_no_deleted_one_returns),
+        TEST(a_mirror_deletes_what_both_had_within_the_part_that_is_asked_for),
+        TEST(a_file_that_is_away_during_its_copy_comes_later),
+        TEST(a_displaced_part_is_left_alone_until_a_later_pull),
+        TEST(a_file_that_a_client_writes_during_the_copy_stays),
+        TEST(the_trash_keeps_every_file_of_one_name),
+        TEST(many_new_partitions_bring_back_no_file_of_another),
+        TEST(a_repaired_part_gets_its_files_again_and_costs_the_other_zone_none),
+        TEST(a_folder_that_is_the_root_is_copied),
+        TEST(a_folder_that_leads_to_the_hosts_secrets_is_refused),
+        TEST(a_stored_ledger_is_obeyed_and_a_newer_one_refused),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -1,0 +1,101 @@
+#include "host/files/copy_ledger.h"
+
+#include <string.h>
+
+#include "common/error.h"
+
+#define TITLE "skep ledger "
+#define HEADING TITLE "1"
+
+typedef struct {
+    CopyLedger *ledger;
+    gboolean is_newer;
+} Reading;
+
+static void take_line(void *argument, const char *line)
+{
+    Reading *reading = argument;
+    const char *space = strchr(line, ' ');
+    int mark = space != NULL ? space[1] : MARK_NONE;
+    if (g_str_has_prefix(line, TITLE))
+        reading->is_newer = !g_str_equal(line, HEADING);
+    else if (mark == MARK_COMING || mark == MARK_SHARED || mark == MARK_RENEWED)
+        g_hash_table_insert(reading->ledger, g_strndup(line, space - line), GINT_TO_POINTER(mark));
+}
+
+CopyLedger *copy_ledger_read(const Access *access, const char *path, GError **error)
+{
+    g_autoptr(CopyLedger) ledger = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    Reading reading = {ledger, FALSE};
+    RcloneResult result = {.take_output = take_line, .argument = &reading};
+    gboolean is_read = access_run(access, (const char *[]){"cat", path, NULL}, &result, error) &&
+                       (!reading.is_newer ||
+                        FAIL(error, "a ledger in " OWN_FOLDER
+                                    " has a newer format than this release reads. Upgrade Skep"));
+    return is_read ? g_steal_pointer(&ledger) : NULL;
+}
+
+gboolean copy_ledger_write(CopyLedger *ledger, Access *access, const char *path, GError **error)
+{
+    g_autoptr(GString) text = g_string_new(HEADING "\n");
+    GHashTableIter each;
+    gpointer hash = NULL;
+    gpointer mark = NULL;
+    for (g_hash_table_iter_init(&each, ledger); g_hash_table_iter_next(&each, &hash, &mark);)
+        g_string_append_printf(text, "%s %c\n", (const char *)hash, GPOINTER_TO_INT(mark));
+    g_autofree char *file = access_write_scratch(access, text, error);
+    return file != NULL &&
+           access_transfer(access, (const char *[]){"copyto", file, path, "--no-check-dest", NULL},
+                           error);
+}
+
+Mark copy_ledger_mark(CopyLedger *ledger, const char *print)
+{
+    return (Mark)GPOINTER_TO_INT(g_hash_table_lookup(ledger, print));
+}
+
+void copy_ledger_set(CopyLedger *ledger, const char *print, Mark mark)
+{
+    if (mark == MARK_NONE)
+        g_hash_table_remove(ledger, print);
+    else
+        g_hash_table_insert(ledger, g_strdup(print), GINT_TO_POINTER(mark));
+}
+
+void copy_ledger_renew(CopyLedger *ledger, const char *part)
+{
+    g_autofree char *hash = short_hash(part);
+    copy_ledger_set(ledger, hash, MARK_RENEWED);
+}
+
+gboolean copy_ledger_renews(CopyLedger *ledger, const char *file)
+{
+    g_autofree char *above = g_strconcat("/", file, NULL);
+    for (char *slash = NULL; (slash = strrchr(above, '/')) != NULL;) {
+        *slash = '\0';
+        g_autofree char *hash = short_hash(above);
+        if (copy_ledger_mark(ledger, hash) == MARK_RENEWED)
+            return TRUE;
+    }
+    return FALSE;
+}
+
+static void add_print(gpointer path G_GNUC_UNUSED, gpointer print, gpointer prints)
+{
+    g_hash_table_add(prints, print);
+}
+
+void copy_ledger_prune(CopyLedger *ledger, Listing *here, Listing *there, gboolean keeps_renewals)
+{
+    g_autoptr(GHashTable) prints = g_hash_table_new(g_str_hash, g_str_equal);
+    g_hash_table_foreach(here, add_print, prints);
+    g_hash_table_foreach(there, add_print, prints);
+    GHashTableIter each;
+    gpointer hash = NULL;
+    gpointer mark = NULL;
+    for (g_hash_table_iter_init(&each, ledger); g_hash_table_iter_next(&each, &hash, &mark);) {
+        gboolean is_renewal = GPOINTER_TO_INT(mark) == MARK_RENEWED;
+        if (!(is_renewal ? keeps_renewals : g_hash_table_contains(prints, hash)))
+            g_hash_table_iter_remove(&each);
+    }
+}

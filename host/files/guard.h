@@ -1,0 +1,10 @@
+/* Whoever can make a table chooses its location, and so which folder the host copies. */
+#pragma once
+
+#include "common/settings.h"
+
+/*
+ * Refuses, with COMMON_DENIED, a local path that is no folder, or that overlaps the host's state
+ * or a file that its settings name. `path` is as rclone spells it.
+ */
+gboolean guard_check_folder(const Settings *settings, const char *path, GError **error);

@@ -1,0 +1,104 @@
+#include "engine/file_commands.h"
+
+#include "engine/jobs.h"
+#include "notify/notices.h"
+#include "tasks/errands.h"
+
+/* Gives a set of their keys. */
+static GTree *read_tables(const Command *command, GError **error)
+{
+    static const Argument KNOWN[] = {
+        {"dbName", ARGUMENT_NAME, TRUE, 0}, {"tableName", ARGUMENT_NAME, TRUE, 0}, {0}};
+    const json_t *tables = json_object_get(command->arguments, "tables");
+    g_autoptr(GTree) keys = key_tree_new(NULL);
+    for (size_t i = 0; i < json_array_size(tables); i++) {
+        g_autoptr(json_t) table = arguments_clean(json_array_get(tables, i), KNOWN, error);
+        if (table == NULL)
+            return NULL;
+        g_tree_insert(
+            keys, key_table(member_text(table, "dbName"), member_text(table, "tableName")), NULL);
+    }
+    return g_steal_pointer(&keys);
+}
+
+/* Its metastore may have displaced folders that no change has named yet. */
+static gboolean may_be_displacing(const Engine *engine, const Claim *claim, const Hold *hold)
+{
+    return claim_displaces(claim) && claim->granted && claim->position <= hold->position &&
+           scope_conflicts(claim->scope, hold->scope) &&
+           jobs_state_of(engine, claim->position) != OWN_JOB_QUEUED;
+}
+
+gboolean run_hold_files(Engine *engine, Command *command, GError **error)
+{
+    static const Argument KNOWN[] = {
+        {"name", ARGUMENT_TEXT, TRUE, 0}, {"tables", ARGUMENT_LIST, TRUE, 0}, {0}};
+    if (!command_clean_arguments(command, KNOWN, error))
+        return FALSE;
+    g_autoptr(GTree) tables = read_tables(command, error);
+    if (tables == NULL)
+        return FALSE;
+    const Hold *hold = holds_add(jobs_holds(engine), member_text(command->arguments, "name"),
+                                 tables, engine->ledger->last.position);
+    gboolean is_settled = TRUE;
+    FOR_EACH_NODE (node, engine->ledger->claims)
+        is_settled &= !may_be_displacing(engine, g_tree_node_value(node), hold);
+    command_answer(engine, command, SKEP_OK,
+                   json_pack("{s:b, s:b}", "settled", is_settled, "paused", engine->is_paused));
+    return TRUE;
+}
+
+gboolean run_release_files(Engine *engine, Command *command, GError **error)
+{
+    static const Argument KNOWN[] = {{"name", ARGUMENT_TEXT, TRUE, 0}, {0}};
+    if (!command_clean_arguments(command, KNOWN, error))
+        return FALSE;
+    holds_end(jobs_holds(engine), member_text(command->arguments, "name"));
+    engine_wake_by(engine, engine_now(engine));
+    command_answer(engine, command, SKEP_OK, json_object());
+    return TRUE;
+}
+
+typedef struct {
+    const skep_host *host;
+    Notices *notices;
+} Announcement;
+
+static void announcement_free(gpointer announcement)
+{
+    notices_free(((Announcement *)announcement)->notices);
+    g_free(announcement);
+}
+
+static gboolean announce(gpointer data, Metastore *metastore G_GNUC_UNUSED, GError **error)
+{
+    const Announcement *announcement = data;
+    return notices_announce(announcement->notices, announcement->host, error);
+}
+
+static void on_announced(Engine *engine, gpointer command, gpointer *data G_GNUC_UNUSED,
+                         const GError *error)
+{
+    if (error != NULL)
+        command_answer_error(engine, command, error_status(error), error->message);
+    else
+        command_answer(engine, command, SKEP_OK, json_object());
+}
+
+gboolean run_announce_files(Engine *engine, Command *command, GError **error)
+{
+    static const Argument KNOWN[] = {
+        {"origin", ARGUMENT_TEXT, TRUE, 0}, {"tables", ARGUMENT_LIST, TRUE, 0}, {0}};
+    static const ErrandKind ANNOUNCE = {announce, on_announced, announcement_free, TRUE};
+    g_autoptr(GTree) tables =
+        command_clean_arguments(command, KNOWN, error) ? read_tables(command, error) : NULL;
+    if (tables == NULL)
+        return FALSE;
+    Announcement announcement = {&engine->site.host, notices_new()};
+    FOR_EACH_NODE (node, tables)
+        notices_add_new_files(announcement.notices, g_tree_node_key(node),
+                              member_text(command->arguments, "origin"));
+    command->poll = command_keep_waiting;
+    errands_add(engine, &ANNOUNCE, command, g_memdup2(&announcement, sizeof announcement));
+    return TRUE;
+}
