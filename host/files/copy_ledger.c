@@ -15,12 +15,11 @@ typedef struct {
 static void take_line(void *argument, const char *line)
 {
     Reading *reading = argument;
-    const char *space = strchr(line, ' ');
-    int mark = space != NULL ? space[1] : MARK_NONE;
+    int mark = line[0] != '\0' && line[1] == ' ' ? line[0] : MARK_NONE;
     if (g_str_has_prefix(line, TITLE))
         reading->is_newer = !g_str_equal(line, HEADING);
     else if (mark == MARK_COMING || mark == MARK_SHARED || mark == MARK_RENEWED)
-        g_hash_table_insert(reading->ledger, g_strndup(line, space - line), GINT_TO_POINTER(mark));
+        g_hash_table_insert(reading->ledger, g_strdup(line + 2), GINT_TO_POINTER(mark));
 }
 
 CopyLedger *copy_ledger_read(const Access *access, const char *path, GError **error)
@@ -39,10 +38,16 @@ gboolean copy_ledger_write(CopyLedger *ledger, Access *access, const char *path,
 {
     g_autoptr(GString) text = g_string_new(HEADING "\n");
     GHashTableIter each;
-    gpointer hash = NULL;
+    gpointer marked = NULL;
     gpointer mark = NULL;
-    for (g_hash_table_iter_init(&each, ledger); g_hash_table_iter_next(&each, &hash, &mark);)
-        g_string_append_printf(text, "%s %c\n", (const char *)hash, GPOINTER_TO_INT(mark));
+    for (g_hash_table_iter_init(&each, ledger); g_hash_table_iter_next(&each, &marked, &mark);) {
+        if (strpbrk(marked, "\r\n") == NULL)
+            g_string_append_printf(text, "%c %s\n", GPOINTER_TO_INT(mark), (const char *)marked);
+    }
+    if (path[0] == '/') { /* rclone writes in place, and the other zone may be reading. */
+        g_autoptr(Folder) top = folder_new("/", NULL);
+        return folder_write(top, path, (skep_bytes){text->str, text->len}, error);
+    }
     g_autofree char *file = access_write_scratch(access, text, error);
     return file != NULL &&
            access_transfer(access, (const char *[]){"copyto", file, path, "--no-check-dest", NULL},
@@ -64,38 +69,32 @@ void copy_ledger_set(CopyLedger *ledger, const char *print, Mark mark)
 
 void copy_ledger_renew(CopyLedger *ledger, const char *part)
 {
-    g_autofree char *hash = short_hash(part);
-    copy_ledger_set(ledger, hash, MARK_RENEWED);
+    g_hash_table_insert(ledger, g_strconcat(part, "/", NULL), GINT_TO_POINTER(MARK_RENEWED));
 }
 
 gboolean copy_ledger_renews(CopyLedger *ledger, const char *file)
 {
     g_autofree char *above = g_strconcat("/", file, NULL);
     for (char *slash = NULL; (slash = strrchr(above, '/')) != NULL;) {
-        *slash = '\0';
-        g_autofree char *hash = short_hash(above);
-        if (copy_ledger_mark(ledger, hash) == MARK_RENEWED)
+        slash[1] = '\0';
+        if (copy_ledger_mark(ledger, above) == MARK_RENEWED)
             return TRUE;
+        slash[0] = '\0';
     }
     return FALSE;
 }
 
-static void add_print(gpointer path G_GNUC_UNUSED, gpointer print, gpointer prints)
+static gboolean has_print(Listing *files, const char *print)
 {
-    g_hash_table_add(prints, print);
+    return g_strcmp0(g_hash_table_lookup(files, print_path(print)), print) == 0;
 }
 
-void copy_ledger_prune(CopyLedger *ledger, Listing *here, Listing *there, gboolean keeps_renewals)
+void copy_ledger_prune(CopyLedger *ledger, Listing *here, Listing *there)
 {
-    g_autoptr(GHashTable) prints = g_hash_table_new(g_str_hash, g_str_equal);
-    g_hash_table_foreach(here, add_print, prints);
-    g_hash_table_foreach(there, add_print, prints);
     GHashTableIter each;
-    gpointer hash = NULL;
-    gpointer mark = NULL;
-    for (g_hash_table_iter_init(&each, ledger); g_hash_table_iter_next(&each, &hash, &mark);) {
-        gboolean is_renewal = GPOINTER_TO_INT(mark) == MARK_RENEWED;
-        if (!(is_renewal ? keeps_renewals : g_hash_table_contains(prints, hash)))
+    gpointer marked = NULL;
+    for (g_hash_table_iter_init(&each, ledger); g_hash_table_iter_next(&each, &marked, NULL);) {
+        if (!has_print(here, marked) && !has_print(there, marked))
             g_hash_table_iter_remove(&each);
     }
 }

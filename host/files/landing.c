@@ -1,12 +1,11 @@
 #include "host/files/landing.h"
 
 #include "common/error.h"
-#include "host/files/listing.h"
 
 Landing landing_open(Access *access, const char *root, const char *path)
 {
     char *folder = g_build_path("/", root, path, NULL);
-    g_autofree char *name = short_hash(folder);
+    g_autofree char *name = own_folder_name(folder);
     g_autoptr(GDateTime) now = g_date_time_new_now_utc();
     /* Hive uses the same few names for its files again and again. */
     g_autofree char *moment = g_date_time_format(now, "%F/%H%M%S.%f");

@@ -1,15 +1,13 @@
 #include "host/files/listing.h"
 
+#include <string.h>
+
 #include "common/error.h"
 #include "common/json.h"
 #include "host/files/copier.h"
 
-char *short_hash(const char *text)
-{
-    char *hash = g_compute_checksum_for_string(G_CHECKSUM_SHA256, text, -1);
-    hash[24] = '\0';
-    return hash;
-}
+/* Past this many, rclone's filter costs more than listing the whole folder. */
+enum { MAX_PARTS = 100 };
 
 typedef struct {
     Listing *files;
@@ -28,14 +26,20 @@ static void take_file(void *argument, const char *line)
         reading->is_garbled |= strstr(line, "\"Path\"") != NULL;
         return;
     }
-    g_autofree char *traits =
-        g_strdup_printf("%" JSON_INTEGER_FORMAT " %" G_GINT64_FORMAT " %s",
-                        member_integer(file, "Size"), g_date_time_to_unix(time), path);
     if (strpbrk(path, "\r\n") == NULL)
-        g_hash_table_insert(reading->files, g_strdup(path), short_hash(traits));
+        g_hash_table_insert(reading->files, g_strdup(path),
+                            g_strdup_printf("%" JSON_INTEGER_FORMAT " %" G_GINT64_FORMAT " %s",
+                                            member_integer(file, "Size"), g_date_time_to_unix(time),
+                                            path));
 }
 
-Listing *listing_read(const Access *access, const char *folder, const json_t *parts, GError **error)
+const json_t *listing_narrow(const json_t *parts)
+{
+    return json_array_size(parts) <= MAX_PARTS ? parts : NULL;
+}
+
+Listing *listing_read(const Access *access, const char *folder, const json_t *parts,
+                      gboolean *is_absent, GError **error)
 {
     g_autoptr(GStrvBuilder) builder = g_strv_builder_new();
     g_strv_builder_add_many(builder, "lsjson", folder, "--recursive", "--files-only",
@@ -59,6 +63,7 @@ Listing *listing_read(const Access *access, const char *folder, const json_t *pa
     RcloneResult result = {.take_output = take_file, .argument = &reading};
     gboolean is_read = access_run(access, (const char *const *)arguments, &result, error) &&
                        (!reading.is_garbled || FAIL(error, "rclone's listing cannot be read"));
+    *is_absent = result.found_nothing;
     return is_read ? g_steal_pointer(&files) : NULL;
 }
 
@@ -67,6 +72,20 @@ char *listing_digest(Listing *listing)
     g_autoptr(GList) prints = g_list_sort(g_hash_table_get_values(listing), (GCompareFunc)strcmp);
     g_autoptr(GChecksum) sum = g_checksum_new(G_CHECKSUM_SHA256);
     for (const GList *print = prints; print != NULL; print = print->next)
-        g_checksum_update(sum, print->data, -1);
+        g_checksum_update(sum, print->data, (gssize)strlen(print->data) + 1);
     return g_strdup(g_checksum_get_string(sum));
+}
+
+const char *print_path(const char *print)
+{
+    const char *time = strchr(print, ' ');
+    const char *path = time != NULL ? strchr(time + 1, ' ') : NULL;
+    return path != NULL ? path + 1 : "";
+}
+
+char *print_move(const char *print, const char *from, const char *to)
+{
+    const char *path = print_path(print);
+    g_autofree char *moved = g_strconcat(to, "/", path + strlen(from), NULL);
+    return g_strdup_printf("%.*s%s", (int)(path - print), print, moved + 1);
 }

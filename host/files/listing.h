@@ -5,14 +5,17 @@
 
 #include "host/files/access.h"
 
-/* A path to its print: a hash of the path, the size and the time. */
+/* A path to its print: "SIZE SECONDS PATH". Prints are stored. */
 typedef GHashTable Listing;
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Listing, g_hash_table_unref)
 
-/* `parts` is a list of subfolders such as "/day=1", or NULL for all. An absent folder has none. */
+/* Those parts, or NULL if to list the whole folder is quicker. */
+const json_t *listing_narrow(const json_t *parts);
+/* `parts` is a list of those to read, or NULL for all. An absent folder has no files. */
 Listing *listing_read(const Access *access, const char *folder, const json_t *parts,
-                      GError **error);
+                      gboolean *is_absent, GError **error);
 char *listing_digest(Listing *listing);
 
-/* Prints are stored, so this never changes. */
-char *short_hash(const char *text);
+const char *print_path(const char *print);
+/* The print of that file once the part `from`, which holds it, is at `to`. */
+char *print_move(const char *print, const char *from, const char *to);

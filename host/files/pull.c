@@ -1,27 +1,19 @@
 #include "host/files/pull.h"
 
+#include <string.h>
+
 #include "common/error.h"
 #include "common/json.h"
 #include "common/log.h"
-#include "host/files/copy_ledger.h"
-#include "host/files/guard.h"
 #include "host/files/landing.h"
-
-/* Past this many, rclone's filter costs more than listing the whole folder. */
-enum { MAX_PARTS = 100 };
-
-/* One zone's copy of the folder. */
-typedef struct {
-    char *root, *folder; /* As rclone spells them. */
-    char *ledger_path;
-    Listing *files;
-    CopyLedger *ledger;
-} Copy;
+#include "host/files/notes.h"
+#include "host/files/parts.h"
+#include "host/files/zone_copy.h"
 
 typedef struct {
     Pull *pull;
     Access access;
-    Copy here, there;
+    ZoneCopy here, there;
     const json_t *parts;        /* Those that are listed, or NULL for the whole folder. */
     CopyLedger *before_listing; /* The other zone's, if its deletions are mirrored; or NULL. */
     Paths *added, *replaced, *deleted;
@@ -29,19 +21,10 @@ typedef struct {
     gboolean is_partial; /* Some files were left out. */
 } Pulling;
 
-static void copy_clear(Copy *copy)
-{
-    g_free(copy->root);
-    g_free(copy->folder);
-    g_free(copy->ledger_path);
-    g_clear_pointer(&copy->files, g_hash_table_unref);
-    g_clear_pointer(&copy->ledger, g_hash_table_unref);
-}
-
 static void pulling_clear(Pulling *self)
 {
-    copy_clear(&self->here);
-    copy_clear(&self->there);
+    zone_copy_clear(&self->here);
+    zone_copy_clear(&self->there);
     g_clear_pointer(&self->before_listing, g_hash_table_unref);
     g_ptr_array_unref(self->added);
     g_ptr_array_unref(self->replaced);
@@ -51,38 +34,6 @@ static void pulling_clear(Pulling *self)
 }
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Pulling, pulling_clear)
 
-static gboolean locate(const Pull *pull, Copy *copy, const char *zone, const char *partner,
-                       GError **error)
-{
-    const char *path = member_text(pull->request, "path");
-    copy->root = rclone_path(
-        member_text(json_object_get(json_object_get(pull->request, "rule"), "roots"), zone), error);
-    if (copy->root == NULL)
-        return FALSE;
-    g_autofree char *name = short_hash(path);
-    copy->folder = g_build_path("/", copy->root, path, NULL);
-    copy->ledger_path = g_build_path("/", copy->root, OWN_FOLDER, "ledgers", partner, name, NULL);
-    return guard_check_folder(pull->settings, copy->folder, error);
-}
-
-static gboolean list_files(const Pulling *self, Copy *copy, GError **error)
-{
-    copy->files = listing_read(&self->access, copy->folder, self->parts, error);
-    return copy->files != NULL;
-}
-
-static gboolean read_ledger(const Pulling *self, const Copy *copy, CopyLedger **ledger,
-                            GError **error)
-{
-    *ledger = copy_ledger_read(&self->access, copy->ledger_path, error);
-    return *ledger != NULL;
-}
-
-static gboolean write_ledger(Pulling *self, GError **error)
-{
-    return copy_ledger_write(self->here.ledger, &self->access, self->here.ledger_path, error);
-}
-
 static void set_marks(const Pulling *self, Listing *files, const Paths *paths, Mark mark)
 {
     for (guint i = 0; i < paths->len; i++)
@@ -91,32 +42,13 @@ static void set_marks(const Pulling *self, Listing *files, const Paths *paths, M
 
 /* ---- Deciding ---- */
 
-static GHashTable *set_of_parts(const json_t *parts)
-{
-    GHashTable *set = g_hash_table_new(g_str_hash, g_str_equal);
-    for (gsize i = 0; i < json_array_size(parts); i++)
-        g_hash_table_add(set, (char *)json_string_value(json_array_get(parts, i)));
-    return set;
-}
-
-static gboolean is_within(GHashTable *parts, const char *path)
-{
-    g_autofree char *above = g_strconcat("/", path, NULL);
-    for (char *slash = NULL; (slash = strrchr(above, '/')) != NULL;) {
-        *slash = '\0';
-        if (g_hash_table_contains(parts, above))
-            return TRUE;
-    }
-    return FALSE;
-}
-
 /* The parts whose objects the change makes. */
 static GHashTable *find_new_parts(const json_t *request)
 {
     if (!member_flag(request, "isNew"))
-        return set_of_parts(NULL);
+        return parts_from_list(NULL);
     const json_t *within = json_object_get(request, "within");
-    GHashTable *parts = set_of_parts(within);
+    GHashTable *parts = parts_from_list(within);
     if (within == NULL)
         g_hash_table_add(parts, (char *)"");
     return parts;
@@ -145,7 +77,7 @@ static void choose_new(const Pulling *self)
          g_hash_table_iter_next(&each, &path, &print);) {
         const char *own = g_hash_table_lookup(self->here.files, path);
         /* A new object's files may be those of one that was dropped, with their old times. */
-        gboolean is_due = own == NULL && (is_within(new_parts, path) ||
+        gboolean is_due = own == NULL && (parts_find_holder(new_parts, path) != NULL ||
                                           copy_ledger_renews(self->here.ledger, path));
         gboolean was_here = g_strcmp0(own, print) == 0 ||
                             was_shared(self, self->there.ledger, print) ||
@@ -176,12 +108,42 @@ static void choose_deleted(const Pulling *self)
     }
 }
 
+static void add_as_parts(gpointer file, gpointer print G_GNUC_UNUSED, gpointer parts)
+{
+    g_hash_table_add(parts, g_strconcat("/", file, NULL));
+}
+
+static void add_folders_above(gpointer file, gpointer print G_GNUC_UNUSED, gpointer folders)
+{
+    for (const char *slash = file; (slash = strchr(slash + 1, '/')) != NULL;)
+        g_hash_table_add(folders, g_strndup(file, slash - (const char *)file));
+}
+
+/* A file cannot be put where this zone has a folder, nor below a file. It would fail for ever. */
+static void leave_out_blocked(Pulling *self)
+{
+    g_autoptr(GHashTable) files = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    g_autoptr(GHashTable) folders = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    g_hash_table_foreach(self->here.files, add_as_parts, files);
+    g_hash_table_foreach(self->here.files, add_folders_above, folders);
+    for (guint i = self->added->len; i-- > 0;) {
+        const char *path = self->added->pdata[i];
+        if (parts_find_holder(files, path) == NULL && !g_hash_table_contains(folders, path))
+            continue;
+        g_ptr_array_remove_index_fast(self->added, i);
+        if (self->deleted->len > 0) /* Then the way may be clear next time. */
+            self->is_partial = TRUE;
+        else
+            warn_of_clash(self, path);
+    }
+}
+
 /* ---- Heeding what happened during the copy ---- */
 
 static void take_displaced(Paths *paths, GHashTable *parts, Paths *taken)
 {
     for (guint i = paths->len; i-- > 0;)
-        if (is_within(parts, paths->pdata[i]))
+        if (parts_find_holder(parts, paths->pdata[i]) != NULL)
             g_ptr_array_add(taken, g_ptr_array_remove_index_fast(paths, i));
 }
 
@@ -196,7 +158,7 @@ static gboolean leave_out_displaced(Pulling *self, GError **error)
     json_auto_t *displaced = self->pull->find_displaced(self->pull->context, error);
     if (displaced == NULL)
         return FALSE;
-    g_autoptr(GHashTable) parts = set_of_parts(displaced);
+    g_autoptr(GHashTable) parts = parts_from_list(displaced);
     g_autoptr(Paths) taken = g_ptr_array_new();
     take_displaced(self->added, parts, taken);
     take_displaced(self->replaced, parts, taken);
@@ -216,7 +178,9 @@ static void take_rewritten(Paths *paths, Listing *expected, Listing *found, Path
 /* Nothing holds back this zone's clients, whose files often have the same names as the others'. */
 static gboolean leave_out_rewritten(Pulling *self, GError **error)
 {
-    g_autoptr(Listing) found = listing_read(&self->access, self->here.folder, self->parts, error);
+    gboolean is_absent = FALSE;
+    g_autoptr(Listing) found =
+        listing_read(&self->access, self->here.folder, self->parts, &is_absent, error);
     if (found == NULL)
         return FALSE;
     g_autoptr(Paths) taken = g_ptr_array_new();
@@ -247,8 +211,9 @@ static gboolean land(Pulling *self, GError **error)
     const Landing *landing = &self->landing;
     self->pull->may_have_changed = TRUE;
     mark_arrivals(self, MARK_COMING);
-    if (!write_ledger(self, error) || !landing_add(landing, self->added, error) ||
-        !leave_out_rewritten(self, error) || !landing_replace(landing, self->replaced, error) ||
+    if (!zone_copy_write_ledger(&self->here, &self->access, error) ||
+        !landing_add(landing, self->added, error) || !leave_out_rewritten(self, error) ||
+        !landing_replace(landing, self->replaced, error) ||
         !landing_discard(landing, self->deleted, error))
         return FALSE;
     mark_arrivals(self, MARK_SHARED);
@@ -274,65 +239,79 @@ static gboolean update_folder(Pulling *self, GError **error)
 
 static gboolean reconcile(Pulling *self, GError **error)
 {
-    if (!list_files(self, &self->here, error) ||
-        !read_ledger(self, &self->here, &self->here.ledger, error) ||
-        !read_ledger(self, &self->there, &self->there.ledger, error))
+    if (!zone_copy_list(&self->here, &self->access, self->parts, error) ||
+        !zone_copy_read_ledger(&self->here, &self->access, error) ||
+        !zone_copy_read_ledger(&self->there, &self->access, error))
         return FALSE;
     if (self->before_listing != NULL)
         choose_deleted(self);
     choose_new(self);
+    leave_out_blocked(self);
     if (has_work(self) && !update_folder(self, error))
         return FALSE;
-    if (self->parts == NULL)
-        copy_ledger_prune(self->here.ledger, self->here.files, self->there.files, self->is_partial);
-    return write_ledger(self, error);
+    if (self->parts == NULL && !self->is_partial)
+        copy_ledger_prune(self->here.ledger, self->here.files, self->there.files);
+    return zone_copy_write_ledger(&self->here, &self->access, error);
+}
+
+/* A folder with no files at all may have been moved, or not be mounted, so nothing is deleted. */
+static gboolean reconcile_with_nothing(Pulling *self, GError **error)
+{
+    if (self->parts != NULL || self->there.is_absent)
+        return TRUE;
+    if (!zone_copy_read_ledger(&self->here, &self->access, error))
+        return FALSE;
+    if (g_hash_table_size(self->here.ledger) == 0)
+        return TRUE;
+    if (!zone_copy_list(&self->here, &self->access, NULL, error))
+        return FALSE;
+    copy_ledger_prune(self->here.ledger, self->here.files, self->there.files);
+    return zone_copy_write_ledger(&self->here, &self->access, error);
 }
 
 static gboolean fetch(Pulling *self, GError **error)
 {
     Pull *pull = self->pull;
+    gboolean is_new = member_flag(pull->request, "isNew");
+    gboolean mirrors =
+        !is_new && member_is(json_object_get(pull->request, "rule"), "files", "mirror");
     /* A file that arrives there after the listing must not look like one that was deleted. */
-    gboolean mirrors = !member_flag(pull->request, "isNew") &&
-                       member_is(json_object_get(pull->request, "rule"), "files", "mirror");
-    if ((mirrors && !read_ledger(self, &self->there, &self->before_listing, error)) ||
-        !list_files(self, &self->there, error))
+    if (mirrors)
+        self->before_listing = copy_ledger_read(&self->access, self->there.ledger_path, error);
+    if ((mirrors && self->before_listing == NULL) ||
+        !zone_copy_list(&self->there, &self->access, self->parts, error))
         return FALSE;
     g_autofree char *listed = listing_digest(self->there.files);
-    g_autofree char *digest =
-        self->parts == NULL ? g_strconcat(listed, mirrors ? " mirror" : "", NULL) : NULL;
-    gboolean is_known = !member_flag(pull->request, "isNew") && digest != NULL &&
-                        g_strcmp0(digest, pull->digest) == 0;
-    /* A folder with no files at all may have been moved, or not be mounted. */
-    if (!is_known && g_hash_table_size(self->there.files) > 0 && !reconcile(self, error))
+    g_autofree char *digest = self->parts == NULL && !self->there.is_absent
+                                  ? g_strconcat(listed, mirrors ? " mirror" : "", NULL)
+                                  : NULL;
+    gboolean is_known = !is_new && digest != NULL && g_strcmp0(digest, pull->digest) == 0;
+    gboolean has_files = g_hash_table_size(self->there.files) > 0;
+    if (!is_known && !(has_files ? reconcile : reconcile_with_nothing)(self, error))
         return FALSE;
     g_free(pull->digest);
     pull->digest = self->is_partial ? NULL : g_steal_pointer(&digest);
     return TRUE;
 }
 
-static gboolean note_repair(Pulling *self, GError **error)
-{
-    g_clear_pointer(&self->pull->digest, g_free);
-    if (!read_ledger(self, &self->here, &self->here.ledger, error))
-        return FALSE;
-    g_autoptr(GHashTable) parts = find_new_parts(self->pull->request);
-    g_autoptr(GList) names = g_hash_table_get_keys(parts);
-    for (const GList *name = names; name != NULL; name = name->next)
-        copy_ledger_renew(self->here.ledger, name->data);
-    return write_ledger(self, error);
-}
-
 gboolean pull_files(Pull *pull, GError **error)
 {
-    const json_t *parts = json_object_get(pull->request, "within");
-    const char *partner = member_text(pull->request, "zone");
+    const json_t *request = pull->request;
     g_auto(Pulling) self = {pull,
                             {pull->settings, pull->stop, NULL},
-                            .parts = json_array_size(parts) <= MAX_PARTS ? parts : NULL,
+                            .parts = listing_narrow(json_object_get(request, "within")),
                             .added = g_ptr_array_new(),
                             .replaced = g_ptr_array_new(),
                             .deleted = g_ptr_array_new()};
-    return locate(pull, &self.here, pull->zone, partner, error) &&
-           locate(pull, &self.there, partner, pull->zone, error) &&
-           (member_flag(pull->request, "isRepair") ? note_repair : fetch)(&self, error);
+    gboolean has_moves = json_object_get(request, "moves") != NULL;
+    if (has_moves || member_flag(request, "isRepair")) {
+        g_clear_pointer(&pull->digest, g_free);
+        return (has_moves ? note_moves : note_repair)(&self.access, pull->zone, request, error);
+    }
+    const json_t *rule = json_object_get(request, "rule");
+    const char *path = member_text(request, "path");
+    const char *partner = member_text(request, "zone");
+    return zone_copy_locate(&self.here, &self.access, rule, path, pull->zone, partner, error) &&
+           zone_copy_locate(&self.there, &self.access, rule, path, partner, pull->zone, error) &&
+           fetch(&self, error);
 }

@@ -29,6 +29,6 @@ typedef struct {
 
 /*
  * Blocks. Two pulls into one folder must not run at once. COMMON_DENIED is for a folder that is
- * never copied. A request with "isRepair" is only noted in the ledger, for a later pull.
+ * never copied. It also takes the requests of notes.h.
  */
 gboolean pull_files(Pull *pull, GError **error);

@@ -6,19 +6,23 @@
 #include "match/path.h"
 #include "metastore/reader.h"
 
+typedef enum { NEED_FILES, NEED_RENEWAL, NEED_MOVES } Need;
+
 /* A rename moves the zone's own files, which a copy into the new place would prevent. */
-static char *location_to_fill(const Step *step, gboolean is_repair)
+static gboolean has_need(const Step *step, Need need)
 {
     const Key *key = step->after.key;
-    if (key == NULL || step_renames(step) || (is_repair && step->before.key != NULL) ||
-        (key->kind != SKEP_OBJECT_TABLE && key->kind != SKEP_OBJECT_PARTITION))
-        return NULL;
-    g_autoptr(Value) object = image_open(step->after.image);
-    gboolean has_own_files =
-        key->kind == SKEP_OBJECT_PARTITION || step->files == FILES_WRITTEN ||
-        (!table_has_type(object, TABLE_TYPE_VIEW) &&
-         (is_repair || value_count(value_field(object, TABLE_PARTITION_KEYS)) == 0));
-    return has_own_files ? path_normalize(object_data_location(key->kind, object)) : NULL;
+    if (key == NULL || (key->kind != SKEP_OBJECT_TABLE && key->kind != SKEP_OBJECT_PARTITION))
+        return FALSE;
+    if (step_renames(step) || need == NEED_MOVES)
+        return step_renames(step) && need == NEED_MOVES && step->files == FILES_MOVED;
+    if (need == NEED_RENEWAL && step->before.key != NULL)
+        return FALSE;
+    if (key->kind == SKEP_OBJECT_PARTITION || step->files == FILES_WRITTEN)
+        return TRUE;
+    g_autoptr(Value) table = image_outline(key->kind, step->after.image);
+    return !table_has_type(table, TABLE_TYPE_VIEW) &&
+           (need == NEED_RENEWAL || value_count(value_field(table, TABLE_PARTITION_KEYS)) == 0);
 }
 
 static gboolean renames_a_table(const Change *change)
@@ -30,75 +34,145 @@ static gboolean renames_a_table(const Change *change)
     return FALSE;
 }
 
-/* `wanted` has a request for each folder. `part` is a path within it, or "" for all of it. */
-static void want(const Work *work, json_t *wanted, const char *folder, const char *part,
-                 const Step *step)
+/* Where files lie: in their table's folder if they can be said to, else in a folder of their own.
+ */
+typedef struct {
+    char *folder;
+    char *part; /* A path within it, or "" for all of it. */
+} Place;
+
+static void place_clear(const Place *place)
 {
-    const char *zone = work->site->host.zone;
-    const PathRule *rule = ruleset_covering(work->rules, zone, folder);
-    if (rule == NULL || !rule->copies_files || g_tree_lookup(rule->roots, work->origin) == NULL ||
-        !ruleset_is_private(work->rules, zone, folder))
-        return;
-    if (json_object_get(wanted, folder) == NULL)
-        json_object_set_new(
-            wanted, folder,
-            json_pack("{s:s, s:O, s:o, s:I, s:b, s:[], s:[]}", "zone", work->origin, "rule",
-                      document_find(work->rules, rule->identity), "path",
-                      json_text(path_below(g_tree_lookup(rule->roots, zone), folder)), "position",
-                      (json_int_t)work->agreed_at, "isNew", TRUE, "within", "tables"));
-    json_t *request = json_object_get(wanted, folder);
-    json_t *tables = json_object_get(request, "tables");
-    g_autoptr(json_t) table =
-        json_pack("{s:o, s:o}", "dbName", json_text(step->after.key->database), "tableName",
-                  json_text(step->after.key->table));
-    if (!json_equal(table, json_array_get(tables, json_array_size(tables) - 1)))
-        json_array_append(tables, table);
-    if (step->before.key != NULL)
-        json_object_set_new(request, "isNew", json_false());
-    if (part[0] == '\0')
-        json_object_del(request, "within");
-    else
-        json_array_append_new(json_object_get(request, "within"), json_text(part));
+    g_free(place->folder);
+    g_free(place->part);
+}
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Place, place_clear)
+
+/* Leaves `place` empty if the object has no location. */
+static gboolean find_place(Work *work, Metastore *metastore, const Side *side, Place *place)
+{
+    g_autoptr(Value) object = image_outline(side->key->kind, side->image);
+    g_autofree char *location = path_normalize(object_data_location(side->key->kind, object));
+    g_autoptr(Value) table = NULL;
+    if (location == NULL)
+        return TRUE;
+    if (side->key->kind == SKEP_OBJECT_PARTITION &&
+        !read_object(metastore, key_of_table(side->key), &table, &work->error))
+        return FALSE;
+    g_autofree char *folder = path_normalize(object_data_location(SKEP_OBJECT_TABLE, table));
+    const char *part = folder != NULL ? path_below(folder, location) : NULL;
+    *place = (Place){g_strdup(part != NULL ? folder : location), g_strdup(part ?: "")};
+    return TRUE;
 }
 
-/* Any zone may think that this one has deleted the files. */
-static void add_for_each_zone(json_t *list, const json_t *request, const char *own_zone)
+/* NULL unless that folder's files are copied. */
+static const PathRule *rule_that_copies(const Work *work, const char *folder)
+{
+    const char *zone = work->site->host.zone;
+    const PathRule *rule = folder != NULL ? ruleset_covering(work->rules, zone, folder) : NULL;
+    return rule != NULL && rule->copies_files && g_tree_lookup(rule->roots, work->origin) != NULL &&
+                   ruleset_is_private(work->rules, zone, folder)
+               ? rule
+               : NULL;
+}
+
+static json_t *below_root(const Work *work, const PathRule *rule, const char *folder)
+{
+    return json_text(path_below(g_tree_lookup(rule->roots, work->site->host.zone), folder));
+}
+
+/* Lends the request that `wanted` has under `name`, which it makes if there is none. */
+static json_t *request_for(const Work *work, json_t *wanted, const char *name, const PathRule *rule,
+                           const char *folder, const Key *key)
+{
+    if (json_object_get(wanted, name) == NULL)
+        json_object_set_new(wanted, name,
+                            json_pack("{s:s, s:O, s:o, s:I, s:[]}", "zone", work->origin, "rule",
+                                      document_find(work->rules, rule->identity), "path",
+                                      below_root(work, rule, folder), "position",
+                                      (json_int_t)work->agreed_at, "tables"));
+    json_t *request = json_object_get(wanted, name);
+    json_t *tables = json_object_get(request, "tables");
+    g_autoptr(json_t) table = json_pack("{s:o, s:o}", "dbName", json_text(key->database),
+                                        "tableName", json_text(key->table));
+    if (!json_equal(table, json_array_get(tables, json_array_size(tables) - 1)))
+        json_array_append(tables, table);
+    return request;
+}
+
+static gboolean want_files(Work *work, Metastore *metastore, const Step *step, json_t *wanted)
+{
+    g_auto(Place) place = {0};
+    if (!find_place(work, metastore, &step->after, &place))
+        return FALSE;
+    const PathRule *rule = rule_that_copies(work, place.folder);
+    if (rule == NULL)
+        return TRUE;
+    json_t *request = request_for(work, wanted, place.folder, rule, place.folder, step->after.key);
+    if (json_object_get(request, "isNew") == NULL)
+        json_object_update_new(request, json_pack("{s:b, s:[]}", "isNew", TRUE, "within"));
+    if (step->before.key != NULL)
+        json_object_set_new(request, "isNew", json_false());
+    if (place.part[0] == '\0')
+        json_object_del(request, "within");
+    else
+        json_array_append_new(json_object_get(request, "within"), json_text(place.part));
+    return TRUE;
+}
+
+static gboolean add_move(Work *work, Metastore *metastore, const Step *step, json_t *wanted)
+{
+    g_auto(Place) from = {0};
+    g_auto(Place) to = {0};
+    if (!find_place(work, metastore, &step->before, &from) ||
+        !find_place(work, metastore, &step->after, &to))
+        return FALSE;
+    const PathRule *rule = rule_that_copies(work, to.folder);
+    if (rule == NULL || rule != rule_that_copies(work, from.folder))
+        return TRUE;
+    g_autofree char *name = g_strconcat(from.folder, "\n", to.folder, NULL);
+    json_t *request = request_for(work, wanted, name, rule, to.folder, step->after.key);
+    if (json_object_get(request, "moves") == NULL)
+        json_object_update_new(request, json_pack("{s:o, s:[]}", "movedFrom",
+                                                  below_root(work, rule, from.folder), "moves"));
+    json_array_append_new(
+        json_object_get(request, "moves"),
+        json_pack("{s:o, s:o}", "from", json_text(from.part), "to", json_text(to.part)));
+    return TRUE;
+}
+
+/* What is to be noted concerns every other zone, and not the origin alone. */
+static void add_for_each_zone(json_t *list, json_t *request, const char *own_zone)
 {
     const char *zone = NULL;
     json_t *root = NULL;
     json_object_foreach (json_object_get(json_object_get(request, "rule"), "roots"), zone, root) {
         if (g_str_equal(zone, own_zone))
             continue;
-        json_t *copy = json_copy((json_t *)request);
-        json_object_update_new(copy, json_pack("{s:s, s:b}", "zone", zone, "isRepair", TRUE));
+        json_t *copy = json_copy(request);
+        json_object_set_new(copy, "zone", json_string(zone));
         json_array_append_new(list, copy);
     }
 }
 
-static json_t *list_wanted(Work *work, Metastore *metastore, const Change *change,
-                           gboolean is_repair)
+static json_t *list_requests(Work *work, Metastore *metastore, const Change *change, Need need)
 {
     g_autoptr(json_t) wanted = json_object();
     FOR_EACH (const Step, step, change) {
-        g_autofree char *location = location_to_fill(step, is_repair);
-        g_autoptr(Value) table = NULL;
-        if (location == NULL)
-            continue;
-        if (step->after.key->kind == SKEP_OBJECT_PARTITION &&
-            !read_object(metastore, key_of_table(step->after.key), &table, &work->error))
+        if (has_need(step, need) &&
+            !(need == NEED_MOVES ? add_move : want_files)(work, metastore, step, wanted))
             return NULL;
-        g_autofree char *folder = path_normalize(object_data_location(SKEP_OBJECT_TABLE, table));
-        const char *part = folder != NULL ? path_below(folder, location) : NULL;
-        want(work, wanted, part != NULL ? folder : location, part != NULL ? part : "", step);
     }
     json_t *list = json_array();
-    const char *folder = NULL;
+    const char *name = NULL;
     json_t *request = NULL;
-    json_object_foreach (wanted, folder, request) {
-        if (is_repair)
-            add_for_each_zone(list, request, work->site->host.zone);
-        else
+    json_object_foreach (wanted, name, request) {
+        if (need == NEED_RENEWAL)
+            json_object_set_new(request, "isRepair", json_true());
+        if (need == NEED_FILES)
             json_array_append(list, request);
+        else
+            add_for_each_zone(list, request, work->site->host.zone);
     }
     return list;
 }
@@ -116,27 +190,33 @@ gboolean work_poll_files(Work *work)
     return TRUE;
 }
 
-static gboolean ask_for_files(Work *work, Metastore *metastore, const Change *change,
-                              gboolean is_repair)
+/* Asks only once, and notes that in `has_asked`. */
+static gboolean ask(Work *work, Metastore *metastore, const Change *change, Need need,
+                    gboolean *has_asked)
 {
-    if (work->site->host.fetch_files == NULL || work->has_asked_for_files ||
-        work->progress.stage == STAGE_APPLYING || !ruleset_copies_files(work->rules) ||
-        renames_a_table(change))
+    if (work->site->host.fetch_files == NULL || *has_asked || !ruleset_copies_files(work->rules))
         return TRUE;
-    g_autoptr(json_t) wanted = list_wanted(work, metastore, change, is_repair);
-    if (json_array_size(wanted) == 0)
-        return wanted != NULL;
-    work->wanted_files = json_to_text(wanted);
-    work->has_asked_for_files = TRUE;
+    g_autoptr(json_t) requests = list_requests(work, metastore, change, need);
+    if (json_array_size(requests) == 0)
+        return requests != NULL;
+    work->wanted_files = json_to_text(requests);
+    *has_asked = TRUE;
     return work_poll_files(work);
 }
 
 gboolean work_await_files(Work *work, Metastore *metastore, const Change *change)
 {
-    return ask_for_files(work, metastore, change, FALSE);
+    return work->progress.stage == STAGE_APPLYING || renames_a_table(change) ||
+           ask(work, metastore, change, NEED_FILES, &work->has_asked_for_files);
 }
 
 gboolean work_renew_files(Work *work, Metastore *metastore, const Change *repair)
 {
-    return ask_for_files(work, metastore, repair, TRUE);
+    return work->progress.stage == STAGE_APPLYING ||
+           ask(work, metastore, repair, NEED_RENEWAL, &work->has_asked_for_files);
+}
+
+gboolean work_tell_of_moves(Work *work, Metastore *metastore, const Change *change)
+{
+    return ask(work, metastore, change, NEED_MOVES, &work->has_told_of_moves);
 }

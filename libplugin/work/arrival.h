@@ -13,3 +13,5 @@ gboolean work_poll_files(Work *work);
 gboolean work_await_files(Work *work, Metastore *metastore, const Change *change);
 /* Says which objects a repair makes, so that the files they lack do not count as deleted. */
 gboolean work_renew_files(Work *work, Metastore *metastore, const Change *repair);
+/* Says which folders a change has moved, once it is applied: what is known of them goes along. */
+gboolean work_tell_of_moves(Work *work, Metastore *metastore, const Change *change);

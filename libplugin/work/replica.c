@@ -235,7 +235,8 @@ typedef struct {
 static void announce_early(void *argument)
 {
     Listener *listener = argument;
-    listener->is_announced = notices_announce(listener->notices, &listener->work->site->host, NULL);
+    listener->is_announced = listener->is_announced ||
+                             notices_announce(listener->notices, &listener->work->site->host, NULL);
 }
 
 static gboolean keep_statistics(void *listener, const Change *statistics, GError **error)
@@ -273,7 +274,9 @@ gboolean work_apply(Work *work, Metastore *metastore)
         spare_files(change);
     g_autoptr(GTree) stranded = marks_new();
     g_autoptr(GTree) unheld = marks_new();
-    Listener listener = {work, notices, FALSE};
+    /* The try before has done all that shows, unless a stray call has undone it. */
+    Listener listener = {work, notices,
+                         work->has_told_of_moves && work->doubts->len == 0 && !work->has_stray};
     Applier applier = {.metastore = metastore,
                        .unheld = unheld,
                        .zone = work->site->host.zone,
@@ -299,6 +302,7 @@ gboolean work_apply(Work *work, Metastore *metastore)
     report_unheld(work, unheld);
     if (!applied ||
         !(listener.is_announced || notices_announce(notices, &work->site->host, &work->error)) ||
+        !work_tell_of_moves(work, metastore, change) ||
         !work_restore_renamed(work, metastore, change) || !update_doubts(work, &applier, change) ||
         !work_save_done(work))
         return FALSE;

@@ -77,10 +77,10 @@ typedef struct {
     GTree *marks;       /* `saved_marks` as the work leaves them. */
     Change *first_plan; /* Of a repair: later tries no longer see what it has done. */
     char *wanted_files; /* As skep_host.fetch_files takes them, until it is done; or NULL. */
-    gboolean has_asked_for_files;
+    gboolean has_asked_for_files, has_told_of_moves;
 
     /* Results. */
-    gboolean awaits_files; /* The try did nothing, and is no failure. */
+    gboolean awaits_files; /* The try waits for the host, and is no failure. */
     GBytes *answer;        /* To an offer, or NULL. */
     gboolean was_sent;     /* The client's request may have reached the metastore. */
     Scope *wider_scope;    /* What work_execute needs in place of `scope`. */

@@ -172,7 +172,10 @@ def test_a_bad_webhook_holds_up_no_other_and_catches_up_in_order(lab, one, db, t
 def test_a_sink_past_the_retention_gets_one_invalidation(lab, one, db, tmp_path):
     zone = lab.zones[1]
     with receivers(tmp_path, 1) as ([hook], settings):
-        settings |= {"skep.events.retention.count": "3", "skep.events.invalidate.on.restart": "true"}
+        settings |= {
+            "skep.events.retention.count": "3",
+            "skep.events.invalidate.on.restart": "true",
+        }
         with reconfigured(lab, zone, settings):
             wait_drained(zone)
             assert hook.events.pop()["statement"] == "INVALIDATE METADATA"

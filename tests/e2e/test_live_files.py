@@ -203,6 +203,33 @@ def test_a_drop_that_keeps_its_files_keeps_none_from_coming(lab, db, one, folder
     assert hive.files(there) == {"outside/f": "rows"}
 
 
+def test_an_overwrite_beside_a_rename_arrives_and_no_deleted_file_returns(lab, db, one, folders):
+    here, there = folders
+    with copying(lab, "mirror"):
+        for name in "t/same", "t/deleted", "parts/p=1/same":
+            hive.put_file(here / name)
+        hive.create(one, db, "t")
+        parts = hive.create(one, db, "parts", keys=["p"])
+        one.add_partition(hive.partition(parts, "1"))
+        lab.settle()
+        heard = Listener(lab, lab.zones[1], db)
+        with killed(lab, "zone2/host"):
+            (here / "t/deleted").unlink()
+            hive.rename(one, db, "t", "u")
+            renamed = one.get_partition(db, "parts", ["1"])
+            renamed.values = ["2"]
+            one.rename_partition(db, "parts", ["1"], renamed)
+        assert sorted(heard()) == [("parts", "refresh"), ("t", "invalidate"), ("u", "invalidate")]
+        for name in "u/same", "parts/p=2/same":
+            hive.put_file(here / name, "other rows")
+        hive.set_parameters(one, db, "u", step="1")
+        altered = one.get_partition(db, "parts", ["2"])
+        altered.parameters["step"] = "1"
+        one.alter_partition(db, "parts", altered)
+        lab.settle()
+    assert hive.files(there) == {"u/same": "other rows", "parts/p=2/same": "other rows"}
+
+
 def test_a_repair_brings_back_the_files_of_what_it_makes(lab, db, one, folders, often):
     here, there = folders
     zone = lab.zones[1]

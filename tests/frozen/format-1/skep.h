@@ -362,14 +362,12 @@ typedef struct skep_host {
     skep_status (*announce)(void *context, const char *events);
     /*
      * Under a path rule with "files", says whether the files that another zone's change needs are
-     * here. The first call for a `change` starts to copy them. Until one gives SKEP_OK, the change
-     * waits and it is called again; a later engine may ask anew. `requests` is a JSON list of
-     * {"zone", "rule", "path"}: the origin, the path rule, and a folder below its roots; with
-     * "within", only those of its subfolders. "isNew" says that the change makes their objects.
-     * "position" and "tables" are for the commands files.displaced and files.hold.
-     * With "isRepair", a repair or transfer makes the objects, and there is a request for each
-     * other zone. Copy later; but first note that this zone has not deleted the files that it lacks
-     * there. Worker threads, several at once. Must not block. Optional.
+     * here. The first call for a `change` starts on `requests`. Until one gives SKEP_OK, the change
+     * waits and it is called again; a call after that starts anew. `requests` is a JSON list of
+     * {"zone", "rule", "path"}: another zone, the path rule, and a folder below its roots. One with
+     * "isRepair" or "moves" wants no copy, and only tells what has happened to the folder here.
+     * docs/embedding.md has all their fields. Worker threads, several at once. Must not block.
+     * Optional.
      */
     skep_status (*fetch_files)(void *context, uint64_t change, const char *requests);
 } skep_host;

@@ -4,6 +4,7 @@
 #include <stdarg.h>
 #include <stddef.h>
 #include <stdint.h>
+#include <stdio.h>
 #include <unistd.h>
 #include <utime.h>
 
@@ -272,6 +273,88 @@ static void a_repaired_part_gets_its_files_again_and_costs_the_other_zone_none(v
     expect(zones, "b/t/p=1/lost", NULL);
 }
 
+static void move(const Zones *zones, const char *from, const char *to)
+{
+    g_autofree char *old = g_build_filename(zones->folder->path, from, NULL);
+    g_autofree char *new = g_build_filename(zones->folder->path, to, NULL);
+    assert_int_equal(rename(old, new), 0);
+}
+
+static json_t *moved(const char *folder, const char *from, const char *to)
+{
+    return json_pack("{sss[{ssss}]}", "movedFrom", folder, "moves", "from", from, "to", to);
+}
+
+static void what_was_shared_stays_so_through_renames(void **state)
+{
+    const Zones *zones = *state;
+    put(zones, "a/s/p=1/from a", "1");
+    put(zones, "a/s/p=1/deleted", "1");
+    pull_with(zones, "b", "mirror", json_pack("{ss}", "path", "/s"));
+    folder_remove(zones->folder, "a/s/p=1/deleted", NULL);
+    move(zones, "b/s", "b/later");
+    put(zones, "b/s/p=1/from b", "1");
+    pull_with(zones, "a", "copy", json_pack("{ss}", "path", "/s"));
+    move(zones, "b/later/p=1/from a", "b/s/p=1/from a");
+    move(zones, "b/later/p=1/deleted", "b/s/p=1/deleted");
+
+    move(zones, "a/s", "a/t");
+    move(zones, "b/s", "b/t");
+    pull_with(zones, "b", "mirror", moved("/s", "", ""));
+    move(zones, "a/t/p=1", "a/t/p=22");
+    move(zones, "b/t/p=1", "b/t/p=22");
+    pull_with(zones, "a", "mirror", moved("/t", "/p=1", "/p=22"));
+    put(zones, "a/t/p=22/from b", "22");
+    put(zones, "b/t/p=22/from a", "22");
+    pull_into(zones, "a", "mirror", NULL);
+    pull_into(zones, "b", "mirror", NULL);
+    expect(zones, "a/t/p=22/from a", "22");
+    expect(zones, "b/t/p=22/from b", "22");
+    expect(zones, "a/t/p=22/deleted", NULL);
+    expect(zones, "b/t/p=22/deleted", NULL);
+}
+
+static void files_that_a_rename_left_behind_come_again(void **state)
+{
+    const Zones *zones = *state;
+    put(zones, "a/t/p=1/f", "1");
+    pull_into(zones, "b", "mirror", NULL);
+    move(zones, "a/t/p=1", "a/t/p=2");
+    pull_with(zones, "b", "mirror", moved("/t", "/p=1", "/p=2"));
+    pull_into(zones, "b", "mirror", NULL);
+    expect(zones, "b/t/p=2/f", "1");
+}
+
+static void a_file_that_both_zones_lost_can_be_put_back(void **state)
+{
+    const Zones *zones = *state;
+    put(zones, "a/t/f", "1");
+    pull_into(zones, "b", "mirror", NULL);
+    move(zones, "a/t/f", "backup");
+    folder_remove(zones->folder, "b/t/f", NULL);
+    pull_into(zones, "b", "mirror", NULL);
+    move(zones, "backup", "a/t/f");
+    pull_into(zones, "b", "mirror", NULL);
+    expect(zones, "b/t/f", "1");
+}
+
+static void a_file_that_became_a_folder_holds_nothing_up(void **state)
+{
+    const Zones *zones = *state;
+    put(zones, "a/t/x", "1");
+    pull_into(zones, "b", "copy", NULL);
+    folder_remove(zones->folder, "a/t/x", NULL);
+    put(zones, "a/t/x/part", "2");
+    put(zones, "b/t/y/part", "3");
+    put(zones, "a/t/y", "4");
+    pull_into(zones, "b", "copy", NULL);
+    expect(zones, "b/t/x", "1");
+    pull_into(zones, "b", "mirror", NULL);
+    pull_into(zones, "b", "mirror", NULL);
+    expect(zones, "b/t/x/part", "2");
+    expect(zones, "b/t/y/part", "3");
+}
+
 static void a_folder_that_is_the_root_is_copied(void **state)
 {
     const Zones *zones = *state;
@@ -324,12 +407,12 @@ static void a_stored_ledger_is_obeyed_and_a_newer_one_refused(void **state)
     assert_non_null(strstr(error->message, "newer format"));
     expect(zones, ledger, "skep ledger 2\n");
 
-    put(zones, ledger, "skep ledger 1\ndb16d2c45e014c55eb6c54f2 =\n");
+    put(zones, ledger, "skep ledger 1\n= 1 1800000000 gone\n");
     pull_into(zones, "b", "copy", NULL);
     expect(zones, "b/t/gone", NULL);
     expect(zones, "b/t/new", "2");
 
-    put(zones, ledger, "skep ledger 1\ndb16d2c45e014c55eb6c54f2 =\ne3b0c44298fc1c149afbf4c8 *\n");
+    put(zones, ledger, "skep ledger 1\n= 1 1800000000 gone\n* /\n");
     pull_into(zones, "b", "copy", NULL);
     expect(zones, "b/t/gone", "1");
 }
@@ -347,6 +430,10 @@ int main(void)
         TEST(the_trash_keeps_every_file_of_one_name),
         TEST(many_new_partitions_bring_back_no_file_of_another),
         TEST(a_repaired_part_gets_its_files_again_and_costs_the_other_zone_none),
+        TEST(what_was_shared_stays_so_through_renames),
+        TEST(files_that_a_rename_left_behind_come_again),
+        TEST(a_file_that_both_zones_lost_can_be_put_back),
+        TEST(a_file_that_became_a_folder_holds_nothing_up),
         TEST(a_folder_that_is_the_root_is_copied),
         TEST(a_folder_that_leads_to_the_hosts_secrets_is_refused),
         TEST(a_stored_ledger_is_obeyed_and_a_newer_one_refused),

@@ -1,0 +1,92 @@
+#include "host/files/notes.h"
+
+#include "common/json.h"
+#include "common/log.h"
+#include "host/files/parts.h"
+#include "host/files/zone_copy.h"
+
+static gboolean open_copy(ZoneCopy *copy, const Access *access, const json_t *request,
+                          const char *field, const char *zone, const char *partner, GError **error)
+{
+    return zone_copy_locate(copy, access, json_object_get(request, "rule"),
+                            member_text(request, field), zone, partner, error) &&
+           zone_copy_read_ledger(copy, access, error);
+}
+
+gboolean note_repair(Access *access, const char *zone, const json_t *request, GError **error)
+{
+    g_auto(ZoneCopy) here = {0};
+    if (!open_copy(&here, access, request, "path", zone, member_text(request, "zone"), error))
+        return FALSE;
+    const json_t *parts = json_object_get(request, "within");
+    if (parts == NULL)
+        copy_ledger_renew(here.ledger, "");
+    FOR_EACH_ITEM (part, parts)
+        copy_ledger_renew(here.ledger, json_string_value(part));
+    return zone_copy_write_ledger(&here, access, error);
+}
+
+/* Each old part to its new one. Files that stayed behind must not look deleted at the new place. */
+static GHashTable *find_completed(ZoneCopy *old, const Access *access, const json_t *moves,
+                                  GError **error)
+{
+    g_autoptr(GHashTable) completed = g_hash_table_new(g_str_hash, g_str_equal);
+    json_auto_t *parts = json_array();
+    FOR_EACH_ITEM (move, moves) {
+        json_array_append(parts, json_object_get(move, "from"));
+        g_hash_table_insert(completed, (char *)member_text(move, "from"),
+                            (char *)member_text(move, "to"));
+    }
+    if (!zone_copy_list(old, access, listing_narrow(parts), error))
+        return NULL;
+    GHashTableIter each;
+    gpointer path = NULL;
+    for (g_hash_table_iter_init(&each, old->files); g_hash_table_iter_next(&each, &path, NULL);) {
+        const char *part = parts_find_holder(completed, path);
+        if (part != NULL)
+            g_hash_table_remove(completed, part);
+    }
+    return g_steal_pointer(&completed);
+}
+
+static void carry(CopyLedger *from, CopyLedger *other, GHashTable *moves, CopyLedger *to)
+{
+    GHashTableIter each;
+    gpointer print = NULL;
+    for (g_hash_table_iter_init(&each, from); g_hash_table_iter_next(&each, &print, NULL);) {
+        if (copy_ledger_mark(from, print) != MARK_SHARED)
+            continue;
+        const char *path = print_path(print);
+        const char *part = parts_find_holder(moves, path);
+        if (part == NULL || copy_ledger_renews(from, path) || copy_ledger_renews(other, path))
+            continue;
+        g_autofree char *moved = print_move(print, part, g_hash_table_lookup(moves, part));
+        copy_ledger_set(to, moved, MARK_SHARED);
+    }
+}
+
+gboolean note_moves(Access *access, const char *zone, const json_t *request, GError **error)
+{
+    const char *partner = member_text(request, "zone");
+    g_auto(ZoneCopy) old = {0};
+    g_auto(ZoneCopy) theirs = {0};
+    g_auto(ZoneCopy) here = {0};
+    if (!open_copy(&old, access, request, "movedFrom", zone, partner, error))
+        return FALSE;
+    g_autoptr(GError) problem = NULL;
+    if (!open_copy(&theirs, access, request, "movedFrom", partner, zone, &problem)) {
+        /* A zone that is lost must not stop the others' renames. */
+        log_warning("Cannot read zone %s's ledger of %s, whose deleted files may come back: %s",
+                    partner, old.folder, problem->message);
+        theirs.ledger = g_hash_table_ref(old.ledger);
+    }
+    if (g_hash_table_size(old.ledger) + g_hash_table_size(theirs.ledger) == 0)
+        return TRUE;
+    g_autoptr(GHashTable) moves =
+        find_completed(&old, access, json_object_get(request, "moves"), error);
+    if (moves == NULL || !open_copy(&here, access, request, "path", zone, partner, error))
+        return FALSE;
+    carry(old.ledger, theirs.ledger, moves, here.ledger);
+    carry(theirs.ledger, old.ledger, moves, here.ledger);
+    return zone_copy_write_ledger(&here, access, error);
+}
