@@ -70,6 +70,9 @@ static gboolean check_addresses(const Setting *setting, const char *value, GErro
 
 static gboolean check_value(const Setting *setting, char *value, GError **error)
 {
+    /* Hadoop would put a value there. Only a command's shell can mean something else by it. */
+    if (strstr(value, "${") != NULL && !g_str_has_suffix(setting->name, ".command"))
+        return FAIL(error, "${variables} are not supported; write the value out");
     switch (setting->type) {
     case SETTING_NAME:
         return check_name(value, error);

@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include "api/skepctl/compare.h"
+#include "api/skepctl/rules.h"
 #include "common/connector_options.h"
 #include "common/loader.h"
 #include "common/socket.h"
@@ -260,6 +261,30 @@ static void test_zone(Doctor *doctor, const json_t *zone, gint64 rules_version,
              member_integer(zone, "lag"));
 }
 
+static void test_rules(Doctor *doctor, const json_t *rules, const json_t *zones)
+{
+    FOR_EACH_ITEM (rule, rules) {
+        g_autofree char *strangers = rule_describe_strangers(rule, zones);
+        if (strangers != NULL)
+            find(doctor, LEVEL_WARNING, "rules",
+                 "Start that zone's skepd, or correct the name: skepctl help rules set-zones",
+                 "The rule %s names %s, as which no zone has joined",
+                 member_text_or_empty(rule, "ruleIdentity"), strangers);
+    }
+}
+
+static void test_copies(Doctor *doctor, const json_t *status)
+{
+    const json_t *failing = json_object_get(json_object_get(status, "fileCopies"), "failing");
+    const json_t *first = json_array_get(failing, 0);
+    if (first != NULL)
+        find(doctor, LEVEL_FAULT, "files",
+             "List them all with skepctl status. To go on without files: skepctl rules set-files "
+             "ID none",
+             "%s cannot be copied from %s: %s", member_text_or_empty(first, "path"),
+             member_text_or_empty(first, "zone"), member_text_or_empty(first, "error"));
+}
+
 static void test_host(Doctor *doctor)
 {
     json_auto_t *status = ask_host(doctor, "/status");
@@ -277,6 +302,9 @@ static void test_host(Doctor *doctor)
     FOR_EACH_ITEM (zone, zones)
         test_zone(doctor, zone, member_integer(status, "rulesVersion"),
                   json_object_get(paths, "pathRules"));
+    test_rules(doctor, json_object_get(hive, "hiveRules"), zones);
+    test_rules(doctor, json_object_get(paths, "pathRules"), zones);
+    test_copies(doctor, status);
     if (json_array_size(json_object_get(hive, "hiveRules")) == 0)
         find(doctor, LEVEL_WARNING, "rules", "skepctl transfer DB",
              "There is no Hive rule, so nothing replicates");

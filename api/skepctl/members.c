@@ -46,6 +46,13 @@ static void print_sinks(const json_t *status)
     print_list(status, "sinks", columns);
 }
 
+static void print_failing_copies(const json_t *status)
+{
+    static const Column columns[] = {
+        {"NOT COPIED", "path", NULL}, {"FROM", "zone", NULL}, {"ERROR", "error", NULL}, {0}};
+    print_list(json_object_get(status, "fileCopies"), "failing", columns);
+}
+
 static void print_governance(const json_t *status)
 {
     static const Column columns[] = {{"FOR", "owner", NULL},   {"SYSTEM", "system", NULL},
@@ -73,6 +80,7 @@ static void print_status(const json_t *status)
     print_objects(status, "diverged", "DIVERGED");
     print_objects(status, "inDoubt", "IN DOUBT");
     print_objects(status, "restored", "RESTORED");
+    print_failing_copies(status);
     print_sinks(status);
     print_governance(status);
 }
@@ -85,6 +93,8 @@ static gboolean is_well(const json_t *status)
     FOR_EACH_ITEM (step, json_object_get(status, "governance"))
         if (member_is(step, "state", "failed"))
             return FALSE;
+    if (json_array_size(json_object_get(json_object_get(status, "fileCopies"), "failing")) > 0)
+        return FALSE;
     return member_is(status, "state", "running") && !member_is(status, "order", "unreachable") &&
            !member_is(status, "metastore", "unreachable");
 }

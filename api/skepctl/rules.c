@@ -13,9 +13,13 @@ static const Column hive_columns[] = {
     {0},
 };
 static const Column path_columns[] = {
-    {"PATH RULE", "ruleIdentity", NULL},  {"ROOTS", "roots", NULL},
-    {"STORAGE", "storage", NULL},         {"ACTIVE", "active", NULL},
-    {"DESCRIPTION", "description", NULL}, {0},
+    {"PATH RULE", "ruleIdentity", NULL},
+    {"ROOTS", "roots", NULL},
+    {"STORAGE", "storage", NULL},
+    {"FILES", "files", "none"},
+    {"ACTIVE", "active", NULL},
+    {"DESCRIPTION", "description", NULL},
+    {0},
 };
 
 static void print_rule(const json_t *rule)
@@ -80,10 +84,46 @@ static gboolean warn_if_waiting(const json_t *rule)
     return *proxies != '\0';
 }
 
+static gboolean has_joined(const json_t *zones, const char *name)
+{
+    FOR_EACH_ITEM (zone, zones)
+        if (member_is(zone, "name", name))
+            return TRUE;
+    return FALSE;
+}
+
+char *rule_describe_strangers(const json_t *rule, const json_t *zones)
+{
+    json_auto_t *strangers = json_array();
+    FOR_EACH_ITEM (name, json_object_get(rule, "zones"))
+        if (!has_joined(zones, json_string_value(name)))
+            json_array_append(strangers, name);
+    const char *zone = NULL;
+    json_t *root = NULL;
+    json_object_foreach (json_object_get(rule, "roots"), zone, root)
+        if (!has_joined(zones, zone))
+            json_array_append_new(strangers, json_string(zone));
+    return json_array_size(strangers) > 0 ? describe_value(strangers) : NULL;
+}
+
+/* A rule may name a zone that is yet to join, so a slip in a name can only be pointed out. */
+static void warn_of_slips(const Invocation *invocation, const json_t *rule)
+{
+    json_auto_t *answer = client_call(invocation->client, &(Call){.path = "/zones"}, NULL);
+    g_autofree char *strangers =
+        answer != NULL ? rule_describe_strangers(rule, json_object_get(answer, "zones")) : NULL;
+    if (strangers != NULL)
+        note("No zone has joined as %s. Letter case counts; see skepctl zones", strangers);
+    if (json_object_size(json_object_get(rule, "roots")) == 1)
+        note("The rule has a root in one zone only. Give each ZONE=ROOT as a word of its own");
+}
+
 static Outcome change(Invocation *invocation, const Call *call, void (*print)(const json_t *rule))
 {
     json_auto_t *rule = ask(invocation, call);
     Outcome outcome = show(invocation, rule, print);
+    if (rule != NULL && print != print_removed)
+        warn_of_slips(invocation, rule);
     return warn_if_waiting(rule) ? OUTCOME_DIFFERENT : outcome;
 }
 
@@ -145,6 +185,27 @@ static gboolean is_same_rule(const json_t *rule, const json_t *wanted)
            json_equal(json_object_get(rule, "zones"), json_object_get(wanted, "zones"));
 }
 
+/* So that a transfer that is sure to be refused leaves no new rule behind. */
+static gboolean check_zones_for_transfer(Invocation *invocation, const json_t *rule)
+{
+    const json_t *named = json_object_get(rule, "zones");
+    if (json_array_size(named) == 0)
+        return TRUE;
+    json_auto_t *status = ask(invocation, &(Call){.path = "/status"});
+    if (status == NULL)
+        return FALSE;
+    g_autofree char *strangers = rule_describe_strangers(rule, json_object_get(status, "zones"));
+    const char *truth = option_text(invocation, "truth") ?: member_text_or_empty(status, "zone");
+    gsize others = 0;
+    FOR_EACH_ITEM (name, named)
+        others += g_strcmp0(json_string_value(name), truth) != 0;
+    if (strangers != NULL)
+        fail(invocation, "--zones: no zone has joined as %s", strangers);
+    else if (others == 0 || others == json_array_size(named))
+        fail(invocation, "--zones must name %s, which is copied from, and another", truth);
+    return invocation->error == NULL;
+}
+
 json_t *rule_find_or_add(Invocation *invocation)
 {
     json_auto_t *wanted = read_hive_rule(invocation);
@@ -154,6 +215,8 @@ json_t *rule_find_or_add(Invocation *invocation)
     FOR_EACH_ITEM (rule, json_object_get(rules, "hiveRules"))
         if (is_same_rule(rule, wanted))
             return json_incref(rule);
+    if (!check_zones_for_transfer(invocation, wanted))
+        return NULL;
     json_t *added = ask(invocation, &(Call){"PUT", "/hiveRegex/addHiveRule", .body = wanted});
     if (added != NULL)
         note("Added the Hive rule %s", member_text_or_empty(added, "ruleIdentity"));
@@ -210,7 +273,7 @@ static Outcome run_set_files(Invocation *invocation)
     json_auto_t *body = json_pack("{ss}", "files", invocation->words[1]);
     return change(invocation,
                   &(Call){"PUT", "/pathRules/{}/files", {invocation->words[0]}, .body = body},
-                  say_json);
+                  print_rule);
 }
 
 static void print_schedules(const json_t *answer)

@@ -183,7 +183,7 @@ static gboolean set_field(Engine *engine, Command *command, const char *field, G
     json_t *value = json_object_get(command->arguments, field);
     if (identity == NULL)
         return FALSE;
-    if (value == NULL)
+    if (value == NULL || g_strcmp0(json_string_value(value), "") == 0)
         return error_set(error, SKEP_INVALID, "%s: it is required", field);
     return propose_edit(engine, command,
                         json_pack("{s:s, s:{s:O}}", "update", identity, "rule", field, value),

@@ -3,15 +3,15 @@
 #include <string.h>
 
 #define NO_BREAK_SPACE "\xc2\xa0"
+#define BYTE_ORDER_MARK "\xef\xbb\xbf"
 
 char *strip_typed(char *text)
 {
-    const gsize width = strlen(NO_BREAK_SPACE);
     const char *start = NULL;
     char *end = text;
     for (char *at = text; *at != '\0'; at++) {
-        if (strncmp(at, NO_BREAK_SPACE, width) == 0) {
-            at += width - 1;
+        if (g_str_has_prefix(at, NO_BREAK_SPACE) || g_str_has_prefix(at, BYTE_ORDER_MARK)) {
+            at = g_utf8_next_char(at) - 1;
         } else if (!g_ascii_isspace(*at)) {
             start = start != NULL ? start : at;
             end = at + 1;

@@ -10,5 +10,5 @@ GStrv pattern_parse(const char *pattern, GError **error);
 /* `name` must be in lower case. */
 gboolean pattern_matches(char *const *choices, const char *name);
 
-/* As g_strstrip, but also for the no-break spaces that come with text pasted from a page. */
+/* As g_strstrip, but also for the no-break spaces and byte-order marks of pasted text. */
 char *strip_typed(char *text);

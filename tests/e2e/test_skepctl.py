@@ -59,11 +59,11 @@ def test_rules_of_both_kinds_are_added_changed_and_removed(zone, zones):
     assert sorted(skepctl(zones[1], "rules").rows) == [
         "",
         "HIVE RULE DATABASES TABLES ZONES ACTIVE DESCRIPTION",
-        "PATH RULE ROOTS STORAGE ACTIVE DESCRIPTION",
+        "PATH RULE ROOTS STORAGE FILES ACTIVE DESCRIPTION",
         "a-b sales * all yes -",
         "guide mbdb.* tabl.* zone2, zone3 yes as printed",
         "hr hr|pay* emp* all yes -",
-        "main zone1=file:/a, zone2=file:/d separate yes -",
+        "main zone1=file:/a, zone2=file:/d separate none yes -",
     ]
     assert skepctl(zone, "rules", "show", "main", "--json").json["storage"] == "separate"
     assert skepctl(zone, "rules", "remove", "a-b").out == "Removed the rule a-b\n"
@@ -98,6 +98,24 @@ def test_only_a_terminal_gets_colour(zone):
     assert "\x1b[1mZONE" in on_terminal(zone, "zones")
     for plain in {"NO_COLOR": "1"}, {"TERM": "dumb"}:
         assert on_terminal(zone, "zones", env=plain).startswith("ZONE")
+
+
+def test_a_rule_that_names_no_joined_zone_is_pointed_out(zone):
+    def rules(words):
+        return skepctl(zone, "rules", *words.split())
+
+    assert rules("add sales --id sales --zones zone1,zone2").err == ""
+    assert "as Zone2." in rules("set-zones sales zone1 Zone2").err
+    assert "as zon2." in rules("add-path zone1=file:/a zon2=file:/b --id main").err
+    assert "one zone only" in rules("add-path zone1=file:/x,zone2=file:/y").err
+    assert [line for line in findings(zone, "warning") if "names" in line] == [
+        "rules: The rule sales names Zone2, as which no zone has joined",
+        "rules: The rule main names zon2, as which no zone has joined",
+    ]
+
+
+def test_a_pasted_byte_order_mark_is_no_part_of_a_pattern(zone):
+    assert skepctl(zone, "rules", "add", "\ufeffsales", "--json").json["dbNamePattern"] == "sales"
 
 
 def test_the_api_and_token_come_from_options_before_the_environment(zone, zones, tmp_path):
@@ -154,6 +172,8 @@ def test_a_missing_or_misplaced_token_is_explained_and_never_printed(zone):
         ("repair sales. --truth zone1", "must be DB or DB.TABLE"),
         ("repair sales.t --truth zone1 --partition ''", "--partition is empty"),
         ("transfer sales --truth zone9", "no zone 'zone9'"),
+        ("transfer sales --zones zone1,Zone2", "no zone has joined as Zone2"),
+        ("transfer sales --zones zone2", "must name zone1"),
         ("transfer sales --rate fast", "--rate"),
         ("transfer sales --rule r", "either"),
         ("check --rule nothing", "nothing"),

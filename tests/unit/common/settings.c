@@ -61,6 +61,7 @@ static void errors_name_their_cause(void **state G_GNUC_UNUSED)
         {SITE(PROPERTY("skep.zone", "a")), "did you mean skep.zone.name?"},
         {SITE(PROPERTY("block.txn.service", "a")), "did you mean block.txn.services?"},
         {SITE(PROPERTY("skep.zone.name", "a b")), "skep.zone.name: \"a b\""},
+        {SITE(PROPERTY("skep.audit.file", "${user.name}.log")), "${variables} are not"},
         {SITE(PROPERTY("skep.api.port", "65536")), "skep.api.port: \"65536\""},
         {SITE(PROPERTY("skep.claim.wait.ms", "5s")), "skep.claim.wait.ms: \"5s\""},
         {SITE(PROPERTY("block.txn.services", "yes")), "one of: true, false"},
