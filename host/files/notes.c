@@ -49,19 +49,22 @@ static GHashTable *find_completed(ZoneCopy *old, const Access *access, const jso
     return g_steal_pointer(&completed);
 }
 
-static void carry(CopyLedger *from, CopyLedger *other, GHashTable *moves, CopyLedger *to)
+/* Only of its own zone does a ledger know whether a coming file has come. */
+static void carry(CopyLedger *from, gboolean is_own, CopyLedger *other, GHashTable *moves,
+                  CopyLedger *to)
 {
     GHashTableIter each;
     gpointer print = NULL;
     for (g_hash_table_iter_init(&each, from); g_hash_table_iter_next(&each, &print, NULL);) {
-        if (copy_ledger_mark(from, print) != MARK_SHARED)
+        Mark mark = copy_ledger_mark(from, print);
+        if (mark != MARK_SHARED && !(mark == MARK_COMING && is_own))
             continue;
         const char *path = print_path(print);
         const char *part = parts_find_holder(moves, path);
         if (part == NULL || copy_ledger_renews(from, path) || copy_ledger_renews(other, path))
             continue;
         g_autofree char *moved = print_move(print, part, g_hash_table_lookup(moves, part));
-        copy_ledger_set(to, moved, MARK_SHARED);
+        copy_ledger_set(to, moved, mark);
     }
 }
 
@@ -86,7 +89,7 @@ gboolean note_moves(Access *access, const char *zone, const json_t *request, GEr
         find_completed(&old, access, json_object_get(request, "moves"), error);
     if (moves == NULL || !open_copy(&here, access, request, "path", zone, partner, error))
         return FALSE;
-    carry(old.ledger, theirs.ledger, moves, here.ledger);
-    carry(theirs.ledger, old.ledger, moves, here.ledger);
+    carry(old.ledger, TRUE, theirs.ledger, moves, here.ledger);
+    carry(theirs.ledger, FALSE, old.ledger, moves, here.ledger);
     return zone_copy_write_ledger(&here, access, error);
 }

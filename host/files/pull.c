@@ -54,10 +54,11 @@ static GHashTable *find_new_parts(const json_t *request)
     return parts;
 }
 
-static gboolean was_shared(const Pulling *self, CopyLedger *theirs, const char *print)
+/* `holders` is the ledger of a zone that has the file, so that there a coming one has come. */
+static gboolean was_shared(CopyLedger *holders, CopyLedger *others, const char *print)
 {
-    return copy_ledger_mark(self->here.ledger, print) == MARK_SHARED ||
-           copy_ledger_mark(theirs, print) == MARK_SHARED;
+    return copy_ledger_mark(holders, print) != MARK_NONE ||
+           copy_ledger_mark(others, print) == MARK_SHARED;
 }
 
 static void warn_of_clash(const Pulling *self, const char *path)
@@ -79,14 +80,13 @@ static void choose_new(const Pulling *self)
         /* A new object's files may be those of one that was dropped, with their old times. */
         gboolean is_due = own == NULL && (parts_find_holder(new_parts, path) != NULL ||
                                           copy_ledger_renews(self->here.ledger, path));
-        gboolean was_here = g_strcmp0(own, print) == 0 ||
-                            was_shared(self, self->there.ledger, print) ||
-                            copy_ledger_mark(self->there.ledger, print) == MARK_COMING;
+        gboolean was_here =
+            g_strcmp0(own, print) == 0 || was_shared(self->there.ledger, self->here.ledger, print);
         if (was_here && !is_due)
             copy_ledger_set(self->here.ledger, print, MARK_SHARED);
         else if (own == NULL)
             g_ptr_array_add(self->added, path);
-        else if (was_shared(self, self->there.ledger, own))
+        else if (was_shared(self->here.ledger, self->there.ledger, own))
             g_ptr_array_add(self->replaced, path);
         else
             warn_of_clash(self, path);
@@ -101,7 +101,7 @@ static void choose_deleted(const Pulling *self)
     for (g_hash_table_iter_init(&each, self->here.files);
          g_hash_table_iter_next(&each, &path, &print);) {
         if (!g_hash_table_contains(self->there.files, path) &&
-            was_shared(self, self->before_listing, print) &&
+            was_shared(self->here.ledger, self->before_listing, print) &&
             !copy_ledger_renews(self->before_listing, path) &&
             !copy_ledger_renews(self->there.ledger, path))
             g_ptr_array_add(self->deleted, path);

@@ -1,9 +1,10 @@
 """A path rule that has files copied between the zones."""
 
 import json
+import random
 import shutil
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 
 import pytest
 
@@ -19,7 +20,7 @@ from support.skepctl import skepctl
 def copying(lab, how):
     zone = lab.zones[0]
     rule = zone.api.call("GET", "/pathRules")["pathRules"][0]["ruleIdentity"]
-    assert skepctl(zone, "rules", "set-files", rule, how).json["files"] == how
+    assert skepctl(zone, "rules", "set-files", rule, how, "--json").json["files"] == how
     try:
         yield
     finally:
@@ -32,9 +33,18 @@ def folders(lab, db):
 
 
 @pytest.fixture
-def often(lab):
-    """Only for a lab with few tables, as each round lists every one."""
-    settings = {"skep.copy.interval.ms": "300"}
+def often(lab, db, tmp_path):
+    """Both zones compare `db` again and again, and find the other tests' folders absent."""
+    program = tmp_path / "rclone"
+    program.write_text(f"""#!/bin/sh
+        case "$1 $2" in
+        lsjson*/{db}.db/*) ;;
+        lsjson*) exit 3 ;;
+        esac
+        exec {shutil.which("rclone")} "$@"
+    """)
+    program.chmod(0o700)
+    settings = {"skep.rclone.program": str(program), "skep.copy.interval.ms": "300"}
     with reconfigured(lab, lab.zones[0], settings), reconfigured(lab, lab.zones[1], settings):
         yield
 
@@ -216,9 +226,7 @@ def test_an_overwrite_beside_a_rename_arrives_and_no_deleted_file_returns(lab, d
         with killed(lab, "zone2/host"):
             (here / "t/deleted").unlink()
             hive.rename(one, db, "t", "u")
-            renamed = one.get_partition(db, "parts", ["1"])
-            renamed.values = ["2"]
-            one.rename_partition(db, "parts", ["1"], renamed)
+            hive.rename_partition(one, db, "parts", "1", "2")
         assert sorted(heard()) == [("parts", "refresh"), ("t", "invalidate"), ("u", "invalidate")]
         for name in "u/same", "parts/p=2/same":
             hive.put_file(here / name, "other rows")
@@ -257,6 +265,86 @@ def test_copying_needs_separate_roots(lab):
     assert (answer.status, answer.json["error"][:6]) == (400, "files:")
 
 
+def test_a_blank_choice_does_not_turn_copying_off(lab):
+    zone = lab.zones[0]
+    rule = zone.api.call("GET", "/pathRules")["pathRules"][0]["ruleIdentity"]
+    assert send(zone, "PUT", f"/pathRules/{rule}/files", '{"files": ""}').status == 400
+
+
+class Tables:
+    """Writes as Hive does, with the same few file names, and knows what each zone should hold."""
+
+    def __init__(self, db, dice):
+        self.db, self.dice, self.writes = db, dice, 0
+        self.content = {}  # Table, partition, file name, text.
+
+    def files(self):
+        return {
+            f"{table}/p={day}/{name}": text
+            for table, days in self.content.items()
+            for day, files in days.items()
+            for name, text in files.items()
+        }
+
+    def change(self, client, folder):
+        table, other = self.dice.sample("abc", 2)
+        day, other_day = self.dice.sample("123", 2)
+        days, chance = self.content.get(table), self.dice.random()
+        if days is None:
+            hive.create(client, self.db, table, keys=["p"])
+            self.content[table] = {}
+        elif chance < 0.05:
+            client.drop_table(self.db, table, True)
+            del self.content[table]
+        elif chance < 0.25 and other not in self.content:
+            hive.rename(client, self.db, table, other)
+            self.content[other] = self.content.pop(table)
+        elif day in days and chance < 0.35:
+            client.drop_partition(self.db, table, [day], True)
+            del days[day]
+        elif day in days and chance < 0.55 and other_day not in days:
+            hive.rename_partition(client, self.db, table, day, other_day)
+            days[other_day] = days.pop(day)
+        else:
+            self.insert(client, table, day, folder / table / f"p={day}")
+
+    def insert(self, client, table, day, folder):
+        files = self.content[table].setdefault(day, {})
+        is_new = not files
+        if files and self.dice.random() < 0.6:
+            shutil.rmtree(folder)
+            files.clear()
+        self.writes += 1
+        name = f"000000_{len(files)}"
+        files[name] = "x" * self.writes
+        hive.put_file(folder / name, files[name])
+        if is_new:
+            client.add_partition(hive.partition(client.get_table(self.db, table), day))
+        else:
+            partition = client.get_partition(self.db, table, [day])
+            partition.parameters["write"] = str(self.writes)
+            client.alter_partition(self.db, table, partition)
+
+
+@pytest.mark.soak
+@pytest.mark.parametrize("seed", range(3))
+def test_mirrors_follow_overwrites_renames_and_outages(lab, db, folders, often, seed):
+    dice = random.Random(seed)
+    tables = Tables(db, dice)
+    with copying(lab, "mirror"):
+        for _ in range(12):
+            writer = dice.randrange(2)
+            with ExitStack() as stack:
+                if dice.random() < 0.4:
+                    stack.enter_context(killed(lab, f"zone{2 - writer}/host"))
+                client = stack.enter_context(lab.zones[writer].client())
+                for _ in range(dice.randrange(3, 12)):
+                    tables.change(client, folders[writer])
+            lab.settle(timeout=120)
+            wait_until(lambda at=folders[1 - writer]: hive.files(at) == tables.files(), "the files")
+            assert hive.files(folders[writer]) == tables.files()
+
+
 @pytest.mark.soak
 def test_copies_that_hang_or_fail_hold_up_only_their_tables(lab, db, one, two, folders, tmp_path):
     here, there = folders
@@ -278,6 +366,9 @@ def test_copies_that_hang_or_fail_hold_up_only_their_tables(lab, db, one, two, f
                 hive.create(one, db, name)
             wait_until(lambda: two.get_all_tables(db) == ["quick"], "the quick table")
             wait_until(lambda: lab.zones[1].api.status()["fileCopies"]["failing"], "the failure")
+            for command in "status", "doctor":
+                told = skepctl(lab.zones[1], command)
+                assert (told.code, "Failed to connect" in told.out) == (1, True)
             lab.zones[1].host.kill()
             hold.unlink()
             lab.start("zone2/host")

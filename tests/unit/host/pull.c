@@ -391,6 +391,18 @@ static void a_folder_that_leads_to_the_hosts_secrets_is_refused(void **state)
     expect(zones, "b/t/users", NULL);
 }
 
+static void a_file_that_came_just_before_a_crash_is_replaced(void **state)
+{
+    const Zones *zones = *state;
+    g_autofree char *came = g_build_filename(zones->folder->path, "b/t/f", NULL);
+    put(zones, "b/t/f", "1");
+    assert_int_equal(utime(came, &(struct utimbuf){1800000000, 1800000000}), 0);
+    put(zones, "b/_skep/ledgers/a/599c83a04aedc485a8e62fcd", "skep ledger 1\n? 1 1800000000 f\n");
+    put(zones, "a/t/f", "22");
+    pull_into(zones, "b", "copy", NULL);
+    expect(zones, "b/t/f", "22");
+}
+
 /* Format 1, as it is stored: the file "gone", of one byte and that time, was in both zones. */
 static void a_stored_ledger_is_obeyed_and_a_newer_one_refused(void **state)
 {
@@ -436,6 +448,7 @@ int main(void)
         TEST(a_file_that_became_a_folder_holds_nothing_up),
         TEST(a_folder_that_is_the_root_is_copied),
         TEST(a_folder_that_leads_to_the_hosts_secrets_is_refused),
+        TEST(a_file_that_came_just_before_a_crash_is_replaced),
         TEST(a_stored_ledger_is_obeyed_and_a_newer_one_refused),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
