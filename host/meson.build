@@ -42,6 +42,7 @@ host_core = declare_dependency(
     'files/rclone.c',
     'files/staging.c',
     'files/survey.c',
+    'files/third_zones.c',
     'files/zone_copy.c',
     'governance/atlas.c',
     'governance/atlas_archive.c',

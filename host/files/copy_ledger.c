@@ -18,13 +18,18 @@ static void take_line(void *argument, const char *line)
     int mark = line[0] != '\0' && line[1] == ' ' ? line[0] : MARK_NONE;
     if (g_str_has_prefix(line, TITLE))
         reading->is_newer = !g_str_equal(line, HEADING);
-    else if (mark == MARK_COMING || mark == MARK_SHARED || mark == MARK_RENEWED)
+    else if (mark == MARK_COMING || mark == MARK_HAD || mark == MARK_SHARED || mark == MARK_RENEWED)
         g_hash_table_insert(reading->ledger, g_strdup(line + 2), GINT_TO_POINTER(mark));
+}
+
+CopyLedger *copy_ledger_new(void)
+{
+    return g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
 }
 
 CopyLedger *copy_ledger_read(const Access *access, const char *path, GError **error)
 {
-    g_autoptr(CopyLedger) ledger = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    g_autoptr(CopyLedger) ledger = copy_ledger_new();
     Reading reading = {ledger, FALSE};
     RcloneResult result = {.take_output = take_line, .argument = &reading};
     gboolean is_read = access_run(access, (const char *[]){"cat", path, NULL}, &result, error) &&

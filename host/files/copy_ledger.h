@@ -10,6 +10,7 @@
 typedef enum {
     MARK_NONE,
     MARK_COMING = '?', /* Of a file's print: it may have been put in place here. */
+    MARK_HAD = '+',    /* This zone has had it; whether the other has is not known. */
     MARK_SHARED = '=', /* Both zones have had it. */
     /* Of a part: a repair made its object anew, so what it lacks was not deleted here. */
     MARK_RENEWED = '*',
@@ -19,6 +20,7 @@ typedef enum {
 typedef GHashTable CopyLedger;
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(CopyLedger, g_hash_table_unref)
 
+CopyLedger *copy_ledger_new(void);
 /* An absent one is empty. */
 CopyLedger *copy_ledger_read(const Access *access, const char *path, GError **error);
 gboolean copy_ledger_write(CopyLedger *ledger, Access *access, const char *path, GError **error);

@@ -1,5 +1,7 @@
 #include "host/files/landing.h"
 
+#include <unistd.h>
+
 #include "common/error.h"
 
 Landing landing_open(Access *access, const char *root, const char *path)
@@ -31,26 +33,46 @@ static char *choose(const Landing *landing, const Paths *paths, GError **error)
     return list != NULL ? g_strconcat("--files-from-raw=", list, NULL) : NULL;
 }
 
-static void count_line(void *count, const char *line G_GNUC_UNUSED)
+static gboolean clear_leftovers(const Landing *landing, Listing *staged, const Paths *wanted,
+                                GError **error)
 {
-    ++*(guint *)count;
+    g_autoptr(GHashTable) kept = g_hash_table_new(g_str_hash, g_str_equal);
+    for (guint i = 0; i < wanted->len; i++)
+        g_hash_table_add(kept, wanted->pdata[i]);
+    g_autoptr(Paths) leftovers = g_ptr_array_new();
+    GHashTableIter each;
+    gpointer path = NULL;
+    for (g_hash_table_iter_init(&each, staged); g_hash_table_iter_next(&each, &path, NULL);)
+        if (!g_hash_table_contains(kept, path))
+            g_ptr_array_add(leftovers, path);
+    return landing_unstage(landing, leftovers, error);
 }
 
-gboolean landing_stage(const Landing *landing, const char *source, const Paths *paths,
-                       GError **error)
+gboolean landing_stage(const Landing *landing, const char *source, Listing *listed,
+                       const Paths *paths, GError **error)
 {
     if (paths->len == 0)
         return TRUE;
     g_autofree char *chosen = choose(landing, paths, error);
+    if (chosen == NULL)
+        return FALSE;
     const char *copy[] = {"copy", source, landing->incoming, chosen, "--no-traverse", NULL};
-    /* rclone passes over a named file that is away. Marked as shared, it would look deleted. */
-    const char *list[] = {"lsf", landing->incoming, chosen, "--recursive", "--files-only", NULL};
-    guint came = 0;
-    RcloneResult result = {.take_output = count_line, .argument = &came};
-    return chosen != NULL && access_transfer(landing->access, copy, error) &&
-           access_run(landing->access, list, &result, error) &&
-           (came == paths->len ||
-            FAIL(error, "a file of %s went away before it was copied", source));
+    g_autoptr(GError) problem = NULL;
+    gboolean is_copied = access_transfer(landing->access, copy, &problem);
+    gboolean is_absent = FALSE;
+    g_autoptr(Listing) staged =
+        listing_read(landing->access, landing->incoming, NULL, &is_absent, error);
+    if (staged == NULL || !clear_leftovers(landing, staged, paths, error))
+        return FALSE;
+    if (!is_copied)
+        return FAIL(error, "%s", problem->message);
+    /* rclone passes over a file that is away. The ledger must name the very files that come. */
+    for (guint i = 0; i < paths->len; i++) {
+        const char *path = paths->pdata[i];
+        if (g_strcmp0(g_hash_table_lookup(staged, path), g_hash_table_lookup(listed, path)) != 0)
+            return FAIL(error, "%s/%s changed or went away before it was copied", source, path);
+    }
+    return TRUE;
 }
 
 gboolean landing_unstage(const Landing *landing, const Paths *paths, GError **error)
@@ -100,6 +122,11 @@ static gboolean move_in(const Landing *landing, const Paths *paths, gboolean rep
 
 gboolean landing_add(const Landing *landing, const Paths *paths, GError **error)
 {
+    /* No listing shows an empty folder that has a file's name. */
+    for (guint i = 0; landing->folder[0] == '/' && i < paths->len; i++) {
+        g_autofree char *place = g_build_path("/", landing->folder, paths->pdata[i], NULL);
+        rmdir(place);
+    }
     return move_in(landing, paths, FALSE, error);
 }
 

@@ -1,10 +1,10 @@
 /*
- * Moves files into and out of this zone's copy of a folder, and never over one of them. They come
+ * Moves files into and out of this zone's copy of a folder, and destroys none. They come
  * to another folder first, so that no reader and no zone sees a part of a file.
  */
 #pragma once
 
-#include "host/files/access.h"
+#include "host/files/listing.h"
 
 /* Of text that is borrowed, each below the folder and with no slash in front. */
 typedef GPtrArray Paths;
@@ -22,12 +22,13 @@ void landing_clear(Landing *landing);
 
 /* Each of these blocks, and does nothing if it has no paths. */
 
-gboolean landing_stage(const Landing *landing, const char *source, const Paths *paths,
-                       GError **error);
+/* Fails unless each file comes as `listed` has it. */
+gboolean landing_stage(const Landing *landing, const char *source, Listing *listed,
+                       const Paths *paths, GError **error);
 gboolean landing_unstage(const Landing *landing, const Paths *paths, GError **error);
 /* Puts staged files in place, but for those whose names are taken. */
 gboolean landing_add(const Landing *landing, const Paths *paths, GError **error);
 /* Puts staged files in place, and what was there in the trash. */
 gboolean landing_replace(const Landing *landing, const Paths *paths, GError **error);
-/* A file that was taken away there and put back here looks the same, so it goes to the trash. */
+/* To the trash, as a file that was taken away there and put back here looks the same. */
 gboolean landing_discard(const Landing *landing, const Paths *paths, GError **error);

@@ -29,7 +29,7 @@ struct LiveFiles {
     GMutex lock; /* Guards what follows, and every Fetch. */
     GCond changed;
     GHashTable *fetches; /* By the change's number. */
-    json_t *busy;        /* The request that is under way, for each folder. */
+    json_t *busy;        /* For each folder with a pull, whether it is a change's. */
     json_t *queued;      /* A set of sources that wait for a round's thread. */
     json_t *digests;     /* Pull.digest, for each source. */
     json_t *failures;    /* The last error, for each source that has one. */
@@ -81,19 +81,23 @@ static void announce_files(const LiveFiles *live, const json_t *request)
                     error->message);
 }
 
-/* A change waits for its folder; a round passes over one that is busy. FALSE to try again. */
+/*
+ * It waits for its folder, but a round passes over one that a change has. Were rounds to pass over
+ * each other, one zone's could always lose. FALSE to try again.
+ */
 static gboolean pull_in_turn(LiveFiles *live, json_t *request, gboolean is_for_change)
 {
     g_autofree char *folder = location_in(request, live->zone);
     g_autofree char *source = source_of(request);
     g_mutex_lock(&live->lock);
-    while (is_for_change && json_object_get(live->busy, folder) != NULL)
+    for (const json_t *holder = NULL; (holder = json_object_get(live->busy, folder)) != NULL &&
+                                      (is_for_change || json_is_false(holder));)
         g_cond_wait(&live->changed, &live->lock);
     if (json_object_get(live->busy, folder) != NULL || g_cancellable_is_cancelled(live->stop)) {
         g_mutex_unlock(&live->lock);
         return FALSE;
     }
-    json_object_set(live->busy, folder, request);
+    json_object_set_new(live->busy, folder, json_boolean(is_for_change));
     Clearance clearance = {live->engine, live->stop, request, is_for_change, NULL};
     Pull pull = {live->settings,
                  live->stop,

@@ -49,19 +49,25 @@ static GHashTable *find_completed(ZoneCopy *old, const Access *access, const jso
     return g_steal_pointer(&completed);
 }
 
-/* Only of its own zone does a ledger know whether a coming file has come. */
-static void carry(CopyLedger *from, gboolean is_own, CopyLedger *other, GHashTable *moves,
+/* What this zone's ledger can say of a file, given both. It cannot say that only the other had it.
+ */
+static Mark merge_marks(Mark own, Mark theirs)
+{
+    return theirs == MARK_SHARED || (theirs == MARK_HAD && own == MARK_HAD) ? MARK_SHARED : own;
+}
+
+static void carry(CopyLedger *prints, CopyLedger *own, CopyLedger *theirs, GHashTable *moves,
                   CopyLedger *to)
 {
     GHashTableIter each;
     gpointer print = NULL;
-    for (g_hash_table_iter_init(&each, from); g_hash_table_iter_next(&each, &print, NULL);) {
-        Mark mark = copy_ledger_mark(from, print);
-        if (mark != MARK_SHARED && !(mark == MARK_COMING && is_own))
+    for (g_hash_table_iter_init(&each, prints); g_hash_table_iter_next(&each, &print, NULL);) {
+        Mark mark = merge_marks(copy_ledger_mark(own, print), copy_ledger_mark(theirs, print));
+        if (mark == MARK_NONE || mark == MARK_RENEWED)
             continue;
         const char *path = print_path(print);
         const char *part = parts_find_holder(moves, path);
-        if (part == NULL || copy_ledger_renews(from, path) || copy_ledger_renews(other, path))
+        if (part == NULL || copy_ledger_renews(own, path) || copy_ledger_renews(theirs, path))
             continue;
         g_autofree char *moved = print_move(print, part, g_hash_table_lookup(moves, part));
         copy_ledger_set(to, moved, mark);
@@ -81,7 +87,7 @@ gboolean note_moves(Access *access, const char *zone, const json_t *request, GEr
         /* A zone that is lost must not stop the others' renames. */
         log_warning("Cannot read zone %s's ledger of %s, whose deleted files may come back: %s",
                     partner, old.folder, problem->message);
-        theirs.ledger = g_hash_table_ref(old.ledger);
+        theirs.ledger = copy_ledger_new();
     }
     if (g_hash_table_size(old.ledger) + g_hash_table_size(theirs.ledger) == 0)
         return TRUE;
@@ -89,7 +95,7 @@ gboolean note_moves(Access *access, const char *zone, const json_t *request, GEr
         find_completed(&old, access, json_object_get(request, "moves"), error);
     if (moves == NULL || !open_copy(&here, access, request, "path", zone, partner, error))
         return FALSE;
-    carry(old.ledger, TRUE, theirs.ledger, moves, here.ledger);
-    carry(theirs.ledger, FALSE, old.ledger, moves, here.ledger);
+    carry(old.ledger, old.ledger, theirs.ledger, moves, here.ledger);
+    carry(theirs.ledger, old.ledger, theirs.ledger, moves, here.ledger);
     return zone_copy_write_ledger(&here, access, error);
 }

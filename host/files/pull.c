@@ -8,6 +8,7 @@
 #include "host/files/landing.h"
 #include "host/files/notes.h"
 #include "host/files/parts.h"
+#include "host/files/third_zones.h"
 #include "host/files/zone_copy.h"
 
 typedef struct {
@@ -17,6 +18,7 @@ typedef struct {
     const json_t *parts;        /* Those that are listed, or NULL for the whole folder. */
     CopyLedger *before_listing; /* The other zone's, if its deletions are mirrored; or NULL. */
     Paths *added, *replaced, *deleted;
+    GPtrArray *common; /* The prints of the files that both zones now have. */
     Landing landing;
     gboolean is_partial; /* Some files were left out. */
 } Pulling;
@@ -29,6 +31,7 @@ static void pulling_clear(Pulling *self)
     g_ptr_array_unref(self->added);
     g_ptr_array_unref(self->replaced);
     g_ptr_array_unref(self->deleted);
+    g_ptr_array_unref(self->common);
     landing_clear(&self->landing);
     access_clear(&self->access);
 }
@@ -54,11 +57,19 @@ static GHashTable *find_new_parts(const json_t *request)
     return parts;
 }
 
-/* `holders` is the ledger of a zone that has the file, so that there a coming one has come. */
+/* Whether the other zone has had a file that the holder has, where a coming one has thus come. */
 static gboolean was_shared(CopyLedger *holders, CopyLedger *others, const char *print)
 {
-    return copy_ledger_mark(holders, print) != MARK_NONE ||
-           copy_ledger_mark(others, print) == MARK_SHARED;
+    Mark by_holder = copy_ledger_mark(holders, print);
+    Mark by_other = copy_ledger_mark(others, print);
+    return by_holder == MARK_SHARED || by_holder == MARK_COMING || by_other == MARK_SHARED ||
+           by_other == MARK_HAD;
+}
+
+/* rclone lists these under other names than it takes: bytes that are no UTF-8, and its escape. */
+static gboolean can_be_named(const char *path)
+{
+    return strstr(path, "\uFFFD") == NULL && strstr(path, "\u201B") == NULL;
 }
 
 static void warn_of_clash(const Pulling *self, const char *path)
@@ -82,8 +93,13 @@ static void choose_new(const Pulling *self)
                                           copy_ledger_renews(self->here.ledger, path));
         gboolean was_here =
             g_strcmp0(own, print) == 0 || was_shared(self->there.ledger, self->here.ledger, print);
+        if (g_strcmp0(own, print) == 0)
+            g_ptr_array_add(self->common, print);
         if (was_here && !is_due)
             copy_ledger_set(self->here.ledger, print, MARK_SHARED);
+        else if (!can_be_named(path))
+            log_warning("%s/%s is not copied, as rclone cannot take its name", self->there.folder,
+                        (const char *)path);
         else if (own == NULL)
             g_ptr_array_add(self->added, path);
         else if (was_shared(self->here.ledger, self->there.ledger, own))
@@ -185,6 +201,10 @@ static gboolean leave_out_rewritten(Pulling *self, GError **error)
         return FALSE;
     g_autoptr(Paths) taken = g_ptr_array_new();
     take_rewritten(self->added, self->there.files, found, taken);
+    /* One that does not show, as below a link, must not look deleted here. */
+    for (guint i = self->added->len; i-- > 0;)
+        if (!g_hash_table_contains(found, self->added->pdata[i]))
+            g_ptr_array_remove_index_fast(self->added, i);
     take_rewritten(self->replaced, self->here.files, found, taken);
     set_marks(self, self->there.files, taken, MARK_NONE);
     for (guint i = 0; i < taken->len; i++)
@@ -200,23 +220,26 @@ static gboolean has_work(const Pulling *self)
     return self->added->len + self->replaced->len + self->deleted->len > 0;
 }
 
-static void mark_arrivals(const Pulling *self, Mark mark)
+static void note_arrivals(const Pulling *self, const Paths *paths)
 {
-    set_marks(self, self->there.files, self->added, mark);
-    set_marks(self, self->there.files, self->replaced, mark);
+    set_marks(self, self->there.files, paths, MARK_SHARED);
+    for (guint i = 0; i < paths->len; i++)
+        g_ptr_array_add(self->common, g_hash_table_lookup(self->there.files, paths->pdata[i]));
 }
 
 static gboolean land(Pulling *self, GError **error)
 {
     const Landing *landing = &self->landing;
     self->pull->may_have_changed = TRUE;
-    mark_arrivals(self, MARK_COMING);
+    set_marks(self, self->there.files, self->added, MARK_COMING);
+    set_marks(self, self->there.files, self->replaced, MARK_COMING);
     if (!zone_copy_write_ledger(&self->here, &self->access, error) ||
         !landing_add(landing, self->added, error) || !leave_out_rewritten(self, error) ||
         !landing_replace(landing, self->replaced, error) ||
         !landing_discard(landing, self->deleted, error))
         return FALSE;
-    mark_arrivals(self, MARK_SHARED);
+    note_arrivals(self, self->added);
+    note_arrivals(self, self->replaced);
     set_marks(self, self->here.files, self->deleted, MARK_NONE);
     return TRUE;
 }
@@ -229,7 +252,8 @@ static gboolean update_folder(Pulling *self, GError **error)
     g_autoptr(Paths) wanted = g_ptr_array_copy(self->added, NULL, NULL);
     g_ptr_array_extend(wanted, self->replaced, NULL, NULL);
     g_autoptr(GError) problem = NULL;
-    gboolean is_staged = landing_stage(&self->landing, self->there.folder, wanted, &problem);
+    gboolean is_staged =
+        landing_stage(&self->landing, self->there.folder, self->there.files, wanted, &problem);
     if (!leave_out_displaced(self, error))
         return FALSE;
     if (!is_staged && self->added->len + self->replaced->len > 0)
@@ -251,7 +275,9 @@ static gboolean reconcile(Pulling *self, GError **error)
         return FALSE;
     if (self->parts == NULL && !self->is_partial)
         copy_ledger_prune(self->here.ledger, self->here.files, self->there.files);
-    return zone_copy_write_ledger(&self->here, &self->access, error);
+    return zone_copy_write_ledger(&self->here, &self->access, error) &&
+           third_zones_note(&self->access, self->pull->zone, self->pull->request, self->common,
+                            error);
 }
 
 /* A folder with no files at all may have been moved, or not be mounted, so nothing is deleted. */
@@ -302,7 +328,8 @@ gboolean pull_files(Pull *pull, GError **error)
                             .parts = listing_narrow(json_object_get(request, "within")),
                             .added = g_ptr_array_new(),
                             .replaced = g_ptr_array_new(),
-                            .deleted = g_ptr_array_new()};
+                            .deleted = g_ptr_array_new(),
+                            .common = g_ptr_array_new()};
     gboolean has_moves = json_object_get(request, "moves") != NULL;
     if (has_moves || member_flag(request, "isRepair")) {
         g_clear_pointer(&pull->digest, g_free);

@@ -85,7 +85,8 @@ gboolean rclone_run(const Settings *settings, const char *const *arguments, GCan
     g_strv_builder_addv(builder, (const char **)arguments);
     g_strv_builder_add_many(builder, "--config", config, "--ask-password=false", "--use-json-log",
                             "--stats=1000h", "--stats-log-level=NOTICE", "--retries=2",
-                            "--low-level-retries=3", "--contimeout=10s", NULL);
+                            "--low-level-retries=3", "--contimeout=10s",
+                            "--no-unicode-normalization", NULL);
     g_auto(GStrv) argv = g_strv_builder_end(builder);
     g_auto(GStrv) environment = make_environment();
     Reading reading = {result != NULL ? result : &(RcloneResult){0}, NULL, FALSE};

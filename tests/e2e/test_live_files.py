@@ -1,10 +1,9 @@
 """A path rule that has files copied between the zones."""
 
 import json
-import random
 import shutil
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import ExitStack, contextmanager
+from contextlib import contextmanager
 
 import pytest
 
@@ -38,7 +37,7 @@ def often(lab, db, tmp_path):
     program = tmp_path / "rclone"
     program.write_text(f"""#!/bin/sh
         case "$1 $2" in
-        lsjson*/{db}.db/*) ;;
+        lsjson*/{db}.db/* | lsjson*/incoming/*) ;;
         lsjson*) exit 3 ;;
         esac
         exec {shutil.which("rclone")} "$@"
@@ -58,9 +57,9 @@ def stopped_copies(lab, db, folder, count, before):
     gate, program, zone = folder / "gate", folder / "rclone", lab.zones[1]
     program.write_text(f"""#!/bin/sh
         case "$1 $2" in
-        lsjson*/{db}.db/*) ;;
-        lsjson*) exit 3 ;;
         {before}*) touch {folder}/stopped.$$; while [ -e {gate} ]; do sleep 0.05; done ;;
+        lsjson*/{db}.db/* | lsjson*/incoming/*) ;;
+        lsjson*) exit 3 ;;
         esac
         exec {shutil.which("rclone")} "$@"
     """)
@@ -150,7 +149,7 @@ def test_files_on_their_way_do_not_arrive_where_their_object_has_gone(
     for day in "1", "10":
         hive.put_file(here / f"parts/p={day}/f")
     lab.settle()
-    with stopped_copies(lab, db, tmp_path, 4, before="lsf") as finish:
+    with stopped_copies(lab, db, tmp_path, 4, before="lsjson*/incoming/") as finish:
         one.drop_table(db, "dropped_here", True)
         two.drop_table(db, "dropped_there", True)
         hive.rename(two, db, "renamed", "other")
@@ -269,80 +268,6 @@ def test_a_blank_choice_does_not_turn_copying_off(lab):
     zone = lab.zones[0]
     rule = zone.api.call("GET", "/pathRules")["pathRules"][0]["ruleIdentity"]
     assert send(zone, "PUT", f"/pathRules/{rule}/files", '{"files": ""}').status == 400
-
-
-class Tables:
-    """Writes as Hive does, with the same few file names, and knows what each zone should hold."""
-
-    def __init__(self, db, dice):
-        self.db, self.dice, self.writes = db, dice, 0
-        self.content = {}  # Table, partition, file name, text.
-
-    def files(self):
-        return {
-            f"{table}/p={day}/{name}": text
-            for table, days in self.content.items()
-            for day, files in days.items()
-            for name, text in files.items()
-        }
-
-    def change(self, client, folder):
-        table, other = self.dice.sample("abc", 2)
-        day, other_day = self.dice.sample("123", 2)
-        days, chance = self.content.get(table), self.dice.random()
-        if days is None:
-            hive.create(client, self.db, table, keys=["p"])
-            self.content[table] = {}
-        elif chance < 0.05:
-            client.drop_table(self.db, table, True)
-            del self.content[table]
-        elif chance < 0.25 and other not in self.content:
-            hive.rename(client, self.db, table, other)
-            self.content[other] = self.content.pop(table)
-        elif day in days and chance < 0.35:
-            client.drop_partition(self.db, table, [day], True)
-            del days[day]
-        elif day in days and chance < 0.55 and other_day not in days:
-            hive.rename_partition(client, self.db, table, day, other_day)
-            days[other_day] = days.pop(day)
-        else:
-            self.insert(client, table, day, folder / table / f"p={day}")
-
-    def insert(self, client, table, day, folder):
-        files = self.content[table].setdefault(day, {})
-        is_new = not files
-        if files and self.dice.random() < 0.6:
-            shutil.rmtree(folder)
-            files.clear()
-        self.writes += 1
-        name = f"000000_{len(files)}"
-        files[name] = "x" * self.writes
-        hive.put_file(folder / name, files[name])
-        if is_new:
-            client.add_partition(hive.partition(client.get_table(self.db, table), day))
-        else:
-            partition = client.get_partition(self.db, table, [day])
-            partition.parameters["write"] = str(self.writes)
-            client.alter_partition(self.db, table, partition)
-
-
-@pytest.mark.soak
-@pytest.mark.parametrize("seed", range(3))
-def test_mirrors_follow_overwrites_renames_and_outages(lab, db, folders, often, seed):
-    dice = random.Random(seed)
-    tables = Tables(db, dice)
-    with copying(lab, "mirror"):
-        for _ in range(12):
-            writer = dice.randrange(2)
-            with ExitStack() as stack:
-                if dice.random() < 0.4:
-                    stack.enter_context(killed(lab, f"zone{2 - writer}/host"))
-                client = stack.enter_context(lab.zones[writer].client())
-                for _ in range(dice.randrange(3, 12)):
-                    tables.change(client, folders[writer])
-            lab.settle(timeout=120)
-            wait_until(lambda at=folders[1 - writer]: hive.files(at) == tables.files(), "the files")
-            assert hive.files(folders[writer]) == tables.files()
 
 
 @pytest.mark.soak

@@ -16,3 +16,5 @@ endforeach
 
 # The end-to-end tests run it, as they have an etcd.
 executable('etcd-order', 'etcd.c', dependencies: host_tests)
+# Likewise, as they have an S3 server.
+executable('pull-once', 'pull_once.c', dependencies: host_core)

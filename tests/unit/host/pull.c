@@ -19,6 +19,7 @@ typedef struct {
     Settings *settings;
     const char *displaced; /* A part of the folder, or NULL. */
     const char *written;   /* A file that a client writes during the copy, or NULL. */
+    gboolean has_third;    /* Zone c. */
 } Zones;
 
 static void put(const Zones *zones, const char *name, const char *text)
@@ -64,6 +65,9 @@ static gboolean try_request(const Zones *zones, const char *zone, const char *fi
                   "files", files, "roots", "a", json_sprintf("file:%s/a", zones->folder->path), "b",
                   json_sprintf("file:%s/b", zones->folder->path));
     json_object_update_new(request, more);
+    if (zones->has_third)
+        json_object_set_new(json_object_get(json_object_get(request, "rule"), "roots"), "c",
+                            json_sprintf("file:%s/c", zones->folder->path));
     Pull pull = {zones->settings,         NULL, zone, request, .find_displaced = find_displaced,
                  .context = (void *)zones};
     gboolean is_pulled = pull_files(&pull, error);
@@ -137,32 +141,114 @@ static void a_mirror_deletes_what_both_had_within_the_part_that_is_asked_for(voi
     expect(zones, "b/t/q/new", NULL);
 }
 
-static void a_file_that_is_away_during_its_copy_comes_later(void **state)
+/* Has b pull with these shell commands in the place of rclone's copy, which must then fail. */
+static void fail_to_pull(const Zones *zones, const char *copying)
 {
-    const Zones *zones = *state;
     const char *home = zones->folder->path;
-    g_autofree char *program = g_build_filename(home, "hiding", NULL);
-    g_autofree char *site = g_build_filename(home, "hiding.xml", NULL);
-    g_autofree char *script =
-        g_strdup_printf("#!/bin/sh\ncd %s\n[ $1 = copy ] || exec rclone \"$@\"\n"
-                        "mv a/t/shy . && rclone \"$@\" && mv shy a/t/\n",
-                        home);
+    g_autofree char *program = g_build_filename(home, "meddling", NULL);
+    g_autofree char *site = g_build_filename(home, "meddling.xml", NULL);
+    g_autofree char *script = g_strdup_printf(
+        "#!/bin/sh\ncd %s\n[ $1 = copy ] || exec rclone \"$@\"\n%s\n", home, copying);
     g_autofree char *xml =
         g_strdup_printf("<configuration><property><name>skep.rclone.program</name>"
                         "<value>%s</value></property></configuration>",
                         program);
     assert_true(g_file_set_contents_full(program, script, -1, 0, 0700, NULL));
-    put(zones, "hiding.xml", xml);
-    put(zones, "a/t/shy", "1");
-    put(zones, "a/t/other", "2");
-
-    g_autoptr(Settings) hiding = settings_load(site, NULL);
-    assert_false(try_request(&(Zones){.folder = zones->folder, .settings = hiding}, "b", "mirror",
+    put(zones, "meddling.xml", xml);
+    g_autoptr(Settings) meddling = settings_load(site, NULL);
+    assert_false(try_request(&(Zones){.folder = zones->folder, .settings = meddling}, "b", "mirror",
                              NULL, NULL));
+}
+
+static void a_file_that_is_away_during_its_copy_comes_later(void **state)
+{
+    const Zones *zones = *state;
+    put(zones, "a/t/shy", "1");
+    for (int i = 0; i < 2; i++) { /* Alone, and beside one that comes. */
+        fail_to_pull(zones, "mv a/t/shy . && rclone \"$@\" && mv shy a/t/");
+        put(zones, "a/t/other", "2");
+    }
     pull_into(zones, "b", "mirror", NULL);
     pull_into(zones, "a", "mirror", NULL);
     expect(zones, "a/t/shy", "1");
     expect(zones, "b/t/shy", "1");
+}
+
+static void a_file_that_is_overwritten_during_its_copy_is_followed(void **state)
+{
+    const Zones *zones = *state;
+    put(zones, "a/t/f", "1");
+    fail_to_pull(zones, "printf 22 > a/t/f && rclone \"$@\"");
+    put(zones, "a/t/f", "333");
+    pull_into(zones, "b", "mirror", NULL);
+    expect(zones, "b/t/f", "333");
+}
+
+static void a_file_that_lands_below_a_link_does_not_look_deleted(void **state)
+{
+    const Zones *zones = *state;
+    g_autofree char *link = g_build_filename(zones->folder->path, "b/t/p=1", NULL);
+    put(zones, "disk/other", "1");
+    put(zones, "b/t/own", "1");
+    put(zones, "a/t/p=1/f", "1");
+    assert_int_equal(symlink("../../disk", link), 0);
+    pull_into(zones, "b", "mirror", NULL);
+    pull_into(zones, "a", "mirror", NULL);
+    expect(zones, "a/t/p=1/f", "1");
+}
+
+static void odd_names_hold_nothing_up(void **state)
+{
+    const Zones *zones = *state;
+    const char *const copied[] = {"caf\u00e9", "cafe\u0301", "{\"stats\":1}", "tab\t"};
+    put(zones, "a/t/caf\xe9", "1");
+    put(zones, "a/t/\u201Bq", "1");
+    for (size_t i = 0; i < G_N_ELEMENTS(copied); i++) {
+        g_autofree char *name = g_strconcat("a/t/", copied[i], NULL);
+        put(zones, name, copied[i]);
+    }
+    pull_into(zones, "b", "mirror", NULL);
+    pull_into(zones, "a", "mirror", NULL);
+    for (size_t i = 0; i < G_N_ELEMENTS(copied); i++) {
+        g_autofree char *name = g_strconcat("b/t/", copied[i], NULL);
+        expect(zones, name, copied[i]);
+    }
+    expect(zones, "a/t/\u201Bq", "1");
+}
+
+/* Such as "ba": b pulls from a. */
+static void pull_in_pairs(const Zones *zones, const char *files, const char *pairs)
+{
+    for (; *pairs != '\0'; pairs += pairs[2] == ' ' ? 3 : 2)
+        pull_with(zones, (const char[]){pairs[0], '\0'}, files,
+                  json_pack("{ss#}", "zone", pairs + 1, 1));
+}
+
+static void an_overwrite_reaches_a_zone_that_had_the_files_from_a_third(void **state)
+{
+    Zones *zones = *state;
+    zones->has_third = TRUE;
+    put(zones, "a/t/deleted", "1");
+    put(zones, "a/t/same", "1");
+    pull_in_pairs(zones, "mirror", "ba ca");
+    folder_remove(zones->folder, "b/t/deleted", NULL);
+    put(zones, "b/t/same", "22");
+    pull_in_pairs(zones, "mirror", "bc cb");
+    expect(zones, "b/t/deleted", NULL);
+    expect(zones, "c/t/deleted", NULL);
+    expect(zones, "c/t/same", "22");
+}
+
+static void a_deleted_file_does_not_return_by_way_of_a_third_zone(void **state)
+{
+    Zones *zones = *state;
+    zones->has_third = TRUE;
+    put(zones, "a/t/deleted", "1");
+    pull_in_pairs(zones, "copy", "ba");
+    folder_remove(zones->folder, "a/t/deleted", NULL);
+    pull_in_pairs(zones, "copy", "cb ac");
+    expect(zones, "c/t/deleted", "1");
+    expect(zones, "a/t/deleted", NULL);
 }
 
 static void a_displaced_part_is_left_alone_until_a_later_pull(void **state)
@@ -353,6 +439,12 @@ static void a_file_that_became_a_folder_holds_nothing_up(void **state)
     pull_into(zones, "b", "mirror", NULL);
     expect(zones, "b/t/x/part", "2");
     expect(zones, "b/t/y/part", "3");
+
+    folder_remove(zones->folder, "a/t/x", NULL);
+    put(zones, "a/t/x", "55");
+    pull_into(zones, "b", "mirror", NULL);
+    pull_into(zones, "b", "mirror", NULL);
+    expect(zones, "b/t/x", "55");
 }
 
 static void a_folder_that_is_the_root_is_copied(void **state)
@@ -437,6 +529,11 @@ int main(void)
         TEST(files_flow_both_ways_and_no_deleted_one_returns),
         TEST(a_mirror_deletes_what_both_had_within_the_part_that_is_asked_for),
         TEST(a_file_that_is_away_during_its_copy_comes_later),
+        TEST(a_file_that_is_overwritten_during_its_copy_is_followed),
+        TEST(a_file_that_lands_below_a_link_does_not_look_deleted),
+        TEST(odd_names_hold_nothing_up),
+        TEST(an_overwrite_reaches_a_zone_that_had_the_files_from_a_third),
+        TEST(a_deleted_file_does_not_return_by_way_of_a_third_zone),
         TEST(a_displaced_part_is_left_alone_until_a_later_pull),
         TEST(a_file_that_a_client_writes_during_the_copy_stays),
         TEST(the_trash_keeps_every_file_of_one_name),
