@@ -33,6 +33,18 @@ static char *choose(const Landing *landing, const Paths *paths, GError **error)
     return list != NULL ? g_strconcat("--files-from-raw=", list, NULL) : NULL;
 }
 
+Listing *landing_list_staged(const Landing *landing, GError **error)
+{
+    gboolean is_absent = FALSE;
+    return listing_read(landing->access, landing->incoming, NULL, &is_absent, error);
+}
+
+gboolean landing_hides(const Landing *landing, const char *path)
+{
+    g_autofree char *place = g_build_path("/", landing->folder, path, NULL);
+    return place[0] == '/' && g_file_test(place, G_FILE_TEST_EXISTS);
+}
+
 static gboolean clear_leftovers(const Landing *landing, Listing *staged, const Paths *wanted,
                                 GError **error)
 {
@@ -59,9 +71,7 @@ gboolean landing_stage(const Landing *landing, const char *source, Listing *list
     const char *copy[] = {"copy", source, landing->incoming, chosen, "--no-traverse", NULL};
     g_autoptr(GError) problem = NULL;
     gboolean is_copied = access_transfer(landing->access, copy, &problem);
-    gboolean is_absent = FALSE;
-    g_autoptr(Listing) staged =
-        listing_read(landing->access, landing->incoming, NULL, &is_absent, error);
+    g_autoptr(Listing) staged = landing_list_staged(landing, error);
     if (staged == NULL || !clear_leftovers(landing, staged, paths, error))
         return FALSE;
     if (!is_copied)

@@ -20,6 +20,11 @@ typedef struct {
 Landing landing_open(Access *access, const char *root, const char *path);
 void landing_clear(Landing *landing);
 
+/* Blocks. */
+Listing *landing_list_staged(const Landing *landing, GError **error);
+/* Whether a file that no listing shows is there all the same, below a link. */
+gboolean landing_hides(const Landing *landing, const char *path);
+
 /* Each of these blocks, and does nothing if it has no paths. */
 
 /* Fails unless each file comes as `listed` has it. */

@@ -21,6 +21,7 @@ typedef struct {
     GPtrArray *common; /* The prints of the files that both zones now have. */
     Landing landing;
     gboolean is_partial; /* Some files were left out. */
+    gboolean has_clash;
 } Pulling;
 
 static void pulling_clear(Pulling *self)
@@ -72,14 +73,15 @@ static gboolean can_be_named(const char *path)
     return strstr(path, "\uFFFD") == NULL && strstr(path, "\u201B") == NULL;
 }
 
-static void warn_of_clash(const Pulling *self, const char *path)
+static void note_clash(Pulling *self, const char *path)
 {
+    self->has_clash = TRUE;
     log_warning("%s/%s was written both here and in zone %s. Each keeps its own", self->here.folder,
                 path, member_text(self->pull->request, "zone"));
 }
 
 /* A file is replaced only if the other zone had that very one, and so has written over it. */
-static void choose_new(const Pulling *self)
+static void choose_new(Pulling *self)
 {
     g_autoptr(GHashTable) new_parts = find_new_parts(self->pull->request);
     GHashTableIter each;
@@ -105,7 +107,7 @@ static void choose_new(const Pulling *self)
         else if (was_shared(self->here.ledger, self->there.ledger, own))
             g_ptr_array_add(self->replaced, path);
         else
-            warn_of_clash(self, path);
+            note_clash(self, path);
     }
 }
 
@@ -150,7 +152,7 @@ static void leave_out_blocked(Pulling *self)
         if (self->deleted->len > 0) /* Then the way may be clear next time. */
             self->is_partial = TRUE;
         else
-            warn_of_clash(self, path);
+            note_clash(self, path);
     }
 }
 
@@ -191,24 +193,38 @@ static void take_rewritten(Paths *paths, Listing *expected, Listing *found, Path
     }
 }
 
+/* One that is missing or other now was either never put in place, or is a client's doing. */
+static gboolean take_unplaced(const Pulling *self, Listing *found, Paths *taken, GError **error)
+{
+    g_autoptr(Listing) staged = NULL;
+    for (guint i = self->added->len; i-- > 0;) {
+        const char *path = self->added->pdata[i];
+        const char *print = g_hash_table_lookup(found, path);
+        if (g_strcmp0(print, g_hash_table_lookup(self->there.files, path)) == 0)
+            continue;
+        if (staged == NULL && (staged = landing_list_staged(&self->landing, error)) == NULL)
+            return FALSE;
+        if (print == NULL && landing_hides(&self->landing, path))
+            g_ptr_array_remove_index_fast(self->added, i); /* Shared, it would look deleted. */
+        else if (g_hash_table_contains(staged, path))
+            g_ptr_array_add(taken, g_ptr_array_remove_index_fast(self->added, i));
+    }
+    return TRUE;
+}
+
 /* Nothing holds back this zone's clients, whose files often have the same names as the others'. */
 static gboolean leave_out_rewritten(Pulling *self, GError **error)
 {
     gboolean is_absent = FALSE;
     g_autoptr(Listing) found =
         listing_read(&self->access, self->here.folder, self->parts, &is_absent, error);
-    if (found == NULL)
-        return FALSE;
     g_autoptr(Paths) taken = g_ptr_array_new();
-    take_rewritten(self->added, self->there.files, found, taken);
-    /* One that does not show, as below a link, must not look deleted here. */
-    for (guint i = self->added->len; i-- > 0;)
-        if (!g_hash_table_contains(found, self->added->pdata[i]))
-            g_ptr_array_remove_index_fast(self->added, i);
+    if (found == NULL || !take_unplaced(self, found, taken, error))
+        return FALSE;
     take_rewritten(self->replaced, self->here.files, found, taken);
     set_marks(self, self->there.files, taken, MARK_NONE);
     for (guint i = 0; i < taken->len; i++)
-        warn_of_clash(self, taken->pdata[i]);
+        note_clash(self, taken->pdata[i]);
     take_rewritten(self->deleted, self->here.files, found, taken);
     return leave_out(self, taken, error);
 }
@@ -295,6 +311,15 @@ static gboolean reconcile_with_nothing(Pulling *self, GError **error)
     return zone_copy_write_ledger(&self->here, &self->access, error);
 }
 
+/* A clash gets a second look, as the other zone may have been about to mark the file. */
+static void remember_digest(const Pulling *self, const char *digest)
+{
+    g_autofree char *last = self->pull->digest;
+    g_autofree char *doubted = digest != NULL ? g_strconcat(digest, " clash", NULL) : NULL;
+    self->pull->digest =
+        g_strdup(self->has_clash && g_strcmp0(last, doubted) != 0 ? doubted : digest);
+}
+
 static gboolean fetch(Pulling *self, GError **error)
 {
     Pull *pull = self->pull;
@@ -315,8 +340,7 @@ static gboolean fetch(Pulling *self, GError **error)
     gboolean has_files = g_hash_table_size(self->there.files) > 0;
     if (!is_known && !(has_files ? reconcile : reconcile_with_nothing)(self, error))
         return FALSE;
-    g_free(pull->digest);
-    pull->digest = self->is_partial ? NULL : g_steal_pointer(&digest);
+    remember_digest(self, self->is_partial ? NULL : digest);
     return TRUE;
 }
 

@@ -141,14 +141,14 @@ static void a_mirror_deletes_what_both_had_within_the_part_that_is_asked_for(voi
     expect(zones, "b/t/q/new", NULL);
 }
 
-/* Has b pull with these shell commands in the place of rclone's copy, which must then fail. */
-static void fail_to_pull(const Zones *zones, const char *copying)
+/* Has b pull with a shell's `words` in the place of one of rclone's commands. */
+static gboolean meddle(const Zones *zones, const char *command, const char *words)
 {
     const char *home = zones->folder->path;
     g_autofree char *program = g_build_filename(home, "meddling", NULL);
     g_autofree char *site = g_build_filename(home, "meddling.xml", NULL);
     g_autofree char *script = g_strdup_printf(
-        "#!/bin/sh\ncd %s\n[ $1 = copy ] || exec rclone \"$@\"\n%s\n", home, copying);
+        "#!/bin/sh\ncd %s\n[ $1 = %s ] || exec rclone \"$@\"\n%s\n", home, command, words);
     g_autofree char *xml =
         g_strdup_printf("<configuration><property><name>skep.rclone.program</name>"
                         "<value>%s</value></property></configuration>",
@@ -156,8 +156,8 @@ static void fail_to_pull(const Zones *zones, const char *copying)
     assert_true(g_file_set_contents_full(program, script, -1, 0, 0700, NULL));
     put(zones, "meddling.xml", xml);
     g_autoptr(Settings) meddling = settings_load(site, NULL);
-    assert_false(try_request(&(Zones){.folder = zones->folder, .settings = meddling}, "b", "mirror",
-                             NULL, NULL));
+    return try_request(&(Zones){.folder = zones->folder, .settings = meddling}, "b", "mirror", NULL,
+                       NULL);
 }
 
 static void a_file_that_is_away_during_its_copy_comes_later(void **state)
@@ -165,7 +165,7 @@ static void a_file_that_is_away_during_its_copy_comes_later(void **state)
     const Zones *zones = *state;
     put(zones, "a/t/shy", "1");
     for (int i = 0; i < 2; i++) { /* Alone, and beside one that comes. */
-        fail_to_pull(zones, "mv a/t/shy . && rclone \"$@\" && mv shy a/t/");
+        assert_false(meddle(zones, "copy", "mv a/t/shy . && rclone \"$@\" && mv shy a/t/"));
         put(zones, "a/t/other", "2");
     }
     pull_into(zones, "b", "mirror", NULL);
@@ -178,10 +178,22 @@ static void a_file_that_is_overwritten_during_its_copy_is_followed(void **state)
 {
     const Zones *zones = *state;
     put(zones, "a/t/f", "1");
-    fail_to_pull(zones, "printf 22 > a/t/f && rclone \"$@\"");
+    assert_false(meddle(zones, "copy", "printf 22 > a/t/f && rclone \"$@\""));
     put(zones, "a/t/f", "333");
     pull_into(zones, "b", "mirror", NULL);
     expect(zones, "b/t/f", "333");
+}
+
+static void a_file_that_a_client_changes_as_it_lands_was_shared(void **state)
+{
+    const Zones *zones = *state;
+    put(zones, "a/t/overwritten", "1");
+    put(zones, "a/t/deleted", "1");
+    assert_true(
+        meddle(zones, "move", "rclone \"$@\" && printf 22 > b/t/overwritten && rm b/t/deleted"));
+    pull_into(zones, "a", "mirror", NULL);
+    expect(zones, "a/t/overwritten", "22");
+    expect(zones, "a/t/deleted", NULL);
 }
 
 static void a_file_that_lands_below_a_link_does_not_look_deleted(void **state)
@@ -530,6 +542,7 @@ int main(void)
         TEST(a_mirror_deletes_what_both_had_within_the_part_that_is_asked_for),
         TEST(a_file_that_is_away_during_its_copy_comes_later),
         TEST(a_file_that_is_overwritten_during_its_copy_is_followed),
+        TEST(a_file_that_a_client_changes_as_it_lands_was_shared),
         TEST(a_file_that_lands_below_a_link_does_not_look_deleted),
         TEST(odd_names_hold_nothing_up),
         TEST(an_overwrite_reaches_a_zone_that_had_the_files_from_a_third),
