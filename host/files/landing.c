@@ -76,11 +76,12 @@ gboolean landing_stage(const Landing *landing, const char *source, Listing *list
         return FALSE;
     if (!is_copied)
         return FAIL(error, "%s", problem->message);
-    /* rclone passes over a file that is away. The ledger must name the very files that come. */
     for (guint i = 0; i < paths->len; i++) {
         const char *path = paths->pdata[i];
-        if (g_strcmp0(g_hash_table_lookup(staged, path), g_hash_table_lookup(listed, path)) != 0)
-            return FAIL(error, "%s/%s changed or went away before it was copied", source, path);
+        const char *print = g_hash_table_lookup(staged, path);
+        if (print == NULL) /* rclone passes over it. Marked as shared, it would look deleted. */
+            return FAIL(error, "%s/%s went away before it was copied", source, path);
+        g_hash_table_insert(listed, g_strdup(path), g_strdup(print));
     }
     return TRUE;
 }

@@ -27,7 +27,7 @@ gboolean landing_hides(const Landing *landing, const char *path);
 
 /* Each of these blocks, and does nothing if it has no paths. */
 
-/* Fails unless each file comes as `listed` has it. */
+/* Puts the prints of what came into `listed`, the source's: a file may have changed since. */
 gboolean landing_stage(const Landing *landing, const char *source, Listing *listed,
                        const Paths *paths, GError **error);
 gboolean landing_unstage(const Landing *landing, const Paths *paths, GError **error);

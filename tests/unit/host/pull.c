@@ -178,7 +178,8 @@ static void a_file_that_is_overwritten_during_its_copy_is_followed(void **state)
 {
     const Zones *zones = *state;
     put(zones, "a/t/f", "1");
-    assert_false(meddle(zones, "copy", "printf 22 > a/t/f && rclone \"$@\""));
+    assert_true(meddle(zones, "copy", "printf 22 > a/t/f && rclone \"$@\""));
+    expect(zones, "b/t/f", "22");
     put(zones, "a/t/f", "333");
     pull_into(zones, "b", "mirror", NULL);
     expect(zones, "b/t/f", "333");
