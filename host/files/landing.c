@@ -35,8 +35,7 @@ static char *choose(const Landing *landing, const Paths *paths, GError **error)
 
 Listing *landing_list_staged(const Landing *landing, GError **error)
 {
-    gboolean is_absent = FALSE;
-    return listing_read(landing->access, landing->incoming, NULL, &is_absent, error);
+    return listing_read(landing->access, landing->incoming, NULL, NULL, error);
 }
 
 gboolean landing_hides(const Landing *landing, const char *path)

@@ -63,7 +63,8 @@ Listing *listing_read(const Access *access, const char *folder, const json_t *pa
     RcloneResult result = {.take_output = take_file, .argument = &reading};
     gboolean is_read = access_run(access, (const char *const *)arguments, &result, error) &&
                        (!reading.is_garbled || FAIL(error, "rclone's listing cannot be read"));
-    *is_absent = result.found_nothing;
+    if (is_absent != NULL)
+        *is_absent = result.found_nothing;
     return is_read ? g_steal_pointer(&files) : NULL;
 }
 

@@ -11,7 +11,7 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Listing, g_hash_table_unref)
 
 /* Those parts, or NULL if to list the whole folder is quicker. */
 const json_t *listing_narrow(const json_t *parts);
-/* `parts` is a list of those to read, or NULL for all. An absent folder has no files. */
+/* `parts` is a list of those to read, or NULL for all. `is_absent` may be NULL. */
 Listing *listing_read(const Access *access, const char *folder, const json_t *parts,
                       gboolean *is_absent, GError **error);
 char *listing_digest(Listing *listing);

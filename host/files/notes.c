@@ -5,18 +5,11 @@
 #include "host/files/parts.h"
 #include "host/files/zone_copy.h"
 
-static gboolean open_copy(ZoneCopy *copy, const Access *access, const json_t *request,
-                          const char *field, const char *zone, const char *partner, GError **error)
-{
-    return zone_copy_locate(copy, access, json_object_get(request, "rule"),
-                            member_text(request, field), zone, partner, error) &&
-           zone_copy_read_ledger(copy, access, error);
-}
-
 gboolean note_repair(Access *access, const char *zone, const json_t *request, GError **error)
 {
     g_auto(ZoneCopy) here = {0};
-    if (!open_copy(&here, access, request, "path", zone, member_text(request, "zone"), error))
+    if (!zone_copy_open_ledger(&here, access, request, "path", zone, member_text(request, "zone"),
+                               error))
         return FALSE;
     const json_t *parts = json_object_get(request, "within");
     if (parts == NULL)
@@ -80,10 +73,10 @@ gboolean note_moves(Access *access, const char *zone, const json_t *request, GEr
     g_auto(ZoneCopy) old = {0};
     g_auto(ZoneCopy) theirs = {0};
     g_auto(ZoneCopy) here = {0};
-    if (!open_copy(&old, access, request, "movedFrom", zone, partner, error))
+    if (!zone_copy_open_ledger(&old, access, request, "movedFrom", zone, partner, error))
         return FALSE;
     g_autoptr(GError) problem = NULL;
-    if (!open_copy(&theirs, access, request, "movedFrom", partner, zone, &problem)) {
+    if (!zone_copy_open_ledger(&theirs, access, request, "movedFrom", partner, zone, &problem)) {
         /* A zone that is lost must not stop the others' renames. */
         log_warning("Cannot read zone %s's ledger of %s, whose deleted files may come back: %s",
                     partner, old.folder, problem->message);
@@ -93,7 +86,8 @@ gboolean note_moves(Access *access, const char *zone, const json_t *request, GEr
         return TRUE;
     g_autoptr(GHashTable) moves =
         find_completed(&old, access, json_object_get(request, "moves"), error);
-    if (moves == NULL || !open_copy(&here, access, request, "path", zone, partner, error))
+    if (moves == NULL ||
+        !zone_copy_open_ledger(&here, access, request, "path", zone, partner, error))
         return FALSE;
     carry(old.ledger, old.ledger, theirs.ledger, moves, here.ledger);
     carry(theirs.ledger, old.ledger, theirs.ledger, moves, here.ledger);

@@ -215,9 +215,8 @@ static gboolean take_unplaced(const Pulling *self, Listing *found, Paths *taken,
 /* Nothing holds back this zone's clients, whose files often have the same names as the others'. */
 static gboolean leave_out_rewritten(Pulling *self, GError **error)
 {
-    gboolean is_absent = FALSE;
     g_autoptr(Listing) found =
-        listing_read(&self->access, self->here.folder, self->parts, &is_absent, error);
+        listing_read(&self->access, self->here.folder, self->parts, NULL, error);
     g_autoptr(Paths) taken = g_ptr_array_new();
     if (found == NULL || !take_unplaced(self, found, taken, error))
         return FALSE;

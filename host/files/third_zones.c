@@ -21,15 +21,11 @@ static gboolean add_marks(CopyLedger *own, CopyLedger *partners, const GPtrArray
 static gboolean note_for(const char *third, Access *access, const char *zone, const json_t *request,
                          const GPtrArray *prints, GError **error)
 {
-    const json_t *rule = json_object_get(request, "rule");
-    const char *path = member_text(request, "path");
     g_auto(ZoneCopy) here = {0};
     g_auto(ZoneCopy) there = {0};
-    return zone_copy_locate(&here, access, rule, path, zone, third, error) &&
-           zone_copy_locate(&there, access, rule, path, member_text(request, "zone"), third,
-                            error) &&
-           zone_copy_read_ledger(&here, access, error) &&
-           zone_copy_read_ledger(&there, access, error) &&
+    return zone_copy_open_ledger(&here, access, request, "path", zone, third, error) &&
+           zone_copy_open_ledger(&there, access, request, "path", member_text(request, "zone"),
+                                 third, error) &&
            (!add_marks(here.ledger, there.ledger, prints) ||
             zone_copy_write_ledger(&here, access, error));
 }

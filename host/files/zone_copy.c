@@ -36,6 +36,15 @@ gboolean zone_copy_read_ledger(ZoneCopy *copy, const Access *access, GError **er
     return copy->ledger != NULL;
 }
 
+gboolean zone_copy_open_ledger(ZoneCopy *copy, const Access *access, const json_t *request,
+                               const char *field, const char *zone, const char *partner,
+                               GError **error)
+{
+    return zone_copy_locate(copy, access, json_object_get(request, "rule"),
+                            member_text(request, field), zone, partner, error) &&
+           zone_copy_read_ledger(copy, access, error);
+}
+
 gboolean zone_copy_write_ledger(const ZoneCopy *copy, Access *access, GError **error)
 {
     return copy_ledger_write(copy->ledger, access, copy->ledger_path, error);

@@ -20,4 +20,8 @@ G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(ZoneCopy, zone_copy_clear)
 
 gboolean zone_copy_list(ZoneCopy *copy, const Access *access, const json_t *parts, GError **error);
 gboolean zone_copy_read_ledger(ZoneCopy *copy, const Access *access, GError **error);
+/* Locates the folder that a request has in `field`, and reads its ledger. */
+gboolean zone_copy_open_ledger(ZoneCopy *copy, const Access *access, const json_t *request,
+                               const char *field, const char *zone, const char *partner,
+                               GError **error);
 gboolean zone_copy_write_ledger(const ZoneCopy *copy, Access *access, GError **error);
