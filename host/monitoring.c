@@ -164,7 +164,7 @@ static void write_policies(GString *text, const Monitoring *monitoring)
 static void write_metrics(void *context, GString *text)
 {
     const Monitoring *monitoring = context;
-    WriteTally writes = zone_tally(monitoring->zone);
+    WriteCounts writes = zone_counts(monitoring->zone);
     metrics_declare(text, WRITES, "histogram", "This zone's replicated writes, by their outcome.");
     metrics_latencies(text, WRITES, LABELS("outcome", "agreed"), &writes.agreed);
     metrics_latencies(text, WRITES, LABELS("outcome", "failed"), &writes.failed);

@@ -26,8 +26,8 @@ struct Zone {
     GError *load_error;
     ZoneRulesFn rules_changed;
     void *rules_context;
-    GMutex tally_lock;
-    WriteTally tally;
+    GMutex counts_lock;
+    WriteCounts counts;
 };
 
 typedef struct {
@@ -351,7 +351,7 @@ Zone *zone_new(const skep_api *api, const Settings *settings, Storage *storage, 
     zone->events = events;
     zone->loop = loop;
     zone->files = live_files_new(settings);
-    g_mutex_init(&zone->tally_lock);
+    g_mutex_init(&zone->counts_lock);
     zone->feed = feed_new(storage->order, loop, &(FeedSink){zone, on_entry, on_compacted});
     zone->proposer = proposer_new(storage->order, loop, zone->feed, on_proposed, zone);
     zone->alarm = loop_add_alarm(loop, on_alarm, zone);
@@ -379,20 +379,20 @@ typedef struct {
 static void on_write_done(void *argument, skep_status status, skep_bytes reply)
 {
     g_autofree TimedWrite *write = argument;
-    WriteTally *tally = &write->zone->tally;
-    g_mutex_lock(&write->zone->tally_lock);
-    latencies_add(status == SKEP_OK        ? &tally->agreed
-                  : status == SKEP_UNKNOWN ? &tally->unknown
-                                           : &tally->failed,
+    WriteCounts *counts = &write->zone->counts;
+    g_mutex_lock(&write->zone->counts_lock);
+    latencies_add(status == SKEP_OK        ? &counts->agreed
+                  : status == SKEP_UNKNOWN ? &counts->unknown
+                                           : &counts->failed,
                   g_get_monotonic_time() - write->began_us);
-    g_mutex_unlock(&write->zone->tally_lock);
+    g_mutex_unlock(&write->zone->counts_lock);
     write->done(write->argument, status, reply);
 }
 
-WriteTally zone_tally(Zone *zone)
+WriteCounts zone_counts(Zone *zone)
 {
-    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&zone->tally_lock);
-    return zone->tally;
+    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&zone->counts_lock);
+    return zone->counts;
 }
 
 const skep_api *zone_api(const Zone *zone)
@@ -489,6 +489,6 @@ void zone_free(Zone *zone)
     if (zone->connector != NULL)
         zone->api->connector_free(zone->connector);
     g_clear_error(&zone->load_error);
-    g_mutex_clear(&zone->tally_lock);
+    g_mutex_clear(&zone->counts_lock);
     g_free(zone);
 }

@@ -30,10 +30,10 @@ void zone_command(Zone *zone, const char *command, const char *arguments, skep_r
 
 typedef struct {
     Latencies agreed, failed, unknown;
-} WriteTally;
+} WriteCounts;
 
 /* On any thread: the writes that have ended. */
-WriteTally zone_tally(Zone *zone);
+WriteCounts zone_counts(Zone *zone);
 /* Stores a proxy's events on a worker thread, and then calls `done` with no bytes. */
 void zone_announce(Zone *zone, const char *events, skep_result_fn done, void *argument);
 

@@ -12,7 +12,7 @@ void backend_init(Backend *backend, Proxy *proxy, const Session *session, LoopFn
 
 static gboolean is_connected(const Backend *backend)
 {
-    return backend->stream.watch.fd >= 0;
+    return backend->stream.watcher.fd >= 0;
 }
 
 void backend_close(Backend *backend)
@@ -77,7 +77,7 @@ static void take(Backend *backend, int fd, Channel *channel, guint index)
     stream_open(&backend->stream, fd, channel);
     reader_init_for_replies(&backend->reader, proxy->api, proxy->config->metastore_format);
     replay_next(backend);
-    watch_wake(&backend->stream.watch);
+    io_watcher_wake(&backend->stream.watcher);
 }
 
 static void take_failure(Backend *backend, const char *failures, int code)
@@ -86,7 +86,7 @@ static void take_failure(Backend *backend, const char *failures, int code)
                 failures);
     if (code == COMMON_UNREACHABLE)
         outage_begin(backend->proxy->outage, failures);
-    watch_wake(&backend->stream.watch);
+    io_watcher_wake(&backend->stream.watcher);
 }
 
 static void take_socket(void *owner, int fd, guint index, const char *failures)
@@ -117,8 +117,8 @@ static void start_opening(Backend *backend)
     Targets *targets = &proxy->config->metastores;
     const Session *session = backend->session;
     const Identity identity = {session->user, session->password, session->token};
-    if (proxy->door->secures_metastore)
-        backend->opener = opener_start(proxy->loop, proxy->door->login, targets, identity,
+    if (proxy->authenticator->secures_metastore)
+        backend->opener = opener_start(proxy->loop, proxy->authenticator->login, targets, identity,
                                        take_connection, backend);
     else
         backend->dial = dial_start(proxy->loop, targets, take_socket, backend);
@@ -129,12 +129,12 @@ static const char *name(const Backend *backend)
     return targets_name(&backend->proxy->config->metastores, backend->address);
 }
 
-gboolean backend_read(Backend *backend, Piece *piece, GError **error)
+gboolean backend_read(Backend *backend, Fragment *fragment, GError **error)
 {
     const Stream *stream = &backend->stream;
     if (!stream_awaits_burst(stream)) /* The burst may have sent only a part. */
         stream_flush(&backend->stream);
-    if (!reader_next(&backend->reader, &backend->stream, piece)) {
+    if (!reader_next(&backend->reader, &backend->stream, fragment)) {
         if (stream->failure != NULL)
             return FAIL_AS(error, COMMON_PEER_LOST, "the metastore at %s: %s", name(backend),
                            stream->failure->message);
@@ -142,7 +142,7 @@ gboolean backend_read(Backend *backend, Piece *piece, GError **error)
                FAIL_AS(error, COMMON_PEER_LOST, "the metastore at %s closed the connection",
                        name(backend));
     }
-    if (piece->scan == SKEP_SCAN_MORE || piece->scan == SKEP_SCAN_DONE)
+    if (fragment->scan == SKEP_SCAN_MORE || fragment->scan == SKEP_SCAN_DONE)
         return TRUE;
     return FAIL(error,
                 "the metastore at %s does not speak Thrift as skep.metastore.protocol and "
@@ -153,13 +153,13 @@ gboolean backend_read(Backend *backend, Piece *piece, GError **error)
 /* Nothing else is sent until the session is in place, or it could run as the wrong user. */
 static gboolean replay(Backend *backend, GError **error)
 {
-    Piece piece;
+    Fragment fragment;
     while (backend->replay_reply != NULL) {
-        if (!stream_flush(&backend->stream) || !backend_read(backend, &piece, error))
+        if (!stream_flush(&backend->stream) || !backend_read(backend, &fragment, error))
             return FALSE;
         GByteArray *reply =
-            g_byte_array_append(backend->replay_reply, piece.bytes.data, piece.bytes.size);
-        if (piece.scan == SKEP_SCAN_MORE && reply->len <= MAX_REPLAY_REPLY_BYTES)
+            g_byte_array_append(backend->replay_reply, fragment.bytes.data, fragment.bytes.size);
+        if (fragment.scan == SKEP_SCAN_MORE && reply->len <= MAX_REPLAY_REPLY_BYTES)
             continue;
         if (!backend->proxy->api->reply_succeeded((skep_bytes){reply->data, reply->len}))
             return FAIL(error, "the metastore at %s refused this connection's user or settings",

@@ -40,4 +40,4 @@ gboolean backend_is_hung(const Backend *backend, guint64 silent_ms);
  * COMMON_PEER_LOST and COMMON_UNREACHABLE are for faults that a client would also meet directly.
  */
 gboolean backend_open(Backend *backend, GError **error);
-gboolean backend_read(Backend *backend, Piece *piece, GError **error);
+gboolean backend_read(Backend *backend, Fragment *fragment, GError **error);

@@ -57,8 +57,8 @@ static void close_with_warning(Client *client, const char *why)
 static gboolean receive(Client *client)
 {
     Caller *caller = &client->caller;
-    Piece piece;
-    if (!reader_next(&caller->reader, &caller->stream, &piece)) {
+    Fragment fragment;
+    if (!reader_next(&caller->reader, &caller->stream, &fragment)) {
         if (caller->stream.failure != NULL)
             close_with_warning(client, caller->stream.failure->message);
         else if (caller->stream.ended)
@@ -67,7 +67,7 @@ static gboolean receive(Client *client)
     }
     if (client->call == NULL)
         client->call = call_new(caller);
-    call_receive(client->call, &piece);
+    call_receive(client->call, &fragment);
     return TRUE;
 }
 
@@ -169,7 +169,7 @@ static void advance(void *owner)
     if (client->state == CLIENT_FINISHED)
         client_free(client);
     else if (steps == STEPS_PER_TURN)
-        watch_wake(&client->caller.stream.watch);
+        io_watcher_wake(&client->caller.stream.watcher);
 }
 
 /* Connections that have proved nothing cannot keep out those that can. */
@@ -199,7 +199,8 @@ void client_start(Proxy *proxy, int fd, int origin, const char *user)
     caller->number = ++proxy->connections;
     caller->address = socket_dup_peer(origin);
     stream_init(&caller->stream, proxy->streams, advance, client);
-    stream_open(&caller->stream, fd, user == NULL ? door_new_channel(proxy->door) : NULL);
+    stream_open(&caller->stream, fd,
+                user == NULL ? authenticator_new_channel(proxy->authenticator) : NULL);
     reader_init_for_requests(&caller->reader, proxy->api, &proxy->config->limits);
     backend_init(&caller->backend, proxy, &caller->session, advance, client);
     client->membership.data = client;
@@ -256,7 +257,7 @@ static void check_metastore(Client *client)
                      TRUE);
     else
         return;
-    watch_wake(&caller->stream.watch);
+    io_watcher_wake(&caller->stream.watcher);
 }
 
 static void check_idle(Client *client)
@@ -266,7 +267,7 @@ static void check_idle(Client *client)
     if (limit != 0 && client->stalled_ms >= limit)
         client->state = CLIENT_FINISHED;
     else if (proxy->draining)
-        watch_wake(&client->caller.stream.watch);
+        io_watcher_wake(&client->caller.stream.watcher);
 }
 
 static void check_stall(Client *client)

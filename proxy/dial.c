@@ -12,7 +12,7 @@ typedef struct {
 } Lookup;
 
 struct Dial {
-    Watch watch;
+    IoWatcher watcher;
     Targets *targets;
     DialFn done;
     void *owner;
@@ -64,7 +64,7 @@ static void forget_address(Dial *dial)
 
 void dial_cancel(Dial *dial)
 {
-    watch_close(&dial->watch);
+    io_watcher_close(&dial->watcher);
     forget_address(dial);
     g_string_free(dial->failures, TRUE);
     g_free(dial);
@@ -98,7 +98,7 @@ static void take_resolved(void *job)
     dial->lookup = NULL;
     dial->untried = dial->resolved = g_steal_pointer(&resolved);
     dial->error = g_steal_pointer(&error);
-    watch_wake(&dial->watch);
+    io_watcher_wake(&dial->watcher);
 }
 
 static void restart_clock(Dial *dial)
@@ -118,7 +118,7 @@ static void start_address(Dial *dial)
         resolve(dial->lookup);
         take_resolved(dial->lookup);
     } else {
-        loop_offload(dial->watch.loop, POOL_BRIEF, resolve, take_resolved, dial->lookup);
+        loop_offload(dial->watcher.loop, POOL_BRIEF, resolve, take_resolved, dial->lookup);
     }
 }
 
@@ -136,14 +136,14 @@ static void give_up_address(Dial *dial)
 
 static void try_next(Dial *dial)
 {
-    watch_close(&dial->watch);
+    io_watcher_close(&dial->watcher);
     while (dial->untried != NULL) {
         g_clear_error(&dial->error);
         int fd = socket_connect_start(dial->untried, &dial->error);
         dial->untried = dial->untried->ai_next;
         if (fd >= 0) {
             restart_clock(dial);
-            watch_start(&dial->watch, fd);
+            io_watcher_start(&dial->watcher, fd);
             return;
         }
     }
@@ -153,11 +153,11 @@ static void try_next(Dial *dial)
 static void advance(void *owner)
 {
     Dial *dial = owner;
-    if (dial->watch.events != 0 && socket_connect_finish(dial->watch.fd, &dial->error)) {
-        finish(dial, watch_stop(&dial->watch));
+    if (dial->watcher.events != 0 && socket_connect_finish(dial->watcher.fd, &dial->error)) {
+        finish(dial, io_watcher_stop(&dial->watcher));
         return;
     }
-    if (dial->error == NULL && (dial->lookup != NULL || dial->watch.fd >= 0))
+    if (dial->error == NULL && (dial->lookup != NULL || dial->watcher.fd >= 0))
         g_set_error_literal(&dial->error, COMMON_ERROR, 0, "Connection timed out");
     try_next(dial);
 }
@@ -167,7 +167,7 @@ Dial *dial_start(Loop *loop, Targets *targets, DialFn done, void *owner)
     Dial *dial = g_new(Dial, 1);
     *dial = (Dial){.targets = targets, .done = done, .owner = owner, .first = targets->preferred};
     dial->failures = g_string_new(NULL);
-    watch_init(&dial->watch, loop, advance, dial);
+    io_watcher_init(&dial->watcher, loop, advance, dial);
     start_address(dial);
     return dial;
 }
@@ -175,5 +175,5 @@ Dial *dial_start(Loop *loop, Targets *targets, DialFn done, void *owner)
 void dial_tick(Dial *dial)
 {
     if (g_get_monotonic_time() >= dial->deadline)
-        watch_wake(&dial->watch);
+        io_watcher_wake(&dial->watcher);
 }

@@ -50,32 +50,32 @@ static skep_scan check_frame(const Reader *reader, skep_scan scan)
     return fits ? scan : SKEP_SCAN_MALFORMED;
 }
 
-static Piece scan_piece(Reader *reader, const guint8 *bytes, gsize size)
+static Fragment scan_fragment(Reader *reader, const guint8 *bytes, gsize size)
 {
     if (reader->scanner == NULL) {
         reader->format.protocol =
             bytes[0] == COMPACT_FIRST_BYTE ? SKEP_PROTOCOL_COMPACT : SKEP_PROTOCOL_BINARY;
         reader->scanner = reader->api->request_scanner_new(reader->format.protocol, reader->limits);
     }
-    Piece piece = {.bytes = {bytes, size}, .message_size = reader->frame_size};
+    Fragment fragment = {.bytes = {bytes, size}, .message_size = reader->frame_size};
     gsize used = 0;
-    skep_scan scan = reader->api->scanner_feed(reader->scanner, piece.bytes, &used);
+    skep_scan scan = reader->api->scanner_feed(reader->scanner, fragment.bytes, &used);
     reader->scanned += used;
-    piece.scan = check_frame(reader, scan);
-    if (piece.scan == SKEP_SCAN_DONE) {
-        piece.bytes.size = used;
+    fragment.scan = check_frame(reader, scan);
+    if (fragment.scan == SKEP_SCAN_DONE) {
+        fragment.bytes.size = used;
         reader->scanned = reader->frame_size = reader->frame_bytes_read = 0;
     }
-    return piece;
+    return fragment;
 }
 
-gboolean reader_next(Reader *reader, Stream *stream, Piece *piece)
+gboolean reader_next(Reader *reader, Stream *stream, Fragment *fragment)
 {
     for (skep_bytes input; (input = stream_peek(stream)).size > 0;) {
         gsize used = read_frame_size(reader, input.data, input.size);
         if (used < input.size) {
-            *piece = scan_piece(reader, (const guint8 *)input.data + used, input.size - used);
-            stream_consume(stream, input, used + piece->bytes.size);
+            *fragment = scan_fragment(reader, (const guint8 *)input.data + used, input.size - used);
+            stream_consume(stream, input, used + fragment->bytes.size);
             return TRUE;
         }
         stream_consume(stream, input, used);

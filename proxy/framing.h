@@ -1,4 +1,4 @@
-/* Cuts a stream into pieces of Thrift messages, and writes such pieces. */
+/* Cuts a stream into fragments of Thrift messages, and writes such fragments. */
 #pragma once
 
 #include "proxy/stream.h"
@@ -17,8 +17,8 @@ gboolean format_streams_to(Format from, Format to);
 typedef struct {
     skep_bytes bytes;
     gsize message_size; /* As the frame gave it, else zero. */
-    skep_scan scan;     /* DONE in the last piece. After a fault, `bytes` is all that was there. */
-} Piece;
+    skep_scan scan; /* DONE in the last fragment. After a fault, `bytes` is all that was there. */
+} Fragment;
 
 typedef struct {
     const skep_api *api;
@@ -36,7 +36,7 @@ void reader_init_for_requests(Reader *reader, const skep_api *api, const skep_li
 void reader_init_for_replies(Reader *reader, const skep_api *api, Format format);
 void reader_clear(Reader *reader);
 /* FALSE when the stream has no more for now, or has ended. */
-gboolean reader_next(Reader *reader, Stream *stream, Piece *piece);
+gboolean reader_next(Reader *reader, Stream *stream, Fragment *fragment);
 
 /* Writes the first bytes of a message, or all of them. Write any others with write_more. */
 void write_start(Stream *stream, Format format, gsize message_size, skep_bytes bytes);

@@ -4,7 +4,7 @@
 #include <sys/eventfd.h>
 #include <unistd.h>
 
-enum { MAX_EVENTS = 256, BUSY_WATCHES = 2 };
+enum { MAX_EVENTS = 256, BUSY_WATCHERS = 2 };
 
 struct Loop {
     int epoll;
@@ -13,7 +13,7 @@ struct Loop {
     void *after_turns_owner;
     GThreadPool *workers[POOL_COUNT];
     GAsyncQueue *finished;
-    Watch finish_signal;
+    IoWatcher finish_signal;
 };
 
 typedef struct {
@@ -49,8 +49,8 @@ Loop *loop_new(void)
     for (Pool pool = 0; pool < POOL_COUNT; pool++)
         loop->workers[pool] = g_thread_pool_new(run_offload, loop, sizes[pool], FALSE, NULL);
     loop->finished = g_async_queue_new();
-    watch_init(&loop->finish_signal, loop, finish_offloads, loop);
-    watch_start(&loop->finish_signal, eventfd(0, EFD_NONBLOCK | EFD_CLOEXEC));
+    io_watcher_init(&loop->finish_signal, loop, finish_offloads, loop);
+    io_watcher_start(&loop->finish_signal, eventfd(0, EFD_NONBLOCK | EFD_CLOEXEC));
     return loop;
 }
 
@@ -59,7 +59,7 @@ void loop_free(Loop *loop)
     for (Pool pool = 0; pool < POOL_COUNT; pool++)
         g_thread_pool_free(loop->workers[pool], FALSE, TRUE);
     finish_offloads(loop);
-    watch_close(&loop->finish_signal);
+    io_watcher_close(&loop->finish_signal);
     g_async_queue_unref(loop->finished);
     close(loop->epoll);
     g_free(loop);
@@ -71,13 +71,13 @@ void loop_turn(Loop *loop)
     struct epoll_event events[MAX_EVENTS];
     int count = epoll_wait(loop->epoll, events, MAX_EVENTS, loop->ready.length > 0 ? 0 : -1);
     for (int i = 0; i < count; i++) {
-        Watch *watch = events[i].data.ptr;
-        watch->events |= events[i].events;
-        watch_wake(watch);
+        IoWatcher *watcher = events[i].data.ptr;
+        watcher->events |= events[i].events;
+        io_watcher_wake(watcher);
     }
     for (guint turns = loop->ready.length; turns > 0 && loop->ready.length > 0; turns--) {
-        Watch *watch = g_steal_pointer(&g_queue_pop_head_link(&loop->ready)->data);
-        watch->ready(watch->owner);
+        IoWatcher *watcher = g_steal_pointer(&g_queue_pop_head_link(&loop->ready)->data);
+        watcher->ready(watcher->owner);
     }
     if (loop->after_turns != NULL)
         loop->after_turns(loop->after_turns_owner);
@@ -91,7 +91,7 @@ void loop_set_after_turns(Loop *loop, LoopFn after_turns, void *owner)
 
 gboolean loop_is_busy(const Loop *loop)
 {
-    return loop->ready.length >= BUSY_WATCHES;
+    return loop->ready.length >= BUSY_WATCHERS;
 }
 
 void loop_offload(Loop *loop, Pool pool, LoopFn work, LoopFn done, void *job)
@@ -101,43 +101,43 @@ void loop_offload(Loop *loop, Pool pool, LoopFn work, LoopFn done, void *job)
     g_thread_pool_push(loop->workers[pool], offload, NULL);
 }
 
-void watch_init(Watch *watch, Loop *loop, LoopFn ready, void *owner)
+void io_watcher_init(IoWatcher *watcher, Loop *loop, LoopFn ready, void *owner)
 {
-    *watch = (Watch){.loop = loop, .ready = ready, .owner = owner, .fd = -1};
+    *watcher = (IoWatcher){.loop = loop, .ready = ready, .owner = owner, .fd = -1};
 }
 
-void watch_start(Watch *watch, int fd)
+void io_watcher_start(IoWatcher *watcher, int fd)
 {
-    struct epoll_event event = {EPOLLIN | EPOLLOUT | EPOLLRDHUP | EPOLLET, {.ptr = watch}};
-    watch->fd = fd;
-    watch->events = 0;
-    if (epoll_ctl(watch->loop->epoll, EPOLL_CTL_ADD, fd, &event) != 0)
+    struct epoll_event event = {EPOLLIN | EPOLLOUT | EPOLLRDHUP | EPOLLET, {.ptr = watcher}};
+    watcher->fd = fd;
+    watcher->events = 0;
+    if (epoll_ctl(watcher->loop->epoll, EPOLL_CTL_ADD, fd, &event) != 0)
         g_error("cannot watch a descriptor: %s", g_strerror(errno));
 }
 
-void watch_wake(Watch *watch)
+void io_watcher_wake(IoWatcher *watcher)
 {
-    if (watch->turn.data != NULL)
+    if (watcher->turn.data != NULL)
         return;
-    watch->turn.data = watch;
-    g_queue_push_tail_link(&watch->loop->ready, &watch->turn);
+    watcher->turn.data = watcher;
+    g_queue_push_tail_link(&watcher->loop->ready, &watcher->turn);
 }
 
-int watch_stop(Watch *watch)
+int io_watcher_stop(IoWatcher *watcher)
 {
-    int fd = watch->fd;
-    if (g_steal_pointer(&watch->turn.data) != NULL)
-        g_queue_unlink(&watch->loop->ready, &watch->turn);
+    int fd = watcher->fd;
+    if (g_steal_pointer(&watcher->turn.data) != NULL)
+        g_queue_unlink(&watcher->loop->ready, &watcher->turn);
     if (fd >= 0)
-        epoll_ctl(watch->loop->epoll, EPOLL_CTL_DEL, fd, NULL);
-    watch->fd = -1;
-    watch->events = 0;
+        epoll_ctl(watcher->loop->epoll, EPOLL_CTL_DEL, fd, NULL);
+    watcher->fd = -1;
+    watcher->events = 0;
     return fd;
 }
 
-void watch_close(Watch *watch)
+void io_watcher_close(IoWatcher *watcher)
 {
-    int fd = watch_stop(watch);
+    int fd = io_watcher_stop(watcher);
     if (fd >= 0)
         close(fd);
 }

@@ -7,7 +7,7 @@
 typedef struct Loop Loop;
 typedef void (*LoopFn)(void *owner);
 
-/* Lives inside its owner. `ready` may stop and free any watch. */
+/* Lives inside its owner. `ready` may stop and free any watcher. */
 typedef struct {
     Loop *loop;
     LoopFn ready;
@@ -15,7 +15,7 @@ typedef struct {
     int fd;         /* Or -1. */
     guint32 events; /* Gathers epoll's bits. The owner clears those that it has used up. */
     GList turn;     /* Its place in the queue, while `turn.data` is set. */
-} Watch;
+} IoWatcher;
 
 /* Workers of one kind hold up none of another. */
 typedef enum {
@@ -28,19 +28,19 @@ typedef enum {
 Loop *loop_new(void);
 /* Waits for the workers, and calls their `done`. */
 void loop_free(Loop *loop);
-/* Waits until something is ready, and gives each ready watch one turn. */
+/* Waits until something is ready, and gives each ready watcher one turn. */
 void loop_turn(Loop *loop);
 /* Has each loop_turn end with that call, or with none if it is NULL. */
 void loop_set_after_turns(Loop *loop, LoopFn after_turns, void *owner);
-/* Whether several watches are waiting for a turn. */
+/* Whether several watchers are waiting for a turn. */
 gboolean loop_is_busy(const Loop *loop);
 /* Calls `work`, which may block, on another thread; then `done` on this one. */
 void loop_offload(Loop *loop, Pool pool, LoopFn work, LoopFn done, void *job);
 
-void watch_init(Watch *watch, Loop *loop, LoopFn ready, void *owner);
-void watch_start(Watch *watch, int fd);
+void io_watcher_init(IoWatcher *watcher, Loop *loop, LoopFn ready, void *owner);
+void io_watcher_start(IoWatcher *watcher, int fd);
 /* Asks for a turn, with or without an event. */
-void watch_wake(Watch *watch);
+void io_watcher_wake(IoWatcher *watcher);
 /* Cancels any turn, and gives the descriptor back. */
-int watch_stop(Watch *watch);
-void watch_close(Watch *watch);
+int io_watcher_stop(IoWatcher *watcher);
+void io_watcher_close(IoWatcher *watcher);

@@ -16,9 +16,10 @@ static void raise_descriptor_limit(void)
 }
 
 /* Over HTTP a client names its user, and proves nothing. */
-static gboolean may_serve_http(const Address *address, const Door *door, const Settings *settings)
+static gboolean may_serve_http(const Address *address, const Authenticator *authenticator,
+                               const Settings *settings)
 {
-    if (door_authenticates(door))
+    if (authenticator_authenticates(authenticator))
         log_error(
             "skep.proxy.http.listen: HTTP clients cannot log in, and this proxy demands that");
     else if (!address_is_loopback(address) &&
@@ -39,19 +40,20 @@ int main(int argc, char **argv)
     g_autoptr(GError) error = NULL;
     g_autoptr(Config) config = config_read(settings, &error);
     const skep_api *api = config == NULL ? NULL : loader_open(settings, &error);
-    g_autoptr(Door) door = api == NULL ? NULL : door_new(api, settings, &error);
-    if (door == NULL || !config_open_http_metastore(config, settings, api, &error)) {
+    g_autoptr(Authenticator) authenticator =
+        api == NULL ? NULL : authenticator_new(api, settings, &error);
+    if (authenticator == NULL || !config_open_http_metastore(config, settings, api, &error)) {
         log_error("%s", error->message);
         return EXIT_BAD_SETTING;
     }
-    if (!address_is_loopback(config->listen) && !door_authenticates(door) &&
+    if (!address_is_loopback(config->listen) && !authenticator_authenticates(authenticator) &&
         !settings_flag(settings, "skep.proxy.allow.unauthenticated")) {
         log_error("live.hive.proxy.thrift.host: anybody who reaches %s could act as any user. Set "
                   "live.hive.proxy.keytab, or set skep.proxy.allow.unauthenticated to true",
                   config->listen->text);
         return EXIT_BAD_SETTING;
     }
-    if (config->http != NULL && !may_serve_http(config->http, door, settings))
+    if (config->http != NULL && !may_serve_http(config->http, authenticator, settings))
         return EXIT_BAD_SETTING;
     int listener = socket_listen(config->listen, &error);
     if (listener < 0) {
@@ -70,6 +72,6 @@ int main(int argc, char **argv)
         return EXIT_FAILURE;
     }
     raise_descriptor_limit();
-    server_run(api, config, door, listener, monitor, http);
+    server_run(api, config, authenticator, listener, monitor, http);
     return EXIT_SUCCESS;
 }

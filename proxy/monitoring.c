@@ -9,7 +9,7 @@ enum { MAX_CONNECTIONS = 16, IDLE_SECONDS = 10 };
 struct Monitoring {
     Proxy *proxy;
     struct MHD_Daemon *daemon;
-    Watch watch;
+    IoWatcher watcher;
 };
 
 /* An answer shows that the loop turns. Without rules, it would refuse every write. */
@@ -25,7 +25,7 @@ static void write_metrics(void *context, GString *text)
 {
     const Proxy *proxy = context;
     const skep_rules *rules = rule_store_rules(proxy->rules);
-    tally_write(&proxy->tally, text);
+    call_counts_write(&proxy->counts, text);
     metrics_gauge(text, "skep_proxy_clients", "Open connections of clients.",
                   proxy->clients.length);
     metrics_gauge(text, "skep_proxy_held_bytes", "The messages that are held whole.",
@@ -56,7 +56,7 @@ static enum MHD_Result on_request(void *context, struct MHD_Connection *connecti
 static void serve(void *owner)
 {
     Monitoring *monitoring = owner;
-    http_serve_turn(monitoring->daemon, &monitoring->watch);
+    http_serve_turn(monitoring->daemon, &monitoring->watcher);
 }
 
 Monitoring *monitoring_start(Proxy *proxy, int listener)
@@ -74,9 +74,9 @@ Monitoring *monitoring_start(Proxy *proxy, int listener)
     }
     Monitoring *monitoring = g_new(Monitoring, 1);
     *monitoring = (Monitoring){.proxy = proxy, .daemon = daemon};
-    watch_init(&monitoring->watch, proxy->loop, serve, monitoring);
-    watch_start(&monitoring->watch,
-                MHD_get_daemon_info(daemon, MHD_DAEMON_INFO_EPOLL_FD)->epoll_fd);
+    io_watcher_init(&monitoring->watcher, proxy->loop, serve, monitoring);
+    io_watcher_start(&monitoring->watcher,
+                     MHD_get_daemon_info(daemon, MHD_DAEMON_INFO_EPOLL_FD)->epoll_fd);
     return monitoring;
 }
 
@@ -84,7 +84,7 @@ void monitoring_free(Monitoring *monitoring)
 {
     if (monitoring == NULL)
         return;
-    watch_stop(&monitoring->watch);
+    io_watcher_stop(&monitoring->watcher);
     MHD_stop_daemon(monitoring->daemon);
     g_free(monitoring);
 }

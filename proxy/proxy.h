@@ -1,13 +1,13 @@
 /* What all of a proxy's clients share. */
 #pragma once
 
+#include "proxy/call_counts.h"
 #include "proxy/config.h"
 #include "proxy/outage.h"
 #include "proxy/recent_errors.h"
 #include "proxy/rule_store.h"
-#include "proxy/secure/token_desk.h"
+#include "proxy/secure/token_service.h"
 #include "proxy/stream.h"
-#include "proxy/tally.h"
 #include "proxy/throttle.h"
 #include "proxy/uplink.h"
 #include "proxy/watchdog.h"
@@ -15,9 +15,9 @@
 typedef struct {
     const skep_api *api;
     Config *config;
-    Door *door;
+    Authenticator *authenticator;
     Loop *loop;
-    TokenDesk *tokens;
+    TokenService *tokens;
     Watchdog *watchdog;
     Outage *outage;
     RuleStore *rules;
@@ -28,7 +28,7 @@ typedef struct {
     guint64 connections;  /* How many there have been. */
     Streams *streams;
     guint64 held_bytes; /* Of messages that are kept whole. */
-    Tally tally;
+    CallCounts counts;
     GQueue clients;
     GQueue strangers; /* The clients that are still in their handshake, the oldest first. */
     gboolean draining;

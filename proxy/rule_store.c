@@ -8,7 +8,7 @@ struct RuleStore {
     const skep_api *api;
     Loop *loop;
     char *path;
-    Watch *listener;
+    IoWatcher *listener;
 
     skep_rules *rules;
     GSList *retired;    /* Earlier rules, until the older writes have ended. */
@@ -76,7 +76,7 @@ const skep_rules *rule_store_rules(const RuleStore *store)
 static void wake_listener(RuleStore *store)
 {
     if (store->listener != NULL && store->owes_acknowledgement)
-        watch_wake(store->listener);
+        io_watcher_wake(store->listener);
 }
 
 static void save(void *job)
@@ -135,9 +135,9 @@ gboolean rule_store_take_acknowledgement(RuleStore *store, guint64 *version)
     return TRUE;
 }
 
-void rule_store_notify(RuleStore *store, Watch *watch)
+void rule_store_notify(RuleStore *store, IoWatcher *watcher)
 {
-    store->listener = watch;
+    store->listener = watcher;
 }
 
 guint64 rule_store_begin_write(RuleStore *store)

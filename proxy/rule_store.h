@@ -20,8 +20,8 @@ const skep_rules *rule_store_rules(const RuleStore *store);
 void rule_store_replace(RuleStore *store, skep_bytes document);
 /* TRUE once after each replacement, when it is on disk and all older writes have ended. */
 gboolean rule_store_take_acknowledgement(RuleStore *store, guint64 *version);
-/* Names the watch to wake when there may be one to take, or NULL. */
-void rule_store_notify(RuleStore *store, Watch *watch);
+/* Names the watcher to wake when there may be one to take, or NULL. */
+void rule_store_notify(RuleStore *store, IoWatcher *watcher);
 /* Tries a failed save again. */
 void rule_store_tick(RuleStore *store);
 

@@ -16,7 +16,7 @@ enum { ACCEPTS_PER_TURN = 64 };
 
 typedef struct {
     Proxy proxy;
-    Watch listener, timer, signals;
+    IoWatcher listener, timer, signals;
     int paused_listener; /* Still bound, during an outage; or -1. */
     Monitoring *monitoring;
     HttpClients *http;
@@ -38,7 +38,7 @@ static void accept_clients(void *owner)
             return;
         }
     }
-    watch_wake(&server->listener);
+    io_watcher_wake(&server->listener);
 }
 
 /* A client that is refused tries its next address, and waits as its own settings say. */
@@ -47,13 +47,13 @@ static void follow_outage(void *owner)
     Server *server = owner;
     Proxy *proxy = &server->proxy;
     if (outage_is_on(proxy->outage) && server->listener.fd >= 0) {
-        server->paused_listener = watch_stop(&server->listener);
+        server->paused_listener = io_watcher_stop(&server->listener);
         shutdown(server->paused_listener, SHUT_RD);
     }
     if (outage_is_on(proxy->outage) || server->paused_listener < 0 || proxy->draining)
         return;
     if (listen(server->paused_listener, SOMAXCONN) == 0)
-        watch_start(&server->listener, g_steal_fd(&server->paused_listener));
+        io_watcher_start(&server->listener, g_steal_fd(&server->paused_listener));
     else
         throttle_warn(proxy->warnings, "cannot listen again: %s", g_strerror(errno));
 }
@@ -79,12 +79,12 @@ static void tick(void *owner)
         uplink_tick(proxy->uplink);
     rule_store_tick(proxy->rules);
     monitoring_tick(server->monitoring);
-    token_desk_tick(proxy->tokens);
+    token_service_tick(proxy->tokens);
     throttle_tick(proxy->warnings, g_get_monotonic_time());
     tick_clients(proxy);
     http_clients_tick(server->http);
     if (server->listener.events != 0)
-        watch_wake(&server->listener);
+        io_watcher_wake(&server->listener);
 }
 
 /* A second signal ends the wait. */
@@ -95,7 +95,7 @@ static void drain(Server *server)
     server->drain_deadline = g_get_monotonic_time() + wait_ms * 1000;
     log_info("stopping: calls in flight have %" G_GINT64_FORMAT " ms to finish", wait_ms);
     proxy->draining = TRUE;
-    watch_close(&server->listener);
+    io_watcher_close(&server->listener);
     tick_clients(proxy);
 }
 
@@ -105,7 +105,7 @@ static void take_signals(void *owner)
     struct signalfd_siginfo received;
     while (read(server->signals.fd, &received, sizeof received) > 0) {
         if (received.ssi_signo == SIGHUP)
-            door_reload(server->proxy.door);
+            authenticator_reload(server->proxy.authenticator);
         else
             drain(server);
     }
@@ -130,10 +130,10 @@ static int open_timer(void)
     return fd;
 }
 
-static void watch(Server *server, Watch *which, int fd, LoopFn ready)
+static void watcher(Server *server, IoWatcher *which, int fd, LoopFn ready)
 {
-    watch_init(which, server->proxy.loop, ready, server);
-    watch_start(which, fd);
+    io_watcher_init(which, server->proxy.loop, ready, server);
+    io_watcher_start(which, fd);
 }
 
 static void start(Server *server, int listener)
@@ -143,8 +143,9 @@ static void start(Server *server, int listener)
     proxy->loop = loop_new();
     proxy->streams = streams_new(proxy->loop);
     proxy->warnings = throttle_new();
-    proxy->tokens = token_desk_new(proxy->loop, proxy->door, proxy->config->cancel_delay_s);
-    proxy->watchdog = watchdog_new(proxy->loop, proxy->door, proxy->config);
+    proxy->tokens =
+        token_service_new(proxy->loop, proxy->authenticator, proxy->config->cancel_delay_s);
+    proxy->watchdog = watchdog_new(proxy->loop, proxy->authenticator, proxy->config);
     proxy->errors = recent_errors_new();
     proxy->outage = outage_new(proxy->loop, &proxy->config->metastores, follow_outage, server);
     proxy->rules = rule_store_new(proxy->api, proxy->loop, proxy->config->rules_path);
@@ -153,9 +154,9 @@ static void start(Server *server, int listener)
             uplink_new(proxy->api, proxy->loop, proxy->config, proxy->rules, proxy->outage);
         proxy->reads = proxy->api->read_log_new();
     }
-    watch(server, &server->signals, signals, take_signals);
-    watch(server, &server->timer, open_timer(), tick);
-    watch(server, &server->listener, listener, accept_clients);
+    watcher(server, &server->signals, signals, take_signals);
+    watcher(server, &server->timer, open_timer(), tick);
+    watcher(server, &server->listener, listener, accept_clients);
 }
 
 static void stop(Server *server)
@@ -167,15 +168,15 @@ static void stop(Server *server)
         client_free(g_queue_peek_head(&proxy->clients));
     http_clients_free(server->http);
     monitoring_free(server->monitoring);
-    watch_close(&server->timer);
-    watch_close(&server->signals);
+    io_watcher_close(&server->timer);
+    io_watcher_close(&server->signals);
     g_clear_pointer(&proxy->uplink, uplink_free);
     if (server->paused_listener >= 0)
         close(server->paused_listener);
     outage_free(proxy->outage);
     recent_errors_free(proxy->errors);
     proxy->api->read_log_free(proxy->reads);
-    token_desk_free(proxy->tokens);
+    token_service_free(proxy->tokens);
     streams_free(proxy->streams);
     loop_free(proxy->loop);
     watchdog_free(proxy->watchdog);
@@ -191,10 +192,11 @@ static gboolean is_finished(const Server *server)
     return proxy->draining && (!is_busy || g_get_monotonic_time() >= server->drain_deadline);
 }
 
-void server_run(const skep_api *api, Config *config, Door *door, int listener, int monitor_listener,
-                int http_listener)
+void server_run(const skep_api *api, Config *config, Authenticator *authenticator, int listener,
+                int monitor_listener, int http_listener)
 {
-    Server server = {.proxy = {.api = api, .config = config, .door = door}, .paused_listener = -1};
+    Server server = {.proxy = {.api = api, .config = config, .authenticator = authenticator},
+                     .paused_listener = -1};
     start(&server, listener);
     server.monitoring = monitoring_start(&server.proxy, monitor_listener);
     server.http = http_clients_start(&server.proxy, http_listener);

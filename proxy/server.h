@@ -2,8 +2,8 @@
 #pragma once
 
 #include "proxy/config.h"
-#include "proxy/secure/door.h"
+#include "proxy/secure/authenticator.h"
 
 /* Takes the listening socket. Call it before any thread is started. */
-void server_run(const skep_api *api, Config *config, Door *door, int listener, int monitor_listener,
-                int http_listener);
+void server_run(const skep_api *api, Config *config, Authenticator *authenticator, int listener,
+                int monitor_listener, int http_listener);

@@ -16,23 +16,23 @@ struct Streams {
 
 static gssize socket_read(Stream *stream, void *bytes, gsize size)
 {
-    if (!(stream->watch.events & EPOLLIN) && !stream_peer_ended(stream)) {
+    if (!(stream->watcher.events & EPOLLIN) && !stream_peer_ended(stream)) {
         errno = EAGAIN;
         return -1;
     }
-    gssize count = recv(stream->watch.fd, bytes, size, 0);
+    gssize count = recv(stream->watcher.fd, bytes, size, 0);
     /* A short read emptied the socket, which saves asking again only to hear EAGAIN. */
     if (count < (gssize)size)
-        stream->watch.events &= ~EPOLLIN;
+        stream->watcher.events &= ~EPOLLIN;
     return count;
 }
 
 static gssize socket_write(Stream *stream, const struct iovec *parts, int count)
 {
     if (count == 1)
-        return send(stream->watch.fd, parts->iov_base, parts->iov_len, MSG_NOSIGNAL);
+        return send(stream->watcher.fd, parts->iov_base, parts->iov_len, MSG_NOSIGNAL);
     const struct msghdr message = {.msg_iov = (struct iovec *)parts, .msg_iovlen = count};
-    return sendmsg(stream->watch.fd, &message, MSG_NOSIGNAL);
+    return sendmsg(stream->watcher.fd, &message, MSG_NOSIGNAL);
 }
 
 static void backlog_clear(Backlog *backlog)
@@ -64,14 +64,14 @@ static skep_bytes backlog_rest(Backlog *backlog)
 void stream_init(Stream *stream, Streams *shared, LoopFn ready, void *owner)
 {
     *stream = (Stream){.shared = shared};
-    watch_init(&stream->watch, shared->loop, ready, owner);
+    io_watcher_init(&stream->watcher, shared->loop, ready, owner);
 }
 
 void stream_open(Stream *stream, int fd, Channel *channel)
 {
     stream->channel = channel;
     stream->ended = stream->broken = FALSE;
-    watch_start(&stream->watch, fd);
+    io_watcher_start(&stream->watcher, fd);
 }
 
 /* Whether it was in it. */
@@ -86,7 +86,7 @@ static gboolean leave_burst(Stream *stream)
 void stream_close(Stream *stream)
 {
     leave_burst(stream);
-    watch_close(&stream->watch);
+    io_watcher_close(&stream->watcher);
     g_clear_pointer(&stream->channel, channel_free);
     g_clear_error(&stream->failure);
     backlog_clear(&stream->input);
@@ -109,7 +109,7 @@ static gsize write_now(Stream *stream, skep_bytes first, skep_bytes second)
     int skipped = first.size == 0;
     gssize count = socket_write(stream, parts + skipped, 2 - skipped);
     if (count < (gssize)(first.size + second.size))
-        stream->watch.events &= ~EPOLLOUT;
+        stream->watcher.events &= ~EPOLLOUT;
     stream->broken = count < 0 && errno != EAGAIN;
     return stream->broken ? first.size + second.size : (gsize)MAX(count, 0);
 }
@@ -135,7 +135,7 @@ static void send_burst(void *owner)
     for (Stream *stream; (stream = g_queue_peek_head(&shared->in_burst)) != NULL;) {
         send_gathered(stream);
         if (stream->broken || stream->output.bytes != NULL)
-            watch_wake(&stream->watch);
+            io_watcher_wake(&stream->watcher);
     }
     shared->burst_size = 0;
 }
@@ -231,7 +231,7 @@ static void read_into_channel(Stream *stream, skep_bytes bytes)
         !channel_receive(stream->channel, bytes, stream->input.bytes, wire, &stream->failure);
     write_from_channel(stream, wire);
     if (stream->input.bytes->len == 0)
-        watch_wake(&stream->watch);
+        io_watcher_wake(&stream->watcher);
 }
 
 skep_bytes stream_peek(Stream *stream)
@@ -259,7 +259,7 @@ void stream_drop_channel(Stream *stream)
 gboolean stream_flush(Stream *stream)
 {
     send_gathered(stream);
-    if (stream->output.bytes != NULL && (stream->watch.events & (EPOLLOUT | EPOLLERR | EPOLLHUP)))
+    if (stream->output.bytes != NULL && (stream->watcher.events & (EPOLLOUT | EPOLLERR | EPOLLHUP)))
         stream->output.used += write_now(stream, (skep_bytes){0}, backlog_rest(&stream->output));
     return backlog_rest(&stream->output).size == 0;
 }
@@ -273,20 +273,20 @@ gboolean stream_is_silent(const Stream *stream)
 {
     const Backlog *input = &stream->input;
     return (input->bytes == NULL || input->used == input->bytes->len) && !stream->ended &&
-           !(stream->watch.events & EPOLLIN) && !stream_peer_ended(stream);
+           !(stream->watcher.events & EPOLLIN) && !stream_peer_ended(stream);
 }
 
 void stream_end_output(Stream *stream)
 {
-    shutdown(stream->watch.fd, SHUT_WR);
+    shutdown(stream->watcher.fd, SHUT_WR);
 }
 
 gboolean stream_peer_ended(const Stream *stream)
 {
-    return (stream->watch.events & (EPOLLRDHUP | EPOLLHUP | EPOLLERR)) != 0;
+    return (stream->watcher.events & (EPOLLRDHUP | EPOLLHUP | EPOLLERR)) != 0;
 }
 
 gboolean stream_peer_left(const Stream *stream)
 {
-    return stream->broken || (stream->watch.events & (EPOLLHUP | EPOLLERR)) != 0;
+    return stream->broken || (stream->watcher.events & (EPOLLHUP | EPOLLERR)) != 0;
 }

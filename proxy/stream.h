@@ -22,7 +22,7 @@ typedef struct {
 } Backlog;
 
 typedef struct {
-    Watch watch;
+    IoWatcher watcher;
     Channel *channel; /* Or NULL. Its owner sees only the clear bytes. */
     GError *failure;  /* Of the channel. The stream has then ended. */
     Streams *shared;

@@ -3,7 +3,7 @@
 #include "common/error.h"
 #include "common/link.h"
 #include "common/log.h"
-#include "proxy/herald.h"
+#include "proxy/event_queue.h"
 
 #define NOT_SENT                                                                                   \
     "Skep: the write failed and changed nothing: it is replicated, and this zone's replication "   \
@@ -25,7 +25,7 @@ struct HostWrite {
 };
 
 struct Uplink {
-    Watch watch;
+    IoWatcher watcher;
     const skep_api *api;
     Outage *outage;
     Config *config;
@@ -44,7 +44,7 @@ struct Uplink {
     GQueue waiting;   /* Writes, until the link is up. */
     GQueue deferred;  /* Writes that met a transient fault, until the next tick. */
     GHashTable *sent; /* Writes by id. */
-    Herald *herald;
+    EventQueue *event_queue;
     gboolean events_refused; /* Then they are sent again at the next tick. */
 };
 
@@ -120,7 +120,7 @@ static void resume_deferred(Uplink *uplink)
         else
             finish_write(write, &(HostAnswer){.error = "Skep: no metastore could be reached",
                                               .hangs_up = TRUE});
-        watch_wake(&uplink->watch);
+        io_watcher_wake(&uplink->watcher);
     }
 }
 
@@ -148,21 +148,22 @@ static void take_socket(void *owner, int fd, guint index, const char *failures)
     uplink->address = index;
     link_send(uplink->link,
               &(LinkMessage){LINK_HELLO, LINK_VERSION, .zone = config->zone, .name = config->name});
-    watch_start(&uplink->watch, fd);
+    io_watcher_start(&uplink->watcher, fd);
 }
 
 static void connect_if_down(Uplink *uplink)
 {
     if (uplink->link == NULL && uplink->dial == NULL)
-        uplink->dial = dial_start(uplink->watch.loop, &uplink->config->hosts, take_socket, uplink);
+        uplink->dial =
+            dial_start(uplink->watcher.loop, &uplink->config->hosts, take_socket, uplink);
 }
 
 static void close_link(Uplink *uplink)
 {
-    watch_stop(&uplink->watch);
+    io_watcher_stop(&uplink->watcher);
     g_clear_pointer(&uplink->link, link_free);
     uplink->welcomed = FALSE;
-    herald_settle(uplink->herald, FALSE);
+    event_queue_settle(uplink->event_queue, FALSE);
 }
 
 static void drop_link(Uplink *uplink, const char *reason)
@@ -242,7 +243,7 @@ static void take_reply(Uplink *uplink, const LinkMessage *message)
 static void take_announced(Uplink *uplink, const LinkMessage *message)
 {
     uplink->events_refused = message->status != SKEP_OK;
-    herald_settle(uplink->herald, !uplink->events_refused);
+    event_queue_settle(uplink->event_queue, !uplink->events_refused);
 }
 
 static gboolean take_message(Uplink *uplink, const LinkMessage *message, GError **error)
@@ -262,9 +263,9 @@ static gboolean take_message(Uplink *uplink, const LinkMessage *message, GError 
 
 static gboolean receive_all(Uplink *uplink, GError **error)
 {
-    if ((uplink->watch.events & ~EPOLLOUT) == 0)
+    if ((uplink->watcher.events & ~EPOLLOUT) == 0)
         return TRUE;
-    uplink->watch.events = 0;
+    uplink->watcher.events = 0;
     for (;;) {
         g_autoptr(LinkMessage) message = link_receive(uplink->link, error);
         if (message == NULL || !take_message(uplink, message, error))
@@ -286,7 +287,7 @@ static void send_all(Uplink *uplink)
     guint64 version = 0;
     if (rule_store_take_acknowledgement(uplink->rules, &version))
         link_send(uplink->link, &(LinkMessage){.type = LINK_STORED, .number = version});
-    const char *events = uplink->events_refused ? NULL : herald_take(uplink->herald);
+    const char *events = uplink->events_refused ? NULL : event_queue_take(uplink->event_queue);
     if (events != NULL)
         link_send(uplink->link, &(LinkMessage){LINK_ANNOUNCE, .body = {events, strlen(events)}});
     for (HostWrite *write; (write = g_queue_pop_head(&uplink->waiting)) != NULL;) {
@@ -324,11 +325,11 @@ Uplink *uplink_new(const skep_api *api, Loop *loop, Config *config, RuleStore *r
     uplink->down_since_ms = now_ms();
     uplink->config = config;
     uplink->rules = rules;
-    uplink->herald = herald_new();
+    uplink->event_queue = event_queue_new();
     uplink->tls = tls_context_new_shared(config->token, FALSE);
     uplink->sent = g_hash_table_new(g_int64_hash, g_int64_equal);
-    watch_init(&uplink->watch, loop, advance, uplink);
-    rule_store_notify(rules, &uplink->watch);
+    io_watcher_init(&uplink->watcher, loop, advance, uplink);
+    rule_store_notify(rules, &uplink->watcher);
     connect_if_down(uplink);
     return uplink;
 }
@@ -339,7 +340,7 @@ void uplink_free(Uplink *uplink)
     g_clear_pointer(&uplink->dial, dial_cancel);
     close_link(uplink);
     g_hash_table_unref(uplink->sent);
-    herald_free(uplink->herald);
+    event_queue_free(uplink->event_queue);
     g_free(uplink->last_complaint);
     tls_context_free(uplink->tls);
     g_free(uplink);
@@ -353,7 +354,7 @@ void uplink_tick(Uplink *uplink)
     if (uplink->link != NULL && !link_tick(uplink->link, &error))
         drop_link(uplink, error->message);
     if (uplink->events_refused)
-        watch_wake(&uplink->watch);
+        io_watcher_wake(&uplink->watcher);
     uplink->events_refused = FALSE;
     if (uplink->dial != NULL)
         dial_tick(uplink->dial);
@@ -395,19 +396,19 @@ HostWrite *uplink_write(Uplink *uplink, const char *client, skep_session session
     write->done = done;
     write->owner = owner;
     g_queue_push_tail(&uplink->waiting, write);
-    watch_wake(&uplink->watch);
+    io_watcher_wake(&uplink->watcher);
     return write;
 }
 
 void uplink_announce(Uplink *uplink, const char *events)
 {
-    herald_add(uplink->herald, events);
-    watch_wake(&uplink->watch);
+    event_queue_add(uplink->event_queue, events);
+    io_watcher_wake(&uplink->watcher);
 }
 
 gboolean uplink_is_announcing(const Uplink *uplink)
 {
-    return uplink->welcomed && !herald_is_idle(uplink->herald);
+    return uplink->welcomed && !event_queue_is_idle(uplink->event_queue);
 }
 
 void uplink_cancel(Uplink *uplink, HostWrite *write)

@@ -10,16 +10,16 @@ typedef struct {
 
 struct Watchdog {
     Loop *loop;
-    const Door *door;
+    const Authenticator *authenticator;
     guint32 probe_ms;
     Probe probes[]; /* The last one of each metastore. */
 };
 
-Watchdog *watchdog_new(Loop *loop, const Door *door, const Config *config)
+Watchdog *watchdog_new(Loop *loop, const Authenticator *authenticator, const Config *config)
 {
     guint count = config->metastores.addresses->len;
     Watchdog *watchdog = g_malloc(sizeof *watchdog + count * sizeof(Probe));
-    *watchdog = (Watchdog){loop, door, config->metastore_probe_ms};
+    *watchdog = (Watchdog){loop, authenticator, config->metastore_probe_ms};
     for (guint i = 0; i < count; i++)
         watchdog->probes[i] = (Probe){watchdog, i, .started = G_MININT32};
     return watchdog;
@@ -33,9 +33,9 @@ void watchdog_free(Watchdog *watchdog)
 static void run(void *job)
 {
     Probe *probe = job;
-    const Door *door = probe->watchdog->door;
-    probe->outcome =
-        door->api->connector_probe(door->connector, probe->address, probe->watchdog->probe_ms);
+    const Authenticator *authenticator = probe->watchdog->authenticator;
+    probe->outcome = authenticator->api->connector_probe(authenticator->connector, probe->address,
+                                                         probe->watchdog->probe_ms);
 }
 
 static void finish(void *job)

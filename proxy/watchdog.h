@@ -2,12 +2,12 @@
 #pragma once
 
 #include "proxy/config.h"
-#include "proxy/secure/door.h"
+#include "proxy/secure/authenticator.h"
 
 typedef struct Watchdog Watchdog;
 
 /* Free it after the loop, whose workers use it. */
-Watchdog *watchdog_new(Loop *loop, const Door *door, const Config *config);
+Watchdog *watchdog_new(Loop *loop, const Authenticator *authenticator, const Config *config);
 void watchdog_free(Watchdog *watchdog);
 
 /* Ask now and then, for as long as a call hears nothing from the metastore at that index. */

@@ -172,7 +172,7 @@ gboolean kv_scan(const Keyspace *space, json_t *range, guint64 revision, KvPairF
             return reply != NULL;
         revision = revision != 0 ? revision : kv_revision(reply);
         g_autofree char *last = kv_read_text(json_array_get(pairs, count - 1), "key");
-        limit = bytes < KV_PIECE_BYTES ? growth * limit : FIRST_PAGE_PAIRS;
+        limit = bytes < KV_CHUNK_BYTES ? growth * limit : FIRST_PAGE_PAIRS;
         kv_with(request, "key", kv_data(last, strlen(last) + 1));
     }
 }

@@ -16,8 +16,8 @@ typedef struct {
 /* Numbers in keys and values have this form, so that they sort. */
 #define KV_HEX "%016" G_GINT64_MODIFIER "x"
 
-/* Values are sent in pieces of this size, well within etcd's limit for a request. */
-enum { KV_PIECE_BYTES = 512 * 1024 };
+/* Values are sent in chunks of this size, well within etcd's limit for a request. */
+enum { KV_CHUNK_BYTES = 512 * 1024 };
 
 json_t *kv_key(const Keyspace *space, const char *format, ...) G_GNUC_PRINTF(2, 3);
 json_t *kv_text(const char *format, ...) G_GNUC_PRINTF(1, 2);

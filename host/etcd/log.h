@@ -6,7 +6,7 @@
  *   head                    how many entries the last batch has
  *   segments/SEGMENT        the size of the segment before it
  *   floor                   the first position that is kept
- *   snapshot                POSITION/ID, which names the pieces under snapshots/POSITION/ID/
+ *   snapshot                POSITION/ID, which names the chunks under snapshots/POSITION/ID/
  *   zones/ZONE/incarnation
  *   heartbeats/ZONE         that zone's last
  *

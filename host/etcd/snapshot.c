@@ -1,27 +1,27 @@
 /* Snapshots of the log in etcd, and the trimming that they allow. */
 #include "host/etcd/log.h"
 
-static gboolean put_pieces(const Keyspace *space, const char *name, GBytes *snapshot,
+static gboolean put_chunks(const Keyspace *space, const char *name, GBytes *snapshot,
                            GError **error)
 {
     gsize size = 0;
     const char *data = g_bytes_get_data(snapshot, &size);
-    for (guint64 offset = 0; offset < size; offset += KV_PIECE_BYTES)
+    for (guint64 offset = 0; offset < size; offset += KV_CHUNK_BYTES)
         if (!kv_run(space,
                     kv_put(kv_key(space, "snapshots/%s/" KV_HEX, name, offset),
-                           kv_data(data + offset, MIN(size - offset, KV_PIECE_BYTES))),
+                           kv_data(data + offset, MIN(size - offset, KV_CHUNK_BYTES))),
                     error))
             return FALSE;
     return TRUE;
 }
 
-/* The pieces are inert until `snapshot` names them. The next snapshot clears away strays. */
+/* The chunks are inert until `snapshot` names them. The next snapshot clears away strays. */
 gboolean etcd_snapshot_store(const Keyspace *space, guint64 position, GBytes *snapshot,
                              GError **error)
 {
     g_autofree char *id = g_uuid_string_random();
     g_autofree char *name = g_strdup_printf(KV_HEX "/%s", position, id);
-    if (!put_pieces(space, name, snapshot, error))
+    if (!put_chunks(space, name, snapshot, error))
         return FALSE;
     json_auto_t *reply =
         kv_txn(space, KV_LIST(kv_if_less(kv_key(space, "snapshot"), kv_text(KV_HEX, position))),
@@ -32,10 +32,10 @@ gboolean etcd_snapshot_store(const Keyspace *space, guint64 position, GBytes *sn
     return reply != NULL;
 }
 
-static void add_piece(void *snapshot, const json_t *pair)
+static void add_chunk(void *snapshot, const json_t *pair)
 {
-    g_autoptr(GBytes) piece = kv_read_bytes(pair, "value");
-    g_byte_array_append(snapshot, g_bytes_get_data(piece, NULL), g_bytes_get_size(piece));
+    g_autoptr(GBytes) chunk = kv_read_bytes(pair, "value");
+    g_byte_array_append(snapshot, g_bytes_get_data(chunk, NULL), g_bytes_get_size(chunk));
 }
 
 GBytes *etcd_log_load_snapshot(Order *order, GError **error)
@@ -52,7 +52,7 @@ GBytes *etcd_log_load_snapshot(Order *order, GError **error)
     g_autofree char *name = kv_read_text(kv_first(reply, 0), "value");
     g_autoptr(GByteArray) snapshot = g_byte_array_new();
     if (!kv_scan(space, kv_under(kv_key(space, "snapshots/%s/", name)), kv_revision(reply),
-                 add_piece, snapshot, error))
+                 add_chunk, snapshot, error))
         return NULL;
     return g_byte_array_free_to_bytes(g_steal_pointer(&snapshot));
 }

@@ -1,8 +1,8 @@
 /*
  * A save may exceed what one etcd transaction takes, so the state is a journal of saves:
  *
- *   zones/ZONE/state/SAVE/OFFSET   pieces of a large save, inert without the last
- *   zones/ZONE/state/SAVE/part     the last piece, or the only one
+ *   zones/ZONE/state/SAVE/OFFSET   chunks of a large save, inert without the last
+ *   zones/ZONE/state/SAVE/part     the last chunk, or the only one
  *   zones/ZONE/state/SAVE/whole    the same, of a save that replaces all before it
  *
  * SAVE is the incarnation and a count. The format is that of the log's `meta`.
@@ -106,10 +106,10 @@ static gboolean write_save(EtcdState *self, GVariant *save, gboolean whole, GErr
     g_autofree char *name = name_next_save(self);
     guint64 size = g_variant_get_size(save), offset = 0;
     const char *data = size > 0 ? g_variant_get_data(save) : "";
-    for (; size - offset > KV_PIECE_BYTES; offset += KV_PIECE_BYTES)
+    for (; size - offset > KV_CHUNK_BYTES; offset += KV_CHUNK_BYTES)
         if (!run_fenced(self,
                         KV_LIST(kv_put(kv_key(space, "%s/" KV_HEX, name, offset),
-                                       kv_data(data + offset, KV_PIECE_BYTES))),
+                                       kv_data(data + offset, KV_CHUNK_BYTES))),
                         error))
             return FALSE;
     json_t *last = KV_LIST(kv_put(kv_key(space, "%s/%s", name, whole ? "whole" : "part"),
@@ -186,8 +186,8 @@ static gboolean save(State *state, const char *const *keys, const skep_bytes *va
 
 typedef struct {
     EtcdState *self;
-    char *name; /* Of the save whose pieces are gathered. */
-    GByteArray *pieces;
+    char *name; /* Of the save whose chunks are gathered. */
+    GByteArray *chunks;
     gboolean found;
 } Replay;
 
@@ -197,17 +197,17 @@ static void replay_pair(void *argument, const json_t *pair)
     g_autofree char *key = kv_read_text(pair, "key");
     g_autofree char *name = g_path_get_dirname(key);
     if (g_strcmp0(name, replay->name) != 0)
-        g_byte_array_set_size(replay->pieces, 0);
+        g_byte_array_set_size(replay->chunks, 0);
     g_free(replay->name);
     replay->name = g_steal_pointer(&name);
-    g_autoptr(GBytes) piece = kv_read_bytes(pair, "value");
-    g_byte_array_append(replay->pieces, g_bytes_get_data(piece, NULL), g_bytes_get_size(piece));
+    g_autoptr(GBytes) chunk = kv_read_bytes(pair, "value");
+    g_byte_array_append(replay->chunks, g_bytes_get_data(chunk, NULL), g_bytes_get_size(chunk));
 
     if (g_str_has_suffix(key, "/whole"))
         g_hash_table_remove_all(replay->self->records);
     else if (!g_str_has_suffix(key, "/part"))
         return;
-    g_autoptr(GBytes) bytes = g_bytes_new(replay->pieces->data, replay->pieces->len);
+    g_autoptr(GBytes) bytes = g_bytes_new(replay->chunks->data, replay->chunks->len);
     g_autoptr(GVariant) saved =
         g_variant_ref_sink(g_variant_new_from_bytes(G_VARIANT_TYPE(SAVE_TYPE), bytes, FALSE));
     apply(replay->self, saved);
@@ -228,8 +228,8 @@ static gboolean check_not_restored(const EtcdState *self, const char *last_name,
 
 static gboolean read_or_seed(EtcdState *self, State *seed, GError **error)
 {
-    g_autoptr(GByteArray) pieces = g_byte_array_new();
-    Replay replay = {.self = self, .pieces = pieces};
+    g_autoptr(GByteArray) chunks = g_byte_array_new();
+    Replay replay = {.self = self, .chunks = chunks};
     gboolean ok =
         kv_scan(&self->space, kv_under(kv_key(&self->space, "zones/%s/state/", self->zone)), 0,
                 replay_pair, &replay, error) &&

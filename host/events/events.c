@@ -1,12 +1,12 @@
 #include "host/events/events.h"
 
 #include "common/json.h"
-#include "host/events/courier.h"
+#include "host/events/sink_worker.h"
 
 struct Events {
     const Settings *settings;
     GPtrArray *sinks;
-    GPtrArray *couriers;
+    GPtrArray *workers;
     EventLog *log;
 };
 
@@ -25,7 +25,7 @@ Events *events_new(const Settings *settings, GError **error)
 {
     Events *events = g_new(Events, 1);
     *events = (Events){settings, g_ptr_array_new_with_free_func(sink_free),
-                       g_ptr_array_new_with_free_func((GDestroyNotify)courier_stop), NULL};
+                       g_ptr_array_new_with_free_func((GDestroyNotify)sink_worker_stop), NULL};
     if (activemq_configure(settings, events->sinks, error) &&
         webhooks_configure(settings, events->sinks, error))
         return events;
@@ -41,10 +41,10 @@ gboolean events_open(Events *events, State *state, GError **error)
     if (events->log == NULL)
         return FALSE;
     for (guint i = 0; i < events->sinks->len; i++) {
-        Courier *courier = courier_start(events->sinks->pdata[i], events->log, error);
-        if (courier == NULL)
+        SinkWorker *worker = sink_worker_start(events->sinks->pdata[i], events->log, error);
+        if (worker == NULL)
             return FALSE;
-        g_ptr_array_add(events->couriers, courier);
+        g_ptr_array_add(events->workers, worker);
     }
     return !settings_flag(settings, "skep.events.invalidate.on.restart") ||
            events_announce(events, SKEP_EVENTS_INVALIDATE_ALL, error);
@@ -59,7 +59,7 @@ void events_free(Events *events)
 {
     if (events->log != NULL)
         events_close(events);
-    g_ptr_array_unref(events->couriers);
+    g_ptr_array_unref(events->workers);
     g_ptr_array_unref(events->sinks);
     g_clear_pointer(&events->log, event_log_free);
     g_free(events);
@@ -73,8 +73,8 @@ gboolean events_announce(Events *events, const char *list, GError **error)
 void events_describe(Events *events, json_t *status)
 {
     json_t *sinks = json_array();
-    for (guint i = 0; i < events->couriers->len; i++)
-        json_array_append_new(sinks, courier_status(events->couriers->pdata[i]));
+    for (guint i = 0; i < events->workers->len; i++)
+        json_array_append_new(sinks, sink_worker_status(events->workers->pdata[i]));
     EventRange range = event_log_range(events->log);
     json_object_set_new(status, "sinks", sinks);
     json_object_set_new(

@@ -13,12 +13,12 @@ static char *file_name(const char *folder, const char *database, const char *ext
 }
 
 /* A marker that is missing or damaged reads as 0, which asks for everything. */
-static gboolean read_marker(const Passage *passage, const char *database, gint64 *marker,
+static gboolean read_marker(const ExportContext *context, const char *database, gint64 *marker,
                             GError **error)
 {
     g_autofree char *name = file_name("markers/", database, ".atlas");
     g_autoptr(GBytes) bytes = NULL;
-    if (!passage_read(passage, name, &bytes, error))
+    if (!export_context_read(context, name, &bytes, error))
         return FALSE;
     json_auto_t *number = bytes != NULL ? json_loadb(g_bytes_get_data(bytes, NULL),
                                                      g_bytes_get_size(bytes), JSON_DECODE_ANY, NULL)
@@ -27,20 +27,20 @@ static gboolean read_marker(const Passage *passage, const char *database, gint64
     return TRUE;
 }
 
-static gboolean write_marker(const Passage *passage, const char *database, gint64 marker,
+static gboolean write_marker(const ExportContext *context, const char *database, gint64 marker,
                              GError **error)
 {
     g_autofree char *name = file_name("markers/", database, ".atlas");
     char *text = g_strdup_printf("%" G_GINT64_FORMAT "\n", marker);
     g_autoptr(GBytes) bytes = g_bytes_new_take(text, strlen(text));
-    return passage_write(passage, name, bytes, error);
+    return export_context_write(context, name, bytes, error);
 }
 
-static gboolean export_database(const Endpoint *source, const Passage *passage,
+static gboolean export_database(const Endpoint *source, const ExportContext *context,
                                 const char *database, GError **error)
 {
     gint64 marker = 0;
-    if (!read_marker(passage, database, &marker, error))
+    if (!read_marker(context, database, &marker, error))
         return FALSE;
     json_auto_t *request = json_pack(
         "{s[{ss s{so}}] s{ss sI sb}}", "itemsToExport", "typeName", "hive_db", "uniqueAttributes",
@@ -51,9 +51,9 @@ static gboolean export_database(const Endpoint *source, const Passage *passage,
     g_auto(ArchiveSummary) summary = {0};
     g_autofree char *name = file_name("extras/atlas/", database, ".zip");
     if (archive == NULL || !archive_summarize(archive, &summary, error) ||
-        !passage_write(passage, name, archive, error))
+        !export_context_write(context, name, archive, error))
         return FALSE;
-    passage_count(passage, "exported", (gint64)summary.entities);
+    export_context_count(context, "exported", (gint64)summary.entities);
     return TRUE;
 }
 
@@ -71,10 +71,10 @@ static json_t *import_request(const char *source_cluster)
                      source_cluster);
 }
 
-static gboolean upload(const Endpoint *target, const Passage *passage, GBytes *archive,
+static gboolean upload(const Endpoint *target, const ExportContext *context, GBytes *archive,
                        const char *source_cluster, GError **error)
 {
-    g_autoptr(PathMap) paths = path_map_new(passage);
+    g_autoptr(PathMap) paths = path_map_new(context);
     g_autoptr(GBytes) rewritten =
         archive_rewrite(archive, source_cluster, target->name, paths, error);
     if (rewritten == NULL)
@@ -87,19 +87,19 @@ static gboolean upload(const Endpoint *target, const Passage *passage, GBytes *a
             HOST_FAIL(error, FAILED, "%s did not import all of it; its log says why", target->url));
 }
 
-static gboolean import_database(const Endpoint *target, const Passage *passage,
+static gboolean import_database(const Endpoint *target, const ExportContext *context,
                                 const char *database, GError **error)
 {
     g_autofree char *name = file_name("extras/atlas/", database, ".zip");
     g_autoptr(GBytes) archive = NULL;
     g_auto(ArchiveSummary) summary = {0};
     gint64 imported = 0;
-    if (!passage_read(passage, name, &archive, error))
+    if (!export_context_read(context, name, &archive, error))
         return FALSE;
     if (archive == NULL)
         return HOST_FAIL(error, FAILED, "the source has exported no entities");
     if (!archive_summarize(archive, &summary, error) ||
-        !read_marker(passage, database, &imported, error))
+        !read_marker(context, database, &imported, error))
         return FALSE;
     if (summary.since > imported)
         return HOST_FAIL(
@@ -107,22 +107,22 @@ static gboolean import_database(const Endpoint *target, const Passage *passage,
             "the export is an increment on one that the target lacks; the next will be whole");
     /* If the marker has not moved, the next export holds these entities again. */
     gboolean is_due = summary.entities > 0 && summary.marker > imported;
-    if (is_due && !upload(target, passage, archive, summary.cluster, error))
+    if (is_due && !upload(target, context, archive, summary.cluster, error))
         return FALSE;
-    passage_count(passage, "imported", is_due ? (gint64)summary.entities : 0);
-    return summary.marker <= imported || write_marker(passage, database, summary.marker, error);
+    export_context_count(context, "imported", is_due ? (gint64)summary.entities : 0);
+    return summary.marker <= imported || write_marker(context, database, summary.marker, error);
 }
 
-typedef gboolean (*DatabaseStep)(const Endpoint *, const Passage *, const char *, GError **);
+typedef gboolean (*DatabaseStep)(const Endpoint *, const ExportContext *, const char *, GError **);
 
-static gboolean for_each_database(DatabaseStep step, const Endpoint *atlas, const Passage *passage,
-                                  GError **error)
+static gboolean for_each_database(DatabaseStep step, const Endpoint *atlas,
+                                  const ExportContext *context, GError **error)
 {
     g_autoptr(GError) failure = NULL;
-    FOR_EACH_ITEM (name, passage->databases) {
+    FOR_EACH_ITEM (name, context->databases) {
         g_autoptr(GError) problem = NULL;
         if (HOST_ERROR_IS(failure, UNKNOWN) ||
-            step(atlas, passage, json_string_value(name), &problem))
+            step(atlas, context, json_string_value(name), &problem))
             continue;
         g_clear_error(&failure);
         g_propagate_prefixed_error(&failure, g_steal_pointer(&problem),
@@ -134,12 +134,12 @@ static gboolean for_each_database(DatabaseStep step, const Endpoint *atlas, cons
     return FALSE;
 }
 
-gboolean atlas_export(const Endpoint *source, const Passage *passage, GError **error)
+gboolean atlas_export(const Endpoint *source, const ExportContext *context, GError **error)
 {
-    return for_each_database(export_database, source, passage, error);
+    return for_each_database(export_database, source, context, error);
 }
 
-gboolean atlas_import(const Endpoint *target, const Passage *passage, GError **error)
+gboolean atlas_import(const Endpoint *target, const ExportContext *context, GError **error)
 {
-    return for_each_database(import_database, target, passage, error);
+    return for_each_database(import_database, target, context, error);
 }

@@ -5,8 +5,8 @@
 #pragma once
 
 #include "host/governance/endpoint.h"
-#include "host/governance/passage.h"
+#include "host/governance/export_context.h"
 
 /* Each goes on past a database that fails, and then fails. */
-gboolean atlas_export(const Endpoint *source, const Passage *passage, GError **error);
-gboolean atlas_import(const Endpoint *target, const Passage *passage, GError **error);
+gboolean atlas_export(const Endpoint *source, const ExportContext *context, GError **error);
+gboolean atlas_import(const Endpoint *target, const ExportContext *context, GError **error);

@@ -1,7 +1,7 @@
 /* The ZIP file that Atlas exports and imports. */
 #pragma once
 
-#include "host/governance/passage.h"
+#include "host/governance/export_context.h"
 
 typedef struct {
     gint64 since;

@@ -88,14 +88,14 @@ static void follow_rule(const Track *track, const char *rule)
     g_autoptr(Folder) folder = folder_new(path, NULL);
     GovernanceStep step = {
         owner, track->system, SERVER_PEER,
-        .passage = {json_object_get(listing, "databases"), folder, follower->api, roots,
+        .context = {json_object_get(listing, "databases"), folder, follower->api, roots,
                     settings_flag(follower->settings, "skep.ranger.read.only"), owner}};
     if (error != NULL) {
         governance_note_failure(follower->governance, &step, error->message);
         return;
     }
     /* The import has work all the same: a standby's denials, or Atlas's other databases. */
-    step.passage.has_export_failed = !governance_run(follower->governance, &step, NULL, NULL);
+    step.context.has_export_failed = !governance_run(follower->governance, &step, NULL, NULL);
     step.server = SERVER_OWN;
     step.is_import = TRUE;
     governance_run(follower->governance, &step, NULL, NULL);

@@ -7,7 +7,7 @@
 
 enum { FIRST_REST_US = 250 * 1000, LONGEST_REST_US = 30 * G_USEC_PER_SEC };
 
-typedef gboolean (*Carry)(const Endpoint *endpoint, const Passage *passage, GError **error);
+typedef gboolean (*Carry)(const Endpoint *endpoint, const ExportContext *context, GError **error);
 
 static const struct {
     const char *name;
@@ -146,13 +146,13 @@ void governance_note_failure(Governance *governance, const GovernanceStep *step,
 static gboolean try_step(Governance *governance, const GovernanceStep *step, json_t *counts,
                          GError **error)
 {
-    Passage passage = step->passage;
-    passage.metastore_user = governance->metastore_user;
-    passage.counts = counts;
+    ExportContext context = step->context;
+    context.metastore_user = governance->metastore_user;
+    context.counts = counts;
     Carry carry = step->is_import ? SYSTEMS[step->system].import : SYSTEMS[step->system].export;
     json_object_clear(counts);
     return governance_require(governance, step->system, step->server, error) &&
-           carry(governance->endpoints[step->system][step->server], &passage, error);
+           carry(governance->endpoints[step->system][step->server], &context, error);
 }
 
 gboolean governance_run(Governance *governance, const GovernanceStep *step, json_t *report,

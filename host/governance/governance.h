@@ -2,7 +2,7 @@
 #pragma once
 
 #include "common/settings.h"
-#include "host/governance/passage.h"
+#include "host/governance/export_context.h"
 
 typedef struct Governance Governance;
 
@@ -30,7 +30,7 @@ typedef struct {
     System system;
     Server server;
     gboolean is_import;
-    Passage passage; /* Without `metastore_user` and `counts`. */
+    ExportContext context; /* Without `metastore_user` and `counts`. */
 } GovernanceStep;
 
 /*

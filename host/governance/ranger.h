@@ -6,12 +6,12 @@
 #pragma once
 
 #include "host/governance/endpoint.h"
-#include "host/governance/passage.h"
+#include "host/governance/export_context.h"
 
 #define RANGER_EXPORT_FILE "extras/ranger.json"
 
 enum { RANGER_EXPORT_FORMAT = 1 };
 
-gboolean ranger_export(const Endpoint *source, const Passage *passage, GError **error);
+gboolean ranger_export(const Endpoint *source, const ExportContext *context, GError **error);
 /* Safe to repeat. It goes on past a policy that is refused, and then fails. */
-gboolean ranger_import(const Endpoint *target, const Passage *passage, GError **error);
+gboolean ranger_import(const Endpoint *target, const ExportContext *context, GError **error);

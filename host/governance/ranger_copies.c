@@ -53,7 +53,7 @@ static GError *write_policy(const Copies *copies, json_t *pair, const json_t *po
     json_t *answer = call(copies->target, stored, policy, &error);
     const char *outcome = policy == NULL ? "deleted" : stored == NULL ? "created" : "updated";
     if (error != NULL || !member_flag(pair, "isCounted"))
-        passage_count(copies->passage, error != NULL ? "refused" : outcome, 1);
+        export_context_count(copies->context, error != NULL ? "refused" : outcome, 1);
     g_prefix_error(&error, "policy '%s': ", member_text_or_empty(policy ?: stored, "name"));
     json_object_set_new(pair, "isCounted", json_true());
     if (answer != NULL)
@@ -153,7 +153,7 @@ static void withhold_grants(Copies *copies, const char *database, const json_t *
         write_or_note(copies, pair, rest);
     }
     if (withheld > 0) {
-        passage_count(copies->passage, "withheld", withheld);
+        export_context_count(copies->context, "withheld", withheld);
         g_prefix_error(&gap, "the grants on %s are withheld: ", database);
     }
     note_failure(copies, gap, TRUE);

@@ -5,11 +5,11 @@
 #pragma once
 
 #include "host/governance/endpoint.h"
-#include "host/governance/passage.h"
+#include "host/governance/export_context.h"
 
 typedef struct {
     const Endpoint *target;
-    const Passage *passage;
+    const ExportContext *context;
     GError *failure; /* What to report. One that is worth another try ends all writing. */
 } Copies;
 

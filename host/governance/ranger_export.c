@@ -7,7 +7,7 @@
 
 typedef struct {
     RangerService source;
-    const Passage *passage;
+    const ExportContext *context;
     json_t *document;
 } Export;
 
@@ -74,8 +74,8 @@ static gboolean export_policy(const Export *export, const json_t *policy, Narrow
                                             !read_wildcards(export, policy, &narrowing, error)))
         return FALSE;
     json_auto_t *copy = ranger_narrow(policy, &narrowing);
-    passage_count(export->passage, "exported", copy != NULL);
-    passage_count(export->passage, "general", narrowing.has_left_general);
+    export_context_count(export->context, "exported", copy != NULL);
+    export_context_count(export->context, "general", narrowing.has_left_general);
     if (narrowing.depends_on_user)
         json_array_append_new(list_for(export, "needs", narrowing.database),
                               json_pack("{sO}", "policy", policy));
@@ -98,7 +98,7 @@ static gboolean export_database(const Export *export, const char *database, GErr
                                  error);
 }
 
-gboolean ranger_export(const Endpoint *source, const Passage *passage, GError **error)
+gboolean ranger_export(const Endpoint *source, const ExportContext *context, GError **error)
 {
     g_auto(RangerService) service = {0};
     if (!ranger_service_read(&service, source, error))
@@ -106,12 +106,12 @@ gboolean ranger_export(const Endpoint *source, const Passage *passage, GError **
     json_auto_t *document = json_pack(
         "{si ss sb s{} s{} s{}}", "format", RANGER_EXPORT_FORMAT, "origin", service.guid, "isEmpty",
         json_array_size(service.policies) == 0, "databases", "needs", "groups");
-    passage_count(passage, "exported", 0);
-    passage_count(passage, "general", 0);
-    FOR_EACH_ITEM (name, passage->databases)
-        if (!export_database(&(Export){service, passage, document}, json_string_value(name), error))
+    export_context_count(context, "exported", 0);
+    export_context_count(context, "general", 0);
+    FOR_EACH_ITEM (name, context->databases)
+        if (!export_database(&(Export){service, context, document}, json_string_value(name), error))
             return FALSE;
     char *text = json_dumps(document, JSON_COMPACT);
     g_autoptr(GBytes) bytes = g_bytes_new_take(text, strlen(text));
-    return passage_write(passage, RANGER_EXPORT_FILE, bytes, error);
+    return export_context_write(context, RANGER_EXPORT_FILE, bytes, error);
 }

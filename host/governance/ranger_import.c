@@ -8,7 +8,7 @@
 
 typedef struct {
     const RangerService *target;
-    const Passage *passage;
+    const ExportContext *context;
     const PathMap *paths;
     const json_t *export;
     const char *origin;
@@ -38,11 +38,11 @@ static void narrow_other_sets(json_t *policy, const char *database)
 
 static void set_read_only(Import *import, const char *database)
 {
-    const Passage *passage = import->passage;
+    const ExportContext *context = import->context;
     g_autofree char *label = ranger_label(RANGER_READ_ONLY, database);
     json_auto_t *stored = json_array();
-    json_auto_t *wanted = passage->is_read_only
-                              ? ranger_policies_denying_writes(database, passage->metastore_user)
+    json_auto_t *wanted = context->is_read_only
+                              ? ranger_policies_denying_writes(database, context->metastore_user)
                               : json_array();
     FOR_EACH_ITEM (policy, import->target->policies)
         if (ranger_policy_has_label(policy, label))
@@ -116,7 +116,7 @@ static void retire(Import *import, const json_t *copy)
 static void tend(Import *import, const json_t *copy)
 {
     const char *database = ranger_policy_database(copy);
-    gboolean is_imported = list_has_text(import->passage->databases, database);
+    gboolean is_imported = list_has_text(import->context->databases, database);
     gboolean is_exported = exported(import, "databases", database) != NULL;
     if (is_imported ? member_flag(import->export, "isEmpty")
                     : !is_exported && ranger_policy_has_label(copy, import->keeper)) {
@@ -125,13 +125,13 @@ static void tend(Import *import, const json_t *copy)
         json_auto_t *narrowed = json_deep_copy(copy);
         narrow_other_sets(narrowed, database);
         copies_replace(&import->copies, copy, narrowed);
-        passage_count(import->passage, "unfollowed", 1);
+        export_context_count(import->context, "unfollowed", 1);
     }
 }
 
 static void import_all(Import *import)
 {
-    FOR_EACH_ITEM (name, import->passage->databases) {
+    FOR_EACH_ITEM (name, import->context->databases) {
         set_read_only(import, json_string_value(name));
         if (import->export != NULL && !member_flag(import->export, "isEmpty"))
             import_database(import, json_string_value(name));
@@ -141,7 +141,7 @@ static void import_all(Import *import)
             tend(import, policy);
 }
 
-static gboolean check_export(const json_t *export, const Passage *passage, GError **error)
+static gboolean check_export(const json_t *export, const ExportContext *context, GError **error)
 {
     json_int_t format = member_integer(export, "format");
     if (format > RANGER_EXPORT_FORMAT)
@@ -149,7 +149,7 @@ static gboolean check_export(const json_t *export, const Passage *passage, GErro
     if (format < RANGER_EXPORT_FORMAT || *member_text_or_empty(export, "origin") == '\0' ||
         !json_is_boolean(json_object_get(export, "isEmpty")))
         return HOST_FAIL(error, FAILED, RANGER_EXPORT_FILE " is damaged");
-    FOR_EACH_ITEM (name, passage->databases)
+    FOR_EACH_ITEM (name, context->databases)
         if (!json_is_array(
                 json_object_get(json_object_get(export, "databases"), json_string_value(name))))
             return HOST_FAIL(error, FAILED, "the source has not exported the policies of %s",
@@ -157,10 +157,10 @@ static gboolean check_export(const json_t *export, const Passage *passage, GErro
     return TRUE;
 }
 
-static json_t *read_export(const Passage *passage, GError **error)
+static json_t *read_export(const ExportContext *context, GError **error)
 {
     g_autoptr(GBytes) bytes = NULL;
-    if (!passage_read(passage, RANGER_EXPORT_FILE, &bytes, error))
+    if (!export_context_read(context, RANGER_EXPORT_FILE, &bytes, error))
         return NULL;
     if (bytes == NULL) {
         (void)HOST_FAIL(error, FAILED, "the source has exported no policies");
@@ -168,23 +168,23 @@ static json_t *read_export(const Passage *passage, GError **error)
     }
     json_auto_t *export =
         json_loadb(g_bytes_get_data(bytes, NULL), g_bytes_get_size(bytes), 0, NULL);
-    return check_export(export, passage, error) ? g_steal_pointer(&export) : NULL;
+    return check_export(export, context, error) ? g_steal_pointer(&export) : NULL;
 }
 
-gboolean ranger_import(const Endpoint *target, const Passage *passage, GError **error)
+gboolean ranger_import(const Endpoint *target, const ExportContext *context, GError **error)
 {
     /* A standby is promoted when its source is down, so its denials need no export. */
-    json_auto_t *export = passage->has_export_failed ? NULL : read_export(passage, error);
+    json_auto_t *export = context->has_export_failed ? NULL : read_export(context, error);
     g_auto(RangerService) service = {0};
-    if ((export == NULL && !passage->has_export_failed) ||
+    if ((export == NULL && !context->has_export_failed) ||
         !ranger_service_read(&service, target, error))
         return FALSE;
     const char *origin = member_text_or_empty(export, "origin");
     if (g_str_equal(service.guid, origin))
         return HOST_FAIL(error, FAILED, "the source and the target are one service");
-    g_autoptr(PathMap) paths = path_map_new(passage);
-    g_autofree char *keeper = ranger_label(RANGER_KEEPER, passage->keeper);
-    Import import = {&service, passage, paths, export, origin, keeper, {target, passage, NULL}};
+    g_autoptr(PathMap) paths = path_map_new(context);
+    g_autofree char *keeper = ranger_label(RANGER_KEEPER, context->keeper);
+    Import import = {&service, context, paths, export, origin, keeper, {target, context, NULL}};
     import_all(&import);
     if (import.copies.failure != NULL) {
         g_propagate_error(error, import.copies.failure);

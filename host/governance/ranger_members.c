@@ -1,7 +1,7 @@
 #include "host/governance/ranger_members.h"
 
 #include "common/json.h"
-#include "host/governance/passage.h"
+#include "host/governance/export_context.h"
 
 #define EVERYONE "public"
 

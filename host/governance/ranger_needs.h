@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "host/governance/passage.h"
+#include "host/governance/export_context.h"
 #include "host/governance/ranger_service.h"
 
 /* Adds a need for each tag by which the tag service restricts something in the database. */

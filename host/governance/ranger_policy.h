@@ -1,7 +1,7 @@
 /* One policy of a Hive service, as Ranger's API gives it. */
 #pragma once
 
-#include "host/governance/passage.h"
+#include "host/governance/export_context.h"
 
 /*
  * Skep's copies carry the label skep/ORIGIN/DATABASE, where ORIGIN is the guid of the source's

@@ -1,7 +1,7 @@
 #include "host/governance/ranger_service.h"
 
 #include "common/json.h"
-#include "host/governance/passage.h"
+#include "host/governance/export_context.h"
 
 const json_t *ranger_service_get(const RangerService *service, const char *before, const char *name,
                                  const char *after, json_type type, GError **error)

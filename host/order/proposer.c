@@ -38,18 +38,18 @@ typedef struct {
     skep_status outcome;
     ProposedFn proposed;
     void *context;
-} Batch;
+} ProposalBatch;
 
 static void report(void *argument)
 {
-    g_autofree Batch *batch = argument;
+    g_autofree ProposalBatch *batch = argument;
     for (guint i = 0; i < batch->ids->len; i++)
         batch->proposed(batch->context, g_array_index(batch->ids, guint64, i), batch->outcome);
     g_array_unref(batch->ids);
     g_array_unref(batch->entries);
 }
 
-static void finish(Proposer *proposer, Batch *batch, skep_status outcome)
+static void finish(Proposer *proposer, ProposalBatch *batch, skep_status outcome)
 {
     batch->outcome = outcome;
     loop_post(proposer->loop, report, batch);
@@ -62,7 +62,7 @@ static void refuse_waiting(Proposer *proposer)
         finish(proposer, g_queue_pop_head(&proposer->batches), SKEP_UNAVAILABLE);
 }
 
-static void append(Proposer *proposer, Batch *batch)
+static void append(Proposer *proposer, ProposalBatch *batch)
 {
     g_autoptr(GError) error = NULL;
     guint64 previous = 0;
@@ -82,7 +82,7 @@ static void append(Proposer *proposer, Batch *batch)
     refuse_waiting(proposer);
 }
 
-static gint64 due_time(const Proposer *proposer, const Batch *batch)
+static gint64 due_time(const Proposer *proposer, const ProposalBatch *batch)
 {
     if (proposer->under_way > 0)
         return proposer->last_began + OVERTAKE_US;
@@ -92,10 +92,10 @@ static gint64 due_time(const Proposer *proposer, const Batch *batch)
 }
 
 /* Holds the lock, except while it waits. */
-static Batch *next_batch(Proposer *proposer)
+static ProposalBatch *next_batch(Proposer *proposer)
 {
     while (!proposer->closing) {
-        const Batch *oldest = g_queue_peek_head(&proposer->batches);
+        const ProposalBatch *oldest = g_queue_peek_head(&proposer->batches);
         if (oldest == NULL || proposer->is_gathering)
             g_cond_wait(&proposer->changed, &proposer->lock);
         else if (g_get_monotonic_time() < due_time(proposer, oldest))
@@ -111,7 +111,7 @@ static void *run(void *argument)
 {
     Proposer *proposer = argument;
     g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&proposer->lock);
-    for (Batch *batch; (batch = next_batch(proposer)) != NULL; proposer->under_way--) {
+    for (ProposalBatch *batch; (batch = next_batch(proposer)) != NULL; proposer->under_way--) {
         guint entries = batch->entries->len;
         gint64 began = proposer->last_began = g_get_monotonic_time();
         proposer->under_way++;
@@ -136,13 +136,13 @@ static void on_turn_end(void *argument)
     g_cond_signal(&proposer->changed);
 }
 
-static Batch *batch_with_room(Proposer *proposer, gsize size)
+static ProposalBatch *batch_with_room(Proposer *proposer, gsize size)
 {
-    Batch *batch = g_queue_peek_tail(&proposer->batches);
+    ProposalBatch *batch = g_queue_peek_tail(&proposer->batches);
     if (batch != NULL && batch->entries->len < ORDER_MAX_BATCH_ENTRIES &&
         batch->bytes + size <= ORDER_MAX_BATCH_BYTES)
         return batch;
-    batch = g_new0(Batch, 1);
+    batch = g_new0(ProposalBatch, 1);
     batch->entries = order_entries_new();
     batch->ids = g_array_new(FALSE, FALSE, sizeof(guint64));
     batch->proposed = proposer->proposed;
@@ -156,7 +156,7 @@ static Batch *batch_with_room(Proposer *proposer, gsize size)
 void proposer_add(Proposer *proposer, guint64 id, skep_bytes entry)
 {
     g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&proposer->lock);
-    Batch *batch = batch_with_room(proposer, entry.size);
+    ProposalBatch *batch = batch_with_room(proposer, entry.size);
     order_entries_add(batch->entries, 0, g_bytes_new(entry.data, entry.size));
     g_array_append_val(batch->ids, id);
     batch->bytes += entry.size;

@@ -52,7 +52,7 @@ gboolean extras_carry(const Facilities *facilities, const json_t *policy, gboole
     g_autofree char *keeper =
         g_strjoin(" of ", owner, name ? NULL : member_text(policy, "dbName"), NULL);
     GovernanceStep step = {owner, .server = server_for(policy, is_import), .is_import = is_import,
-                           .passage = {json_object_get(report, "databases"), staging,
+                           .context = {json_object_get(report, "databases"), staging,
                                        facilities->api, roots,
                                        member_flag(policy, "rangerReadOnly"), keeper}};
     gboolean ok = TRUE;

@@ -4,7 +4,7 @@
 #include "common/log.h"
 #include "host/policies/execute.h"
 #include "host/policies/records.h"
-#include "host/policies/tally.h"
+#include "host/policies/run_totals.h"
 
 #define RUNS "runs"
 
@@ -14,7 +14,7 @@ typedef struct {
     Runs *runs;
     json_t *record; /* As it is shown, but for the rows, which are only on disk. */
     char *folder;   /* Of its state, within the policies'. */
-    Tally *tally;
+    RunTotals *totals;
     GCancellable *stop;
     gboolean has_thread;
 } Run;
@@ -37,7 +37,7 @@ static void run_free(Run *run)
 {
     json_decref(run->record);
     g_free(run->folder);
-    tally_free(run->tally);
+    run_totals_free(run->totals);
     g_object_unref(run->stop);
     g_free(run);
 }
@@ -74,7 +74,7 @@ static Run *add_run(Runs *runs, json_t *record)
                      ? folder_of_policy(policy)
                      : g_strconcat("state/", member_text(record, "type"), "-",
                                    member_text(json_object_get(record, "request"), "series"), NULL),
-                 tally_new(runs->state, record),
+                 run_totals_new(runs->state, record),
                  g_cancellable_new(),
                  FALSE};
     drop_rows(record);
@@ -143,10 +143,10 @@ static void finish(Run *run, const GError *error)
         log_warning("Run %s (%s) failed: %s", member_text(record, "runIdentity"),
                     member_text(json_object_get(record, "request"), "series"), reason);
     }
-    tally_complete(run->tally, record);
+    run_totals_complete(run->totals, record);
     if (save_report(run))
         drop_rows(record);
-    tally_discard(run->tally);
+    run_totals_discard(run->totals);
     g_autofree char *policy = g_strdup(member_text(record, "policy"));
     trim(run->runs, policy, KEPT_RUNS);
 }
@@ -155,7 +155,7 @@ static void take_report(void *listener, const char *part, json_t *report)
 {
     Run *run = listener;
     g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&run->runs->lock);
-    if (tally_take(run->tally, run->record, part, report))
+    if (run_totals_take(run->totals, run->record, part, report))
         save_report(run);
 }
 

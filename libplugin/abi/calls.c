@@ -7,7 +7,7 @@
 #include "classify/reply.h"
 #include "classify/route.h"
 #include "hive/ids.h"
-#include "notify/notices.h"
+#include "notify/event_batch.h"
 
 skep_status abi_message_convert(skep_bytes message, skep_protocol protocol, skep_bytes *converted,
                                 char **error)
@@ -117,9 +117,9 @@ static void describe_refusal(Call *call, const Message *message)
 
 static void describe_events(Call *call, const Request *request, const char *zone)
 {
-    g_autoptr(Notices) notices = notices_new();
-    notices_add_request(notices, request, zone);
-    call->public.events = keep(call, notices_to_json(notices));
+    g_autoptr(EventBatch) batch = event_batch_new();
+    event_batch_add_request(batch, request, zone);
+    call->public.events = keep(call, event_batch_to_json(batch));
 }
 
 static void describe_success(Call *call, const Message *message)

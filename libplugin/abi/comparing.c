@@ -9,8 +9,8 @@
 typedef struct {
     const Catalog *truth;
     const Catalog *other;
-    Snapshot *expected; /* What the rules give to both. */
-    Snapshot *found;
+    ObjectSet *expected; /* What the rules give to both. */
+    ObjectSet *found;
 } Pair;
 
 static Pair pair_of(const Catalog *truth, const Catalog *other)

@@ -34,7 +34,7 @@ gboolean database_lacks_managed_location(const Applier *applier, const Action *a
 /* The source, without what the first calls of this step would have done to it. */
 GBytes *table_before_first_call(const Applier *applier, const Action *action);
 /* Whether it is the view that was added with an index, in place of the index's table. */
-gboolean table_is_stand_in(GBytes *image);
+gboolean table_is_placeholder(GBytes *image);
 
 static inline Value *action_object(const Action *action)
 {

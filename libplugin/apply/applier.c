@@ -33,7 +33,7 @@ static void action_free(Action *action)
 }
 
 /* The action borrows from `local`, and has no `wanted` yet. */
-static Action look_at(const Step *step, Snapshot *local)
+static Action look_at(const Step *step, ObjectSet *local)
 {
     return (Action){
         .step = step,
@@ -91,7 +91,8 @@ static gboolean is_half_made(const Applier *applier, const Action *action)
 {
     const Step *step = action->step;
     skep_object_kind kind = step_key(step)->kind;
-    if (kind == SKEP_OBJECT_TABLE && step->before.key == NULL && table_is_stand_in(action->target))
+    if (kind == SKEP_OBJECT_TABLE && step->before.key == NULL &&
+        table_is_placeholder(action->target))
         return TRUE;
     if (database_lacks_managed_location(applier, action))
         return fits(applier, step, action->target, step->after.image);
@@ -134,12 +135,12 @@ static char *explain_misfit(const Action *action)
 }
 
 /* A table of the same name that stays in this zone is not the one that the step is about. */
-static void check_holder(const Applier *applier, const Key *key, Snapshot *local)
+static void check_holder(const Applier *applier, const Key *key, ObjectSet *local)
 {
     if (key == NULL || key->table == NULL || key->kind == SKEP_OBJECT_TABLE)
         return;
     Key holder = key_of_table(key);
-    g_autoptr(Value) table = snapshot_open(local, holder);
+    g_autoptr(Value) table = object_set_open(local, holder);
     const char *obstacle = table == NULL ? "it is missing"
                            : applier->rules != NULL
                                ? coverage_table_obstacle(applier->rules, applier->zone, table)
@@ -154,7 +155,7 @@ static void check_holder(const Applier *applier, const Key *key, Snapshot *local
 /* What is gone here and at the origin is equal again. What was diverged stays so when renamed. */
 static void note_made(const Applier *applier, const Step *step)
 {
-    tally_add_made(applier->tally, step);
+    applied_steps_add_made(applier->applied, step);
     if (step->before.key == NULL || key_equal(step->before.key, step->after.key))
         return;
     g_autoptr(GTree) remaining =
@@ -185,7 +186,7 @@ static GBytes *wanted_image(const Applier *applier, const Action *action)
     return image_merge(action->source, before, after);
 }
 
-static void judge(const Applier *applier, const Step *step, Snapshot *local, GPtrArray *actions)
+static void judge(const Applier *applier, const Step *step, ObjectSet *local, GPtrArray *actions)
 {
     if (applier->leftovers.on_discard != NULL && leftover_is_in_the_way(applier->marks, step))
         return;
@@ -202,7 +203,7 @@ static void judge(const Applier *applier, const Step *step, Snapshot *local, GPt
         action.wanted = wanted_image(applier, &action);
         if (is_due && !step_renames(step) && image_identical(action.wanted, action.source)) {
             g_bytes_unref(action.wanted);
-            tally_add_made(applier->tally, step);
+            applied_steps_add_made(applier->applied, step);
         } else {
             g_ptr_array_add(actions, g_memdup2(&action, sizeof action));
         }
@@ -235,7 +236,7 @@ static gboolean has_taken_whole(const Applier *applier, const Action *tried, GBy
            !image_matches(kind, tried->wanted, now);
 }
 
-static gboolean verify(const Applier *applier, const GPtrArray *actions, Snapshot *result,
+static gboolean verify(const Applier *applier, const GPtrArray *actions, ObjectSet *result,
                        const GError *refusal, GError **error)
 {
     gboolean may_try_again = refusal != NULL && !applier_takes_as_final(applier, refusal);
@@ -264,16 +265,16 @@ static gboolean verify(const Applier *applier, const GPtrArray *actions, Snapsho
     return TRUE;
 }
 
-static Probe *probe_for(const GPtrArray *steps)
+static ReadSet *read_set_for(const GPtrArray *steps)
 {
-    Probe *probe = probe_new();
+    ReadSet *read_set = read_set_new();
     FOR_EACH (const Step, step, steps) {
         if (step->before.key != NULL)
-            probe_add_object(probe, step->before.key);
+            read_set_add_object(read_set, step->before.key);
         if (step->after.key != NULL)
-            probe_add_object(probe, step->after.key);
+            read_set_add_object(read_set, step->after.key);
     }
-    return probe;
+    return read_set;
 }
 
 /* Whether the zone's version of Hive cannot hold the object. Nothing is diverged by that. */
@@ -315,8 +316,8 @@ gboolean applier_keep_missing(const Applier *applier, GPtrArray *removals, GErro
     g_autoptr(GPtrArray) held = g_ptr_array_new();
     if (!find_held(applier, removals, held, error))
         return FALSE;
-    g_autoptr(Probe) probe = probe_for(held);
-    g_autoptr(Snapshot) local = read_probe(applier->metastore, probe, error);
+    g_autoptr(ReadSet) read_set = read_set_for(held);
+    g_autoptr(ObjectSet) local = read_objects(applier->metastore, read_set, error);
     if (local == NULL)
         return FALSE;
     g_ptr_array_set_size(removals, 0);
@@ -339,7 +340,7 @@ static void blame_missing_database(const Applier *applier, const Key *key, GErro
 }
 
 /* Leaves in `steps` what is still to be judged. `substitutes` gets the steps that are new there. */
-static gboolean review_removals(const Applier *applier, GPtrArray *steps, Snapshot *local,
+static gboolean review_removals(const Applier *applier, GPtrArray *steps, ObjectSet *local,
                                 Change *substitutes, GError **error)
 {
     for (guint i = steps->len; applier->leftovers.on_discard != NULL && i-- > 0;) {
@@ -362,13 +363,14 @@ static gboolean review_removals(const Applier *applier, GPtrArray *steps, Snapsh
 }
 
 /* With no `result`, any of them may have changed. */
-static void tally_disturbed(const Applier *applier, const GPtrArray *actions, Snapshot *result)
+static void applied_steps_disturbed(const Applier *applier, const GPtrArray *actions,
+                                    ObjectSet *result)
 {
     FOR_EACH (const Action, tried, actions) {
         Action now = result != NULL ? look_at(tried->step, result) : *tried;
         if (result == NULL || !image_identical(now.source, tried->source) ||
             !image_identical(now.target, tried->target))
-            tally_add_disturbed(applier->tally, tried->step);
+            applied_steps_add_disturbed(applier->applied, tried->step);
     }
 }
 
@@ -382,7 +384,7 @@ static void tell_if_shown(const Applier *applier, const GPtrArray *actions)
             return;
     }
     FOR_EACH (const Action, action, actions)
-        tally_add_made(applier->tally, action->step);
+        applied_steps_add_made(applier->applied, action->step);
     applier->on_shown(applier->listener);
 }
 
@@ -395,9 +397,10 @@ static gboolean apply_group(const Applier *applier, const GPtrArray *group, gboo
     if (steps->len == 0)
         return TRUE;
     const Step *first = steps->pdata[0];
-    g_autoptr(Probe) probe = probe_for(steps);
-    g_autoptr(Snapshot) local = (first->before.key == NULL ? read_probe_before_adding : read_probe)(
-        applier->metastore, probe, error);
+    g_autoptr(ReadSet) read_set = read_set_for(steps);
+    g_autoptr(ObjectSet) local =
+        (first->before.key == NULL ? read_objects_before_adding : read_objects)(applier->metastore,
+                                                                                read_set, error);
     g_autoptr(Change) substitutes = change_new();
     if (local == NULL || (applier->resumed && !interims_end(applier->metastore, local, error)) ||
         !review_removals(applier, steps, local, substitutes, error))
@@ -413,7 +416,7 @@ static gboolean apply_group(const Applier *applier, const GPtrArray *group, gboo
     skep_object_kind kind = step_key(first)->kind;
     g_autoptr(GError) refusal = NULL;
     if (!ACTORS[kind](applier, actions, &refusal) && !metastore_error_is_exception(refusal)) {
-        tally_disturbed(applier, actions, NULL);
+        applied_steps_disturbed(applier, actions, NULL);
         g_propagate_error(error, g_steal_pointer(&refusal));
         return FALSE;
     }
@@ -425,8 +428,8 @@ static gboolean apply_group(const Applier *applier, const GPtrArray *group, gboo
         tell_if_shown(applier, actions);
     if (kind != SKEP_OBJECT_PARTITION)
         metastore_forget(applier->metastore);
-    g_autoptr(Snapshot) result = read_probe(applier->metastore, probe, error);
-    tally_disturbed(applier, actions, result);
+    g_autoptr(ObjectSet) result = read_objects(applier->metastore, read_set, error);
+    applied_steps_disturbed(applier, actions, result);
     return result != NULL && verify(applier, actions, result, refusal, error);
 }
 

@@ -1,14 +1,14 @@
 /* The one applier: brings a zone's metastore through a change, or says which objects diverged. */
 #pragma once
 
-#include "change/tally.h"
+#include "change/applied_steps.h"
 #include "metastore/client.h"
 
 /* For objects that the origin drops while they are diverged here: see leftovers.h. */
 typedef struct {
     /* Told before one is removed. If NULL, they are left as they are. */
     void (*on_discard)(void *listener, const Key *key, const char *account);
-    gboolean if_marked_only; /* What does not fit may be a stray call's work, to be undone first. */
+    gboolean if_marked_only; /* What does not fit may be a late call's work, to be undone first. */
 } Leftovers;
 
 typedef struct {
@@ -31,8 +31,8 @@ typedef struct {
     GTree
         *stranded; /* Gets marks for the objects whose files were to move, and stay. May be NULL. */
     GTree *unheld; /* Gets marks of what this version of Hive cannot hold. May be NULL. */
-    Tally *tally;  /* Gets what is done. May be NULL. */
-    /* Told when the tally is whole before the last call is read back. May be NULL. */
+    AppliedSteps *applied; /* Gets what is done. May be NULL. */
+    /* Told when the applied steps are whole before the last call is read back. May be NULL. */
     void (*on_shown)(void *listener);
     /*
      * Makes durable the statistics that a rename takes out of the metastore, or with NULL forgets

@@ -100,12 +100,12 @@ static gboolean drop_routines(Metastore *metastore, const Key *database, GError 
     if (!metastore_can(metastore, CAN_HOLD_PROCEDURES) &&
         !metastore_can(metastore, CAN_HOLD_PACKAGES))
         return TRUE;
-    g_autoptr(Probe) probe = probe_new();
-    probe_select(probe, *database, FACET_ROUTINES);
-    g_autoptr(Snapshot) snapshot = read_probe(metastore, probe, error);
-    if (snapshot == NULL)
+    g_autoptr(ReadSet) read_set = read_set_new();
+    read_set_select(read_set, *database, PART_ROUTINES);
+    g_autoptr(ObjectSet) objects = read_objects(metastore, read_set, error);
+    if (objects == NULL)
         return FALSE;
-    FOR_EACH_NODE (node, snapshot) {
+    FOR_EACH_NODE (node, objects) {
         const Key *key = g_tree_node_key(node);
         if (routine_kind(key->kind) != NULL && !drop_routine(metastore, key, error))
             return FALSE;

@@ -53,12 +53,12 @@ gboolean files_may_delete_table(const Applier *applier, Files files, Key table, 
     if (!is_private(applier, object_location(SKEP_OBJECT_TABLE, object)))
         return TRUE;
 
-    g_autoptr(Probe) probe = probe_new();
-    probe_select(probe, table, FACET_ALL_PARTITIONS);
-    g_autoptr(Snapshot) snapshot = read_probe(applier->metastore, probe, error);
-    if (snapshot == NULL)
+    g_autoptr(ReadSet) read_set = read_set_new();
+    read_set_select(read_set, table, PART_ALL_PARTITIONS);
+    g_autoptr(ObjectSet) objects = read_objects(applier->metastore, read_set, error);
+    if (objects == NULL)
         return FALSE;
-    FOR_EACH_NODE (node, snapshot) {
+    FOR_EACH_NODE (node, objects) {
         const Key *key = g_tree_node_key(node);
         if (!has_only_private_files(applier, key->kind, g_tree_node_value(node)))
             return TRUE;

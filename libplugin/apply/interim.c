@@ -52,7 +52,7 @@ gboolean interim_end(Metastore *metastore, const Key *table, GError **error)
            (!table_is_interim(found) || store(metastore, table, found, FALSE, error));
 }
 
-static gboolean for_each_concerned(Metastore *metastore, Snapshot *reading, TableAction act,
+static gboolean for_each_concerned(Metastore *metastore, ObjectSet *reading, TableAction act,
                                    GError **error)
 {
     FOR_EACH_NODE (node, reading) {
@@ -67,12 +67,12 @@ static gboolean for_each_concerned(Metastore *metastore, Snapshot *reading, Tabl
     return TRUE;
 }
 
-gboolean interims_begin_for_drop(Metastore *metastore, Snapshot *reading, GError **error)
+gboolean interims_begin_for_drop(Metastore *metastore, ObjectSet *reading, GError **error)
 {
     return for_each_concerned(metastore, reading, interim_begin_for_drop, error);
 }
 
-gboolean interims_end(Metastore *metastore, Snapshot *reading, GError **error)
+gboolean interims_end(Metastore *metastore, ObjectSet *reading, GError **error)
 {
     return for_each_concerned(metastore, reading, interim_end, error);
 }

@@ -14,5 +14,5 @@ gboolean interim_begin_for_drop(Metastore *metastore, const Key *table, GError *
 gboolean interim_end(Metastore *metastore, const Key *table, GError **error);
 
 /* The same for the tables of an earlier reading. They make no call for an ordinary table. */
-gboolean interims_begin_for_drop(Metastore *metastore, Snapshot *reading, GError **error);
-gboolean interims_end(Metastore *metastore, Snapshot *reading, GError **error);
+gboolean interims_begin_for_drop(Metastore *metastore, ObjectSet *reading, GError **error);
+gboolean interims_end(Metastore *metastore, ObjectSet *reading, GError **error);

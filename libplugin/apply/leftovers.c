@@ -21,8 +21,8 @@
 /* What the zone has under the name. */
 typedef struct {
     const Key *key;
-    Snapshot *local; /* With its table, or its partitions. */
-    Value *object;   /* NULL if it is missing. */
+    ObjectSet *local; /* With its table, or its partitions. */
+    Value *object;    /* NULL if it is missing. */
 } Holding;
 
 static void holding_clear(Holding *holding)
@@ -35,13 +35,13 @@ G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Holding, holding_clear)
 static gboolean read_holding(const Applier *applier, const Key *key, Holding *holding,
                              GError **error)
 {
-    g_autoptr(Probe) probe = probe_new();
-    probe_add_object(probe, key);
+    g_autoptr(ReadSet) read_set = read_set_new();
+    read_set_add_object(read_set, key);
     if (key->kind == SKEP_OBJECT_TABLE || key->kind == SKEP_OBJECT_DATABASE)
-        probe_select(probe, *key, key->table != NULL ? FACET_ALL_PARTITIONS : FACET_GRANTS);
-    *holding = (Holding){key, read_probe(applier->metastore, probe, error), NULL};
+        read_set_select(read_set, *key, key->table != NULL ? PART_ALL_PARTITIONS : PART_GRANTS);
+    *holding = (Holding){key, read_objects(applier->metastore, read_set, error), NULL};
     if (holding->local != NULL)
-        holding->object = snapshot_open(holding->local, *key);
+        holding->object = object_set_open(holding->local, *key);
     return holding->local != NULL;
 }
 
@@ -144,7 +144,7 @@ static char *folder_at_risk(const Applier *applier, const Step *removal)
 static gboolean reaches_elsewhere(const Applier *applier, const Holding *holding,
                                   const char *agreed)
 {
-    g_autoptr(Value) table = snapshot_open(holding->local, key_of_table(holding->key));
+    g_autoptr(Value) table = object_set_open(holding->local, key_of_table(holding->key));
     if (table == NULL || table_keeps_files(table))
         return FALSE;
     FOR_EACH_NODE (node, holding->local) {
@@ -212,7 +212,7 @@ static gboolean make_steps(const Applier *applier, const Key *key, const Change 
     Applier plain = *applier;
     plain.marks = failures;
     plain.leftovers = (Leftovers){0};
-    plain.tally = NULL;
+    plain.applied = NULL;
     plain.on_shown = NULL;
     if (!apply_change(&plain, change, error))
         return FALSE;

@@ -53,12 +53,12 @@ static gboolean read_location(const Applier *applier, Key key, char **location, 
 static gboolean align_with(const Applier *applier, const Key *key, const char *model,
                            GError **error)
 {
-    g_autoptr(Probe) probe = probe_new();
-    probe_add_object(probe, key);
-    g_autoptr(Snapshot) reading = read_probe(applier->metastore, probe, error);
+    g_autoptr(ReadSet) read_set = read_set_new();
+    read_set_add_object(read_set, key);
+    g_autoptr(ObjectSet) reading = read_objects(applier->metastore, read_set, error);
     if (reading == NULL)
         return FALSE;
-    g_autoptr(Value) found = snapshot_open(reading, *key);
+    g_autoptr(Value) found = object_set_open(reading, *key);
     const char *location = object_location(key->kind, found);
     g_autofree char *alike = spelling_like(applier, location, model);
     if (g_strcmp0(location, alike) == 0)

@@ -10,7 +10,7 @@
 #include "match/path.h"
 #include "metastore/reader.h"
 
-#define STAND_IN "skep.stands.in"
+#define PLACEHOLDER "skep.stands.in"
 
 static Value *table_to_store(const Action *action, Translation translation)
 {
@@ -235,9 +235,9 @@ static gboolean read_statistics_at_risk(const Applier *applier, const Action *ac
                                         Change *statistics, GError **error)
 {
     const Step *step = action->step;
-    g_autoptr(Probe) probe = probe_new();
-    probe_select(probe, *step->before.key, FACET_ALL_PARTITIONS | FACET_PARTITION_STATISTICS);
-    g_autoptr(Snapshot) read = read_probe(applier->metastore, probe, error);
+    g_autoptr(ReadSet) read_set = read_set_new();
+    read_set_select(read_set, *step->before.key, PART_ALL_PARTITIONS | PART_PARTITION_STATISTICS);
+    g_autoptr(ObjectSet) read = read_objects(applier->metastore, read_set, error);
     if (read == NULL)
         return FALSE;
     g_autoptr(Value) wanted = image_open(action->wanted);
@@ -364,12 +364,12 @@ static gboolean drop_index(const Applier *applier, const Key *key, GBytes *image
 /* Left to drop_table, they would lose their files whatever it is told. */
 static gboolean drop_indexes(const Applier *applier, const Step *step, GError **error)
 {
-    g_autoptr(Probe) probe = probe_new();
-    probe_select(probe, *step->before.key, FACET_INDEXES);
-    g_autoptr(Snapshot) snapshot = read_probe(applier->metastore, probe, error);
-    if (snapshot == NULL)
+    g_autoptr(ReadSet) read_set = read_set_new();
+    read_set_select(read_set, *step->before.key, PART_INDEXES);
+    g_autoptr(ObjectSet) objects = read_objects(applier->metastore, read_set, error);
+    if (objects == NULL)
         return FALSE;
-    FOR_EACH_NODE (node, snapshot) {
+    FOR_EACH_NODE (node, objects) {
         const Key *key = g_tree_node_key(node);
         if (key->kind == SKEP_OBJECT_INDEX &&
             !drop_index(applier, key, g_tree_node_value(node), step->files, error))
@@ -395,7 +395,7 @@ static gboolean drop_table(const Applier *applier, const Step *step, GError **er
     return FALSE;
 }
 
-/* A stray call may have made a view into a table with other keys, which only a view can change. */
+/* A late call may have made a view into a table with other keys, which only a view can change. */
 static gboolean free_partition_keys(const Applier *applier, const Action *action, GError **error)
 {
     if (applier->rules != NULL)
@@ -442,11 +442,11 @@ gboolean act_on_tables(const Applier *applier, const GPtrArray *actions, GError 
                        table_to_store(action, translation_of(applier, action->target)), error);
 }
 
-gboolean table_is_stand_in(GBytes *image)
+gboolean table_is_placeholder(GBytes *image)
 {
     g_autoptr(Value) table = image_open(image);
     return table_has_type(table, TABLE_TYPE_VIEW) &&
-           value_lookup_text(value_field(table, TABLE_PARAMETERS), STAND_IN) != NULL;
+           value_lookup_text(value_field(table, TABLE_PARAMETERS), PLACEHOLDER) != NULL;
 }
 
 /* The call must create the index's table. A view stands in, until that table's own step. */
@@ -458,7 +458,7 @@ static gboolean add_index(const Applier *applier, const Action *action, GError *
     if (!index_table_name(index, action->step->after.key->database, &database, &name))
         return error_set(error, SKEP_CONFLICT, "the index names no table");
     Value *parameters = value_new_map(T_STRING, T_STRING);
-    value_put_text(parameters, STAND_IN, "true");
+    value_put_text(parameters, PLACEHOLDER, "true");
     Value *view = value_new_struct();
     value_set_text(view, TABLE_DATABASE, database);
     value_set_text(view, TABLE_NAME, name);

@@ -29,13 +29,13 @@ static gboolean alter(Metastore *metastore, const Key *key, Value *partition, GE
 }
 
 /* Hive asks nothing of the storage for a partition that is at its new name's place already. */
-static gboolean rename_back(Metastore *metastore, const Action *action, Snapshot *now,
+static gboolean rename_back(Metastore *metastore, const Action *action, ObjectSet *now,
                             GError **error)
 {
     const Key *old = action->step->before.key;
     const Key *new = action->step->after.key;
-    g_autoptr(Value) table = snapshot_open(now, key_of_table(old));
-    g_autoptr(Value) renamed = snapshot_open(now, *new);
+    g_autoptr(Value) table = object_set_open(now, key_of_table(old));
+    g_autoptr(Value) renamed = object_set_open(now, *new);
     g_autofree char *place =
         g_strconcat(object_location(SKEP_OBJECT_TABLE, table), "/", old->partition, NULL);
     return alter(metastore, new, partition_at(new, g_tree_lookup(now, new), place), error) &&
@@ -53,10 +53,10 @@ gboolean unmoved_take_back(const Applier *applier, const Action *action, const G
     const Step *step = action->step;
     if (strstr(refusal->message, STORAGE_FAILED) == NULL || action->source == NULL)
         return TRUE;
-    g_autoptr(Probe) probe = probe_new();
-    probe_add_object(probe, step->before.key);
-    probe_add_object(probe, step->after.key);
-    g_autoptr(Snapshot) now = read_probe(applier->metastore, probe, error);
+    g_autoptr(ReadSet) read_set = read_set_new();
+    read_set_add_object(read_set, step->before.key);
+    read_set_add_object(read_set, step->after.key);
+    g_autoptr(ObjectSet) now = read_objects(applier->metastore, read_set, error);
     return now != NULL && (g_tree_lookup(now, step->before.key) != NULL ||
                            g_tree_lookup(now, step->after.key) == NULL ||
                            rename_back(applier->metastore, action, now, error));

@@ -119,16 +119,16 @@ static json_t *describe_partition(const Value *table, const char *name)
 static gboolean fetch_locations(const Page *page, const guint *indexes, guint count, json_t *wrong,
                                 GError **error)
 {
-    g_autoptr(Probe) probe = probe_new();
-    Selector *selector = probe_select(probe, page->key, 0);
+    g_autoptr(ReadSet) read_set = read_set_new();
+    Selector *selector = read_set_select(read_set, page->key, 0);
     for (guint i = 0; i < count; i++)
         selector_add_partition(selector, page->names->pdata[indexes[i]]);
-    g_autoptr(Snapshot) found = read_probe(page->metastore, probe, error);
+    g_autoptr(ObjectSet) found = read_objects(page->metastore, read_set, error);
     for (guint i = 0; found != NULL && i < count; i++) {
         json_t *row = json_array_get(page->rows, indexes[i]);
         g_autoptr(Value) partition =
-            snapshot_open(found, (Key){SKEP_OBJECT_PARTITION, page->key.database, page->key.table,
-                                       page->names->pdata[indexes[i]], NULL});
+            object_set_open(found, (Key){SKEP_OBJECT_PARTITION, page->key.database, page->key.table,
+                                         page->names->pdata[indexes[i]], NULL});
         const char *location = object_location(SKEP_OBJECT_PARTITION, partition);
         if (location != NULL && !path_equal(location, member_text(row, "location")))
             json_array_append(wrong, json_object_get(row, "name"));

@@ -10,7 +10,7 @@
 Catalog *catalog_new(const Ruleset *rules, const char *zone)
 {
     Catalog *catalog = g_new(Catalog, 1);
-    *catalog = (Catalog){ruleset_ref(rules), g_strdup(zone), snapshot_new()};
+    *catalog = (Catalog){ruleset_ref(rules), g_strdup(zone), object_set_new()};
     return catalog;
 }
 
@@ -52,7 +52,7 @@ gboolean catalog_add(Catalog *catalog, skep_object_kind kind, skep_bytes bytes, 
     Key key = {kind, database, table, NULL, name};
     g_autofree char *partition = NULL;
     if (kind == SKEP_OBJECT_PARTITION || kind == SKEP_OBJECT_INDEX) {
-        g_autoptr(Value) parent = snapshot_open(catalog->objects, key_of_table(&key));
+        g_autoptr(Value) parent = object_set_open(catalog->objects, key_of_table(&key));
         if (parent == NULL)
             return error_set(error, SKEP_NOT_FOUND, "add table %s.%s first", database, table);
         if (kind == SKEP_OBJECT_PARTITION)
@@ -62,15 +62,15 @@ gboolean catalog_add(Catalog *catalog, skep_object_kind kind, skep_bytes bytes, 
             return error_set(error, SKEP_INVALID,
                              "the values do not fit the partition keys of %s.%s", database, table);
     }
-    snapshot_add(catalog->objects, key, object);
+    object_set_add(catalog->objects, key, object);
     return TRUE;
 }
 
-Snapshot *catalog_shared_with(const Catalog *catalog, const char *partner)
+ObjectSet *catalog_shared_with(const Catalog *catalog, const char *partner)
 {
     g_autoptr(Coverage) coverage = coverage_new(catalog->rules, catalog->zone, catalog->objects);
     Mapping mapping = {.rules = catalog->rules, .from = catalog->zone};
-    Snapshot *shared = snapshot_new();
+    ObjectSet *shared = object_set_new();
     FOR_EACH_NODE (node, catalog->objects) {
         const Key *key = g_tree_node_key(node);
         if (zones_include(coverage_zones(coverage, key), partner))

@@ -6,7 +6,7 @@
 typedef struct skep_catalog {
     Ruleset *rules;
     char *zone;
-    Snapshot *objects;
+    ObjectSet *objects;
 } Catalog;
 
 Catalog *catalog_new(const Ruleset *rules, const char *zone);
@@ -14,4 +14,4 @@ void catalog_free(Catalog *catalog);
 gboolean catalog_add(Catalog *catalog, skep_object_kind kind, skep_bytes bytes, GError **error);
 
 /* The objects that the rules give to both `catalog`'s zone and `partner`, with neutral paths. */
-Snapshot *catalog_shared_with(const Catalog *catalog, const char *partner);
+ObjectSet *catalog_shared_with(const Catalog *catalog, const char *partner);

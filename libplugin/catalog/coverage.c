@@ -10,15 +10,15 @@
 struct Coverage {
     const Ruleset *rules;
     const char *zone;
-    Snapshot *snapshot;
+    ObjectSet *objects;
     GTree *known; /* Key to its zones, which are in `sets`. */
     GStringChunk *sets;
 };
 
-Coverage *coverage_new(const Ruleset *rules, const char *zone, Snapshot *snapshot)
+Coverage *coverage_new(const Ruleset *rules, const char *zone, ObjectSet *objects)
 {
     Coverage *coverage = g_new(Coverage, 1);
-    *coverage = (Coverage){rules, zone, snapshot, key_tree_new(NULL), g_string_chunk_new(64)};
+    *coverage = (Coverage){rules, zone, objects, key_tree_new(NULL), g_string_chunk_new(64)};
     return coverage;
 }
 
@@ -88,9 +88,9 @@ char *coverage_table_zones(const Ruleset *rules, const char *zone, const Key *ke
 }
 
 /* The index whose data is in that table, or NULL. */
-static const Key *find_index_of(Snapshot *snapshot, const Key *table)
+static const Key *find_index_of(ObjectSet *objects, const Key *table)
 {
-    FOR_EACH_NODE (node, snapshot) {
+    FOR_EACH_NODE (node, objects) {
         const Key *key = g_tree_node_key(node);
         if (key->kind != SKEP_OBJECT_INDEX)
             continue;
@@ -108,7 +108,7 @@ static const Key *find_index_of(Snapshot *snapshot, const Key *table)
 static char *table_zones(Coverage *coverage, const Key *key, const Value *table)
 {
     const Key *index =
-        table_has_type(table, TABLE_TYPE_INDEX) ? find_index_of(coverage->snapshot, key) : NULL;
+        table_has_type(table, TABLE_TYPE_INDEX) ? find_index_of(coverage->objects, key) : NULL;
     if (index != NULL)
         return g_strdup(coverage_zones(coverage, index));
     return coverage_table_zones(coverage->rules, coverage->zone, key, table);
@@ -133,7 +133,7 @@ static char *constraint_zones(Coverage *coverage, const Key *key, const Value *c
     if (parent.database == NULL || parent.table == NULL)
         return g_strdup(holder_zones(coverage, key));
     g_autofree char *parent_zones =
-        g_tree_lookup(coverage->snapshot, &parent) != NULL
+        g_tree_lookup(coverage->objects, &parent) != NULL
             ? g_strdup(coverage_zones(coverage, &parent))
             : ruleset_zones_by_name(coverage->rules, parent.database, parent.table);
     return zones_intersection(holder_zones(coverage, key), parent_zones);
@@ -143,13 +143,13 @@ static char *constraint_zones(Coverage *coverage, const Key *key, const Value *c
 static char *index_zones(Coverage *coverage, const Key *key, const Value *index)
 {
     Key base_key = key_of_table(key);
-    g_autoptr(Value) base = snapshot_open(coverage->snapshot, base_key);
+    g_autoptr(Value) base = object_set_open(coverage->objects, base_key);
     g_autofree char *zones = coverage_table_zones(coverage->rules, coverage->zone, key, base);
     g_autofree char *database = NULL;
     g_autofree char *name = NULL;
     g_autoptr(Value) table =
         index_table_name(index, key->database, &database, &name)
-            ? snapshot_open(coverage->snapshot, (Key){SKEP_OBJECT_TABLE, database, .table = name})
+            ? object_set_open(coverage->objects, (Key){SKEP_OBJECT_TABLE, database, .table = name})
             : NULL;
     if (table == NULL)
         return g_steal_pointer(&zones);
@@ -188,7 +188,7 @@ const char *coverage_zones(Coverage *coverage, const Key *key)
     const char *known = g_tree_lookup(coverage->known, key);
     if (known != NULL)
         return known;
-    g_autoptr(Value) object = image_outline(key->kind, g_tree_lookup(coverage->snapshot, key));
+    g_autoptr(Value) object = image_outline(key->kind, g_tree_lookup(coverage->objects, key));
     if (object == NULL)
         return ZONES_NONE;
     g_autofree char *zones = work_out_zones(coverage, key, object);

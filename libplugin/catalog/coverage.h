@@ -1,12 +1,13 @@
-/* Says which zones hold each object of one zone's snapshot, by the rules. */
+/* Says which zones hold each object of one zone's object set, by the rules. */
 #pragma once
 
 #include "catalog/image.h"
 
 typedef struct Coverage Coverage;
 
-/* Borrows all three. An object's table, and its partition if it has one, must be in `snapshot`. */
-Coverage *coverage_new(const Ruleset *rules, const char *zone, Snapshot *snapshot);
+/* Borrows all three. An object's table, and its partition if it has one, must be in `objects`.
+ */
+Coverage *coverage_new(const Ruleset *rules, const char *zone, ObjectSet *objects);
 void coverage_free(Coverage *coverage);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Coverage, coverage_free)
 

@@ -16,7 +16,7 @@ static Value *make_gap(const Key *key, GBytes *image, const char *zone, const ch
     return fields("vssss", key_encode(key), zone, holders, missing_in, location);
 }
 
-Value *gaps_find(const Ruleset *rules, const char *zone, Snapshot *reading)
+Value *gaps_find(const Ruleset *rules, const char *zone, ObjectSet *reading)
 {
     g_autoptr(Coverage) coverage = coverage_new(rules, zone, reading);
     Value *gaps = NULL;

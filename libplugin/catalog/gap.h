@@ -12,13 +12,13 @@ enum {
     GAP_HOLDERS, /* Sets of zones. */
     GAP_MISSING_IN,
     GAP_LOCATION,
-    GAP_SEEN_AT, /* These three are for order/incomplete.h. */
+    GAP_SEEN_AT, /* These three are for state/incomplete.h. */
     GAP_RENAMED_TO,
     GAP_UNSEEN_SINCE,
 };
 
 /* Those among the partitions of one zone's reading, in their order; NULL if there is none. */
-Value *gaps_find(const Ruleset *rules, const char *zone, Snapshot *reading);
+Value *gaps_find(const Ruleset *rules, const char *zone, ObjectSet *reading);
 /* Why the partition stays behind, and which path rule would cover it. */
 char *gap_explain(const Ruleset *rules, const Value *gap);
 
@@ -26,7 +26,7 @@ char *gap_explain(const Ruleset *rules, const Value *gap);
 typedef struct {
     const char *zone;
     const Value *gaps;
-    Snapshot *shared; /* What the rules give to both. */
+    ObjectSet *shared; /* What the rules give to both. */
 } GapSide;
 
 /* Adds a row to a report for each gap between the two that no step of their plan stands for. */

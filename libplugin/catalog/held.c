@@ -63,8 +63,8 @@ static void list(json_t *listed, const Key *key, const char *zone, const char *o
                                     json_text(key->table), "reason", json_text(reason)));
 }
 
-void held_set_aside(Snapshot *objects, Snapshot *whole, Capabilities capabilities, const char *zone,
-                    json_t *listed)
+void held_set_aside(ObjectSet *objects, ObjectSet *whole, Capabilities capabilities,
+                    const char *zone, json_t *listed)
 {
     g_autoptr(GPtrArray) unheld = g_ptr_array_new_with_free_func((GDestroyNotify)key_unref);
     Key table = {0};
@@ -89,7 +89,8 @@ void held_set_aside(Snapshot *objects, Snapshot *whole, Capabilities capabilitie
         g_tree_remove(objects, key);
 }
 
-void held_set_aside_remnants(Snapshot *objects, Snapshot *others, const char *zone, json_t *listed)
+void held_set_aside_remnants(ObjectSet *objects, ObjectSet *others, const char *zone,
+                             json_t *listed)
 {
     g_autoptr(GPtrArray) remnants = g_ptr_array_new_with_free_func((GDestroyNotify)key_unref);
     FOR_EACH_NODE (node, objects) {

@@ -13,10 +13,11 @@ const char *held_obstacle(Capabilities capabilities, skep_object_kind kind, GByt
  * Takes from `objects` what that metastore cannot hold, and all within it. `whole` also has their
  * tables. Adds {"db", "table", "reason"} to `listed` for each, unless it is a part of an index.
  */
-void held_set_aside(Snapshot *objects, Snapshot *whole, Capabilities capabilities, const char *zone,
-                    json_t *listed);
+void held_set_aside(ObjectSet *objects, ObjectSet *whole, Capabilities capabilities,
+                    const char *zone, json_t *listed);
 /*
  * Likewise for the constraints that have lost their columns, and that the zone's `others` lack.
  * Hive 3.1 keeps such a remnant where Hive 4 drops the constraint, and no call can make one.
  */
-void held_set_aside_remnants(Snapshot *objects, Snapshot *others, const char *zone, json_t *listed);
+void held_set_aside_remnants(ObjectSet *objects, ObjectSet *others, const char *zone,
+                             json_t *listed);

@@ -159,32 +159,32 @@ GBytes *image_adopt_paths(skep_object_kind kind, GBytes *image, const Ruleset *r
     return struct_encode(SKEP_PROTOCOL_COMPACT, object);
 }
 
-Snapshot *snapshot_new(void)
+ObjectSet *object_set_new(void)
 {
     return key_tree_new((GDestroyNotify)g_bytes_unref);
 }
 
-void snapshot_put(Snapshot *snapshot, Key key, GBytes *image)
+void object_set_put(ObjectSet *objects, Key key, GBytes *image)
 {
     if (image == NULL)
-        g_tree_remove(snapshot, &key);
+        g_tree_remove(objects, &key);
     else
-        g_tree_insert(snapshot, key_new(key), g_bytes_ref(image));
+        g_tree_insert(objects, key_new(key), g_bytes_ref(image));
 }
 
-void snapshot_add(Snapshot *snapshot, Key key, Value *object)
+void object_set_add(ObjectSet *objects, Key key, Value *object)
 {
     /* The key may borrow its names from the object, so copy it first. */
     Key *own = key_new(key);
-    g_tree_insert(snapshot, own, image_make(key.kind, object));
+    g_tree_insert(objects, own, image_make(key.kind, object));
 }
 
-Value *snapshot_open(Snapshot *snapshot, Key key)
+Value *object_set_open(ObjectSet *objects, Key key)
 {
-    return image_open(g_tree_lookup(snapshot, &key));
+    return image_open(g_tree_lookup(objects, &key));
 }
 
-gboolean snapshot_identical(Snapshot *a, Snapshot *b)
+gboolean object_set_identical(ObjectSet *a, ObjectSet *b)
 {
     FOR_EACH_NODE (node, a) {
         if (!image_identical(g_tree_node_value(node), g_tree_lookup(b, g_tree_node_key(node))))
@@ -193,10 +193,10 @@ gboolean snapshot_identical(Snapshot *a, Snapshot *b)
     return g_tree_nnodes(a) == g_tree_nnodes(b);
 }
 
-Value *snapshot_encode(Snapshot *snapshot)
+Value *object_set_encode(ObjectSet *objects)
 {
     Value *items = value_new_list(T_STRUCT);
-    FOR_EACH_NODE (node, snapshot) {
+    FOR_EACH_NODE (node, objects) {
         Value *item = value_add_struct(items);
         value_set(item, ITEM_KEY, key_encode(g_tree_node_key(node)));
         value_set(item, ITEM_IMAGE, value_new_bytes(g_tree_node_value(node)));
@@ -204,14 +204,14 @@ Value *snapshot_encode(Snapshot *snapshot)
     return items;
 }
 
-Snapshot *snapshot_decode(const Value *value)
+ObjectSet *object_set_decode(const Value *value)
 {
-    Snapshot *snapshot = snapshot_new();
+    ObjectSet *objects = object_set_new();
     FOR_EACH_VALUE (item, value) {
         g_autoptr(Key) key = key_decode(value_field(item, ITEM_KEY));
         g_autoptr(GBytes) image = value_dup_bytes(value_field(item, ITEM_IMAGE));
         if (key != NULL)
-            snapshot_put(snapshot, *key, image);
+            object_set_put(objects, *key, image);
     }
-    return snapshot;
+    return objects;
 }

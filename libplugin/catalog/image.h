@@ -1,6 +1,6 @@
 /*
  * An image is an object's Hive struct without its names, encoded so that equal structs give equal
- * bytes. A snapshot is a GTree from Key to image.
+ * bytes. An object set is a GTree from Key to image.
  */
 #pragma once
 
@@ -8,8 +8,8 @@
 #include "match/embedded.h"
 #include "match/ruleset.h"
 
-typedef GTree Snapshot;
-G_DEFINE_AUTOPTR_CLEANUP_FUNC(Snapshot, g_tree_unref)
+typedef GTree ObjectSet;
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(ObjectSet, g_tree_unref)
 
 /* Takes the names and the local fields out of `object`. */
 GBytes *image_make(skep_object_kind kind, Value *object);
@@ -42,11 +42,11 @@ GBytes *image_map_paths(skep_object_kind kind, GBytes *image, const Mapping *map
 GBytes *image_adopt_paths(skep_object_kind kind, GBytes *image, const Ruleset *rules,
                           const char *zone);
 
-Snapshot *snapshot_new(void);
-void snapshot_put(Snapshot *snapshot, Key key, GBytes *image);
+ObjectSet *object_set_new(void);
+void object_set_put(ObjectSet *objects, Key key, GBytes *image);
 /* Makes an image of `object`, which changes it. */
-void snapshot_add(Snapshot *snapshot, Key key, Value *object);
-Value *snapshot_open(Snapshot *snapshot, Key key);
-gboolean snapshot_identical(Snapshot *a, Snapshot *b);
-Value *snapshot_encode(Snapshot *snapshot);
-Snapshot *snapshot_decode(const Value *value);
+void object_set_add(ObjectSet *objects, Key key, Value *object);
+Value *object_set_open(ObjectSet *objects, Key key);
+gboolean object_set_identical(ObjectSet *a, ObjectSet *b);
+Value *object_set_encode(ObjectSet *objects);
+ObjectSet *object_set_decode(const Value *value);

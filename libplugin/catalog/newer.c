@@ -6,7 +6,7 @@
 static const struct {
     int id;
     int usual;
-} WITNESSES[SHAPE_OPAQUE] = {
+} INDICATORS[SHAPE_OPAQUE] = {
     [SHAPE_DATABASE] = {DATABASE_TYPE, DATABASE_TYPE_NATIVE},
     [SHAPE_TABLE] = {TABLE_OWNER_TYPE, PRINCIPAL_USER},
 };
@@ -30,14 +30,14 @@ static void drop_lacking(Shape shape, Value *object, const Value *other)
 
 void newer_drop_unheld(skep_object_kind kind, Value *object, const Value *other)
 {
-    int witness = WITNESSES[kind].id;
-    if (object != NULL && (witness == 0 || value_field(other, witness) == NULL))
+    int indicator = INDICATORS[kind].id;
+    if (object != NULL && (indicator == 0 || value_field(other, indicator) == NULL))
         drop_lacking((Shape)kind, object, other);
 }
 
 void newer_drop_default(skep_object_kind kind, Value *object)
 {
-    int witness = WITNESSES[kind].id;
-    if (witness != 0 && value_field_integer(object, witness) == WITNESSES[kind].usual)
-        value_set(object, witness, NULL);
+    int indicator = INDICATORS[kind].id;
+    if (indicator != 0 && value_field_integer(object, indicator) == INDICATORS[kind].usual)
+        value_set(object, indicator, NULL);
 }

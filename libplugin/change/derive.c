@@ -8,7 +8,7 @@
 #include "match/path.h"
 
 typedef struct {
-    Snapshot *objects;
+    ObjectSet *objects;
     Coverage *coverage; /* NULL within the zone. */
 } Reading;
 
@@ -32,8 +32,8 @@ static Side side_at(const Reading *reading, const Key *key)
 
 static gboolean has_passed(const Derivation *derivation, const Key *from, const Key *to)
 {
-    Snapshot *before = derivation->before.objects;
-    Snapshot *after = derivation->after.objects;
+    ObjectSet *before = derivation->before.objects;
+    ObjectSet *after = derivation->after.objects;
     return g_tree_lookup(before, from) != NULL && g_tree_lookup(after, from) == NULL &&
            g_tree_lookup(before, to) == NULL && g_tree_lookup(after, to) != NULL &&
            g_tree_lookup(derivation->accounted, to) == NULL;
@@ -72,7 +72,7 @@ typedef struct {
 static gboolean escapes_cascade(const Derivation *derivation, const Key *key, const Value *table)
 {
     Key holder = key_of_database(key);
-    g_autoptr(Value) database = snapshot_open(derivation->before.objects, holder);
+    g_autoptr(Value) database = object_set_open(derivation->before.objects, holder);
     if (value_field(database, DATABASE_TYPE) == NULL ||
         g_tree_lookup(derivation->after.objects, &holder) != NULL ||
         !table_has_type(table, TABLE_TYPE_MANAGED) || table_has_translation_mark(table))
@@ -162,12 +162,12 @@ static Change *derive(Reading before, Reading after, const Effects *effects)
     return derivation.change;
 }
 
-Change *change_between(Snapshot *before, Snapshot *after, const Effects *effects)
+Change *change_between(ObjectSet *before, ObjectSet *after, const Effects *effects)
 {
     return derive((Reading){before, NULL}, (Reading){after, NULL}, effects);
 }
 
-Change *change_to_publish(Snapshot *before, Snapshot *after, const Effects *effects,
+Change *change_to_publish(ObjectSet *before, ObjectSet *after, const Effects *effects,
                           const Ruleset *rules, const char *zone)
 {
     g_autoptr(Coverage) covered_before = coverage_new(rules, zone, before);

@@ -4,7 +4,7 @@
 #include "change/change.h"
 
 /* Every difference, for use within the zone. */
-Change *change_between(Snapshot *before, Snapshot *after, const Effects *effects);
+Change *change_between(ObjectSet *before, ObjectSet *after, const Effects *effects);
 /* What `zone` tells the others: only what the rules cover, with paths in the neutral form. */
-Change *change_to_publish(Snapshot *before, Snapshot *after, const Effects *effects,
+Change *change_to_publish(ObjectSet *before, ObjectSet *after, const Effects *effects,
                           const Ruleset *rules, const char *zone);

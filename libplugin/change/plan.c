@@ -9,7 +9,7 @@ static int compare_steps(gconstpointer a, gconstpointer b)
     return key_compare(step_key(*(Step *const *)a), step_key(*(Step *const *)b), NULL);
 }
 
-Change *plan_repair(Snapshot *truth, Snapshot *found, guint flags)
+Change *plan_repair(ObjectSet *truth, ObjectSet *found, guint flags)
 {
     Change *plan = change_new();
     FOR_EACH_NODE (node, truth) {
@@ -33,22 +33,22 @@ Change *plan_repair(Snapshot *truth, Snapshot *found, guint flags)
     return plan;
 }
 
-Wave plan_wave_of(const Step *step)
+RepairPhase plan_phase_of(const Step *step)
 {
     skep_object_kind kind = step_key(step)->kind;
     gboolean removes = step->after.key == NULL;
     if (kind == SKEP_OBJECT_DATABASE && removes)
-        return WAVE_EMPTY_DATABASES;
+        return PHASE_EMPTY_DATABASES;
     if (kind == SKEP_OBJECT_TABLE && removes) {
         /* Hive drops an index's table only with the index. */
         g_autoptr(Value) table = image_open(step->before.image);
-        return table_has_type(table, TABLE_TYPE_INDEX) ? WAVE_INDEX_TABLES : WAVE_DATABASES;
+        return table_has_type(table, TABLE_TYPE_INDEX) ? PHASE_INDEX_TABLES : PHASE_DATABASES;
     }
     if (kind != SKEP_OBJECT_CONSTRAINT || removes)
-        return WAVE_DATABASES;
+        return PHASE_DATABASES;
     g_autoptr(Value) constraint = image_open(step->after.image);
-    return value_field(constraint, CONSTRAINT_FOREIGN_KEY) != NULL ? WAVE_FOREIGN_KEYS
-                                                                   : WAVE_PRIMARY_KEYS;
+    return value_field(constraint, CONSTRAINT_FOREIGN_KEY) != NULL ? PHASE_FOREIGN_KEYS
+                                                                   : PHASE_PRIMARY_KEYS;
 }
 
 json_t *plan_describe_difference(const Step *step)

@@ -74,16 +74,16 @@ static Ruleset *rules_between(const Comparison *comparison, const json_t *option
     return document_edit(none, edit, error);
 }
 
-static Snapshot *read_side(const Comparison *comparison, guint side, Probe *probe,
-                           gboolean partitions_only, GError **error)
+static ObjectSet *read_side(const Comparison *comparison, guint side, ReadSet *read_set,
+                            gboolean partitions_only, GError **error)
 {
-    g_autoptr(Snapshot) read = read_probe(comparison->sides[side], probe, error);
+    g_autoptr(ObjectSet) read = read_objects(comparison->sides[side], read_set, error);
     if (read == NULL) {
         blame(side, error);
         return NULL;
     }
     Mapping mapping = {.rules = comparison->rules, .from = SIDE_NAMES[side]};
-    Snapshot *neutral = snapshot_new();
+    ObjectSet *neutral = object_set_new();
     FOR_EACH_NODE (node, read) {
         const Key *key = g_tree_node_key(node);
         if (!partitions_only || key->partition != NULL)
@@ -95,12 +95,12 @@ static Snapshot *read_side(const Comparison *comparison, guint side, Probe *prob
     return neutral;
 }
 
-static gboolean compare_probe(Comparison *comparison, Probe *probe, gboolean partitions_only,
-                              GError **error)
+static gboolean compare_read_set(Comparison *comparison, ReadSet *read_set,
+                                 gboolean partitions_only, GError **error)
 {
-    g_autoptr(Snapshot) truth = read_side(comparison, 0, probe, partitions_only, error);
-    g_autoptr(Snapshot) other =
-        truth != NULL ? read_side(comparison, 1, probe, partitions_only, error) : NULL;
+    g_autoptr(ObjectSet) truth = read_side(comparison, 0, read_set, partitions_only, error);
+    g_autoptr(ObjectSet) other =
+        truth != NULL ? read_side(comparison, 1, read_set, partitions_only, error) : NULL;
     if (other == NULL)
         return FALSE;
     held_set_aside_remnants(truth, other, SIDE_TITLES[1], comparison->unheld);
@@ -114,9 +114,9 @@ static gboolean compare_probe(Comparison *comparison, Probe *probe, gboolean par
 
 static gboolean compare_object(Comparison *comparison, Key key, GError **error)
 {
-    g_autoptr(Probe) probe = probe_new();
-    probe_select(probe, key, facets_to_compare(key.kind, comparison->is_simple));
-    return compare_probe(comparison, probe, FALSE, error);
+    g_autoptr(ReadSet) read_set = read_set_new();
+    read_set_select(read_set, key, parts_to_compare(key.kind, comparison->is_simple));
+    return compare_read_set(comparison, read_set, FALSE, error);
 }
 
 /* The names of that kind that either side has in `holder`. */
@@ -149,12 +149,12 @@ static gboolean compare_table(Comparison *comparison, Key table, GError **error)
     if (names == NULL || !compare_object(comparison, table, error))
         return FALSE;
     for (guint next = 0; next < names->len;) {
-        g_autoptr(Probe) probe = probe_new();
-        Selector *selector = probe_select(
-            probe, table, facets_to_compare(SKEP_OBJECT_PARTITION, comparison->is_simple));
+        g_autoptr(ReadSet) read_set = read_set_new();
+        Selector *selector = read_set_select(
+            read_set, table, parts_to_compare(SKEP_OBJECT_PARTITION, comparison->is_simple));
         for (guint end = MIN(next + comparison->sides[0]->batch_size, names->len); next < end;)
             selector_add_partition(selector, names->pdata[next++]);
-        if (!compare_probe(comparison, probe, TRUE, error))
+        if (!compare_read_set(comparison, read_set, TRUE, error))
             return FALSE;
     }
     return TRUE;

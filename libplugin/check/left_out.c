@@ -18,13 +18,13 @@ static json_t *add_item(const LeftOut *left_out, const Key *key, const char *rea
     return item;
 }
 
-static char *zones_holding(const LeftOut *left_out, Snapshot *reading, const Key *key)
+static char *zones_holding(const LeftOut *left_out, ObjectSet *reading, const Key *key)
 {
     g_autoptr(Coverage) coverage = coverage_new(left_out->rules, left_out->zone, reading);
     return g_strdup(coverage_zones(coverage, key));
 }
 
-void left_out_note_object(const LeftOut *left_out, Snapshot *reading, const Key *key)
+void left_out_note_object(const LeftOut *left_out, ObjectSet *reading, const Key *key)
 {
     const Ruleset *rules = left_out->rules;
     g_autoptr(Value) object = key->kind == SKEP_OBJECT_DATABASE || key->kind == SKEP_OBJECT_TABLE
@@ -73,7 +73,7 @@ static gboolean read_source(Metastore *metastore, const Key *key, Value **table,
     return FALSE;
 }
 
-gboolean left_out_note_view(const LeftOut *left_out, Snapshot *reading, const Key *key,
+gboolean left_out_note_view(const LeftOut *left_out, ObjectSet *reading, const Key *key,
                             Metastore *metastore, GError **error)
 {
     g_autoptr(Value) view = key->kind == SKEP_OBJECT_TABLE
@@ -86,7 +86,7 @@ gboolean left_out_note_view(const LeftOut *left_out, Snapshot *reading, const Ke
         return TRUE;
     g_autoptr(GTree) met = key_tree_new(NULL);
     Sources sources = {met, G_QUEUE_INIT};
-    view_visit_tables(view, key->database, meet_source, &sources);
+    view_for_each_table(view, key->database, meet_source, &sources);
     for (const Key *source = NULL; (source = g_queue_pop_head(&sources.unread)) != NULL;) {
         g_autoptr(Value) table = NULL;
         if (!read_source(metastore, source, &table, error)) {
@@ -94,7 +94,7 @@ gboolean left_out_note_view(const LeftOut *left_out, Snapshot *reading, const Ke
             return FALSE;
         }
         if (table_has_type(table, TABLE_TYPE_VIEW))
-            view_visit_tables(table, source->database, meet_source, &sources);
+            view_for_each_table(table, source->database, meet_source, &sources);
         if (table != NULL)
             continue;
         g_autofree char *reason =

@@ -16,7 +16,7 @@ typedef struct {
 } LeftOut;
 
 /* Adds a database or table of `reading` that a Hive rule gives to a partner, if it stays away. */
-void left_out_note_object(const LeftOut *left_out, Snapshot *reading, const Key *key);
+void left_out_note_object(const LeftOut *left_out, ObjectSet *reading, const Key *key);
 /* If that is a view that replicates, adds it for each table that it reads and the zone lacks. */
-gboolean left_out_note_view(const LeftOut *left_out, Snapshot *reading, const Key *key,
+gboolean left_out_note_view(const LeftOut *left_out, ObjectSet *reading, const Key *key,
                             Metastore *metastore, GError **error);

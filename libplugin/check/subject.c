@@ -124,22 +124,22 @@ gboolean subject_is_everything(const Subject *subject)
     return subject->is_recursive && subject->database == NULL;
 }
 
-guint facets_to_compare(skep_object_kind kind, gboolean is_simple)
+guint parts_to_compare(skep_object_kind kind, gboolean is_simple)
 {
     switch (kind) {
     case SKEP_OBJECT_DATABASE:
-        return is_simple ? 0 : FACET_GRANTS | FACET_ROUTINES;
+        return is_simple ? 0 : PART_GRANTS | PART_ROUTINES;
     case SKEP_OBJECT_TABLE:
-        return is_simple ? FACET_INDEXES : FACETS_OF_TABLE & ~(guint)FACET_ALL_PARTITIONS;
+        return is_simple ? PART_INDEXES : PARTS_OF_TABLE & ~(guint)PART_ALL_PARTITIONS;
     case SKEP_OBJECT_PARTITION:
-        return is_simple ? 0 : FACETS_OF_PARTITION;
+        return is_simple ? 0 : PARTS_OF_PARTITION;
     default:
         return 0;
     }
 }
 
-guint subject_facets(const Subject *subject, skep_object_kind kind)
+guint subject_parts(const Subject *subject, skep_object_kind kind)
 {
-    return facets_to_compare(kind, subject->is_simple) &
-           ~(guint)(subject->is_recursive ? 0 : FACET_INDEXES);
+    return parts_to_compare(kind, subject->is_simple) &
+           ~(guint)(subject->is_recursive ? 0 : PART_INDEXES);
 }

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "match/ruleset.h"
-#include "metastore/probe.h"
+#include "metastore/read_set.h"
 
 typedef struct {
     Ruleset *rules;
@@ -29,8 +29,8 @@ gboolean subject_includes(const Subject *subject, const Key *key);
 gboolean subject_is_everything(const Subject *subject);
 
 /* What to read with a database, function or table, leaving its partitions aside. */
-guint subject_facets(const Subject *subject, skep_object_kind kind);
+guint subject_parts(const Subject *subject, skep_object_kind kind);
 /* What a simple and a full comparison read with an object of that kind. */
-guint facets_to_compare(skep_object_kind kind, gboolean is_simple);
+guint parts_to_compare(skep_object_kind kind, gboolean is_simple);
 /* A rule that gives `peer` some of the subject which `zone` lacks; or NULL. */
 const HiveRule *subject_rule_beyond(const Subject *subject, const char *zone, const char *peer);

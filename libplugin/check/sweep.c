@@ -12,8 +12,8 @@
 #include "wire/codec.h"
 
 enum {
-    TABLES_PER_PIECE = 64,
-    BATCHES_PER_PIECE = 4,
+    TABLES_PER_RANGE = 64,
+    BATCHES_PER_RANGE = 4,
     /* A range with this many times the usual names differs anyway, and reading it takes long. */
     OVERFULL = 3,
     KEPT_LISTINGS = 4,
@@ -64,20 +64,20 @@ static Names *listings_share(Listings *listings, guint64 id, Names *fresh)
     return g_ptr_array_ref(fresh);
 }
 
-Sweep *sweep_new(const Subject *subject, Listings *listings, const Piece *piece, const char *zone,
-                 const char *const *partners)
+Sweep *sweep_new(const Subject *subject, Listings *listings, const ScanRange *range,
+                 const char *zone, const char *const *partners)
 {
     Sweep *sweep = g_new(Sweep, 1);
     *sweep = (Sweep){.subject = subject_ref(subject),
                      .listings = g_atomic_rc_box_acquire(listings),
-                     .piece = piece_copy(piece),
+                     .range = scan_range_copy(range),
                      .zone = zone,
                      .left_out = json_array(),
                      .partners = g_strdupv((char **)partners),
-                     .prints = g_ptr_array_new_with_free_func((GDestroyNotify)g_tree_unref),
-                     .cuts = g_ptr_array_new_with_free_func((GDestroyNotify)piece_free)};
+                     .hashes = g_ptr_array_new_with_free_func((GDestroyNotify)g_tree_unref),
+                     .cuts = g_ptr_array_new_with_free_func((GDestroyNotify)scan_range_free)};
     for (guint i = 0; partners[i] != NULL; i++)
-        g_ptr_array_add(sweep->prints, prints_new());
+        g_ptr_array_add(sweep->hashes, hashes_new());
     return sweep;
 }
 
@@ -87,17 +87,17 @@ void sweep_free(Sweep *sweep)
         return;
     subject_unref(sweep->subject);
     listings_unref(sweep->listings);
-    piece_free(sweep->piece);
+    scan_range_free(sweep->range);
     g_strfreev(sweep->partners);
-    g_ptr_array_unref(sweep->prints);
+    g_ptr_array_unref(sweep->hashes);
     g_ptr_array_unref(sweep->cuts);
     json_decref(sweep->left_out);
     g_free(sweep);
 }
 
-guint sweep_piece_size(Level level, guint batch_size)
+guint sweep_range_size(RangeLevel level, guint batch_size)
 {
-    return level == PIECE_PARTITIONS ? BATCHES_PER_PIECE * batch_size : TABLES_PER_PIECE;
+    return level == RANGE_PARTITIONS ? BATCHES_PER_RANGE * batch_size : TABLES_PER_RANGE;
 }
 
 static guint64 hash_of(const Key *key, skep_bytes content)
@@ -106,53 +106,53 @@ static guint64 hash_of(const Key *key, skep_bytes content)
     return XXH3_64bits_withSeed(content.data, content.size, XXH3_64bits(name, strlen(name)));
 }
 
-static void add_to_print(Print *print, const Key *key, GBytes *image)
+static void add_to_hash(ObjectHash *hash, const Key *key, GBytes *image)
 {
     g_autoptr(GBytes) content = image_comparable_thoroughly(key->kind, image);
     g_autoptr(GBytes) coarse = image_comparable_coarsely(key->kind, image);
-    guint64 hash = hash_of(key, bytes_view(content));
-    print->digest += hash;
-    print->rounding += coarse != NULL ? hash_of(key, bytes_view(coarse)) - hash : 0;
+    guint64 digest = hash_of(key, bytes_view(content));
+    hash->digest += digest;
+    hash->rounding += coarse != NULL ? hash_of(key, bytes_view(coarse)) - digest : 0;
 }
 
-static void print_for_all(const Sweep *sweep, Key key, guint64 digest)
+static void hash_for_all(const Sweep *sweep, Key key, guint64 digest)
 {
-    FOR_EACH (Prints, each, sweep->prints)
-        prints_at(each, key)->digest = digest;
+    FOR_EACH (ObjectHashes, each, sweep->hashes)
+        hashes_at(each, key)->digest = digest;
 }
 
 /* No hash shows a gap, so its partition is always a suspect. */
-static void suspect_gaps(const Sweep *sweep, Snapshot *reading, const Key *whole)
+static void suspect_gaps(const Sweep *sweep, ObjectSet *reading, const Key *whole)
 {
     g_autoptr(Value) gaps = gaps_find(sweep->subject->rules, sweep->zone, reading);
     FOR_EACH_VALUE (gap, gaps) {
         g_autoptr(Key) key = key_decode(value_field(gap, GAP_KEY));
-        FOR_EACH (Prints, each, sweep->prints) {
-            Print *print = g_tree_lookup(each, whole ?: key);
-            if (print != NULL)
-                print->digest = 0;
+        FOR_EACH (ObjectHashes, each, sweep->hashes) {
+            ObjectHash *hash = g_tree_lookup(each, whole ?: key);
+            if (hash != NULL)
+                hash->digest = 0;
             else if (whole == NULL)
-                prints_at(each, *key)->is_gap = TRUE;
+                hashes_at(each, *key)->is_gap = TRUE;
         }
     }
 }
 
 /* With no `whole` to stand for all that is read, each partition stands for itself. */
-static void add_prints(const Sweep *sweep, Snapshot *reading, const Key *whole, guint64 partitions)
+static void add_hashes(const Sweep *sweep, ObjectSet *reading, const Key *whole, guint64 partitions)
 {
     Catalog catalog = {sweep->subject->rules, (char *)sweep->zone, reading};
-    for (guint i = 0; i < sweep->prints->len; i++) {
-        g_autoptr(Snapshot) shared = catalog_shared_with(&catalog, sweep->partners[i]);
+    for (guint i = 0; i < sweep->hashes->len; i++) {
+        g_autoptr(ObjectSet) shared = catalog_shared_with(&catalog, sweep->partners[i]);
         FOR_EACH_NODE (node, shared) {
             const Key *key = g_tree_node_key(node);
             if (whole == NULL && key->partition == NULL)
                 continue;
-            Print *print =
-                prints_at(sweep->prints->pdata[i], whole != NULL ? *whole : key_of_partition(key));
-            add_to_print(print, key, g_tree_node_value(node));
-            print->partitions = partitions;
+            ObjectHash *hash =
+                hashes_at(sweep->hashes->pdata[i], whole != NULL ? *whole : key_of_partition(key));
+            add_to_hash(hash, key, g_tree_node_value(node));
+            hash->partitions = partitions;
             /* Its partitions are left out, so it must not pass for the same table with none. */
-            print->digest += print_is_large(print) && key_equal(key, whole) ? 1 : 0;
+            hash->digest += hash_is_large(hash) && key_equal(key, whole) ? 1 : 0;
         }
     }
     suspect_gaps(sweep, reading, whole);
@@ -171,21 +171,21 @@ static gboolean tolerate(Metastore *metastore, GError *problem, GError **error)
 
 static gboolean read_whole(const Sweep *sweep, Metastore *metastore, const Key *key, GError **error)
 {
-    g_autoptr(Probe) probe = probe_new();
-    Selector *selector = probe_select(probe, *key, subject_facets(sweep->subject, key->kind));
-    Print size = {0};
+    g_autoptr(ReadSet) read_set = read_set_new();
+    Selector *selector = read_set_select(read_set, *key, subject_parts(sweep->subject, key->kind));
+    ObjectHash size = {0};
     if (key->kind == SKEP_OBJECT_TABLE && sweep->subject->is_recursive) {
         g_autoptr(Names) names = list_partitions(metastore, key, error);
         if (names == NULL)
             return FALSE;
         size.partitions = names->len;
-        for (guint i = 0; i < names->len && !print_is_large(&size); i++)
+        for (guint i = 0; i < names->len && !hash_is_large(&size); i++)
             selector_add_partition(selector, names->pdata[i]);
     }
-    g_autoptr(Snapshot) reading = read_probe(metastore, probe, error);
+    g_autoptr(ObjectSet) reading = read_objects(metastore, read_set, error);
     if (reading == NULL)
         return FALSE;
-    add_prints(sweep, reading, key, size.partitions);
+    add_hashes(sweep, reading, key, size.partitions);
     LeftOut left_out = {sweep->subject->rules, sweep->zone, (const char *const *)sweep->partners,
                         sweep->left_out};
     left_out_note_object(&left_out, reading, key);
@@ -197,13 +197,13 @@ static gboolean sweep_object(const Sweep *sweep, Metastore *metastore, Key key, 
     GError *problem = NULL;
     if (!subject_includes(sweep->subject, &key) || read_whole(sweep, metastore, &key, &problem))
         return TRUE;
-    print_for_all(sweep, key, 0);
+    hash_for_all(sweep, key, 0);
     return tolerate(metastore, problem, error);
 }
 
 static gboolean sweep_database(const Sweep *sweep, Metastore *metastore, GError **error)
 {
-    const Key *database = sweep->piece->holder;
+    const Key *database = sweep->range->holder;
     g_autoptr(Names) functions = list_functions(metastore, database->database, error);
     if (functions == NULL)
         return FALSE;
@@ -226,45 +226,46 @@ static Key key_within(const Key *holder, const char *name)
 typedef struct {
     char **names;
     guint count;
-} Range;
+} NameSlice;
 
-static void leave_unread(const Sweep *sweep, Range range)
+static void leave_unread(const Sweep *sweep, NameSlice slice)
 {
-    for (guint i = 0; i < range.count; i++)
-        print_for_all(sweep, key_within(sweep->piece->holder, range.names[i]), 0);
+    for (guint i = 0; i < slice.count; i++)
+        hash_for_all(sweep, key_within(sweep->range->holder, slice.names[i]), 0);
 }
 
-static gboolean sweep_batch(Sweep *sweep, Metastore *metastore, Range batch, GError **error)
+static gboolean sweep_batch(Sweep *sweep, Metastore *metastore, NameSlice batch, GError **error)
 {
-    g_autoptr(Probe) probe = probe_new();
-    Selector *selector = probe_select(probe, *sweep->piece->holder,
-                                      subject_facets(sweep->subject, SKEP_OBJECT_PARTITION));
+    g_autoptr(ReadSet) read_set = read_set_new();
+    Selector *selector = read_set_select(read_set, *sweep->range->holder,
+                                         subject_parts(sweep->subject, SKEP_OBJECT_PARTITION));
     for (guint i = 0; i < batch.count; i++)
         selector_add_partition(selector, batch.names[i]);
     GError *problem = NULL;
-    g_autoptr(Snapshot) reading = read_probe(metastore, probe, &problem);
+    g_autoptr(ObjectSet) reading = read_objects(metastore, read_set, &problem);
     if (reading == NULL) {
         leave_unread(sweep, batch);
         return tolerate(metastore, problem, error);
     }
-    add_prints(sweep, reading, NULL, 0);
+    add_hashes(sweep, reading, NULL, 0);
     return TRUE;
 }
 
-static gboolean sweep_partitions(Sweep *sweep, Metastore *metastore, Range range, GError **error)
+static gboolean sweep_partitions(Sweep *sweep, Metastore *metastore, NameSlice slice,
+                                 GError **error)
 {
-    for (guint start = 0; start < range.count; start += metastore->batch_size) {
-        Range batch = {range.names + start, MIN(metastore->batch_size, range.count - start)};
+    for (guint start = 0; start < slice.count; start += metastore->batch_size) {
+        NameSlice batch = {slice.names + start, MIN(metastore->batch_size, slice.count - start)};
         if (!sweep_batch(sweep, metastore, batch, error))
             return FALSE;
     }
     return TRUE;
 }
 
-static gboolean sweep_tables(Sweep *sweep, Metastore *metastore, Range range, GError **error)
+static gboolean sweep_tables(Sweep *sweep, Metastore *metastore, NameSlice slice, GError **error)
 {
-    for (guint i = 0; i < range.count; i++) {
-        if (!sweep_object(sweep, metastore, key_within(sweep->piece->holder, range.names[i]),
+    for (guint i = 0; i < slice.count; i++) {
+        if (!sweep_object(sweep, metastore, key_within(sweep->range->holder, slice.names[i]),
                           error))
             return FALSE;
     }
@@ -273,27 +274,27 @@ static gboolean sweep_tables(Sweep *sweep, Metastore *metastore, Range range, GE
 
 /* The database stands for all its folders, if a table that cannot be read may lie in any. */
 static gboolean sweep_borrowed(const Sweep *sweep, Metastore *metastore, const Value *database,
-                               Range range, GError **error)
+                               NameSlice slice, GError **error)
 {
-    const Key *holder = sweep->piece->holder;
-    for (guint i = 0; i < range.count; i++) {
+    const Key *holder = sweep->range->holder;
+    for (guint i = 0; i < slice.count; i++) {
         g_autofree char *lender = NULL;
         GError *problem = NULL;
-        if (!borrowed_find_lender(metastore, database, key_within(holder, range.names[i]), &lender,
+        if (!borrowed_find_lender(metastore, database, key_within(holder, slice.names[i]), &lender,
                                   &problem)) {
-            print_for_all(sweep, *holder, 0);
+            hash_for_all(sweep, *holder, 0);
             return tolerate(metastore, problem, error);
         }
         if (lender != NULL)
-            print_for_all(sweep, key_within(holder, lender), 0);
+            hash_for_all(sweep, key_within(holder, lender), 0);
     }
     return TRUE;
 }
 
 static Names *list_afresh(const Sweep *sweep, Metastore *metastore, GError **error)
 {
-    const Key *holder = sweep->piece->holder;
-    if (sweep->piece->level == PIECE_PARTITIONS)
+    const Key *holder = sweep->range->holder;
+    if (sweep->range->level == RANGE_PARTITIONS)
         return list_partitions(metastore, holder, error);
     g_autoptr(Names) all = list_tables(metastore, holder->database, error);
     if (all == NULL)
@@ -301,7 +302,7 @@ static Names *list_afresh(const Sweep *sweep, Metastore *metastore, GError **err
     Names *chosen = g_ptr_array_new_with_free_func(g_free);
     FOR_EACH (const char, name, all) {
         Key table = key_within(holder, name);
-        if (sweep->piece->level == PIECE_BORROWED || subject_includes(sweep->subject, &table))
+        if (sweep->range->level == RANGE_BORROWED || subject_includes(sweep->subject, &table))
             g_ptr_array_add(chosen, g_strdup(name));
     }
     return chosen;
@@ -309,30 +310,30 @@ static Names *list_afresh(const Sweep *sweep, Metastore *metastore, GError **err
 
 static Names *list_names(const Sweep *sweep, Metastore *metastore, GError **error)
 {
-    Names *known = listings_share(sweep->listings, sweep->piece->listing, NULL);
+    Names *known = listings_share(sweep->listings, sweep->range->listing, NULL);
     if (known != NULL)
         return known;
     g_autoptr(Names) fresh = list_afresh(sweep, metastore, error);
-    return fresh != NULL ? listings_share(sweep->listings, sweep->piece->listing, fresh) : NULL;
+    return fresh != NULL ? listings_share(sweep->listings, sweep->range->listing, fresh) : NULL;
 }
 
 static void cut(Sweep *sweep, Names *names, guint size)
 {
     g_ptr_array_unref(listings_share(sweep->listings, sweep->new_listing, names));
     for (guint start = 0; start < names->len; start += size) {
-        Piece *piece = piece_copy(sweep->piece);
-        piece->from = start > 0 ? g_strdup(names->pdata[start]) : NULL;
-        piece->to = start + size < names->len ? g_strdup(names->pdata[start + size]) : NULL;
-        piece->listing = sweep->new_listing;
-        g_ptr_array_add(sweep->cuts, piece);
+        ScanRange *range = scan_range_copy(sweep->range);
+        range->from = start > 0 ? g_strdup(names->pdata[start]) : NULL;
+        range->to = start + size < names->len ? g_strdup(names->pdata[start + size]) : NULL;
+        range->listing = sweep->new_listing;
+        g_ptr_array_add(sweep->cuts, range);
     }
 }
 
-static Range range_of(const Piece *piece, const Names *names)
+static NameSlice range_of(const ScanRange *range, const Names *names)
 {
-    guint start = piece->from != NULL ? names_find(names, piece->from) : 0;
-    guint end = piece->to != NULL ? names_find(names, piece->to) : names->len;
-    return start < end ? (Range){(char **)names->pdata + start, end - start} : (Range){0};
+    guint start = range->from != NULL ? names_find(names, range->from) : 0;
+    guint end = range->to != NULL ? names_find(names, range->to) : names->len;
+    return start < end ? (NameSlice){(char **)names->pdata + start, end - start} : (NameSlice){0};
 }
 
 static gboolean sweep_catalog(const Sweep *sweep, Metastore *metastore, GError **error)
@@ -343,36 +344,36 @@ static gboolean sweep_catalog(const Sweep *sweep, Metastore *metastore, GError *
     FOR_EACH (const char, name, names) {
         Key key = {SKEP_OBJECT_DATABASE, .database = name};
         if (subject_reaches(sweep->subject, name, NULL))
-            print_for_all(sweep, key, hash_of(&key, (skep_bytes){"", 0}));
+            hash_for_all(sweep, key, hash_of(&key, (skep_bytes){"", 0}));
     }
     return TRUE;
 }
 
 gboolean sweep_run(Sweep *sweep, Metastore *metastore, GError **error)
 {
-    const Piece *piece = sweep->piece;
-    if (piece->level == PIECE_CATALOG)
+    const ScanRange *range = sweep->range;
+    if (range->level == RANGE_CATALOG)
         return sweep_catalog(sweep, metastore, error);
     g_autoptr(Value) holder = NULL;
     g_autoptr(Names) names = list_names(sweep, metastore, error);
-    if (names == NULL || !read_object(metastore, *piece->holder, &holder, error))
+    if (names == NULL || !read_object(metastore, *range->holder, &holder, error))
         return FALSE;
     sweep->has_holder = holder != NULL;
-    guint size = sweep_piece_size(piece->level, metastore->batch_size);
-    if (sweep->new_listing != 0 && piece->listing == 0 && names->len > size) {
+    guint size = sweep_range_size(range->level, metastore->batch_size);
+    if (sweep->new_listing != 0 && range->listing == 0 && names->len > size) {
         cut(sweep, names, size);
         return TRUE;
     }
-    if (piece->level == PIECE_TABLES && piece->from == NULL &&
+    if (range->level == RANGE_TABLES && range->from == NULL &&
         !sweep_database(sweep, metastore, error))
         return FALSE;
-    Range range = range_of(piece, names);
-    if (piece->level == PIECE_BORROWED)
-        return sweep_borrowed(sweep, metastore, holder, range, error);
-    if (piece->is_all_suspect || range.count > OVERFULL * size) {
-        leave_unread(sweep, range);
+    NameSlice slice = range_of(range, names);
+    if (range->level == RANGE_BORROWED)
+        return sweep_borrowed(sweep, metastore, holder, slice, error);
+    if (range->is_all_suspect || slice.count > OVERFULL * size) {
+        leave_unread(sweep, slice);
         return TRUE;
     }
-    return (piece->level == PIECE_TABLES ? sweep_tables : sweep_partitions)(sweep, metastore, range,
+    return (range->level == RANGE_TABLES ? sweep_tables : sweep_partitions)(sweep, metastore, slice,
                                                                             error);
 }

@@ -1,11 +1,11 @@
 /*
- * Reads one bounded piece of a zone's catalog into hashes, with no claim. What two zones' hashes
+ * Reads one bounded range of a zone's catalog into hashes, with no claim. What two zones' hashes
  * disagree on is only a suspect.
  */
 #pragma once
 
 #include "check/listing.h"
-#include "check/piece.h"
+#include "check/scan_range.h"
 #include "check/subject.h"
 
 /* The latest listings, for the workers of one task. Counted. */
@@ -16,22 +16,22 @@ void listings_unref(Listings *listings);
 typedef struct {
     Subject *subject;
     Listings *listings;
-    Piece *piece;
+    ScanRange *range;
     const char *zone;
     GStrv partners;
-    guint64 new_listing; /* If not 0, a piece that is too large is cut, and not read. */
+    guint64 new_listing; /* If not 0, a range that is too large is cut, and not read. */
 
-    GPtrArray *prints; /* For each partner, of the objects that the rules give to both. */
-    GPtrArray *cuts;   /* Pieces. */
+    GPtrArray *hashes; /* For each partner, of the objects that the rules give to both. */
+    GPtrArray *cuts;   /* Ranges. */
     json_t *left_out;  /* Items as in check/left_out.h. */
     gboolean has_holder;
 } Sweep;
 
-/* Copies the piece and the partners. */
-Sweep *sweep_new(const Subject *subject, Listings *listings, const Piece *piece, const char *zone,
-                 const char *const *partners);
+/* Copies the range and the partners. */
+Sweep *sweep_new(const Subject *subject, Listings *listings, const ScanRange *range,
+                 const char *zone, const char *const *partners);
 void sweep_free(Sweep *sweep);
 /* Blocks. An object that a healthy metastore cannot read is no error: its digest is 0. */
 gboolean sweep_run(Sweep *sweep, Metastore *metastore, GError **error);
-/* Roughly how many names a piece that was cut holds. */
-guint sweep_piece_size(Level level, guint batch_size);
+/* Roughly how many names a range that was cut holds. */
+guint sweep_range_size(RangeLevel level, guint batch_size);

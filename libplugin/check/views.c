@@ -146,8 +146,8 @@ static json_t *matching_rules(const View *view, const Key *key)
 
 static char *zones_holding(const View *view, const Key *key, Value *object)
 {
-    g_autoptr(Snapshot) alone = snapshot_new();
-    snapshot_add(alone, *key, object);
+    g_autoptr(ObjectSet) alone = object_set_new();
+    object_set_add(alone, *key, object);
     g_autoptr(Coverage) coverage = coverage_new(view->subject->rules, view->zone, alone);
     return g_strdup(coverage_zones(coverage, key));
 }

@@ -54,7 +54,7 @@ void baseline_set(Baseline *baseline, const Key *partition, GBytes *image, guint
 
 void baseline_follow(Baseline *baseline, const Change *piece, const char *table_location)
 {
-    g_autoptr(Snapshot) objects = snapshot_new();
+    g_autoptr(ObjectSet) objects = object_set_new();
     piece_replay(piece, objects);
     FOR_EACH (const Step, step, piece) {
         const Key *key = step_key(step);

@@ -15,14 +15,14 @@ typedef struct {
     json_t *acks;
     guint64 newest; /* The highest number that is taken. */
     gboolean ends_with_last;
-} Survey;
+} Staged;
 
-static void survey_clear(Survey *survey)
+static void staged_clear(Staged *staged)
 {
-    g_clear_pointer(&survey->sequences, g_array_unref);
-    json_decref(survey->acks);
+    g_clear_pointer(&staged->sequences, g_array_unref);
+    json_decref(staged->acks);
 }
-G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Survey, survey_clear)
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Staged, staged_clear)
 
 static void dump_clear(Dump *dump)
 {
@@ -36,9 +36,9 @@ static void dump_clear(Dump *dump)
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Dump, dump_clear)
 
 /* One that is damaged acknowledges nothing. */
-static gboolean read_acks(const skep_store *staging, Survey *survey, GError **error)
+static gboolean read_acks(const skep_store *staging, Staged *staged, GError **error)
 {
-    survey->acks = json_array();
+    staged->acks = json_array();
     g_autoptr(Names) names = store_list(staging, ACKS_FOLDER, error);
     if (names == NULL)
         return FALSE;
@@ -49,21 +49,21 @@ static gboolean read_acks(const skep_store *staging, Survey *survey, GError **er
             continue;
         if (!store_find_record(staging, path, &ack, error))
             return FALSE;
-        survey->newest = MAX(survey->newest, member_u64(ack, "sequence"));
-        json_array_append_new(survey->acks, ack != NULL ? ack : json_object());
+        staged->newest = MAX(staged->newest, member_u64(ack, "sequence"));
+        json_array_append_new(staged->acks, ack != NULL ? ack : json_object());
     }
     return TRUE;
 }
 
-static gboolean survey_staging(const Dump *dump, Survey *survey, GError **error)
+static gboolean read_staging(const Dump *dump, Staged *staged, GError **error)
 {
     const skep_store *staging = dump->run->host->staging;
-    survey->newest = member_u64(dump->last, "sequence");
-    survey->sequences = dumps_list(staging, error);
-    if (survey->sequences == NULL || !read_acks(staging, survey, error))
+    staged->newest = member_u64(dump->last, "sequence");
+    staged->sequences = dumps_list(staging, error);
+    if (staged->sequences == NULL || !read_acks(staging, staged, error))
         return FALSE;
-    for (guint i = survey->sequences->len; i-- > 0;) {
-        guint64 sequence = g_array_index(survey->sequences, guint64, i);
+    for (guint i = staged->sequences->len; i-- > 0;) {
+        guint64 sequence = g_array_index(staged->sequences, guint64, i);
         g_autofree char *name = manifest_name(sequence);
         g_autoptr(GError) problem = NULL;
         g_autoptr(json_t) manifest = store_get_record(staging, name, &problem);
@@ -71,27 +71,27 @@ static gboolean survey_staging(const Dump *dump, Survey *survey, GError **error)
             continue;
         if (problem != NULL && problem->code != SKEP_INVALID)
             return error_set(error, SKEP_UNAVAILABLE, "%s", problem->message);
-        survey->newest = MAX(survey->newest, sequence);
-        survey->ends_with_last = member_is(manifest, "id", member_text(dump->last, "id"));
+        staged->newest = MAX(staged->newest, sequence);
+        staged->ends_with_last = member_is(manifest, "id", member_text(dump->last, "id"));
         break;
     }
     return TRUE;
 }
 
-static gboolean needs_bootstrap(const Dump *dump, const Survey *survey)
+static gboolean needs_bootstrap(const Dump *dump, const Staged *staged)
 {
-    FOR_EACH_ITEM (ack, survey->acks) {
+    FOR_EACH_ITEM (ack, staged->acks) {
         if (member_u64(ack, "refused") >= member_u64(dump->last, "bootstrapAt"))
             return TRUE;
     }
-    return !survey->ends_with_last || run_has_option(dump->run, "bootstrap") ||
-           survey->newest != member_u64(dump->last, "sequence");
+    return !staged->ends_with_last || run_has_option(dump->run, "bootstrap") ||
+           staged->newest != member_u64(dump->last, "sequence");
 }
 
-static void note_wanted(Dump *dump, const Survey *survey)
+static void note_wanted(Dump *dump, const Staged *staged)
 {
     dump->wanted = key_tree_new(NULL);
-    FOR_EACH_ITEM (ack, survey->acks) {
+    FOR_EACH_ITEM (ack, staged->acks) {
         FOR_EACH_ITEM (name, json_object_get(ack, "wanted")) {
             Key key = entry_key(name);
             json_t *entry = key.database != NULL ? g_tree_lookup(dump->earlier, &key) : NULL;
@@ -281,19 +281,19 @@ static void note_files_in_use(const json_t *manifest, GHashTable *in_use)
 }
 
 /* Removes the dumps that every target has acknowledged, and the files that only they needed. */
-static gboolean prune(const Dump *dump, const Survey *survey, GError **error)
+static gboolean prune(const Dump *dump, const Staged *staged, GError **error)
 {
     const skep_store *staging = dump->run->host->staging;
-    guint64 acknowledged = json_array_size(survey->acks) > 0 ? dump->sequence - 1 : 0;
-    FOR_EACH_ITEM (ack, survey->acks)
+    guint64 acknowledged = json_array_size(staged->acks) > 0 ? dump->sequence - 1 : 0;
+    FOR_EACH_ITEM (ack, staged->acks)
         acknowledged = MIN(acknowledged, member_u64(ack, "sequence"));
-    if (survey->sequences->len == 0 || g_array_index(survey->sequences, guint64, 0) > acknowledged)
+    if (staged->sequences->len == 0 || g_array_index(staged->sequences, guint64, 0) > acknowledged)
         return TRUE;
     g_autoptr(GHashTable) in_use = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
     g_autoptr(GHashTable) old = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
     note_files_in_use(dump->manifest, in_use);
-    for (guint i = 0; i < survey->sequences->len; i++) {
-        guint64 sequence = g_array_index(survey->sequences, guint64, i);
+    for (guint i = 0; i < staged->sequences->len; i++) {
+        guint64 sequence = g_array_index(staged->sequences, guint64, i);
         g_autofree char *name = manifest_name(sequence);
         g_autofree char *folder = dump_folder(sequence);
         g_autoptr(json_t) manifest = NULL;
@@ -314,14 +314,14 @@ static gboolean prune(const Dump *dump, const Survey *survey, GError **error)
 gboolean dump_write(Run *run, GError **error)
 {
     g_auto(Dump) dump = {.run = run};
-    g_auto(Survey) survey = {0};
+    g_auto(Staged) staged = {0};
     g_auto(Metastore) metastore = metastore_open(run->host->connector, run->options);
     if (!store_find_record(run->host->state, LAST_RECORD, &dump.last, error) ||
-        !survey_staging(&dump, &survey, error))
+        !read_staging(&dump, &staged, error))
         return FALSE;
-    if (needs_bootstrap(&dump, &survey))
+    if (needs_bootstrap(&dump, &staged))
         json_decref(g_steal_pointer(&dump.last));
-    dump.sequence = survey.newest + 1;
+    dump.sequence = staged.newest + 1;
     dump.earlier = entries_by_key(dump.last);
     member_set_u64(run->summary, "sequence", dump.sequence);
     json_object_set_new(run->summary, "bootstrap", json_boolean(dump.last == NULL));
@@ -331,9 +331,9 @@ gboolean dump_write(Run *run, GError **error)
     if (entries == NULL || !begin_or_resume(&dump, error))
         return FALSE;
     json_object_set(dump.manifest, "objects", entries);
-    note_wanted(&dump, &survey);
+    note_wanted(&dump, &staged);
     note_touched(&dump);
     note_vanished(&dump);
     return run_each(run, "dump", entries, scan_entry, &dump, error) && publish(&dump, error) &&
-           prune(&dump, &survey, error);
+           prune(&dump, &staged, error);
 }

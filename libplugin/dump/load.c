@@ -1,7 +1,7 @@
 #include "dump/load.h"
 
 #include "dump/chain.h"
-#include "dump/receipt.h"
+#include "dump/load_checkpoint.h"
 #include "dump/restore.h"
 #include "match/document.h"
 
@@ -27,10 +27,10 @@ static gboolean acknowledge(const Load *load, const json_t *entries, GError **er
     g_autoptr(json_t) wanted = json_array();
     FOR_EACH_ITEM (entry, entries) {
         Key key = entry_key(entry);
-        g_autoptr(json_t) receipt = NULL;
-        if (!receipt_find(host->state, &key, &receipt, error))
+        g_autoptr(json_t) checkpoint = NULL;
+        if (!load_checkpoint_find(host->state, &key, &checkpoint, error))
             return FALSE;
-        if (!receipt_is_at(receipt, member_text(entry, "changedIn")))
+        if (!load_checkpoint_is_at(checkpoint, member_text(entry, "changedIn")))
             json_array_append_new(wanted, entry_new(&key));
     }
     const json_t *manifest = load->manifest;
@@ -70,23 +70,23 @@ static json_t *choose_entries(const Load *load)
     return entries;
 }
 
-/* The receipts of what the dump would hold, if the source still had it. */
+/* The load checkpoints of what the dump would hold, if the source still had it. */
 static json_t *find_dropped(const Load *load, GError **error)
 {
     g_auto(Selection) dumped = {0};
-    g_autoptr(json_t) receipts =
+    g_autoptr(json_t) checkpoints =
         selection_read(&dumped, json_object_get(load->manifest, "terms"), error)
-            ? receipts_list(load->run->host->state, error)
+            ? load_checkpoints_list(load->run->host->state, error)
             : NULL;
-    if (receipts == NULL)
+    if (checkpoints == NULL)
         return NULL;
     g_autoptr(GTree) present = entries_by_key(load->manifest);
     json_t *dropped = json_array();
-    FOR_EACH_ITEM (receipt, receipts) {
-        Key key = entry_key(receipt);
+    FOR_EACH_ITEM (checkpoint, checkpoints) {
+        Key key = entry_key(checkpoint);
         if (g_tree_lookup(present, &key) == NULL && selection_includes(&dumped, &key) &&
             selection_includes(&load->run->terms->selection, &key))
-            json_array_append(dropped, receipt);
+            json_array_append(dropped, checkpoint);
     }
     return dropped;
 }

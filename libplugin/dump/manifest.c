@@ -121,15 +121,15 @@ Change *piece_read(const skep_store *staging, guint64 sequence, const json_t *pi
     return g_steal_pointer(&change);
 }
 
-void piece_replay(const Change *piece, Snapshot *snapshot)
+void piece_replay(const Change *piece, ObjectSet *objects)
 {
     FOR_EACH (const Step, step, piece) {
         const Key *key = step_key(step);
         GTreeNode *held = NULL;
         while (key->kind == SKEP_OBJECT_PARTITION &&
-               (held = g_tree_lower_bound(snapshot, key)) != NULL &&
+               (held = g_tree_lower_bound(objects, key)) != NULL &&
                key_contains(key, g_tree_node_key(held)))
-            g_tree_remove(snapshot, g_tree_node_key(held));
-        snapshot_put(snapshot, *key, step->after.image);
+            g_tree_remove(objects, g_tree_node_key(held));
+        object_set_put(objects, *key, step->after.image);
     }
 }

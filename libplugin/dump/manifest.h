@@ -32,5 +32,5 @@ GBytes *piece_fetch(const skep_store *staging, guint64 sequence, const json_t *p
 /* The same, and also if it has a step for anything outside `owner`. */
 Change *piece_read(const skep_store *staging, guint64 sequence, const json_t *piece,
                    const Key *owner, GError **error);
-/* Brings `snapshot` through a piece's steps. A partition's step replaces all that it held. */
-void piece_replay(const Change *piece, Snapshot *snapshot);
+/* Brings `objects` through a piece's steps. A partition's step replaces all that it held. */
+void piece_replay(const Change *piece, ObjectSet *objects);

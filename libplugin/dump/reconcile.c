@@ -29,9 +29,9 @@ static gboolean load_apply(Run *run, Metastore *metastore, const Change *change,
 {
     g_autoptr(GTree) marks = marks_new();
     g_autoptr(GTree) unheld = marks_new();
-    g_auto(Tally) tally = {0};
+    g_auto(AppliedSteps) applied = {0};
     Applier applier = {.metastore = metastore,
-                       .tally = &tally,
+                       .applied = &applied,
                        .zone = run->host->zone,
                        .rules = rules,
                        .last_try = TRUE,
@@ -40,8 +40,8 @@ static gboolean load_apply(Run *run, Metastore *metastore, const Change *change,
                        .group_size = (guint)member_u64(run->terms->options, "batchSize")};
     if (!run_has_option(run, "dryRun") && !apply_change(&applier, change, error))
         return FALSE;
-    g_autoptr(Notices) notices = notices_new();
-    notices_add_applied(notices, change, &tally, NOTICE_REPAIR, run->origin);
+    g_autoptr(EventBatch) batch = event_batch_new();
+    event_batch_add_applied(batch, change, &applied, NOTICE_REPAIR, run->origin);
     FOR_EACH (const Step, step, change) {
         const char *obstacle = g_tree_lookup(unheld, step_key(step));
         if (obstacle != NULL)
@@ -52,7 +52,7 @@ static gboolean load_apply(Run *run, Metastore *metastore, const Change *change,
     }
     if (change->len > 0)
         run_goes_on(run, NULL); /* So that the host can save the report before more is changed. */
-    if (!run_announce(run, notices, error))
+    if (!run_announce(run, batch, error))
         return FALSE;
     GTreeNode *first = g_tree_node_first(marks);
     if (first == NULL)
@@ -70,14 +70,14 @@ gboolean reconcile_step(Run *run, Metastore *metastore, Step step, const Ruleset
     return load_apply(run, metastore, change, rules, error);
 }
 
-static Change *plan_part(Snapshot *truth, Snapshot *found, Part part, gboolean *has_keys)
+static Change *plan_part(ObjectSet *truth, ObjectSet *found, LoadStage part, gboolean *has_keys)
 {
     g_autoptr(Change) whole = plan_repair(truth, found, REPAIR_EVERYTHING);
     Change *plan = change_new();
     FOR_EACH (const Step, step, whole) {
-        Part its = step_key(step)->partition != NULL         ? PART_PARTITIONS
-                   : plan_wave_of(step) == WAVE_FOREIGN_KEYS ? PART_FOREIGN_KEYS
-                                                             : PART_HEAD;
+        LoadStage its = step_key(step)->partition != NULL           ? LOAD_PARTITIONS
+                        : plan_phase_of(step) == PHASE_FOREIGN_KEYS ? PART_FOREIGN_KEYS
+                                                                    : PART_HEAD;
         if (its == part)
             change_add(plan, *step);
         if (its == PART_FOREIGN_KEYS && has_keys != NULL)
@@ -87,11 +87,11 @@ static Change *plan_part(Snapshot *truth, Snapshot *found, Part part, gboolean *
     return plan;
 }
 
-gboolean reconcile(Run *run, Metastore *metastore, Probe *probe, Snapshot *truth, Part part,
-                   gboolean *has_keys, GError **error)
+gboolean reconcile(Run *run, Metastore *metastore, ReadSet *read_set, ObjectSet *truth,
+                   LoadStage part, gboolean *has_keys, GError **error)
 {
     for (guint plans = 1;; plans++) {
-        g_autoptr(Snapshot) found = read_probe(metastore, probe, error);
+        g_autoptr(ObjectSet) found = read_objects(metastore, read_set, error);
         if (found == NULL)
             return FALSE;
         g_autoptr(Change) plan = plan_part(truth, found, part, has_keys);
@@ -103,7 +103,7 @@ gboolean reconcile(Run *run, Metastore *metastore, Probe *probe, Snapshot *truth
             return FALSE;
         }
         FOR_EACH (const Step, step, plan)
-            probe_add_object(probe, step_key(step));
+            read_set_add_object(read_set, step_key(step));
         metastore_forget(metastore);
     }
 }

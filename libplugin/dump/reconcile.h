@@ -2,20 +2,20 @@
 #pragma once
 
 #include "dump/run.h"
-#include "metastore/probe.h"
+#include "metastore/read_set.h"
 
 typedef enum {
     PART_HEAD, /* The object, without its partitions and new foreign keys. */
     PART_FOREIGN_KEYS,
-    PART_PARTITIONS,
-} Part;
+    LOAD_PARTITIONS,
+} LoadStage;
 
 /*
- * Whatever the probe finds of that part is made like `truth`, or removed if that lacks it.
+ * Whatever the read set finds of that part is made like `truth`, or removed if that lacks it.
  * `*has_keys` says whether foreign keys are left to add; it may be NULL.
  */
-gboolean reconcile(Run *run, Metastore *metastore, Probe *probe, Snapshot *truth, Part part,
-                   gboolean *has_keys, GError **error);
+gboolean reconcile(Run *run, Metastore *metastore, ReadSet *read_set, ObjectSet *truth,
+                   LoadStage part, gboolean *has_keys, GError **error);
 /* Makes one step. `rules` say where files may be deleted; without them, none is. */
 gboolean reconcile_step(Run *run, Metastore *metastore, Step step, const Ruleset *rules,
                         GError **error);

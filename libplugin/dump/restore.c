@@ -3,7 +3,7 @@
 #include "catalog/compare.h"
 #include "catalog/held.h"
 #include "check/subject.h"
-#include "dump/receipt.h"
+#include "dump/load_checkpoint.h"
 #include "dump/reconcile.h"
 #include "hive/ids.h"
 #include "hive/table.h"
@@ -21,15 +21,15 @@ typedef struct {
     Metastore *metastore;
     const json_t *entry;
     Key *key;
-    json_t *receipt; /* NULL if there is none. */
-    Value *local;    /* What the target has under that name, or NULL. */
-    Snapshot *head;  /* What it should have. */
+    json_t *checkpoint; /* NULL if there is none. */
+    Value *local;       /* What the target has under that name, or NULL. */
+    ObjectSet *head;    /* What it should have. */
 } Restoring;
 
 static void restoring_clear(Restoring *self)
 {
     key_unref(self->key);
-    json_decref(self->receipt);
+    json_decref(self->checkpoint);
     value_free(self->local);
     g_clear_pointer(&self->head, g_tree_unref);
 }
@@ -40,9 +40,9 @@ static Restoring restoring_of(Load *load, Metastore *metastore, const json_t *en
     return (Restoring){load, load->run, metastore, entry, .key = key_new(entry_key(entry))};
 }
 
-static gboolean read_receipt(Restoring *self, GError **error)
+static gboolean read_checkpoint(Restoring *self, GError **error)
 {
-    return receipt_find(self->run->host->state, self->key, &self->receipt, error);
+    return load_checkpoint_find(self->run->host->state, self->key, &self->checkpoint, error);
 }
 
 static gboolean read_local(Restoring *self, GError **error)
@@ -67,7 +67,7 @@ static gboolean read_head(Restoring *self, GError **error)
     g_autoptr(Change) change = open_piece(self, json_object_get(self->entry, "head"), error);
     if (change == NULL)
         return FALSE;
-    self->head = snapshot_new();
+    self->head = object_set_new();
     piece_replay(change, self->head);
     return g_tree_lookup(self->head, self->key) != NULL ||
            error_set(error, SKEP_CONFLICT, "the dump lacks the object itself");
@@ -81,7 +81,7 @@ static gboolean is_whole(const Restoring *self)
 
 static gboolean has_begun(const Restoring *self)
 {
-    return member_is(self->receipt, "dump", member_text(self->load->manifest, "id"));
+    return member_is(self->checkpoint, "dump", member_text(self->load->manifest, "id"));
 }
 
 /* A load writes past the order, so the other zones would never hear of it. */
@@ -95,43 +95,43 @@ static gboolean replicates_live(const Restoring *self)
     return zones != NULL && zones_include(zones, host->zone) && !g_str_equal(zones, host->zone);
 }
 
-static gboolean begin_receipt(Restoring *self, GError **error)
+static gboolean begin_checkpoint(Restoring *self, GError **error)
 {
     guint64 pieces =
-        has_begun(self) && self->local != NULL ? member_u64(self->receipt, "pieces") : 0;
-    json_decref(self->receipt);
-    self->receipt = entry_new(self->key);
-    json_object_set(self->receipt, "dump", json_object_get(self->load->manifest, "id"));
-    json_object_set(self->receipt, "identity", json_object_get(self->entry, "identity"));
-    member_set_u64(self->receipt, "pieces", pieces);
+        has_begun(self) && self->local != NULL ? member_u64(self->checkpoint, "pieces") : 0;
+    json_decref(self->checkpoint);
+    self->checkpoint = entry_new(self->key);
+    json_object_set(self->checkpoint, "dump", json_object_get(self->load->manifest, "id"));
+    json_object_set(self->checkpoint, "identity", json_object_get(self->entry, "identity"));
+    member_set_u64(self->checkpoint, "pieces", pieces);
     if (self->local != NULL)
-        receipt_adopt(self->receipt, self->local);
+        load_checkpoint_adopt(self->checkpoint, self->local);
     else
-        receipt_await(self->receipt, g_tree_lookup(self->head, self->key));
-    return receipt_save(self->run->host->state, self->receipt, error);
+        load_checkpoint_await(self->checkpoint, g_tree_lookup(self->head, self->key));
+    return load_checkpoint_save(self->run->host->state, self->checkpoint, error);
 }
 
-/* Whatever became of the work, the receipt must claim no object that it did not make. */
-static gboolean settle_receipt(Restoring *self, gboolean is_done, GError **error)
+/* Whatever became of the work, the load checkpoint must claim no object that it did not make. */
+static gboolean settle_checkpoint(Restoring *self, gboolean is_done, GError **error)
 {
     if (!run_has_option(self->run, "dryRun")) {
         if (!read_local(self, error))
             return FALSE;
         if (self->local == NULL)
-            return receipt_remove(self->run->host->state, self->key, error);
+            return load_checkpoint_remove(self->run->host->state, self->key, error);
     }
-    receipt_adopt(self->receipt, self->local);
-    json_object_set_new(self->receipt, "done", json_boolean(is_done));
-    return receipt_save(self->run->host->state, self->receipt, error);
+    load_checkpoint_adopt(self->checkpoint, self->local);
+    json_object_set_new(self->checkpoint, "done", json_boolean(is_done));
+    return load_checkpoint_save(self->run->host->state, self->checkpoint, error);
 }
 
 static gboolean skip(Restoring *self, const char *reason, GError **error)
 {
-    g_autoptr(json_t) receipt = entry_new(self->key);
-    json_object_set_new(receipt, "skipped", json_text(reason));
+    g_autoptr(json_t) checkpoint = entry_new(self->key);
+    json_object_set_new(checkpoint, "skipped", json_text(reason));
     if (reason[0] != '\0')
         run_note(self->run, self->key, "skipped", reason);
-    return receipt_save(self->run->host->state, receipt, error);
+    return load_checkpoint_save(self->run->host->state, checkpoint, error);
 }
 
 /* ---- Drops and renames ---- */
@@ -160,15 +160,15 @@ gboolean restore_absence(void *context, Metastore *metastore, json_t *entry, GEr
     if (!read_local(&self, error))
         return FALSE;
     g_autoptr(GError) problem = NULL;
-    if (self.local != NULL && receipt_covers(entry, self.local) && !replicates_live(&self) &&
-        !drop_local(&self, &problem)) {
+    if (self.local != NULL && load_checkpoint_covers(entry, self.local) &&
+        !replicates_live(&self) && !drop_local(&self, &problem)) {
         if (self.key->kind != SKEP_OBJECT_DATABASE || problem->code != SKEP_CONFLICT) {
             g_propagate_error(error, g_steal_pointer(&problem));
             return FALSE;
         }
         run_note(self.run, self.key, "skipped", problem->message);
     }
-    return receipt_remove(self.run->host->state, self.key, error);
+    return load_checkpoint_remove(self.run->host->state, self.key, error);
 }
 
 gboolean restore_name(void *context, Metastore *metastore, json_t *entry, GError **error)
@@ -178,12 +178,12 @@ gboolean restore_name(void *context, Metastore *metastore, json_t *entry, GError
         return TRUE;
     g_auto(Restoring) old = restoring_of(context, metastore, former);
     g_auto(Restoring) self = restoring_of(context, metastore, entry);
-    if (!read_receipt(&old, error) || !read_local(&old, error) || !read_local(&self, error))
+    if (!read_checkpoint(&old, error) || !read_local(&old, error) || !read_local(&self, error))
         return FALSE;
-    if (old.local == NULL || !receipt_covers(old.receipt, old.local) || self.local != NULL ||
-        replicates_live(&old) || replicates_live(&self))
+    if (old.local == NULL || !load_checkpoint_covers(old.checkpoint, old.local) ||
+        self.local != NULL || replicates_live(&old) || replicates_live(&self))
         return TRUE;
-    if (!read_head(&self, error) || !begin_receipt(&self, error))
+    if (!read_head(&self, error) || !begin_checkpoint(&self, error))
         return FALSE;
     Step step = {
         local_side(&old), {self.key, g_tree_lookup(self.head, self.key), NULL}, FILES_KEPT};
@@ -199,27 +199,27 @@ gboolean restore_name(void *context, Metastore *metastore, json_t *entry, GError
     if (!reconcile_step(self.run, metastore, step, NULL, &problem) &&
         problem->code != SKEP_CONFLICT)
         return error_set(error, problem->code, "%s", problem->message);
-    return read_local(&old, error) && (old.local != NULL || settle_receipt(&self, FALSE, error));
+    return read_local(&old, error) && (old.local != NULL || settle_checkpoint(&self, FALSE, error));
 }
 
 /* ---- Partitions ---- */
 
 /* The partitions of some pieces, as the last of those has them. */
 typedef struct {
-    Snapshot *truth;
-    Probe *probe;
+    ObjectSet *truth;
+    ReadSet *read_set;
     gsize bytes;
     guint64 steps;
-} Batch;
+} PartitionBatch;
 
-static void batch_clear(Batch *batch)
+static void batch_clear(PartitionBatch *batch)
 {
     g_clear_pointer(&batch->truth, g_tree_unref);
-    g_clear_pointer(&batch->probe, g_tree_unref);
+    g_clear_pointer(&batch->read_set, g_tree_unref);
 }
-G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Batch, batch_clear)
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(PartitionBatch, batch_clear)
 
-static gboolean apply_batch(const Restoring *self, const Batch *batch, GError **error)
+static gboolean apply_batch(const Restoring *self, const PartitionBatch *batch, GError **error)
 {
     Load *load = self->load;
     g_mutex_lock(&load->lock);
@@ -227,8 +227,8 @@ static gboolean apply_batch(const Restoring *self, const Batch *batch, GError **
         g_cond_wait(&load->has_room, &load->lock);
     load->busy_bytes += batch->bytes;
     g_mutex_unlock(&load->lock);
-    gboolean is_applied = reconcile(self->run, self->metastore, batch->probe, batch->truth,
-                                    PART_PARTITIONS, NULL, error);
+    gboolean is_applied = reconcile(self->run, self->metastore, batch->read_set, batch->truth,
+                                    LOAD_PARTITIONS, NULL, error);
     g_mutex_lock(&load->lock);
     load->busy_bytes -= batch->bytes;
     g_cond_broadcast(&load->has_room);
@@ -240,10 +240,10 @@ static gboolean apply_batch(const Restoring *self, const Batch *batch, GError **
  * For a whole table, `census` has every name that the target has or had, so that no other need be
  * read. The value is NULL until the dump names it too.
  */
-static void add_to_batch(const Restoring *self, Batch *batch, const Change *piece,
+static void add_to_batch(const Restoring *self, PartitionBatch *batch, const Change *piece,
                          GHashTable *census)
 {
-    Selector *selector = probe_select(batch->probe, *self->key, FACETS_OF_PARTITION);
+    Selector *selector = read_set_select(batch->read_set, *self->key, PARTS_OF_PARTITION);
     FOR_EACH (const Step, step, piece) {
         const char *name = step_key(step)->partition;
         batch->bytes += step->after.image != NULL ? g_bytes_get_size(step->after.image) : 0;
@@ -255,7 +255,8 @@ static void add_to_batch(const Restoring *self, Batch *batch, const Change *piec
     piece_replay(piece, batch->truth);
 }
 
-static gboolean has_room_for(const Restoring *self, const Batch *batch, const json_t *piece)
+static gboolean has_room_for(const Restoring *self, const PartitionBatch *batch,
+                             const json_t *piece)
 {
     guint64 steps = batch->steps + member_u64(piece, "steps");
     return piece != NULL &&
@@ -266,9 +267,9 @@ static gboolean has_room_for(const Restoring *self, const Batch *batch, const js
 static gboolean load_pieces(const Restoring *self, GHashTable *census, GError **error)
 {
     const json_t *pieces = json_object_get(self->entry, "pieces");
-    guint64 loaded = member_u64(self->receipt, "pieces");
+    guint64 loaded = member_u64(self->checkpoint, "pieces");
     for (guint64 next = census != NULL ? 0 : loaded; next < json_array_size(pieces);) {
-        g_auto(Batch) batch = {snapshot_new(), probe_new(), 0, 0};
+        g_auto(PartitionBatch) batch = {object_set_new(), read_set_new(), 0, 0};
         gboolean is_loaded = next < loaded;
         do {
             g_autoptr(Change) piece = open_piece(self, json_array_get(pieces, next++), error);
@@ -278,10 +279,10 @@ static gboolean load_pieces(const Restoring *self, GHashTable *census, GError **
         } while (!is_loaded && has_room_for(self, &batch, json_array_get(pieces, next)));
         if (is_loaded)
             continue;
-        member_set_u64(self->receipt, "pieces", next);
+        member_set_u64(self->checkpoint, "pieces", next);
         if (!apply_batch(self, &batch, error) ||
-            !receipt_save(self->run->host->state, self->receipt, error)) {
-            member_set_u64(self->receipt, "pieces", loaded);
+            !load_checkpoint_save(self->run->host->state, self->checkpoint, error)) {
+            member_set_u64(self->checkpoint, "pieces", loaded);
             return FALSE;
         }
         if (!run_goes_on(self->run, error))
@@ -294,8 +295,8 @@ static gboolean remove_unnamed(const Restoring *self, const Names *names, GHashT
                                GError **error)
 {
     for (guint next = 0; next < names->len;) {
-        g_auto(Batch) batch = {snapshot_new(), probe_new(), 0, 0};
-        Selector *selector = probe_select(batch.probe, *self->key, 0);
+        g_auto(PartitionBatch) batch = {object_set_new(), read_set_new(), 0, 0};
+        Selector *selector = read_set_select(batch.read_set, *self->key, 0);
         for (; next < names->len && batch.steps < self->metastore->batch_size; next++) {
             if (g_hash_table_lookup(census, names->pdata[next]) != NULL)
                 continue;
@@ -337,11 +338,12 @@ static gboolean check_place_is_free(const Restoring *self, const char *place, GE
     if (key_equal(&owner, self->key) || run_has_option(self->run, "forceOverwrite"))
         return TRUE;
     g_autoptr(Value) table = NULL;
-    g_autoptr(json_t) receipt = NULL;
-    if (owner.table != NULL && (!read_object(self->metastore, owner, &table, error) ||
-                                !receipt_find(self->run->host->state, &owner, &receipt, error)))
+    g_autoptr(json_t) checkpoint = NULL;
+    if (owner.table != NULL &&
+        (!read_object(self->metastore, owner, &table, error) ||
+         !load_checkpoint_find(self->run->host->state, &owner, &checkpoint, error)))
         return FALSE;
-    return (owner.table != NULL && (table == NULL || receipt_covers(receipt, table))) ||
+    return (owner.table != NULL && (table == NULL || load_checkpoint_covers(checkpoint, table))) ||
            error_set(error, SKEP_CONFLICT,
                      "its files would go to %s, the folder of a database or of a table that the "
                      "target made; forceOverwrite allows it",
@@ -386,33 +388,33 @@ static gboolean copy_files(const Restoring *self, GError **error)
     gboolean has_changed = FALSE;
     gboolean is_copied =
         !self->load->placement.has_files || copy_folders(self, &has_changed, error);
-    g_autoptr(Notices) notices = notices_new();
+    g_autoptr(EventBatch) batch = event_batch_new();
     if (has_changed && self->local != NULL)
-        notices_add_new_files(notices, self->key, self->run->origin);
-    return run_announce(self->run, notices, is_copied ? error : NULL) && is_copied;
+        event_batch_add_new_files(batch, self->key, self->run->origin);
+    return run_announce(self->run, batch, is_copied ? error : NULL) && is_copied;
 }
 
-static gboolean load_head(const Restoring *self, Part part, gboolean *has_keys, GError **error)
+static gboolean load_head(const Restoring *self, LoadStage part, gboolean *has_keys, GError **error)
 {
-    g_autoptr(Probe) probe = probe_new();
-    probe_select(probe, *self->key,
-                 facets_to_compare(self->key->kind, FALSE) & ~(guint)FACET_INDEXES);
-    return reconcile(self->run, self->metastore, probe, self->head, part, has_keys, error);
+    g_autoptr(ReadSet) read_set = read_set_new();
+    read_set_select(read_set, *self->key,
+                    parts_to_compare(self->key->kind, FALSE) & ~(guint)PART_INDEXES);
+    return reconcile(self->run, self->metastore, read_set, self->head, part, has_keys, error);
 }
 
 static gboolean must_be_replaced(const Restoring *self)
 {
     if (self->local == NULL || self->key->kind != SKEP_OBJECT_TABLE || !is_whole(self))
         return FALSE;
-    return !receipt_covers(self->receipt, self->local) ||
-           !member_is(self->receipt, "identity", member_text(self->entry, "identity"));
+    return !load_checkpoint_covers(self->checkpoint, self->local) ||
+           !member_is(self->checkpoint, "identity", member_text(self->entry, "identity"));
 }
 
 /* Its partitions may take long, and the table may be altered meanwhile. */
 static gboolean adopt_if_new(Restoring *self, GError **error)
 {
     return self->local != NULL || json_array_size(json_object_get(self->entry, "pieces")) == 0 ||
-           settle_receipt(self, FALSE, error);
+           settle_checkpoint(self, FALSE, error);
 }
 
 static gboolean bring_up_to_date(Restoring *self, json_t *entry, GError **error)
@@ -423,18 +425,18 @@ static gboolean bring_up_to_date(Restoring *self, json_t *entry, GError **error)
         g_clear_pointer(&self->local, value_free);
     }
     /* What an interrupted load made is in no later plan, and may not have been announced. */
-    g_autoptr(Notices) notices = notices_new();
+    g_autoptr(EventBatch) batch = event_batch_new();
     if (has_begun(self))
-        notices_add_key(notices, self->key, NOTICE_REPAIR, self->run->origin);
+        event_batch_add_key(batch, self->key, NOTICE_REPAIR, self->run->origin);
     gboolean was_absent = self->local == NULL;
-    if (!run_announce(self->run, notices, error) || !copy_files(self, error) ||
+    if (!run_announce(self->run, batch, error) || !copy_files(self, error) ||
         (was_absent && !run_has_option(self->run, "dryRun") && !read_local(self, error)))
         return FALSE;
     if (was_absent && self->local != NULL)
-        return receipt_remove(self->run->host->state, self->key, error) &&
+        return load_checkpoint_remove(self->run->host->state, self->key, error) &&
                error_set(error, SKEP_CONFLICT,
                          "the target made its own while the files were copied");
-    if (!begin_receipt(self, error))
+    if (!begin_checkpoint(self, error))
         return FALSE;
     gboolean has_keys = FALSE;
     g_autoptr(GError) problem = NULL;
@@ -444,9 +446,9 @@ static gboolean bring_up_to_date(Restoring *self, json_t *entry, GError **error)
     if (is_loaded && has_keys)
         json_object_set_new(entry, ENTRY_KEYS_ARE_DUE, json_true());
     if (is_loaded)
-        return settle_receipt(self, !has_keys, error);
+        return settle_checkpoint(self, !has_keys, error);
     if (problem->code == SKEP_CONFLICT)
-        settle_receipt(self, FALSE, NULL);
+        settle_checkpoint(self, FALSE, NULL);
     g_propagate_error(error, g_steal_pointer(&problem));
     return FALSE;
 }
@@ -490,7 +492,8 @@ static gboolean note_conflict(const Restoring *self, const char *reason)
 /* So that the acknowledgement asks for it. */
 static gboolean fall_behind(Restoring *self, GError **error)
 {
-    if (self->receipt != NULL && !receipt_remove(self->run->host->state, self->key, error))
+    if (self->checkpoint != NULL &&
+        !load_checkpoint_remove(self->run->host->state, self->key, error))
         return FALSE;
     return error_set(
         error, SKEP_CONFLICT,
@@ -502,14 +505,15 @@ gboolean restore_entry(void *context, Metastore *metastore, json_t *entry, GErro
     g_auto(Restoring) self = restoring_of(context, metastore, entry);
     if (replicates_live(&self))
         return note_conflict(&self, "a Hive rule replicates it between this zone and others");
-    if (!read_receipt(&self, error))
+    if (!read_checkpoint(&self, error))
         return FALSE;
-    if (!is_whole(&self) && member_text(self.receipt, "skipped") != NULL)
-        return skip(&self, member_text(self.receipt, "skipped"), error);
-    gboolean has_nothing_new = member_text(self.receipt, "skipped") == NULL &&
-                               receipt_is_at(self.receipt, member_text(entry, "changedIn"));
+    if (!is_whole(&self) && member_text(self.checkpoint, "skipped") != NULL)
+        return skip(&self, member_text(self.checkpoint, "skipped"), error);
+    gboolean has_nothing_new =
+        member_text(self.checkpoint, "skipped") == NULL &&
+        load_checkpoint_is_at(self.checkpoint, member_text(entry, "changedIn"));
     gboolean is_next = is_whole(&self) || has_begun(&self) ||
-                       receipt_is_at(self.receipt, member_text(entry, "follows"));
+                       load_checkpoint_is_at(self.checkpoint, member_text(entry, "follows"));
     gboolean copies =
         self.load->is_last && self.load->placement.has_files && self.key->kind == SKEP_OBJECT_TABLE;
     if (has_nothing_new && !copies)
@@ -520,7 +524,8 @@ gboolean restore_entry(void *context, Metastore *metastore, json_t *entry, GErro
                          "it missed an earlier dump; the next dump has it whole");
     if (!read_local(&self, error))
         return FALSE;
-    gboolean is_foreign = self.local != NULL && !receipt_covers(self.receipt, self.local);
+    gboolean is_foreign =
+        self.local != NULL && !load_checkpoint_covers(self.checkpoint, self.local);
     gboolean is_lost = is_foreign || (self.local == NULL && !run_has_option(self.run, "dryRun"));
     if (is_lost && !is_whole(&self))
         return fall_behind(&self, error);
@@ -533,7 +538,7 @@ gboolean restore_entry(void *context, Metastore *metastore, json_t *entry, GErro
     if (reason != NULL)
         return skip(&self, reason, error);
     if (is_foreign)
-        return receipt_remove(self.run->host->state, self.key, error) &&
+        return load_checkpoint_remove(self.run->host->state, self.key, error) &&
                note_conflict(&self,
                              "the target has its own of that name; forceOverwrite replaces it");
     return bring_up_to_date(&self, entry, error);
@@ -542,8 +547,8 @@ gboolean restore_entry(void *context, Metastore *metastore, json_t *entry, GErro
 gboolean restore_foreign_keys(void *context, Metastore *metastore, json_t *entry, GError **error)
 {
     g_auto(Restoring) self = restoring_of(context, metastore, entry);
-    return read_receipt(&self, error) &&
+    return read_checkpoint(&self, error) &&
            (!has_begun(&self) ||
             (read_head(&self, error) && load_head(&self, PART_FOREIGN_KEYS, NULL, error) &&
-             settle_receipt(&self, TRUE, error)));
+             settle_checkpoint(&self, TRUE, error)));
 }

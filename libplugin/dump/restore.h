@@ -10,5 +10,5 @@
 gboolean restore_name(void *context, Metastore *metastore, json_t *entry, GError **error);
 gboolean restore_entry(void *context, Metastore *metastore, json_t *entry, GError **error);
 gboolean restore_foreign_keys(void *context, Metastore *metastore, json_t *entry, GError **error);
-/* Takes a receipt in place of an entry, and drops its object. */
+/* Takes a load checkpoint in place of an entry, and drops its object. */
 gboolean restore_absence(void *context, Metastore *metastore, json_t *entry, GError **error);

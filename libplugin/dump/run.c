@@ -82,10 +82,10 @@ gboolean run_goes_on(Run *run, GError **error)
            error_set(error, SKEP_UNAVAILABLE, "it was stopped");
 }
 
-gboolean run_announce(const Run *run, const Notices *notices, GError **error)
+gboolean run_announce(const Run *run, const EventBatch *batch, GError **error)
 {
     const skep_host listener = {.context = run->host->context, .announce = run->host->announce};
-    return run_has_option(run, "dryRun") || notices_announce(notices, &listener, error);
+    return run_has_option(run, "dryRun") || event_batch_announce(batch, &listener, error);
 }
 
 typedef struct {

@@ -4,7 +4,7 @@
 #include "check/report.h"
 #include "dump/manifest.h"
 #include "dump/terms.h"
-#include "notify/notices.h"
+#include "notify/event_batch.h"
 
 typedef struct {
     const skep_dump_host *host;
@@ -34,7 +34,7 @@ void run_add_row(Run *run, json_t *row);
 void run_note(Run *run, const Key *key, const char *state, const char *reason);
 /* Tells the host of progress. FALSE if the run is to stop. */
 gboolean run_goes_on(Run *run, GError **error);
-gboolean run_announce(const Run *run, const Notices *notices, GError **error);
+gboolean run_announce(const Run *run, const EventBatch *batch, GError **error);
 
 typedef enum { COPIED_NO_FILES, COPIED_NOTHING_NEW, COPIED_SOME } Copied;
 /* A failure is SKEP_CONFLICT, as it concerns one table. */

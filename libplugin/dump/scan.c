@@ -131,7 +131,7 @@ static void add_objects(Change *change, GTreeNode *first, const GTreeNode *end)
         change_add(change, (Step){.after = {g_tree_node_key(node), g_tree_node_value(node), NULL}});
 }
 
-static void compare_partition(const Scan *scan, Snapshot *found, const char *name, Change *change)
+static void compare_partition(const Scan *scan, ObjectSet *found, const char *name, Change *change)
 {
     Key key = partition_key(scan, name);
     const Trace *trace = g_tree_lookup(scan->baseline, name);
@@ -157,11 +157,11 @@ static void compare_partition(const Scan *scan, Snapshot *found, const char *nam
 static gboolean read_range(const Scan *scan, const Names *names, guint start, guint end,
                            GError **error)
 {
-    g_autoptr(Probe) probe = probe_new();
-    Selector *selector = probe_select(probe, *scan->key, FACETS_OF_PARTITION);
+    g_autoptr(ReadSet) read_set = read_set_new();
+    Selector *selector = read_set_select(read_set, *scan->key, PARTS_OF_PARTITION);
     for (guint i = start; i < end; i++)
         selector_add_partition(selector, names->pdata[i]);
-    g_autoptr(Snapshot) found = read_probe(scan->metastore, probe, error);
+    g_autoptr(ObjectSet) found = read_objects(scan->metastore, read_set, error);
     if (found == NULL)
         return FALSE;
     g_autoptr(Change) change = change_new();
@@ -255,23 +255,23 @@ static gboolean is_selected_parent(const Scan *scan, const Value *row)
 }
 
 /* Leaves out the foreign keys whose parents the target will not have. */
-static Snapshot *read_head(const Scan *scan, GError **error)
+static ObjectSet *read_head(const Scan *scan, GError **error)
 {
     metastore_forget(scan->metastore);
-    g_autoptr(Probe) probe = probe_new();
-    probe_select(probe, *scan->key,
-                 facets_to_compare(scan->key->kind, FALSE) & ~(guint)FACET_INDEXES);
-    g_autoptr(Snapshot) found = read_probe(scan->metastore, probe, error);
+    g_autoptr(ReadSet) read_set = read_set_new();
+    read_set_select(read_set, *scan->key,
+                    parts_to_compare(scan->key->kind, FALSE) & ~(guint)PART_INDEXES);
+    g_autoptr(ObjectSet) found = read_objects(scan->metastore, read_set, error);
     if (found == NULL)
         return NULL;
-    Snapshot *head = snapshot_new();
+    ObjectSet *head = object_set_new();
     FOR_EACH_NODE (node, found) {
         const Key *key = g_tree_node_key(node);
         g_autoptr(Value) constraint =
             key->kind == SKEP_OBJECT_CONSTRAINT ? image_open(g_tree_node_value(node)) : NULL;
         const Value *row = value_at(value_field(constraint, CONSTRAINT_FOREIGN_KEY), 0);
         if (row == NULL || is_selected_parent(scan, row))
-            snapshot_put(head, *key, g_tree_node_value(node));
+            object_set_put(head, *key, g_tree_node_value(node));
     }
     return head;
 }
@@ -331,9 +331,9 @@ static const char *obstacle_of(const Value *table)
 }
 
 /* Leaves "round" out of the entry if there is nothing to dump. */
-static gboolean read_round(Scan *scan, Snapshot *head, GError **error)
+static gboolean read_round(Scan *scan, ObjectSet *head, GError **error)
 {
-    g_autoptr(Value) object = snapshot_open(head, *scan->key);
+    g_autoptr(Value) object = object_set_open(head, *scan->key);
     gboolean is_table = scan->key->kind == SKEP_OBJECT_TABLE;
     const char *obstacle = is_table ? obstacle_of(object) : NULL;
     if (object == NULL || obstacle != NULL) {
@@ -352,7 +352,7 @@ static gboolean read_round(Scan *scan, Snapshot *head, GError **error)
     return !is_table || read_partitions(scan, error);
 }
 
-static gboolean write_head(const Scan *scan, Snapshot *head, GError **error)
+static gboolean write_head(const Scan *scan, ObjectSet *head, GError **error)
 {
     g_autoptr(Change) change = change_new();
     add_objects(change, g_tree_node_first(head), NULL);
@@ -369,7 +369,7 @@ static gboolean has_pieces(const json_t *entry)
 static gboolean read_until_settled(Scan *scan, GError **error)
 {
     for (;;) {
-        g_autoptr(Snapshot) head = read_head(scan, error);
+        g_autoptr(ObjectSet) head = read_head(scan, error);
         if (head == NULL || !read_round(scan, head, error))
             return FALSE;
         if (!has_pieces(scan->entry))

@@ -1,7 +1,7 @@
 /* Remembers the other zones' changes that this zone has lately applied, within a fixed size. */
 #pragma once
 
-#include "engine/state.h"
+#include "engine/core.h"
 
 struct Applied *applied_new(void);
 void applied_free(struct Applied *applied);

@@ -3,22 +3,23 @@
 #include "engine/findings.h"
 #include "engine/jobs.h"
 #include "engine/outbox.h"
-#include "order/ledger_snapshot.h"
+#include "state/snapshot.h"
 
 enum { CHECKPOINT_BYTES = 8 << 20, RETRY_MS = 1000, REPORT_DELAY_MS = 200 };
 
-/* The ledger at one position. It is saved once all that the entries up to there ask is done. */
+/* The replicated state at one position. It is saved once all that the entries up to there ask is
+ * done. */
 typedef struct {
     skep_task task;
-    const Site *site;
+    const Runtime *runtime;
     guint64 position;
     GBytes *snapshot;
     char *stale_reason;
     GTree *open_claims;
-    Batch *batch; /* Each try adds to it. */
+    RecordBatch *batch; /* Each try adds to it. */
 
     gboolean is_running;
-    Witness witness;
+    LogFingerprint fingerprint;
     GArray *finished; /* The claims whose saved progress it replaces. */
     guint64 trim_before;
     GError *error;
@@ -68,16 +69,16 @@ void checkpoints_free(struct Checkpoints *checkpoints)
 static void save_checkpoint(skep_task *task)
 {
     Checkpoint *checkpoint = (Checkpoint *)task;
-    const skep_host *host = &checkpoint->site->host;
-    Batch *batch = checkpoint->batch;
-    batch_put_witness(batch, checkpoint->witness);
+    const skep_host *host = &checkpoint->runtime->host;
+    RecordBatch *batch = checkpoint->batch;
+    batch_put_fingerprint(batch, checkpoint->fingerprint);
     batch_put_checkpoint(batch, checkpoint->snapshot, checkpoint->stale_reason);
     for (guint i = 0; i < checkpoint->finished->len; i++)
         batch_put_progress(batch, g_array_index(checkpoint->finished, guint64, i), NULL);
     if (batch_save(batch, host, &checkpoint->error) && host->save_snapshot != NULL &&
         host->save_snapshot(host->context, checkpoint->position, bytes_view(checkpoint->snapshot),
                             checkpoint->trim_before) != SKEP_OK)
-        site_log(checkpoint->site, SKEP_LOG_WARNING, "the order did not store a snapshot");
+        runtime_log(checkpoint->runtime, SKEP_LOG_WARNING, "the order did not store a snapshot");
 }
 
 static void finish_checkpoint(Engine *engine, skep_task *task)
@@ -86,7 +87,7 @@ static void finish_checkpoint(Engine *engine, skep_task *task)
     Checkpoint *checkpoint = (Checkpoint *)task;
     checkpoint->is_running = FALSE;
     if (checkpoint->error != NULL) {
-        site_log(&engine->site, SKEP_LOG_WARNING, "%s", checkpoint->error->message);
+        runtime_log(&engine->runtime, SKEP_LOG_WARNING, "%s", checkpoint->error->message);
         checkpoints->retry_ms = engine_now(engine) + RETRY_MS;
         return;
     }
@@ -102,14 +103,14 @@ static void take_checkpoint(Engine *engine)
     struct Checkpoints *checkpoints = engine->checkpoints;
     Checkpoint *checkpoint = g_new(Checkpoint, 1);
     *checkpoint = (Checkpoint){.task = {save_checkpoint, finish_checkpoint},
-                               .site = &engine->site,
-                               .position = engine->ledger->last.position,
-                               .snapshot = ledger_snapshot(engine->ledger),
+                               .runtime = &engine->runtime,
+                               .position = engine->replicated->last.position,
+                               .snapshot = ledger_snapshot(engine->replicated),
                                .stale_reason = g_strdup(engine->stale_reason),
                                .open_claims = number_tree_new(NULL),
                                .batch = batch_new(),
                                .finished = g_array_new(FALSE, FALSE, sizeof(guint64))};
-    FOR_EACH_NODE (node, engine->ledger->claims)
+    FOR_EACH_NODE (node, engine->replicated->claims)
         g_tree_insert(checkpoint->open_claims, number_new(number_key(node)), checkpoint);
     findings_erase_dropped(engine, checkpoint->batch);
     checkpoints->next = checkpoint;
@@ -124,19 +125,19 @@ static void start_saving(Engine *engine, Checkpoint *checkpoint)
         guint64 claim = number_key(node);
         if (claim <= checkpoint->position &&
             g_tree_lookup(checkpoint->open_claims, &claim) == NULL &&
-            !board_awaits(engine->ledger->board, claim, engine->site.host.zone))
+            !registry_awaits(engine->replicated->registry, claim, engine->runtime.host.zone))
             g_array_append_val(checkpoint->finished, claim);
     }
     g_clear_error(&checkpoint->error);
-    checkpoint->witness = engine->ledger->last;
-    checkpoint->trim_before = MIN(ledger_needed_from(engine->ledger), checkpoint->position);
+    checkpoint->fingerprint = engine->replicated->last;
+    checkpoint->trim_before = MIN(replicated_needed_from(engine->replicated), checkpoint->position);
     checkpoint->is_running = TRUE;
-    engine->site.host.run(engine->site.host.context, &checkpoint->task);
+    engine->runtime.host.run(engine->runtime.host.context, &checkpoint->task);
 }
 
 void checkpoints_on_loaded(Engine *engine)
 {
-    engine->checkpoints->saved_position = engine->ledger->last.position;
+    engine->checkpoints->saved_position = engine->replicated->last.position;
 }
 
 void checkpoints_on_entry(Engine *engine, gsize size)
@@ -160,7 +161,7 @@ void checkpoints_replace(Engine *engine)
 
 static Report current_report(const Engine *engine)
 {
-    guint64 changes = engine->ledger->changes;
+    guint64 changes = engine->replicated->changes;
     return (Report){changes - MIN(changes, jobs_count_owed(engine)),
                     engine->checkpoints->saved_position, findings_count_diverged(engine),
                     findings_name_tables(engine)};
@@ -168,7 +169,7 @@ static Report current_report(const Engine *engine)
 
 static gboolean has_news(const Engine *engine)
 {
-    const Member *member = g_tree_lookup(engine->ledger->members, engine->site.host.zone);
+    const Member *member = g_tree_lookup(engine->replicated->members, engine->runtime.host.zone);
     if (!engine->has_joined || outbox_is_pending(engine, engine->checkpoints->report_ticket))
         return FALSE;
     Report now = current_report(engine);
@@ -181,8 +182,8 @@ static gboolean is_due(const Engine *engine)
 {
     const struct Checkpoints *checkpoints = engine->checkpoints;
     /* Each zone reports each checkpoint in an entry, and those alone must not call for the next. */
-    guint64 entries = MAX(engine->site.options.checkpoint_entries,
-                          2 * (guint64)g_tree_nnodes(engine->ledger->members));
+    guint64 entries = MAX(engine->runtime.options.checkpoint_entries,
+                          2 * (guint64)g_tree_nnodes(engine->replicated->members));
     return checkpoints->is_requested || checkpoints->bytes >= CHECKPOINT_BYTES ||
            checkpoints->entries >= entries;
 }

@@ -1,8 +1,9 @@
-/* Saves the ledger now and then, so that a restart replays little, and reports the zone's progress.
+/* Saves the replicated state now and then, so that a restart replays little, and reports the zone's
+ * progress.
  */
 #pragma once
 
-#include "engine/state.h"
+#include "engine/core.h"
 
 struct Checkpoints *checkpoints_new(void);
 void checkpoints_free(struct Checkpoints *checkpoints);
@@ -11,7 +12,8 @@ void checkpoints_on_loaded(Engine *engine);
 void checkpoints_on_entry(Engine *engine, gsize size);
 /* Asks for one as soon as may be, because the zone's standing has changed. */
 void checkpoints_request(Engine *engine);
-/* The same, and gives up one that is taken and not yet saved: its ledger had missed an entry. */
+/* The same, and gives up one that is taken and not yet saved: its replicated state had missed an
+ * entry. */
 void checkpoints_replace(Engine *engine);
 void checkpoints_pump(Engine *engine);
 void checkpoints_tick(Engine *engine);

@@ -27,14 +27,14 @@ void claims_free(struct Claims *claims)
 static void propose_end(Engine *engine, guint64 position, GBytes *change, gboolean commit_landed,
                         const Value *reserved, const Value *gaps)
 {
-    Claim *claim = g_tree_lookup(engine->ledger->claims, &position);
+    Claim *claim = g_tree_lookup(engine->replicated->claims, &position);
     if (claim == NULL || claim->is_being_ended)
         return;
     claim->is_being_ended = TRUE;
     outbox_propose(engine, PROPOSAL_CHANGE,
                    fields("uvbvv", position, value_new_bytes(change), commit_landed,
                           value_copy(reserved),
-                          incomplete_select_news(engine->ledger->incomplete, gaps)),
+                          incomplete_select_news(engine->replicated->incomplete, gaps)),
                    NULL, NULL);
 }
 
@@ -54,7 +54,7 @@ static gboolean could_inherit(const Engine *engine, const Claim *claim)
 {
     const char *zones = value_field_text(value_field(claim->terms, CLAIM_COMMIT), COMMIT_ZONES);
     return zones == NULL ||
-           (zones_include(zones, engine->site.host.zone) && engine->stale_reason == NULL);
+           (zones_include(zones, engine->runtime.host.zone) && engine->stale_reason == NULL);
 }
 
 static guint64 lease_of(const Claim *claim)
@@ -64,7 +64,7 @@ static guint64 lease_of(const Claim *claim)
 
 static void expire_if_overdue(Engine *engine, Claim *claim)
 {
-    guint64 allowed = lease_of(claim) * (turn_is_awaited(claim->turn) ? 1 : LEASES_WHEN_UNAWAITED);
+    guint64 allowed = lease_of(claim) * (lock_is_awaited(claim->lock) ? 1 : LEASES_WHEN_UNAWAITED);
     if (claim->is_being_ended || !engine_is_current(engine) || !could_inherit(engine, claim) ||
         engine_now(engine) - claim->heard_ms < allowed)
         return;
@@ -87,13 +87,13 @@ static gboolean tend_own(Engine *engine, const Claim *claim, gboolean is_awaited
 
 void claims_tick(Engine *engine, gboolean (*is_awaited_here)(const Engine *engine, guint64 claim))
 {
-    if (g_tree_nnodes(engine->ledger->claims) == 0)
+    if (g_tree_nnodes(engine->replicated->claims) == 0)
         return;
     engine_wake_soon(engine);
     if (!engine->has_joined)
         return;
     g_autoptr(Value) due = value_new_list(T_I64);
-    FOR_EACH_NODE (node, engine->ledger->claims) {
+    FOR_EACH_NODE (node, engine->replicated->claims) {
         Claim *claim = g_tree_node_value(node);
         if (!engine_is_own_zone(engine, claim->zone))
             expire_if_overdue(engine, claim);

@@ -1,7 +1,7 @@
 /* Ends and renews this zone's claims, and expires those that other zones have left. */
 #pragma once
 
-#include "engine/state.h"
+#include "engine/core.h"
 
 struct Claims *claims_new(void);
 void claims_free(struct Claims *claims);

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "check/arguments.h"
-#include "engine/state.h"
+#include "engine/core.h"
 
 typedef struct Command {
     skep_result_fn done;
@@ -22,7 +22,8 @@ typedef struct Command {
 
 /* Puts the clean arguments in place of the given ones. */
 gboolean command_clean_arguments(Command *command, const Argument *known, GError **error);
-/* The `poll` of a command that an errand answers: the errand's own time limits end the wait. */
+/* The `poll` of a command that a background job answers: the background job's own time limits end
+ * the wait. */
 void command_keep_waiting(Engine *engine, Command *command);
 /* Both free the command. The first takes `json`. */
 void command_answer(Engine *engine, Command *command, skep_status status, json_t *json);

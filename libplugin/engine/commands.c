@@ -70,7 +70,7 @@ gboolean command_propose(Engine *engine, Command *command, ProposalKind kind, Va
         return error_set(error, SKEP_UNAVAILABLE, "%s", engine->halt_reason);
     }
     command->on_taken = then;
-    command->deadline_ms = engine_now(engine) + engine->site.options.order_timeout_ms;
+    command->deadline_ms = engine_now(engine) + engine->runtime.options.order_timeout_ms;
     command->ticket = outbox_propose(engine, kind, body, on_taken, command);
     return TRUE;
 }
@@ -113,7 +113,7 @@ static void show_withheld_copying(const Ruleset *rules, const json_t *document)
 static gboolean run_get_rules(Engine *engine, Command *command, GError **error G_GNUC_UNUSED)
 {
     json_t *document = status_describe_rules(engine);
-    show_withheld_copying(engine->ledger->rules, document);
+    show_withheld_copying(engine->replicated->rules, document);
     command_answer(engine, command, SKEP_OK, document);
     return TRUE;
 }
@@ -121,7 +121,7 @@ static gboolean run_get_rules(Engine *engine, Command *command, GError **error G
 static void remember_rule(const Engine *engine, Command *command)
 {
     const json_t *rule =
-        document_find(engine->ledger->rules, document_edited_identity(command->edit));
+        document_find(engine->replicated->rules, document_edited_identity(command->edit));
     if (rule != NULL) {
         json_decref(command->rule);
         command->rule = json_deep_copy(rule);
@@ -131,7 +131,7 @@ static void remember_rule(const Engine *engine, Command *command)
 static void await_activation(Engine *engine, Command *command)
 {
     remember_rule(engine, command);
-    command->rules_version = engine->ledger->rules->version;
+    command->rules_version = engine->replicated->rules->version;
     command->deadline_ms = engine_now(engine) + ACTIVATION_WAIT_MS;
 }
 
@@ -141,9 +141,9 @@ static gboolean check_edit(const Engine *engine, const json_t *edit, GError **er
     if (!document_vet_edit(edit, error) ||
         !outbox_check_format(engine, document_format_of_edit(edit), DOCUMENT_ALIASES, error))
         return FALSE;
-    const Ledger *ledger = engine->ledger;
+    const ReplicatedState *replicated = engine->replicated;
     g_autoptr(Ruleset) rules =
-        document_in_format(ledger->rules, ledger_common_format(ledger), error);
+        document_in_format(replicated->rules, replicated_common_format(replicated), error);
     if (rules == NULL)
         return FALSE;
     g_autoptr(GError) problem = NULL;
@@ -186,7 +186,7 @@ static gboolean add_rule(Engine *engine, Command *command, const char *list, GEr
     if (given == NULL || json_is_null(given) || json_is_string(given)) {
         g_autofree char *identity =
             g_strstrip(g_strdup(json_is_string(given) ? json_string_value(given) : ""));
-        g_autofree char *made = identity[0] == '\0' ? new_identity(&engine->site.host) : NULL;
+        g_autofree char *made = identity[0] == '\0' ? new_identity(&engine->runtime.host) : NULL;
         json_object_set_new(command->arguments, DOCUMENT_IDENTITY,
                             json_string(made != NULL ? made : identity));
     }
@@ -246,7 +246,7 @@ static gboolean run_set_files(Engine *engine, Command *command, GError **error)
 
 static void answer_rules(Engine *engine, Command *command)
 {
-    command_answer(engine, command, SKEP_OK, document_for_proxies(engine->ledger->rules));
+    command_answer(engine, command, SKEP_OK, document_for_proxies(engine->replicated->rules));
 }
 
 static void answer_done(Engine *engine, Command *command)
@@ -416,7 +416,7 @@ void commands_pump(Engine *engine)
 {
     if (engine->commands->open->len == 0)
         return;
-    guint64 active = ledger_active_rules_version(engine->ledger);
+    guint64 active = replicated_active_rules_version(engine->replicated);
     g_autoptr(GPtrArray) open = g_ptr_array_copy(engine->commands->open, NULL, NULL);
     FOR_EACH (Command, command, open) {
         if (command->poll != NULL)

@@ -1,7 +1,7 @@
 /* The commands that a host can give: on rules, proxies and zones (docs/embedding.md). */
 #pragma once
 
-#include "engine/state.h"
+#include "engine/core.h"
 
 struct Commands *commands_new(void);
 /* Answers the commands that are still open. */

@@ -15,7 +15,7 @@ RecentFolders *displacements_new(void)
 /* Its path rule's identity, and its path below that rule's root; or NULL. */
 static char *folder_of(const Engine *engine, const Claim *claim, const Side *side)
 {
-    const char *zone = engine->site.host.zone;
+    const char *zone = engine->runtime.host.zone;
     g_autoptr(Value) object = side->key != NULL ? image_open(side->image) : NULL;
     const char *published = object != NULL ? object_location(side->key->kind, object) : NULL;
     if (published == NULL)
@@ -48,7 +48,7 @@ static void remember(Engine *engine, const Claim *claim, const Side *side)
 {
     g_autofree char *folder = folder_of(engine, claim, side);
     if (folder != NULL)
-        recent_folders_add(engine->displacements, folder, engine->ledger->last.position);
+        recent_folders_add(engine->displacements, folder, engine->replicated->last.position);
 }
 
 static void remember_change(Engine *engine, const Claim *claim, const Change *change)
@@ -64,23 +64,23 @@ static void remember_change(Engine *engine, const Claim *claim, const Change *ch
 void displacements_on_claim_ended(Engine *engine, const Claim *claim, ClaimState state,
                                   GBytes *change)
 {
-    if (!ledger_claim_endangers_files(engine->ledger, claim) ||
+    if (!replicated_claim_endangers_files(engine->replicated, claim) ||
         (state == CLAIM_CHANGED && change == NULL))
         return;
     /* No change tells what an expired write did, or what a repair will do in each zone. */
     g_autoptr(Change) steps =
-        change != NULL && claim_displaces(claim) && ruleset_copies_files(engine->ledger->rules)
+        change != NULL && claim_displaces(claim) && ruleset_copies_files(engine->replicated->rules)
             ? change_unpack(change, NULL)
             : NULL;
     if (steps != NULL)
         remember_change(engine, claim, steps);
     else
-        recent_folders_miss(engine->displacements, engine->ledger->last.position);
+        recent_folders_miss(engine->displacements, engine->replicated->last.position);
 }
 
 void displacements_on_jump(Engine *engine)
 {
-    recent_folders_miss(engine->displacements, engine->ledger->last.position);
+    recent_folders_miss(engine->displacements, engine->replicated->last.position);
 }
 
 gboolean run_find_displaced(Engine *engine, Command *command, GError **error)

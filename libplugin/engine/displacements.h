@@ -11,7 +11,7 @@ RecentFolders *displacements_new(void);
 
 void displacements_on_claim_ended(Engine *engine, const Claim *claim, ClaimState state,
                                   GBytes *change);
-/* The ledger has come from a snapshot, so what happened up to there is not known. */
+/* The replicated state has come from a snapshot, so what happened up to there is not known. */
 void displacements_on_jump(Engine *engine);
 
 gboolean run_find_displaced(Engine *engine, Command *command, GError **error);

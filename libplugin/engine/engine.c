@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "engine/applied.h"
+#include "engine/background_jobs.h"
 #include "engine/checkpoint.h"
 #include "engine/claims.h"
 #include "engine/commands.h"
@@ -20,8 +21,7 @@
 #include "engine/skips.h"
 #include "engine/writes.h"
 #include "match/document.h"
-#include "order/ledger_snapshot.h"
-#include "tasks/errands.h"
+#include "state/snapshot.h"
 #include "tasks/tasks.h"
 
 #define RESTORED_LOG                                                                               \
@@ -58,13 +58,14 @@ static void log_ending(const Engine *engine, const Claim *claim, ClaimState stat
         (state == CLAIM_CHANGED && change == NULL))
         return;
     g_autofree char *names = scope_describe(claim->scope);
-    site_log_write(&engine->site, SKEP_LOG_INFO, claim->position, "%s: %s of %s, in zone %s",
-                   state == CLAIM_CHANGED ? "agreed" : "expired", method, names, claim->zone);
+    runtime_log_write(&engine->runtime, SKEP_LOG_INFO, claim->position, "%s: %s of %s, in zone %s",
+                      state == CLAIM_CHANGED ? "agreed" : "expired", method, names, claim->zone);
     if (state == CLAIM_EXPIRED && claim->granted && !engine_is_own_zone(engine, claim->zone) &&
         claim_displaces(claim))
-        site_log_write(&engine->site, SKEP_LOG_WARNING, claim->position,
-                       "zone %s may have moved or deleted files of %s; only it can move them back",
-                       claim->zone, names);
+        runtime_log_write(
+            &engine->runtime, SKEP_LOG_WARNING, claim->position,
+            "zone %s may have moved or deleted files of %s; only it can move them back",
+            claim->zone, names);
 }
 
 static void on_claim_ended(void *context, const Claim *claim, ClaimState state, GBytes *change)
@@ -87,8 +88,8 @@ static void become_stale(Engine *engine, const char *cause)
     engine->stale_reason =
         g_strdup_printf("zone %s %s, so it may have missed changes; repair each "
                         "of its rules from another zone, or level it another way and resume it",
-                        engine->site.host.zone, cause);
-    site_log(&engine->site, SKEP_LOG_ERROR, "%s", engine->stale_reason);
+                        engine->runtime.host.zone, cause);
+    runtime_log(&engine->runtime, SKEP_LOG_ERROR, "%s", engine->stale_reason);
     checkpoints_request(engine);
 }
 
@@ -115,7 +116,7 @@ static void on_proposal_taken(void *context, const Entry *entry, const GError *e
 {
     Engine *engine = context;
     if (engine_is_own_zone(engine, entry->zone) &&
-        entry->incarnation == engine->site.host.incarnation)
+        entry->incarnation == engine->runtime.host.incarnation)
         outbox_on_taken(engine, entry->ticket, error);
 }
 
@@ -134,20 +135,21 @@ static gboolean admits(void *context, const Entry *entry)
     return skips_admit(context, entry);
 }
 
-static Ledger *new_ledger(Engine *engine)
+static ReplicatedState *new_replicated_state(Engine *engine)
 {
-    return ledger_new((LedgerListener){engine, on_claim_heard, on_claim_granted, on_claim_ended,
-                                       on_zone_joined, on_proposal_taken, on_task_heard, admits});
+    return replicated_new((StateListener){engine, on_claim_heard, on_claim_granted, on_claim_ended,
+                                          on_zone_joined, on_proposal_taken, on_task_heard,
+                                          admits});
 }
 
 static void check_membership(Engine *engine)
 {
-    const Member *member = g_tree_lookup(engine->ledger->members, engine->site.host.zone);
-    if (member == NULL || member->incarnation < engine->site.host.incarnation)
+    const Member *member = g_tree_lookup(engine->replicated->members, engine->runtime.host.zone);
+    if (member == NULL || member->incarnation < engine->runtime.host.incarnation)
         return;
     if (engine->unproven.position != 0) {
         engine_halt(engine, RESTORED_LOG);
-    } else if (member->incarnation > engine->site.host.incarnation) {
+    } else if (member->incarnation > engine->runtime.host.incarnation) {
         engine_halt(engine, "another host has taken over this zone");
     } else if (provenance_has_lost_memory(engine)) {
         engine_halt(engine, "its host was restored from a snapshot with its memory; restart it");
@@ -164,12 +166,12 @@ static void check_membership(Engine *engine)
 
 static void regulate_delivery(Engine *engine)
 {
-    guint64 limit = engine->site.options.max_backlog_bytes;
+    guint64 limit = engine->runtime.options.max_backlog_bytes;
     if (!engine_may_work(engine))
         return;
     if (!engine->is_paused && jobs_backlog_bytes(engine) > limit) {
         engine->is_paused = TRUE;
-        engine->site.host.pause(engine->site.host.context);
+        engine->runtime.host.pause(engine->runtime.host.context);
     } else if (engine->is_paused && jobs_backlog_bytes(engine) <= limit / 2) {
         engine->is_paused = FALSE;
         engine_read_on(engine);
@@ -179,8 +181,8 @@ static void regulate_delivery(Engine *engine)
 /* Not while replaying: proxies must never go back to older rules. */
 static void announce_rules(Engine *engine)
 {
-    const skep_host *host = &engine->site.host;
-    const Ruleset *rules = engine->ledger->rules;
+    const skep_host *host = &engine->runtime.host;
+    const Ruleset *rules = engine->replicated->rules;
     if (!engine->has_joined || host->rules_changed == NULL ||
         engine->announced_rules == rules->version)
         return;
@@ -196,7 +198,7 @@ static void pump(Engine *engine)
     regulate_delivery(engine);
     outbox_start_format(engine);
     tasks_pump(engine);
-    errands_pump(engine);
+    background_jobs_pump(engine);
     jobs_pump(engine);
     fence_pump(engine);
     checkpoints_pump(engine);
@@ -215,21 +217,21 @@ static gboolean check_records(const skep_host *host, const Records *records, GEr
         return error_set(error, SKEP_CONFLICT, "the saved state is that of zone %s, not of %s",
                          records->zone, host->zone);
     if (g_strcmp0(records->log_identity, host->log_identity) != 0 ||
-        host->head < records->witness.position)
+        host->head < records->fingerprint.position)
         return error_set(error, SKEP_CONFLICT, RESTORED_LOG);
     return TRUE;
 }
 
-static void on_ledger_mended(Engine *engine, skep_bytes snapshot, gboolean is_whole);
+static void on_replicated_state_mended(Engine *engine, skep_bytes snapshot, gboolean is_whole);
 
 static Engine *assemble(const skep_host *host, const skep_engine_options *options, Records *records)
 {
     Engine *engine = g_new(Engine, 1);
-    *engine = (Engine){.site = {*host, *options},
+    *engine = (Engine){.runtime = {*host, *options},
                        .head = host->head,
-                       .unproven = records->witness,
+                       .unproven = records->fingerprint,
                        .may_be_outdated = TRUE,
-                       .skips = skips_new(on_ledger_mended),
+                       .skips = skips_new(on_replicated_state_mended),
                        .provenance = provenance_new(host, records),
                        .fence = fence_new(),
                        .stale_reason = g_steal_pointer(&records->stale_reason),
@@ -244,14 +246,14 @@ static Engine *assemble(const skep_host *host, const skep_engine_options *option
                        .commands = commands_new(),
                        .journal = journal_new(),
                        .displacements = displacements_new(),
-                       .errands = errands_new(),
+                       .background = background_jobs_new(),
                        .heartbeats = heartbeats_new(),
                        .health = health_new(),
                        .lag_times = lag_times_new(),
                        .tasks = tasks_new()};
-    engine->site.host.zone = g_strdup(host->zone);
-    engine->site.host.log_identity = g_strdup(host->log_identity);
-    engine->ledger = new_ledger(engine);
+    engine->runtime.host.zone = g_strdup(host->zone);
+    engine->runtime.host.log_identity = g_strdup(host->log_identity);
+    engine->replicated = new_replicated_state(engine);
     engine->findings = findings_new(engine, records);
     engine->jobs = jobs_new(engine, records, writes_listener());
     return engine;
@@ -264,7 +266,7 @@ Engine *engine_new(const skep_host *host, const skep_engine_options *options, GE
         return NULL;
     Engine *engine = assemble(host, options, &records);
     if (records.checkpoint != NULL &&
-        !ledger_restore(engine->ledger, bytes_view(records.checkpoint), error)) {
+        !replicated_restore(engine->replicated, bytes_view(records.checkpoint), error)) {
         g_prefix_error(error, "the zone's checkpoint cannot be read: ");
         engine_free(engine);
         return NULL;
@@ -276,8 +278,8 @@ Engine *engine_new(const skep_host *host, const skep_engine_options *options, GE
     checkpoints_on_loaded(engine);
     skips_on_jump(engine);
     displacements_on_jump(engine);
-    if (engine->unproven.position < engine->ledger->last.position)
-        engine->unproven = engine->ledger->last;
+    if (engine->unproven.position < engine->replicated->last.position)
+        engine->unproven = engine->replicated->last;
     engine_read_on(engine);
     outbox_join(engine);
     return engine;
@@ -290,7 +292,7 @@ void engine_free(Engine *engine)
     writes_free(engine);
     commands_free(engine);
     tasks_free(engine);
-    errands_free(engine->errands);
+    background_jobs_free(engine->background);
     heartbeats_free(engine->heartbeats);
     health_free(engine->health);
     g_array_unref(engine->lag_times);
@@ -304,14 +306,14 @@ void engine_free(Engine *engine)
     reservations_free(engine->reservations);
     polls_free(engine->polls);
     outbox_free(engine->outbox);
-    ledger_free(engine->ledger);
+    replicated_free(engine->replicated);
     fence_free(engine->fence);
     provenance_free(engine->provenance);
     skips_free(engine->skips);
     g_free(engine->stale_reason);
     g_free(engine->halt_reason);
-    g_free((char *)engine->site.host.zone);
-    g_free((char *)engine->site.host.log_identity);
+    g_free((char *)engine->runtime.host.zone);
+    g_free((char *)engine->runtime.host.log_identity);
     g_free(engine);
 }
 
@@ -333,28 +335,28 @@ void engine_proposed(Engine *engine, uint64_t id, skep_status outcome)
     outbox_on_outcome(engine, id, outcome);
 }
 
-static gboolean contradicts(Witness known, Witness seen)
+static gboolean contradicts(LogFingerprint known, LogFingerprint seen)
 {
     return known.position == seen.position && known.digest != seen.digest;
 }
 
-static gboolean is_the_same_log(Engine *engine, Witness seen)
+static gboolean is_the_same_log(Engine *engine, LogFingerprint seen)
 {
-    if (contradicts(engine->ledger->last, seen) || contradicts(engine->unproven, seen) ||
+    if (contradicts(engine->replicated->last, seen) || contradicts(engine->unproven, seen) ||
         (engine->unproven.position != 0 && seen.position > engine->unproven.position))
         return FALSE;
     if (seen.position == engine->unproven.position)
-        engine->unproven = (Witness){0};
+        engine->unproven = (LogFingerprint){0};
     return TRUE;
 }
 
 static void take_entry(Engine *engine, guint64 position, skep_bytes entry)
 {
     g_autoptr(GError) error = NULL;
-    if (!ledger_take(engine->ledger, position, entry, &error))
+    if (!replicated_take(engine->replicated, position, entry, &error))
         engine_halt(engine, "the entry at position %" G_GUINT64_FORMAT " cannot be read: %s",
                     position, error->message);
-    if (engine->ledger->last.position != position)
+    if (engine->replicated->last.position != position)
         return;
     skips_on_taken(engine);
     checkpoints_on_entry(engine, entry.size);
@@ -366,15 +368,15 @@ void engine_deliver(Engine *engine, uint64_t position, skep_bytes entry, uint64_
     if (engine->halt_reason != NULL || engine->is_paused)
         return;
     engine->head = MAX(engine->head, MAX(head, position));
-    if (!is_the_same_log(engine, witness_of(position, entry)))
+    if (!is_the_same_log(engine, log_fingerprint_of(position, entry)))
         engine_halt(engine, RESTORED_LOG);
     else if (!skips_take_entry(engine, position, entry) &&
-             position > engine->ledger->last.position &&
+             position > engine->replicated->last.position &&
              !provenance_read_ahead(engine, position, entry))
         take_entry(engine, position, entry);
     /* Once it knows the entries that are about to come, a job need not guard against them. */
     if (position < engine->head &&
-        jobs_backlog_bytes(engine) <= engine->site.options.max_backlog_bytes)
+        jobs_backlog_bytes(engine) <= engine->runtime.options.max_backlog_bytes)
         engine_wake_soon(engine);
     else
         pump(engine);
@@ -383,20 +385,20 @@ void engine_deliver(Engine *engine, uint64_t position, skep_bytes entry, uint64_
 /* A zone that is here for the first time, and that no rule names, has missed nothing. */
 static gboolean had_a_part(const Engine *engine, guint64 position_before)
 {
-    const skep_host *host = &engine->site.host;
-    const Member *member = g_tree_lookup(engine->ledger->members, host->zone);
+    const skep_host *host = &engine->runtime.host;
+    const Member *member = g_tree_lookup(engine->replicated->members, host->zone);
     gboolean joined_earlier =
         member != NULL && (member->incarnation != host->incarnation || !provenance_is_new(engine));
     return position_before > 0 || joined_earlier ||
-           ruleset_names_zone(engine->ledger->rules, host->zone);
+           ruleset_names_zone(engine->replicated->rules, host->zone);
 }
 
-static gboolean replace_ledger(Engine *engine, skep_bytes snapshot)
+static gboolean replace_replicated_state(Engine *engine, skep_bytes snapshot)
 {
     g_autoptr(GError) error = NULL;
-    g_autoptr(Ledger) old = engine->ledger;
-    engine->ledger = new_ledger(engine);
-    if (ledger_restore(engine->ledger, snapshot, &error))
+    g_autoptr(ReplicatedState) old = engine->replicated;
+    engine->replicated = new_replicated_state(engine);
+    if (replicated_restore(engine->replicated, snapshot, &error))
         return TRUE;
     engine_halt(engine, "the order's snapshot cannot be read: %s", error->message);
     return FALSE;
@@ -415,9 +417,9 @@ static void go_on_after_jump(Engine *engine)
     pump(engine);
 }
 
-static void on_ledger_mended(Engine *engine, skep_bytes snapshot, gboolean is_whole)
+static void on_replicated_state_mended(Engine *engine, skep_bytes snapshot, gboolean is_whole)
 {
-    if (!replace_ledger(engine, snapshot))
+    if (!replace_replicated_state(engine, snapshot))
         return;
     if (!is_whole)
         become_stale(engine, "was not given an entry of the order by its host");
@@ -429,16 +431,16 @@ void engine_compacted(Engine *engine, skep_bytes snapshot)
 {
     if (engine->halt_reason != NULL || engine->is_paused || skips_take_snapshot(engine, snapshot))
         return;
-    guint64 before = engine->ledger->last.position;
-    if (!replace_ledger(engine, snapshot))
+    guint64 before = engine->replicated->last.position;
+    if (!replace_replicated_state(engine, snapshot))
         return;
-    Witness at = engine->ledger->last;
+    LogFingerprint at = engine->replicated->last;
     if (at.position <= before) {
         engine_halt(engine, RESTORED_LOG);
         return;
     }
     if (engine->unproven.position < at.position)
-        engine->unproven = (Witness){0};
+        engine->unproven = (LogFingerprint){0};
     engine->head = MAX(engine->head, at.position);
     if (provenance_on_jump(engine))
         disown_the_past(engine);

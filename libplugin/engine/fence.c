@@ -17,7 +17,7 @@ typedef enum { FENCE_TOLD, FENCE_UNSAVED, FENCE_SAVING, FENCE_SAVED, FENCE_TELLI
 struct Fence {
     skep_task task;
     const skep_host *host;
-    Batch *batch;
+    RecordBatch *batch;
     gboolean is_saved; /* By the task. */
 
     guint64 generation;
@@ -111,7 +111,7 @@ gboolean fence_holds(Engine *engine, const Job *job)
         return FALSE;
     /* A process that was restored with its memory finds that out in the entries yet to come. */
     if (job->kind != JOB_EXECUTE && job->displaces && !engine->is_paused &&
-        engine->ledger->last.position < job->known_head) {
+        engine->replicated->last.position < job->known_head) {
         engine_wake_soon(engine);
         return TRUE;
     }
@@ -121,14 +121,14 @@ gboolean fence_holds(Engine *engine, const Job *job)
     return TRUE;
 }
 
-/* An old doubt would take what has been done since for a stray call. */
+/* An old doubt would take what has been done since for a late call. */
 static gboolean rewrites(const Job *job)
 {
     const Work *work = &job->work;
     if (job->kind == JOB_LOOK)
         return job->ending_doubt != 0;
     return job->kind == JOB_UNDO || work->doubts->len > 0 ||
-           (job->kind == JOB_TAKE_OFFER && work->progress.stage == STAGE_APPLYING);
+           (job->kind == JOB_RECONCILE && work->progress.stage == STAGE_APPLYING);
 }
 
 void fence_on_try_ended(Engine *engine, const Job *job)
@@ -185,7 +185,7 @@ static void start_saving(Engine *engine)
 {
     struct Fence *fence = engine->fence;
     fence->phase = FENCE_SAVING;
-    fence->host = &engine->site.host;
+    fence->host = &engine->runtime.host;
     provenance_put_identity(engine, fence->generation + 1, fence->batch);
     fence->host->run(fence->host->context, &fence->task);
 }

@@ -1,8 +1,8 @@
 #include "engine/file_commands.h"
 
+#include "engine/background_jobs.h"
 #include "engine/jobs.h"
-#include "notify/notices.h"
-#include "tasks/errands.h"
+#include "notify/event_batch.h"
 
 /* Gives a set of their keys. */
 static GTree *read_tables(const Command *command, GError **error)
@@ -39,9 +39,9 @@ gboolean run_hold_files(Engine *engine, Command *command, GError **error)
     if (tables == NULL)
         return FALSE;
     const Hold *hold = holds_add(jobs_holds(engine), member_text(command->arguments, "name"),
-                                 tables, engine->ledger->last.position);
+                                 tables, engine->replicated->last.position);
     gboolean is_settled = TRUE;
-    FOR_EACH_NODE (node, engine->ledger->claims)
+    FOR_EACH_NODE (node, engine->replicated->claims)
         is_settled &= !may_be_displacing(engine, g_tree_node_value(node), hold);
     command_answer(engine, command, SKEP_OK,
                    json_pack("{s:b, s:b}", "settled", is_settled, "paused", engine->is_paused));
@@ -61,19 +61,19 @@ gboolean run_release_files(Engine *engine, Command *command, GError **error)
 
 typedef struct {
     const skep_host *host;
-    Notices *notices;
+    EventBatch *batch;
 } Announcement;
 
 static void announcement_free(gpointer announcement)
 {
-    notices_free(((Announcement *)announcement)->notices);
+    event_batch_free(((Announcement *)announcement)->batch);
     g_free(announcement);
 }
 
 static gboolean announce(gpointer data, Metastore *metastore G_GNUC_UNUSED, GError **error)
 {
     const Announcement *announcement = data;
-    return notices_announce(announcement->notices, announcement->host, error);
+    return event_batch_announce(announcement->batch, announcement->host, error);
 }
 
 static void on_announced(Engine *engine, gpointer command, gpointer *data G_GNUC_UNUSED,
@@ -89,16 +89,16 @@ gboolean run_announce_files(Engine *engine, Command *command, GError **error)
 {
     static const Argument KNOWN[] = {
         {"origin", ARGUMENT_TEXT, TRUE, 0}, {"tables", ARGUMENT_LIST, TRUE, 0}, {0}};
-    static const ErrandKind ANNOUNCE = {announce, on_announced, announcement_free, TRUE};
+    static const BackgroundJobKind ANNOUNCE = {announce, on_announced, announcement_free, TRUE};
     g_autoptr(GTree) tables =
         command_clean_arguments(command, KNOWN, error) ? read_tables(command, error) : NULL;
     if (tables == NULL)
         return FALSE;
-    Announcement announcement = {&engine->site.host, notices_new()};
+    Announcement announcement = {&engine->runtime.host, event_batch_new()};
     FOR_EACH_NODE (node, tables)
-        notices_add_new_files(announcement.notices, g_tree_node_key(node),
-                              member_text(command->arguments, "origin"));
+        event_batch_add_new_files(announcement.batch, g_tree_node_key(node),
+                                  member_text(command->arguments, "origin"));
     command->poll = command_keep_waiting;
-    errands_add(engine, &ANNOUNCE, command, g_memdup2(&announcement, sizeof announcement));
+    background_jobs_add(engine, &ANNOUNCE, command, g_memdup2(&announcement, sizeof announcement));
     return TRUE;
 }

@@ -32,7 +32,7 @@ static void set_mark(struct Findings *findings, const Key *key, const char *reas
 
 static void restart_clock(Engine *engine, Doubt *doubt)
 {
-    doubt->settles_ms = engine_now(engine) + engine->site.options.settle_ms;
+    doubt->settles_ms = engine_now(engine) + engine->runtime.options.settle_ms;
     doubt->look_interval_ms = FIRST_LOOK_MS;
     doubt->next_look_ms = MIN(engine_now(engine) + FIRST_LOOK_MS, doubt->settles_ms);
     engine_wake_by(engine, doubt->next_look_ms);
@@ -50,7 +50,7 @@ struct Findings *findings_new(Engine *engine, Records *records)
         set_mark(findings, g_tree_node_key(node), g_tree_node_value(node));
     FOR_EACH_NODE (node, findings->doubts) {
         Doubt *doubt = g_tree_node_value(node);
-        /* Work that was cut short must finish before anyone takes its traces for a stray call. */
+        /* Work that was cut short must finish before anyone takes its traces for a late call. */
         const Progress *progress = g_tree_lookup(records->progress, &doubt->holder);
         doubt->taken_by = progress != NULL && progress->stage != STAGE_DONE ? doubt->holder : 0;
         restart_clock(engine, doubt);
@@ -150,7 +150,8 @@ static json_t *describe(const Key *key, const char *reason)
 static void report(const Work *work, const Key *key, const char *what, const char *reason)
 {
     g_autofree char *object = key_describe(key);
-    site_log_write(work->site, SKEP_LOG_WARNING, work->claim, "%s %s: %s", object, what, reason);
+    runtime_log_write(work->runtime, SKEP_LOG_WARNING, work->claim, "%s %s: %s", object, what,
+                      reason);
 }
 
 static void collect_marks(Engine *engine, const Work *work)
@@ -195,7 +196,7 @@ void findings_collect(Engine *engine, Work *work, gboolean succeeded)
     FOR_EACH (Doubt, doubt, work->doubts) {
         doubt->refusals = succeeded ? 0 : MAX(doubt->refusals, work->refusals);
         note_fault(engine, doubt, work, succeeded);
-        if (work->has_stray)
+        if (work->has_late_call)
             restart_clock(engine, doubt);
     }
     if (succeeded && work->new_doubt != NULL) {
@@ -269,15 +270,15 @@ void findings_drop_past_doubts(Engine *engine)
     g_autoptr(GPtrArray) doubts = tree_values(engine->findings->doubts);
     FOR_EACH (const Doubt, doubt, doubts) {
         guint64 claim = doubt->claim;
-        if (claim > engine->ledger->last.position ||
-            g_tree_lookup(engine->ledger->claims, &claim) != NULL)
+        if (claim > engine->replicated->last.position ||
+            g_tree_lookup(engine->replicated->claims, &claim) != NULL)
             continue;
         g_tree_insert(engine->findings->dropped, number_new(claim), NULL);
         findings_end_doubt(engine, claim);
     }
 }
 
-void findings_erase_dropped(const Engine *engine, Batch *batch)
+void findings_erase_dropped(const Engine *engine, RecordBatch *batch)
 {
     FOR_EACH_NODE (node, engine->findings->dropped)
         batch_put_doubt(batch, number_key(node), NULL);
@@ -328,12 +329,12 @@ void findings_describe(const Engine *engine, json_t *status)
     json_t *in_doubt = json_array();
     FOR_EACH_NODE (node, engine->findings->doubts) {
         const Doubt *doubt = g_tree_node_value(node);
-        FOR_EACH_NODE (selected, doubt->watch->probe)
+        FOR_EACH_NODE (selected, doubt->expected->read_set)
             json_array_append_new(in_doubt, describe(g_tree_node_key(selected), doubt->fault));
     }
     json_object_set_new(status, "diverged", diverged);
     json_object_set_new(status, "incomplete",
-                        incomplete_describe(ledger_incomplete(engine->ledger)));
+                        incomplete_describe(replicated_incomplete(engine->replicated)));
     json_object_set_new(status, "inDoubt", in_doubt);
     json_object_set_new(status, "restored", json_deep_copy(engine->findings->restored));
 }

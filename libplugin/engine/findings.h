@@ -1,7 +1,7 @@
 /* What a zone has found out about its objects: which are diverged, in doubt, or were restored. */
 #pragma once
 
-#include "engine/state.h"
+#include "engine/core.h"
 
 /* Takes the marks and doubts out of `records`. */
 struct Findings *findings_new(Engine *engine, Records *records);
@@ -26,7 +26,7 @@ void findings_end_doubt(Engine *engine, guint64 claim);
 /* Forgets the doubts of the claims that have ended, without a look at their objects. */
 void findings_drop_past_doubts(Engine *engine);
 /* Has a checkpoint erase those, so that none outlasts the entries that showed it to be outdated. */
-void findings_erase_dropped(const Engine *engine, Batch *batch);
+void findings_erase_dropped(const Engine *engine, RecordBatch *batch);
 
 /* The keys of the objects that are diverged, borrowed. */
 GPtrArray *findings_list_diverged(const Engine *engine);

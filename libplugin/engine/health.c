@@ -5,10 +5,10 @@
 
 enum { PATIENT_INTERVALS = 3 };
 
-/* It is no errand, for those wait for each other. */
+/* It is no background job, for those wait for each other. */
 typedef struct {
     skep_task task;
-    const Site *site;
+    const Runtime *runtime;
     gboolean is_answered;
 } HealthReading;
 
@@ -32,18 +32,18 @@ void health_free(struct Health *health)
     g_free(health);
 }
 
-static guint64 patience_ms(const Site *site)
+static guint64 patience_ms(const Runtime *runtime)
 {
-    return MIN(site->options.heartbeat_ms * PATIENT_INTERVALS, site->options.read_timeout_ms);
+    return MIN(runtime->options.heartbeat_ms * PATIENT_INTERVALS, runtime->options.read_timeout_ms);
 }
 
 /* It needs the metastore's database, but no right and no object, and its answer is short. */
 static void read_metastore(skep_task *task)
 {
     HealthReading *reading = (HealthReading *)task;
-    const Site *site = reading->site;
-    g_auto(Metastore) metastore = metastore_open(site->host.connector, &site->options);
-    metastore.read_timeout_ms = (guint32)patience_ms(site);
+    const Runtime *runtime = reading->runtime;
+    g_auto(Metastore) metastore = metastore_open(runtime->host.connector, &runtime->options);
+    metastore.read_timeout_ms = (guint32)patience_ms(runtime);
     g_autoptr(Value) names = NULL;
     reading->is_answered =
         metastore_read(&metastore, "get_databases", fields("s", "default"), 0, &names, NULL);
@@ -67,18 +67,18 @@ static void finish_reading(Engine *engine, skep_task *task)
 static void start_reading(Engine *engine, guint64 now)
 {
     struct Health *health = engine->health;
-    health->reading = (HealthReading){{read_metastore, finish_reading}, &engine->site, FALSE};
+    health->reading = (HealthReading){{read_metastore, finish_reading}, &engine->runtime, FALSE};
     health->is_reading = TRUE;
     health->was_unreachable = engine->is_unreachable;
-    health->next_ms = now + engine->site.options.heartbeat_ms;
-    health->deadline_ms = now + patience_ms(&engine->site);
-    engine->site.host.run(engine->site.host.context, &health->reading.task);
+    health->next_ms = now + engine->runtime.options.heartbeat_ms;
+    health->deadline_ms = now + patience_ms(&engine->runtime);
+    engine->runtime.host.run(engine->runtime.host.context, &health->reading.task);
 }
 
 void health_pump(Engine *engine)
 {
     const struct Health *health = engine->health;
-    if (engine->site.host.exchange_heartbeats == NULL)
+    if (engine->runtime.host.exchange_heartbeats == NULL)
         return;
     guint64 now = engine_now(engine);
     if (!health->is_reading &&
@@ -133,7 +133,7 @@ gboolean health_metastore_is_down(const Engine *engine)
 json_t *health_describe_proxies(const Engine *engine)
 {
     json_t *proxies = json_object();
-    const Member *member = g_tree_lookup(engine->ledger->members, engine->site.host.zone);
+    const Member *member = g_tree_lookup(engine->replicated->members, engine->runtime.host.zone);
     if (engine->health->linked == NULL || member == NULL)
         return proxies;
     FOR_EACH_NODE (node, member->proxies)

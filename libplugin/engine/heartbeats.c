@@ -87,7 +87,7 @@ static void run_exchange(skep_task *task)
 static void take_beat(Engine *engine, const char *zone, const Value *value)
 {
     struct Heartbeats *heartbeats = engine->heartbeats;
-    const Member *member = g_tree_lookup(engine->ledger->members, zone);
+    const Member *member = g_tree_lookup(engine->replicated->members, zone);
     const Beat *last = g_tree_lookup(heartbeats->beats, zone);
     Beat beat = {.incarnation = value_field_u64(value, BEAT_INCARNATION),
                  .serial = value_field_u64(value, BEAT_SERIAL),
@@ -111,7 +111,7 @@ static void take_beats(Engine *engine, const Exchange *exchange)
             take_beat(engine, g_tree_node_key(node), beat);
         else if (heartbeats->has_read) /* What the first finds may be left from another log. */
             heartbeats->is_replaced =
-                value_field_u64(beat, BEAT_INCARNATION) > engine->site.host.incarnation;
+                value_field_u64(beat, BEAT_INCARNATION) > engine->runtime.host.incarnation;
     }
     if (!heartbeats->has_read)
         heartbeats->first_read_ms = engine_now(engine);
@@ -131,8 +131,8 @@ static void finish_exchange(Engine *engine, skep_task *task)
 static void start_exchange(Engine *engine, guint64 now)
 {
     struct Heartbeats *heartbeats = engine->heartbeats;
-    const skep_host *host = &engine->site.host;
-    guint64 interval_ms = engine->site.options.heartbeat_ms;
+    const skep_host *host = &engine->runtime.host;
+    guint64 interval_ms = engine->runtime.options.heartbeat_ms;
     g_autoptr(json_t) report = status_report(engine);
     heartbeats->running = g_new(Exchange, 1);
     *heartbeats->running = (Exchange){
@@ -166,7 +166,7 @@ void heartbeats_on_zone_joined(Engine *engine, const char *zone)
 void heartbeats_pump(Engine *engine)
 {
     const struct Heartbeats *heartbeats = engine->heartbeats;
-    if (engine->site.host.exchange_heartbeats == NULL || heartbeats->running != NULL ||
+    if (engine->runtime.host.exchange_heartbeats == NULL || heartbeats->running != NULL ||
         heartbeats->is_replaced)
         return;
     guint64 now = engine_now(engine);
@@ -178,34 +178,34 @@ void heartbeats_pump(Engine *engine)
 
 /* ---- Judging ---- */
 
-static HearingKind judge_beat(const Engine *engine, const Beat *beat, const Member *member)
+static LivenessKind judge_beat(const Engine *engine, const Beat *beat, const Member *member)
 {
     const struct Heartbeats *heartbeats = engine->heartbeats;
     guint64 now = engine_now(engine);
-    guint64 own_interval_ms = engine->site.options.heartbeat_ms;
+    guint64 own_interval_ms = engine->runtime.options.heartbeat_ms;
     guint64 limit_ms = SILENT_INTERVALS * MAX(own_interval_ms, beat->interval_ms);
     /* A snapshot that an earlier release stored has lost the member's flag. */
     gboolean is_of_its_host = beat->incarnation >= MAX(member->incarnation, 1);
-    if (engine->site.host.exchange_heartbeats == NULL ||
+    if (engine->runtime.host.exchange_heartbeats == NULL ||
         !(member->sends_heartbeats || is_of_its_host))
-        return HEARING_UNSUPPORTED;
+        return LIVENESS_UNSUPPORTED;
     if (!heartbeats->has_read && !heartbeats->has_failed)
-        return HEARING_NOT_YET;
+        return LIVENESS_NOT_YET;
     if (heartbeats->has_failed ||
         now > heartbeats->last_read_ms + SILENT_INTERVALS * own_interval_ms)
-        return HEARING_CUT_OFF;
+        return LIVENESS_CUT_OFF;
     guint64 seen_ms = MAX(beat->seen_ms, heartbeats->first_read_ms);
     if (now <= (beat->is_dated ? beat->sent_after_ms : seen_ms) + limit_ms)
-        return beat->is_dated && is_of_its_host ? HEARING_ALIVE : HEARING_NOT_YET;
+        return beat->is_dated && is_of_its_host ? LIVENESS_ALIVE : LIVENESS_NOT_YET;
     /* Only a later reading proves silence. Time alone may be this host's own delay. */
-    return heartbeats->last_read_ms >= seen_ms + limit_ms / 2 ? HEARING_SILENT : HEARING_NOT_YET;
+    return heartbeats->last_read_ms >= seen_ms + limit_ms / 2 ? LIVENESS_SILENT : LIVENESS_NOT_YET;
 }
 
-Hearing heartbeats_judge(const Engine *engine, const char *zone, const Member *member)
+Liveness heartbeats_judge(const Engine *engine, const char *zone, const Member *member)
 {
     const struct Heartbeats *heartbeats = engine->heartbeats;
     const Beat none = {.seen_ms = heartbeats->first_read_ms};
     const Beat *beat = g_tree_lookup(heartbeats->beats, zone) ?: &none;
-    return (Hearing){judge_beat(engine, beat, member), beat->report,
-                     engine_now(engine) - beat->seen_ms};
+    return (Liveness){judge_beat(engine, beat, member), beat->report,
+                      engine_now(engine) - beat->seen_ms};
 }

@@ -5,21 +5,21 @@
  */
 #pragma once
 
-#include "engine/state.h"
+#include "engine/core.h"
 
 typedef enum {
-    HEARING_ALIVE,
-    HEARING_SILENT,
-    HEARING_NOT_YET,     /* This zone has not listened for long enough to tell. */
-    HEARING_CUT_OFF,     /* This zone cannot read heartbeats. */
-    HEARING_UNSUPPORTED, /* That zone's host, or this one's, exchanges none. */
-} HearingKind;
+    LIVENESS_ALIVE,
+    LIVENESS_SILENT,
+    LIVENESS_NOT_YET,     /* This zone has not listened for long enough to tell. */
+    LIVENESS_CUT_OFF,     /* This zone cannot read heartbeats. */
+    LIVENESS_UNSUPPORTED, /* That zone's host, or this one's, exchanges none. */
+} LivenessKind;
 
 typedef struct {
-    HearingKind kind;
+    LivenessKind kind;
     const json_t *report; /* Its last, as status_report gave it, however old. Or NULL. */
     guint64 silent_ms;    /* At least. */
-} Hearing;
+} Liveness;
 
 struct Heartbeats *heartbeats_new(void);
 void heartbeats_free(struct Heartbeats *heartbeats);
@@ -30,4 +30,4 @@ void heartbeats_on_zone_joined(Engine *engine, const char *zone);
 void heartbeats_pump(Engine *engine);
 
 /* Of another zone. */
-Hearing heartbeats_judge(const Engine *engine, const char *zone, const Member *member);
+Liveness heartbeats_judge(const Engine *engine, const char *zone, const Member *member);

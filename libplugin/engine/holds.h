@@ -1,7 +1,7 @@
 /* The tables that the host is putting files into, whose folders this zone must leave in place. */
 #pragma once
 
-#include "order/scope.h"
+#include "state/scope.h"
 
 typedef struct {
     Scope *scope;

@@ -29,10 +29,10 @@ static gboolean do_work(Job *job, Metastore *metastore)
         return work_undo(&job->work, metastore);
     case JOB_APPLY:
         return work_apply(&job->work, metastore);
-    case JOB_OFFER:
-        return work_offer(&job->work, metastore);
-    case JOB_TAKE_OFFER:
-        return work_take_offer(&job->work, metastore);
+    case JOB_READ_REFERENCE:
+        return work_read_reference(&job->work, metastore);
+    case JOB_RECONCILE:
+        return work_reconcile(&job->work, metastore);
     case JOB_TELL_HOLDINGS:
         return work_tell_holdings(&job->work, metastore);
     default:
@@ -43,7 +43,7 @@ static gboolean do_work(Job *job, Metastore *metastore)
 /* Hive hangs up on a read whose result it cannot encode, and so on the same read each time. */
 static gboolean silence_may_be_the_objects_fault(const Job *job, const Metastore *metastore)
 {
-    return (job->kind == JOB_PUBLISH || job->kind == JOB_UNDO) && !metastore->has_stray &&
+    return (job->kind == JOB_PUBLISH || job->kind == JOB_UNDO) && !metastore->has_late_call &&
            metastore->unanswered != 0 && metastore->unanswered == job->unanswered;
 }
 
@@ -60,11 +60,12 @@ void job_run(skep_task *task)
 {
     Job *job = (Job *)task;
     Work *work = &job->work;
-    g_auto(Metastore) metastore = metastore_open(work->site->host.connector, &work->site->options);
+    g_auto(Metastore) metastore =
+        metastore_open(work->runtime->host.connector, &work->runtime->options);
     metastore.touched = job->touched;
-    metastore.translation_credit = (gint *)&work->site->translation_credit;
+    metastore.translation_credit = (gint *)&work->runtime->translation_credit;
     gboolean succeeded = do_work(job, &metastore);
-    work->has_stray |= metastore.has_stray;
+    work->has_late_call |= metastore.has_late_call;
     work->is_unreachable = metastore.unanswered != 0;
     job->refusal = succeeded ? REFUSAL_NONE : find_refusal(job, &metastore);
     job->unanswered = metastore.unanswered;

@@ -10,8 +10,8 @@ typedef enum {
     JOB_UNDO,
     JOB_APPLY,
     JOB_LOOK,
-    JOB_OFFER,
-    JOB_TAKE_OFFER,
+    JOB_READ_REFERENCE,
+    JOB_RECONCILE,
     JOB_TELL_HOLDINGS,
 } JobKind;
 
@@ -40,18 +40,18 @@ typedef struct {
     guint64 known_head;   /* When it was added. */
     guint64 ending_doubt; /* Of a JOB_LOOK. */
     guint64 asked_by;     /* The claim that a JOB_TELL_HOLDINGS answers. */
-    OfferMade offer_made;
-    guint64 task_id;  /* Of a visit. */
-    Probe *touched;   /* By the try that is running. */
+    ReferenceRead reference_read;
+    guint64 task_id;  /* Of a repair unit. */
+    ReadSet *touched; /* By the try that is running. */
     guint unanswered; /* As in the Metastore of the last try. */
     Refusal refusal;  /* Of the last try. */
     guint64 added_ms, began_ms;
     guint64 first_began_ms; /* 0 if that was under an earlier host. */
     Wait wait;
     guint64 behind;   /* The waiting job that it was last seen to be queued behind, or 0. */
-    gboolean is_told; /* A visit's task knows that it is. */
+    gboolean is_told; /* A repair unit's task knows that it is. */
 
-    Turn *turn;
+    LockRequest *lock;
     GQueue *queue; /* Which one it waits in, or NULL. */
     GList link;
     gboolean is_running;

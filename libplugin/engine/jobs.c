@@ -1,14 +1,14 @@
 #include "engine/jobs.h"
 
 #include "engine/applied.h"
-#include "engine/contests.h"
 #include "engine/fence.h"
 #include "engine/findings.h"
+#include "engine/folder_claims.h"
 #include "engine/journal.h"
 #include "engine/outbox.h"
 #include "engine/polls.h"
 #include "engine/waits.h"
-#include "repair/visit.h"
+#include "repair/unit.h"
 #include "work/commit.h"
 
 enum {
@@ -30,7 +30,7 @@ typedef struct {
 
 struct Jobs {
     GTree *all; /* By id. */
-    Turns *turns;
+    LockQueue *lock_queue;
     Pool writes;
     Pool others;
     Pool retries;   /* Of the jobs that wait: a refusal may take the metastore long. */
@@ -43,7 +43,7 @@ struct Jobs {
     guint64 rest_ms;
     guint64 next_unclaimed_id;
     GTree *saved; /* Claim to the Progress that was loaded, or to one of STAGE_NONE. */
-    Contests *contests;
+    FolderClaims *folder_claims;
     Holds *holds;
     struct Waits *waits;
     guint64 added; /* How many jobs there have been. */
@@ -85,12 +85,12 @@ struct Jobs *jobs_new(Engine *engine, Records *records, OwnWriteListener listene
 {
     struct Jobs *jobs = g_new0(struct Jobs, 1);
     jobs->all = number_tree_new((GDestroyNotify)job_free);
-    jobs->turns = turns_new(make_ready, engine);
+    jobs->lock_queue = lock_queue_new(make_ready, engine);
     jobs->running = g_ptr_array_new();
     jobs->rest_ms = FIRST_REST_MS;
     jobs->next_unclaimed_id = FIRST_UNCLAIMED_ID;
     jobs->saved = g_steal_pointer(&records->progress);
-    jobs->contests = contests_new();
+    jobs->folder_claims = folder_claims_new();
     jobs->holds = holds_new();
     jobs->listener = listener;
     jobs->waits = waits_new();
@@ -99,11 +99,11 @@ struct Jobs *jobs_new(Engine *engine, Records *records, OwnWriteListener listene
 
 void jobs_free(struct Jobs *jobs)
 {
-    turns_free(jobs->turns);
+    lock_queue_free(jobs->lock_queue);
     g_tree_unref(jobs->all);
     g_ptr_array_unref(jobs->running);
     g_tree_unref(jobs->saved);
-    g_tree_unref(jobs->contests);
+    g_tree_unref(jobs->folder_claims);
     g_tree_unref(jobs->holds);
     g_free(jobs->waits);
     g_free(jobs);
@@ -124,7 +124,7 @@ static Job *add_job(Engine *engine, guint64 id, JobKind kind, Scope *scope)
                  .kind = kind,
                  .known_head = engine->head,
                  .added_ms = engine_now(engine),
-                 .work = {.site = &engine->site, .scope = g_tree_ref(scope)},
+                 .work = {.runtime = &engine->runtime, .scope = g_tree_ref(scope)},
                  .link = {.data = job},
                  .owed_link = {.data = job}};
     g_tree_insert(engine->jobs->all, number_new(id), job);
@@ -135,7 +135,7 @@ static Job *add_job(Engine *engine, guint64 id, JobKind kind, Scope *scope)
 static Job *add_claim_job(Engine *engine, const Claim *claim, JobKind kind)
 {
     Job *job = add_job(engine, claim->position, kind, claim->scope);
-    job->displaces = ledger_claim_endangers_files(engine->ledger, claim);
+    job->displaces = replicated_claim_endangers_files(engine->replicated, claim);
     job->task_id = value_field_u64(claim->terms, CLAIM_TASK);
     job->work.claim = claim->position;
     job->work.rules = ruleset_ref(claim->rules);
@@ -145,22 +145,22 @@ static Job *add_claim_job(Engine *engine, const Claim *claim, JobKind kind)
         job->work.progress =
             (Progress){saved->stage, g_steal_pointer(&saved->before), saved->joined,
                        g_steal_pointer(&saved->statistics), g_steal_pointer(&saved->repairs)};
-        job->work.has_stray = TRUE;
+        job->work.has_late_call = TRUE;
         job->has_begun = TRUE;
         saved->stage = STAGE_NONE;
     }
-    job->turn = turn_ask(engine->jobs->turns, claim->scope, job);
+    job->lock = lock_request(engine->jobs->lock_queue, claim->scope, job);
     return job;
 }
 
 static gboolean is_of_another_zone(const Job *job)
 {
-    return job->kind == JOB_APPLY || job->kind == JOB_TAKE_OFFER;
+    return job->kind == JOB_APPLY || job->kind == JOB_RECONCILE;
 }
 
 static void owe(Engine *engine, Job *job)
 {
-    job->owed_since = engine->ledger->last.position;
+    job->owed_since = engine->replicated->last.position;
     job->weight = JOB_WEIGHT + (is_of_another_zone(job) ? g_bytes_get_size(job->work.change) : 0);
     engine->jobs->backlog_bytes += job->weight;
     g_queue_push_tail_link(&engine->jobs->owed, &job->owed_link);
@@ -182,8 +182,8 @@ static void end_job(Engine *engine, Job *job)
         jobs->backlog_bytes -= job->weight;
     }
     release_doubts(engine, job);
-    if (job->turn != NULL)
-        turn_end(jobs->turns, job->turn);
+    if (job->lock != NULL)
+        lock_release(jobs->lock_queue, job->lock);
     guint64 id = job->id;
     g_tree_remove(jobs->all, &id);
 }
@@ -200,7 +200,7 @@ static void add_own_job(Engine *engine, const Claim *claim, JobKind kind, Submis
     Work *work = &add_claim_job(engine, claim, kind)->work;
     work->submission = submission;
     if (submission != NULL)
-        work->commit = commit_of(claim, engine->ledger->pointers);
+        work->commit = commit_of(claim, engine->replicated->pointers);
 }
 
 void jobs_read_ahead(Engine *engine, Scope *scope, Submission *submission)
@@ -211,10 +211,10 @@ void jobs_read_ahead(Engine *engine, Scope *scope, Submission *submission)
         return;
     Job *job = add_job(engine, jobs->next_unclaimed_id--, JOB_READ_AHEAD, scope);
     job->work.submission = submission_ref(submission);
-    job->work.rules = ruleset_ref(engine->ledger->rules);
-    job->turn = turn_ask(jobs->turns, scope, job);
+    job->work.rules = ruleset_ref(engine->replicated->rules);
+    job->lock = lock_request(jobs->lock_queue, scope, job);
     submission->ahead.job_number = jobs->added;
-    submission->ahead.rules_version = engine->ledger->rules->version;
+    submission->ahead.rules_version = engine->replicated->rules->version;
     submission->ahead.began_ms = engine_now(engine);
     jobs_pump(engine);
 }
@@ -229,13 +229,13 @@ void jobs_execute(Engine *engine, const Claim *claim, Submission *submission)
     find_job(engine, claim->position)->work.may_use_ahead = is_fresh;
 }
 
-void jobs_offer(Engine *engine, const Claim *claim, Value *visit, OfferMade made)
+void jobs_read_reference(Engine *engine, const Claim *claim, Value *unit, ReferenceRead made)
 {
-    Job *job = add_claim_job(engine, claim, JOB_OFFER);
-    job->work.visit = visit;
-    job->work.lacking =
-        incomplete_list_missing(engine->ledger->incomplete, claim->scope, engine->site.host.zone);
-    job->offer_made = made;
+    Job *job = add_claim_job(engine, claim, JOB_READ_REFERENCE);
+    job->work.unit = unit;
+    job->work.lacking = incomplete_list_missing(engine->replicated->incomplete, claim->scope,
+                                                engine->runtime.host.zone);
+    job->reference_read = made;
 }
 
 void jobs_tell_holdings(Engine *engine, const Claim *claim)
@@ -244,12 +244,12 @@ void jobs_tell_holdings(Engine *engine, const Claim *claim)
     job->asked_by = claim->position;
     job->work.question = value_copy(value_field(claim->terms, CLAIM_QUESTION));
     job->work.rules = ruleset_ref(claim->rules);
-    job->turn = turn_ask(engine->jobs->turns, claim->scope, job);
+    job->lock = lock_request(engine->jobs->lock_queue, claim->scope, job);
 }
 
 void jobs_recover(Engine *engine, const Claim *claim)
 {
-    Submission *commit = commit_submission(claim->terms, engine->site.host.connector->protocol);
+    Submission *commit = commit_submission(claim->terms, engine->runtime.host.connector->protocol);
     Stage stage = saved_stage(engine, claim->position);
     if (stage == STAGE_EXECUTING)
         add_own_job(engine, claim, JOB_PUBLISH, commit);
@@ -277,9 +277,9 @@ static void conclude_own(Engine *engine, Job *job)
         end_job(engine, job);
         return;
     }
-    gboolean has_its_turn = job->queue != NULL || job->has_run;
+    gboolean has_lock = job->queue != NULL || job->has_run;
     job->kind = JOB_UNDO;
-    if (has_its_turn)
+    if (has_lock)
         make_ready(engine, job);
 }
 
@@ -294,13 +294,13 @@ void jobs_on_claim_ended(Engine *engine, const Claim *claim, ClaimState state, G
         if (!job->is_running)
             conclude_own(engine, job);
     } else if (change != NULL && saved_stage(engine, claim->position) != STAGE_DONE) {
-        gboolean is_offer = value_field(claim->terms, CLAIM_TASK) != NULL;
-        if (is_offer && engine_is_own_zone(engine, claim->zone))
+        gboolean is_reference = value_field(claim->terms, CLAIM_TASK) != NULL;
+        if (is_reference && engine_is_own_zone(engine, claim->zone))
             return;
-        job = add_claim_job(engine, claim, is_offer ? JOB_TAKE_OFFER : JOB_APPLY);
+        job = add_claim_job(engine, claim, is_reference ? JOB_RECONCILE : JOB_APPLY);
         job->work.change = g_bytes_ref(change);
         job->work.origin = g_strdup(claim->zone);
-        job->work.agreed_at = engine->ledger->last.position;
+        job->work.agreed_at = engine->replicated->last.position;
         owe(engine, job);
     } else if (change != NULL && value_field(claim->terms, CLAIM_TASK) == NULL) {
         applied_add(engine, claim->scope, claim->rules, change, 0);
@@ -310,13 +310,13 @@ void jobs_on_claim_ended(Engine *engine, const Claim *claim, ClaimState state, G
 /* Entries that it has not taken yet may hold such a claim too. */
 static gboolean is_contested(const Engine *engine, const Job *job)
 {
-    return contests_follow(engine->jobs->contests, job->id, job->work.scope) || engine->is_paused ||
-           engine->ledger->last.position < engine->head;
+    return folder_claims_follow(engine->jobs->folder_claims, job->id, job->work.scope) ||
+           engine->is_paused || engine->replicated->last.position < engine->head;
 }
 
 void jobs_on_displacing_claim(Engine *engine, const Claim *claim)
 {
-    contests_add(engine->jobs->contests, claim);
+    folder_claims_add(engine->jobs->folder_claims, claim);
     FOR_EACH (Job, job, engine->jobs->running) {
         if (scope_conflicts(job->work.scope, claim->scope))
             g_atomic_int_set(&job->work.contested, 1);
@@ -334,7 +334,7 @@ void jobs_on_jump(Engine *engine)
     FOR_EACH (Job, job, all) {
         gboolean is_own = job->kind == JOB_EXECUTE || job->kind == JOB_PUBLISH;
         if (!is_own || job->claim_state != CLAIM_OPEN ||
-            g_tree_lookup(engine->ledger->claims, &job->id) != NULL)
+            g_tree_lookup(engine->replicated->claims, &job->id) != NULL)
             continue;
         job->claim_state = CLAIM_LOST;
         g_atomic_int_set(&job->work.abandoned, 1);
@@ -361,9 +361,9 @@ static void rest(Engine *engine, Job *job)
     move_to(job, waits ? &jobs->resting : &jobs->held);
     if (waits || jobs->rest_until_ms != 0)
         return;
-    site_log_write(&engine->site,
-                   jobs->rest_ms == FIRST_REST_MS ? SKEP_LOG_WARNING : SKEP_LOG_DEBUG,
-                   job->work.claim, "will try again: %s", job->work.error->message);
+    runtime_log_write(&engine->runtime,
+                      jobs->rest_ms == FIRST_REST_MS ? SKEP_LOG_WARNING : SKEP_LOG_DEBUG,
+                      job->work.claim, "will try again: %s", job->work.error->message);
     jobs->rest_until_ms = engine_now(engine) + jobs->rest_ms;
     jobs->rest_ms = MIN(jobs->rest_ms * 2, LONGEST_REST_MS);
     engine_wake_by(engine, jobs->rest_until_ms);
@@ -412,7 +412,7 @@ static gboolean has_replaced_any(const Work *repair)
 
 static void note_applied(Engine *engine, const Job *job)
 {
-    if (job->kind == JOB_TAKE_OFFER && has_replaced_any(&job->work))
+    if (job->kind == JOB_RECONCILE && has_replaced_any(&job->work))
         applied_add(engine, job->work.scope, job->work.rules, job->work.progress.repairs,
                     job->first_began_ms);
     for (guint64 i = 0; job->kind == JOB_APPLY && i <= job->work.progress.joined; i++) {
@@ -457,8 +457,8 @@ static void finish_try(Engine *engine, skep_task *task)
 
     if (job->kind == JOB_EXECUTE || job->kind == JOB_PUBLISH) {
         finish_own_try(engine, job);
-    } else if (job->kind == JOB_OFFER) {
-        job->offer_made(engine, &job->work);
+    } else if (job->kind == JOB_READ_REFERENCE) {
+        job->reference_read(engine, &job->work);
         end_job(engine, job);
     } else if (job->kind == JOB_TELL_HOLDINGS && !job->work.is_unreachable) {
         propose_answer(engine, job, job->work.answer);
@@ -486,7 +486,7 @@ static void lend_followers(Job *job)
 {
     g_clear_pointer(&job->work.followers, g_ptr_array_unref);
     job->work.followers = g_ptr_array_new();
-    g_autoptr(GPtrArray) next = turn_followers(job->turn, MAX_FOLLOWERS);
+    g_autoptr(GPtrArray) next = lock_followers(job->lock, MAX_FOLLOWERS);
     FOR_EACH (Job, follower, next) {
         /* Each change waits for its own files. */
         if (follower->kind != JOB_APPLY || ruleset_copies_files(job->work.rules) ||
@@ -516,12 +516,12 @@ static void start(Engine *engine, Job *job)
     job->touched = journal_lend(engine);
     job->began_ms = engine_now(engine);
     job->work.gives_up |= job->wait.gives_up_before != 0;
-    job->work.witness = engine->ledger->last;
+    job->work.fingerprint = engine->replicated->last;
     job->work.turnover = fence_turnover(engine);
     job->work.awaits_fence = FALSE;
     job->work.is_stale = engine->stale_reason != NULL;
     g_atomic_int_set(&job->work.contested, is_contested(engine, job));
-    engine->site.host.run(engine->site.host.context, &job->task);
+    engine->runtime.host.run(engine->runtime.host.context, &job->task);
 }
 
 static void pump_pool(Engine *engine, Pool *pool, guint limit)
@@ -532,7 +532,7 @@ static void pump_pool(Engine *engine, Pool *pool, guint limit)
         gboolean is_own = job->kind == JOB_EXECUTE || job->kind == JOB_PUBLISH;
         gboolean is_held = job->displaces && !job->has_begun &&
                            holds_conflict(engine->jobs->holds, job->work.scope);
-        if (job->asked_by != 0 && g_tree_lookup(engine->ledger->claims, &job->asked_by) == NULL)
+        if (job->asked_by != 0 && g_tree_lookup(engine->replicated->claims, &job->asked_by) == NULL)
             end_job(engine, job);
         else if ((is_own && !engine->has_joined) || is_held || fence_holds(engine, job) ||
                  (job->kind == JOB_EXECUTE && !polls_conclude(engine, &job->work)) ||
@@ -548,11 +548,11 @@ void jobs_pump(Engine *engine)
     struct Jobs *jobs = engine->jobs;
     if (!engine_may_work(engine))
         return;
-    pump_pool(engine, &jobs->writes, engine->site.options.workers * WRITES_PER_WORKER);
+    pump_pool(engine, &jobs->writes, engine->runtime.options.workers * WRITES_PER_WORKER);
     if (jobs->rest_until_ms != 0)
         return;
-    pump_pool(engine, &jobs->others, engine->site.options.workers);
-    pump_pool(engine, &jobs->retries, (engine->site.options.workers + 1) / 2);
+    pump_pool(engine, &jobs->others, engine->runtime.options.workers);
+    pump_pool(engine, &jobs->retries, (engine->runtime.options.workers + 1) / 2);
 }
 
 /* A look needs no turn: whoever works on a doubt's objects has the doubt, and keeps it true. */
@@ -564,8 +564,8 @@ static void look_at_doubts(Engine *engine)
         job->ending_doubt = doubt->settles_ms <= engine_now(engine) ? doubt->claim : 0;
         job->work.refusals = doubt->refusals;
         job->work.gives_up = doubt->fault != NULL && engine_now(engine) - doubt->fault_since_ms >=
-                                                         engine->site.options.patience_ms;
-        job->work.rules = ruleset_ref(engine->ledger->rules);
+                                                         engine->runtime.options.patience_ms;
+        job->work.rules = ruleset_ref(engine->replicated->rules);
         if (engine_may_work(engine) && findings_lend(engine, &job->work, job->id))
             start(engine, job);
         else
@@ -573,39 +573,40 @@ static void look_at_doubts(Engine *engine)
     }
 }
 
-static void forget_old_contests(Engine *engine)
+static void forget_old_folder_claims(Engine *engine)
 {
     guint64 oldest = G_MAXUINT64;
-    GTree *holders[] = {engine->jobs->all, engine->ledger->claims};
+    GTree *holders[] = {engine->jobs->all, engine->replicated->claims};
     for (guint i = 0; i < G_N_ELEMENTS(holders); i++) {
         if (g_tree_nnodes(holders[i]) > 0)
             oldest = MIN(oldest, number_key(g_tree_node_first(holders[i])));
     }
-    contests_forget_through(engine->jobs->contests, oldest);
+    folder_claims_forget_through(engine->jobs->folder_claims, oldest);
 }
 
-/* Another zone's visit keeps its place all the same: only its own try can save that it is done. */
-static void fail_visit(Engine *engine, Job *job)
+/* Another zone's repair unit keeps its place all the same: only its own try can save that it is
+ * done. */
+static void fail_unit(Engine *engine, Job *job)
 {
     g_autofree char *delay = jobs_explain_delay(engine, job->id);
     g_autoptr(GError) error = NULL;
     error_set(&error, SKEP_CONFLICT, "%s", delay);
-    if (job->kind == JOB_TAKE_OFFER) {
+    if (job->kind == JOB_RECONCILE) {
         g_autoptr(GBytes) answer = answer_with_error(error);
         propose_answer(engine, job, answer);
         return;
     }
     job->work.error = g_steal_pointer(&error);
     job->has_begun = TRUE; /* So that its round does not cancel it. */
-    job->offer_made(engine, &job->work);
+    job->reference_read(engine, &job->work);
     end_job(engine, job);
 }
 
 static void tend_waiting(Engine *engine)
 {
-    g_autoptr(GPtrArray) visits = waits_review(engine, engine->jobs->all);
-    FOR_EACH (Job, visit, visits)
-        fail_visit(engine, visit);
+    g_autoptr(GPtrArray) units = waits_review(engine, engine->jobs->all);
+    FOR_EACH (Job, unit, units)
+        fail_unit(engine, unit);
     for (GList *link = engine->jobs->resting.head, *next = NULL; link != NULL; link = next) {
         Job *job = link->data;
         next = link->next;
@@ -626,7 +627,7 @@ void jobs_tick(Engine *engine)
     tend_waiting(engine);
     release_held(engine);
     look_at_doubts(engine);
-    forget_old_contests(engine);
+    forget_old_folder_claims(engine);
 }
 
 OwnJobState jobs_state_of(const Engine *engine, guint64 claim)
@@ -652,7 +653,7 @@ gboolean jobs_only_wait(const Engine *engine)
 guint64 jobs_count_owed(const Engine *engine)
 {
     guint64 count = engine->jobs->owed.length;
-    FOR_EACH_NODE (node, engine->ledger->claims) {
+    FOR_EACH_NODE (node, engine->replicated->claims) {
         const Job *job = find_job(engine, number_key(node));
         count += job != NULL && job->kind == JOB_PUBLISH ? 1 : 0;
     }

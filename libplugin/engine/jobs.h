@@ -4,8 +4,8 @@
  */
 #pragma once
 
+#include "engine/core.h"
 #include "engine/holds.h"
-#include "engine/state.h"
 
 /* What became of a job's try at the zone's own write. */
 typedef struct {
@@ -30,10 +30,10 @@ void jobs_read_ahead(Engine *engine, Scope *scope, Submission *submission);
 void jobs_execute(Engine *engine, const Claim *claim, Submission *submission);
 /* For one with no client: publishes what an earlier host began, or makes an inherited commit. */
 void jobs_recover(Engine *engine, const Claim *claim);
-/* Told once how a job's only try at an offer went, unless the claim ends first. */
-typedef void (*OfferMade)(Engine *engine, const Work *work);
-/* For a granted claim that a check or repair has made. Takes `visit`. */
-void jobs_offer(Engine *engine, const Claim *claim, Value *visit, OfferMade made);
+/* Told once how a job's only try at a reference copy went, unless the claim ends first. */
+typedef void (*ReferenceRead)(Engine *engine, const Work *work);
+/* For a granted claim that a check or repair has made. Takes `unit`. */
+void jobs_read_reference(Engine *engine, const Claim *claim, Value *unit, ReferenceRead made);
 /* For another zone's granted claim that has a question. */
 void jobs_tell_holdings(Engine *engine, const Claim *claim);
 /* Drops the job if it has not begun. FALSE if it has. */

@@ -23,9 +23,9 @@ void journal_free(struct Journal *journal)
     g_free(journal);
 }
 
-Probe *journal_lend(const Engine *engine)
+ReadSet *journal_lend(const Engine *engine)
 {
-    return engine->journal->is_kept ? probe_new() : NULL;
+    return engine->journal->is_kept ? read_set_new() : NULL;
 }
 
 static void touch(struct Journal *journal, skep_object_kind kind, const Key *table,
@@ -36,7 +36,7 @@ static void touch(struct Journal *journal, skep_object_kind kind, const Key *tab
 }
 
 /* FALSE if there is no room. */
-static gboolean note(struct Journal *journal, Probe *touched)
+static gboolean note(struct Journal *journal, ReadSet *touched)
 {
     FOR_EACH_NODE (node, touched) {
         const Key *key = g_tree_node_key(node);
@@ -44,7 +44,7 @@ static gboolean note(struct Journal *journal, Probe *touched)
         if (key->kind != SKEP_OBJECT_TABLE)
             continue;
         touch(journal, SKEP_OBJECT_TABLE, key, NULL);
-        if ((selector->facets & FACET_ALL_PARTITIONS) != 0)
+        if ((selector->parts & PART_ALL_PARTITIONS) != 0)
             touch(journal, SKEP_OBJECT_PARTITION, key, NULL);
         FOR_EACH_NODE (partition, selector->partitions)
             touch(journal, SKEP_OBJECT_PARTITION, key, g_tree_node_key(partition));
@@ -52,9 +52,9 @@ static gboolean note(struct Journal *journal, Probe *touched)
     return g_tree_nnodes(journal->touches) <= MAX_NAMES;
 }
 
-void journal_take(Engine *engine, Probe *touched)
+void journal_take(Engine *engine, ReadSet *touched)
 {
-    g_autoptr(Probe) owned = touched;
+    g_autoptr(ReadSet) owned = touched;
     struct Journal *journal = engine->journal;
     journal->time++;
     if (touched != NULL && note(journal, touched))
@@ -93,11 +93,11 @@ gboolean run_touched_since(Engine *engine, Command *command, GError **error)
         return FALSE;
     struct Journal *journal = engine->journal;
     journal->is_kept = TRUE;
-    guint64 version = engine->ledger->rules->version;
+    guint64 version = engine->replicated->rules->version;
     g_autofree char *era = g_strdup_printf("%" G_GUINT64_FORMAT ":%" G_GUINT64_FORMAT ":",
-                                           (guint64)engine->site.host.incarnation, version);
+                                           (guint64)engine->runtime.host.incarnation, version);
     json_t *answer = json_object();
-    if (engine->has_joined && ledger_active_rules_version(engine->ledger) == version)
+    if (engine->has_joined && replicated_active_rules_version(engine->replicated) == version)
         json_object_set_new(answer, "mark",
                             json_sprintf("%s%" G_GUINT64_FORMAT, era, journal->time));
     const char *mark = member_text(command->arguments, "mark");

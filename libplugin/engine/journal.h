@@ -10,8 +10,8 @@ struct Journal *journal_new(void);
 void journal_free(struct Journal *journal);
 
 /* For a try that is starting: where it is to note what it reads. NULL until someone has asked. */
-Probe *journal_lend(const Engine *engine);
+ReadSet *journal_lend(const Engine *engine);
 /* Takes what journal_lend gave, when the try has ended. */
-void journal_take(Engine *engine, Probe *touched);
+void journal_take(Engine *engine, ReadSet *touched);
 
 gboolean run_touched_since(Engine *engine, Command *command, GError **error);

@@ -5,7 +5,7 @@ enum { SHORTEST_SPAN_MS = 500, SPANS_PER_AGE = 256 };
 
 typedef struct {
     guint64 began_ms;
-    guint64 changes; /* The ledger's count at its end. */
+    guint64 changes; /* The replicated state's count at its end. */
 } Span;
 
 #define SPAN(spans, index) (&g_array_index(spans, Span, index))
@@ -23,10 +23,10 @@ static guint find_span_after(const GArray *spans, guint64 applied)
     return index;
 }
 
-static guint64 applied_everywhere(const Ledger *ledger)
+static guint64 applied_everywhere(const ReplicatedState *replicated)
 {
-    guint64 applied = ledger->changes;
-    FOR_EACH_NODE (node, ledger->members) {
+    guint64 applied = replicated->changes;
+    FOR_EACH_NODE (node, replicated->members) {
         const Member *member = g_tree_node_value(node);
         if (!member->evicted)
             applied = MIN(applied, member->applied);
@@ -38,19 +38,19 @@ void lag_pump(Engine *engine)
 {
     GArray *spans = engine->lag_times;
     Span *last = spans->len > 0 ? SPAN(spans, spans->len - 1) : NULL;
-    if (last != NULL && last->changes == engine->ledger->changes)
+    if (last != NULL && last->changes == engine->replicated->changes)
         return;
     guint64 now = engine_now(engine);
     if (last != NULL && now - last->began_ms < SHORTEST_SPAN_MS) {
-        last->changes = engine->ledger->changes;
+        last->changes = engine->replicated->changes;
         return;
     }
-    g_array_remove_range(spans, 0, find_span_after(spans, applied_everywhere(engine->ledger)));
+    g_array_remove_range(spans, 0, find_span_after(spans, applied_everywhere(engine->replicated)));
     if (spans->len > 0 && now - SPAN(spans, spans->len - 1)->began_ms <
                               (now - SPAN(spans, 0)->began_ms) / SPANS_PER_AGE)
-        SPAN(spans, spans->len - 1)->changes = engine->ledger->changes;
+        SPAN(spans, spans->len - 1)->changes = engine->replicated->changes;
     else
-        g_array_append_vals(spans, &(Span){now, engine->ledger->changes}, 1);
+        g_array_append_vals(spans, &(Span){now, engine->replicated->changes}, 1);
 }
 
 guint64 lag_age_ms(const Engine *engine, guint64 applied)

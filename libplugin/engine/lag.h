@@ -1,7 +1,7 @@
 /* Remembers when this host took the changes that some zone has yet to apply. */
 #pragma once
 
-#include "engine/state.h"
+#include "engine/core.h"
 
 /* For g_array_unref. */
 GArray *lag_times_new(void);

@@ -2,14 +2,14 @@
 
 #include "engine/fence.h"
 
-enum { FIRST_RETRY_MS = 50, LONGEST_RETRY_MS = 800, PIECES_IN_FLIGHT = 4 };
+enum { FIRST_RETRY_MS = 50, LONGEST_RETRY_MS = 800, CHUNKS_IN_FLIGHT = 4 };
 
-typedef enum { PIECE_DUE, PIECE_SENT, PIECE_AGREED } PieceState;
+typedef enum { CHUNK_DUE, CHUNK_SENT, CHUNK_AGREED } ChunkState;
 
 typedef struct {
     guint64 ticket;
     GBytes *bytes;
-    guint32 pieces;
+    guint32 chunks;
     guint8 *states;
     guint in_flight;
     guint64 retry_ms; /* While it rests after a failure, or 0. */
@@ -20,7 +20,7 @@ typedef struct {
 
 typedef struct {
     guint64 ticket;
-    guint32 piece;
+    guint32 chunk;
     guint64 generation;
 } Attempt;
 
@@ -54,24 +54,24 @@ void outbox_free(struct Outbox *outbox)
     g_free(outbox);
 }
 
-static gsize piece_size(const Engine *engine)
+static gsize chunk_size(const Engine *engine)
 {
-    return engine->site.host.max_entry_size - ENTRY_OVERHEAD;
+    return engine->runtime.host.max_entry_size - ENTRY_OVERHEAD;
 }
 
 /* Until it has seen its own join, a zone may not know of every member. */
 static Format format_to_write(const Engine *engine)
 {
-    return engine->has_joined ? ledger_common_format(engine->ledger)
-                              : engine->ledger->rules->format;
+    return engine->has_joined ? replicated_common_format(engine->replicated)
+                              : engine->replicated->rules->format;
 }
 
-static void send_piece(Engine *engine, Proposal *proposal, guint32 piece)
+static void send_chunk(Engine *engine, Proposal *proposal, guint32 chunk)
 {
     struct Outbox *outbox = engine->outbox;
-    const skep_host *host = &engine->site.host;
+    const skep_host *host = &engine->runtime.host;
     skep_bytes whole = bytes_view(proposal->bytes);
-    gsize start = piece * piece_size(engine);
+    gsize start = chunk * chunk_size(engine);
     Entry entry = {
         .format = format_to_write(engine),
         .zone = host->zone,
@@ -79,28 +79,28 @@ static void send_piece(Engine *engine, Proposal *proposal, guint32 piece)
         .ticket = proposal->ticket,
         .floor = number_key(g_tree_node_first(outbox->proposals)),
         .generation = fence_generation(engine),
-        .read_position = engine->ledger->last.position,
-        .read_count = engine->ledger->count,
-        .piece = piece,
-        .pieces = proposal->pieces,
-        .payload = {(const char *)whole.data + start, MIN(piece_size(engine), whole.size - start)}};
+        .read_position = engine->replicated->last.position,
+        .read_count = engine->replicated->count,
+        .chunk = chunk,
+        .chunks = proposal->chunks,
+        .payload = {(const char *)whole.data + start, MIN(chunk_size(engine), whole.size - start)}};
     g_autoptr(GBytes) bytes = entry_encode(&entry);
-    Attempt attempt = {proposal->ticket, piece, entry.generation};
+    Attempt attempt = {proposal->ticket, chunk, entry.generation};
     g_tree_insert(outbox->attempts, number_new(++outbox->last_id),
                   g_memdup2(&attempt, sizeof attempt));
-    proposal->states[piece] = PIECE_SENT;
+    proposal->states[chunk] = CHUNK_SENT;
     proposal->in_flight++;
     host->propose(host->context, outbox->last_id, bytes_view(bytes));
 }
 
 /* A few at a time, so that a large change holds up no other table's entries. */
-static void send_due_pieces(Engine *engine, Proposal *proposal)
+static void send_due_chunks(Engine *engine, Proposal *proposal)
 {
     if (engine->halt_reason != NULL || proposal->retry_ms != 0)
         return;
-    for (guint32 i = 0; i < proposal->pieces && proposal->in_flight < PIECES_IN_FLIGHT; i++) {
-        if (proposal->states[i] == PIECE_DUE)
-            send_piece(engine, proposal, i);
+    for (guint32 i = 0; i < proposal->chunks && proposal->in_flight < CHUNKS_IN_FLIGHT; i++) {
+        if (proposal->states[i] == CHUNK_DUE)
+            send_chunk(engine, proposal, i);
     }
 }
 
@@ -115,10 +115,10 @@ guint64 outbox_propose(Engine *engine, ProposalKind kind, Value *body, ProposalT
                            .rest_ms = FIRST_RETRY_MS,
                            .taken = taken,
                            .argument = argument};
-    proposal->pieces = (guint32)((g_bytes_get_size(proposal->bytes) - 1) / piece_size(engine) + 1);
-    proposal->states = g_new0(guint8, proposal->pieces);
+    proposal->chunks = (guint32)((g_bytes_get_size(proposal->bytes) - 1) / chunk_size(engine) + 1);
+    proposal->states = g_new0(guint8, proposal->chunks);
     g_tree_insert(engine->outbox->proposals, number_new(proposal->ticket), proposal);
-    send_due_pieces(engine, proposal);
+    send_due_chunks(engine, proposal);
     return proposal->ticket;
 }
 
@@ -129,14 +129,15 @@ guint64 outbox_propose_nothing(Engine *engine)
 
 void outbox_join(Engine *engine)
 {
-    Value *join = fields("ib", ORDER_FORMAT, engine->site.host.exchange_heartbeats != NULL);
+    Value *join = fields("ib", ORDER_FORMAT, engine->runtime.host.exchange_heartbeats != NULL);
     engine->outbox->join_ticket = outbox_propose(engine, PROPOSAL_JOIN, join, NULL, NULL);
 }
 
 /* Any entry would start it, and a second join changes nothing else. */
 void outbox_start_format(Engine *engine)
 {
-    if (engine->halt_reason == NULL && format_to_write(engine) > engine->ledger->rules->format &&
+    if (engine->halt_reason == NULL &&
+        format_to_write(engine) > engine->replicated->rules->format &&
         !outbox_is_pending(engine, engine->outbox->join_ticket))
         outbox_join(engine);
 }
@@ -146,7 +147,7 @@ gboolean outbox_check_format(const Engine *engine, Format format, const char *fe
 {
     if (format_to_write(engine) >= format)
         return TRUE;
-    g_autoptr(json_t) zones = ledger_zones_before(engine->ledger, format);
+    g_autoptr(json_t) zones = replicated_zones_before(engine->replicated, format);
     if (!engine->has_joined)
         return error_set(error, SKEP_UNAVAILABLE, "%s: the zone has not joined yet", feature);
     g_autoptr(GString) names = g_string_new(NULL);
@@ -178,7 +179,7 @@ static void rest(Engine *engine, Proposal *proposal)
     if (proposal->retry_ms != 0)
         return;
     /* Zones that failed together should not try again together. */
-    guint64 jitter = engine->site.host.random(engine->site.host.context) % proposal->rest_ms;
+    guint64 jitter = engine->runtime.host.random(engine->runtime.host.context) % proposal->rest_ms;
     proposal->retry_ms = engine_now(engine) + (proposal->rest_ms + jitter) / 2;
     proposal->rest_ms = MIN(proposal->rest_ms * 2, LONGEST_RETRY_MS);
     engine_wake_by(engine, proposal->retry_ms);
@@ -197,10 +198,10 @@ void outbox_on_outcome(Engine *engine, guint64 id, skep_status outcome)
     if (proposal == NULL)
         return;
     proposal->in_flight--;
-    proposal->states[attempt.piece] = outcome == SKEP_OK ? PIECE_AGREED : PIECE_DUE;
+    proposal->states[attempt.chunk] = outcome == SKEP_OK ? CHUNK_AGREED : CHUNK_DUE;
     if (outcome != SKEP_OK)
         rest(engine, proposal);
-    send_due_pieces(engine, proposal);
+    send_due_chunks(engine, proposal);
 }
 
 void outbox_on_taken(Engine *engine, guint64 ticket, const GError *error)
@@ -217,8 +218,8 @@ void outbox_on_taken(Engine *engine, guint64 ticket, const GError *error)
 
 void outbox_on_jump(Engine *engine)
 {
-    Member *member = g_tree_lookup(engine->ledger->members, engine->site.host.zone);
-    if (member == NULL || member->incarnation != engine->site.host.incarnation)
+    Member *member = g_tree_lookup(engine->replicated->members, engine->runtime.host.zone);
+    if (member == NULL || member->incarnation != engine->runtime.host.incarnation)
         return;
     g_autoptr(GPtrArray) proposals = tree_values(engine->outbox->proposals);
     FOR_EACH (const Proposal, proposal, proposals) {
@@ -235,7 +236,7 @@ void outbox_tick(Engine *engine)
             engine_wake_by(engine, proposal->retry_ms);
         } else if (proposal->retry_ms != 0) {
             proposal->retry_ms = 0;
-            send_due_pieces(engine, proposal);
+            send_due_chunks(engine, proposal);
         }
     }
 }

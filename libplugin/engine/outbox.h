@@ -1,9 +1,9 @@
-/* Proposes entries, again and again if need be, until the ledger has taken them. */
+/* Proposes entries, again and again if need be, until the replicated state has taken them. */
 #pragma once
 
-#include "engine/state.h"
+#include "engine/core.h"
 
-/* `error` is why the ledger did nothing with the proposal, or NULL. */
+/* `error` is why the replicated state did nothing with the proposal, or NULL. */
 typedef void (*ProposalTaken)(Engine *engine, void *argument, const GError *error);
 
 struct Outbox *outbox_new(void);

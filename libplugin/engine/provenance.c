@@ -2,7 +2,7 @@
 
 #include "engine/fence.h"
 #include "engine/outbox.h"
-#include "order/ledger_snapshot.h"
+#include "state/snapshot.h"
 
 typedef enum { AHEAD_UNKNOWN, AHEAD_SOUND, AHEAD_SUSPECT } Outlook;
 
@@ -11,7 +11,7 @@ struct Provenance {
     GTree *incarnations;       /* Those that had it, from the checkpoint's on, as in Records. */
     gboolean lacks_incarnations;
     gboolean lacks_own_write;
-    Ledger *ahead;
+    ReplicatedState *ahead;
     Outlook outlook;
 };
 
@@ -27,19 +27,19 @@ struct Provenance *provenance_new(const skep_host *host, Records *records)
 void provenance_free(struct Provenance *provenance)
 {
     g_tree_unref(provenance->incarnations);
-    ledger_free(provenance->ahead);
+    replicated_free(provenance->ahead);
     g_free(provenance);
 }
 
-static const Member *own_member(const Engine *engine, const Ledger *ledger)
+static const Member *own_member(const Engine *engine, const ReplicatedState *replicated)
 {
-    return g_tree_lookup(ledger->members, engine->site.host.zone);
+    return g_tree_lookup(replicated->members, engine->runtime.host.zone);
 }
 
-void provenance_put_identity(Engine *engine, guint64 generation, Batch *batch)
+void provenance_put_identity(Engine *engine, guint64 generation, RecordBatch *batch)
 {
     const struct Provenance *provenance = engine->provenance;
-    const skep_host *host = &engine->site.host;
+    const skep_host *host = &engine->runtime.host;
     g_tree_insert(provenance->incarnations, number_new(host->incarnation), number_new(generation));
     batch_put_identity(batch, host, provenance->first_incarnation, provenance->incarnations);
 }
@@ -47,14 +47,14 @@ void provenance_put_identity(Engine *engine, guint64 generation, Batch *batch)
 gboolean provenance_begin(Engine *engine, GError **error)
 {
     struct Provenance *provenance = engine->provenance;
-    const skep_host *host = &engine->site.host;
-    const Member *member = own_member(engine, engine->ledger);
+    const skep_host *host = &engine->runtime.host;
+    const Member *member = own_member(engine, engine->replicated);
     guint64 oldest = member != NULL ? member->incarnation : 1;
     GTreeNode *first = NULL;
     while ((first = g_tree_node_first(provenance->incarnations)) != NULL &&
            number_key(first) < oldest)
         g_tree_remove(provenance->incarnations, g_tree_node_key(first));
-    g_autoptr(Batch) batch = batch_new();
+    g_autoptr(RecordBatch) batch = batch_new();
     provenance_put_identity(engine, 0, batch);
     provenance->lacks_incarnations =
         engine->unproven.position == 0 ||
@@ -64,7 +64,7 @@ gboolean provenance_begin(Engine *engine, GError **error)
 
 gboolean provenance_is_new(const Engine *engine)
 {
-    return engine->provenance->first_incarnation == engine->site.host.incarnation;
+    return engine->provenance->first_incarnation == engine->runtime.host.incarnation;
 }
 
 /* A host saves its number, and each generation, before it tells them. */
@@ -90,7 +90,7 @@ void provenance_on_claim_ended(Engine *engine, const Claim *claim, GBytes *chang
 const char *provenance_on_joined(Engine *engine, guint64 earlier_incarnation)
 {
     struct Provenance *provenance = engine->provenance;
-    const Member *member = own_member(engine, engine->ledger);
+    const Member *member = own_member(engine, engine->replicated);
     if (earlier_incarnation == 0 || !state_has(engine, member->incarnation, 0) ||
         (state_has(engine, earlier_incarnation, member->generation) &&
          !provenance->lacks_own_write))
@@ -104,17 +104,17 @@ const char *provenance_on_joined(Engine *engine, guint64 earlier_incarnation)
 gboolean provenance_on_jump(Engine *engine)
 {
     struct Provenance *provenance = engine->provenance;
-    const Member *member = own_member(engine, engine->ledger);
-    g_clear_pointer(&provenance->ahead, ledger_free);
+    const Member *member = own_member(engine, engine->replicated);
+    g_clear_pointer(&provenance->ahead, replicated_free);
     return engine->may_be_outdated &&
            (provenance->lacks_incarnations || provenance->lacks_own_write || member == NULL ||
-            member->incarnation == engine->site.host.incarnation ||
+            member->incarnation == engine->runtime.host.incarnation ||
             !state_has(engine, member->incarnation, member->generation));
 }
 
 gboolean provenance_has_lost_memory(const Engine *engine)
 {
-    const Member *member = own_member(engine, engine->ledger);
+    const Member *member = own_member(engine, engine->replicated);
     return member->generation > fence_generation(engine) ||
            member_last_ticket(member) > outbox_last_ticket(engine);
 }
@@ -134,10 +134,10 @@ static void on_joined_ahead(void *context, const char *zone, guint64 earlier_inc
     const Member *member = own_member(engine, provenance->ahead);
     if (!engine_is_own_zone(engine, zone))
         return;
-    if (provenance->lacks_own_write || member->incarnation > engine->site.host.incarnation ||
+    if (provenance->lacks_own_write || member->incarnation > engine->runtime.host.incarnation ||
         (earlier_incarnation != 0 && !state_has(engine, earlier_incarnation, member->generation)))
         provenance->outlook = AHEAD_SUSPECT;
-    else if (member->incarnation == engine->site.host.incarnation)
+    else if (member->incarnation == engine->runtime.host.incarnation)
         provenance->outlook = AHEAD_SOUND;
 }
 
@@ -145,7 +145,7 @@ static gboolean must_read_ahead(const Engine *engine)
 {
     return engine->may_be_outdated && engine->provenance->outlook == AHEAD_UNKNOWN &&
            engine->unproven.position == 0 &&
-           jobs_backlog_bytes(engine) > engine->site.options.max_backlog_bytes;
+           jobs_backlog_bytes(engine) > engine->runtime.options.max_backlog_bytes;
 }
 
 /* After a suspect outlook, the engine reads as far itself, and drops its backlog there. */
@@ -156,16 +156,16 @@ gboolean provenance_read_ahead(Engine *engine, guint64 position, skep_bytes entr
         return FALSE;
     gboolean is_read = TRUE;
     if (provenance->ahead == NULL) {
-        g_autoptr(GBytes) snapshot = ledger_snapshot(engine->ledger);
-        provenance->ahead = ledger_new((LedgerListener){engine, .claim_ended = on_claim_ended_ahead,
-                                                        .zone_joined = on_joined_ahead});
-        is_read = ledger_restore(provenance->ahead, bytes_view(snapshot), NULL);
+        g_autoptr(GBytes) snapshot = ledger_snapshot(engine->replicated);
+        provenance->ahead = replicated_new((StateListener){
+            engine, .claim_ended = on_claim_ended_ahead, .zone_joined = on_joined_ahead});
+        is_read = replicated_restore(provenance->ahead, bytes_view(snapshot), NULL);
     }
     if (!is_read || (position > provenance->ahead->last.position &&
-                     !ledger_take(provenance->ahead, position, entry, NULL)))
+                     !replicated_take(provenance->ahead, position, entry, NULL)))
         provenance->outlook = AHEAD_SUSPECT;
     if (provenance->outlook != AHEAD_UNKNOWN) {
-        g_clear_pointer(&provenance->ahead, ledger_free);
+        g_clear_pointer(&provenance->ahead, replicated_free);
         engine->may_be_outdated = provenance->outlook == AHEAD_SUSPECT;
         engine_read_on(engine);
         engine_wake_by(engine, engine_now(engine));

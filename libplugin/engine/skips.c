@@ -1,7 +1,7 @@
 #include "engine/skips.h"
 
 #include "engine/outbox.h"
-#include "order/ledger_snapshot.h"
+#include "state/snapshot.h"
 
 enum { KEPT_ENTRIES = 2048, MAX_TRIES = 5, QUIET_MS = 10000 };
 
@@ -24,15 +24,16 @@ typedef struct {
     GBytes *change;
 } Ending;
 
-/* The ledger, built anew from the oldest that the order keeps, up to where the engine's is. */
+/* The replicated state, built anew from the oldest that the order keeps, up to where the engine's
+ * is. */
 typedef struct {
-    Ledger *ledger;
+    ReplicatedState *replicated;
     GArray *endings; /* Of the claims that the engine's still has. */
     guint64 first_missed, missed;
 } Rebuild;
 
 struct Skips {
-    LedgerMended mended;
+    ReplicatedStateMended mended;
     GArray *taken; /* The latest, and never none. */
     GArray *decisions;
     guint64 confirmed; /* The last position at which another zone had the same count. */
@@ -40,7 +41,7 @@ struct Skips {
     guint64 quiet_ms;  /* When to look whether the last entry was missed, or 0. */
     gboolean is_short; /* The host has read again, and stopped short of its own head. */
 
-    guint64 tried_at; /* The ledger's position. */
+    guint64 tried_at; /* The replicated state's position. */
     guint tries;
     Rebuild *rebuild;
 };
@@ -52,12 +53,12 @@ static void ending_clear(void *ending)
 
 static void rebuild_free(Rebuild *rebuild)
 {
-    ledger_free(rebuild->ledger);
+    replicated_free(rebuild->replicated);
     g_array_unref(rebuild->endings);
     g_free(rebuild);
 }
 
-struct Skips *skips_new(LedgerMended mended)
+struct Skips *skips_new(ReplicatedStateMended mended)
 {
     struct Skips *skips = g_new(struct Skips, 1);
     *skips = (struct Skips){.mended = mended,
@@ -92,8 +93,8 @@ static void await_quiet(Engine *engine, gboolean is_short)
 
 void skips_on_taken(Engine *engine)
 {
-    const Ledger *ledger = engine->ledger;
-    append_recent(engine->skips->taken, &(Taken){ledger->last.position, ledger->count});
+    const ReplicatedState *replicated = engine->replicated;
+    append_recent(engine->skips->taken, &(Taken){replicated->last.position, replicated->count});
     await_quiet(engine, FALSE);
 }
 
@@ -111,7 +112,7 @@ void skips_on_decision(Engine *engine, const Claim *claim, ClaimState state)
 {
     if (engine->has_joined && !engine->is_reading_again)
         append_recent(engine->skips->decisions,
-                      &(Decision){engine->ledger->last.position, claim->position,
+                      &(Decision){engine->replicated->last.position, claim->position,
                                   claim->rules->version, state, FALSE});
 }
 
@@ -144,7 +145,7 @@ static void confirm(const Engine *engine, const Claim *claim, ClaimState state)
         Decision *decision = &g_array_index(skips->decisions, Decision, i);
         decision->is_confirmed |= decision->claim == claim->position && decision->state == state &&
                                   decision->rules_version == claim->rules->version &&
-                                  decision->position >= skips->rebuild->ledger->last.position;
+                                  decision->position >= skips->rebuild->replicated->last.position;
     }
 }
 
@@ -157,7 +158,7 @@ static void on_ended_again(void *context, const Claim *claim, ClaimState state, 
 {
     const Engine *engine = context;
     confirm(engine, claim, state);
-    if (g_tree_lookup(engine->ledger->claims, &claim->position) != NULL)
+    if (g_tree_lookup(engine->replicated->claims, &claim->position) != NULL)
         g_array_append_vals(engine->skips->rebuild->endings,
                             &(Ending){claim->position, state, image_ref(change)}, 1);
 }
@@ -166,32 +167,33 @@ static Rebuild *begin_rebuild(Engine *engine)
 {
     g_clear_pointer(&engine->skips->rebuild, rebuild_free);
     Rebuild *rebuild = g_new0(Rebuild, 1);
-    rebuild->ledger = ledger_new(
-        (LedgerListener){engine, .claim_granted = on_granted_again, .claim_ended = on_ended_again});
+    rebuild->replicated = replicated_new(
+        (StateListener){engine, .claim_granted = on_granted_again, .claim_ended = on_ended_again});
     rebuild->endings = g_array_new(FALSE, FALSE, sizeof(Ending));
     g_array_set_clear_func(rebuild->endings, ending_clear);
     return engine->skips->rebuild = rebuild;
 }
 
-/* If it has taken no entry since the one that it missed, the engine's ledger is still good. */
-static void read_again(Engine *engine, gboolean is_ledger_good)
+/* If it has taken no entry since the one that it missed, the engine's replicated state is still
+ * good. */
+static void read_again(Engine *engine, gboolean is_replicated_state_good)
 {
     struct Skips *skips = engine->skips;
-    guint64 position = engine->ledger->last.position;
+    guint64 position = engine->replicated->last.position;
     skips->tries = skips->tried_at == position ? skips->tries + 1 : 1;
     skips->tried_at = position;
     if (skips->tries > MAX_TRIES) {
         engine_halt(engine, MISSED ", and reading again has not brought it");
         return;
     }
-    site_log(&engine->site, SKEP_LOG_WARNING, "zone %s reads again: " MISSED,
-             engine->site.host.zone);
+    runtime_log(&engine->runtime, SKEP_LOG_WARNING, "zone %s reads again: " MISSED,
+                engine->runtime.host.zone);
     engine->is_reading_again = TRUE;
-    if (is_ledger_good) {
+    if (is_replicated_state_good) {
         engine_read_on(engine);
     } else {
         begin_rebuild(engine);
-        engine->site.host.read_from(engine->site.host.context, 1);
+        engine->runtime.host.read_from(engine->runtime.host.context, 1);
     }
 }
 
@@ -202,7 +204,7 @@ gboolean skips_admit(Engine *engine, const Entry *entry)
     const Taken *own = find_taken(skips, entry->read_position);
     gboolean has_counts = own != NULL && own->count != 0 && entry->read_count != 0;
     if (is_missed || (has_counts && own->count < entry->read_count)) {
-        read_again(engine, entry->read_position > engine->ledger->last.position);
+        read_again(engine, entry->read_position > engine->replicated->last.position);
         return FALSE;
     }
     if (!has_counts || engine_is_own_zone(engine, entry->zone))
@@ -227,23 +229,23 @@ static gboolean has_acted_wrongly_after(const struct Skips *skips, guint64 posit
 /* Whether those were all the changes that the engine had missed. */
 static gboolean pass_on_endings(Engine *engine, const Rebuild *rebuild)
 {
-    const Ledger *ledger = engine->ledger;
-    guint64 changes = ledger->changes;
+    const ReplicatedState *replicated = engine->replicated;
+    guint64 changes = replicated->changes;
     for (guint i = 0; i < rebuild->endings->len; i++) {
         const Ending *ending = &g_array_index(rebuild->endings, Ending, i);
         changes += ending->change != NULL ? 1 : 0;
-        ledger->listener.claim_ended(engine, g_tree_lookup(ledger->claims, &ending->claim),
-                                     ending->state, ending->change);
+        replicated->listener.claim_ended(engine, g_tree_lookup(replicated->claims, &ending->claim),
+                                         ending->state, ending->change);
     }
-    return changes == rebuild->ledger->changes;
+    return changes == rebuild->replicated->changes;
 }
 
 static void finish_rebuild(Engine *engine)
 {
     const struct Skips *skips = engine->skips;
     const Rebuild *rebuild = skips->rebuild;
-    guint64 count = rebuild->ledger->count;
-    guint64 expected = engine->ledger->count + (count != 0 ? rebuild->missed : 0);
+    guint64 count = rebuild->replicated->count;
+    guint64 expected = engine->replicated->count + (count != 0 ? rebuild->missed : 0);
     if (count < expected || (count == expected && rebuild->missed == 0)) {
         read_again(engine, FALSE);
         return;
@@ -255,15 +257,15 @@ static void finish_rebuild(Engine *engine)
         return;
     }
     gboolean is_whole = has_seen_all && pass_on_endings(engine, rebuild);
-    g_autoptr(GBytes) snapshot = ledger_snapshot(rebuild->ledger);
+    g_autoptr(GBytes) snapshot = ledger_snapshot(rebuild->replicated);
     skips->mended(engine, bytes_view(snapshot), is_whole);
 }
 
 static void rebuild_with(Engine *engine, guint64 position, skep_bytes entry)
 {
     Rebuild *rebuild = engine->skips->rebuild;
-    guint64 end = engine->ledger->last.position;
-    if (position > end || !ledger_take(rebuild->ledger, position, entry, NULL)) {
+    guint64 end = engine->replicated->last.position;
+    if (position > end || !replicated_take(rebuild->replicated, position, entry, NULL)) {
         read_again(engine, FALSE);
         return;
     }
@@ -277,12 +279,13 @@ gboolean skips_take_entry(Engine *engine, guint64 position, skep_bytes entry)
 {
     const Rebuild *rebuild = engine->skips->rebuild;
     if (rebuild != NULL) {
-        if (position > rebuild->ledger->last.position)
+        if (position > rebuild->replicated->last.position)
             rebuild_with(engine, position, entry);
         return TRUE;
     }
     engine->is_reading_again = FALSE;
-    if (engine->has_joined && position == engine->ledger->last.position && position < engine->head)
+    if (engine->has_joined && position == engine->replicated->last.position &&
+        position < engine->head)
         await_quiet(engine, TRUE);
     return FALSE;
 }
@@ -291,14 +294,14 @@ gboolean skips_take_snapshot(Engine *engine, skep_bytes snapshot)
 {
     if (engine->skips->rebuild == NULL)
         return FALSE;
-    Ledger *ledger = begin_rebuild(engine)->ledger;
-    guint64 end = engine->ledger->last.position;
-    if (!ledger_restore(ledger, snapshot, NULL) || ledger->last.position > end)
+    ReplicatedState *replicated = begin_rebuild(engine)->replicated;
+    guint64 end = engine->replicated->last.position;
+    if (!replicated_restore(replicated, snapshot, NULL) || replicated->last.position > end)
         return FALSE;
-    if (ledger->last.position == end)
+    if (replicated->last.position == end)
         finish_rebuild(engine);
     else
-        engine->site.host.read_from(engine->site.host.context, ledger->last.position);
+        engine->runtime.host.read_from(engine->runtime.host.context, replicated->last.position);
     return TRUE;
 }
 

@@ -5,21 +5,22 @@
  */
 #pragma once
 
-#include "engine/state.h"
+#include "engine/core.h"
 
-/* Puts the snapshot of the mended ledger in the engine's. Unless `is_whole`, changes may be lost.
+/* Puts the snapshot of the mended replicated state in the engine's. Unless `is_whole`, changes may
+ * be lost.
  */
-typedef void (*LedgerMended)(Engine *engine, skep_bytes snapshot, gboolean is_whole);
+typedef void (*ReplicatedStateMended)(Engine *engine, skep_bytes snapshot, gboolean is_whole);
 
-struct Skips *skips_new(LedgerMended mended);
+struct Skips *skips_new(ReplicatedStateMended mended);
 void skips_free(struct Skips *skips);
 
 /* FALSE if the entry shows that an earlier one was missed. Then it has begun to read again. */
 gboolean skips_admit(Engine *engine, const Entry *entry);
 void skips_on_taken(Engine *engine);
-/* The engine has another ledger. */
+/* The engine has another replicated state. */
 void skips_on_jump(Engine *engine);
-/* The ledger has granted a claim of this zone's, or has let any claim expire. */
+/* The replicated state has granted a claim of this zone's, or has let any claim expire. */
 void skips_on_decision(Engine *engine, const Claim *claim, ClaimState state);
 
 /* These two are TRUE if what was delivered served the reading again, and is not for the engine. */

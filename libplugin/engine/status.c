@@ -28,7 +28,7 @@ static const char *metastore_state(const Engine *engine)
     if (health_metastore_is_down(engine))
         return "unreachable";
     /* Without heartbeats no reading is on its way, and this tells only of the last call. */
-    return health_knows_metastore(engine) || engine->site.host.exchange_heartbeats == NULL
+    return health_knows_metastore(engine) || engine->runtime.host.exchange_heartbeats == NULL
                ? "reachable"
                : "unknown";
 }
@@ -70,35 +70,35 @@ static void copy_member(json_t *to, const json_t *from, const char *name)
         json_object_set(to, name, json_object_get(from, name));
 }
 
-static void add_liveness(json_t *zone, Hearing hearing)
+static void add_liveness(json_t *zone, Liveness liveness)
 {
     static const char *const WHY_UNKNOWN[] = {
-        [HEARING_NOT_YET] = "this zone has yet to hear from it",
-        [HEARING_CUT_OFF] = "this zone cannot exchange heartbeats through the order",
-        [HEARING_UNSUPPORTED] = "its host or this one has no heartbeats; upgrade Skep",
+        [LIVENESS_NOT_YET] = "this zone has yet to hear from it",
+        [LIVENESS_CUT_OFF] = "this zone cannot exchange heartbeats through the order",
+        [LIVENESS_UNSUPPORTED] = "its host or this one has no heartbeats; upgrade Skep",
     };
     static const char *const TOLD[] = {"state", "reason", "metastore", "waiting", "waitingChanges"};
-    const char *host = hearing.kind == HEARING_ALIVE    ? "alive"
-                       : hearing.kind == HEARING_SILENT ? "silent"
-                                                        : "unknown";
+    const char *host = liveness.kind == LIVENESS_ALIVE    ? "alive"
+                       : liveness.kind == LIVENESS_SILENT ? "silent"
+                                                          : "unknown";
     json_object_update_new(zone, json_pack("{s:s, s:s, s:s, s:b, s:s*}", "state",
-                                           hearing.kind == HEARING_SILENT ? "silent" : "unknown",
+                                           liveness.kind == LIVENESS_SILENT ? "silent" : "unknown",
                                            "host", host, "metastore", "unknown", "heartbeats",
-                                           hearing.kind != HEARING_UNSUPPORTED, "reason",
-                                           WHY_UNKNOWN[hearing.kind]));
-    if (hearing.kind == HEARING_SILENT)
-        member_set_u64(zone, "silentSeconds", hearing.silent_ms / 1000);
-    for (guint i = 0; hearing.kind == HEARING_ALIVE && i < G_N_ELEMENTS(TOLD); i++)
-        copy_member(zone, hearing.report, TOLD[i]);
+                                           liveness.kind != LIVENESS_UNSUPPORTED, "reason",
+                                           WHY_UNKNOWN[liveness.kind]));
+    if (liveness.kind == LIVENESS_SILENT)
+        member_set_u64(zone, "silentSeconds", liveness.silent_ms / 1000);
+    for (guint i = 0; liveness.kind == LIVENESS_ALIVE && i < G_N_ELEMENTS(TOLD); i++)
+        copy_member(zone, liveness.report, TOLD[i]);
 }
 
-static json_t *describe_proxies(const Member *member, Hearing hearing)
+static json_t *describe_proxies(const Member *member, Liveness liveness)
 {
     json_t *proxies = json_array();
     FOR_EACH_NODE (proxy, member->proxies) {
         const char *told =
-            member_text(json_object_get(hearing.report, "proxies"), g_tree_node_key(proxy));
-        const char *state = hearing.kind == HEARING_ALIVE && told != NULL ? told : "unknown";
+            member_text(json_object_get(liveness.report, "proxies"), g_tree_node_key(proxy));
+        const char *state = liveness.kind == LIVENESS_ALIVE && told != NULL ? told : "unknown";
         json_array_append_new(proxies, json_pack("{s:o, s:I, s:s}", "name",
                                                  json_text(g_tree_node_key(proxy)), "rulesVersion",
                                                  stored_version(proxy), "state", state));
@@ -107,30 +107,31 @@ static json_t *describe_proxies(const Member *member, Hearing hearing)
 }
 
 /* A count of applied changes hides one that is stuck while later ones flow. Its zone knows. */
-static guint64 lag_ms(const Engine *engine, const Member *member, Hearing hearing, gboolean is_own)
+static guint64 lag_ms(const Engine *engine, const Member *member, Liveness liveness,
+                      gboolean is_own)
 {
-    guint64 told_ms = member_u64(hearing.report, "lagMs");
+    guint64 told_ms = member_u64(liveness.report, "lagMs");
     return is_own ? told_ms : MAX(told_ms, lag_age_ms(engine, member->applied));
 }
 
 static json_t *describe_zone(const Engine *engine, const char *name, const Member *member,
-                             Hearing hearing)
+                             Liveness liveness)
 {
     gboolean is_own = engine_is_own_zone(engine, name);
-    guint64 changes = engine->ledger->changes;
+    guint64 changes = engine->replicated->changes;
     guint64 lag = is_own ? jobs_count_owed(engine) : changes - MIN(changes, member->applied);
     guint64 diverged = is_own ? findings_count_diverged(engine) : member->diverged;
     const char *tables = is_own ? findings_name_tables(engine) : member->diverged_tables;
     json_t *zone = json_pack(
         "{s:o, s:I, s:I, s:I, s:o*, s:o}", "name", json_text(name), "lag", (json_int_t)lag,
-        "lagSeconds", (json_int_t)(lag > 0 ? lag_ms(engine, member, hearing, is_own) / 1000 : 0),
+        "lagSeconds", (json_int_t)(lag > 0 ? lag_ms(engine, member, liveness, is_own) / 1000 : 0),
         "diverged", (json_int_t)diverged, "divergedTables",
         tables != NULL ? json_loads(tables, 0, NULL) : NULL, "proxies",
-        describe_proxies(member, hearing));
-    if (diverged > 0 && hearing.kind != HEARING_UNSUPPORTED)
-        copy_member(zone, hearing.report, "divergedObjects");
-    add_liveness(zone, hearing);
-    if (engine->site.host.exchange_heartbeats == NULL)
+        describe_proxies(member, liveness));
+    if (diverged > 0 && liveness.kind != LIVENESS_UNSUPPORTED)
+        copy_member(zone, liveness.report, "divergedObjects");
+    add_liveness(zone, liveness);
+    if (engine->runtime.host.exchange_heartbeats == NULL)
         json_object_set_new(zone, "heartbeats", json_false());
     return zone;
 }
@@ -139,33 +140,33 @@ static json_t *describe_zones(const Engine *engine, const json_t *status, gboole
 {
     g_autoptr(json_t) own = report_with(engine, status);
     json_t *zones = json_array();
-    FOR_EACH_NODE (node, engine->ledger->members) {
+    FOR_EACH_NODE (node, engine->replicated->members) {
         const char *name = g_tree_node_key(node);
         const Member *member = g_tree_node_value(node);
-        Hearing hearing = heartbeats_judge(engine, name, member);
+        Liveness liveness = heartbeats_judge(engine, name, member);
         if (engine_is_own_zone(engine, name))
-            hearing = (Hearing){HEARING_ALIVE, own, 0};
-        else if (is_cut_off && hearing.kind != HEARING_UNSUPPORTED)
-            hearing.kind = HEARING_CUT_OFF;
+            liveness = (Liveness){LIVENESS_ALIVE, own, 0};
+        else if (is_cut_off && liveness.kind != LIVENESS_UNSUPPORTED)
+            liveness.kind = LIVENESS_CUT_OFF;
         if (!member->evicted)
-            json_array_append_new(zones, describe_zone(engine, name, member, hearing));
+            json_array_append_new(zones, describe_zone(engine, name, member, liveness));
     }
     return zones;
 }
 
 json_t *status_describe(const Engine *engine, gboolean is_cut_off)
 {
-    const Ledger *ledger = engine->ledger;
+    const ReplicatedState *replicated = engine->replicated;
     json_t *status = json_pack(
-        "{s:s, s:s, s:I, s:I, s:I, s:I, s:i, s:s, s:I}", "zone", engine->site.host.zone, "state",
-        state_name(engine), "position", (json_int_t)ledger->last.position, "head",
-        (json_int_t)engine->head, "rulesVersion", (json_int_t)ledger->rules->version,
-        "activeRulesVersion", (json_int_t)ledger_active_rules_version(ledger), "openClaims",
-        g_tree_nnodes(ledger->claims), "metastore", metastore_state(engine), "lag",
+        "{s:s, s:s, s:I, s:I, s:I, s:I, s:i, s:s, s:I}", "zone", engine->runtime.host.zone, "state",
+        state_name(engine), "position", (json_int_t)replicated->last.position, "head",
+        (json_int_t)engine->head, "rulesVersion", (json_int_t)replicated->rules->version,
+        "activeRulesVersion", (json_int_t)replicated_active_rules_version(replicated), "openClaims",
+        g_tree_nnodes(replicated->claims), "metastore", metastore_state(engine), "lag",
         (json_int_t)jobs_count_owed(engine));
-    json_object_set_new(status, "changes", json_integer((json_int_t)ledger->changes));
-    json_object_set_new(status, "format", json_integer(ledger->rules->format));
-    g_autoptr(json_t) earlier = ledger_zones_before(ledger, ORDER_FORMAT);
+    json_object_set_new(status, "changes", json_integer((json_int_t)replicated->changes));
+    json_object_set_new(status, "format", json_integer(replicated->rules->format));
+    g_autoptr(json_t) earlier = replicated_zones_before(replicated, ORDER_FORMAT);
     if (json_array_size(earlier) > 0)
         json_object_set(status, "zonesToUpgrade", earlier);
     const char *reason = engine->halt_reason != NULL ? engine->halt_reason : engine->stale_reason;
@@ -180,14 +181,14 @@ json_t *status_describe(const Engine *engine, gboolean is_cut_off)
 json_t *status_describe_rules(const Engine *engine)
 {
     static const char *const LISTS[] = {DOCUMENT_HIVE_RULES, DOCUMENT_PATH_RULES};
-    json_t *document = json_deep_copy(engine->ledger->rules->document);
-    json_int_t active = (json_int_t)ledger_active_rules_version(engine->ledger);
+    json_t *document = json_deep_copy(engine->replicated->rules->document);
+    json_int_t active = (json_int_t)replicated_active_rules_version(engine->replicated);
     for (guint i = 0; i < G_N_ELEMENTS(LISTS); i++) {
         size_t index = 0;
         json_t *rule = NULL;
         json_array_foreach (json_object_get(document, LISTS[i]), index, rule) {
             const char *identity = member_text(rule, DOCUMENT_IDENTITY);
-            json_int_t version = member_integer(engine->ledger->rule_versions, identity);
+            json_int_t version = member_integer(engine->replicated->rule_versions, identity);
             json_object_set_new(rule, "active", json_boolean(version <= active));
         }
     }
@@ -197,7 +198,7 @@ json_t *status_describe_rules(const Engine *engine)
 json_t *status_proxies_before(const Engine *engine, guint64 rules_version)
 {
     json_t *names = json_array();
-    FOR_EACH_NODE (zone, engine->ledger->members) {
+    FOR_EACH_NODE (zone, engine->replicated->members) {
         FOR_EACH_NODE (proxy, ((const Member *)g_tree_node_value(zone))->proxies) {
             if (stored_version(proxy) >= (json_int_t)rules_version)
                 continue;

@@ -1,7 +1,7 @@
 /* Describes the zone and the order as JSON. */
 #pragma once
 
-#include "engine/state.h"
+#include "engine/core.h"
 
 /* `is_cut_off`: the host has just failed to reach the order. */
 json_t *status_describe(const Engine *engine, gboolean is_cut_off);

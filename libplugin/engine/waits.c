@@ -33,7 +33,7 @@ void waits_count_refusal(const Engine *engine, Job *job)
 {
     /* A read that times out may be waiting for a lock. */
     if (job->refusal == REFUSAL_SILENT &&
-        engine_now(engine) - job->began_ms >= engine->site.options.read_timeout_ms)
+        engine_now(engine) - job->began_ms >= engine->runtime.options.read_timeout_ms)
         job->refusal = REFUSAL_MAY_PASS;
     if (job->refusal == REFUSAL_MAY_PASS)
         job->work.faults++;
@@ -43,8 +43,8 @@ void waits_count_refusal(const Engine *engine, Job *job)
 
 static const Key *object_of(const Job *job)
 {
-    const Watch *before = job->work.progress.before;
-    GTreeNode *first = before != NULL ? g_tree_node_first(before->probe) : NULL;
+    const ExpectedState *before = job->work.progress.before;
+    GTreeNode *first = before != NULL ? g_tree_node_first(before->read_set) : NULL;
     return job->wait.object ?: (first != NULL ? g_tree_node_key(first) : NULL);
 }
 
@@ -62,7 +62,7 @@ char *waits_explain(const Engine *engine, const Job *job)
 {
     g_autofree char *name = name_of(job);
     return g_strdup_printf("a change to %s has waited for %" G_GUINT64_FORMAT " s in zone %s: %s",
-                           name, waited_ms(engine, job) / 1000, engine->site.host.zone,
+                           name, waited_ms(engine, job) / 1000, engine->runtime.host.zone,
                            job->wait.reason);
 }
 
@@ -86,16 +86,16 @@ static void begin(Engine *engine, Job *job)
         waits->reminder_ms = now + REMINDER_MS;
     g_queue_push_tail_link(&waits->jobs, &job->wait.link);
     g_autofree char *name = name_of(job);
-    site_log_write(
-        &engine->site, waits->jobs.length <= MAX_LOGGED ? SKEP_LOG_WARNING : SKEP_LOG_DEBUG,
+    runtime_log_write(
+        &engine->runtime, waits->jobs.length <= MAX_LOGGED ? SKEP_LOG_WARNING : SKEP_LOG_DEBUG,
         job->id, "a change to %s is waiting, and will be tried again: %s", name, job->wait.reason);
 }
 
 gboolean waits_take(Engine *engine, Job *job)
 {
     Wait *wait = &job->wait;
-    /* A visit is soon given up, and its task says why. */
-    if (job->kind == JOB_TAKE_OFFER || (job->refusal != REFUSAL_MAY_PASS && !job_is_waiting(job)))
+    /* A repair unit is soon given up, and its task says why. */
+    if (job->kind == JOB_RECONCILE || (job->refusal != REFUSAL_MAY_PASS && !job_is_waiting(job)))
         return FALSE;
     key_unref(wait->object);
     wait->object = key_ref(job->work.object);
@@ -146,7 +146,7 @@ void waits_release(Engine *engine, Job *job, GTree *jobs)
     g_queue_unlink(&jobs_waits(engine)->jobs, &job->wait.link);
     g_clear_pointer(&job->wait.reason, g_free);
     if (jobs_waits(engine)->jobs.length == 0)
-        site_log(&engine->site, SKEP_LOG_INFO, "no change is waiting any more");
+        runtime_log(&engine->runtime, SKEP_LOG_INFO, "no change is waiting any more");
 }
 
 /* So do the changes behind it, whose ids are below `before`. */
@@ -157,14 +157,14 @@ static void give_up(Engine *engine, Job *job, guint64 before, const char *why)
     job->wait.gives_up_before = before;
     job->wait.next_try_ms = engine_now(engine);
     g_autofree char *name = name_of(job);
-    site_log_write(&engine->site, SKEP_LOG_WARNING, job->id,
-                   "a change to %s gets its last try, since %s", name, why);
+    runtime_log_write(&engine->runtime, SKEP_LOG_WARNING, job->id,
+                      "a change to %s gets its last try, since %s", name, why);
 }
 
 static Change *open_change(const Engine *engine, const Work *work)
 {
     Change *change = change_unpack(work->change, NULL) ?: change_new();
-    change_narrow(change, engine->site.host.zone);
+    change_narrow(change, engine->runtime.host.zone);
     return change;
 }
 
@@ -214,23 +214,23 @@ static void yield_to_drop(Engine *engine, Job *job, const Job *later)
         give_up(engine, job, job->id, "what it makes has been dropped");
 }
 
-static gboolean is_repair(const Engine *engine, const Job *visit)
+static gboolean is_repair(const Engine *engine, const Job *unit)
 {
-    const Task *task = board_find(engine->ledger->board, visit->task_id);
+    const Task *task = registry_find(engine->replicated->registry, unit->task_id);
     return task != NULL && g_strcmp0(member_text(task->request, "type"), "check") != 0 &&
            !member_flag(task->request, "dryRun");
 }
 
-/* Whether `later` is a visit that is to be told that it is held up. */
+/* Whether `later` is a repair unit that is to be told that it is held up. */
 static gboolean weigh(Engine *engine, Job *job, Job *later)
 {
     if (later->kind == JOB_APPLY && later->displaces)
         yield_to_drop(engine, job, later);
-    if (later->kind == JOB_TAKE_OFFER && is_repair(engine, later)) {
+    if (later->kind == JOB_RECONCILE && is_repair(engine, later)) {
         give_up(engine, job, later->id, "a repair needs the object");
         return FALSE;
     }
-    gboolean is_news = (later->kind == JOB_OFFER || later->kind == JOB_TAKE_OFFER) &&
+    gboolean is_news = (later->kind == JOB_READ_REFERENCE || later->kind == JOB_RECONCILE) &&
                        !later->is_told && !later->has_run;
     later->is_told |= is_news;
     return is_news;
@@ -270,7 +270,7 @@ static gboolean is_past_grace(const Engine *engine, const Job *job)
 }
 
 /* Jobs with a name in common take turns in the order of their claims. */
-static void follow_queues(Engine *engine, GTree *jobs, GPtrArray *visits)
+static void follow_queues(Engine *engine, GTree *jobs, GPtrArray *units)
 {
     g_autoptr(GHashTable) alone = g_hash_table_new(g_str_hash, g_str_equal);
     g_autoptr(GHashTable) at_all = g_hash_table_new(g_str_hash, g_str_equal);
@@ -284,7 +284,7 @@ static void follow_queues(Engine *engine, GTree *jobs, GPtrArray *visits)
         if (ahead != NULL)
             hold_up(&queues, job->work.scope, ahead);
         if (job->behind != 0 && is_past_grace(engine, ahead) && weigh(engine, ahead, job))
-            g_ptr_array_add(visits, job);
+            g_ptr_array_add(units, job);
     }
 }
 
@@ -306,7 +306,7 @@ static void check_patience(Engine *engine)
 {
     for (const GList *link = jobs_waits(engine)->jobs.head; link != NULL; link = link->next) {
         Job *job = link->data;
-        if (job->wait.refused_ms >= engine->site.options.patience_ms)
+        if (job->wait.refused_ms >= engine->runtime.options.patience_ms)
             give_up(engine, job, G_MAXUINT64, "it has been refused for too long");
     }
 }
@@ -318,25 +318,25 @@ static void remind(Engine *engine)
         return;
     waits->reminder_ms = engine_now(engine) + REMINDER_MS;
     g_autofree char *longest = waits_explain(engine, waits->jobs.head->data);
-    site_log(&engine->site, SKEP_LOG_WARNING, "%s (changes that wait: %u)", longest,
-             waits->jobs.length);
+    runtime_log(&engine->runtime, SKEP_LOG_WARNING, "%s (changes that wait: %u)", longest,
+                waits->jobs.length);
 }
 
 GPtrArray *waits_review(Engine *engine, GTree *jobs)
 {
     struct Waits *waits = jobs_waits(engine);
-    GPtrArray *visits = g_ptr_array_new();
+    GPtrArray *units = g_ptr_array_new();
     if (waits->jobs.length == 0)
-        return visits;
+        return units;
     if (engine_now(engine) >= waits->review_ms) {
         waits->review_ms = engine_now(engine) + REVIEW_MS;
-        follow_queues(engine, jobs, visits);
+        follow_queues(engine, jobs, units);
         check_patience(engine);
         relieve_backlog(engine);
         remind(engine);
     }
     engine_wake_by(engine, waits->review_ms);
-    return visits;
+    return units;
 }
 
 void waits_describe(const Engine *engine, json_t *status)

@@ -23,8 +23,8 @@ gboolean waits_take(Engine *engine, Job *job);
 void waits_release(Engine *engine, Job *job, GTree *jobs);
 
 /*
- * Now and then sets each job's `behind`, and ends the waits that must not go on. Gives the visits
- * of checks and repairs that are newly found to be held up, borrowed.
+ * Now and then sets each job's `behind`, and ends the waits that must not go on. Gives the repair
+ * units of checks and repairs that are newly found to be held up, borrowed.
  */
 GPtrArray *waits_review(Engine *engine, GTree *jobs);
 /* Says what a job that waits is waiting for. */

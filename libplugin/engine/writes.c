@@ -8,7 +8,7 @@
 #include "engine/polls.h"
 #include "engine/reservations.h"
 #include "work/commit.h"
-#include "work/survey.h"
+#include "work/write_set.h"
 
 enum {
     BEHIND_WAIT_MS = 2000,  /* How long a zone that lags may keep a claim that others wait for. */
@@ -115,9 +115,9 @@ static void answer_error(Engine *engine, Write *write, skep_status status, Cause
 {
     if (status != SKEP_CONFLICT && (write->may_be_inherited || write->submission->first_try != 0))
         status = SKEP_UNKNOWN;
-    site_log_write(&engine->site, SKEP_LOG_WARNING, write->claim, "%s %s: %s",
-                   write->submission->request->message->method,
-                   status == SKEP_UNKNOWN ? "has an unknown outcome" : "failed", why);
+    runtime_log_write(&engine->runtime, SKEP_LOG_WARNING, write->claim, "%s %s: %s",
+                      write->submission->request->message->method,
+                      status == SKEP_UNKNOWN ? "has an unknown outcome" : "failed", why);
     g_autoptr(GString) text = g_string_new(why);
     if (write->claim != 0)
         g_string_append_printf(text, " (write %" G_GUINT64_FORMAT ")", write->claim);
@@ -150,11 +150,12 @@ static void enter(Engine *engine, Write *write, Phase phase, guint64 allowed_ms)
 static void claim(Engine *engine, Write *write)
 {
     const Submission *submission = write->submission;
-    Value *terms =
-        fields("vssub", scope_encode(write->scope), submission->session.user,
-               submission->request->message->method, (guint64)engine->site.options.claim_lease_ms,
-               request_displaces(submission->request));
-    Value *commit = commit_describe(submission, engine->ledger->rules, engine->site.host.zone);
+    Value *terms = fields("vssub", scope_encode(write->scope), submission->session.user,
+                          submission->request->message->method,
+                          (guint64)engine->runtime.options.claim_lease_ms,
+                          request_displaces(submission->request));
+    Value *commit =
+        commit_describe(submission, engine->replicated->rules, engine->runtime.host.zone);
     write->may_be_inherited |= commit != NULL;
     value_set(terms, CLAIM_COMMIT, commit);
     value_set(terms, CLAIM_QUESTION, polls_question(engine, submission->request));
@@ -162,7 +163,7 @@ static void claim(Engine *engine, Write *write)
         value_set_u64(terms, CLAIM_WRITE_ID, write->id);
     write->ticket = outbox_propose(engine, PROPOSAL_CLAIM, terms, NULL, NULL);
     g_tree_insert(engine->writes->by_ticket, number_new(write->ticket), write);
-    enter(engine, write, WRITE_CLAIMING, engine->site.options.order_timeout_ms);
+    enter(engine, write, WRITE_CLAIMING, engine->runtime.options.order_timeout_ms);
 }
 
 static void claim_again(Engine *engine, Write *write)
@@ -184,10 +185,10 @@ static GBytes *find_refusal(const Engine *engine, const Request *request, skep_s
     if (request->method->kind != SKEP_KIND_WRITE &&
         !(request->method->is_lookup && request->subjects->len > 0))
         return error_message(request->message, *status, "this call does not replicate");
-    if (route_request(request, engine->ledger->rules, engine->site.host.zone,
-                      engine->site.options.flags, &reason) == SKEP_ROUTE_REFUSE)
+    if (route_request(request, engine->replicated->rules, engine->runtime.host.zone,
+                      engine->runtime.options.flags, &reason) == SKEP_ROUTE_REFUSE)
         return reply_error(request->message, reason);
-    if (request->message->protocol != engine->site.host.connector->protocol)
+    if (request->message->protocol != engine->runtime.host.connector->protocol)
         return error_message(request->message, *status, "it is not in the metastore's protocol");
     *status = SKEP_UNAVAILABLE;
     const char *obstacle = standing_obstacle(engine);
@@ -244,7 +245,7 @@ void writes_submit(Engine *engine, const skep_session *session, skep_bytes bytes
                      .waiters =
                          g_array_append_vals(g_array_new(FALSE, FALSE, sizeof waiter), &waiter, 1),
                      .scope = request_scope(request),
-                     .deadline_ms = engine_now(engine) + engine->site.options.claim_wait_ms};
+                     .deadline_ms = engine_now(engine) + engine->runtime.options.claim_wait_ms};
     g_autoptr(GBytes) normal = request_normalize(request) ? message_encode(request->message) : NULL;
     write->submission = submission_new(g_steal_pointer(&request),
                                        normal != NULL ? bytes_view(normal) : bytes, session);
@@ -263,7 +264,7 @@ void writes_submit(Engine *engine, const skep_session *session, skep_bytes bytes
 
 void writes_on_claim_heard(Engine *engine, const Claim *claim)
 {
-    Write *write = claim->incarnation == engine->site.host.incarnation
+    Write *write = claim->incarnation == engine->runtime.host.incarnation
                        ? g_tree_lookup(engine->writes->by_ticket, &claim->ticket)
                        : NULL;
     if (write == NULL || write->phase != WRITE_CLAIMING)
@@ -279,7 +280,7 @@ static gboolean hides_a_commit(const Engine *engine, const Write *write, const C
     if (value_field(claim->terms, CLAIM_COMMIT) != NULL)
         return FALSE;
     g_autoptr(Value) commit =
-        commit_describe(write->submission, claim->rules, engine->site.host.zone);
+        commit_describe(write->submission, claim->rules, engine->runtime.host.zone);
     return commit != NULL;
 }
 
@@ -329,7 +330,7 @@ static void on_claim_lost(Engine *engine, Write *write)
 void writes_on_claim_ended(Engine *engine, const Claim *claim, ClaimState state, GBytes *change)
 {
     if (engine_is_own_zone(engine, claim->zone) &&
-        claim->incarnation != engine->site.host.incarnation)
+        claim->incarnation != engine->runtime.host.incarnation)
         outcomes_add(engine->writes->outcomes,
                      (Outcome){value_field_u64(claim->terms, CLAIM_WRITE_ID),
                                .claim = claim->position, .change = change});
@@ -356,11 +357,12 @@ static void note_sent(Engine *engine, const Work *work, gsize change_size)
     gboolean is_metastore_back = write->awaits_metastore && !work->is_unreachable;
     if (write->phase != WRITE_SENT || change_size > 0 || is_metastore_back)
         enter(engine, write, WRITE_SENT,
-              engine->site.options.order_timeout_ms * (1 + change_size / BYTES_PER_ORDER_TIMEOUT));
+              engine->runtime.options.order_timeout_ms *
+                  (1 + change_size / BYTES_PER_ORDER_TIMEOUT));
     g_bytes_unref(write->reply);
     write->reply = image_ref(work->reply);
     write->awaits_metastore = work->is_unreachable;
-    if (g_tree_lookup(engine->ledger->claims, &write->claim) == NULL)
+    if (g_tree_lookup(engine->replicated->claims, &write->claim) == NULL)
         on_claim_lost(engine, write);
 }
 
@@ -374,7 +376,7 @@ static gboolean yield_to_reservation(Engine *engine, const Work *work)
     guint64 now = engine_now(engine);
     if (write->yields_until_ms == 0)
         write->yields_until_ms =
-            now + MAX_LEASES_YIELDED * (guint64)engine->site.options.claim_lease_ms;
+            now + MAX_LEASES_YIELDED * (guint64)engine->runtime.options.claim_lease_ms;
     if (now >= write->yields_until_ms && reserved != RESERVED_BY_LOCK)
         return FALSE;
     if (now >= write->yields_until_ms + LOCK_WAIT_MS) {
@@ -384,7 +386,7 @@ static gboolean yield_to_reservation(Engine *engine, const Work *work)
     claims_end(engine, write->claim, NULL);
     g_tree_remove(engine->writes->by_claim, &write->claim);
     write->claim = 0;
-    write->deadline_ms = now + engine->site.options.claim_wait_ms;
+    write->deadline_ms = now + engine->runtime.options.claim_wait_ms;
     enter(engine, write, WRITE_YIELDING, reserved == RESERVED_BY_LOCK ? LOCK_POLL_MS : TICK_MS);
     return TRUE;
 }
@@ -444,7 +446,7 @@ static void check_queued(Engine *engine, Write *write, const Claim *held)
                           ? "this zone's metastore does not answer"
                       : now >= write->deadline_ms ? "this zone is still applying earlier changes"
                                                   : NULL;
-    if ((why == NULL && !(has_waited && turn_is_awaited(held->turn))) ||
+    if ((why == NULL && !(has_waited && lock_is_awaited(held->lock))) ||
         !jobs_cancel(engine, write->claim))
         return;
     if (why != NULL)
@@ -458,7 +460,7 @@ static void check_claiming(Engine *engine, Write *write)
 {
     if (engine_now(engine) < write->phase_deadline_ms)
         return;
-    if (engine->is_paused || engine->ledger->last.position < engine->head)
+    if (engine->is_paused || engine->replicated->last.position < engine->head)
         give_up(engine, write, TRANSIENT, "this zone is catching up with the others");
     else
         give_up(engine, write, LASTING, "the zones' order did not take its claim in time");
@@ -468,7 +470,8 @@ static void check_waiting(Engine *engine, Write *write, const Claim *held)
 {
     guint64 now = engine_now(engine);
     /* A claim is renewed well within its lease, so silence means that the order is away. */
-    guint64 silence = engine->site.options.claim_lease_ms + engine->site.options.order_timeout_ms;
+    guint64 silence =
+        engine->runtime.options.claim_lease_ms + engine->runtime.options.order_timeout_ms;
     if (now >= write->deadline_ms)
         give_up(engine, write, transient_if(engine->is_unreachable),
                 "other writes to the same objects did not finish in time");
@@ -500,7 +503,7 @@ static void check_yielding(Engine *engine, Write *write)
 
 static void check_deadlines(Engine *engine, Write *write)
 {
-    const Claim *held = g_tree_lookup(engine->ledger->claims, &write->claim);
+    const Claim *held = g_tree_lookup(engine->replicated->claims, &write->claim);
     if (write->phase == WRITE_CLAIMING)
         check_claiming(engine, write);
     else if (write->phase == WRITE_YIELDING)

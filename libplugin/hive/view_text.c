@@ -108,7 +108,7 @@ typedef struct {
     const GArray *tokens;
     const char *database;
     GHashTable *subqueries; /* The names that WITH gives. */
-    TableVisitor visit;
+    TableFn visit;
     gpointer data;
 } Query;
 
@@ -175,8 +175,8 @@ static void read_tables(const Query *query)
     }
 }
 
-static void read_query(const char *text, gboolean has_escapes, const char *database,
-                       TableVisitor visit, gpointer data)
+static void read_query(const char *text, gboolean has_escapes, const char *database, TableFn visit,
+                       gpointer data)
 {
     g_autoptr(GArray) tokens = tokenize(text, has_escapes);
     g_autoptr(GHashTable) subqueries = g_hash_table_new(g_str_hash, g_str_equal);
@@ -203,7 +203,7 @@ static json_t *read_trino_definition(const char *text)
     return json_loadb((const char *)decoded, size, 0, NULL);
 }
 
-void view_visit_tables(const Value *view, const char *database, TableVisitor visit, gpointer data)
+void view_for_each_table(const Value *view, const char *database, TableFn visit, gpointer data)
 {
     const char *original = value_field_text(view, TABLE_VIEW_ORIGINAL_TEXT) ?: "";
     const char *expanded = value_field_text(view, TABLE_VIEW_EXPANDED_TEXT) ?: "";

@@ -24,11 +24,11 @@ static const Renumbering RENUMBERINGS[] = {
 
 struct skep_interpreter {
     Capabilities capabilities; /* Of the metastore. */
-    guint64 lacks;             /* A bit for each stand_in_number. */
+    guint64 lacks;             /* A bit for each fallback_number. */
 
     /* Of the request that was last sent. */
     gboolean is_probe;
-    const StandIn *row;
+    const Fallback *row;
     gboolean has_newer_caller;
 };
 
@@ -51,7 +51,7 @@ gboolean request_needs_interpreter(skep_bytes start)
 {
     skep_bytes method;
     return header_find_method(start, &method) == SKEP_SCAN_DONE &&
-           (method_find(method)->kind == SKEP_KIND_WRITE || stand_in_number(method) >= 0 ||
+           (method_find(method)->kind == SKEP_KIND_WRITE || fallback_number(method) >= 0 ||
             find_renumbering(method) != NULL || may_name_default_catalog(start));
 }
 
@@ -89,7 +89,7 @@ static skep_move move_with(skep_move_kind kind, GBytes *message)
 
 static guint64 bit_of(skep_bytes method)
 {
-    int number = stand_in_number(method);
+    int number = fallback_number(method);
     return number >= 0 ? G_GUINT64_CONSTANT(1) << number : 0;
 }
 
@@ -149,14 +149,14 @@ static skep_move refuse(const Message *request, const char *demand)
 static skep_move plan(Interpreter *interpreter, Request *request, gboolean is_lacking)
 {
     Message *message = request->message;
-    const StandIn *row = interpreter->row = is_lacking ? stand_in_choose(message) : NULL;
+    const Fallback *row = interpreter->row = is_lacking ? fallback_choose(message) : NULL;
     if (row != NULL && row->other == NULL)
-        return move_with(SKEP_MOVE_ANSWER, stand_in_empty_reply(row, message));
+        return move_with(SKEP_MOVE_ANSWER, fallback_empty_reply(row, message));
     const char *demand = find_newer_demand(request);
     if (demand != NULL && lacks_catalogs(interpreter))
         return refuse(message, demand);
     if (row != NULL)
-        stand_in_rewrite(row, message);
+        fallback_rewrite(row, message);
 
     gboolean is_prefixed = has_any_default_prefix(message->body);
     interpreter->has_newer_caller =
@@ -242,7 +242,7 @@ static skep_move take_exception(Interpreter *interpreter, skep_bytes request, sk
     if (reply == NULL)
         return (skep_move){.kind = SKEP_MOVE_RELAY};
     guint64 bit = bit_of(bytes_of_text(reply->method));
-    if (!stand_in_is_needed(reply) || interpreter->row != NULL || (bit & ~interpreter->lacks) == 0)
+    if (!fallback_is_needed(reply) || interpreter->row != NULL || (bit & ~interpreter->lacks) == 0)
         return answer_with_exception(interpreter, reply);
     /* The metastore did nothing, so even a write can be sent again. */
     interpreter->lacks |= bit;
@@ -261,7 +261,7 @@ static skep_move take_argument(Interpreter *interpreter, skep_bytes request, ske
 {
     g_autoptr(Message) reply = message_decode(bytes, NULL);
     g_autoptr(Message) completed = message_decode(request, NULL);
-    stand_in_complete(g_steal_pointer(&interpreter->row), completed,
+    fallback_complete(g_steal_pointer(&interpreter->row), completed,
                       reply != NULL ? value_steal(reply->body, 0) : NULL);
     return move_with(SKEP_MOVE_SEND, message_encode(completed));
 }

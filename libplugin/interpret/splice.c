@@ -112,7 +112,7 @@ static skep_move relay_with(GByteArray *head, const Start *start, int stops)
                        .stops = stops};
 }
 
-skep_move splice_result(const StandIn *row, skep_bytes bytes)
+skep_move splice_result(const Fallback *row, skep_bytes bytes)
 {
     Start start;
     FirstField outer = {0};

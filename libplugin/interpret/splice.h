@@ -1,11 +1,11 @@
 /* Gives a result another method's name and form by changing only its ends, so that it streams. */
 #pragma once
 
-#include "interpret/stand_in.h"
+#include "interpret/fallback.h"
 
 typedef enum { REPLY_TOO_SHORT, REPLY_RESULT, REPLY_OTHER } ReplyKind;
 
 /* By the first bytes of a reply. */
 ReplyKind reply_kind(skep_bytes bytes);
 /* The move that relays a REPLY_RESULT as the row's own method gives it. */
-skep_move splice_result(const StandIn *row, skep_bytes bytes);
+skep_move splice_result(const Fallback *row, skep_bytes bytes);

@@ -336,12 +336,11 @@ typedef struct {
     const char *from_zone;
     const char *to_zone;
     const Place *model;
-} Course;
+} MappingPlan;
 
-static char *follow(const char *path, PathMapper map, const Course *course)
+static char *follow(const char *path, PathMapper map, const MappingPlan *plan)
 {
-    return course->rules->format < FORMAT_2 ? map(path, course)
-                                            : embedded_map_wrapped(path, map, course);
+    return plan->rules->format < FORMAT_2 ? map(path, plan) : embedded_map_wrapped(path, map, plan);
 }
 
 /* Such a path is best left as it was typed. Capitals are a spelling like any other. */
@@ -353,26 +352,26 @@ static gboolean has_usual_root(const Place *place, const char *path)
 
 static char *map_between_roots(const char *path, gconstpointer data)
 {
-    const Course *course = data;
-    const char *zone = course->to_zone;
-    g_auto(Place) place = course->from_zone == NULL
-                              ? place_of_neutral(course->rules, path)
-                              : place_in_zone(course->rules, course->from_zone, path);
+    const MappingPlan *plan = data;
+    const char *zone = plan->to_zone;
+    g_auto(Place) place = plan->from_zone == NULL
+                              ? place_of_neutral(plan->rules, path)
+                              : place_in_zone(plan->rules, plan->from_zone, path);
     if (place.rule == NULL)
         return NULL;
     if (zone == NULL && !roots_are_equal(place.rule))
         return g_strconcat(place.bare ? NEUTRAL_BARE : NEUTRAL_QUALIFIED, place.rule->identity,
                            place.rest, NULL);
-    if (zone == NULL && (course->rules->format < FORMAT_2 || has_usual_root(&place, path)))
+    if (zone == NULL && (plan->rules->format < FORMAT_2 || has_usual_root(&place, path)))
         return g_strdup(path);
-    const char *root = g_tree_lookup(place.rule->roots, zone ?: course->from_zone);
+    const char *root = g_tree_lookup(place.rule->roots, zone ?: plan->from_zone);
     return root != NULL ? place_under(&place, root) : NULL;
 }
 
 char *ruleset_map_path(const Ruleset *rules, const char *from_zone, const char *to_zone,
                        const char *path)
 {
-    return follow(path, map_between_roots, &(Course){rules, from_zone, to_zone, NULL});
+    return follow(path, map_between_roots, &(MappingPlan){rules, from_zone, to_zone, NULL});
 }
 
 char *ruleset_adopt_path(const Ruleset *rules, const char *zone, const char *path)
@@ -387,19 +386,19 @@ char *ruleset_adopt_path(const Ruleset *rules, const char *zone, const char *pat
 
 static char *map_to_model(const char *path, gconstpointer data)
 {
-    const Course *course = data;
-    const Place *model = course->model;
-    g_auto(Place) place = place_in_zone(course->rules, course->from_zone, path);
+    const MappingPlan *plan = data;
+    const Place *model = plan->model;
+    g_auto(Place) place = place_in_zone(plan->rules, plan->from_zone, path);
     if (place.rule == NULL || place.rule != model->rule || place.bare != model->bare ||
         g_strcmp0(place.other_root, model->other_root) == 0)
         return NULL;
     return place_under(&place,
-                       model->other_root ?: g_tree_lookup(place.rule->roots, course->from_zone));
+                       model->other_root ?: g_tree_lookup(place.rule->roots, plan->from_zone));
 }
 
 char *ruleset_spell_like(const Ruleset *rules, const char *zone, const char *path,
                          const char *model)
 {
     g_auto(Place) place = place_within(rules, zone, model);
-    return follow(path, map_to_model, &(Course){rules, zone, zone, &place}) ?: g_strdup(path);
+    return follow(path, map_to_model, &(MappingPlan){rules, zone, zone, &place}) ?: g_strdup(path);
 }

@@ -15,7 +15,7 @@ Metastore metastore_open(const skep_connector *connector, const skep_engine_opti
                        .write_timeout_ms = options->write_timeout_ms,
                        .batch_size = options->batch_size,
                        .partition_batch_size = options->batch_size,
-                       .tables = snapshot_new()};
+                       .tables = object_set_new()};
 }
 
 void metastore_close(Metastore *metastore)
@@ -131,7 +131,7 @@ gboolean metastore_read_if(Metastore *metastore, Capability capability, const ch
 
 static void note_failure(Metastore *metastore, GError *problem, GError **error)
 {
-    metastore->has_stray |= error_status(problem) == SKEP_UNKNOWN;
+    metastore->has_late_call |= error_status(problem) == SKEP_UNKNOWN;
     g_propagate_error(error, problem);
 }
 

@@ -20,9 +20,9 @@ typedef struct {
     Capabilities capabilities; /* Each task learns them anew, and so follows an upgrade. */
     /* Atomic, and shared by a zone's tasks: how many may still assume CAN_TRANSLATE. Or NULL. */
     gint *translation_credit;
-    gboolean has_stray; /* A write got no answer, and may still land. */
-    guint unanswered;   /* A hash of the last call if it got no answer, else 0. */
-    GTree *touched;     /* A Probe that gets all that read_probe reads, or NULL. */
+    gboolean has_late_call; /* A write got no answer, and may still land. */
+    guint unanswered;       /* A hash of the last call if it got no answer, else 0. */
+    GTree *touched;         /* A Read set that gets all that read_objects reads, or NULL. */
 } Metastore;
 
 Metastore metastore_open(const skep_connector *connector, const skep_engine_options *options);

@@ -14,8 +14,9 @@ static void add_detail(const Owner *owner, skep_object_kind kind, const char *pa
                        const char *name, Value *object)
 {
     if (name != NULL)
-        snapshot_add(owner->snapshot,
-                     (Key){kind, owner->key->database, owner->key->table, partition, name}, object);
+        object_set_add(owner->objects,
+                       (Key){kind, owner->key->database, owner->key->table, partition, name},
+                       object);
 }
 
 Value *batch_of_names(const GPtrArray *names, guint start, guint size)
@@ -263,7 +264,7 @@ static void add_grant(const Owner *owner, Value *grant)
                   value_field_text(object, REFERENCE_DATABASE),
                   value_field_text(object, REFERENCE_TABLE), partition, NULL};
     if (holder.database == NULL || (value_count(values) > 0 && partition == NULL) ||
-        !key_contains(owner->key, &holder) || g_tree_lookup(owner->snapshot, &holder) == NULL)
+        !key_contains(owner->key, &holder) || g_tree_lookup(owner->objects, &holder) == NULL)
         return;
     g_autofree char *terms = grant_terms(grant);
     add_detail(owner, SKEP_OBJECT_GRANT, partition, terms, grant);

@@ -3,10 +3,10 @@
 
 #include "metastore/client.h"
 
-/* A table that exists, or a database, and the snapshot that its details go into. */
+/* A table that exists, or a database, and the object set that its details go into. */
 typedef struct {
     Metastore *metastore;
-    Snapshot *snapshot;
+    ObjectSet *objects;
     const Key *key;
     const Value *table;    /* NULL for a database. */
     GPtrArray *partitions; /* The names of the chosen partitions that exist. */

@@ -17,15 +17,16 @@ static void add_partition(const Owner *owner, Value *partition)
                                      value_field(partition, PARTITION_VALUES));
     if (name == NULL)
         return;
-    snapshot_add(owner->snapshot,
-                 (Key){SKEP_OBJECT_PARTITION, owner->key->database, owner->key->table, name, NULL},
-                 partition);
+    object_set_add(
+        owner->objects,
+        (Key){SKEP_OBJECT_PARTITION, owner->key->database, owner->key->table, name, NULL},
+        partition);
     g_ptr_array_add(owner->partitions, name);
 }
 
 static GPtrArray *choose_partitions(const Owner *owner, const Selector *selector, GError **error)
 {
-    if ((selector->facets & FACET_ALL_PARTITIONS) == 0) {
+    if ((selector->parts & PART_ALL_PARTITIONS) == 0) {
         GPtrArray *names = g_ptr_array_new();
         FOR_EACH_NODE (node, selector->partitions)
             g_ptr_array_add(names, g_tree_node_key(node));
@@ -158,7 +159,7 @@ static gboolean read_halves(const Owner *owner, const GPtrArray *names, GError *
     g_autoptr(GPtrArray) second = slice(names, first->len, names->len);
     Half half = {*owner, *owner->metastore, .names = second};
     half.owner.metastore = &half.metastore;
-    g_autoptr(Snapshot) found = half.owner.snapshot = snapshot_new();
+    g_autoptr(ObjectSet) found = half.owner.objects = object_set_new();
     half.owner.partitions = g_ptr_array_new();
     GThread *thread = g_thread_try_new("partitions", read_half, &half, NULL);
     gboolean is_read = read_batches(owner, first, NULL, error);
@@ -170,7 +171,8 @@ static gboolean read_halves(const Owner *owner, const GPtrArray *names, GError *
 
     g_ptr_array_extend_and_steal(owner->partitions, half.owner.partitions);
     FOR_EACH_NODE (node, found)
-        snapshot_put(owner->snapshot, *(const Key *)g_tree_node_key(node), g_tree_node_value(node));
+        object_set_put(owner->objects, *(const Key *)g_tree_node_key(node),
+                       g_tree_node_value(node));
     if (is_read)
         owner->metastore->unanswered = half.metastore.unanswered;
     if (half.error != NULL)
@@ -185,7 +187,7 @@ gboolean read_partitions(const Owner *owner, const Selector *selector, GError **
     g_autoptr(GPtrArray) names = choose_partitions(owner, selector, error);
     if (names == NULL)
         return FALSE;
-    if ((selector->facets & FACET_ALL_PARTITIONS) == 0 && names->len <= MAX_PARTITIONS_READ_SINGLY)
+    if ((selector->parts & PART_ALL_PARTITIONS) == 0 && names->len <= MAX_PARTITIONS_READ_SINGLY)
         return read_few(owner, names, error);
     gboolean splits =
         names->len > owner->metastore->batch_size && takes_any_thread(owner->metastore->connector);

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "metastore/details.h"
-#include "metastore/probe.h"
+#include "metastore/read_set.h"
 
-/* Adds them to the owner's snapshot, and their names to its `partitions`. */
+/* Adds them to the owner's object set, and their names to its `partitions`. */
 gboolean read_partitions(const Owner *owner, const Selector *selector, GError **error);

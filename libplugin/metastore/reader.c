@@ -122,32 +122,32 @@ gboolean read_object(Metastore *metastore, Key key, Value **object, GError **err
 static gboolean read_table_details(Owner owner, const Selector *selector, GError **error)
 {
     static const struct {
-        guint facet;
+        guint part;
         gboolean (*read)(const Owner *owner, GError **error);
     } DETAILS[] = {
-        {FACET_INDEXES, read_indexes},
-        {FACET_CONSTRAINTS, read_constraints},
-        {FACET_STATISTICS, read_table_statistics},
-        {FACET_PARTITION_STATISTICS, read_partition_statistics},
-        {FACET_GRANTS, read_grants},
-        {FACET_COLUMN_GRANTS, read_column_grants},
+        {PART_INDEXES, read_indexes},
+        {PART_CONSTRAINTS, read_constraints},
+        {PART_STATISTICS, read_table_statistics},
+        {PART_PARTITION_STATISTICS, read_partition_statistics},
+        {PART_GRANTS, read_grants},
+        {PART_COLUMN_GRANTS, read_column_grants},
     };
-    if (selector->facets == 0 && g_tree_nnodes(selector->partitions) == 0)
+    if (selector->parts == 0 && g_tree_nnodes(selector->partitions) == 0)
         return TRUE;
-    g_autoptr(Value) table = snapshot_open(owner.snapshot, *owner.key);
+    g_autoptr(Value) table = object_set_open(owner.objects, *owner.key);
     g_autoptr(GPtrArray) partitions = g_ptr_array_new_with_free_func(g_free);
     owner.table = table;
     owner.partitions = partitions;
     if (!read_partitions(&owner, selector, error))
         return FALSE;
     for (guint i = 0; i < G_N_ELEMENTS(DETAILS); i++) {
-        if ((selector->facets & DETAILS[i].facet) != 0 && !DETAILS[i].read(&owner, error))
+        if ((selector->parts & DETAILS[i].part) != 0 && !DETAILS[i].read(&owner, error))
             return FALSE;
     }
     return TRUE;
 }
 
-static gboolean read_into(Owner owner, Probe *probe, GError **error);
+static gboolean read_into(Owner owner, ReadSet *read_set, GError **error);
 
 static gboolean read_contents(const Owner *owner, GError **error)
 {
@@ -159,12 +159,13 @@ static gboolean read_contents(const Owner *owner, GError **error)
         !metastore_read(owner->metastore, "get_functions", fields("ss", database, "*"), 0,
                         &functions, error))
         return FALSE;
-    g_autoptr(Probe) contents = probe_new();
+    g_autoptr(ReadSet) contents = read_set_new();
     FOR_EACH_VALUE (name, tables)
-        probe_select(contents, (Key){SKEP_OBJECT_TABLE, database, .table = value_text(name)},
-                     FACETS_OF_TABLE);
+        read_set_select(contents, (Key){SKEP_OBJECT_TABLE, database, .table = value_text(name)},
+                        PARTS_OF_TABLE);
     FOR_EACH_VALUE (name, functions)
-        probe_select(contents, (Key){SKEP_OBJECT_FUNCTION, database, .name = value_text(name)}, 0);
+        read_set_select(contents, (Key){SKEP_OBJECT_FUNCTION, database, .name = value_text(name)},
+                        0);
     return read_into(*owner, contents, error);
 }
 
@@ -175,23 +176,22 @@ static gboolean read_selected(const Owner *owner, const Selector *selector, GErr
         return FALSE;
     if (image == NULL)
         return TRUE;
-    snapshot_put(owner->snapshot, *owner->key, image);
+    object_set_put(owner->objects, *owner->key, image);
     if (owner->key->kind == SKEP_OBJECT_TABLE)
         return read_table_details(*owner, selector, error);
     if (owner->key->kind != SKEP_OBJECT_DATABASE)
         return TRUE;
-    return ((selector->facets & (FACET_GRANTS | FACET_CONTENTS)) == 0 ||
-            read_grants(owner, error)) &&
-           ((selector->facets & (FACET_ROUTINES | FACET_CONTENTS)) == 0 ||
+    return ((selector->parts & (PART_GRANTS | PART_CONTENTS)) == 0 || read_grants(owner, error)) &&
+           ((selector->parts & (PART_ROUTINES | PART_CONTENTS)) == 0 ||
             read_routines(owner, error)) &&
-           ((selector->facets & FACET_CONTENTS) == 0 || read_contents(owner, error));
+           ((selector->parts & PART_CONTENTS) == 0 || read_contents(owner, error));
 }
 
-static gboolean read_into(Owner owner, Probe *probe, GError **error)
+static gboolean read_into(Owner owner, ReadSet *read_set, GError **error)
 {
     if (owner.metastore->touched != NULL)
-        probe_add_all(owner.metastore->touched, probe);
-    FOR_EACH_NODE (node, probe) {
+        read_set_add_all(owner.metastore->touched, read_set);
+    FOR_EACH_NODE (node, read_set) {
         owner.key = g_tree_node_key(node);
         if (!read_selected(&owner, g_tree_node_value(node), error))
             return FALSE;
@@ -199,29 +199,30 @@ static gboolean read_into(Owner owner, Probe *probe, GError **error)
     return TRUE;
 }
 
-static Snapshot *read_anew(Owner owner, Probe *probe, GError **error)
+static ObjectSet *read_anew(Owner owner, ReadSet *read_set, GError **error)
 {
-    g_autoptr(Snapshot) snapshot = owner.snapshot = snapshot_new();
-    return read_into(owner, probe, error) ? g_steal_pointer(&snapshot) : NULL;
+    g_autoptr(ObjectSet) objects = owner.objects = object_set_new();
+    return read_into(owner, read_set, error) ? g_steal_pointer(&objects) : NULL;
 }
 
-Snapshot *read_probe(Metastore *metastore, Probe *probe, GError **error)
+ObjectSet *read_objects(Metastore *metastore, ReadSet *read_set, GError **error)
 {
-    return read_anew((Owner){.metastore = metastore}, probe, error);
+    return read_anew((Owner){.metastore = metastore}, read_set, error);
 }
 
-Snapshot *read_probe_before_adding(Metastore *metastore, Probe *probe, GError **error)
+ObjectSet *read_objects_before_adding(Metastore *metastore, ReadSet *read_set, GError **error)
 {
-    return read_anew((Owner){.metastore = metastore, .expects_no_partitions = TRUE}, probe, error);
+    return read_anew((Owner){.metastore = metastore, .expects_no_partitions = TRUE}, read_set,
+                     error);
 }
 
-Snapshot *read_probe_steadily(Metastore *metastore, Probe *probe, GError **error)
+ObjectSet *read_objects_steadily(Metastore *metastore, ReadSet *read_set, GError **error)
 {
-    g_autoptr(Snapshot) earlier = NULL;
+    g_autoptr(ObjectSet) earlier = NULL;
     for (int i = 0; i < MAX_READINGS; i++) {
         metastore_forget(metastore);
-        Snapshot *reading = read_probe(metastore, probe, error);
-        if (reading == NULL || (earlier != NULL && snapshot_identical(earlier, reading)))
+        ObjectSet *reading = read_objects(metastore, read_set, error);
+        if (reading == NULL || (earlier != NULL && object_set_identical(earlier, reading)))
             return reading;
         g_clear_pointer(&earlier, g_tree_unref);
         earlier = reading;

@@ -1,14 +1,14 @@
-/* Reads objects into snapshots. A call that fails is an error, never an absent object. */
+/* Reads objects into object sets. A call that fails is an error, never an absent object. */
 #pragma once
 
-#include "metastore/inquiry.h"
-#include "metastore/probe.h"
+#include "metastore/detection.h"
+#include "metastore/read_set.h"
 
-Snapshot *read_probe(Metastore *metastore, Probe *probe, GError **error);
+ObjectSet *read_objects(Metastore *metastore, ReadSet *read_set, GError **error);
 /* The same, but quicker if the partitions are absent, and slower if not. */
-Snapshot *read_probe_before_adding(Metastore *metastore, Probe *probe, GError **error);
-/* Reads until two readings agree, for when a stray call may land in the middle of one. */
-Snapshot *read_probe_steadily(Metastore *metastore, Probe *probe, GError **error);
+ObjectSet *read_objects_before_adding(Metastore *metastore, ReadSet *read_set, GError **error);
+/* Reads until two readings agree, for when a late call may land in the middle of one. */
+ObjectSet *read_objects_steadily(Metastore *metastore, ReadSet *read_set, GError **error);
 
 /* One database, function or table, without its names. `*object` is NULL if it is absent. */
 gboolean read_object(Metastore *metastore, Key key, Value **object, GError **error);

@@ -24,7 +24,7 @@ typedef struct {
 static void add_object(Digest *digest, const Key *key, GBytes *image)
 {
     const Work *work = digest->review->work;
-    const char *zone = work->site->host.zone;
+    const char *zone = work->runtime->host.zone;
     gboolean has_files = key->kind == SKEP_OBJECT_TABLE || key->kind == SKEP_OBJECT_PARTITION;
     g_autoptr(Value) object =
         digest->deletes_files && has_files ? image_outline(key->kind, image) : NULL;
@@ -37,9 +37,10 @@ static void add_object(Digest *digest, const Key *key, GBytes *image)
         XXH3_64bits_withSeed(content.data, content.size, XXH3_64bits(name, strlen(name)));
 }
 
-static Snapshot *add_all_of_kind(Digest *digest, Probe *probe, skep_object_kind kind)
+static ObjectSet *add_all_of_kind(Digest *digest, ReadSet *read_set, skep_object_kind kind)
 {
-    Snapshot *reading = read_probe(digest->review->metastore, probe, &digest->review->work->error);
+    ObjectSet *reading =
+        read_objects(digest->review->metastore, read_set, &digest->review->work->error);
     if (reading == NULL)
         return NULL;
     FOR_EACH_NODE (node, reading) {
@@ -54,11 +55,11 @@ static gboolean add_partitions(Digest *digest, const Key *table)
     Metastore *metastore = digest->review->metastore;
     g_autoptr(Names) names = list_partitions(metastore, table, &digest->review->work->error);
     for (guint next = 0; names != NULL && next < names->len;) {
-        g_autoptr(Probe) probe = probe_new();
-        Selector *selector = probe_select(probe, *table, 0);
+        g_autoptr(ReadSet) read_set = read_set_new();
+        Selector *selector = read_set_select(read_set, *table, 0);
         for (guint room = metastore->batch_size; room > 0 && next < names->len; room--)
             selector_add_partition(selector, names->pdata[next++]);
-        g_autoptr(Snapshot) batch = add_all_of_kind(digest, probe, SKEP_OBJECT_PARTITION);
+        g_autoptr(ObjectSet) batch = add_all_of_kind(digest, read_set, SKEP_OBJECT_PARTITION);
         if (batch == NULL)
             return FALSE;
     }
@@ -74,17 +75,17 @@ static gboolean add_index_table(Digest *digest, const Key *key, GBytes *image)
     if (!index_table_name(index, key->database, &database, &name))
         return TRUE;
     Key table = {SKEP_OBJECT_TABLE, database, .table = name};
-    g_autoptr(Probe) probe = probe_new();
-    probe_select(probe, table, 0);
-    g_autoptr(Snapshot) reading = add_all_of_kind(digest, probe, SKEP_OBJECT_TABLE);
+    g_autoptr(ReadSet) read_set = read_set_new();
+    read_set_select(read_set, table, 0);
+    g_autoptr(ObjectSet) reading = add_all_of_kind(digest, read_set, SKEP_OBJECT_TABLE);
     return reading != NULL && add_partitions(digest, &table);
 }
 
 static gboolean add_indexes(Digest *digest, const Key *table)
 {
-    g_autoptr(Probe) probe = probe_new();
-    probe_select(probe, *table, FACET_INDEXES);
-    g_autoptr(Snapshot) reading = add_all_of_kind(digest, probe, SKEP_OBJECT_INDEX);
+    g_autoptr(ReadSet) read_set = read_set_new();
+    read_set_select(read_set, *table, PART_INDEXES);
+    g_autoptr(ObjectSet) reading = add_all_of_kind(digest, read_set, SKEP_OBJECT_INDEX);
     if (reading == NULL)
         return FALSE;
     FOR_EACH_NODE (node, reading) {
@@ -111,15 +112,15 @@ static char *take_fingerprint(const Review *review, const Step *step)
 
 static gboolean review_removal(const Review *review, const Step *step)
 {
-    const Visit *visit = review->visit;
+    const RepairUnit *unit = review->unit;
     g_autofree char *fingerprint = take_fingerprint(review, step);
     if (fingerprint == NULL)
         return FALSE;
-    if (visit->approved == NULL || g_hash_table_contains(visit->approved, fingerprint))
+    if (unit->approved == NULL || g_hash_table_contains(unit->approved, fingerprint))
         marks_add(review->fingerprints, step->before.key, fingerprint);
     else
         marks_add(review->spared, step->before.key,
-                  (visit->flags & VISIT_PLAN_IS_PARTIAL) != 0 ? PLAN_IS_PARTIAL : NOT_PLANNED);
+                  (unit->flags & UNIT_PLAN_IS_PARTIAL) != 0 ? PLAN_IS_PARTIAL : NOT_PLANNED);
     return TRUE;
 }
 
@@ -139,8 +140,8 @@ static gboolean review_database(const Review *review, const Key *key)
 
 gboolean review_removals_in(const Review *review, const Change *plan)
 {
-    const Visit *visit = review->visit;
-    if (visit->approved == NULL && visit->purpose != VISIT_DRY_RUN)
+    const RepairUnit *unit = review->unit;
+    if (unit->approved == NULL && unit->purpose != UNIT_DRY_RUN)
         return TRUE;
     FOR_EACH (const Step, step, plan) {
         /* What a table or partition holds shares its fate. */
@@ -148,7 +149,7 @@ gboolean review_removals_in(const Review *review, const Change *plan)
             !marks_have_holder(review->spared, step->before.key) && !review_removal(review, step))
             return FALSE;
     }
-    return visit->wave != WAVE_EMPTY_DATABASES || visit->key->kind != SKEP_OBJECT_DATABASE ||
-           g_tree_lookup(review->fingerprints, visit->key) == NULL ||
-           review_database(review, visit->key);
+    return unit->phase != PHASE_EMPTY_DATABASES || unit->key->kind != SKEP_OBJECT_DATABASE ||
+           g_tree_lookup(review->fingerprints, unit->key) == NULL ||
+           review_database(review, unit->key);
 }

@@ -5,7 +5,7 @@
  */
 #pragma once
 
-#include "repair/visit.h"
+#include "repair/unit.h"
 #include "work/work.h"
 
 /* In a plan's row, as 16 hexadecimal digits. */
@@ -14,12 +14,12 @@
 typedef struct {
     Work *work; /* Gets any error. */
     Metastore *metastore;
-    const Visit *visit;
-    Snapshot *local; /* As this zone has the visit's objects. */
+    const RepairUnit *unit;
+    ObjectSet *local; /* As this zone has the repair unit's objects. */
     GTree *
         fingerprints; /* Marks: gets that of each removal that is approved, or needs no approval. */
     GTree *spared;    /* Marks: gets why each of the others stays. */
 } Review;
 
-/* `plan` has the steps of every wave, and says which delete files. */
+/* `plan` has the steps of every phase, and says which delete files. */
 gboolean review_removals_in(const Review *review, const Change *plan);

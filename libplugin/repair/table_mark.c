@@ -4,42 +4,42 @@
 #include "hive/ids.h"
 #include "match/zones.h"
 
-gboolean table_mark_covers_partitions(const Visit *visit, const Key *key, Snapshot *truth)
+gboolean table_mark_covers_partitions(const RepairUnit *unit, const Key *key, ObjectSet *truth)
 {
-    g_autoptr(Value) table = key->kind == SKEP_OBJECT_TABLE && key_equal(key, visit->key)
-                                 ? snapshot_open(truth, *key)
+    g_autoptr(Value) table = key->kind == SKEP_OBJECT_TABLE && key_equal(key, unit->key)
+                                 ? object_set_open(truth, *key)
                                  : NULL;
     return value_count(value_field(table, TABLE_PARTITION_KEYS)) > 0;
 }
 
-static char *pending_reason(const Visit *visit)
+static char *pending_reason(const RepairUnit *unit)
 {
     return g_strdup_printf(MARK_PARTITIONS_PENDING "%" G_GUINT64_FORMAT
                                                    " has repaired only the table; if that task "
                                                    "has ended, repair it again",
-                           visit->task);
+                           unit->task);
 }
 
-gboolean table_mark_is_pending(GTree *marks, const Visit *visit)
+gboolean table_mark_is_pending(GTree *marks, const RepairUnit *unit)
 {
-    Key table = key_of_table(visit->key);
-    g_autofree char *reason = pending_reason(visit);
+    Key table = key_of_table(unit->key);
+    g_autofree char *reason = pending_reason(unit);
     return table.table != NULL && g_strcmp0(g_tree_lookup(marks, &table), reason) == 0;
 }
 
-gboolean table_mark_advance(GTree *marks, const Visit *visit, const char *zone)
+gboolean table_mark_advance(GTree *marks, const RepairUnit *unit, const char *zone)
 {
-    if ((visit->flags & VISIT_PARTITIONS_FOLLOW) == 0)
+    if ((unit->flags & UNIT_PARTITIONS_FOLLOW) == 0)
         return FALSE;
     /* A truth zone that reads only format 1 does not come back to the table. */
-    if (visit->task == 0)
-        return g_tree_remove(marks, visit->key);
-    if (table_mark_is_pending(marks, visit))
-        return visit->mended != NULL && zones_include(visit->mended, zone) &&
-               g_tree_remove(marks, visit->key);
+    if (unit->task == 0)
+        return g_tree_remove(marks, unit->key);
+    if (table_mark_is_pending(marks, unit))
+        return unit->mended != NULL && zones_include(unit->mended, zone) &&
+               g_tree_remove(marks, unit->key);
     /* A later task has taken the mark over. */
-    if (visit->mended != NULL && mark_lets_changes_in(g_tree_lookup(marks, visit->key)))
+    if (unit->mended != NULL && mark_lets_changes_in(g_tree_lookup(marks, unit->key)))
         return FALSE;
-    g_tree_insert(marks, key_ref(visit->key), pending_reason(visit));
+    g_tree_insert(marks, key_ref(unit->key), pending_reason(unit));
     return TRUE;
 }

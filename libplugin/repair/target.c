@@ -12,7 +12,7 @@
 #include "hive/table.h"
 #include "match/zones.h"
 #include "metastore/reader.h"
-#include "notify/notices.h"
+#include "notify/event_batch.h"
 #include "repair/approval.h"
 #include "repair/table_mark.h"
 #include "wire/pack.h"
@@ -26,14 +26,14 @@
 typedef struct {
     Work *work;
     Metastore *metastore;
-    Visit *visit;
+    RepairUnit *unit;
     GTree *withheld;
-    /* What the visit is about and the rules give to both zones, with neutral paths. */
-    Snapshot *truth;
-    Snapshot *found;
-    Snapshot *local; /* All that the probe reads, as this zone has it. */
-    Snapshot *shared;
-    Snapshot *offered; /* All that the probe reads, as the truth zone has it. */
+    /* What the repair unit is about and the rules give to both zones, with neutral paths. */
+    ObjectSet *truth;
+    ObjectSet *found;
+    ObjectSet *local; /* All that the read set reads, as this zone has it. */
+    ObjectSet *shared;
+    ObjectSet *reference; /* All that the read set reads, as the truth zone has it. */
     Capabilities truth_capabilities;
     Value *truth_gaps;
     json_t *unheld; /* What one of the two zones cannot hold, and is not compared. */
@@ -41,46 +41,47 @@ typedef struct {
     GTree *failures;     /* Marks. */
     GTree *spared;       /* As in a Review, */
     GTree *fingerprints; /* and so are these. */
-    Wave later_wave;
+    RepairPhase later_phase;
     gboolean has_changed;
 } Reception;
 
 static void reception_clear(Reception *reception)
 {
-    visit_free(reception->visit);
+    repair_unit_free(reception->unit);
     json_decref(reception->unheld);
     value_free(reception->truth_gaps);
-    GTree *trees[] = {reception->withheld, reception->truth,  reception->found,
-                      reception->local,    reception->shared, reception->failures,
-                      reception->offered,  reception->spared, reception->fingerprints};
+    GTree *trees[] = {reception->withheld,  reception->truth,  reception->found,
+                      reception->local,     reception->shared, reception->failures,
+                      reception->reference, reception->spared, reception->fingerprints};
     for (guint i = 0; i < G_N_ELEMENTS(trees); i++)
         g_clear_pointer(&trees[i], g_tree_unref);
 }
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Reception, reception_clear)
 
-static gboolean open_offer(Reception *reception)
+static gboolean open_reference(Reception *reception)
 {
     Work *work = reception->work;
-    g_autoptr(Value) offer = unpack(bytes_view(work->change), &work->error);
-    if (offer == NULL)
+    g_autoptr(Value) reference = unpack(bytes_view(work->change), &work->error);
+    if (reference == NULL)
         return FALSE;
-    reception->visit = visit_decode(value_field(offer, OFFER_VISIT));
-    g_autoptr(GBytes) packed = value_dup_bytes(value_field(offer, OFFER_OBJECTS));
-    if (reception->visit == NULL || packed == NULL)
-        return error_set(&work->error, SKEP_INVALID, "an offer is incomplete");
+    reception->unit = repair_unit_decode(value_field(reference, REFERENCE_UNIT));
+    g_autoptr(GBytes) packed = value_dup_bytes(value_field(reference, REFERENCE_OBJECTS));
+    if (reception->unit == NULL || packed == NULL)
+        return error_set(&work->error, SKEP_INVALID, "a reference copy is incomplete");
     g_autoptr(Change) objects = change_unpack(packed, &work->error);
     if (objects == NULL)
         return FALSE;
-    change_narrow(objects, work->site->host.zone);
-    reception->truth_gaps = value_steal(offer, OFFER_GAPS);
-    reception->truth_capabilities = capabilities_decode(
-        value_field(offer, OFFER_CAPABILITIES), (int)value_field_integer(offer, OFFER_VERSION));
+    change_narrow(objects, work->runtime->host.zone);
+    reception->truth_gaps = value_steal(reference, REFERENCE_GAPS);
+    reception->truth_capabilities =
+        capabilities_decode(value_field(reference, REFERENCE_CAPABILITIES),
+                            (int)value_field_integer(reference, REFERENCE_VERSION));
     FOR_EACH (const Step, step, objects) {
-        snapshot_put(reception->offered, *step_key(step), step->after.image);
-        if (visit_includes(reception->visit, step_key(step)))
-            snapshot_put(reception->truth, *step_key(step), step->after.image);
+        object_set_put(reception->reference, *step_key(step), step->after.image);
+        if (repair_unit_includes(reception->unit, step_key(step)))
+            object_set_put(reception->truth, *step_key(step), step->after.image);
     }
-    FOR_EACH_VALUE (item, value_field(offer, OFFER_WITHHELD)) {
+    FOR_EACH_VALUE (item, value_field(reference, REFERENCE_WITHHELD)) {
         g_autoptr(Key) key = key_decode(item);
         marks_add(reception->withheld, key, WITHHELD);
     }
@@ -90,33 +91,33 @@ static gboolean open_offer(Reception *reception)
 static gboolean read_here(Reception *reception)
 {
     Work *work = reception->work;
-    Snapshot *local = read_probe(reception->metastore, reception->visit->probe, &work->error);
+    ObjectSet *local = read_objects(reception->metastore, reception->unit->read_set, &work->error);
     if (local == NULL)
         return FALSE;
     g_clear_pointer(&reception->local, g_tree_unref);
     g_clear_pointer(&reception->shared, g_tree_unref);
     reception->local = local;
     value_free(work->gaps);
-    work->gaps = gaps_find(work->rules, work->site->host.zone, local);
+    work->gaps = gaps_find(work->rules, work->runtime->host.zone, local);
     reception->shared = catalog_shared_with(
-        &(Catalog){work->rules, (char *)work->site->host.zone, local}, work->origin);
+        &(Catalog){work->rules, (char *)work->runtime->host.zone, local}, work->origin);
     g_tree_remove_all(reception->found);
     FOR_EACH_NODE (node, reception->shared) {
         const Key *key = g_tree_node_key(node);
-        if (visit_includes(reception->visit, key))
+        if (repair_unit_includes(reception->unit, key))
             g_tree_insert(reception->found, key_ref(key), g_bytes_ref(g_tree_node_value(node)));
     }
-    if (!read_capabilities(reception->metastore, reception->visit->key,
-                           visit_needs(reception->visit), &work->error))
+    if (!read_capabilities(reception->metastore, reception->unit->key,
+                           repair_unit_needs(reception->unit), &work->error))
         return FALSE;
-    held_set_aside(reception->truth, reception->offered, reception->metastore->capabilities,
-                   work->site->host.zone, reception->unheld);
+    held_set_aside(reception->truth, reception->reference, reception->metastore->capabilities,
+                   work->runtime->host.zone, reception->unheld);
     held_set_aside(reception->found, local, reception->truth_capabilities, work->origin,
                    reception->unheld);
-    held_set_aside_remnants(reception->truth, reception->found, work->site->host.zone,
+    held_set_aside_remnants(reception->truth, reception->found, work->runtime->host.zone,
                             reception->unheld);
     /* A repair removes this zone's own, which may be in the way of a new key. */
-    if (reception->visit->purpose == VISIT_CHECK)
+    if (reception->unit->purpose == UNIT_CHECK)
         held_set_aside_remnants(reception->found, reception->truth, work->origin,
                                 reception->unheld);
     return TRUE;
@@ -126,11 +127,11 @@ static gboolean read_here(Reception *reception)
 static gboolean note_left_out(const Reception *reception)
 {
     Work *work = reception->work;
-    const Key *key = reception->visit->key;
-    LeftOut left_out = {work->rules, work->site->host.zone, (const char *[]){work->origin, NULL},
+    const Key *key = reception->unit->key;
+    LeftOut left_out = {work->rules, work->runtime->host.zone, (const char *[]){work->origin, NULL},
                         reception->unheld};
     left_out_note_object(&left_out, reception->local, key);
-    return reception->visit->purpose != VISIT_CHECK ||
+    return reception->unit->purpose != UNIT_CHECK ||
            left_out_note_view(&left_out, reception->local, key, reception->metastore, &work->error);
 }
 
@@ -169,8 +170,8 @@ static const char *obstacle_to(const Reception *reception, const Step *step)
     if (stays_here(reception, *key) || stays_here(reception, table) ||
         stays_here(reception, key_of_partition(key)))
         return "this zone has an object of that name that no rule covers, and that is left alone";
-    if (reception->visit->purpose == VISIT_REPAIR && key->table != NULL &&
-        !visit_includes(reception->visit, &table) &&
+    if (reception->unit->purpose == UNIT_REPAIR && key->table != NULL &&
+        !repair_unit_includes(reception->unit, &table) &&
         g_tree_lookup(reception->local, &table) == NULL)
         return "its table is missing in this zone; repair the table";
     return NULL;
@@ -185,7 +186,7 @@ static gboolean is_at_its_own_place(const Reception *reception, const Key *key)
     if (key->kind != SKEP_OBJECT_TABLE && key->kind != SKEP_OBJECT_PARTITION)
         return TRUE;
     Key holder = key->kind == SKEP_OBJECT_TABLE ? key_of_database(key) : key_of_table(key);
-    g_autoptr(Value) object = snapshot_open(reception->local, *key);
+    g_autoptr(Value) object = object_set_open(reception->local, *key);
     g_autoptr(Value) parent = NULL;
     return read_object(reception->metastore, holder, &parent, NULL) &&
            location_is_default(object_location(key->kind, object),
@@ -195,54 +196,55 @@ static gboolean is_at_its_own_place(const Reception *reception, const Key *key)
 
 static gboolean is_of_index_table(const Reception *reception)
 {
-    Key key = key_of_table(reception->visit->key);
-    GBytes *image = key.table != NULL ? g_tree_lookup(reception->offered, &key) : NULL;
+    Key key = key_of_table(reception->unit->key);
+    GBytes *image = key.table != NULL ? g_tree_lookup(reception->reference, &key) : NULL;
     g_autoptr(Value) table = image_outline(SKEP_OBJECT_TABLE, image);
     return table_has_type(table, TABLE_TYPE_INDEX);
 }
 
-/* Hive adds an index only if its table is not there yet, so the index's visit has the first try. */
+/* Hive adds an index only if its table is not there yet, so the index's repair unit has the first
+ * try. */
 static gboolean awaits_its_index(const Reception *reception)
 {
-    const Visit *visit = reception->visit;
-    Key table = key_of_table(visit->key);
-    return visit->purpose == VISIT_REPAIR && visit->wave < WAVE_INDEX_TABLES &&
+    const RepairUnit *unit = reception->unit;
+    Key table = key_of_table(unit->key);
+    return unit->purpose == UNIT_REPAIR && unit->phase < PHASE_INDEX_TABLES &&
            g_tree_lookup(reception->local, &table) == NULL && is_of_index_table(reception);
 }
 
 static gboolean review_plan(Reception *reception, Change *plan)
 {
     FOR_EACH (Step, step, plan) {
-        if (step->after.key == NULL && (reception->visit->flags & VISIT_DELETE_FILES) != 0 &&
+        if (step->after.key == NULL && (reception->unit->flags & UNIT_DELETE_FILES) != 0 &&
             is_at_its_own_place(reception, step->before.key))
             step->files = FILES_DELETED;
     }
     g_tree_remove_all(reception->fingerprints);
-    Review review = {reception->work,  reception->metastore,    reception->visit,
+    Review review = {reception->work,  reception->metastore,    reception->unit,
                      reception->local, reception->fingerprints, reception->spared};
     return review_removals_in(&review, plan);
 }
 
-/* The steps that are due in this wave, whether or not they can be made; or NULL. */
+/* The steps that are due in this phase, whether or not they can be made; or NULL. */
 static Change *plan_due(Reception *reception)
 {
-    const Visit *visit = reception->visit;
-    g_autoptr(Change) all = plan_repair(reception->truth, reception->found, visit->flags);
+    const RepairUnit *unit = reception->unit;
+    g_autoptr(Change) all = plan_repair(reception->truth, reception->found, unit->flags);
     if (!review_plan(reception, all))
         return NULL;
     Change *due = change_new();
     if (all->len > 0 && awaits_its_index(reception)) {
-        reception->later_wave = WAVE_INDEX_TABLES;
+        reception->later_phase = PHASE_INDEX_TABLES;
         return due;
     }
     FOR_EACH (Step, step, all) {
-        Wave wave = plan_wave_of(step);
-        const char *obstacle = visit->purpose != VISIT_CHECK ? obstacle_to(reception, step) : NULL;
+        RepairPhase phase = plan_phase_of(step);
+        const char *obstacle = unit->purpose != UNIT_CHECK ? obstacle_to(reception, step) : NULL;
         if (obstacle != NULL) {
             marks_add_step(reception->failures, step, obstacle);
-        } else if (visit->purpose == VISIT_REPAIR && wave > visit->wave) {
-            reception->later_wave =
-                reception->later_wave != 0 ? MIN(reception->later_wave, wave) : wave;
+        } else if (unit->purpose == UNIT_REPAIR && phase > unit->phase) {
+            reception->later_phase =
+                reception->later_phase != 0 ? MIN(reception->later_phase, phase) : phase;
             continue;
         }
         change_add(due, *step);
@@ -277,7 +279,7 @@ static gboolean make_steps(Reception *reception, const Change *plan, gboolean re
             change_add(change, *step);
     }
     change_narrow(change, NULL);
-    change_map_paths(change, &(Mapping){work->rules, NULL, work->site->host.zone, work->origin});
+    change_map_paths(change, &(Mapping){work->rules, NULL, work->runtime->host.zone, work->origin});
     if (change->len == 0)
         return TRUE;
     if (!work_renew_files(work, reception->metastore, change))
@@ -287,25 +289,25 @@ static gboolean make_steps(Reception *reception, const Change *plan, gboolean re
     g_bytes_unref(work->progress.repairs);
     work->progress.repairs = change_pack(work->first_plan);
     Applier applier = {.metastore = reception->metastore,
-                       .zone = work->site->host.zone,
+                       .zone = work->runtime->host.zone,
                        .rules = work->rules,
                        .contested = &work->contested,
                        .resumed = resumed,
                        .is_thorough = TRUE,
-                       .tally = &work->tally,
+                       .applied = &work->applied,
                        .last_try = work_is_last_brief_try(work),
                        .marks = reception->failures};
     return work_save(work, TRUE) && apply_change(&applier, change, &work->error) &&
-           work_announce(work, change, &work->tally, NOTICE_REPAIR, work->origin);
+           work_announce(work, change, &work->applied, NOTICE_REPAIR, work->origin);
 }
 
 /* What an earlier try has changed is no longer in the plan. */
 static gboolean announce_earlier_try(const Reception *reception)
 {
     Work *work = reception->work;
-    g_autoptr(Notices) notices = notices_new();
-    notices_add_key(notices, reception->visit->key, NOTICE_REPAIR, work->origin);
-    return notices_announce(notices, &work->site->host, &work->error);
+    g_autoptr(EventBatch) batch = event_batch_new();
+    event_batch_add_key(batch, reception->unit->key, NOTICE_REPAIR, work->origin);
+    return event_batch_announce(batch, &work->runtime->host, &work->error);
 }
 
 static gboolean updates_any(const Change *plan)
@@ -332,13 +334,13 @@ static gboolean repair(Reception *reception, const Change *plan, gboolean resume
 
 static gboolean is_partitioned(const Reception *reception, const Key *key)
 {
-    return table_mark_covers_partitions(reception->visit, key, reception->truth);
+    return table_mark_covers_partitions(reception->unit, key, reception->truth);
 }
 
 static gboolean is_level(const Reception *reception, const Key *key)
 {
-    const Key *whole = reception->visit->key;
-    if (visit_includes(reception->visit, key))
+    const Key *whole = reception->unit->key;
+    if (repair_unit_includes(reception->unit, key))
         return image_matches(key->kind, g_tree_lookup(reception->truth, key),
                              g_tree_lookup(reception->found, key));
     return whole->kind == SKEP_OBJECT_TABLE && key_contains(whole, key) &&
@@ -358,38 +360,39 @@ static gboolean clear_marks(Reception *reception)
         if (is_level(reception, key) && reason_over(reception->withheld, key) == NULL)
             reception->has_changed |=
                 is_partitioned(reception, key)
-                    ? table_mark_advance(work->marks, reception->visit, work->site->host.zone)
+                    ? table_mark_advance(work->marks, reception->unit, work->runtime->host.zone)
                     : g_tree_remove(work->marks, key);
     }
     return TRUE;
 }
 
-/* What the repair has left is the agreed state, and no trace of a stray call. */
+/* What the repair has left is the agreed state, and no trace of a late call. */
 static gboolean update_doubts(const Reception *reception)
 {
     Work *work = reception->work;
-    const Visit *visit = reception->visit;
+    const RepairUnit *unit = reception->unit;
     if (work->progress.stage != STAGE_APPLYING)
         return TRUE;
-    g_autoptr(Probe) touched = probe_new();
-    probe_add_all(touched, visit->probe);
-    if (visit->key->kind == SKEP_OBJECT_TABLE)
-        probe_select(touched, *visit->key, FACETS_OF_TABLE);
+    g_autoptr(ReadSet) touched = read_set_new();
+    read_set_add_all(touched, unit->read_set);
+    if (unit->key->kind == SKEP_OBJECT_TABLE)
+        read_set_select(touched, *unit->key, PARTS_OF_TABLE);
     FOR_EACH (const Doubt, doubt, work->doubts) {
-        g_autoptr(Snapshot) reading =
-            read_probe_steadily(reception->metastore, doubt->watch->probe, &work->error);
+        g_autoptr(ObjectSet) reading =
+            read_objects_steadily(reception->metastore, doubt->expected->read_set, &work->error);
         if (reading == NULL)
             return FALSE;
-        watch_expect(doubt->watch, touched, reading);
+        expected_state_set(doubt->expected, touched, reading);
     }
     g_autoptr(Effects) none = effects_new();
-    return !work->has_stray || work_begin_doubt(work, reception->metastore, visit->probe, none);
+    return !work->has_late_call ||
+           work_begin_doubt(work, reception->metastore, unit->read_set, none);
 }
 
 static json_t *describe_possible(const Reception *reception, const Step *step)
 {
     const Key *key = step_key(step);
-    if (reception->visit->purpose == VISIT_CHECK)
+    if (reception->unit->purpose == UNIT_CHECK)
         return plan_describe_difference(step);
     const char *why_spared = reason_over(reception->spared, key);
     if (why_spared != NULL && g_tree_lookup(reception->local, key) != NULL) {
@@ -398,7 +401,7 @@ static json_t *describe_possible(const Reception *reception, const Step *step)
         return row;
     }
     json_t *row = plan_describe_step(step);
-    if (reception->visit->purpose == VISIT_DRY_RUN)
+    if (reception->unit->purpose == UNIT_DRY_RUN)
         json_object_set_new(row, ROW_FINGERPRINT,
                             json_string(g_tree_lookup(reception->fingerprints, key)));
     return row;
@@ -416,32 +419,32 @@ static json_t *describe(const Reception *reception, const Step *step)
     return row;
 }
 
-/* An index's visit brings its table's partitions, but not their statistics and grants. */
+/* An index's repair unit brings its table's partitions, but not their statistics and grants. */
 static gboolean came_with_its_index(const Reception *reception)
 {
-    const Visit *visit = reception->visit;
-    return visit->purpose == VISIT_REPAIR && visit->key->kind == SKEP_OBJECT_TABLE &&
-           g_tree_lookup(reception->found, visit->key) != NULL && is_of_index_table(reception);
+    const RepairUnit *unit = reception->unit;
+    return unit->purpose == UNIT_REPAIR && unit->key->kind == SKEP_OBJECT_TABLE &&
+           g_tree_lookup(reception->found, unit->key) != NULL && is_of_index_table(reception);
 }
 
-static Sequel find_sequel(const Reception *reception, const Change *plan)
+static FollowUp find_follow_up(const Reception *reception, const Change *plan)
 {
-    const Key *key = reception->visit->key;
+    const Key *key = reception->unit->key;
     if (!(reception->has_changed || came_with_its_index(reception)) ||
         !is_partitioned(reception, key))
-        return SEQUEL_NONE;
+        return FOLLOW_UP_NONE;
     FOR_EACH (const Step, step, plan) {
         if (step->before.key == NULL && key_equal(step->after.key, key))
-            return g_tree_lookup(reception->failures, key) == NULL ? SEQUEL_COPY_PARTITIONS
-                                                                   : SEQUEL_NONE;
+            return g_tree_lookup(reception->failures, key) == NULL ? FOLLOW_UP_COPY_PARTITIONS
+                                                                   : FOLLOW_UP_NONE;
     }
-    return SEQUEL_COMPARE_PARTITIONS;
+    return FOLLOW_UP_COMPARE_PARTITIONS;
 }
 
 static gboolean leaves_extra_partitions(const Reception *reception)
 {
-    const Visit *visit = reception->visit;
-    if (visit->key->kind != SKEP_OBJECT_PARTITION || (visit->flags & SKEP_REPAIR_REMOVE_EXTRA) != 0)
+    const RepairUnit *unit = reception->unit;
+    if (unit->key->kind != SKEP_OBJECT_PARTITION || (unit->flags & SKEP_REPAIR_REMOVE_EXTRA) != 0)
         return FALSE;
     g_autoptr(Change) removals =
         plan_repair(reception->truth, reception->found, SKEP_REPAIR_REMOVE_EXTRA);
@@ -453,7 +456,7 @@ static void make_answer(const Reception *reception)
 {
     Work *work = reception->work;
     const Change *plan = work->first_plan;
-    gboolean reports_actions = (reception->visit->flags & VISIT_REPORTS_ACTIONS) != 0;
+    gboolean reports_actions = (reception->unit->flags & UNIT_REPORTS_ACTIONS) != 0;
     g_autoptr(json_t) rows = json_array();
     g_autoptr(json_t) actions = json_array();
     g_autoptr(GTree) unplanned = marks_new();
@@ -462,22 +465,23 @@ static void make_answer(const Reception *reception)
         json_t *row = describe(reception, step);
         gboolean is_action = reports_actions && member_text(row, "action") != NULL;
         if (is_action)
-            json_object_set_new(row, "zone", json_text(work->site->host.zone));
+            json_object_set_new(row, "zone", json_text(work->runtime->host.zone));
         json_array_append_new(is_action ? actions : rows, row);
         g_tree_remove(unplanned, step_key(step));
     }
     FOR_EACH_NODE (node, unplanned)
         json_array_append_new(rows, report_failure(g_tree_node_key(node), g_tree_node_value(node)));
-    if (reception->visit->purpose == VISIT_CHECK)
-        gaps_report(work->rules, (GapSide){work->origin, reception->truth_gaps, reception->offered},
-                    (GapSide){work->site->host.zone, work->gaps, reception->shared}, rows);
+    if (reception->unit->purpose == UNIT_CHECK)
+        gaps_report(work->rules,
+                    (GapSide){work->origin, reception->truth_gaps, reception->reference},
+                    (GapSide){work->runtime->host.zone, work->gaps, reception->shared}, rows);
     g_autofree char *text = json_to_text(rows);
     g_autofree char *unheld =
         json_array_size(reception->unheld) > 0 ? json_to_text(reception->unheld) : NULL;
     g_autoptr(Value) answer = fields(
-        "--siisbbb", text, (int)reception->later_wave, (int)find_sequel(reception, plan), unheld,
-        g_tree_nnodes(reception->truth) > 0 || plan->len > 0,
-        table_mark_is_pending(work->marks, reception->visit), leaves_extra_partitions(reception));
+        "--siisbbb", text, (int)reception->later_phase, (int)find_follow_up(reception, plan),
+        unheld, g_tree_nnodes(reception->truth) > 0 || plan->len > 0,
+        table_mark_is_pending(work->marks, reception->unit), leaves_extra_partitions(reception));
     work->answer = pack(answer);
     work->actions = reports_actions ? rows_pack(actions) : NULL;
 }
@@ -491,24 +495,24 @@ static void answer_after_error(Reception *reception)
             "it may have been changed, and cannot be read back: ", work->error->message, NULL);
         FOR_EACH (const Step, step, work->first_plan)
             marks_add_step(reception->failures, step, reason);
-        marks_add(reception->failures, reception->visit->key, reason);
+        marks_add(reception->failures, reception->unit->key, reason);
         make_answer(reception);
         return;
     }
     g_autoptr(json_t) none = json_array();
     work->answer = answer_with_error(work->error);
-    if ((reception->visit->flags & VISIT_REPORTS_ACTIONS) != 0)
+    if ((reception->unit->flags & UNIT_REPORTS_ACTIONS) != 0)
         work->actions = rows_pack(none);
 }
 
-static gboolean visit_here(Reception *reception)
+static gboolean reconcile_here(Reception *reception)
 {
     Work *work = reception->work;
     gboolean resumed = work->progress.stage == STAGE_APPLYING;
     gboolean landed = FALSE;
-    /* A stray call that cannot be undone must not keep a repair out. */
-    work->gives_up = reception->visit->purpose == VISIT_REPAIR && work_is_last_brief_try(work);
-    /* An earlier try's own calls would look like stray ones. */
+    /* A late call that cannot be undone must not keep a repair out. */
+    work->gives_up = reception->unit->purpose == UNIT_REPAIR && work_is_last_brief_try(work);
+    /* An earlier try's own calls would look like late ones. */
     if ((!resumed && !work_check_doubts(work, reception->metastore, &landed)) ||
         !read_here(reception) || !note_left_out(reception))
         return FALSE;
@@ -517,14 +521,14 @@ static gboolean visit_here(Reception *reception)
         return FALSE;
     remember_plan(work, plan);
     reception->has_changed = resumed;
-    if (reception->visit->purpose == VISIT_REPAIR &&
+    if (reception->unit->purpose == UNIT_REPAIR &&
         !(repair(reception, plan, resumed) && clear_marks(reception) && update_doubts(reception)))
         return FALSE;
     make_answer(reception);
     return TRUE;
 }
 
-/* Later changes wait behind a visit, so one that has changed nothing is soon given up. */
+/* Later changes wait behind a repair unit, so one that has changed nothing is soon given up. */
 static gboolean may_give_up(const Reception *reception)
 {
     const Work *work = reception->work;
@@ -533,32 +537,32 @@ static gboolean may_give_up(const Reception *reception)
     return work->progress.stage != STAGE_APPLYING && !work->awaits_files;
 }
 
-gboolean work_take_offer(Work *work, Metastore *metastore)
+gboolean work_reconcile(Work *work, Metastore *metastore)
 {
     g_auto(Reception) reception = {.work = work,
                                    .metastore = metastore,
                                    .withheld = marks_new(),
-                                   .truth = snapshot_new(),
-                                   .found = snapshot_new(),
-                                   .offered = snapshot_new(),
+                                   .truth = object_set_new(),
+                                   .found = object_set_new(),
+                                   .reference = object_set_new(),
                                    .unheld = json_array(),
                                    .failures = marks_new(),
                                    .spared = marks_new(),
                                    .fingerprints = marks_new()};
     g_clear_pointer(&work->answer, g_bytes_unref);
     g_clear_pointer(&work->actions, g_bytes_unref);
-    if (!work_poll_files(work) || !open_offer(&reception))
+    if (!work_poll_files(work) || !open_reference(&reception))
         return FALSE;
-    if (!zones_include(reception.visit->zones, work->site->host.zone))
+    if (!zones_include(reception.unit->zones, work->runtime->host.zone))
         return work_save_done(work);
     gboolean is_uncertain = work->progress.stage == STAGE_APPLYING &&
-                            (work->has_stray || !tally_is_empty(&work->tally));
+                            (work->has_late_call || !applied_steps_is_empty(&work->applied));
     if (work->first_plan == NULL && work->progress.repairs != NULL)
         work->first_plan = change_unpack(work->progress.repairs, NULL);
-    if (!visit_here(&reception)) {
+    if (!reconcile_here(&reception)) {
         if (!may_give_up(&reception))
             return FALSE;
-        is_uncertain |= !tally_is_empty(&work->tally);
+        is_uncertain |= !applied_steps_is_empty(&work->applied);
         answer_after_error(&reception);
         g_clear_error(&work->error);
     }

@@ -1,7 +1,8 @@
-/* The work for a visit in every zone but the truth zone. */
+/* The work for a repair unit in every zone but the truth zone. */
 #pragma once
 
 #include "work/work.h"
 
-/* Compares with the offer in `work->change`, repairs if it is asked to, and gives `answer`. */
-gboolean work_take_offer(Work *work, Metastore *metastore);
+/* Compares with the reference copy in `work->change`, repairs if it is asked to, and gives
+ * `answer`. */
+gboolean work_reconcile(Work *work, Metastore *metastore);

@@ -10,45 +10,45 @@
 #include "work/steps.h"
 
 /* An index cannot be added without its table, whose name no rule need match. */
-static gboolean select_index_tables(Visit *visit, Snapshot *reading)
+static gboolean select_index_tables(RepairUnit *unit, ObjectSet *reading)
 {
-    gint known = g_tree_nnodes(visit->probe);
+    gint known = g_tree_nnodes(unit->read_set);
     FOR_EACH_NODE (node, reading) {
         const Key *key = g_tree_node_key(node);
-        if (key->kind != SKEP_OBJECT_INDEX || !visit_includes(visit, key))
+        if (key->kind != SKEP_OBJECT_INDEX || !repair_unit_includes(unit, key))
             continue;
         g_autoptr(Value) index = image_open(g_tree_node_value(node));
         g_autofree char *database = NULL;
         g_autofree char *table = NULL;
         if (index_table_name(index, key->database, &database, &table))
-            probe_select(visit->probe, (Key){SKEP_OBJECT_TABLE, database, .table = table},
-                         FACET_ALL_PARTITIONS);
+            read_set_select(unit->read_set, (Key){SKEP_OBJECT_TABLE, database, .table = table},
+                            PART_ALL_PARTITIONS);
     }
-    return g_tree_nnodes(visit->probe) > known;
+    return g_tree_nnodes(unit->read_set) > known;
 }
 
-static Snapshot *read_visited(Work *work, Metastore *metastore, Visit *visit)
+static ObjectSet *read_unit(Work *work, Metastore *metastore, RepairUnit *unit)
 {
-    g_autoptr(Snapshot) reading = read_probe(metastore, visit->probe, &work->error);
-    if (reading == NULL || visit->purpose != VISIT_REPAIR || !select_index_tables(visit, reading))
+    g_autoptr(ObjectSet) reading = read_objects(metastore, unit->read_set, &work->error);
+    if (reading == NULL || unit->purpose != UNIT_REPAIR || !select_index_tables(unit, reading))
         return g_steal_pointer(&reading);
-    FOR_EACH_NODE (node, visit->probe) {
+    FOR_EACH_NODE (node, unit->read_set) {
         if (!scope_holds(work->scope, g_tree_node_key(node))) {
-            work->wider_scope = visit_scope(visit);
+            work->wider_scope = repair_unit_scope(unit);
             error_set(&work->error, SKEP_INVALID, "it touches more than it has claimed");
             return NULL;
         }
     }
-    return read_probe(metastore, visit->probe, &work->error);
+    return read_objects(metastore, unit->read_set, &work->error);
 }
 
-static Snapshot *read_agreed(Work *work, Metastore *metastore, Visit *visit)
+static ObjectSet *read_agreed(Work *work, Metastore *metastore, RepairUnit *unit)
 {
     for (int i = 0; i < MAX_READINGS; i++) {
-        g_autoptr(Snapshot) reading = read_visited(work, metastore, visit);
+        g_autoptr(ObjectSet) reading = read_unit(work, metastore, unit);
         gboolean is_agreed = FALSE;
         if (reading == NULL ||
-            !work_vet_reading(work, metastore, visit->probe, reading, &is_agreed))
+            !work_vet_reading(work, metastore, unit->read_set, reading, &is_agreed))
             return NULL;
         if (is_agreed)
             return g_steal_pointer(&reading);
@@ -58,10 +58,10 @@ static Snapshot *read_agreed(Work *work, Metastore *metastore, Visit *visit)
 }
 
 /* A diverged object has missed a write that was acknowledged, and copying it would undo that. */
-static Value *list_withheld(const Work *work, const Visit *visit)
+static Value *list_withheld(const Work *work, const RepairUnit *unit)
 {
     Value *keys = value_new_list(T_STRUCT);
-    if (visit->purpose == VISIT_CHECK || (visit->flags & VISIT_CONFIRMED) != 0)
+    if (unit->purpose == UNIT_CHECK || (unit->flags & UNIT_CONFIRMED) != 0)
         return keys;
     FOR_EACH_NODE (node, work->marks)
         value_append(keys, key_encode(g_tree_node_key(node)));
@@ -71,45 +71,45 @@ static Value *list_withheld(const Work *work, const Visit *visit)
 }
 
 /* What a confirmed repair copies in full is the agreed state from now on. */
-static gboolean clear_marks(Work *work, const Visit *visit, Snapshot *reading)
+static gboolean clear_marks(Work *work, const RepairUnit *unit, ObjectSet *reading)
 {
-    guint needed = REPAIR_EVERYTHING | VISIT_CONFIRMED;
-    if (visit->purpose != VISIT_REPAIR || (visit->flags & needed) != needed)
+    guint needed = REPAIR_EVERYTHING | UNIT_CONFIRMED;
+    if (unit->purpose != UNIT_REPAIR || (unit->flags & needed) != needed)
         return TRUE;
     gboolean any = FALSE;
     FOR_EACH_NODE (node, work->saved_marks) {
         const Key *key = g_tree_node_key(node);
-        if (visit_includes(visit, key))
-            any |= table_mark_covers_partitions(visit, key, reading)
-                       ? table_mark_advance(work->marks, visit, work->site->host.zone)
+        if (repair_unit_includes(unit, key))
+            any |= table_mark_covers_partitions(unit, key, reading)
+                       ? table_mark_advance(work->marks, unit, work->runtime->host.zone)
                        : g_tree_remove(work->marks, key);
     }
     return !any || work_save(work, FALSE);
 }
 
-gboolean work_offer(Work *work, Metastore *metastore)
+gboolean work_read_reference(Work *work, Metastore *metastore)
 {
-    g_autoptr(Visit) visit = visit_decode(work->visit);
-    g_autoptr(Snapshot) reading = read_agreed(work, metastore, visit);
+    g_autoptr(RepairUnit) unit = repair_unit_decode(work->unit);
+    g_autoptr(ObjectSet) reading = read_agreed(work, metastore, unit);
     if (reading == NULL ||
-        !read_capabilities(metastore, visit->key, visit_needs(visit), &work->error) ||
-        !clear_marks(work, visit, reading))
+        !read_capabilities(metastore, unit->key, repair_unit_needs(unit), &work->error) ||
+        !clear_marks(work, unit, reading))
         return FALSE;
-    g_autoptr(Snapshot) nothing = snapshot_new();
+    g_autoptr(ObjectSet) nothing = object_set_new();
     g_autoptr(Effects) none = effects_new();
     g_autoptr(Change) objects =
-        change_to_publish(nothing, reading, none, work->rules, work->site->host.zone);
+        change_to_publish(nothing, reading, none, work->rules, work->runtime->host.zone);
     g_autoptr(GBytes) packed = change_pack(objects);
-    g_autoptr(Value) offer =
-        fields("vvviv", visit_encode(visit), value_new_bytes(packed), list_withheld(work, visit),
-               capabilities_version(metastore->capabilities),
+    g_autoptr(Value) reference =
+        fields("vvviv", repair_unit_encode(unit), value_new_bytes(packed),
+               list_withheld(work, unit), capabilities_version(metastore->capabilities),
                capabilities_encode(metastore->capabilities));
-    if (table_mark_covers_partitions(visit, visit->key, reading)) {
-        g_autoptr(Coverage) coverage = coverage_new(work->rules, work->site->host.zone, reading);
-        work->table_zones = g_strdup(coverage_zones(coverage, visit->key));
+    if (table_mark_covers_partitions(unit, unit->key, reading)) {
+        g_autoptr(Coverage) coverage = coverage_new(work->rules, work->runtime->host.zone, reading);
+        work->table_zones = g_strdup(coverage_zones(coverage, unit->key));
     }
-    work->gaps = gaps_find(work->rules, work->site->host.zone, reading);
-    value_set(offer, OFFER_GAPS, value_copy(work->gaps));
-    work->change = pack(offer);
+    work->gaps = gaps_find(work->rules, work->runtime->host.zone, reading);
+    value_set(reference, REFERENCE_GAPS, value_copy(work->gaps));
+    work->change = pack(reference);
     return TRUE;
 }

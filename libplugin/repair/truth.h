@@ -1,7 +1,7 @@
-/* The truth zone's work for a visit. */
+/* The truth zone's work for a repair unit. */
 #pragma once
 
 #include "work/work.h"
 
-/* Reads what `work->visit` names, and gives the offer as `work->change`. */
-gboolean work_offer(Work *work, Metastore *metastore);
+/* Reads what `work->unit` names, and gives the reference copy as `work->change`. */
+gboolean work_read_reference(Work *work, Metastore *metastore);

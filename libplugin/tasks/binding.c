@@ -37,7 +37,7 @@ gboolean binding_check(const Engine *engine, const json_t *request, GError **err
     if (member_flag(request, "removeExtra") &&
         !outbox_check_format(engine, FORMAT_2, "plan", error))
         return FALSE;
-    const Task *plan = board_find_named(engine->ledger->board, identity);
+    const Task *plan = registry_find_named(engine->replicated->registry, identity);
     if (plan == NULL)
         return error_set(error, SKEP_NOT_FOUND,
                          "plan: there is no task %s, or it is no longer kept; make a new plan",
@@ -71,11 +71,11 @@ static void take_row(Binding *binding, const json_t *row)
     json_array_append(json_object_get(binding->fingerprints, place), fingerprint);
 }
 
-Binding *binding_new(const Board *board, const json_t *request)
+Binding *binding_new(const TaskRegistry *registry, const json_t *request)
 {
     if (member_text(request, "plan") == NULL)
         return NULL;
-    const Task *plan = board_find_named(board, member_text(request, "plan"));
+    const Task *plan = registry_find_named(registry, member_text(request, "plan"));
     Binding *binding = g_new(Binding, 1);
     *binding = (Binding){json_object(), TRUE};
     if (plan == NULL)
@@ -97,22 +97,23 @@ void binding_free(Binding *binding)
     g_free(binding);
 }
 
-static void approve(const Binding *binding, Visit *visit, const Key *holder, const char *partition)
+static void approve(const Binding *binding, RepairUnit *unit, const Key *holder,
+                    const char *partition)
 {
     g_autofree char *place = place_of(holder->database, holder->table ?: holder->name, partition);
     FOR_EACH_ITEM (fingerprint, json_object_get(binding->fingerprints, place))
-        g_hash_table_add(visit->approved, g_strdup(json_string_value(fingerprint)));
+        g_hash_table_add(unit->approved, g_strdup(json_string_value(fingerprint)));
 }
 
-void binding_apply(const Binding *binding, Visit *visit)
+void binding_apply(const Binding *binding, RepairUnit *unit)
 {
-    if (binding == NULL || visit->approved != NULL)
+    if (binding == NULL || unit->approved != NULL)
         return;
-    visit->approved = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
-    visit->flags |= binding->is_partial ? VISIT_PLAN_IS_PARTIAL : 0;
-    FOR_EACH_NODE (node, visit->probe) {
-        approve(binding, visit, g_tree_node_key(node), NULL);
+    unit->approved = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    unit->flags |= binding->is_partial ? UNIT_PLAN_IS_PARTIAL : 0;
+    FOR_EACH_NODE (node, unit->read_set) {
+        approve(binding, unit, g_tree_node_key(node), NULL);
         FOR_EACH_NODE (partition, ((const Selector *)g_tree_node_value(node))->partitions)
-            approve(binding, visit, g_tree_node_key(node), g_tree_node_key(partition));
+            approve(binding, unit, g_tree_node_key(node), g_tree_node_key(partition));
     }
 }

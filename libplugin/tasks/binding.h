@@ -1,8 +1,8 @@
 /* Binds a repair to a plan, which is the report of a dry run. See repair/approval.h. */
 #pragma once
 
-#include "engine/state.h"
-#include "repair/visit.h"
+#include "engine/core.h"
+#include "repair/unit.h"
 
 /* Whether the request names no plan, or one that it can be bound to. */
 gboolean binding_check(const Engine *engine, const json_t *request, GError **error);
@@ -13,7 +13,7 @@ typedef struct {
 } Binding;
 
 /* NULL if the request names no plan. One that is gone approves nothing. */
-Binding *binding_new(const Board *board, const json_t *request);
+Binding *binding_new(const TaskRegistry *registry, const json_t *request);
 void binding_free(Binding *binding);
-/* Gives the visit the plan's fingerprints for its objects. */
-void binding_apply(const Binding *binding, Visit *visit);
+/* Gives the repair unit the plan's fingerprints for its objects. */
+void binding_apply(const Binding *binding, RepairUnit *unit);

@@ -3,8 +3,8 @@
 #include "check/hazards.h"
 #include "check/trial.h"
 #include "check/views.h"
+#include "engine/background_jobs.h"
 #include "match/document.h"
-#include "tasks/errands.h"
 
 #define ANY_RULE                                                                                   \
     {                                                                                              \
@@ -53,14 +53,14 @@ static void on_looked(Engine *engine, gpointer command, gpointer *data, const GE
 static gboolean browse_under(Engine *engine, Command *command, const Ruleset *rules, Viewer viewer,
                              GError **error)
 {
-    static const ErrandKind LOOK = {look, on_looked, (GDestroyNotify)lookup_free, TRUE};
-    Lookup lookup = {viewer, subject_new(command->arguments, rules, error), engine->site.host.zone,
-                     command->arguments, NULL};
+    static const BackgroundJobKind LOOK = {look, on_looked, (GDestroyNotify)lookup_free, TRUE};
+    Lookup lookup = {viewer, subject_new(command->arguments, rules, error),
+                     engine->runtime.host.zone, command->arguments, NULL};
     if (lookup.subject == NULL)
         return FALSE;
     command->arguments = NULL;
     command->poll = command_keep_waiting;
-    errands_add(engine, &LOOK, command, g_memdup2(&lookup, sizeof lookup));
+    background_jobs_add(engine, &LOOK, command, g_memdup2(&lookup, sizeof lookup));
     return TRUE;
 }
 
@@ -68,7 +68,7 @@ static gboolean browse(Engine *engine, Command *command, const Argument *known, 
                        GError **error)
 {
     return command_clean_arguments(command, known, error) &&
-           browse_under(engine, command, engine->ledger->rules, viewer, error);
+           browse_under(engine, command, engine->replicated->rules, viewer, error);
 }
 
 gboolean run_list_databases(Engine *engine, Command *command, GError **error)
@@ -155,11 +155,11 @@ gboolean run_preview(Engine *engine, Command *command, GError **error)
                                      {0}};
     if (!command_clean_arguments(command, KNOWN, error))
         return FALSE;
-    const skep_host *host = &engine->site.host;
+    const skep_host *host = &engine->runtime.host;
     json_object_set_new(command->arguments, DOCUMENT_IDENTITY,
                         json_sprintf("preview-%" G_GUINT64_FORMAT, host->random(host->context)));
     g_autoptr(json_t) edit = json_pack("{s:s, s:o}", "add", DOCUMENT_HIVE_RULES, "rule",
                                        json_deep_copy(command->arguments));
-    g_autoptr(Ruleset) rules = document_edit(engine->ledger->rules, edit, error);
+    g_autoptr(Ruleset) rules = document_edit(engine->replicated->rules, edit, error);
     return rules != NULL && browse_under(engine, command, rules, view_preview, error);
 }

@@ -48,7 +48,7 @@ static json_t *describe_progress(const Task *task, const json_t *numbers)
 static json_t *list_unconfirmed(const Engine *engine, const Task *task)
 {
     return task_is_running(task) ? json_array()
-                                 : undone_list_unconfirmed(engine->ledger->board, task);
+                                 : undone_list_unconfirmed(engine->replicated->registry, task);
 }
 
 static json_t *count_rows(const Engine *engine, const Task *task, const json_t *noted)
@@ -90,7 +90,7 @@ static json_t *describe_task(const Engine *engine, const Task *task)
 static const Task *named_task(const Engine *engine, const Command *command, GError **error)
 {
     const char *identity = member_text(command->arguments, "taskIdentity");
-    const Task *task = board_find_named(engine->ledger->board, identity);
+    const Task *task = registry_find_named(engine->replicated->registry, identity);
     if (task == NULL)
         error_set(error, SKEP_NOT_FOUND, "taskIdentity: there is no task %s", identity);
     return task;
@@ -98,7 +98,8 @@ static const Task *named_task(const Engine *engine, const Command *command, GErr
 
 static void answer_new_task(Engine *engine, Command *command)
 {
-    const Task *task = board_find(engine->ledger->board, engine->ledger->last.position);
+    const Task *task =
+        registry_find(engine->replicated->registry, engine->replicated->last.position);
     command_answer(engine, command, SKEP_OK, describe_task(engine, task));
 }
 
@@ -163,8 +164,8 @@ static void await_end(Engine *engine, Command *command)
  */
 static json_t *cancelled_status(const Engine *engine, const Task *task)
 {
-    const Member *truth =
-        g_tree_lookup(engine->ledger->members, member_text_or_empty(task->request, "truthZone"));
+    const Member *truth = g_tree_lookup(engine->replicated->members,
+                                        member_text_or_empty(task->request, "truthZone"));
     return truth != NULL && truth->newest_format >= FORMAT_2
                ? json_pack("{s:b}", "cancelled", TRUE)
                : json_pack("{s:s, s:b, s:s}", "state", "failed", "cancelled", TRUE, "error",
@@ -198,11 +199,11 @@ gboolean run_list_tasks(Engine *engine, Command *command, GError **error)
     const json_t *filter = command->arguments;
     if (member_text(filter, "type") != NULL && !g_strv_contains(TYPES, member_text(filter, "type")))
         return error_set(error, SKEP_INVALID, "type: expected check, repair or transfer");
-    g_autoptr(Subject) subject = subject_new(filter, engine->ledger->rules, error);
+    g_autoptr(Subject) subject = subject_new(filter, engine->replicated->rules, error);
     if (subject == NULL)
         return FALSE;
     json_t *list = json_array();
-    FOR_EACH_NODE (node, engine->ledger->board->tasks) {
+    FOR_EACH_NODE (node, engine->replicated->registry->tasks) {
         const Task *task = g_tree_node_value(node);
         if (agrees_on(filter, "type", member_text(task->request, "type")) &&
             agrees_on(filter, "ruleIdentity", member_text(task->request, "ruleIdentity")))

@@ -18,13 +18,13 @@ GTree *marked_tables_new(void)
     return key_tree_new((GDestroyNotify)marked_table_free);
 }
 
-gboolean marked_tables_add(Campaign *campaign, const Key *table, const char *zone)
+gboolean marked_tables_add(Coordinator *coordinator, const Key *table, const char *zone)
 {
-    MarkedTable *marked = g_tree_lookup(campaign->marked_tables, table);
+    MarkedTable *marked = g_tree_lookup(coordinator->marked_tables, table);
     if (marked == NULL) {
         marked = g_new(MarkedTable, 1);
         *marked = (MarkedTable){g_strdup(ZONES_NONE), FALSE};
-        g_tree_insert(campaign->marked_tables, key_ref(table), marked);
+        g_tree_insert(coordinator->marked_tables, key_ref(table), marked);
     }
     if (marked->is_open || zones_include(marked->unmended, zone))
         return FALSE;
@@ -32,42 +32,42 @@ gboolean marked_tables_add(Campaign *campaign, const Key *table, const char *zon
 }
 
 /* The truth zone's mark stands for all that the others have yet to get, and its faults for all. */
-void marked_tables_note_fault(Campaign *campaign, Key table, const char *zone)
+void marked_tables_note_fault(Coordinator *coordinator, Key table, const char *zone)
 {
-    MarkedTable *marked = g_tree_lookup(campaign->marked_tables, &table);
+    MarkedTable *marked = g_tree_lookup(coordinator->marked_tables, &table);
     if (marked == NULL)
         return;
-    zones_add(&marked->unmended, engine_is_own_zone(campaign->engine, zone) ? ZONES_ALL : zone);
-    zones_add(&marked->unmended, campaign->engine->site.host.zone);
+    zones_add(&marked->unmended, engine_is_own_zone(coordinator->engine, zone) ? ZONES_ALL : zone);
+    zones_add(&marked->unmended, coordinator->engine->runtime.host.zone);
 }
 
-static char *mended_zones(const Campaign *campaign, const MarkedTable *marked)
+static char *mended_zones(const Coordinator *coordinator, const MarkedTable *marked)
 {
     char *zones = g_strdup(ZONES_NONE);
     gboolean is_everywhere = TRUE;
-    for (guint i = 0; i < campaign->peer_count; i++) {
-        const Peer *peer = &campaign->peers[i];
+    for (guint i = 0; i < coordinator->peer_count; i++) {
+        const Peer *peer = &coordinator->peers[i];
         if (peer->trouble == NULL && !zones_include(marked->unmended, peer->name))
             zones_add(&zones, peer->name);
         else
             is_everywhere = FALSE;
     }
     if (is_everywhere)
-        zones_add(&zones, campaign->engine->site.host.zone);
+        zones_add(&zones, coordinator->engine->runtime.host.zone);
     return zones;
 }
 
-GPtrArray *marked_tables_close(Campaign *campaign)
+GPtrArray *marked_tables_close(Coordinator *coordinator)
 {
-    GPtrArray *visits = g_ptr_array_new();
-    FOR_EACH_NODE (node, campaign->marked_tables) {
+    GPtrArray *units = g_ptr_array_new();
+    FOR_EACH_NODE (node, coordinator->marked_tables) {
         MarkedTable *marked = g_tree_node_value(node);
         if (!marked->is_open)
             continue;
         marked->is_open = FALSE;
-        Visit *visit = visit_new(g_tree_node_key(node), 0);
-        visit->mended = mended_zones(campaign, marked);
-        g_ptr_array_add(visits, visit);
+        RepairUnit *unit = repair_unit_new(g_tree_node_key(node), 0);
+        unit->mended = mended_zones(coordinator, marked);
+        g_ptr_array_add(units, unit);
     }
-    return visits;
+    return units;
 }

@@ -11,7 +11,7 @@ enum { MAX_LISTED = 200 };
 
 struct Omissions {
     json_t *listed;
-    GHashTable *met;  /* Every item, as text. A repair meets the same object in several waves. */
+    GHashTable *met;  /* Every item, as text. A repair meets the same object in several phases. */
     json_t *views;    /* From a view and the table that it reads, to each zone's item. */
     GTree *unsettled; /* The databases and tables whose partitions are not known to be level. */
     gboolean has_met_table;
@@ -68,58 +68,58 @@ static void keep_view(struct Omissions *omissions, json_t *item)
                     item);
 }
 
-void omissions_add(const Campaign *campaign, const json_t *items)
+void omissions_add(const Coordinator *coordinator, const json_t *items)
 {
     FOR_EACH_ITEM (item, items) {
         if (member_text(item, LEFT_OUT_VIEW_ZONES) != NULL)
-            keep_view(campaign->omissions, item);
+            keep_view(coordinator->omissions, item);
         else
-            list_item(campaign->omissions, item);
+            list_item(coordinator->omissions, item);
         if (member_flag(item, LEFT_OUT_UNCOMPARED) && member_text(item, "table") != NULL &&
-            !engine_is_own_zone(campaign->engine, member_text_or_empty(item, "zone")))
-            unsettle(campaign->omissions, item);
+            !engine_is_own_zone(coordinator->engine, member_text_or_empty(item, "zone")))
+            unsettle(coordinator->omissions, item);
     }
 }
 
 /* A gap that a rule has come to cover is an ordinary difference, until it is mended. */
-void omissions_note_row(const Campaign *campaign, const json_t *row)
+void omissions_note_row(const Coordinator *coordinator, const json_t *row)
 {
     gboolean is_mended =
-        campaign->purpose == VISIT_REPAIR && json_object_get(row, "action") != NULL;
+        coordinator->purpose == UNIT_REPAIR && json_object_get(row, "action") != NULL;
     gboolean is_gap = json_object_get(row, "reason") != NULL;
     if (member_is(row, "state", "failed") || member_is(row, "state", "spared") ||
         (!is_mended && !is_gap && member_is(row, "kind", "partition")))
-        unsettle(campaign->omissions, row);
+        unsettle(coordinator->omissions, row);
 }
 
 /* A zone that lags may have the table, and its gaps, under an earlier name. */
-void omissions_note_one_sided(const Campaign *campaign, const Key *key)
+void omissions_note_one_sided(const Coordinator *coordinator, const Key *key)
 {
     if (key->kind == SKEP_OBJECT_TABLE)
-        g_tree_insert(campaign->omissions->unsettled, key_ref(key), campaign->omissions);
+        g_tree_insert(coordinator->omissions->unsettled, key_ref(key), coordinator->omissions);
 }
 
-void omissions_note_met(const Campaign *campaign, const Key *key)
+void omissions_note_met(const Coordinator *coordinator, const Key *key)
 {
-    campaign->omissions->has_met_table |= key->table != NULL;
+    coordinator->omissions->has_met_table |= key->table != NULL;
 }
 
-gboolean omissions_found_nothing(const Campaign *campaign)
+gboolean omissions_found_nothing(const Coordinator *coordinator)
 {
-    const HiveRule *rule = campaign->subject->rule;
-    if (!campaign->has_met_subject)
+    const HiveRule *rule = coordinator->subject->rule;
+    if (!coordinator->has_met_subject)
         return TRUE;
     /* A rule for some tables also covers their database, which was not what the user meant. */
-    return task_request_is(campaign->request, "transfer") && rule != NULL &&
-           !pattern_matches_all(rule->tables) && !campaign->omissions->has_met_table;
+    return task_request_is(coordinator->request, "transfer") && rule != NULL &&
+           !pattern_matches_all(rule->tables) && !coordinator->omissions->has_met_table;
 }
 
 /* Then the view answers alike everywhere, or the name is no table. A zone not asked may have it. */
-static gboolean is_lacked_by_all(const Campaign *campaign, json_t *by_zone)
+static gboolean is_lacked_by_all(const Coordinator *coordinator, json_t *by_zone)
 {
     const json_t *item = json_object_iter_value(json_object_iter(by_zone));
     const char *holders = member_text(item, LEFT_OUT_VIEW_ZONES);
-    FOR_EACH_NODE (node, campaign->engine->ledger->members) {
+    FOR_EACH_NODE (node, coordinator->engine->replicated->members) {
         const char *zone = g_tree_node_key(node);
         if (!((const Member *)g_tree_node_value(node))->evicted && zones_include(holders, zone) &&
             json_object_get(by_zone, zone) == NULL)
@@ -128,32 +128,32 @@ static gboolean is_lacked_by_all(const Campaign *campaign, json_t *by_zone)
     return TRUE;
 }
 
-static void list_views(const Campaign *campaign)
+static void list_views(const Coordinator *coordinator)
 {
     const char *name = NULL;
     json_t *by_zone = NULL;
-    json_object_foreach (campaign->omissions->views, name, by_zone) {
-        if (is_lacked_by_all(campaign, by_zone))
+    json_object_foreach (coordinator->omissions->views, name, by_zone) {
+        if (is_lacked_by_all(coordinator, by_zone))
             continue;
         const char *zone = NULL;
         const json_t *item = NULL;
         json_object_foreach (by_zone, zone, item)
-            list_item(campaign->omissions, item);
+            list_item(coordinator->omissions, item);
     }
 }
 
 /* A release of format 1 tells of neither what it leaves out nor its gaps. */
-static gboolean is_reticent(const Campaign *campaign, const char *zone)
+static gboolean is_reticent(const Coordinator *coordinator, const char *zone)
 {
-    const Member *member = g_tree_lookup(campaign->engine->ledger->members, zone);
+    const Member *member = g_tree_lookup(coordinator->engine->replicated->members, zone);
     return member != NULL && member->newest_format < FORMAT_2;
 }
 
-static json_t *list_not_compared(const Campaign *campaign)
+static json_t *list_not_compared(const Coordinator *coordinator)
 {
-    json_t *list = campaign->subject->is_simple ? report_beyond_simple_check() : json_array();
-    for (const char **peer = campaign->peer_names; *peer != NULL; peer++) {
-        if (is_reticent(campaign, *peer))
+    json_t *list = coordinator->subject->is_simple ? report_beyond_simple_check() : json_array();
+    for (const char **peer = coordinator->peer_names; *peer != NULL; peer++) {
+        if (is_reticent(coordinator, *peer))
             json_array_append_new(list,
                                   json_sprintf("what the earlier release in %s leaves out", *peer));
     }
@@ -161,58 +161,60 @@ static json_t *list_not_compared(const Campaign *campaign)
 }
 
 /* A task about one rule leaves out the zones to which only another rule gives the table. */
-static gboolean asks_every_holder(const Campaign *campaign, const Key *table)
+static gboolean asks_every_holder(const Coordinator *coordinator, const Key *table)
 {
-    FOR_EACH_NODE (node, campaign->engine->ledger->members) {
+    FOR_EACH_NODE (node, coordinator->engine->replicated->members) {
         const char *zone = g_tree_node_key(node);
         if (!((const Member *)g_tree_node_value(node))->evicted &&
-            !engine_is_own_zone(campaign->engine, zone) &&
-            !g_strv_contains(campaign->peer_names, zone) &&
-            ruleset_matches_name(campaign->subject->rules, zone, table->database, table->table))
+            !engine_is_own_zone(coordinator->engine, zone) &&
+            !g_strv_contains(coordinator->peer_names, zone) &&
+            ruleset_matches_name(coordinator->subject->rules, zone, table->database, table->table))
             return FALSE;
     }
     return TRUE;
 }
 
 /* Whether each gap of the table that is left has been met, under a claim, since the scan began. */
-static gboolean has_met_all_gaps(const Campaign *campaign, const json_t *status, const Key *table)
+static gboolean has_met_all_gaps(const Coordinator *coordinator, const json_t *status,
+                                 const Key *table)
 {
     Key database = key_of_database(table);
-    GTree *unsettled = campaign->omissions->unsettled;
+    GTree *unsettled = coordinator->omissions->unsettled;
     return member_is(status, "state", "done") && json_object_get(status, "unchecked") == NULL &&
-           campaign->refusal == NULL && asks_every_holder(campaign, table) &&
-           (campaign->flags & REPAIR_EVERYTHING) == REPAIR_EVERYTHING &&
+           coordinator->refusal == NULL && asks_every_holder(coordinator, table) &&
+           (coordinator->flags & REPAIR_EVERYTHING) == REPAIR_EVERYTHING &&
            g_tree_lookup(unsettled, table) == NULL && g_tree_lookup(unsettled, &database) == NULL;
 }
 
-static gboolean takes_in_partitions(const Campaign *campaign, const Key *table)
+static gboolean takes_in_partitions(const Coordinator *coordinator, const Key *table)
 {
-    const Subject *subject = campaign->subject;
+    const Subject *subject = coordinator->subject;
     return subject->is_recursive && subject->partition == NULL && subject->index == NULL &&
            subject_includes(subject, table) &&
-           ruleset_matches_name(subject->rules, campaign->engine->site.host.zone, table->database,
-                                table->table);
+           ruleset_matches_name(subject->rules, coordinator->engine->runtime.host.zone,
+                                table->database, table->table);
 }
 
-static Value *list_closed_gaps(const Campaign *campaign, const json_t *status)
+static Value *list_closed_gaps(const Coordinator *coordinator, const json_t *status)
 {
     Value *news = value_new_list(T_STRUCT);
-    added_tables_close(campaign, news);
-    FOR_EACH_NODE (node, campaign->engine->ledger->incomplete) {
+    added_tables_close(coordinator, news);
+    FOR_EACH_NODE (node, coordinator->engine->replicated->incomplete) {
         const Key *table = g_tree_node_key(node);
-        if (!takes_in_partitions(campaign, table) || !has_met_all_gaps(campaign, status, table))
+        if (!takes_in_partitions(coordinator, table) ||
+            !has_met_all_gaps(coordinator, status, table))
             continue;
         Value *item = value_add_struct(news);
         value_set(item, GAP_KEY, key_encode(table));
-        value_set_u64(item, GAP_UNSEEN_SINCE, campaign->omissions->since);
+        value_set_u64(item, GAP_UNSEEN_SINCE, coordinator->omissions->since);
     }
     return news;
 }
 
-/* The task's tables, as the ledger will have them once it has taken the news. */
-static json_t *list_incomplete(const Campaign *campaign, const Value *news)
+/* The task's tables, as the replicated state will have them once it has taken the news. */
+static json_t *list_incomplete(const Coordinator *coordinator, const Value *news)
 {
-    IncompleteView view = ledger_incomplete(campaign->engine->ledger);
+    IncompleteView view = replicated_incomplete(coordinator->engine->replicated);
     g_autoptr(Value) encoded = incomplete_encode(view.incomplete);
     g_autoptr(GTree) after = view.incomplete = incomplete_new();
     incomplete_decode(after, encoded);
@@ -220,31 +222,31 @@ static json_t *list_incomplete(const Campaign *campaign, const Value *news)
     json_t *rows = json_array();
     FOR_EACH_NODE (node, after) {
         const Key *table = g_tree_node_key(node);
-        gboolean is_concerned = takes_in_partitions(campaign, table) ||
-                                g_tree_lookup(campaign->added_tables, table) != NULL;
+        gboolean is_concerned = takes_in_partitions(coordinator, table) ||
+                                g_tree_lookup(coordinator->added_tables, table) != NULL;
         if (is_concerned && json_array_size(rows) < MAX_LISTED)
             json_array_append_new(rows, incomplete_describe_table(view, table));
     }
     return rows;
 }
 
-Value *omissions_conclude(const Campaign *campaign, json_t *status)
+Value *omissions_conclude(const Coordinator *coordinator, json_t *status)
 {
-    const struct Omissions *omissions = campaign->omissions;
-    list_views(campaign);
+    const struct Omissions *omissions = coordinator->omissions;
+    list_views(coordinator);
     if (json_array_size(omissions->listed) > 0) {
         json_object_set(status, "notReplicated", omissions->listed);
         member_set_u64(status, "notReplicatedCount", g_hash_table_size(omissions->met));
     }
-    g_autoptr(json_t) not_compared = list_not_compared(campaign);
+    g_autoptr(json_t) not_compared = list_not_compared(coordinator);
     if (json_array_size(not_compared) > 0)
         json_object_set(status, "notCompared", not_compared);
-    Value *news = list_closed_gaps(campaign, status);
-    g_autoptr(json_t) incomplete = list_incomplete(campaign, news);
+    Value *news = list_closed_gaps(coordinator, status);
+    g_autoptr(json_t) incomplete = list_incomplete(coordinator, news);
     if (json_array_size(incomplete) > 0)
         json_object_set(status, "incomplete", incomplete);
     /* A check may be meant to show that a drop has reached every zone. */
-    gboolean expects_some = task_request_is(campaign->request, "transfer");
+    gboolean expects_some = task_request_is(coordinator->request, "transfer");
     if (json_array_size(incomplete) > 0 || (member_flag(status, "absent") && expects_some))
         json_object_update_existing_new(status, json_pack("{s:b}", "consistent", FALSE));
     return news;

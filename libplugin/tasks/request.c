@@ -49,19 +49,19 @@ gboolean task_request_is(const json_t *request, const char *type)
 
 guint64 task_wall_clock(const Engine *engine)
 {
-    const skep_host *host = &engine->site.host;
+    const skep_host *host = &engine->runtime.host;
     return host->unix_ms != NULL ? host->unix_ms(host->context) : 0;
 }
 
 /* A zone that has a root and has never started is one of them, so that it shows as unchecked. */
-static GTree *list_zones(const Ledger *ledger)
+static GTree *list_zones(const ReplicatedState *replicated)
 {
     GTree *zones = g_tree_new_full(compare_strings, NULL, NULL, NULL);
-    FOR_EACH (const PathRule, rule, ledger->rules->path_rules) {
+    FOR_EACH (const PathRule, rule, replicated->rules->path_rules) {
         FOR_EACH_NODE (root, rule->roots)
             g_tree_insert(zones, g_tree_node_key(root), zones);
     }
-    FOR_EACH_NODE (node, ledger->members) {
+    FOR_EACH_NODE (node, replicated->members) {
         if (((const Member *)g_tree_node_value(node))->evicted)
             g_tree_remove(zones, g_tree_node_key(node));
         else
@@ -99,9 +99,9 @@ static gboolean add_zones(const Engine *engine, const Subject *subject, json_t *
                           GError **error)
 {
     if (member_text(request, "truthZone") == NULL)
-        json_object_set_new(request, "truthZone", json_string(engine->site.host.zone));
+        json_object_set_new(request, "truthZone", json_string(engine->runtime.host.zone));
     const char *truth = member_text(request, "truthZone");
-    g_autoptr(GTree) zones = list_zones(engine->ledger);
+    g_autoptr(GTree) zones = list_zones(engine->replicated);
     if (g_tree_lookup(zones, truth) == NULL)
         return error_set(error, SKEP_NOT_FOUND, "truthZone: there is no zone %s", truth);
     if (!check_covered(subject, error))
@@ -142,13 +142,13 @@ json_t *task_request_new(const Engine *engine, const char *type, const json_t *a
         return NULL;
     }
     json_object_set_new(request, "type", json_string(type));
-    g_autoptr(Subject) subject = subject_new(request, engine->ledger->rules, error);
+    g_autoptr(Subject) subject = subject_new(request, engine->replicated->rules, error);
     if (subject == NULL || !add_zones(engine, subject, request, error) ||
         !binding_check(engine, request, error))
         return NULL;
     if (subject->rule == NULL && subject->database == NULL)
         json_object_set_new(request, "hiveRules", list_rules(subject->rules));
-    json_object_set_new(request, "startedBy", json_string(engine->site.host.zone));
+    json_object_set_new(request, "startedBy", json_string(engine->runtime.host.zone));
     json_object_set_new(request, "startedAt", json_integer((json_int_t)task_wall_clock(engine)));
     return g_steal_pointer(&request);
 }

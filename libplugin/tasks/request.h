@@ -1,7 +1,7 @@
 /* Turns a command's arguments into the request that starts a task. */
 #pragma once
 
-#include "engine/state.h"
+#include "engine/core.h"
 
 /* `type` is "check", "repair" or "transfer". */
 json_t *task_request_new(const Engine *engine, const char *type, const json_t *arguments,

@@ -1,12 +1,12 @@
 #include "tasks/rounds.h"
 
+#include "engine/background_jobs.h"
 #include "engine/claims.h"
 #include "engine/outbox.h"
 #include "match/zones.h"
 #include "repair/table_mark.h"
 #include "tasks/added_tables.h"
-#include "tasks/course.h"
-#include "tasks/errands.h"
+#include "tasks/planner.h"
 #include "wire/pack.h"
 
 /* How long a zone that lags may keep a claim that clients wait for. */
@@ -15,15 +15,15 @@ enum { BEHIND_WAIT_MS = 1000 };
 /* A claim that is left behind is ended by claims_tick, as nobody awaits it. */
 void round_free(Round *round)
 {
-    Engine *engine = round->campaign->engine;
+    Engine *engine = round->coordinator->engine;
     if (round->state != ROUND_QUEUED) {
-        errands_forget(engine, round);
+        background_jobs_forget(engine, round);
         outbox_abandon(engine, round->ticket);
     }
     if (round->state == ROUND_CLAIMED)
         jobs_cancel(engine, round->position);
-    piece_free(round->piece);
-    visit_free(round->visit);
+    scan_range_free(round->range);
+    repair_unit_free(round->unit);
     g_clear_pointer(&round->scope, g_tree_unref);
     g_free(round->awaited);
     sweep_free(round->sweep);
@@ -33,29 +33,29 @@ void round_free(Round *round)
 
 static void end_round(Round *round)
 {
-    round->campaign->done += round->size;
-    g_ptr_array_remove(round->campaign->active, round);
+    round->coordinator->done += round->size;
+    g_ptr_array_remove(round->coordinator->active, round);
 }
 
 static guint64 awaited_now(const Round *round, guint peer)
 {
-    const Campaign *campaign = round->campaign;
+    const Coordinator *coordinator = round->coordinator;
     const Member *member =
-        g_tree_lookup(campaign->engine->ledger->members, campaign->peers[peer].name);
+        g_tree_lookup(coordinator->engine->replicated->members, coordinator->peers[peer].name);
     return 1 + (member != NULL ? member->incarnation : 0);
 }
 
 static void begin_waiting(Round *round)
 {
     round->state = ROUND_ASKED;
-    round->since_ms = engine_now(round->campaign->engine);
+    round->since_ms = engine_now(round->coordinator->engine);
 }
 
 static void on_entry_taken(Engine *engine, void *argument, const GError *error G_GNUC_UNUSED)
 {
     Round *round = argument;
-    round->position = engine->ledger->last.position;
-    if (round->visit != NULL)
+    round->position = engine->replicated->last.position;
+    if (round->unit != NULL)
         round->state = ROUND_CLAIMED;
     else
         begin_waiting(round);
@@ -64,34 +64,34 @@ static void on_entry_taken(Engine *engine, void *argument, const GError *error G
 static Value *make_question(const Round *round)
 {
     Value *digests = value_new_list(T_I64);
-    FOR_EACH (Prints, prints, round->sweep->prints)
-        value_append(digests, value_new_integer(T_I64, (gint64)prints_digest(prints)));
-    return fields("uvv", round->campaign->task, piece_encode(round->piece), digests);
+    FOR_EACH (ObjectHashes, hashes, round->sweep->hashes)
+        value_append(digests, value_new_integer(T_I64, (gint64)hashes_digest(hashes)));
+    return fields("uvv", round->coordinator->task, scan_range_encode(round->range), digests);
 }
 
 static Value *make_claim(const Round *round)
 {
-    const Campaign *campaign = round->campaign;
+    const Coordinator *coordinator = round->coordinator;
     Value *terms = value_new_struct();
     value_set(terms, CLAIM_SCOPE, scope_encode(round->scope));
-    value_set_u64(terms, CLAIM_LEASE_MS, campaign->engine->site.options.claim_lease_ms);
-    value_set_u64(terms, CLAIM_TASK, campaign->task);
+    value_set_u64(terms, CLAIM_LEASE_MS, coordinator->engine->runtime.options.claim_lease_ms);
+    value_set_u64(terms, CLAIM_TASK, coordinator->task);
     return terms;
 }
 
 /* Asks the peers that have yet to answer. */
 static void propose(Round *round)
 {
-    Engine *engine = round->campaign->engine;
-    for (guint i = 0; i < round->campaign->peer_count; i++)
+    Engine *engine = round->coordinator->engine;
+    for (guint i = 0; i < round->coordinator->peer_count; i++)
         round->awaited[i] = round->awaited[i] != 0 ? awaited_now(round, i) : 0;
     outbox_abandon(engine, round->ticket);
     round->state = ROUND_PROPOSED;
     round->position = 0;
-    if (round->campaign->has_ended)
+    if (round->coordinator->has_ended)
         return;
     round->ticket =
-        round->visit != NULL
+        round->unit != NULL
             ? outbox_propose(engine, PROPOSAL_CLAIM, make_claim(round), on_entry_taken, round)
             : outbox_propose(engine, PROPOSAL_QUESTION, make_question(round), on_entry_taken,
                              round);
@@ -112,79 +112,79 @@ static void on_swept(Engine *engine G_GNUC_UNUSED, gpointer owner, gpointer *dat
         return;
     }
     if (error != NULL)
-        course_fail(round, error);
+        planner_fail(round, error);
     else
-        course_take_cuts(round);
+        planner_take_cuts(round);
     end_round(round);
 }
 
 void round_start(Round *round)
 {
-    static const ErrandKind SWEEP = {run_sweep, on_swept, (GDestroyNotify)sweep_free, FALSE};
-    Campaign *campaign = round->campaign;
-    const skep_host *host = &campaign->engine->site.host;
-    g_ptr_array_add(campaign->active, round);
-    for (guint i = 0; i < campaign->peer_count; i++)
-        round->awaited[i] = campaign->peers[i].trouble == NULL ? 1 : 0;
-    if (round->piece != NULL)
-        round->sweep = sweep_new(campaign->subject, campaign->listings, round->piece, host->zone,
-                                 campaign->peer_names);
-    if (round->piece == NULL || round->piece->level == PIECE_MARKS) {
+    static const BackgroundJobKind SWEEP = {run_sweep, on_swept, (GDestroyNotify)sweep_free, FALSE};
+    Coordinator *coordinator = round->coordinator;
+    const skep_host *host = &coordinator->engine->runtime.host;
+    g_ptr_array_add(coordinator->active, round);
+    for (guint i = 0; i < coordinator->peer_count; i++)
+        round->awaited[i] = coordinator->peers[i].trouble == NULL ? 1 : 0;
+    if (round->range != NULL)
+        round->sweep = sweep_new(coordinator->subject, coordinator->listings, round->range,
+                                 host->zone, coordinator->peer_names);
+    if (round->range == NULL || round->range->level == RANGE_MARKS) {
         propose(round);
         return;
     }
     round->state = ROUND_READING;
     round->sweep->new_listing = (host->random(host->context) >> 36) + 1;
-    errands_add(campaign->engine, &SWEEP, round, g_steal_pointer(&round->sweep));
+    background_jobs_add(coordinator->engine, &SWEEP, round, g_steal_pointer(&round->sweep));
 }
 
 static char *awaited_zones(const Round *round)
 {
     char *zones = g_strdup(ZONES_NONE);
-    for (guint i = 0; i < round->campaign->peer_count; i++) {
-        const Peer *peer = &round->campaign->peers[i];
+    for (guint i = 0; i < round->coordinator->peer_count; i++) {
+        const Peer *peer = &round->coordinator->peers[i];
         if (round->awaited[i] != 0 && peer->trouble == NULL)
             zones_add(&zones, peer->name);
     }
     return zones;
 }
 
-gboolean round_on_claim_granted(Round *round, const Claim *claim, OfferMade made)
+gboolean round_on_claim_granted(Round *round, const Claim *claim, ReferenceRead made)
 {
-    Engine *engine = round->campaign->engine;
-    if (round->visit == NULL || claim->ticket != round->ticket ||
-        claim->incarnation != engine->site.host.incarnation)
+    Engine *engine = round->coordinator->engine;
+    if (round->unit == NULL || claim->ticket != round->ticket ||
+        claim->incarnation != engine->runtime.host.incarnation)
         return FALSE;
     round->state = ROUND_CLAIMED;
     round->position = claim->position;
     round->since_ms = engine_now(engine);
-    g_free(round->visit->zones);
-    round->visit->zones = awaited_zones(round);
-    binding_apply(round->campaign->binding, round->visit);
-    if (round->visit->purpose == VISIT_REPAIR && claim->rules->format >= FORMAT_2)
-        round->visit->flags |= VISIT_REPORTS_ACTIONS;
-    jobs_offer(engine, claim, visit_encode(round->visit), made);
+    g_free(round->unit->zones);
+    round->unit->zones = awaited_zones(round);
+    binding_apply(round->coordinator->binding, round->unit);
+    if (round->unit->purpose == UNIT_REPAIR && claim->rules->format >= FORMAT_2)
+        round->unit->flags |= UNIT_REPORTS_ACTIONS;
+    jobs_read_reference(engine, claim, repair_unit_encode(round->unit), made);
     return TRUE;
 }
 
-static void on_offer_taken(Engine *engine G_GNUC_UNUSED, void *argument, const GError *error)
+static void on_reference_taken(Engine *engine G_GNUC_UNUSED, void *argument, const GError *error)
 {
     if (error == NULL)
         begin_waiting(argument);
 }
 
-/* As CHANGE_VISIT, or NULL. */
-static Value *describe_offer(const Round *round)
+/* As CHANGE_UNIT, or NULL. */
+static Value *describe_reference(const Round *round)
 {
-    const Visit *visit = round->visit;
-    if ((visit->flags & VISIT_REPORTS_ACTIONS) == 0)
+    const RepairUnit *unit = round->unit;
+    if ((unit->flags & UNIT_REPORTS_ACTIONS) == 0)
         return NULL;
     g_autoptr(json_t) zones = json_array();
-    for (const char **name = round->campaign->peer_names; *name != NULL; name++) {
-        if (zones_include(visit->zones, *name))
+    for (const char **name = round->coordinator->peer_names; *name != NULL; name++) {
+        if (zones_include(unit->zones, *name))
             json_array_append_new(zones, json_text(*name));
     }
-    Key whole = visit->key->partition != NULL ? key_of_table(visit->key) : *visit->key;
+    Key whole = unit->key->partition != NULL ? key_of_table(unit->key) : *unit->key;
     return fields("vv", key_encode(&whole), value_new_json(zones));
 }
 
@@ -193,27 +193,28 @@ static Value *list_gaps(const Round *round, const Work *work)
 {
     g_autoptr(Value) news = value_copy(work->gaps) ?: value_new_list(T_STRUCT);
     if (work->table_zones != NULL)
-        added_tables_open(round->campaign, round->visit, work->table_zones, news);
+        added_tables_open(round->coordinator, round->unit, work->table_zones, news);
     return value_count(news) > 0 ? g_steal_pointer(&news) : NULL;
 }
 
 gboolean round_may_change_zones(const Round *round)
 {
-    return round->visit != NULL && round->visit->purpose == VISIT_REPAIR &&
-           round->state >= ROUND_OFFERED;
+    return round->unit != NULL && round->unit->purpose == UNIT_REPAIR &&
+           round->state >= ROUND_PUBLISHED;
 }
 
-void round_on_offer_made(Round *round, const Work *work)
+void round_on_reference_read(Round *round, const Work *work)
 {
-    Engine *engine = round->campaign->engine;
+    Engine *engine = round->coordinator->engine;
     if (work->error == NULL) {
-        Value *offer =
+        Value *reference =
             fields("uv--v", work->claim, value_new_bytes(work->change), list_gaps(round, work));
-        value_set(offer, CHANGE_VISIT, describe_offer(round));
-        round->state = ROUND_OFFERED;
-        round->ticket = outbox_propose(engine, PROPOSAL_CHANGE, offer, on_offer_taken, round);
-        if (table_mark_is_pending(work->marks, round->visit))
-            course_take_pending_mark(round, engine->site.host.zone);
+        value_set(reference, CHANGE_UNIT, describe_reference(round));
+        round->state = ROUND_PUBLISHED;
+        round->ticket =
+            outbox_propose(engine, PROPOSAL_CHANGE, reference, on_reference_taken, round);
+        if (table_mark_is_pending(work->marks, round->unit))
+            planner_take_pending_mark(round, engine->runtime.host.zone);
         return;
     }
     claims_end(engine, work->claim, NULL);
@@ -224,33 +225,33 @@ void round_on_offer_made(Round *round, const Work *work)
     }
     g_autoptr(GError) error = g_error_copy(work->error);
     error->code = work->is_unreachable ? SKEP_UNAVAILABLE : SKEP_CONFLICT;
-    course_fail(round, error);
+    planner_fail(round, error);
     end_round(round);
 }
 
 void round_on_answer(Round *round, const char *zone, GBytes *packed)
 {
-    Campaign *campaign = round->campaign;
+    Coordinator *coordinator = round->coordinator;
     g_autoptr(Value) answer = packed != NULL ? unpack(bytes_view(packed), NULL) : NULL;
-    for (guint i = 0; i < campaign->peer_count && (packed == NULL || answer != NULL); i++) {
-        Peer *peer = &campaign->peers[i];
+    for (guint i = 0; i < coordinator->peer_count && (packed == NULL || answer != NULL); i++) {
+        Peer *peer = &coordinator->peers[i];
         if (round->awaited[i] == 0 || peer->trouble != NULL || !g_str_equal(peer->name, zone))
             continue;
         round->awaited[i] = 0;
-        peer->heard_ms = engine_now(campaign->engine);
-        course_take_answer(round, i, answer);
+        peer->heard_ms = engine_now(coordinator->engine);
+        planner_take_answer(round, i, answer);
     }
 }
 
 /* The first question is a light one, so a zone that is away is soon found out. */
 static void give_up_if_silent(const Round *round, Peer *peer)
 {
-    Engine *engine = round->campaign->engine;
-    const skep_engine_options *options = &engine->site.options;
+    Engine *engine = round->coordinator->engine;
+    const skep_engine_options *options = &engine->runtime.options;
     guint64 patience =
         2 * (guint64)(peer->heard_ms == 0 ? options->order_timeout_ms : options->read_timeout_ms);
     guint64 deadline = MAX(round->since_ms, peer->heard_ms) + patience;
-    const Member *member = g_tree_lookup(engine->ledger->members, peer->name);
+    const Member *member = g_tree_lookup(engine->replicated->members, peer->name);
     if (member != NULL && member->evicted)
         peer->trouble = g_strdup("it was evicted");
     else if (engine_now(engine) < deadline)
@@ -262,22 +263,22 @@ static void give_up_if_silent(const Round *round, Peer *peer)
 /* Its reading waits for earlier changes to be applied here, and other zones must not wait too. */
 static void tend_claim(Round *round)
 {
-    Engine *engine = round->campaign->engine;
-    const Claim *claim = g_tree_lookup(engine->ledger->claims, &round->position);
+    Engine *engine = round->coordinator->engine;
+    const Claim *claim = g_tree_lookup(engine->replicated->claims, &round->position);
     if (claim == NULL) {
         propose(round);
         return;
     }
     if (jobs_state_of(engine, claim->position) != OWN_JOB_QUEUED ||
         engine_now(engine) < round->since_ms + BEHIND_WAIT_MS ||
-        !(engine->is_unreachable || turn_is_awaited(claim->turn)))
+        !(engine->is_unreachable || lock_is_awaited(claim->lock)))
         return;
     jobs_cancel(engine, claim->position);
     claims_end(engine, claim->position, NULL);
     if (engine->is_unreachable) {
         g_autoptr(GError) error = NULL;
         error_set(&error, SKEP_UNAVAILABLE, "earlier changes are waiting for it");
-        course_fail(round, error);
+        planner_fail(round, error);
     } else {
         propose(round);
     }
@@ -285,20 +286,20 @@ static void tend_claim(Round *round)
 
 void round_tend(Round *round)
 {
-    Campaign *campaign = round->campaign;
-    if (round->state == ROUND_CLAIMED || round->state == ROUND_OFFERED)
+    Coordinator *coordinator = round->coordinator;
+    if (round->state == ROUND_CLAIMED || round->state == ROUND_PUBLISHED)
         tend_claim(round);
     if (round->state != ROUND_ASKED)
         return;
     gboolean is_waiting = FALSE;
-    for (guint i = 0; i < campaign->peer_count; i++) {
-        Peer *peer = &campaign->peers[i];
+    for (guint i = 0; i < coordinator->peer_count; i++) {
+        Peer *peer = &coordinator->peers[i];
         if (round->awaited[i] == 0 || peer->trouble != NULL)
             continue;
         /* A host that has restarted may have lost the question, or its answer to a repair. */
         if (round->awaited[i] != awaited_now(round, i)) {
-            round->sequel =
-                campaign->purpose == VISIT_REPAIR ? SEQUEL_COMPARE_PARTITIONS : SEQUEL_NONE;
+            round->follow_up =
+                coordinator->purpose == UNIT_REPAIR ? FOLLOW_UP_COMPARE_PARTITIONS : FOLLOW_UP_NONE;
             propose(round);
             return;
         }
@@ -306,7 +307,7 @@ void round_tend(Round *round)
         is_waiting |= peer->trouble == NULL;
     }
     if (!is_waiting) {
-        course_conclude(round);
+        planner_conclude(round);
         end_round(round);
     }
 }

@@ -22,10 +22,10 @@ gboolean run_set_schedule(Engine *engine, Command *command, GError **error)
     if (!command_clean_arguments(command, SCHEDULE, error))
         return FALSE;
     json_t *terms = command->arguments;
-    g_autoptr(Subject) subject = subject_new(terms, engine->ledger->rules, error);
+    g_autoptr(Subject) subject = subject_new(terms, engine->replicated->rules, error);
     if (subject == NULL)
         return FALSE;
-    json_object_set_new(terms, "zone", json_string(engine->site.host.zone));
+    json_object_set_new(terms, "zone", json_string(engine->runtime.host.zone));
     Value *body = fields("sv", member_text(terms, "ruleIdentity"),
                          member_u64(terms, "intervalSeconds") > 0 ? value_new_json(terms) : NULL);
     return command_propose(engine, command, PROPOSAL_SCHEDULE, body, answer_schedule, error);
@@ -38,7 +38,7 @@ gboolean run_list_schedules(Engine *engine, Command *command, GError **error)
     json_t *list = json_array();
     const char *rule = NULL;
     json_t *schedule = NULL;
-    json_object_foreach (engine->ledger->board->schedules, rule, schedule)
+    json_object_foreach (engine->replicated->registry->schedules, rule, schedule)
         json_array_append(list, schedule);
     command_answer(engine, command, SKEP_OK, json_pack("{s:o}", "schedules", list));
     return TRUE;
@@ -57,7 +57,7 @@ void timetable_free(Timetable *timetable)
 static const Task *last_scheduled(const Engine *engine, const char *rule)
 {
     const Task *last = NULL;
-    FOR_EACH_NODE (node, engine->ledger->board->tasks) {
+    FOR_EACH_NODE (node, engine->replicated->registry->tasks) {
         const Task *task = g_tree_node_value(node);
         if (member_flag(task->request, "scheduled") &&
             g_strcmp0(member_text(task->request, "ruleIdentity"), rule) == 0)
@@ -92,7 +92,7 @@ static gboolean is_under_way(const Engine *engine, const Task *task)
 {
     const char *truth = task != NULL ? member_text(task->request, "truthZone") : NULL;
     return truth != NULL && task_is_running(task) &&
-           is_member(g_tree_lookup(engine->ledger->members, truth));
+           is_member(g_tree_lookup(engine->replicated->members, truth));
 }
 
 static void start_check(Engine *engine, const char *rule, const json_t *schedule)
@@ -104,8 +104,8 @@ static void start_check(Engine *engine, const char *rule, const json_t *schedule
                                             member_flag(schedule, "simpleCheck"));
     g_autoptr(json_t) request = task_request_new(engine, "check", arguments, &error);
     if (request == NULL) {
-        site_log(&engine->site, SKEP_LOG_WARNING, "rule %s is not checked: %s", rule,
-                 error->message);
+        runtime_log(&engine->runtime, SKEP_LOG_WARNING, "rule %s is not checked: %s", rule,
+                    error->message);
         return;
     }
     json_object_set_new(request, "scheduled", json_true());
@@ -134,10 +134,10 @@ static void keep_schedule(Engine *engine, Timetable *timetable, const char *rule
 static const char *keeper_of(const Engine *engine, const json_t *schedule)
 {
     const char *setter = member_text(schedule, "zone");
-    if (setter == NULL || is_member(g_tree_lookup(engine->ledger->members, setter)))
+    if (setter == NULL || is_member(g_tree_lookup(engine->replicated->members, setter)))
         return setter;
-    g_autoptr(Subject) subject = subject_new(schedule, engine->ledger->rules, NULL);
-    FOR_EACH_NODE (node, engine->ledger->members) {
+    g_autoptr(Subject) subject = subject_new(schedule, engine->replicated->rules, NULL);
+    FOR_EACH_NODE (node, engine->replicated->members) {
         if (subject != NULL && is_member(g_tree_node_value(node)) &&
             zones_include(subject->rule->zones, g_tree_node_key(node)))
             return g_tree_node_key(node);
@@ -149,8 +149,8 @@ void timetable_pump(Engine *engine, Timetable *timetable)
 {
     const char *rule = NULL;
     json_t *schedule = NULL;
-    json_object_foreach (engine->ledger->board->schedules, rule, schedule) {
-        if (g_strcmp0(keeper_of(engine, schedule), engine->site.host.zone) == 0)
+    json_object_foreach (engine->replicated->registry->schedules, rule, schedule) {
+        if (g_strcmp0(keeper_of(engine, schedule), engine->runtime.host.zone) == 0)
             keep_schedule(engine, timetable, rule, schedule);
     }
 }

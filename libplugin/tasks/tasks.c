@@ -1,11 +1,11 @@
 #include "tasks/tasks.h"
 
 #include "check/arguments.h"
+#include "engine/background_jobs.h"
 #include "engine/checkpoint.h"
 #include "engine/outbox.h"
 #include "match/zones.h"
-#include "tasks/course.h"
-#include "tasks/errands.h"
+#include "tasks/planner.h"
 #include "tasks/request.h"
 #include "tasks/rounds.h"
 #include "tasks/schedules.h"
@@ -17,7 +17,7 @@ enum { REPAIR_PATIENCE = 10 };
 
 typedef struct {
     guint64 position;
-    Piece *piece;
+    ScanRange *range;
     guint64 digest; /* The truth zone's. */
     Sweep *sweep;
 } Question;
@@ -28,9 +28,9 @@ typedef struct {
     guint64 task;
     Subject *subject;
     Listings *listings;
-    Campaign *campaign; /* If the zone leads it. */
-    GTree *questions;   /* By position: those that came while the zone was catching up. */
-    guint64 heard_ms;   /* From the truth zone. */
+    Coordinator *coordinator; /* If the zone leads it. */
+    GTree *questions;         /* By position: those that came while the zone was catching up. */
+    guint64 heard_ms;         /* From the truth zone. */
     gboolean has_heard;
     gboolean began_stale;
     guint64 ending_ticket;
@@ -45,16 +45,16 @@ struct Tasks {
 
 static void question_free(Question *question)
 {
-    piece_free(question->piece);
+    scan_range_free(question->range);
     sweep_free(question->sweep);
     g_free(question);
 }
 
 static void part_free(Part *part)
 {
-    errands_forget(part->engine, part);
+    background_jobs_forget(part->engine, part);
     outbox_abandon(part->engine, part->ending_ticket);
-    campaign_free(part->campaign);
+    coordinator_free(part->coordinator);
     subject_unref(part->subject);
     listings_unref(part->listings);
     g_tree_unref(part->questions);
@@ -85,7 +85,7 @@ static Part *part_in(Engine *engine, const Task *task)
     part = g_new(Part, 1);
     *part = (Part){.engine = engine,
                    .task = task->id,
-                   .subject = subject_new(task->request, engine->ledger->rules, NULL),
+                   .subject = subject_new(task->request, engine->replicated->rules, NULL),
                    .listings = listings_new(),
                    .questions = number_tree_new((GDestroyNotify)question_free),
                    .heard_ms = engine_now(engine),
@@ -97,10 +97,10 @@ static Part *part_in(Engine *engine, const Task *task)
 static Round *find_round(const Engine *engine, guint64 position)
 {
     FOR_EACH_NODE (node, engine->tasks->parts) {
-        const Campaign *campaign = ((const Part *)g_tree_node_value(node))->campaign;
-        if (campaign == NULL)
+        const Coordinator *coordinator = ((const Part *)g_tree_node_value(node))->coordinator;
+        if (coordinator == NULL)
             continue;
-        FOR_EACH (Round, round, campaign->active) {
+        FOR_EACH (Round, round, coordinator->active) {
             if (round->position == position)
                 return round;
         }
@@ -108,21 +108,21 @@ static Round *find_round(const Engine *engine, guint64 position)
     return NULL;
 }
 
-static void on_offer_made(Engine *engine, const Work *work)
+static void on_reference_read(Engine *engine, const Work *work)
 {
     Round *round = find_round(engine, work->claim);
     if (round != NULL)
-        round_on_offer_made(round, work);
+        round_on_reference_read(round, work);
 }
 
 gboolean tasks_on_claim_granted(Engine *engine, const Claim *claim)
 {
     guint64 task = value_field_u64(claim->terms, CLAIM_TASK);
     const Part *part = g_tree_lookup(engine->tasks->parts, &task);
-    if (part == NULL || part->campaign == NULL)
+    if (part == NULL || part->coordinator == NULL)
         return FALSE;
-    FOR_EACH (Round, round, part->campaign->active) {
-        if (round_on_claim_granted(round, claim, on_offer_made))
+    FOR_EACH (Round, round, part->coordinator->active) {
+        if (round_on_claim_granted(round, claim, on_reference_read))
             return TRUE;
     }
     return FALSE;
@@ -144,7 +144,7 @@ static int own_place(const Engine *engine, const Task *task)
 {
     const json_t *zones = json_object_get(task->request, "zones");
     for (guint i = 0; i < json_array_size(zones); i++) {
-        if (g_strcmp0(json_string_value(json_array_get(zones, i)), engine->site.host.zone) == 0)
+        if (g_strcmp0(json_string_value(json_array_get(zones, i)), engine->runtime.host.zone) == 0)
             return (int)i;
     }
     return -1;
@@ -153,12 +153,12 @@ static int own_place(const Engine *engine, const Task *task)
 static void keep_question(Part *part, const Task *task, const Value *body)
 {
     int place = own_place(part->engine, task);
-    Piece *piece = place >= 0 ? piece_decode(value_field(body, QUESTION_PIECE)) : NULL;
-    if (piece == NULL)
+    ScanRange *range = place >= 0 ? scan_range_decode(value_field(body, QUESTION_RANGE)) : NULL;
+    if (range == NULL)
         return;
     const Value *digest = value_at(value_field(body, QUESTION_DIGESTS), (guint)place);
-    Question question = {part->engine->ledger->last.position, piece, (guint64)value_integer(digest),
-                         NULL};
+    Question question = {part->engine->replicated->last.position, range,
+                         (guint64)value_integer(digest), NULL};
     g_tree_insert(part->questions, number_new(question.position),
                   g_memdup2(&question, sizeof question));
 }
@@ -185,8 +185,8 @@ static gboolean note_levelled(const Part *part)
         if (part->subject->rule == NULL || part->subject->rule == rule)
             g_hash_table_add(engine->tasks->levelled, g_strdup(rule->identity));
     }
-    FOR_EACH (const HiveRule, rule, engine->ledger->rules->hive_rules) {
-        if (zones_include(rule->zones, engine->site.host.zone) &&
+    FOR_EACH (const HiveRule, rule, engine->replicated->rules->hive_rules) {
+        if (zones_include(rule->zones, engine->runtime.host.zone) &&
             !g_hash_table_contains(engine->tasks->levelled, rule->identity))
             return FALSE;
     }
@@ -202,8 +202,8 @@ static void leave(Part *part, const Task *task)
         note_levelled(part)) {
         g_clear_pointer(&engine->stale_reason, g_free);
         checkpoints_request(engine);
-        site_log(&engine->site, SKEP_LOG_INFO, "zone %s is level again, and takes writes",
-                 engine->site.host.zone);
+        runtime_log(&engine->runtime, SKEP_LOG_INFO, "zone %s is level again, and takes writes",
+                    engine->runtime.host.zone);
     }
     g_tree_remove(engine->tasks->parts, &task->id);
 }
@@ -214,10 +214,10 @@ void tasks_on_heard(Engine *engine, const char *zone, ProposalKind kind, const V
         take_answer(engine, zone, body);
         return;
     }
-    guint64 id = kind == PROPOSAL_TASK   ? engine->ledger->last.position
+    guint64 id = kind == PROPOSAL_TASK   ? engine->replicated->last.position
                  : kind == PROPOSAL_NOTE ? value_field_u64(body, NOTE_TASK)
                                          : value_field_u64(body, QUESTION_TASK);
-    const Task *task = board_find(engine->ledger->board, id);
+    const Task *task = registry_find(engine->replicated->registry, id);
     if (task == NULL)
         return;
     Part *part = part_in(engine, task);
@@ -232,15 +232,16 @@ void tasks_on_heard(Engine *engine, const char *zone, ProposalKind kind, const V
         keep_question(part, task, body);
 }
 
-static void answer(Engine *engine, const Question *question, Prints *prints, const GError *error)
+static void answer(Engine *engine, const Question *question, ObjectHashes *hashes,
+                   const GError *error)
 {
     const json_t *left_out = question->sweep != NULL ? question->sweep->left_out : NULL;
     g_autoptr(GBytes) packed = NULL;
     if (error != NULL) {
         packed = answer_with_error(error);
-    } else if (question->digest == 0 || question->digest != prints_digest(prints) ||
+    } else if (question->digest == 0 || question->digest != hashes_digest(hashes) ||
                json_array_size(left_out) > 0) {
-        g_autoptr(Value) value = fields("-v", prints_encode(prints));
+        g_autoptr(Value) value = fields("-v", hashes_encode(hashes));
         if (json_array_size(left_out) > 0)
             value_set(value, ANSWER_UNHELD, value_new_json(left_out));
         packed = pack(value);
@@ -258,31 +259,31 @@ static void on_question_read(Engine *engine, gpointer owner G_GNUC_UNUSED, gpoin
                              const GError *error)
 {
     const Question *question = *data;
-    answer(engine, question, question->sweep->prints->pdata[0], error);
+    answer(engine, question, question->sweep->hashes->pdata[0], error);
 }
 
 static void answer_questions(Part *part, const Task *task)
 {
-    static const ErrandKind READ = {read_question, on_question_read, (GDestroyNotify)question_free,
-                                    FALSE};
+    static const BackgroundJobKind READ = {read_question, on_question_read,
+                                           (GDestroyNotify)question_free, FALSE};
     Engine *engine = part->engine;
     const char *partners[] = {member_text(task->request, "truthZone"), NULL};
     FOR_EACH_NODE (node, part->questions) {
         Question *question = g_tree_node_value(node);
-        if (question->piece->level == PIECE_MARKS) {
-            g_autoptr(Prints) marked = course_marked(engine, part->subject);
+        if (question->range->level == RANGE_MARKS) {
+            g_autoptr(ObjectHashes) marked = planner_marked(engine, part->subject);
             answer(engine, question, marked, NULL);
             continue;
         }
-        Sweep *sweep = sweep_new(part->subject, part->listings, question->piece,
-                                 engine->site.host.zone, partners);
+        Sweep *sweep = sweep_new(part->subject, part->listings, question->range,
+                                 engine->runtime.host.zone, partners);
         Question reading = {question->position, NULL, question->digest, sweep};
-        errands_add(engine, &READ, part, g_memdup2(&reading, sizeof reading));
+        background_jobs_add(engine, &READ, part, g_memdup2(&reading, sizeof reading));
     }
     g_tree_remove_all(part->questions);
 }
 
-/* Ends a task in place of its campaign. Takes `status`. */
+/* Ends a task in place of its coordinator. Takes `status`. */
 static void end_task(Part *part, const Task *task, json_t *status)
 {
     g_autoptr(json_t) owned = status;
@@ -320,7 +321,7 @@ static void end_without_truth_zone(Part *part, const Task *task, const char *wha
 
 static guint64 patience_with_truth_zone(const Part *part, const Task *task)
 {
-    const skep_engine_options *options = &part->engine->site.options;
+    const skep_engine_options *options = &part->engine->runtime.options;
     if (member_flag(task->status, "cancelled"))
         return (TIMEOUTS_TO_WIND_UP + 1) * (guint64)options->order_timeout_ms;
     if (!part->has_heard)
@@ -333,7 +334,7 @@ static void watch_truth_zone(Part *part, const Task *task)
 {
     Engine *engine = part->engine;
     const Member *truth =
-        g_tree_lookup(engine->ledger->members, member_text(task->request, "truthZone"));
+        g_tree_lookup(engine->replicated->members, member_text(task->request, "truthZone"));
     guint64 deadline = part->heard_ms + patience_with_truth_zone(part, task);
     if (truth != NULL && truth->evicted)
         end_without_truth_zone(part, task, "was evicted");
@@ -345,14 +346,14 @@ static void watch_truth_zone(Part *part, const Task *task)
 
 static void lead(Part *part, const Task *task)
 {
-    /* A new campaign would start its rows over, only to stop. */
-    if (part->campaign == NULL && member_flag(task->status, "cancelled")) {
+    /* A new coordinator would start its rows over, only to stop. */
+    if (part->coordinator == NULL && member_flag(task->status, "cancelled")) {
         end_task(part, task, failure(TASK_CANCELLED));
         return;
     }
-    if (part->campaign == NULL)
-        part->campaign = campaign_new(part->engine, task, part->subject);
-    campaign_pump(part->campaign);
+    if (part->coordinator == NULL)
+        part->coordinator = coordinator_new(part->engine, task, part->subject);
+    coordinator_pump(part->coordinator);
 }
 
 static void play_part(Part *part, const Task *task)
@@ -375,7 +376,8 @@ static void resend_actions(Engine *engine)
     FOR_EACH_NODE (node, jobs_saved_progress(engine)) {
         const Progress *saved = g_tree_node_value(node);
         if (saved->stage == STAGE_DONE && saved->repairs != NULL &&
-            board_awaits(engine->ledger->board, number_key(node), engine->site.host.zone))
+            registry_awaits(engine->replicated->registry, number_key(node),
+                            engine->runtime.host.zone))
             outbox_propose(engine, PROPOSAL_ANSWER,
                            fields("u--v", number_key(node), value_new_bytes(saved->repairs)), NULL,
                            NULL);
@@ -389,7 +391,7 @@ void tasks_pump(Engine *engine)
         return;
     if (!engine->tasks->has_resent_actions)
         resend_actions(engine);
-    FOR_EACH_NODE (node, engine->ledger->board->tasks) {
+    FOR_EACH_NODE (node, engine->replicated->registry->tasks) {
         const Task *task = g_tree_node_value(node);
         if (task_is_running(task))
             play_part(part_in(engine, task), task);
@@ -400,6 +402,6 @@ void tasks_pump(Engine *engine)
 json_t *tasks_status(const Engine *engine, const Task *task)
 {
     const Part *part = g_tree_lookup(engine->tasks->parts, &task->id);
-    return part != NULL && part->campaign != NULL ? campaign_status(part->campaign)
-                                                  : json_incref(task->status);
+    return part != NULL && part->coordinator != NULL ? coordinator_status(part->coordinator)
+                                                     : json_incref(task->status);
 }

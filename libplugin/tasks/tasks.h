@@ -1,7 +1,7 @@
 /* A zone's part in the running checks and repairs: it leads some, and answers in the others. */
 #pragma once
 
-#include "engine/state.h"
+#include "engine/core.h"
 
 struct Tasks *tasks_new(void);
 void tasks_free(Engine *engine);
@@ -16,5 +16,5 @@ void tasks_pump(Engine *engine);
 
 /* The places in the list that is a status's "progress". */
 enum { PROGRESS_IS_REPAIRING, PROGRESS_DONE, PROGRESS_TOTAL, PROGRESS_OBJECTS };
-/* The task's status, which is fresher than the ledger's where this zone leads it. */
+/* The task's status, which is fresher than the replicated state's where this zone leads it. */
 json_t *tasks_status(const Engine *engine, const Task *task);

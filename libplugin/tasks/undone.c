@@ -19,43 +19,43 @@ static json_t *describe_subject(const json_t *request)
                      rule != NULL ? json_sprintf("rule %s", rule) : json_string("every rule"));
 }
 
-static void add_visit(Report *report, const Visit *visit)
+static void add_unit(Report *report, const RepairUnit *unit)
 {
     static const char REASON[] =
         "it seemed to differ, and the task ended before it had finished with it";
-    if (visit->key->kind != SKEP_OBJECT_PARTITION) {
-        report_add(report, with_state(key_to_json(visit->key), "undone", REASON));
+    if (unit->key->kind != SKEP_OBJECT_PARTITION) {
+        report_add(report, with_state(key_to_json(unit->key), "undone", REASON));
         return;
     }
-    const Selector *selector = g_tree_node_value(g_tree_node_first(visit->probe));
+    const Selector *selector = g_tree_node_value(g_tree_node_first(unit->read_set));
     FOR_EACH_NODE (node, selector->partitions) {
-        Key partition = *visit->key;
+        Key partition = *unit->key;
         partition.partition = g_tree_node_key(node);
         report_add(report, with_state(key_to_json(&partition), "undone", REASON));
     }
 }
 
-static void add_piece(Campaign *campaign, const Piece *piece)
+static void add_range(Coordinator *coordinator, const ScanRange *range)
 {
-    const char *what = piece->level == PIECE_PARTITIONS ? "its partitions"
-                       : piece->holder != NULL          ? "its tables"
-                       : piece->level == PIECE_MARKS    ? "its diverged objects"
+    const char *what = range->level == RANGE_PARTITIONS ? "its partitions"
+                       : range->holder != NULL          ? "its tables"
+                       : range->level == RANGE_MARKS    ? "its diverged objects"
                                                         : "its objects";
     g_autofree char *reason =
-        g_strdup_printf("%s%s%s%s%s were not compared", what, piece->from != NULL ? " from " : "",
-                        piece->from ?: "", piece->to != NULL ? " before " : "", piece->to ?: "");
+        g_strdup_printf("%s%s%s%s%s were not compared", what, range->from != NULL ? " from " : "",
+                        range->from ?: "", range->to != NULL ? " before " : "", range->to ?: "");
     json_t *row =
-        piece->holder != NULL ? key_to_json(piece->holder) : describe_subject(campaign->request);
-    report_add(&campaign->report, with_state(row, "undone", reason));
+        range->holder != NULL ? key_to_json(range->holder) : describe_subject(coordinator->request);
+    report_add(&coordinator->report, with_state(row, "undone", reason));
 }
 
 void undone_add_round(const Round *round)
 {
-    Campaign *campaign = round->campaign;
-    if (round->visit != NULL)
-        add_visit(&campaign->report, round->visit);
+    Coordinator *coordinator = round->coordinator;
+    if (round->unit != NULL)
+        add_unit(&coordinator->report, round->unit);
     else
-        add_piece(campaign, round->piece);
+        add_range(coordinator, round->range);
 }
 
 json_t *undone_whole(const json_t *request)
@@ -65,13 +65,13 @@ json_t *undone_whole(const json_t *request)
                       "still differs");
 }
 
-json_t *undone_list_unconfirmed(const Board *board, const Task *task)
+json_t *undone_list_unconfirmed(const TaskRegistry *registry, const Task *task)
 {
     json_t *rows = json_array();
-    FOR_EACH_NODE (node, board->visits) {
-        const OpenVisit *visit = g_tree_node_value(node);
-        FOR_EACH_ITEM (zone, visit->task == task->id ? visit->zones : NULL) {
-            json_t *row = with_state(key_to_json(visit->key), "unconfirmed",
+    FOR_EACH_NODE (node, registry->units) {
+        const OpenUnit *unit = g_tree_node_value(node);
+        FOR_EACH_ITEM (zone, unit->task == task->id ? unit->zones : NULL) {
+            json_t *row = with_state(key_to_json(unit->key), "unconfirmed",
                                      "the zone was asked to repair it, or what it holds, and has "
                                      "yet to say what it changed");
             json_object_set(row, "zone", zone);

@@ -20,7 +20,7 @@ static GBytes *make_refusal(const Request *request, const Key *table)
 /* After a crash there is no request, and a create is known only by what it leaves. */
 static gboolean may_have_created(const Work *work)
 {
-    if ((work->site->options.flags & SKEP_ALLOW_TRANSACTIONS) != 0)
+    if ((work->runtime->options.flags & SKEP_ALLOW_TRANSACTIONS) != 0)
         return FALSE;
     return work->submission == NULL ||
            work->submission->request->method->operation == OPERATION_CREATE_TABLE;
@@ -29,12 +29,12 @@ static gboolean may_have_created(const Work *work)
 /* `*found` stays NULL if there is none. The reading back finds the tables in the Metastore. */
 static gboolean find_new_acid_table(Work *work, Metastore *metastore, const Key **found)
 {
-    const Watch *before = work->progress.before;
-    FOR_EACH_NODE (node, before->probe) {
+    const ExpectedState *before = work->progress.before;
+    FOR_EACH_NODE (node, before->read_set) {
         const Key *key = g_tree_node_key(node);
         g_autoptr(Value) table = NULL;
-        if (key->kind != SKEP_OBJECT_TABLE || g_tree_lookup(before->expected, key) != NULL ||
-            !ruleset_matches_name(work->rules, work->site->host.zone, key->database, key->table))
+        if (key->kind != SKEP_OBJECT_TABLE || g_tree_lookup(before->objects, key) != NULL ||
+            !ruleset_matches_name(work->rules, work->runtime->host.zone, key->database, key->table))
             continue;
         if (!read_object(metastore, *key, &table, &work->error))
             return FALSE;

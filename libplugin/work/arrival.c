@@ -52,7 +52,7 @@ G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Place, place_clear)
 /* Normalized and unwrapped, with its root spelt as the rule spells it. */
 static char *folder_of(const Work *work, skep_object_kind kind, const Value *object)
 {
-    const char *zone = work->site->host.zone;
+    const char *zone = work->runtime->host.zone;
     const char *location = object_data_location(kind, object);
     g_autofree char *wrapped = embedded_unwrap(location);
     char *archive = wrapped != NULL ? strstr(wrapped, ".har/") : NULL;
@@ -82,7 +82,7 @@ static gboolean find_place(Work *work, Metastore *metastore, const Side *side, P
 /* NULL unless that folder's files are copied. */
 static const PathRule *rule_that_copies(const Work *work, const char *folder)
 {
-    const char *zone = work->site->host.zone;
+    const char *zone = work->runtime->host.zone;
     const PathRule *rule = folder != NULL ? ruleset_covering(work->rules, zone, folder) : NULL;
     return rule != NULL && rule->copies_files && g_tree_lookup(rule->roots, work->origin) != NULL &&
                    ruleset_is_private(work->rules, zone, folder)
@@ -92,7 +92,7 @@ static const PathRule *rule_that_copies(const Work *work, const char *folder)
 
 static json_t *below_root(const Work *work, const PathRule *rule, const char *folder)
 {
-    return json_text(path_below(g_tree_lookup(rule->roots, work->site->host.zone), folder));
+    return json_text(path_below(g_tree_lookup(rule->roots, work->runtime->host.zone), folder));
 }
 
 /* Lends the request that `wanted` has under `name`, which it makes if there is none. */
@@ -193,14 +193,14 @@ static json_t *list_requests(Work *work, Metastore *metastore, const Change *cha
         if (need == NEED_FILES)
             json_array_append(list, request);
         else
-            add_for_each_zone(list, request, work->site->host.zone);
+            add_for_each_zone(list, request, work->runtime->host.zone);
     }
     return list;
 }
 
 gboolean work_poll_files(Work *work)
 {
-    const skep_host *host = &work->site->host;
+    const skep_host *host = &work->runtime->host;
     if (work->wanted_files == NULL)
         return TRUE;
     work->awaits_files =
@@ -215,7 +215,7 @@ gboolean work_poll_files(Work *work)
 static gboolean ask(Work *work, Metastore *metastore, const Change *change, Need need,
                     gboolean *has_asked)
 {
-    if (work->site->host.fetch_files == NULL || *has_asked || !ruleset_copies_files(work->rules))
+    if (work->runtime->host.fetch_files == NULL || *has_asked || !ruleset_copies_files(work->rules))
         return TRUE;
     g_autoptr(json_t) requests = list_requests(work, metastore, change, need);
     if (json_array_size(requests) == 0)

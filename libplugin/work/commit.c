@@ -154,19 +154,20 @@ static gboolean loses_commits(const Work *work, const Key *key, const Value *tab
         strcmp(pointer, table_parameter(next, POINTER)) == 0 ||
         g_strcmp0(pointer, table_parameter(next, BASE)) == 0)
         return FALSE;
-    g_autofree char *zones = coverage_table_zones(work->rules, work->site->host.zone, key, table);
-    return zones_include(zones, work->site->host.zone);
+    g_autofree char *zones =
+        coverage_table_zones(work->rules, work->runtime->host.zone, key, table);
+    return zones_include(zones, work->runtime->host.zone);
 }
 
 /* A rename, for one, carries the whole table as its client last read it. */
-static gboolean judge_other_write(Work *work, Snapshot *agreed)
+static gboolean judge_other_write(Work *work, ObjectSet *agreed)
 {
     const Request *request = work->submission->request;
     if (request->method->operation != OPERATION_ALTER_TABLE || request->subjects->len == 0 ||
         table_parameter(new_table(request), POINTER) == NULL || replaces_a_view(request))
         return TRUE;
     Key key = table_key(request);
-    g_autoptr(Value) table = snapshot_open(agreed, key);
+    g_autoptr(Value) table = object_set_open(agreed, key);
     return !loses_commits(work, &key, table, new_table(request)) ||
            refuse_as_modified(work, table_parameter(table, POINTER),
                               table_parameter(new_table(request), POINTER));
@@ -192,12 +193,12 @@ static gboolean is_repeat(const Work *work, const Value *table)
     return image_matches(SKEP_OBJECT_TABLE, wanted, image);
 }
 
-gboolean commit_judge(Work *work, Snapshot *agreed)
+gboolean commit_judge(Work *work, ObjectSet *agreed)
 {
     if (!work->commit.is_commit)
         return judge_other_write(work, agreed);
     const Request *request = work->submission->request;
-    g_autoptr(Value) table = snapshot_open(agreed, table_key(request));
+    g_autoptr(Value) table = object_set_open(agreed, table_key(request));
     const char *pointer = table_parameter(table, POINTER);
     gboolean is_current = points_at(table, request, POINTER);
     if (pointer == NULL || points_at(table, request, BASE) ||
@@ -243,14 +244,14 @@ gboolean commit_push_forward(Work *work, Metastore *metastore)
 static gboolean keeps_its_pointer(const Work *work, const Value *table)
 {
     g_autoptr(Value) before =
-        snapshot_open(work->progress.before->expected, table_key(work->submission->request));
+        object_set_open(work->progress.before->objects, table_key(work->submission->request));
     return g_strcmp0(table_parameter(before, POINTER), table_parameter(table, POINTER)) == 0;
 }
 
-static gboolean check_own_not_overrun(Work *work, Metastore *metastore, Snapshot *reading)
+static gboolean check_own_not_overrun(Work *work, Metastore *metastore, ObjectSet *reading)
 {
     const Submission *submission = work->submission;
-    g_autoptr(Value) table = snapshot_open(reading, table_key(submission->request));
+    g_autoptr(Value) table = object_set_open(reading, table_key(submission->request));
     if (table == NULL || points_at(table, submission->request, POINTER))
         return TRUE;
     gboolean was_needed = FALSE;
@@ -282,14 +283,14 @@ static void undo_if_overrun(const Work *work, const Step *step, Change *back)
     change_add(back, (Step){.before = step->after, .after = {step->after.key, wanted, NULL}});
 }
 
-gboolean commit_check_not_overrun(Work *work, Metastore *metastore, Snapshot *reading)
+gboolean commit_check_not_overrun(Work *work, Metastore *metastore, ObjectSet *reading)
 {
     if (work->doubts->len == 0)
         return TRUE;
     if (work->commit.is_commit && !check_own_not_overrun(work, metastore, reading))
         return FALSE;
-    const Watch *before = work->progress.before;
-    g_autoptr(Change) change = change_between(before->expected, reading, before->effects);
+    const ExpectedState *before = work->progress.before;
+    g_autoptr(Change) change = change_between(before->objects, reading, before->effects);
     g_autoptr(Change) back = change_new();
     FOR_EACH (const Step, step, change)
         undo_if_overrun(work, step, back);
@@ -303,8 +304,8 @@ gboolean commit_check_not_overrun(Work *work, Metastore *metastore, Snapshot *re
            error_set(&work->error, SKEP_UNAVAILABLE, OVERRUN);
 }
 
-gboolean commit_has_landed(const Work *work, Snapshot *reading)
+gboolean commit_has_landed(const Work *work, ObjectSet *reading)
 {
-    g_autoptr(Value) table = snapshot_open(reading, table_key(work->submission->request));
+    g_autoptr(Value) table = object_set_open(reading, table_key(work->submission->request));
     return points_at(table, work->submission->request, POINTER) && !keeps_its_pointer(work, table);
 }

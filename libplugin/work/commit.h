@@ -18,9 +18,9 @@ Submission *commit_submission(const Value *terms, skep_protocol protocol);
  * For any write: FALSE if it would move a pointer back. For a commit that has landed before, sets
  * `work->reply`.
  */
-gboolean commit_judge(Work *work, Snapshot *agreed);
+gboolean commit_judge(Work *work, ObjectSet *agreed);
 /* Sends it again if it has had no answer, and has not landed. */
 gboolean commit_push_forward(Work *work, Metastore *metastore);
-/* For any write: FALSE, after a step towards mending that, if a stray call moved a pointer back. */
-gboolean commit_check_not_overrun(Work *work, Metastore *metastore, Snapshot *reading);
-gboolean commit_has_landed(const Work *work, Snapshot *reading);
+/* For any write: FALSE, after a step towards mending that, if a late call moved a pointer back. */
+gboolean commit_check_not_overrun(Work *work, Metastore *metastore, ObjectSet *reading);
+gboolean commit_has_landed(const Work *work, ObjectSet *reading);

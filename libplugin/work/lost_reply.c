@@ -39,7 +39,7 @@ static gboolean may_be_another_calls(const Work *work, const Step *step)
 {
     FOR_EACH (const Doubt, doubt, work->doubts) {
         if (doubt->claim != work->submission->first_try &&
-            probe_covers(doubt->watch->probe, step_key(step)))
+            read_set_covers(doubt->expected->read_set, step_key(step)))
             return TRUE;
     }
     return FALSE;
@@ -74,7 +74,7 @@ GBytes *lost_reply_rebuild(const Work *work, GBytes *change)
     g_autoptr(Change) steps = change != NULL ? change_unpack(change, NULL) : NULL;
     if (steps == NULL)
         return NULL;
-    const char *zone = work->site->host.zone;
+    const char *zone = work->runtime->host.zone;
     change_map_paths(steps, &(Mapping){work->rules, NULL, zone, zone});
     g_autoptr(Value) objects = value_new_list(T_STRUCT);
     FOR_EACH (const Step, step, steps) {

@@ -10,107 +10,106 @@
 #include "classify/reply.h"
 #include "hive/table.h"
 #include "metastore/reader.h"
-#include "notify/notices.h"
+#include "notify/event_batch.h"
 #include "work/acid.h"
 #include "work/commit.h"
 #include "work/lost_reply.h"
 #include "work/sparing.h"
 #include "work/stale_read.h"
 #include "work/steps.h"
-#include "work/survey.h"
+#include "work/write_set.h"
 
 enum { TRIES_BEFORE_UNREADABLE = 15 };
 
 /*
- * A stray call that lands during this write must be read whole, or half of a rename would be
+ * A late call that lands during this write must be read whole, or half of a rename would be
  * published as a drop. The readings cannot tell which call removed an object, so no files go,
- * unless the stray call is this very request.
+ * unless the late call is this very request.
  */
-static void include_doubts(const Work *work, Watch *watch)
+static void include_doubts(const Work *work, ExpectedState *expected)
 {
     FOR_EACH (const Doubt, doubt, work->doubts) {
-        probe_add_all(watch->probe, doubt->watch->probe);
-        effects_add_all(watch->effects, doubt->watch->effects);
+        read_set_add_all(expected->read_set, doubt->expected->read_set);
+        effects_add_all(expected->effects, doubt->expected->effects);
         if (doubt->claim != work->submission->first_try)
-            watch->effects->removal = FILES_KEPT;
+            expected->effects->removal = FILES_KEPT;
     }
     if (work->doubts->len > 0)
-        watch_span_renames(watch);
+        expected_state_span_renames(expected);
     /* A staging view that lands meanwhile is to be undone, never published. */
     FOR_EACH (const Doubt, doubt, work->doubts) {
-        FOR_EACH_NODE (node, doubt->watch->probe) {
+        FOR_EACH_NODE (node, doubt->expected->read_set) {
             if (files_is_staging(g_tree_node_key(node)))
-                g_tree_remove(watch->probe, g_tree_node_key(node));
+                g_tree_remove(expected->read_set, g_tree_node_key(node));
         }
     }
 }
 
-static gboolean check_scope(Work *work, Probe *probe)
+static gboolean check_scope(Work *work, ReadSet *read_set)
 {
     gboolean is_enough = TRUE;
-    FOR_EACH_NODE (node, probe) {
+    FOR_EACH_NODE (node, read_set) {
         const Key *key = g_tree_node_key(node);
-        guint facets = ((const Selector *)g_tree_node_value(node))->facets;
-        is_enough &= (facets & FACET_CONTENTS) != 0
-                         ? scope_holds_contents(work->scope, key->database)
-                         : scope_holds(work->scope, key);
+        guint parts = ((const Selector *)g_tree_node_value(node))->parts;
+        is_enough &= (parts & PART_CONTENTS) != 0 ? scope_holds_contents(work->scope, key->database)
+                                                  : scope_holds(work->scope, key);
     }
     if (is_enough)
         return TRUE;
-    work->wider_scope = probe_scope(probe);
+    work->wider_scope = read_set_scope(read_set);
     scope_add_all(work->wider_scope, work->scope);
     return error_set(&work->error, SKEP_INVALID, "it touches more than it has claimed");
 }
 
-static Watch *read_before(Work *work, Metastore *metastore)
+static ExpectedState *read_before(Work *work, Metastore *metastore)
 {
-    g_autoptr(Watch) watch = watch_new();
-    Survey survey = {work->submission->request, metastore,    work->rules,
-                     work->site->host.zone,     watch->probe, watch->effects};
-    if (!survey_request(&survey, &work->error))
+    g_autoptr(ExpectedState) expected = expected_state_new();
+    WriteSet set = {work->submission->request, metastore,          work->rules,
+                    work->runtime->host.zone,  expected->read_set, expected->effects};
+    if (!write_set_find(&set, &work->error))
         return NULL;
     if (!work->commit.is_inherited) /* Its claim cannot be widened. */
-        include_doubts(work, watch);
-    if (!check_scope(work, watch->probe))
+        include_doubts(work, expected);
+    if (!check_scope(work, expected->read_set))
         return NULL;
-    gboolean adds = survey.request->method->operation == OPERATION_ADD_PARTITIONS;
-    g_autoptr(Snapshot) reading =
-        (adds ? read_probe_before_adding : read_probe)(metastore, watch->probe, &work->error);
+    gboolean adds = set.request->method->operation == OPERATION_ADD_PARTITIONS;
+    g_autoptr(ObjectSet) reading = (adds ? read_objects_before_adding : read_objects)(
+        metastore, expected->read_set, &work->error);
     if (reading == NULL)
         return NULL;
-    g_tree_unref(watch->expected);
-    watch->expected = g_steal_pointer(&reading);
-    return g_steal_pointer(&watch);
+    g_tree_unref(expected->objects);
+    expected->objects = g_steal_pointer(&reading);
+    return g_steal_pointer(&expected);
 }
 
 gboolean work_read_ahead(Work *work, Metastore *metastore)
 {
     ReadAhead *ahead = &work->submission->ahead;
-    ahead->watch = read_before(work, metastore);
+    ahead->expected = read_before(work, metastore);
     ahead->tables = g_tree_ref(metastore->tables);
     ahead->capabilities = metastore->capabilities;
     g_clear_error(&work->error);
     return TRUE;
 }
 
-static Watch *take_reading_ahead(Work *work, Metastore *metastore)
+static ExpectedState *take_reading_ahead(Work *work, Metastore *metastore)
 {
     ReadAhead *ahead = &work->submission->ahead;
     g_tree_unref(metastore->tables);
     metastore->tables = g_steal_pointer(&ahead->tables);
     metastore->capabilities = ahead->capabilities;
-    return g_steal_pointer(&ahead->watch);
+    return g_steal_pointer(&ahead->expected);
 }
 
-static Watch *read_agreed_state(Work *work, Metastore *metastore)
+static ExpectedState *read_agreed_state(Work *work, Metastore *metastore)
 {
-    if (work->may_use_ahead && work->submission->ahead.watch != NULL && work->doubts->len == 0)
+    if (work->may_use_ahead && work->submission->ahead.expected != NULL && work->doubts->len == 0)
         return take_reading_ahead(work, metastore);
     for (int i = 0; i < MAX_READINGS; i++) {
-        g_autoptr(Watch) before = read_before(work, metastore);
+        g_autoptr(ExpectedState) before = read_before(work, metastore);
         gboolean is_agreed = FALSE;
         if (before == NULL ||
-            !work_vet_reading(work, metastore, before->probe, before->expected, &is_agreed))
+            !work_vet_reading(work, metastore, before->read_set, before->objects, &is_agreed))
             return NULL;
         if (is_agreed)
             return g_steal_pointer(&before);
@@ -124,33 +123,33 @@ static gboolean refuse_for_mark(Work *work, GTreeNode *mark)
     g_autofree char *object = key_describe(g_tree_node_key(mark));
     return error_set(&work->error, SKEP_INVALID,
                      "%s has diverged in zone %s, and must be repaired: %s", object,
-                     work->site->host.zone, (const char *)g_tree_node_value(mark));
+                     work->runtime->host.zone, (const char *)g_tree_node_value(mark));
 }
 
-static gboolean check_marks(Work *work, Probe *probe)
+static gboolean check_marks(Work *work, ReadSet *read_set)
 {
     FOR_EACH_NODE (node, work->marks) {
-        if (probe_covers(probe, g_tree_node_key(node)))
+        if (read_set_covers(read_set, g_tree_node_key(node)))
             return refuse_for_mark(work, node);
     }
     return TRUE;
 }
 
 /* Why an object stays in this zone although a Hive rule matches it; NULL if it does not. */
-static const char *find_obstacle(const Work *work, Snapshot *snapshot, const Key *key)
+static const char *find_obstacle(const Work *work, ObjectSet *object_set, const Key *key)
 {
-    const char *zone = work->site->host.zone;
+    const char *zone = work->runtime->host.zone;
     gboolean has_location = key->kind == SKEP_OBJECT_DATABASE || key->kind == SKEP_OBJECT_TABLE ||
                             key->kind == SKEP_OBJECT_PARTITION;
     g_autoptr(Value) object =
         has_location && ruleset_matches_name(work->rules, zone, key->database, key->table)
-            ? snapshot_open(snapshot, *key)
+            ? object_set_open(object_set, *key)
             : NULL;
     return object != NULL ? coverage_obstacle(work->rules, zone, key->kind, object) : NULL;
 }
 
 /* Names the first object that the write made, or moved, out of the other zones' sight. */
-static void warn_if_staying(const Work *work, Snapshot *before, Snapshot *after,
+static void warn_if_staying(const Work *work, ObjectSet *before, ObjectSet *after,
                             const Change *published)
 {
     g_autoptr(GTree) leaving = key_tree_new(NULL);
@@ -169,8 +168,8 @@ static void warn_if_staying(const Work *work, Snapshot *before, Snapshot *after,
             (key->kind == SKEP_OBJECT_PARTITION && find_obstacle(work, after, &table) != NULL))
             continue;
         g_autofree char *object = key_describe(key);
-        site_log_write(work->site, SKEP_LOG_WARNING, work->claim, "%s is not replicated: %s",
-                       object, obstacle);
+        runtime_log_write(work->runtime, SKEP_LOG_WARNING, work->claim, "%s is not replicated: %s",
+                          object, obstacle);
         return;
     }
 }
@@ -205,8 +204,8 @@ static gboolean send_request(Work *work, Metastore *metastore)
     }
     work->was_sent = TRUE;
     if (problem != NULL)
-        site_log_write(work->site, SKEP_LOG_WARNING, work->claim, "%s got no answer: %s",
-                       submission->request->message->method, problem->message);
+        runtime_log_write(work->runtime, SKEP_LOG_WARNING, work->claim, "%s got no answer: %s",
+                          submission->request->message->method, problem->message);
     if (!request_spares_tables(submission->request))
         metastore_forget(metastore);
     return TRUE;
@@ -220,14 +219,14 @@ static gboolean may_delete_files(const Work *work)
 static gboolean end_interims(const Work *work, Metastore *metastore, GError **error)
 {
     return !may_delete_files(work) ||
-           interims_end(metastore, work->progress.before->expected, error);
+           interims_end(metastore, work->progress.before->objects, error);
 }
 
 /* A drop deletes what it would in the zone that the table came from. */
 static gboolean send_in_interim(Work *work, Metastore *metastore)
 {
     if ((!may_delete_files(work) ||
-         interims_begin_for_drop(metastore, work->progress.before->expected, &work->error)) &&
+         interims_begin_for_drop(metastore, work->progress.before->objects, &work->error)) &&
         send_request(work, metastore))
         return TRUE;
     end_interims(work, metastore, NULL);
@@ -236,19 +235,19 @@ static gboolean send_in_interim(Work *work, Metastore *metastore)
 
 gboolean work_execute(Work *work, Metastore *metastore)
 {
-    g_autoptr(Watch) before = read_agreed_state(work, metastore);
+    g_autoptr(ExpectedState) before = read_agreed_state(work, metastore);
     if (before == NULL)
         return FALSE;
     work->reply = lost_reply_rebuild(work, work->submission->first_change);
     if (work->reply == NULL &&
-        (!check_marks(work, before->probe) || !commit_judge(work, before->expected) ||
+        (!check_marks(work, before->read_set) || !commit_judge(work, before->objects) ||
          !sparing_plan(work, before) || !check_not_abandoned(work)))
         return FALSE;
     if (work->reply != NULL)
         return TRUE;
-    if (!stale_read_judge(work, before->expected))
+    if (!stale_read_judge(work, before->objects))
         return FALSE;
-    watch_free(work->progress.before);
+    expected_state_free(work->progress.before);
     work->progress = (Progress){.stage = STAGE_EXECUTING, .before = g_steal_pointer(&before)};
     return work_save(work, TRUE) && check_not_abandoned(work) && send_in_interim(work, metastore) &&
            work_publish(work, metastore);
@@ -284,15 +283,15 @@ gboolean work_look_up(Work *work, Metastore *metastore)
 }
 
 /* Has every doubt expect `reading`, and starts one if this claim's own call may still land. */
-static gboolean update_doubts(Work *work, Metastore *metastore, Snapshot *reading)
+static gboolean update_doubts(Work *work, Metastore *metastore, ObjectSet *reading)
 {
-    const Watch *before = work->progress.before;
-    if ((work->has_stray || metastore->has_stray) &&
-        !work_begin_doubt(work, metastore, before->probe, before->effects))
+    const ExpectedState *before = work->progress.before;
+    if ((work->has_late_call || metastore->has_late_call) &&
+        !work_begin_doubt(work, metastore, before->read_set, before->effects))
         return FALSE;
     g_autoptr(GPtrArray) doubts = work_all_doubts(work);
     FOR_EACH (const Doubt, doubt, doubts)
-        watch_expect(doubt->watch, before->probe, reading);
+        expected_state_set(doubt->expected, before->read_set, reading);
     return TRUE;
 }
 
@@ -307,7 +306,7 @@ static gboolean give_up_reading(Work *work)
     g_autofree char *reason =
         g_strconcat("what a write did to it cannot be read: ", work->error->message, NULL);
     g_clear_error(&work->error);
-    FOR_EACH_NODE (node, work->progress.before->probe)
+    FOR_EACH_NODE (node, work->progress.before->read_set)
         marks_add(work->marks, g_tree_node_key(node), reason);
     return TRUE;
 }
@@ -316,31 +315,31 @@ static gboolean give_up_reading(Work *work)
  * A name that no rule matches takes no claim. So a table may come to a rename's old name after the
  * first reading, or leave its new name before the second.
  */
-static void add_unseen_departures(const Work *work, Snapshot *after, Change *change)
+static void add_unseen_departures(const Work *work, ObjectSet *after, Change *change)
 {
-    const Watch *before = work->progress.before;
+    const ExpectedState *before = work->progress.before;
     FOR_EACH (const Relocation, relocation, before->effects->relocations) {
-        GBytes *left = g_tree_lookup(before->expected, relocation->from);
+        GBytes *left = g_tree_lookup(before->objects, relocation->from);
         GBytes *arrived = g_tree_lookup(after, relocation->to);
         Key *unseen = left == NULL ? relocation->from : relocation->to;
         if (unseen->kind == SKEP_OBJECT_TABLE && (left == NULL) != (arrived == NULL) &&
-            g_tree_lookup(before->expected, relocation->to) == NULL &&
+            g_tree_lookup(before->objects, relocation->to) == NULL &&
             g_tree_lookup(after, relocation->from) == NULL &&
-            !ruleset_matches_name(work->rules, work->site->host.zone, unseen->database,
+            !ruleset_matches_name(work->rules, work->runtime->host.zone, unseen->database,
                                   unseen->table))
             change_add(change, (Step){.before = {unseen, left ?: arrived, NULL}});
     }
 }
 
 /* Of all that it changed, also what stays in this zone. */
-static gboolean announce_own(Work *work, Snapshot *after)
+static gboolean announce_own(Work *work, ObjectSet *after)
 {
-    const Watch *before = work->progress.before;
-    g_autoptr(Change) change = change_between(before->expected, after, before->effects);
+    const ExpectedState *before = work->progress.before;
+    g_autoptr(Change) change = change_between(before->objects, after, before->effects);
     add_unseen_departures(work, after, change);
-    g_autoptr(Notices) notices = notices_new();
-    notices_add_change(notices, change, work->site->host.zone);
-    return notices_announce(notices, &work->site->host, &work->error);
+    g_autoptr(EventBatch) batch = event_batch_new();
+    event_batch_add_change(batch, change, work->runtime->host.zone);
+    return event_batch_announce(batch, &work->runtime->host, &work->error);
 }
 
 /* The rename that the metastore has told the client it made, or NULL. */
@@ -357,7 +356,7 @@ static const Relocation *confirmed_rename(const Work *work)
 }
 
 /* With its old name taken again, a rename would be published as an alteration and a create. */
-static gboolean check_vacated(Work *work, Metastore *metastore, Snapshot *reading)
+static gboolean check_vacated(Work *work, Metastore *metastore, ObjectSet *reading)
 {
     gboolean had_any = FALSE;
     return work->doubts->len == 0 ||
@@ -379,32 +378,32 @@ static void reconsider_refusal(Work *work)
 
 gboolean work_publish(Work *work, Metastore *metastore)
 {
-    const Watch *before = work->progress.before;
+    const ExpectedState *before = work->progress.before;
     if (work->commit.is_commit && !commit_push_forward(work, metastore))
         return FALSE;
     if (!end_interims(work, metastore, &work->error) || !acid_undo_create(work, metastore) ||
         !sparing_finish(work, metastore))
         return give_up_reading(work) && work_save(work, FALSE);
-    gboolean is_doubtful = work->has_stray || metastore->has_stray || work->doubts->len > 0;
-    g_autoptr(Snapshot) after =
-        (is_doubtful ? read_probe_steadily : read_probe)(metastore, before->probe, &work->error);
+    gboolean is_doubtful = work->has_late_call || metastore->has_late_call || work->doubts->len > 0;
+    g_autoptr(ObjectSet) after = (is_doubtful ? read_objects_steadily : read_objects)(
+        metastore, before->read_set, &work->error);
     if (after == NULL)
         return give_up_reading(work) && work_save(work, FALSE);
     if (!check_vacated(work, metastore, after) ||
         !commit_check_not_overrun(work, metastore, after) ||
         (is_doubtful && (!update_doubts(work, metastore, after) || !work_save(work, FALSE))))
         return FALSE;
-    g_autoptr(Change) change = change_to_publish(before->expected, after, before->effects,
-                                                 work->rules, work->site->host.zone);
+    g_autoptr(Change) change = change_to_publish(before->objects, after, before->effects,
+                                                 work->rules, work->runtime->host.zone);
     sparing_amend(work, change);
     g_autoptr(GBytes) packed = change->len > 0 ? change_pack(change) : NULL;
     /* Last, so that writes whose events share a commit also share an append. */
     if (!announce_own(work, after))
         return FALSE;
     work->commit.has_landed = work->commit.is_commit && commit_has_landed(work, after);
-    warn_if_staying(work, before->expected, after, change);
+    warn_if_staying(work, before->objects, after, change);
     value_free(work->gaps);
-    work->gaps = incomplete_news_of_write(work->rules, work->site->host.zone, before->expected,
+    work->gaps = incomplete_news_of_write(work->rules, work->runtime->host.zone, before->objects,
                                           after, change);
     work->change = g_steal_pointer(&packed);
     reconsider_refusal(work);
@@ -414,9 +413,9 @@ gboolean work_publish(Work *work, Metastore *metastore)
 /* What is not put back, such as a name that no rule matches, has had no event for the write. */
 static gboolean is_all_announced(const Work *work)
 {
-    FOR_EACH_NODE (node, work->progress.before->probe) {
+    FOR_EACH_NODE (node, work->progress.before->read_set) {
         const Key *key = g_tree_node_key(node);
-        if (!ruleset_matches_name(work->rules, work->site->host.zone, key->database, key->table))
+        if (!ruleset_matches_name(work->rules, work->runtime->host.zone, key->database, key->table))
             return FALSE;
     }
     return g_tree_nnodes(work->marks) == 0;
@@ -425,7 +424,7 @@ static gboolean is_all_announced(const Work *work)
 gboolean work_undo(Work *work, Metastore *metastore)
 {
     gboolean was_needed = FALSE;
-    const Watch *before = work->progress.before;
+    const ExpectedState *before = work->progress.before;
     if (work->doubts->len > 0 && !work_save(work, TRUE))
         return FALSE;
     if (!end_interims(work, metastore, &work->error) || !sparing_abandon(work, metastore) ||
@@ -434,8 +433,8 @@ gboolean work_undo(Work *work, Metastore *metastore)
                       "are gone",
                       &was_needed))
         return give_up_reading(work) && work_save_done(work);
-    return update_doubts(work, metastore, before->expected) &&
+    return update_doubts(work, metastore, before->objects) &&
            ((was_needed && is_all_announced(work)) ||
-            work_announce_restored(work, before->probe)) &&
+            work_announce_restored(work, before->read_set)) &&
            work_save_done(work);
 }

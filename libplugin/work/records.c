@@ -4,12 +4,12 @@
 
 #include "apply/marks.h"
 #include "wire/pack.h"
-#include "work/survey.h"
+#include "work/write_set.h"
 
 enum { STATE_FORMAT = 1 };
 
 #define RECORD_IDENTITY "identity"
-#define RECORD_WITNESS "witness"
+#define RECORD_FINGERPRINT "witness"
 #define RECORD_CHECKPOINT "checkpoint"
 #define RECORD_PROGRESS "progress/"
 #define RECORD_DOUBT "doubt/"
@@ -23,16 +23,17 @@ enum {
     IDENTITY_INCARNATIONS,
     IDENTITY_GENERATIONS /* One for each incarnation. Absent: no copy can be told by them. */
 };
-enum { WITNESS_POSITION = 1, WITNESS_DIGEST };
+enum { FINGERPRINT_POSITION = 1, FINGERPRINT_DIGEST };
 enum { CHECKPOINT_SNAPSHOT = 1, CHECKPOINT_STALE_REASON };
 enum { SAVED_CLAIM = 1, SAVED_STAGE, SAVED_BEFORE, SAVED_JOINED, SAVED_STATISTICS, SAVED_REPAIRS };
-enum { DOUBT_CLAIM = 1, DOUBT_HOLDER, DOUBT_WATCH };
+enum { DOUBT_CLAIM = 1, DOUBT_HOLDER, DOUBT_EXPECTED };
 enum { MARK_KEY = 1, MARK_REASON };
 
-Doubt *doubt_new(guint64 claim, Watch *watch)
+Doubt *doubt_new(guint64 claim, ExpectedState *expected)
 {
     Doubt *doubt = g_new(Doubt, 1);
-    *doubt = (Doubt){.claim = claim, .watch = watch, .scope = probe_scope(watch->probe)};
+    *doubt =
+        (Doubt){.claim = claim, .expected = expected, .scope = read_set_scope(expected->read_set)};
     return doubt;
 }
 
@@ -40,7 +41,7 @@ void doubt_free(Doubt *doubt)
 {
     if (doubt == NULL)
         return;
-    watch_free(doubt->watch);
+    expected_state_free(doubt->expected);
     g_tree_unref(doubt->scope);
     g_free(doubt->fault);
     g_free(doubt);
@@ -48,7 +49,7 @@ void doubt_free(Doubt *doubt)
 
 static void progress_free(Progress *progress)
 {
-    watch_free(progress->before);
+    expected_state_free(progress->before);
     g_bytes_unref(progress->statistics);
     g_bytes_unref(progress->repairs);
     g_free(progress);
@@ -68,10 +69,10 @@ static void load_identity(Records *records, const Value *value)
     }
 }
 
-static void load_witness(Records *records, const Value *value)
+static void load_fingerprint(Records *records, const Value *value)
 {
-    records->witness =
-        (Witness){value_field_u64(value, WITNESS_POSITION), value_field_u64(value, WITNESS_DIGEST)};
+    records->fingerprint = (LogFingerprint){value_field_u64(value, FINGERPRINT_POSITION),
+                                            value_field_u64(value, FINGERPRINT_DIGEST)};
 }
 
 static void load_checkpoint(Records *records, const Value *value)
@@ -87,7 +88,7 @@ static void load_progress(Records *records, const Value *value)
                          value_dup_bytes(value_field(value, SAVED_STATISTICS)),
                          value_dup_bytes(value_field(value, SAVED_REPAIRS))};
     if (progress.stage == STAGE_EXECUTING)
-        progress.before = watch_decode(value_field(value, SAVED_BEFORE));
+        progress.before = expected_state_decode(value_field(value, SAVED_BEFORE));
     g_tree_insert(records->progress, number_new(value_field_u64(value, SAVED_CLAIM)),
                   g_memdup2(&progress, sizeof progress));
 }
@@ -95,7 +96,7 @@ static void load_progress(Records *records, const Value *value)
 static void load_doubt(Records *records, const Value *value)
 {
     Doubt *doubt = doubt_new(value_field_u64(value, DOUBT_CLAIM),
-                             watch_decode(value_field(value, DOUBT_WATCH)));
+                             expected_state_decode(value_field(value, DOUBT_EXPECTED)));
     doubt->holder = value_field_u64(value, DOUBT_HOLDER);
     g_tree_insert(records->doubts, number_new(doubt->claim), doubt);
 }
@@ -110,7 +111,7 @@ static const struct {
     const char *prefix;
     void (*load)(Records *records, const Value *value);
 } KINDS[] = {
-    {RECORD_IDENTITY, load_identity},     {RECORD_WITNESS, load_witness},
+    {RECORD_IDENTITY, load_identity},     {RECORD_FINGERPRINT, load_fingerprint},
     {RECORD_CHECKPOINT, load_checkpoint}, {RECORD_PROGRESS, load_progress},
     {RECORD_DOUBT, load_doubt},           {RECORD_MARK, load_mark},
 };
@@ -166,13 +167,13 @@ void records_clear(Records *records)
     g_clear_pointer(&records->marks, g_tree_unref);
 }
 
-Batch *batch_new(void)
+RecordBatch *batch_new(void)
 {
     return g_tree_new_full(compare_strings, NULL, g_free, (GDestroyNotify)g_bytes_unref);
 }
 
 /* Takes both. */
-static void put(Batch *batch, char *key, Value *value)
+static void put(RecordBatch *batch, char *key, Value *value)
 {
     g_tree_insert(batch, key, value != NULL ? pack(value) : NULL);
     value_free(value);
@@ -183,7 +184,7 @@ static char *numbered(const char *prefix, guint64 number)
     return g_strdup_printf("%s%" G_GUINT64_FORMAT, prefix, number);
 }
 
-void batch_put_identity(Batch *batch, const skep_host *host, guint64 first_incarnation,
+void batch_put_identity(RecordBatch *batch, const skep_host *host, guint64 first_incarnation,
                         GTree *incarnations)
 {
     Value *list = value_new_list(T_I64);
@@ -197,33 +198,37 @@ void batch_put_identity(Batch *batch, const skep_host *host, guint64 first_incar
                generations));
 }
 
-void batch_put_witness(Batch *batch, Witness witness)
+void batch_put_fingerprint(RecordBatch *batch, LogFingerprint fingerprint)
 {
-    put(batch, g_strdup(RECORD_WITNESS), fields("uu", witness.position, witness.digest));
+    put(batch, g_strdup(RECORD_FINGERPRINT),
+        fields("uu", fingerprint.position, fingerprint.digest));
 }
 
-void batch_put_checkpoint(Batch *batch, GBytes *snapshot, const char *stale_reason)
+void batch_put_checkpoint(RecordBatch *batch, GBytes *snapshot, const char *stale_reason)
 {
     put(batch, g_strdup(RECORD_CHECKPOINT), fields("vs", value_new_bytes(snapshot), stale_reason));
 }
 
-void batch_put_progress(Batch *batch, guint64 claim, const Progress *progress)
+void batch_put_progress(RecordBatch *batch, guint64 claim, const Progress *progress)
 {
     put(batch, numbered(RECORD_PROGRESS, claim),
-        progress == NULL ? NULL
-                         : fields("uivuvv", claim, (int)progress->stage,
-                                  progress->before != NULL ? watch_encode(progress->before) : NULL,
-                                  progress->joined, value_new_bytes(progress->statistics),
-                                  value_new_bytes(progress->repairs)));
+        progress == NULL
+            ? NULL
+            : fields("uivuvv", claim, (int)progress->stage,
+                     progress->before != NULL ? expected_state_encode(progress->before) : NULL,
+                     progress->joined, value_new_bytes(progress->statistics),
+                     value_new_bytes(progress->repairs)));
 }
 
-void batch_put_doubt(Batch *batch, guint64 claim, const Doubt *doubt)
+void batch_put_doubt(RecordBatch *batch, guint64 claim, const Doubt *doubt)
 {
     put(batch, numbered(RECORD_DOUBT, claim),
-        doubt == NULL ? NULL : fields("uuv", claim, doubt->holder, watch_encode(doubt->watch)));
+        doubt == NULL
+            ? NULL
+            : fields("uuv", claim, doubt->holder, expected_state_encode(doubt->expected)));
 }
 
-void batch_put_mark(Batch *batch, const Key *key, const char *reason)
+void batch_put_mark(RecordBatch *batch, const Key *key, const char *reason)
 {
     Value *encoded = key_encode(key);
     g_autoptr(GBytes) bytes = struct_encode(SKEP_PROTOCOL_COMPACT, encoded);
@@ -233,7 +238,7 @@ void batch_put_mark(Batch *batch, const Key *key, const char *reason)
         reason != NULL ? g_steal_pointer(&mark) : NULL);
 }
 
-gboolean batch_save(Batch *batch, const skep_host *host, GError **error)
+gboolean batch_save(RecordBatch *batch, const skep_host *host, GError **error)
 {
     g_autoptr(GPtrArray) keys = g_ptr_array_new();
     g_autoptr(GArray) values = g_array_new(FALSE, FALSE, sizeof(skep_bytes));

@@ -1,15 +1,16 @@
 /* The stored form of a zone's own state. Every number here is stored. */
 #pragma once
 
-#include "order/ledger.h"
-#include "work/watch.h"
+#include "state/replicated_state.h"
+#include "work/expected_state.h"
 
-/* Objects that a stray call may still change. */
+/* Objects that a late call may still change. */
 typedef struct {
     guint64 claim; /* Under which the call was made; its id. */
-    Watch *watch;
+    ExpectedState *expected;
     Scope *scope;
-    /* The claim whose work is changing these objects, and has yet to update the watch; or 0. */
+    /* The claim whose work is changing these objects, and has yet to update the expected state; or
+     * 0. */
     guint64 holder;
 
     /* For the engine thread alone, and not stored. */
@@ -22,24 +23,24 @@ typedef struct {
     guint64 fault_since_ms;
 } Doubt;
 
-/* Takes `watch`. */
-Doubt *doubt_new(guint64 claim, Watch *watch);
+/* Takes `expected`. */
+Doubt *doubt_new(guint64 claim, ExpectedState *expected);
 void doubt_free(Doubt *doubt);
 
 /* How far the zone has got with one claim. */
 typedef enum {
     STAGE_NONE,
-    STAGE_EXECUTING, /* Its own write. Saved with a watch of the state before. */
+    STAGE_EXECUTING, /* Its own write. Saved with an expected state of the state before. */
     STAGE_APPLYING,
     STAGE_DONE,
 } Stage;
 
 typedef struct {
     Stage stage;
-    Watch *before;
+    ExpectedState *before;
     guint64 joined;     /* How many of the following changes are applied together with it. */
     GBytes *statistics; /* Those that a rename has set aside, as a packed change; or NULL. */
-    GBytes *repairs;    /* Of a visit: its plan as a packed change, and once done its actions. */
+    GBytes *repairs; /* Of a repair unit: its plan as a packed change, and once done its actions. */
 } Progress;
 
 /* All that a zone has saved. */
@@ -48,7 +49,7 @@ typedef struct {
     char *log_identity;
     guint64 first_incarnation;
     GTree *incarnations; /* The recent ones that had this state, each to its last generation. */
-    Witness witness;     /* The furthest entry that the zone has acted on. */
+    LogFingerprint fingerprint; /* The furthest entry that the zone has acted on. */
     GBytes *checkpoint;
     char *stale_reason;
     GTree *progress; /* Claim to Progress. */
@@ -61,16 +62,16 @@ void records_clear(Records *records);
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Records, records_clear)
 
 /* Records to be saved together. A NULL value deletes its record. */
-typedef GTree Batch;
-G_DEFINE_AUTOPTR_CLEANUP_FUNC(Batch, g_tree_unref)
+typedef GTree RecordBatch;
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(RecordBatch, g_tree_unref)
 
-Batch *batch_new(void);
-void batch_put_identity(Batch *batch, const skep_host *host, guint64 first_incarnation,
+RecordBatch *batch_new(void);
+void batch_put_identity(RecordBatch *batch, const skep_host *host, guint64 first_incarnation,
                         GTree *incarnations);
-void batch_put_witness(Batch *batch, Witness witness);
-void batch_put_checkpoint(Batch *batch, GBytes *snapshot, const char *stale_reason);
-void batch_put_progress(Batch *batch, guint64 claim, const Progress *progress);
-void batch_put_doubt(Batch *batch, guint64 claim, const Doubt *doubt);
-void batch_put_mark(Batch *batch, const Key *key, const char *reason);
+void batch_put_fingerprint(RecordBatch *batch, LogFingerprint fingerprint);
+void batch_put_checkpoint(RecordBatch *batch, GBytes *snapshot, const char *stale_reason);
+void batch_put_progress(RecordBatch *batch, guint64 claim, const Progress *progress);
+void batch_put_doubt(RecordBatch *batch, guint64 claim, const Doubt *doubt);
+void batch_put_mark(RecordBatch *batch, const Key *key, const char *reason);
 /* After an error, the batch may have been stored or not. */
-gboolean batch_save(Batch *batch, const skep_host *host, GError **error);
+gboolean batch_save(RecordBatch *batch, const skep_host *host, GError **error);

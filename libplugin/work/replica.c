@@ -6,7 +6,7 @@
 #include "change/compose.h"
 #include "hive/table.h"
 #include "metastore/reader.h"
-#include "notify/notices.h"
+#include "notify/event_batch.h"
 #include "work/arrival.h"
 #include "work/steps.h"
 
@@ -23,7 +23,7 @@ static void spare_files(Change *change)
 
 static Change *open_change(const Work *work, GError **error)
 {
-    const char *zone = work->site->host.zone;
+    const char *zone = work->runtime->host.zone;
     Change *change = change_unpack(work->change, error);
     if (change != NULL) {
         change_narrow(change, zone);
@@ -66,101 +66,102 @@ static gboolean moves_files_here(const Applier *applier, const Step *step)
                           object_location(kind, after));
 }
 
-/* If a stray call of this change lands after later ones, it takes what they put there along. */
-static void watch_step(Watch *watch, const Applier *applier, const Step *step)
+/* If a late call of this change lands after later ones, it takes what they put there along. */
+static void expect_step(ExpectedState *expected, const Applier *applier, const Step *step)
 {
     const Key *keys[] = {step->before.key, step->after.key};
     for (guint i = 0; i < G_N_ELEMENTS(keys); i++) {
         if (keys[i] == NULL)
             continue;
-        probe_add_object(watch->probe, keys[i]);
+        read_set_add_object(expected->read_set, keys[i]);
         if (keys[i]->kind == SKEP_OBJECT_TABLE && !key_equal(keys[0], keys[1]))
-            probe_select(watch->probe, *keys[i], FACETS_OF_TABLE);
+            read_set_select(expected->read_set, *keys[i], PARTS_OF_TABLE);
     }
     if (step_renames(step))
-        effects_add(watch->effects, (Relocation){step->before.key, step->after.key, FALSE,
-                                                 moves_files_here(applier, step)});
+        effects_add(expected->effects, (Relocation){step->before.key, step->after.key, FALSE,
+                                                    moves_files_here(applier, step)});
 }
 
-/* A stray call may make the view that stands in for a new table, after the table is there. */
-static void watch_staging(Doubt *doubt, const Step *step)
+/* A late call may make the view that stands in for a new table, after the table is there. */
+static void expect_staging(Doubt *doubt, const Step *step)
 {
     if (step->before.key != NULL || step->after.key->kind != SKEP_OBJECT_TABLE)
         return;
     g_autofree char *name = files_staging_name(step);
-    probe_select(doubt->watch->probe,
-                 (Key){SKEP_OBJECT_TABLE, step->after.key->database, .table = name}, 0);
+    read_set_select(doubt->expected->read_set,
+                    (Key){SKEP_OBJECT_TABLE, step->after.key->database, .table = name}, 0);
 }
 
 /* It may also make the table that counts a leftover's files. */
-static void watch_counting(const Work *work, const Step *step)
+static void expect_counting(const Work *work, const Step *step)
 {
     const Key *key = step_key(step);
     if (key->table == NULL || g_tree_nnodes(work->saved_marks) + g_tree_nnodes(work->marks) == 0)
         return;
     g_autofree char *name = files_counting_name(key);
-    probe_select(work->new_doubt->watch->probe,
-                 (Key){SKEP_OBJECT_TABLE, key->database, .table = name}, 0);
+    read_set_select(work->new_doubt->expected->read_set,
+                    (Key){SKEP_OBJECT_TABLE, key->database, .table = name}, 0);
 }
 
 /*
- * A stray call to the new name may hit an object as soon as it is renamed. To put that back, it is
- * watched under its old name too, until the change is made.
+ * A late call to the new name may hit an object as soon as it is renamed. To put that back, it is
+ * tracked under its old name too, until the change is made.
  */
-static gboolean watch_renames(Work *work, const Applier *applier, const Change *change)
+static gboolean expect_renames(Work *work, const Applier *applier, const Change *change)
 {
-    g_autoptr(Watch) renamed = watch_new();
+    g_autoptr(ExpectedState) renamed = expected_state_new();
     FOR_EACH (const Step, step, change) {
         if (work->doubts->len > 0 && step_renames(step))
-            watch_step(renamed, applier, step);
+            expect_step(renamed, applier, step);
     }
-    return g_tree_nnodes(renamed->probe) == 0 ||
-           work_begin_doubt(work, applier->metastore, renamed->probe, renamed->effects);
+    return g_tree_nnodes(renamed->read_set) == 0 ||
+           work_begin_doubt(work, applier->metastore, renamed->read_set, renamed->effects);
 }
 
 static gboolean update_doubts(Work *work, const Applier *applier, const Change *change)
 {
-    if (work->has_stray) {
-        g_autoptr(Watch) touched = watch_new();
+    if (work->has_late_call) {
+        g_autoptr(ExpectedState) touched = expected_state_new();
         FOR_EACH (const Step, step, change)
-            watch_step(touched, applier, step);
-        if (!work_begin_doubt(work, applier->metastore, touched->probe, touched->effects))
+            expect_step(touched, applier, step);
+        if (!work_begin_doubt(work, applier->metastore, touched->read_set, touched->effects))
             return FALSE;
         FOR_EACH (const Step, step, change) {
-            watch_staging(work->new_doubt, step);
-            watch_counting(work, step);
+            expect_staging(work->new_doubt, step);
+            expect_counting(work, step);
         }
     }
     g_autoptr(GPtrArray) doubts = work_all_doubts(work);
     if (doubts->len == 0)
         return TRUE;
-    g_autoptr(Probe) probe = probe_new();
+    g_autoptr(ReadSet) read_set = read_set_new();
     FOR_EACH (const Doubt, doubt, doubts)
-        probe_add_all(probe, doubt->watch->probe);
-    g_autoptr(Snapshot) reading = read_probe_steadily(applier->metastore, probe, &work->error);
+        read_set_add_all(read_set, doubt->expected->read_set);
+    g_autoptr(ObjectSet) reading =
+        read_objects_steadily(applier->metastore, read_set, &work->error);
     if (reading == NULL)
         return FALSE;
-    if (!work->has_stray) /* It was only that of watch_renames. */
+    if (!work->has_late_call) /* It was only that of expect_renames. */
         g_clear_pointer(&work->new_doubt, doubt_free);
     FOR_EACH (const Doubt, doubt, work->doubts)
-        watch_follow(doubt->watch, change, reading, work->marks);
+        expected_state_follow(doubt->expected, change, reading, work->marks);
     if (work->new_doubt != NULL)
-        watch_follow(work->new_doubt->watch, change, reading, work->marks);
+        expected_state_follow(work->new_doubt->expected, change, reading, work->marks);
     return TRUE;
 }
 
-static gboolean may_meet_strays(const Work *work)
+static gboolean may_meet_late_calls(const Work *work)
 {
-    return (work->doubts->len > 0 || work->has_stray) && !work_is_last_try(work);
+    return (work->doubts->len > 0 || work->has_late_call) && !work_is_last_try(work);
 }
 
 /*
- * A stray call can land after the doubts were checked. So while there are any, an object that does
+ * A late call can land after the doubts were checked. So while there are any, an object that does
  * not fit is put back, and the change tried again, before it counts as diverged.
  */
 static gboolean apply_amid_doubts(Work *work, const Applier *applier, const Change *change)
 {
-    if (!may_meet_strays(work))
+    if (!may_meet_late_calls(work))
         return apply_change(applier, change, &work->error);
     g_autoptr(GTree) known = marks_new();
     marks_add_all(known, work->marks);
@@ -177,7 +178,7 @@ static gboolean apply_amid_doubts(Work *work, const Applier *applier, const Chan
         return TRUE;
     FOR_EACH_NODE (node, suspects)
         g_tree_remove(work->marks, g_tree_node_key(node));
-    FOR_EACH (const Step, step, change) { /* A stray table would keep its database from going. */
+    FOR_EACH (const Step, step, change) { /* A late table would keep its database from going. */
         if (refusal != NULL && step->after.key == NULL &&
             step->before.key->kind == SKEP_OBJECT_DATABASE)
             marks_add(suspects, step->before.key, "");
@@ -193,17 +194,17 @@ static void report_stranded(const Work *work, GTree *stranded)
 {
     FOR_EACH_NODE (node, stranded) {
         g_autofree char *object = key_describe(g_tree_node_key(node));
-        site_log_write(
-            work->site, SKEP_LOG_WARNING, work->claim,
+        runtime_log_write(
+            work->runtime, SKEP_LOG_WARNING, work->claim,
             "%s has a new location, but its files could not be moved there, and stay at %s", object,
             (const char *)g_tree_node_value(node));
     }
 }
 
-static const Key *find_stray_exchange_target(const Work *work, const Key *partition)
+static const Key *find_late_exchange_target(const Work *work, const Key *partition)
 {
     FOR_EACH (const Doubt, doubt, work->doubts) {
-        FOR_EACH (const Relocation, relocation, doubt->watch->effects->relocations) {
+        FOR_EACH (const Relocation, relocation, doubt->expected->effects->relocations) {
             if (relocation->exchange && key_contains(relocation->from, partition))
                 return relocation->to;
         }
@@ -212,24 +213,24 @@ static const Key *find_stray_exchange_target(const Work *work, const Key *partit
 }
 
 /* An exchange moves a shared folder even if this zone has no such partition yet, and so unseen. */
-static void warn_of_stray_exchanges(const Work *work, const Change *change)
+static void warn_of_late_exchanges(const Work *work, const Change *change)
 {
     FOR_EACH (const Step, step, change) {
         const Key *key = step->after.key;
         const Key *target =
             key != NULL && key->kind == SKEP_OBJECT_PARTITION && !key_equal(step->before.key, key)
-                ? find_stray_exchange_target(work, key)
+                ? find_late_exchange_target(work, key)
                 : NULL;
         g_autoptr(Value) partition = target != NULL ? image_open(step->after.image) : NULL;
         const char *location = object_location(SKEP_OBJECT_PARTITION, partition);
-        if (location == NULL || ruleset_is_private(work->rules, work->site->host.zone, location))
+        if (location == NULL || ruleset_is_private(work->rules, work->runtime->host.zone, location))
             continue;
         g_autofree char *object = key_describe(key);
         g_autofree char *table = key_describe(target);
-        site_log_write(work->site, SKEP_LOG_WARNING, work->claim,
-                       "an exchange that got no answer may have taken the files of %s to %s; if "
-                       "they are there, move them back",
-                       object, table);
+        runtime_log_write(work->runtime, SKEP_LOG_WARNING, work->claim,
+                          "an exchange that got no answer may have taken the files of %s to %s; if "
+                          "they are there, move them back",
+                          object, table);
     }
 }
 
@@ -237,9 +238,9 @@ static void report_applied(const Work *work)
 {
     for (guint i = 0; i <= work->progress.joined; i++) {
         const Work *each = i == 0 ? work : work->followers->pdata[i - 1];
-        site_log_write(work->site, SKEP_LOG_INFO, each->claim, "%s",
-                       g_tree_nnodes(work->marks) == 0 ? "applied"
-                                                       : "applied, but for what has diverged");
+        runtime_log_write(work->runtime, SKEP_LOG_INFO, each->claim, "%s",
+                          g_tree_nnodes(work->marks) == 0 ? "applied"
+                                                          : "applied, but for what has diverged");
     }
 }
 
@@ -247,8 +248,8 @@ static void report_unheld(const Work *work, GTree *unheld)
 {
     FOR_EACH_NODE (node, unheld) {
         g_autofree char *object = key_describe(g_tree_node_key(node));
-        site_log(work->site, SKEP_LOG_WARNING, "this zone cannot hold %s: %s", object,
-                 (const char *)g_tree_node_value(node));
+        runtime_log(work->runtime, SKEP_LOG_WARNING, "this zone cannot hold %s: %s", object,
+                    (const char *)g_tree_node_value(node));
     }
 }
 
@@ -261,22 +262,22 @@ typedef struct {
 static gboolean announce(const Listener *listener, GError **error)
 {
     const Work *work = listener->work;
-    g_autoptr(Notices) notices = notices_new();
+    g_autoptr(EventBatch) batch = event_batch_new();
     for (guint i = 0; i < listener->parts->len; i++) {
         const Work *each = i == 0 ? work : work->followers->pdata[i - 1];
-        notices_add_applied(notices, listener->parts->pdata[i], &work->tally, NOTICE_REPAIR,
-                            each->origin);
+        event_batch_add_applied(batch, listener->parts->pdata[i], &work->applied, NOTICE_REPAIR,
+                                each->origin);
     }
-    return notices_announce(notices, &work->site->host, error);
+    return event_batch_announce(batch, &work->runtime->host, error);
 }
 
 /* An earlier host's call, or the removal of a leftover, may have left a step made in part. */
-static void tally_unseen(Work *work, const Change *change)
+static void applied_steps_unseen(Work *work, const Change *change)
 {
     FOR_EACH (const Step, step, change) {
-        if (work->has_stray ||
+        if (work->has_late_call ||
             (work->discarded != NULL && g_tree_lookup(work->discarded, step_key(step)) != NULL))
-            tally_add_disturbed(&work->tally, step);
+            applied_steps_add_disturbed(&work->applied, step);
     }
 }
 
@@ -315,30 +316,30 @@ static void report_discarded(void *listener, const Key *key, const char *account
         return;
     marks_add(work->discarded, key, "");
     g_autofree char *object = key_describe(key);
-    site_log_write(work->site, SKEP_LOG_WARNING, work->claim,
-                   "this zone's %s goes, since the origin has dropped it: %s", object, account);
+    runtime_log_write(work->runtime, SKEP_LOG_WARNING, work->claim,
+                      "this zone's %s goes, since the origin has dropped it: %s", object, account);
 }
 
 /* Else a doubt would bring back what a leftover held, into the object that has replaced it. */
 static gboolean expect_leftovers_gone(Work *work, Metastore *metastore)
 {
-    g_autoptr(Probe) probe = probe_new();
+    g_autoptr(ReadSet) read_set = read_set_new();
     FOR_EACH_NODE (node, work->saved_marks) {
         const Key *key = g_tree_node_key(node);
         if (work->doubts->len == 0 || g_tree_lookup(work->marks, key) != NULL)
             continue;
-        probe_add_object(probe, key);
+        read_set_add_object(read_set, key);
         if (key->table == NULL)
-            probe_select(probe, *key, FACET_GRANTS);
+            read_set_select(read_set, *key, PART_GRANTS);
         else
-            probe_select(probe, key_of_table(key),
-                         key->partition != NULL ? FACETS_OF_PARTITION : FACETS_OF_TABLE);
+            read_set_select(read_set, key_of_table(key),
+                            key->partition != NULL ? PARTS_OF_PARTITION : PARTS_OF_TABLE);
     }
-    g_autoptr(Snapshot) reading = read_probe(metastore, probe, &work->error);
+    g_autoptr(ObjectSet) reading = read_objects(metastore, read_set, &work->error);
     if (reading == NULL)
         return FALSE;
     FOR_EACH (const Doubt, doubt, work->doubts)
-        watch_expect(doubt->watch, probe, reading);
+        expected_state_set(doubt->expected, read_set, reading);
     return TRUE;
 }
 
@@ -366,7 +367,7 @@ static gboolean keep_missing(Work *work, const Applier *applier, GPtrArray *remo
     return TRUE;
 }
 
-/* An object that a stray call has taken is not lost: the check of the doubts puts it back. */
+/* An object that a late call has taken is not lost: the check of the doubts puts it back. */
 static gboolean look_before_first_try(Work *work, const Applier *applier, const Change *change)
 {
     g_autoptr(GPtrArray) lost =
@@ -374,7 +375,7 @@ static gboolean look_before_first_try(Work *work, const Applier *applier, const 
     gboolean landed = FALSE;
     if (!keep_missing(work, applier, lost) ||
         !work_check_doubts(work, applier->metastore, &landed) ||
-        !keep_missing(work, applier, lost) || !watch_renames(work, applier, change))
+        !keep_missing(work, applier, lost) || !expect_renames(work, applier, change))
         return FALSE;
     leftovers_note_missing(applier, lost);
     return TRUE;
@@ -400,13 +401,13 @@ gboolean work_apply(Work *work, Metastore *metastore)
         spare_files(change);
     g_autoptr(GTree) stranded = marks_new();
     g_autoptr(GTree) unheld = marks_new();
-    /* The try before has done all that shows, unless a stray call has undone it. */
+    /* The try before has done all that shows, unless a late call has undone it. */
     Listener listener = {work, parts,
-                         work->has_told_of_moves && work->doubts->len == 0 && !work->has_stray};
+                         work->has_told_of_moves && work->doubts->len == 0 && !work->has_late_call};
     Applier applier = {
         .metastore = metastore,
         .unheld = unheld,
-        .zone = work->site->host.zone,
+        .zone = work->runtime->host.zone,
         .rules = work->rules,
         .contested = &work->contested,
         .resumed = work->progress.stage == STAGE_APPLYING,
@@ -414,17 +415,17 @@ gboolean work_apply(Work *work, Metastore *metastore)
         .is_patient = !work->gives_up,
         .refused = &work->object,
         /* A stale zone cannot tell whose files it has. */
-        .leftovers = {work->is_stale ? NULL : report_discarded, may_meet_strays(work)},
+        .leftovers = {work->is_stale ? NULL : report_discarded, may_meet_late_calls(work)},
         .marks = work->marks,
         .stranded = stranded,
-        .tally = &work->tally,
+        .applied = &work->applied,
         .on_shown = announce_early,
         .keep = keep_statistics,
         .listener = &listener};
-    /* An earlier try's own calls would look like stray ones, and its drops like losses. */
+    /* An earlier try's own calls would look like late ones, and its drops like losses. */
     if (!applier.resumed && !look_before_first_try(work, &applier, change))
         return FALSE;
-    warn_of_stray_exchanges(work, change);
+    warn_of_late_exchanges(work, change);
     work->progress.stage = STAGE_APPLYING;
     gboolean applied = work_save(work, TRUE) && put_back_statistics(work, &applier) &&
                        make_way(work, &applier, change) &&
@@ -433,7 +434,7 @@ gboolean work_apply(Work *work, Metastore *metastore)
         leftovers_note(work->marks, change);
     report_stranded(work, stranded);
     report_unheld(work, unheld);
-    tally_unseen(work, change);
+    applied_steps_unseen(work, change);
     if (!applied || !(listener.is_announced || announce(&listener, &work->error)) ||
         !work_tell_of_moves(work, metastore, change) ||
         !work_restore_renamed(work, metastore, change) || !update_doubts(work, &applier, change) ||

@@ -55,14 +55,15 @@ static Key *key_of_replaced(const Request *request, const Value *object, const V
 }
 
 /* By key. What a client has made up, and not read, is stored as it is. */
-static GTree *find_replacements(const Work *work, const Request *request, Snapshot *agreed)
+static GTree *find_replacements(const Work *work, const Request *request, ObjectSet *agreed)
 {
     const Target *subject = request->subjects->pdata[0];
     skep_object_kind kind = method_replaced_kind(request->method);
-    g_autoptr(Value) table = kind == SKEP_OBJECT_PARTITION
-                                 ? snapshot_open(agreed, (Key){SKEP_OBJECT_TABLE, subject->database,
-                                                               .table = subject->name})
-                                 : NULL;
+    g_autoptr(Value) table =
+        kind == SKEP_OBJECT_PARTITION
+            ? object_set_open(agreed,
+                              (Key){SKEP_OBJECT_TABLE, subject->database, .table = subject->name})
+            : NULL;
     GTree *found = key_tree_new((GDestroyNotify)replacement_free);
     g_autoptr(GPtrArray) objects =
         value_select_elements(request->message->body, request->method->replacement);
@@ -93,7 +94,7 @@ static gboolean follows_commit(const Value *table, const Step *step)
 /* Returns the change, which owns the steps. */
 static Change *share_out_steps(const Work *work, const AppliedChange *applied, GTree *replacements)
 {
-    const char *zone = work->site->host.zone;
+    const char *zone = work->runtime->host.zone;
     Change *change = change_unpack(applied->packed, NULL) ?: change_new();
     change_narrow(change, zone);
     change_map_paths(change, &(Mapping){applied->rules, NULL, zone, zone});
@@ -157,21 +158,21 @@ static Source source_of(const Work *work, const Key *key, const Replacement *rep
         .is_a_copy = !has_times(key->kind) || time != NULL};
 }
 
-typedef enum { VERDICT_STORE, VERDICT_MERGE, VERDICT_REFUSE } Verdict;
+typedef enum { RESOLUTION_STORE, RESOLUTION_MERGE, RESOLUTION_REFUSE } Resolution;
 
 /* No statement both undoes a change and makes another. To undo one alone may well be meant. */
-static Verdict weigh(Rebase found, Source source, gboolean changes_more)
+static Resolution weigh(Rebase found, Source source, gboolean changes_more)
 {
     if (found.schemas_differ && (source.is_known || !source.may_be_fresh))
-        return VERDICT_REFUSE;
+        return RESOLUTION_REFUSE;
     if (!found.undoes)
-        return VERDICT_STORE;
+        return RESOLUTION_STORE;
     /* It may have set the very value that the change replaced, and a merge would discard that. */
     if (source.is_known && source.is_statement && !changes_more)
-        return VERDICT_REFUSE;
+        return RESOLUTION_REFUSE;
     if (source.is_known && (!source.is_a_copy || (changes_more && !source.may_be_fresh)))
-        return found.cannot_merge ? VERDICT_REFUSE : VERDICT_MERGE;
-    return source.may_be_fresh && !changes_more ? VERDICT_STORE : VERDICT_REFUSE;
+        return found.cannot_merge ? RESOLUTION_REFUSE : RESOLUTION_MERGE;
+    return source.may_be_fresh && !changes_more ? RESOLUTION_STORE : RESOLUTION_REFUSE;
 }
 
 /* Its counts lack the other zone's rows, and Hive answers count(*) from those that are accurate. */
@@ -196,12 +197,12 @@ static gboolean refuse(Work *work, const Key *key)
                      object);
 }
 
-static gboolean judge_one(Work *work, const Request *request, GTreeNode *node, Snapshot *agreed,
+static gboolean judge_one(Work *work, const Request *request, GTreeNode *node, ObjectSet *agreed,
                           gboolean *is_edited)
 {
     const Key *key = g_tree_node_key(node);
     const Replacement *replacement = g_tree_node_value(node);
-    g_autoptr(Value) current = replacement->steps->len > 0 ? snapshot_open(agreed, *key) : NULL;
+    g_autoptr(Value) current = replacement->steps->len > 0 ? object_set_open(agreed, *key) : NULL;
     if (current == NULL)
         return TRUE;
     g_autoptr(Value) trial = value_copy(replacement->object);
@@ -211,15 +212,15 @@ static gboolean judge_one(Work *work, const Request *request, GTreeNode *node, S
     Source source = source_of(work, key, replacement, current);
     gboolean changes_more = found.undoes && (request_destination(request) != NULL ||
                                              rebase_leaves_a_change(key->kind, trial, current));
-    Verdict verdict = weigh(found, source, changes_more);
-    if (verdict == VERDICT_REFUSE)
+    Resolution resolution = weigh(found, source, changes_more);
+    if (resolution == RESOLUTION_REFUSE)
         return refuse(work, key);
-    if (verdict == VERDICT_MERGE)
+    if (resolution == RESOLUTION_MERGE)
         rebase_on_all(key, replacement->object, replacement->steps, current);
     gboolean miscounts = found.rows_changed && (source.is_known || !source.may_be_fresh);
     if (miscounts)
         distrust_counts(request, key, replacement->object);
-    *is_edited |= miscounts || verdict == VERDICT_MERGE;
+    *is_edited |= miscounts || resolution == RESOLUTION_MERGE;
     return TRUE;
 }
 
@@ -234,7 +235,7 @@ static void replace_submission(Work *work, Request *request)
     submission_unref(asked);
 }
 
-gboolean stale_read_judge(Work *work, Snapshot *agreed)
+gboolean stale_read_judge(Work *work, ObjectSet *agreed)
 {
     const Request *asked = work->submission->request;
     if (work->unseen == NULL || (work->unseen->len == 0 && !work->has_unseen_forgotten) ||
@@ -279,7 +280,7 @@ gboolean stale_read_judge_lock(Work *work)
         if (applied->ended_ms < read_ms || applied->began_ms == 0)
             continue;
         g_autoptr(Change) change = change_unpack(applied->packed, NULL) ?: change_new();
-        change_narrow(change, work->site->host.zone);
+        change_narrow(change, work->runtime->host.zone);
         FOR_EACH (const Step, step, change) {
             const Key *key = step->before.key;
             if (key != NULL && key->kind == SKEP_OBJECT_TABLE && scope_holds(work->scope, key) &&

@@ -18,7 +18,7 @@ typedef struct {
 void applied_change_unref(AppliedChange *change);
 
 /* FALSE refuses the write. Otherwise it may have replaced `work->submission`. */
-gboolean stale_read_judge(Work *work, Snapshot *agreed);
+gboolean stale_read_judge(Work *work, ObjectSet *agreed);
 /* For a lock: FALSE if its statement may have been planned for a table whose files lay otherwise.
  */
 gboolean stale_read_judge_lock(Work *work);

@@ -5,7 +5,7 @@
 #include "apply/marks.h"
 #include "hive/table.h"
 #include "metastore/reader.h"
-#include "notify/notices.h"
+#include "notify/event_batch.h"
 
 enum { TRIES_BEFORE_DIVERGED = 5 };
 
@@ -39,7 +39,7 @@ static void add_differing(GTree *to, GTree *marks, GTree *others)
     }
 }
 
-static void put_changed_marks(Batch *batch, Work *work)
+static void put_changed_marks(RecordBatch *batch, Work *work)
 {
     GTree *stored = work->stored_marks ?: work->saved_marks;
     add_differing(work->unsure_marks, stored, work->marks);
@@ -52,8 +52,8 @@ static void put_changed_marks(Batch *batch, Work *work)
 
 static gboolean save(Work *work, const Progress *progress, gboolean is_changing)
 {
-    g_autoptr(Batch) batch = batch_new();
-    batch_put_witness(batch, work->witness);
+    g_autoptr(RecordBatch) batch = batch_new();
+    batch_put_fingerprint(batch, work->fingerprint);
     if (progress->stage != STAGE_NONE)
         batch_put_progress(batch, work->claim, progress);
     /* A save that said they were done may have been stored, although it failed. */
@@ -68,7 +68,7 @@ static gboolean save(Work *work, const Progress *progress, gboolean is_changing)
         doubt->holder = is_changing ? work->claim : 0;
         batch_put_doubt(batch, doubt->claim, doubt);
     }
-    if (!batch_save(batch, &work->site->host, &work->error))
+    if (!batch_save(batch, &work->runtime->host, &work->error))
         return FALSE;
     g_tree_remove_all(work->unsure_marks);
     g_clear_pointer(&work->stored_marks, g_tree_unref);
@@ -84,10 +84,10 @@ gboolean work_save(Work *work, gboolean is_changing)
 
 gboolean work_save_progress(Work *work)
 {
-    g_autoptr(Batch) batch = batch_new();
-    batch_put_witness(batch, work->witness);
+    g_autoptr(RecordBatch) batch = batch_new();
+    batch_put_fingerprint(batch, work->fingerprint);
     batch_put_progress(batch, work->claim, &work->progress);
-    return batch_save(batch, &work->site->host, &work->error);
+    return batch_save(batch, &work->runtime->host, &work->error);
 }
 
 gboolean work_save_done(Work *work)
@@ -95,29 +95,30 @@ gboolean work_save_done(Work *work)
     return save(work, &(Progress){.stage = STAGE_DONE, .repairs = work->actions}, FALSE);
 }
 
-gboolean work_announce(Work *work, const Change *change, const Tally *tally, const char *kind,
-                       const char *origin)
+gboolean work_announce(Work *work, const Change *change, const AppliedSteps *applied,
+                       const char *kind, const char *origin)
 {
-    g_autoptr(Notices) notices = notices_new();
-    notices_add_applied(notices, change, tally, kind, origin);
-    return notices_announce(notices, &work->site->host, &work->error);
+    g_autoptr(EventBatch) batch = event_batch_new();
+    event_batch_add_applied(batch, change, applied, kind, origin);
+    return event_batch_announce(batch, &work->runtime->host, &work->error);
 }
 
-gboolean work_announce_restored(Work *work, Probe *probe)
+gboolean work_announce_restored(Work *work, ReadSet *read_set)
 {
-    g_autoptr(Notices) notices = notices_new();
-    FOR_EACH_NODE (node, probe) {
+    g_autoptr(EventBatch) batch = event_batch_new();
+    FOR_EACH_NODE (node, read_set) {
         if (!files_is_staging(g_tree_node_key(node)))
-            notices_add_key(notices, g_tree_node_key(node), NOTICE_RESTORE, work->site->host.zone);
+            event_batch_add_key(batch, g_tree_node_key(node), NOTICE_RESTORE,
+                                work->runtime->host.zone);
     }
-    return notices_announce(notices, &work->site->host, &work->error);
+    return event_batch_announce(batch, &work->runtime->host, &work->error);
 }
 
 static gboolean is_ruled(const Work *work, const Side *side)
 {
     if (side->key == NULL)
         return FALSE;
-    if (ruleset_matches_name(work->rules, work->site->host.zone, side->key->database,
+    if (ruleset_matches_name(work->rules, work->runtime->host.zone, side->key->database,
                              side->key->table))
         return TRUE;
     g_autoptr(Value) table = side->key->kind == SKEP_OBJECT_TABLE ? image_open(side->image) : NULL;
@@ -128,9 +129,9 @@ static gboolean is_ruled(const Work *work, const Side *side)
  * Writes to a name that no rule matches take no claim, so a difference there may be a client's
  * acknowledged work. Such a name is touched only to rename back what came from it or went to it.
  */
-static Change *way_back(const Work *work, const Watch *watch, Snapshot *reading)
+static Change *way_back(const Work *work, const ExpectedState *expected, ObjectSet *reading)
 {
-    g_autoptr(Change) all = watch_way_back(watch, reading);
+    g_autoptr(Change) all = expected_state_way_back(expected, reading);
     g_autoptr(GTree) renamed = marks_new();
     Change *back = change_new();
     FOR_EACH (const Step, step, all) {
@@ -144,13 +145,13 @@ static Change *way_back(const Work *work, const Watch *watch, Snapshot *reading)
     return back;
 }
 
-/* To a host that has been replaced, its successor's writes look like stray calls. It cannot save.
+/* To a host that has been replaced, its successor's writes look like late calls. It cannot save.
  */
 static gboolean check_in_office(Work *work)
 {
-    g_autoptr(Batch) batch = batch_new();
-    batch_put_witness(batch, work->witness);
-    return batch_save(batch, &work->site->host, &work->error);
+    g_autoptr(RecordBatch) batch = batch_new();
+    batch_put_fingerprint(batch, work->fingerprint);
+    return batch_save(batch, &work->runtime->host, &work->error);
 }
 
 gboolean work_go_back(Work *work, Metastore *metastore, const Change *back, const char *reason)
@@ -161,27 +162,27 @@ gboolean work_go_back(Work *work, Metastore *metastore, const Change *back, cons
         if (!marks_have_holder(work->restored, step_key(step)))
             marks_add(work->restored, step_key(step), reason);
     }
-    g_auto(Tally) tally = {0};
+    g_auto(AppliedSteps) applied = {0};
     Applier applier = {.metastore = metastore,
-                       .tally = &tally,
-                       .zone = work->site->host.zone,
+                       .applied = &applied,
+                       .zone = work->runtime->host.zone,
                        .last_try = work_is_last_try(work),
                        .is_patient = !work->gives_up,
                        .refused = &work->object,
                        .marks = work->marks};
     int marked = g_tree_nnodes(work->marks);
     if (!apply_change(&applier, back, &work->error) ||
-        !work_announce(work, back, &tally, NOTICE_RESTORE, applier.zone))
+        !work_announce(work, back, &applied, NOTICE_RESTORE, applier.zone))
         return FALSE;
-    /* Another stray call may have landed meanwhile. */
+    /* Another late call may have landed meanwhile. */
     return applier.last_try || g_tree_nnodes(work->marks) <= marked ||
            error_set(&work->error, SKEP_CONFLICT, "an object changed while it was being put back");
 }
 
-gboolean work_remove_intruders(Work *work, Metastore *metastore, const Watch *watch,
-                               Snapshot *reading, const Relocation *confirmed, gboolean *had_any)
+gboolean work_remove_intruders(Work *work, Metastore *metastore, const ExpectedState *expected,
+                               ObjectSet *reading, const Relocation *confirmed, gboolean *had_any)
 {
-    g_autoptr(Change) all = watch_intruders(watch, reading, confirmed);
+    g_autoptr(Change) all = expected_state_intruders(expected, reading, confirmed);
     g_autoptr(Change) removals = change_new();
     FOR_EACH (const Step, step, all) {
         if (is_ruled(work, &step->before))
@@ -191,24 +192,27 @@ gboolean work_remove_intruders(Work *work, Metastore *metastore, const Watch *wa
     return !*had_any || work_go_back(work, metastore, removals, LANDED_LATE);
 }
 
-/* Reads the watch's objects so that each rename among them shows as one. */
-static Snapshot *read_without_intruders(Work *work, Metastore *metastore, const Watch *watch)
+/* Reads the expected state's objects so that each rename among them shows as one. */
+static ObjectSet *read_without_intruders(Work *work, Metastore *metastore,
+                                         const ExpectedState *expected)
 {
-    g_autoptr(Snapshot) reading = read_probe_steadily(metastore, watch->probe, &work->error);
+    g_autoptr(ObjectSet) reading =
+        read_objects_steadily(metastore, expected->read_set, &work->error);
     gboolean had_any = FALSE;
-    if (reading == NULL || !work_remove_intruders(work, metastore, watch, reading, NULL, &had_any))
+    if (reading == NULL ||
+        !work_remove_intruders(work, metastore, expected, reading, NULL, &had_any))
         return NULL;
-    return had_any ? read_probe_steadily(metastore, watch->probe, &work->error)
+    return had_any ? read_objects_steadily(metastore, expected->read_set, &work->error)
                    : g_steal_pointer(&reading);
 }
 
-gboolean work_restore(Work *work, Metastore *metastore, const Watch *watch, const char *reason,
-                      gboolean *was_needed)
+gboolean work_restore(Work *work, Metastore *metastore, const ExpectedState *expected,
+                      const char *reason, gboolean *was_needed)
 {
-    g_autoptr(Snapshot) reading = read_without_intruders(work, metastore, watch);
+    g_autoptr(ObjectSet) reading = read_without_intruders(work, metastore, expected);
     if (reading == NULL)
         return FALSE;
-    g_autoptr(Change) back = way_back(work, watch, reading);
+    g_autoptr(Change) back = way_back(work, expected, reading);
     *was_needed = back->len > 0;
     return work_go_back(work, metastore, back, reason);
 }
@@ -218,21 +222,22 @@ static gboolean is_among(GTree *marks, const Key *key)
     return key != NULL && (g_tree_lookup(marks, key) != NULL || marks_have_holder(marks, key));
 }
 
-/* Doubts may overlap, and one that saw only half of a stray rename would undo it as a create. */
-static Watch *merge_doubts(const Work *work)
+/* Doubts may overlap, and one that saw only half of a late rename would undo it as a create. */
+static ExpectedState *merge_doubts(const Work *work)
 {
-    Watch *all = watch_new();
+    ExpectedState *all = expected_state_new();
     g_autoptr(GPtrArray) doubts = work_all_doubts(work);
     FOR_EACH (const Doubt, doubt, doubts) {
-        probe_add_all(all->probe, doubt->watch->probe);
-        effects_add_all(all->effects, doubt->watch->effects);
-        watch_expect(all, doubt->watch->probe, doubt->watch->expected);
+        read_set_add_all(all->read_set, doubt->expected->read_set);
+        effects_add_all(all->effects, doubt->expected->effects);
+        expected_state_set(all, doubt->expected->read_set, doubt->expected->objects);
     }
     return all;
 }
 
-/* The removal of a holder that the change under way has made would hide a stray object in it. */
-static void add_suspects_within(Change *back, const Key *holder, Snapshot *reading, GTree *suspects)
+/* The removal of a holder that the change under way has made would hide a late object in it. */
+static void add_suspects_within(Change *back, const Key *holder, ObjectSet *reading,
+                                GTree *suspects)
 {
     FOR_EACH_NODE (node, suspects) {
         Key *key = g_tree_node_key(node);
@@ -244,11 +249,11 @@ static void add_suspects_within(Change *back, const Key *holder, Snapshot *readi
 
 gboolean work_restore_suspects(Work *work, Metastore *metastore, GTree *suspects)
 {
-    g_autoptr(Watch) watch = merge_doubts(work);
-    g_autoptr(Snapshot) reading = read_without_intruders(work, metastore, watch);
+    g_autoptr(ExpectedState) expected = merge_doubts(work);
+    g_autoptr(ObjectSet) reading = read_without_intruders(work, metastore, expected);
     if (reading == NULL)
         return FALSE;
-    g_autoptr(Change) all = way_back(work, watch, reading);
+    g_autoptr(Change) all = way_back(work, expected, reading);
     g_autoptr(Change) back = change_new();
     FOR_EACH (const Step, step, all) {
         Key database = key_of_database(step_key(step));
@@ -263,10 +268,11 @@ gboolean work_restore_suspects(Work *work, Metastore *metastore, GTree *suspects
 
 gboolean work_restore_renamed(Work *work, Metastore *metastore, const Change *change)
 {
-    g_autoptr(Watch) watch = merge_doubts(work);
+    g_autoptr(ExpectedState) expected = merge_doubts(work);
     FOR_EACH (const Step, step, change) {
         gboolean has_renamed = step_renames(step) && g_tree_nnodes(work->marks) == 0;
-        g_autoptr(Watch) along = has_renamed ? watch_brought_along(watch, step, change) : NULL;
+        g_autoptr(ExpectedState) along =
+            has_renamed ? expected_state_brought_along(expected, step, change) : NULL;
         gboolean was_needed = FALSE;
         if (along != NULL && !work_restore(work, metastore, along, LANDED_LATE, &was_needed))
             return FALSE;
@@ -275,14 +281,14 @@ gboolean work_restore_renamed(Work *work, Metastore *metastore, const Change *ch
 }
 
 /* What cannot be put back is marked diverged, and need not be tried each time. */
-static gboolean accept_diverged(Work *work, Metastore *metastore, Watch *watch)
+static gboolean accept_diverged(Work *work, Metastore *metastore, ExpectedState *expected)
 {
-    g_autoptr(Probe) marked = probe_new();
+    g_autoptr(ReadSet) marked = read_set_new();
     FOR_EACH_NODE (node, work->marks)
-        probe_add_object(marked, g_tree_node_key(node));
-    g_autoptr(Snapshot) reading = read_probe(metastore, marked, &work->error);
+        read_set_add_object(marked, g_tree_node_key(node));
+    g_autoptr(ObjectSet) reading = read_objects(metastore, marked, &work->error);
     if (reading != NULL)
-        watch_expect(watch, marked, reading);
+        expected_state_set(expected, marked, reading);
     return reading != NULL;
 }
 
@@ -291,67 +297,68 @@ gboolean work_check_doubts(Work *work, Metastore *metastore, gboolean *any_lande
     *any_landed = FALSE;
     if (work->doubts->len == 0)
         return TRUE;
-    g_autoptr(Watch) watch = merge_doubts(work);
-    if (!work_restore(work, metastore, watch, LANDED_LATE, any_landed))
+    g_autoptr(ExpectedState) expected = merge_doubts(work);
+    if (!work_restore(work, metastore, expected, LANDED_LATE, any_landed))
         return FALSE;
     FOR_EACH (Doubt, doubt, work->doubts) {
-        if (*any_landed && !accept_diverged(work, metastore, doubt->watch))
+        if (*any_landed && !accept_diverged(work, metastore, doubt->expected))
             return FALSE;
     }
     return TRUE;
 }
 
-static gboolean shows_stray_call(const Work *work, Probe *probe, Snapshot *reading)
+static gboolean shows_late_call(const Work *work, ReadSet *read_set, ObjectSet *reading)
 {
-    g_autoptr(Watch) agreed = merge_doubts(work);
-    g_autoptr(Watch) seen = merge_doubts(work);
-    watch_expect(seen, probe, reading);
-    g_autoptr(Change) back = way_back(work, agreed, seen->expected);
+    g_autoptr(ExpectedState) agreed = merge_doubts(work);
+    g_autoptr(ExpectedState) seen = merge_doubts(work);
+    expected_state_set(seen, read_set, reading);
+    g_autoptr(Change) back = way_back(work, agreed, seen->objects);
     return back->len > 0;
 }
 
-gboolean work_vet_reading(Work *work, Metastore *metastore, Probe *probe, Snapshot *reading,
+gboolean work_vet_reading(Work *work, Metastore *metastore, ReadSet *read_set, ObjectSet *reading,
                           gboolean *is_agreed)
 {
     gboolean landed = FALSE;
     if (!work_check_doubts(work, metastore, &landed) || (landed && !work_save(work, FALSE)))
         return FALSE;
-    /* A second stray call may have undone the first since the reading. */
-    *is_agreed = !landed && (work->doubts->len == 0 || !shows_stray_call(work, probe, reading));
+    /* A second late call may have undone the first since the reading. */
+    *is_agreed = !landed && (work->doubts->len == 0 || !shows_late_call(work, read_set, reading));
     if (!*is_agreed)
         metastore_forget(metastore);
     return TRUE;
 }
 
-gboolean work_begin_doubt(Work *work, Metastore *metastore, Probe *probe, const Effects *effects)
+gboolean work_begin_doubt(Work *work, Metastore *metastore, ReadSet *read_set,
+                          const Effects *effects)
 {
-    g_autoptr(Watch) watch = watch_new();
-    probe_add_all(watch->probe, probe);
-    FOR_EACH_NODE (node, watch->probe) {
+    g_autoptr(ExpectedState) expected = expected_state_new();
+    read_set_add_all(expected->read_set, read_set);
+    FOR_EACH_NODE (node, expected->read_set) {
         Selector *selector = g_tree_node_value(node);
-        if ((selector->facets & FACET_CONDITIONAL) != 0)
-            selector->facets |= FACET_ALL_PARTITIONS;
+        if ((selector->parts & PART_CONDITIONAL) != 0)
+            selector->parts |= PART_ALL_PARTITIONS;
     }
-    /* The stray call may be the write, or a try at undoing it. */
+    /* The late call may be the write, or a try at undoing it. */
     g_autoptr(Effects) reversed = effects_reversed(effects);
-    effects_add_all(watch->effects, effects);
-    effects_add_all(watch->effects, reversed);
+    effects_add_all(expected->effects, effects);
+    effects_add_all(expected->effects, reversed);
 
-    g_autoptr(Snapshot) reading = read_probe(metastore, watch->probe, &work->error);
+    g_autoptr(ObjectSet) reading = read_objects(metastore, expected->read_set, &work->error);
     if (reading == NULL)
         return FALSE;
     /* If a missing table lands late, the drop that undoes it may land later still. */
-    FOR_EACH_NODE (node, watch->probe) {
+    FOR_EACH_NODE (node, expected->read_set) {
         const Key *key = g_tree_node_key(node);
         if (key->kind == SKEP_OBJECT_TABLE && g_tree_lookup(reading, key) == NULL)
-            ((Selector *)g_tree_node_value(node))->facets |= FACETS_OF_TABLE;
+            ((Selector *)g_tree_node_value(node))->parts |= PARTS_OF_TABLE;
     }
-    watch_expect(watch, watch->probe, reading);
-    /* The reading may show an older stray call, which is not thereby agreed. */
+    expected_state_set(expected, expected->read_set, reading);
+    /* The reading may show an older late call, which is not thereby agreed. */
     g_autoptr(GPtrArray) doubts = work_all_doubts(work);
     FOR_EACH (const Doubt, older, doubts)
-        watch_expect(watch, older->watch->probe, older->watch->expected);
+        expected_state_set(expected, older->expected->read_set, older->expected->objects);
     doubt_free(work->new_doubt);
-    work->new_doubt = doubt_new(work->claim, g_steal_pointer(&watch));
+    work->new_doubt = doubt_new(work->claim, g_steal_pointer(&expected));
     return TRUE;
 }

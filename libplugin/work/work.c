@@ -25,7 +25,7 @@ static void submission_clear(Submission *submission)
     g_bytes_unref(submission->bytes);
     g_bytes_unref(submission->first_change);
     request_free(submission->request);
-    watch_free(submission->ahead.watch);
+    expected_state_free(submission->ahead.expected);
     g_clear_pointer(&submission->ahead.tables, g_tree_unref);
     g_free((char *)submission->session.user);
     g_free((char *)submission->session.password);
@@ -47,8 +47,8 @@ void work_clear(Work *work)
     g_free(work->origin);
     key_unref(work->object);
     g_free(work->wanted_files);
-    tally_clear(&work->tally);
-    value_free(work->visit);
+    applied_steps_clear(&work->applied);
+    value_free(work->unit);
     value_free(work->question);
     value_free(work->poll);
     value_free(work->missing);
@@ -59,7 +59,7 @@ void work_clear(Work *work)
     g_bytes_unref(work->answer);
     g_bytes_unref(work->actions);
     g_bytes_unref(work->progress.repairs);
-    watch_free(work->progress.before);
+    expected_state_free(work->progress.before);
     g_bytes_unref(work->progress.statistics);
     g_bytes_unref(work->reply);
     doubt_free(work->new_doubt);
@@ -81,10 +81,11 @@ gboolean work_settle(Work *work, Metastore *metastore, guint64 ending_doubt)
     if (ending_doubt == 0)
         return TRUE;
     FOR_EACH (const Doubt, doubt, work->doubts) {
-        if (doubt->claim == ending_doubt && !work_announce_restored(work, doubt->watch->probe))
+        if (doubt->claim == ending_doubt &&
+            !work_announce_restored(work, doubt->expected->read_set))
             return FALSE;
     }
-    g_autoptr(Batch) batch = batch_new();
+    g_autoptr(RecordBatch) batch = batch_new();
     batch_put_doubt(batch, ending_doubt, NULL);
-    return batch_save(batch, &work->site->host, &work->error);
+    return batch_save(batch, &work->runtime->host, &work->error);
 }

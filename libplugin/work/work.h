@@ -6,11 +6,11 @@
  */
 #pragma once
 
-#include "change/tally.h"
+#include "change/applied_steps.h"
 #include "classify/request.h"
 #include "metastore/client.h"
 #include "work/records.h"
-#include "work/site.h"
+#include "work/runtime.h"
 #include "work/turnover.h"
 
 /* A reading of a write's objects from before its claim was granted. */
@@ -18,7 +18,7 @@ typedef struct {
     /* The engine's notes. */
     guint64 job_number, rules_version, began_ms;
     /* The work's: NULL, or the reading and what it left in its Metastore. */
-    Watch *watch;
+    ExpectedState *expected;
     GTree *tables;
     Capabilities capabilities;
 } ReadAhead;
@@ -56,7 +56,7 @@ typedef struct {
 } Commit;
 
 typedef struct {
-    const Site *site;
+    const Runtime *runtime;
     guint64 claim;
     Ruleset *rules;
     Scope *scope;
@@ -67,13 +67,13 @@ typedef struct {
     GBytes *change; /* Packed. work_apply takes it; work_publish gives it, or NULL. */
     char *origin;
     guint64 agreed_at; /* The position of the change that work_apply takes. */
-    Value *visit;      /* For work_offer, */
+    Value *unit;       /* For work_read_reference, */
     Value *lacking;    /* with the keys of the partitions that never reached this zone. */
     Value *question;   /* For work_tell_holdings. */
     Value *poll; /* For work_execute: see risk.h. NULL if no other zone's files are at risk. */
 
     /* Set before each try. */
-    Witness witness;
+    LogFingerprint fingerprint;
     Turnover *turnover;
     gboolean is_stale;    /* The zone may have missed earlier changes. */
     GPtrArray *doubts;    /* Those about these objects, borrowed. */
@@ -91,11 +91,11 @@ typedef struct {
     gint abandoned;
 
     /* Kept from try to try. */
-    Progress progress;  /* What may have been saved. */
-    gboolean has_stray; /* A call may still land. */
-    GBytes *reply;      /* The metastore's, to the client's request. */
-    GTree *marks;       /* `saved_marks` as the work leaves them. */
-    Tally tally;
+    Progress progress;      /* What may have been saved. */
+    gboolean has_late_call; /* A call may still land. */
+    GBytes *reply;          /* The metastore's, to the client's request. */
+    GTree *marks;           /* `saved_marks` as the work leaves them. */
+    AppliedSteps applied;
     Change *first_plan; /* Of a repair: later tries no longer see what it has done. */
     GTree *discarded;   /* Marks of the leftovers whose removal is in the log, or NULL. */
     char *wanted_files; /* As skep_host.fetch_files takes them, until it is done; or NULL. */
@@ -105,11 +105,12 @@ typedef struct {
     /* Results. */
     gboolean awaits_files; /* The try waits for the host, and is no failure. */
     gboolean awaits_fence; /* Likewise, for the order to hear of earlier work. */
-    GBytes *answer;        /* To an offer or a question, or NULL. */
+    GBytes *answer;        /* To a reference copy or a question, or NULL. */
     GBytes *actions;       /* As ANSWER_ACTIONS, or NULL. */
     Value *missing;      /* What a lookup did not find, as lookup_find_missing lists it; or NULL. */
-    Value *gaps;         /* News as in order/incomplete.h, or NULL. */
-    char *table_zones;   /* Those that get the table of an offer, if it is partitioned; or NULL. */
+    Value *gaps;         /* News as in state/incomplete.h, or NULL. */
+    char *table_zones;   /* Those that get the table of a reference copy, if it is partitioned; or
+                            NULL. */
     gboolean was_sent;   /* The client's request may have reached the metastore. */
     Scope *wider_scope;  /* What work_execute needs in place of `scope`. */
     GTree *stored_marks; /* `marks` as they were last saved, or NULL. */
@@ -136,5 +137,5 @@ gboolean work_publish(Work *work, Metastore *metastore);
 /* Puts back what the zone's own write changed, since its claim has expired. */
 gboolean work_undo(Work *work, Metastore *metastore);
 gboolean work_apply(Work *work, Metastore *metastore);
-/* Looks whether a stray call has landed. Then ends the doubt with that id, unless it is 0. */
+/* Looks whether a late call has landed. Then ends the doubt with that id, unless it is 0. */
 gboolean work_settle(Work *work, Metastore *metastore, guint64 ending_doubt);

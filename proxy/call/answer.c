@@ -15,7 +15,7 @@ void call_remember_error(const Call *call, const char *text)
 void call_answer_with_error(Call *call, const char *text)
 {
     const skep_api *api = call->proxy->api;
-    call->proxy->tally.failures++;
+    call->proxy->counts.failures++;
     call_remember_error(call, text);
     skep_bytes reply = {0};
     if (!call->reply_began &&
@@ -59,7 +59,7 @@ void call_reject(Call *call, const char *why)
 void call_hang_up(Call *call, const char *text)
 {
     throttle_warn(call->proxy->warnings, "hung up on a client, so that it tries again: %s", text);
-    call->proxy->tally.failures++;
+    call->proxy->counts.failures++;
     call_remember_error(call, text);
     call->phase = CALL_FATAL;
 }

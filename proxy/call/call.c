@@ -32,35 +32,36 @@ static void take_start(Call *call)
                                   view(call->request), call->began_us / 1000);
 }
 
-static void take_piece(Call *call, const Piece *piece)
+static void take_fragment(Call *call, const Fragment *fragment)
 {
-    if (!call->streams && !call->may_stream && !may_hold(call, call->request, piece->bytes.size)) {
+    if (!call->streams && !call->may_stream &&
+        !may_hold(call, call->request, fragment->bytes.size)) {
         call_fail_unsent(call,
                          "the proxy already holds as much as skep.proxy.held.max.bytes allows");
         return;
     }
-    hold(call, call->request, piece->bytes);
-    call->request_size = piece->message_size;
+    hold(call, call->request, fragment->bytes);
+    call->request_size = fragment->message_size;
     if (!call->has_start && (call->whole || call->request->len >= SKEP_REQUEST_START_BYTES))
         take_start(call);
     if (call->streams)
         call_start_sending(call);
     else if (call->whole)
-        call_seek_verdict(call);
+        call_classify(call);
 }
 
-void call_receive(Call *call, const Piece *piece)
+void call_receive(Call *call, const Fragment *fragment)
 {
     if (!call->knows_method)
-        learn_method(call, piece->bytes);
-    call->whole = piece->scan == SKEP_SCAN_DONE;
-    g_autofree char *fault = config_describe_fault(call->proxy->config, piece->scan);
+        learn_method(call, fragment->bytes);
+    call->whole = fragment->scan == SKEP_SCAN_DONE;
+    g_autofree char *fault = config_describe_fault(call->proxy->config, fragment->scan);
     if (fault != NULL)
         call_reject(call, fault);
     else if (call->caller->refusal != NULL && call->knows_method)
         call_reject(call, call->caller->refusal);
     else if (call->failure == NULL)
-        take_piece(call, piece);
+        take_fragment(call, fragment);
     else if (call->whole)
         call_answer_with_error(call, call->failure);
 }
@@ -88,8 +89,8 @@ Call *call_new(Caller *caller)
 void call_free(Call *call)
 {
     Proxy *proxy = call->proxy;
-    tally_add_call(&proxy->tally, call->classified, g_get_monotonic_time() - call->began_us);
-    g_clear_pointer(&call->hearing, hearing_cancel);
+    call_counts_add_call(&proxy->counts, call->classified, g_get_monotonic_time() - call->began_us);
+    g_clear_pointer(&call->pending, classification_cancel);
     if (call->host_write != NULL)
         uplink_cancel(proxy->uplink, call->host_write);
     if (call->write_ticket != 0 && call->sending_began && call->classified->events != NULL &&

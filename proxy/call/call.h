@@ -17,7 +17,7 @@ typedef struct {
 } Caller;
 
 typedef enum {
-    CALL_RECEIVING, /* It wants the request's next piece. */
+    CALL_RECEIVING, /* It wants the request's next fragment. */
     CALL_SENDING,   /* To the metastore. */
     CALL_RELAYING,  /* The metastore's reply. */
     CALL_AT_WORKER, /* Which classifies it. */
@@ -36,7 +36,7 @@ CallPhase call_phase(const Call *call);
 /* Whether it is a write that the metastore may be making, whose end must be seen. */
 gboolean call_is_writing(const Call *call);
 
-void call_receive(Call *call, const Piece *piece);
+void call_receive(Call *call, const Fragment *fragment);
 /* Sends or relays a little. FALSE when it must wait. */
 gboolean call_advance(Call *call);
 /*

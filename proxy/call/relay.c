@@ -46,7 +46,7 @@ static void take_held_reply(Call *call)
     if (changes_session(call) && api->reply_succeeded(view(call->reply)))
         session_record(&call->caller->session, call->classified, view(call->request));
     if (carries_token(call))
-        replace_held(call, call->reply, token_desk_seal(call->proxy->tokens, view(call->reply)));
+        replace_held(call, call->reply, token_service_seal(call->proxy->tokens, view(call->reply)));
     skep_move move = judge_reply(call, view(call->reply), TRUE);
     if (move.kind == SKEP_MOVE_RELAY) {
         splice_held_reply(call, &move);
@@ -59,31 +59,31 @@ static void take_held_reply(Call *call)
     api->release(move.bytes.data);
 }
 
-static void hold_reply(Call *call, const Piece *piece)
+static void hold_reply(Call *call, const Fragment *fragment)
 {
     if (call->reply == NULL)
         call->reply = g_byte_array_new();
-    if (!may_hold(call, call->reply, piece->bytes.size)) {
+    if (!may_hold(call, call->reply, fragment->bytes.size)) {
         backend_close(&call->caller->backend);
         call_fail_sent(call, "its reply must be held whole, and the proxy already holds as "
                              "much as skep.proxy.held.max.bytes allows");
         return;
     }
-    hold(call, call->reply, piece->bytes);
-    if (piece->scan == SKEP_SCAN_DONE)
+    hold(call, call->reply, fragment->bytes);
+    if (fragment->scan == SKEP_SCAN_DONE)
         take_held_reply(call);
 }
 
-static void stream_reply(Call *call, const Piece *piece, const skep_move *move)
+static void stream_reply(Call *call, const Fragment *fragment, const skep_move *move)
 {
     Stream *client = &call->caller->stream;
-    gboolean is_last = piece->scan == SKEP_SCAN_DONE;
-    skep_bytes rest = bytes_after(piece->bytes, move->skipped);
+    gboolean is_last = fragment->scan == SKEP_SCAN_DONE;
+    skep_bytes rest = bytes_after(fragment->bytes, move->skipped);
     rest.size -= is_last && call->stops < 0;
     if (call->reply_began) {
         write_more(client, rest);
     } else {
-        gsize size = piece->message_size - move->skipped + move->bytes.size + (gsize)call->stops;
+        gsize size = fragment->message_size - move->skipped + move->bytes.size + (gsize)call->stops;
         write_start_with(client, client_format(call), size, move->bytes, rest);
     }
     if (is_last && call->stops > 0)
@@ -93,31 +93,31 @@ static void stream_reply(Call *call, const Piece *piece, const skep_move *move)
         call->phase = CALL_DONE;
 }
 
-static void take_first_piece(Call *call, const Piece *piece)
+static void take_first_fragment(Call *call, const Fragment *fragment)
 {
     skep_move move = {.kind = SKEP_MOVE_WAIT};
     if (format_streams_to(metastore_format(call), client_format(call)) && !changes_session(call) &&
         !carries_token(call) && !may_need_host(call))
-        move = judge_reply(call, piece->bytes, FALSE);
+        move = judge_reply(call, fragment->bytes, FALSE);
     call->stops = move.stops;
     if (move.kind == SKEP_MOVE_RELAY)
-        stream_reply(call, piece, &move);
+        stream_reply(call, fragment, &move);
     else
-        hold_reply(call, piece);
+        hold_reply(call, fragment);
     call->proxy->api->release(move.bytes.data);
 }
 
 gboolean call_relay(Call *call, GError **error)
 {
-    Piece piece;
+    Fragment fragment;
     if (!stream_flush(&call->caller->stream) ||
-        !backend_read(&call->caller->backend, &piece, error))
+        !backend_read(&call->caller->backend, &fragment, error))
         return FALSE;
     if (call->reply_began)
-        stream_reply(call, &piece, &(skep_move){0});
+        stream_reply(call, &fragment, &(skep_move){0});
     else if (call->reply != NULL)
-        hold_reply(call, &piece);
+        hold_reply(call, &fragment);
     else
-        take_first_piece(call, &piece);
+        take_first_fragment(call, &fragment);
     return TRUE;
 }

@@ -16,19 +16,19 @@ static void take_host_reply(void *owner, const HostAnswer *given)
             call_remember_error(call, given->error);
         call_convert_and_answer(call, given->reply);
     }
-    watch_wake(&call->caller->stream.watch);
+    io_watcher_wake(&call->caller->stream.watcher);
 }
 
 /* Whether that has answered the call. */
-static gboolean visit_token_desk(Call *call)
+static gboolean use_token_service(Call *call)
 {
-    TokenDesk *desk = call->proxy->tokens;
-    GBytes *unsealed = token_desk_unseal(desk, view(call->request));
+    TokenService *service = call->proxy->tokens;
+    GBytes *unsealed = token_service_unseal(service, view(call->request));
     if (unsealed == NULL)
         return FALSE;
     replace_held(call, call->request, unsealed);
     if (call->classified->reply.size == 0 ||
-        !token_desk_put_off(desk, &call->caller->session, view(call->request)))
+        !token_service_put_off(service, &call->caller->session, view(call->request)))
         return FALSE;
     call_answer(call, call->classified->reply);
     return TRUE;
@@ -37,7 +37,7 @@ static gboolean visit_token_desk(Call *call)
 static void route_to_metastore(Call *call)
 {
     Caller *caller = call->caller;
-    if (carries_token(call) && visit_token_desk(call))
+    if (carries_token(call) && use_token_service(call))
         return;
     if (call->classified != NULL && call->classified->kind == SKEP_KIND_WRITE)
         call->write_ticket = rule_store_begin_write(call->proxy->rules);
@@ -102,22 +102,23 @@ static void route(Call *call, skep_bytes converted)
         (chosen == SKEP_ROUTE_HOST ? call_route_to_host : route_to_metastore)(call);
 }
 
-static void take_verdict(void *owner, const Verdict *verdict)
+static void take_classification(void *owner, const Classification *result)
 {
     Call *call = owner;
-    if (g_steal_pointer(&call->hearing) != NULL)
-        watch_wake(&call->caller->stream.watch);
-    call->classified = verdict->classified;
-    if (verdict->failure != NULL)
-        call_reject(call, verdict->failure);
+    if (g_steal_pointer(&call->pending) != NULL)
+        io_watcher_wake(&call->caller->stream.watcher);
+    call->classified = result->classified;
+    if (result->failure != NULL)
+        call_reject(call, result->failure);
     else
-        route(call, verdict->converted);
+        route(call, result->converted);
 }
 
-void call_seek_verdict(Call *call)
+void call_classify(Call *call)
 {
     call->phase = CALL_AT_WORKER;
-    call->hearing = verdict_seek(
-        call->proxy, &(Question){call->request, client_format(call).protocol,
-                                 !(call->traits & SKEP_METHOD_STREAMS), take_verdict, call});
+    call->pending = classification_start(
+        call->proxy,
+        &(ClassifyRequest){call->request, client_format(call).protocol,
+                           !(call->traits & SKEP_METHOD_STREAMS), take_classification, call});
 }

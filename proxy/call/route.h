@@ -3,5 +3,5 @@
 
 #include "proxy/call/state.h"
 
-void call_seek_verdict(Call *call);
+void call_classify(Call *call);
 void call_route_to_host(Call *call);

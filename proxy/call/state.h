@@ -2,7 +2,7 @@
 #pragma once
 
 #include "proxy/call/call.h"
-#include "proxy/verdict.h"
+#include "proxy/classification.h"
 
 enum { MAX_HEADER_BYTES = 272 }; /* The longest method name, and what surrounds it. */
 
@@ -17,7 +17,7 @@ struct Call {
     gboolean may_stream; /* Unless its start shows that it needs the interpreter. */
     gboolean streams;
     gboolean has_start; /* As much as SKEP_REQUEST_START_BYTES has come, or all of it. */
-    gboolean whole;     /* The request's last piece has come. */
+    gboolean whole;     /* The request's last fragment has come. */
     gsize request_size; /* Known unless it streams without a frame. */
     GByteArray *request;
     gsize request_sent; /* Of what `request` now holds. */
@@ -28,7 +28,7 @@ struct Call {
     gboolean is_interpreted;
     char *failure; /* To be told once the rest of the request has been skipped. */
 
-    Hearing *hearing;
+    PendingClassification *pending;
     const skep_call *classified;
     guint64 write_ticket;
     HostWrite *host_write;

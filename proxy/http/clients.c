@@ -14,7 +14,7 @@ enum { REPLY_BLOCK_BYTES = 32 << 10, COMPACT_FIRST_BYTE = 0x82 };
 struct HttpClients {
     Proxy *proxy;
     struct MHD_Daemon *daemon;
-    Watch watch;
+    IoWatcher watcher;
     GQueue suspended; /* Of Bridge. */
     guint requests;   /* That are under way. */
 };
@@ -51,7 +51,7 @@ static void resume(void *owner)
         return;
     g_queue_unlink(&bridge->server->suspended, &bridge->suspension);
     MHD_resume_connection(bridge->connection);
-    watch_wake(&bridge->server->watch);
+    io_watcher_wake(&bridge->server->watcher);
 }
 
 static void disjoin(Bridge *bridge)
@@ -96,8 +96,8 @@ static void on_connection(void *context, struct MHD_Connection *connection, void
         bridge->server = server;
         bridge->connection = connection;
         stream_init(&bridge->stream, server->proxy->streams, resume, bridge);
-        if (server->proxy->door->http_certificate != NULL)
-            http_certificate_present(server->proxy->door->http_certificate, connection);
+        if (server->proxy->authenticator->http_certificate != NULL)
+            http_certificate_present(server->proxy->authenticator->http_certificate, connection);
     } else {
         disjoin(bridge);
         g_free(bridge);
@@ -249,7 +249,7 @@ static void on_completion(void *context, struct MHD_Connection *connection G_GNU
 static void serve(void *owner)
 {
     HttpClients *server = owner;
-    http_serve_turn(server->daemon, &server->watch);
+    http_serve_turn(server->daemon, &server->watcher);
 }
 
 HttpClients *http_clients_start(Proxy *proxy, int listener)
@@ -258,7 +258,7 @@ HttpClients *http_clients_start(Proxy *proxy, int listener)
         return NULL;
     HttpClients *server = g_new0(HttpClients, 1);
     server->proxy = proxy;
-    const HttpCertificate *certificate = proxy->door->http_certificate;
+    const HttpCertificate *certificate = proxy->authenticator->http_certificate;
     server->daemon = MHD_start_daemon(
         MHD_USE_EPOLL | MHD_ALLOW_SUSPEND_RESUME | (certificate != NULL ? MHD_USE_TLS : 0), 0, NULL,
         NULL, on_request, server, MHD_OPTION_ARRAY, http_certificate_options(certificate),
@@ -271,9 +271,9 @@ HttpClients *http_clients_start(Proxy *proxy, int listener)
         g_free(server);
         return NULL;
     }
-    watch_init(&server->watch, proxy->loop, serve, server);
-    watch_start(&server->watch,
-                MHD_get_daemon_info(server->daemon, MHD_DAEMON_INFO_EPOLL_FD)->epoll_fd);
+    io_watcher_init(&server->watcher, proxy->loop, serve, server);
+    io_watcher_start(&server->watcher,
+                     MHD_get_daemon_info(server->daemon, MHD_DAEMON_INFO_EPOLL_FD)->epoll_fd);
     return server;
 }
 
@@ -294,7 +294,7 @@ void http_clients_free(HttpClients *server)
         return;
     while (server->suspended.length > 0)
         resume(g_queue_peek_head(&server->suspended));
-    watch_stop(&server->watch);
+    io_watcher_stop(&server->watcher);
     MHD_stop_daemon(server->daemon);
     g_free(server);
 }

@@ -5,11 +5,11 @@
 
 #include "proxy/loop.h"
 
-/* `watch` is on the daemon's epoll descriptor. */
-static inline void http_serve_turn(struct MHD_Daemon *daemon, Watch *watch)
+/* `watcher` is on the daemon's epoll descriptor. */
+static inline void http_serve_turn(struct MHD_Daemon *daemon, IoWatcher *watcher)
 {
     MHD_run(daemon);
     MHD_UNSIGNED_LONG_LONG wait_ms = 0;
     if (MHD_get_timeout(daemon, &wait_ms) == MHD_YES && wait_ms == 0)
-        watch_wake(watch);
+        io_watcher_wake(watcher);
 }

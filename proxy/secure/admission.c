@@ -39,7 +39,7 @@ static Admission judge(Caller *caller, const Mechanism *applicant)
     if (caller->refusal != NULL)
         return refuse(caller, caller->refusal, caller->refusal);
     if (!session->is_authenticated &&
-        !door_identify(caller->proxy->door, applicant, session, &error))
+        !authenticator_identify(caller->proxy->authenticator, applicant, session, &error))
         return refuse(caller, error->message, error->message);
     Admission admission = session->token != NULL || session->password != NULL
                               ? ask_metastore(caller)

@@ -44,7 +44,7 @@ BUGS = {
     ),
     "a call with no answer leaves no doubt": (
         "work/origin.c",
-        "if ((work->has_stray || metastore->has_stray) &&",
+        "if ((work->has_late_call || metastore->has_late_call) &&",
         "if (FALSE &&",
     ),
     "a write that may land is reported failed": (
@@ -70,7 +70,7 @@ BUGS = {
     ),
     "an alter from a stale read is stored as it is": (
         "work/origin.c",
-        "!stale_read_judge(work, before->expected)",
+        "!stale_read_judge(work, before->objects)",
         "FALSE",
     ),
     "any exception reads as absence": (

@@ -1,7 +1,7 @@
-/* The ledger takes or refuses any entries, and its snapshot can always be restored. */
+/* The replicated state takes or refuses any entries, and its snapshot can always be restored. */
 #include "change/change.h"
-#include "order/entry.h"
-#include "order/ledger_snapshot.h"
+#include "state/entry.h"
+#include "state/snapshot.h"
 #include "target.h"
 #include "wire/pack.h"
 
@@ -24,7 +24,7 @@ static void taken(void *context G_GNUC_UNUSED, const Entry *entry G_GNUC_UNUSED,
 {
 }
 
-static const LedgerListener DEAF = {NULL, heard, heard, ended, joined, .proposal_taken = taken};
+static const StateListener DEAF = {NULL, heard, heard, ended, joined, .proposal_taken = taken};
 
 /* Changes and snapshots are compressed, which would hide their structure from the fuzzer. */
 static void try_as_packed(skep_bytes part)
@@ -35,26 +35,26 @@ static void try_as_packed(skep_bytes part)
         return;
     g_autoptr(GBytes) packed = pack(value);
     g_autoptr(Change) change = change_unpack(packed, NULL);
-    g_autoptr(Ledger) ledger = ledger_new(DEAF);
-    ledger_restore(ledger, bytes_view(packed), NULL);
+    g_autoptr(ReplicatedState) replicated = replicated_new(DEAF);
+    replicated_restore(replicated, bytes_view(packed), NULL);
 }
 
 int LLVMFuzzerTestOneInput(const guint8 *data, size_t size)
 {
-    g_autoptr(Ledger) ledger = ledger_new(DEAF);
+    g_autoptr(ReplicatedState) replicated = replicated_new(DEAF);
     skep_bytes input = {data, size};
     guint64 position = 0;
     for (skep_bytes part; take_part(&input, &part);) {
         try_as_packed(part);
         position++;
         g_autoptr(GBytes) entry =
-            entry_encode(&(Entry){"zone1", 1, position, .pieces = 1, .payload = part});
-        if (!ledger_take(ledger, position, part, NULL) &&
-            !ledger_take(ledger, position, bytes_view(entry), NULL))
+            entry_encode(&(Entry){"zone1", 1, position, .chunks = 1, .payload = part});
+        if (!replicated_take(replicated, position, part, NULL) &&
+            !replicated_take(replicated, position, bytes_view(entry), NULL))
             return 0;
     }
-    g_autoptr(GBytes) snapshot = ledger_snapshot(ledger);
-    g_autoptr(Ledger) restored = ledger_new(DEAF);
-    g_assert(ledger_restore(restored, bytes_view(snapshot), NULL));
+    g_autoptr(GBytes) snapshot = ledger_snapshot(replicated);
+    g_autoptr(ReplicatedState) restored = replicated_new(DEAF);
+    g_assert(replicated_restore(restored, bytes_view(snapshot), NULL));
     return 0;
 }

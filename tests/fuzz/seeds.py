@@ -79,7 +79,7 @@ def _struct(fields: dict[int, Any]) -> bytes:
 
 
 def _entries() -> list[bytes]:
-    """Proposals by their kinds in order/entry.h; then a whole entry, and a change."""
+    """Proposals by their kinds in state/entry.h; then a whole entry, and a change."""
     claim = {2: {1: {"sales.t"}, 2: "ann", 3: "create_table", 4: 6000}}
     edit = json.dumps({"add": "hiveRules", "rule": RULE})
     stories: list[list[dict[int, Any]]] = [

@@ -20,12 +20,12 @@ struct Chaos {
 };
 
 /* Each run has only some kinds of fault, so that frequent ones do not hide rare ones. */
-static guint rate(Agenda *dice, guint most)
+static guint rate(Scheduler *dice, guint most)
 {
-    return agenda_chance(dice, 200) ? agenda_between(dice, most / 5, most) : 0;
+    return scheduler_chance(dice, 200) ? scheduler_between(dice, most / 5, most) : 0;
 }
 
-static Faults choose_faults(Agenda *dice)
+static Faults choose_faults(Scheduler *dice)
 {
     Faults faults = {0};
     faults.proposal_delayed = rate(dice, 100);
@@ -44,65 +44,67 @@ static Faults choose_faults(Agenda *dice)
     return faults;
 }
 
-static Plan choose_plan(Agenda *dice)
+static Plan choose_plan(Scheduler *dice)
 {
     guint zones =
-        agenda_chance(dice, 800) ? agenda_between(dice, 2, 3) : agenda_between(dice, 4, 5);
-    Plan plan = sim_plan(zones, agenda_chance(dice, 500));
-    plan.protocol = agenda_chance(dice, 100) ? SKEP_PROTOCOL_COMPACT : SKEP_PROTOCOL_BINARY;
-    plan.max_entry_size = agenda_chance(dice, 400) ? 1024 : plan.max_entry_size;
-    plan.latency = agenda_chance(dice, 200) ? 20 : agenda_between(dice, 1, 4);
-    plan.options.workers = agenda_chance(dice, 200) ? agenda_between(dice, 1, 2) : 0;
-    plan.options.batch_size = agenda_chance(dice, 400) ? agenda_between(dice, 1, 2) : 0;
-    plan.options.checkpoint_entries = agenda_chance(dice, 500) ? agenda_between(dice, 3, 20) : 0;
-    plan.options.max_backlog_bytes = agenda_chance(dice, 100) ? 2000 : 0;
-    plan.log_limit = agenda_chance(dice, 50) ? 20 : 0;
+        scheduler_chance(dice, 800) ? scheduler_between(dice, 2, 3) : scheduler_between(dice, 4, 5);
+    Plan plan = sim_plan(zones, scheduler_chance(dice, 500));
+    plan.protocol = scheduler_chance(dice, 100) ? SKEP_PROTOCOL_COMPACT : SKEP_PROTOCOL_BINARY;
+    plan.max_entry_size = scheduler_chance(dice, 400) ? 1024 : plan.max_entry_size;
+    plan.latency = scheduler_chance(dice, 200) ? 20 : scheduler_between(dice, 1, 4);
+    plan.options.workers = scheduler_chance(dice, 200) ? scheduler_between(dice, 1, 2) : 0;
+    plan.options.batch_size = scheduler_chance(dice, 400) ? scheduler_between(dice, 1, 2) : 0;
+    plan.options.checkpoint_entries =
+        scheduler_chance(dice, 500) ? scheduler_between(dice, 3, 20) : 0;
+    plan.options.max_backlog_bytes = scheduler_chance(dice, 100) ? 2000 : 0;
+    plan.log_limit = scheduler_chance(dice, 50) ? 20 : 0;
     plan.faults = choose_faults(dice);
     return plan;
 }
 
 /* A moment, or about as long as a lease, or longer than the settling time. */
-static guint pick_duration(Agenda *agenda)
+static guint pick_duration(Scheduler *scheduler)
 {
     static const guint longest[] = {50, 2000, 8000, 8000, 30000};
-    return agenda_between(agenda, 0, longest[agenda_between(agenda, 0, G_N_ELEMENTS(longest) - 1)]);
+    return scheduler_between(scheduler, 0,
+                             longest[scheduler_between(scheduler, 0, G_N_ELEMENTS(longest) - 1)]);
 }
 
 static void crash_soon(G_GNUC_UNUSED Chaos *chaos, Zone *zone)
 {
-    zone->crash_countdown = agenda_between(agenda_of(zone), 1, 40);
+    zone->crash_countdown = scheduler_between(scheduler_of(zone), 1, 40);
 }
 
 static void hang(G_GNUC_UNUSED Chaos *chaos, Zone *zone)
 {
-    process_hang(zone, pick_duration(agenda_of(zone)));
+    process_hang(zone, pick_duration(scheduler_of(zone)));
 }
 
 static void cut_off(G_GNUC_UNUSED Chaos *chaos, Zone *zone)
 {
-    sim_cut(zone, pick_duration(agenda_of(zone)));
+    sim_cut(zone, pick_duration(scheduler_of(zone)));
 }
 
 static void lose_majority(Chaos *chaos, Zone *zone)
 {
-    guint duration = pick_duration(agenda_of(zone));
+    guint duration = pick_duration(scheduler_of(zone));
     for (guint i = 0; i < chaos->world->plan.zones; i++)
         sim_cut(&chaos->world->zones[i], duration);
 }
 
 static void stop_metastore(G_GNUC_UNUSED Chaos *chaos, Zone *zone)
 {
-    guint duration = pick_duration(agenda_of(zone));
-    agenda_note(agenda_of(zone), zone->name, "LOSES ITS METASTORE for %u ms", duration);
-    zone->metastore_throws = agenda_chance(agenda_of(zone), 500);
-    zone->metastore_down_until = agenda_of(zone)->now + duration;
+    guint duration = pick_duration(scheduler_of(zone));
+    scheduler_note(scheduler_of(zone), zone->name, "LOSES ITS METASTORE for %u ms", duration);
+    zone->metastore_throws = scheduler_chance(scheduler_of(zone), 500);
+    zone->metastore_down_until = scheduler_of(zone)->now + duration;
 }
 
 static void fill_disk(G_GNUC_UNUSED Chaos *chaos, Zone *zone)
 {
-    guint duration = pick_duration(agenda_of(zone));
-    agenda_note(agenda_of(zone), zone->name, "HAS A FULL DISK for %u ms", duration);
-    zone->disk_full_until = agenda_of(zone)->now + duration;
+    guint duration = pick_duration(scheduler_of(zone));
+    scheduler_note(scheduler_of(zone), zone->name, "HAS A FULL DISK for %u ms", duration);
+    zone->disk_full_until = scheduler_of(zone)->now + duration;
 }
 
 static gboolean any_zone_is(const World *world, gboolean (*test)(const Zone *))
@@ -166,11 +168,11 @@ static void evict_for_a_while(Chaos *chaos, Zone *zone)
     if (away == zone || away->left)
         return;
     away->was_evicted = TRUE;
-    away->downtime = pick_duration(agenda_of(zone));
-    if (agenda_chance(agenda_of(zone), 500))
+    away->downtime = pick_duration(scheduler_of(zone));
+    if (scheduler_chance(scheduler_of(zone), 500))
         process_crash(away);
     evict(away, zone);
-    if (agenda_chance(agenda_of(zone), 500))
+    if (scheduler_chance(scheduler_of(zone), 500))
         process_crash(away);
 }
 
@@ -198,12 +200,12 @@ static void refuse_writes(Chaos *chaos, Zone *zone)
     if (may_meet(chaos, start_repair) || chaos->world->plan.options.max_backlog_bytes != 0 ||
         chaos->committers != NULL)
         return;
-    Agenda *agenda = agenda_of(zone);
-    guint duration = pick_duration(agenda);
-    zone->refused_calls = CALLS[agenda_between(agenda, 0, G_N_ELEMENTS(CALLS) - 1)];
-    zone->refuses_until = agenda->now + duration;
-    agenda_note(agenda, zone->name, "REFUSES %s for %u ms", zone->refused_calls ?: "writes",
-                duration);
+    Scheduler *scheduler = scheduler_of(zone);
+    guint duration = pick_duration(scheduler);
+    zone->refused_calls = CALLS[scheduler_between(scheduler, 0, G_N_ELEMENTS(CALLS) - 1)];
+    zone->refuses_until = scheduler->now + duration;
+    scheduler_note(scheduler, zone->name, "REFUSES %s for %u ms", zone->refused_calls ?: "writes",
+                   duration);
 }
 
 static const Incident incidents[] = {crash_soon,
@@ -238,7 +240,7 @@ static gboolean has_had_time_to_tell(const Zone *zone)
     return faults->proposal_delayed + faults->proposal_refused + faults->proposal_unknown +
                    faults->save_failed ==
                0 &&
-           since != 0 && since + TELLING_MS < agenda_of(zone)->now && zone->process != NULL &&
+           since != 0 && since + TELLING_MS < scheduler_of(zone)->now && zone->process != NULL &&
            zone->incarnation == 1 && zone->process->gate.held_until < since &&
            zone->outage.until < since && zone->disk_full_until < since && !zone->was_evicted;
 }
@@ -257,16 +259,16 @@ static void restore_state(Chaos *chaos)
 /* At any moment of the work that a statement causes. */
 static void copy_or_restore(Chaos *chaos)
 {
-    Agenda *agenda = &chaos->world->agenda;
-    if (!agenda_chance(agenda, 300))
+    Scheduler *scheduler = &chaos->world->scheduler;
+    if (!scheduler_chance(scheduler, 300))
         return;
-    agenda_run(agenda, agenda_between(agenda, 0, 30 * chaos->world->plan.latency));
+    scheduler_run(scheduler, scheduler_between(scheduler, 0, 30 * chaos->world->plan.latency));
     if (chaos->copy != NULL) {
         restore_state(chaos);
         return;
     }
     chaos->copy = process_copy_state(chaos->copied);
-    chaos->copied->copied_at = agenda->now;
+    chaos->copied->copied_at = scheduler->now;
     chaos->copied->applied_at = 0;
 }
 
@@ -274,16 +276,16 @@ static void copy_or_restore(Chaos *chaos)
 static void choose_host_faults(Chaos *chaos)
 {
     World *world = chaos->world;
-    Agenda *agenda = &world->agenda;
+    Scheduler *scheduler = &world->scheduler;
     Zone *last = &world->zones[world->plan.zones - 1];
     if (chaos->committers != NULL)
         return;
-    if (world->plan.faults.call_late == 0 && agenda_chance(agenda, 150)) {
+    if (world->plan.faults.call_late == 0 && scheduler_chance(scheduler, 150)) {
         chaos->copied = last;
     } else if (world->plan.log_limit == 0 && !may_meet(chaos, evict_for_a_while) &&
-               agenda_chance(agenda, 150)) {
+               scheduler_chance(scheduler, 150)) {
         chaos->has_skipper = TRUE;
-        last->skips.chance = agenda_between(agenda, 5, 40);
+        last->skips.chance = scheduler_between(scheduler, 5, 40);
     }
 }
 
@@ -292,7 +294,7 @@ static Zone *pick_zone(const Chaos *chaos)
     World *world = chaos->world;
     guint zones = world->plan.zones - (chaos->has_skipper ? 1 : 0);
     for (;;) {
-        Zone *zone = &world->zones[agenda_between(&world->agenda, 0, zones - 1)];
+        Zone *zone = &world->zones[scheduler_between(&world->scheduler, 0, zones - 1)];
         if (!zone->left)
             return zone;
     }
@@ -300,32 +302,33 @@ static Zone *pick_zone(const Chaos *chaos)
 
 static guint pick_pause(World *world)
 {
-    Agenda *agenda = &world->agenda;
-    if (agenda_chance(agenda, 150))
-        return pick_duration(agenda);
-    return agenda_between(agenda, 0, world->plan.latency * (agenda_chance(agenda, 500) ? 10 : 60));
+    Scheduler *scheduler = &world->scheduler;
+    if (scheduler_chance(scheduler, 150))
+        return pick_duration(scheduler);
+    return scheduler_between(scheduler, 0,
+                             world->plan.latency * (scheduler_chance(scheduler, 500) ? 10 : 60));
 }
 
 static void take_turn(Chaos *chaos)
 {
     World *world = chaos->world;
-    Agenda *agenda = &world->agenda;
+    Scheduler *scheduler = &world->scheduler;
     Zone *zone = pick_zone(chaos);
-    zone->downtime = pick_duration(agenda);
+    zone->downtime = pick_duration(scheduler);
     if (chaos->committers != NULL) {
         committers_commit(chaos->committers, zone);
     } else {
         g_autofree char *statement = workload_next(&chaos->workload, zone);
         sim_submit(zone, statement);
     }
-    guint incident = agenda_between(agenda, 0, G_N_ELEMENTS(incidents) - 1);
-    if ((chaos->incidents & (1U << incident)) && agenda_chance(agenda, 700)) {
-        agenda_run(agenda, agenda_between(agenda, 0, 15 * world->plan.latency));
-        incidents[incident](chaos, agenda_chance(agenda, 600) ? zone : pick_zone(chaos));
+    guint incident = scheduler_between(scheduler, 0, G_N_ELEMENTS(incidents) - 1);
+    if ((chaos->incidents & (1U << incident)) && scheduler_chance(scheduler, 700)) {
+        scheduler_run(scheduler, scheduler_between(scheduler, 0, 15 * world->plan.latency));
+        incidents[incident](chaos, scheduler_chance(scheduler, 600) ? zone : pick_zone(chaos));
     }
     if (chaos->copied != NULL)
         copy_or_restore(chaos);
-    agenda_run(agenda, pick_pause(world));
+    scheduler_run(scheduler, pick_pause(world));
 }
 
 /* No claim or doubt may outlast the faults: each name must still take a write. */
@@ -336,8 +339,8 @@ static void probe(World *world)
         if (zone->left || zone->has_unmovable) /* That one refuses to drop what diverged. */
             continue;
         if (sim_write(zone, "drop-database sales +cascade +keep")->status != SKEP_OK)
-            agenda_fail(&world->agenda, "progress: %s takes no writes after the faults",
-                        zone->name);
+            scheduler_fail(&world->scheduler, "progress: %s takes no writes after the faults",
+                           zone->name);
         sim_finish(world);
         return;
     }
@@ -361,29 +364,29 @@ static void check_no_false_alarm(World *world)
         json_t *count = NULL;
         json_object_foreach (counts, state, count) {
             if (json_integer_value(count) > 0)
-                agenda_fail(&world->agenda, "false alarm: task %s found something %s",
-                            json_string_value(json_object_get(task, "taskIdentity")), state);
+                scheduler_fail(&world->scheduler, "false alarm: task %s found something %s",
+                               json_string_value(json_object_get(task, "taskIdentity")), state);
         }
     }
 }
 
 World *chaos_run(guint64 seed, gboolean traced)
 {
-    Agenda dice = {.random_state = seed};
+    Scheduler dice = {.random_state = seed};
     Plan plan = choose_plan(&dice);
     gboolean iceberg = seed % 8 == 0;
     plan.shared_storage |= iceberg;
     plan.unchecked = iceberg;
     plan.heartbeats = seed % 5 == 0;
-    Chaos chaos = {.world = sim_new(&plan, agenda_random(&dice), traced)};
+    Chaos chaos = {.world = sim_new(&plan, scheduler_random(&dice), traced)};
     chaos.committers = iceberg ? committers_new(chaos.world) : NULL;
-    Agenda *agenda = &chaos.world->agenda;
-    chaos.workload = workload_choose(agenda);
+    Scheduler *scheduler = &chaos.world->scheduler;
+    chaos.workload = workload_choose(scheduler);
     for (guint i = 0; i < G_N_ELEMENTS(incidents); i++)
-        chaos.incidents |= agenda_chance(agenda, 300) ? 1U << i : 0;
+        chaos.incidents |= scheduler_chance(scheduler, 300) ? 1U << i : 0;
     choose_host_faults(&chaos);
-    guint turns = agenda_between(agenda, 4, agenda_chance(agenda, 100) ? 60 : 16);
-    for (guint i = 0; i < turns && agenda->failure == NULL; i++)
+    guint turns = scheduler_between(scheduler, 4, scheduler_chance(scheduler, 100) ? 60 : 16);
+    for (guint i = 0; i < turns && scheduler->failure == NULL; i++)
         take_turn(&chaos);
     if (iceberg) {
         /* A lost zone's commit is completed once another waits for its claim. */
@@ -398,7 +401,7 @@ World *chaos_run(guint64 seed, gboolean traced)
         check_no_false_alarm(chaos.world);
     if (sound && iceberg)
         committers_verify(chaos.committers);
-    else if (sound && agenda_chance(agenda, 300))
+    else if (sound && scheduler_chance(scheduler, 300))
         probe(chaos.world);
     g_clear_pointer(&chaos.copy, g_tree_unref);
     g_clear_pointer(&chaos.committers, committers_free);

@@ -3,5 +3,5 @@
 
 #include "sim.h"
 
-/* The finished world: its agenda has the failure, if any, and the trace, if wanted. */
+/* The finished world: its scheduler has the failure, if any, and the trace, if wanted. */
 World *chaos_run(guint64 seed, gboolean traced);

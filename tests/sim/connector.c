@@ -11,7 +11,7 @@ typedef struct {
     Process *process;
     Message *request;
     ClientWrite *write; /* NULL if the call is the engine's own. */
-    gboolean stray;
+    gboolean late;
     GBytes *reply;
 } Flight;
 
@@ -31,7 +31,7 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Flight, release_flight)
 static void note_call(const Zone *zone, const Message *request, const ClientWrite *write,
                       const char *what)
 {
-    if (agenda_of(zone)->trace == NULL)
+    if (scheduler_of(zone)->trace == NULL)
         return;
     g_autoptr(GString) line = g_string_new(request->method);
     for (guint i = 0; i < value_count(request->body); i++) {
@@ -40,16 +40,17 @@ static void note_call(const Zone *zone, const Message *request, const ClientWrit
     }
     if (write != NULL)
         g_string_append_printf(line, " (w%u)", write->id);
-    agenda_note(agenda_of(zone), zone->name, "%s: %s", what, line->str);
+    scheduler_note(scheduler_of(zone), zone->name, "%s: %s", what, line->str);
 }
 
 static void note_exception(const Zone *zone, GBytes *bytes)
 {
-    if (agenda_of(zone)->trace == NULL || zone->world->api->reply_succeeded(bytes_view(bytes)))
+    if (scheduler_of(zone)->trace == NULL || zone->world->api->reply_succeeded(bytes_view(bytes)))
         return;
     g_autoptr(Message) reply = message_decode(bytes_view(bytes), NULL);
     const Value *exception = reply->type == T_EXCEPTION ? reply->body : value_at(reply->body, 0);
-    agenda_note(agenda_of(zone), zone->name, "    throws: %s", value_field_text(exception, 1));
+    scheduler_note(scheduler_of(zone), zone->name, "    throws: %s",
+                   value_field_text(exception, 1));
 }
 
 gboolean zone_has_unpublished_write(const Zone *zone)
@@ -64,32 +65,32 @@ gboolean zone_has_unpublished_write(const Zone *zone)
     return FALSE;
 }
 
-GBytes *model_connector_land(Zone *zone, Message *request, ClientWrite *write, gboolean stray)
+GBytes *model_connector_land(Zone *zone, Message *request, ClientWrite *write, gboolean late)
 {
     World *world = zone->world;
     Landing landing = {zone->index,
                        zone->name,
                        zone->model,
                        write,
-                       stray && write == NULL && zone_has_unpublished_write(zone),
-                       stray};
+                       late && write == NULL && zone_has_unpublished_write(zone),
+                       late};
     gboolean watched = !world->plan.unchecked && model_is_write(request->method);
-    note_call(zone, request, write, stray ? "metastore runs, LATE" : "metastore runs");
+    note_call(zone, request, write, late ? "metastore runs, LATE" : "metastore runs");
     if (write != NULL && write->ended && write->status != SKEP_UNKNOWN)
-        agenda_fail(&world->agenda, "promise 3: w%u lands after its client got a verdict",
-                    write->id);
+        scheduler_fail(&world->scheduler, "promise 3: w%u lands after its client got a verdict",
+                       write->id);
     if (write != NULL)
-        write->landed_at = world->agenda.now;
-    if (watched && write != NULL && !stray)
+        write->landed_at = world->scheduler.now;
+    if (watched && write != NULL && !late)
         stale_reads_check(zone, request);
     if (watched)
-        custody_begin(world->custody, &landing, request);
+        file_history_begin(world->file_history, &landing, request);
     /* The zones' clocks disagree. */
-    gint32 seconds = (gint32)(1700000000 + 100 * zone->index + world->agenda.now / 1000);
+    gint32 seconds = (gint32)(1700000000 + 100 * zone->index + world->scheduler.now / 1000);
     GBytes *reply = model_call(zone->model, request, seconds);
     note_exception(zone, reply);
     if (watched) {
-        custody_end(world->custody);
+        file_history_end(world->file_history);
         history_landed(world->history, &landing);
     }
     return reply;
@@ -101,17 +102,17 @@ static void land(void *data)
     Zone *zone = flight->process->zone;
     gint64 start = g_get_monotonic_time();
     flight->reply = model_connector_land(zone, flight->request, flight->write,
-                                         flight->stray || flight->process->gate.closed);
+                                         flight->late || flight->process->gate.closed);
     if (!zone->world->plan.unchecked && model_is_write(flight->request->method))
-        audience_look(zone->audience, zone->model, TRUE);
+        query_engines_look(zone->query_engines, zone->model, TRUE);
     zone->world->model_microseconds += g_get_monotonic_time() - start;
 }
 
 static void land_after(Flight *flight, guint delay)
 {
     World *world = flight->process->zone->world;
-    world->calm_from = MAX(world->calm_from, world->agenda.now + delay);
-    agenda_add(&world->agenda, delay, NULL, land, g_rc_box_acquire(flight), release_flight);
+    world->calm_from = MAX(world->calm_from, world->scheduler.now + delay);
+    scheduler_add(&world->scheduler, delay, NULL, land, g_rc_box_acquire(flight), release_flight);
 }
 
 /* On shared storage, the drop of a database may leave its folders for the engine to delete. */
@@ -142,23 +143,23 @@ static ClientWrite *recognize(const Zone *zone, const skep_session *session, con
 }
 
 /* Often short, because what follows a call closely is the most likely to clash with it. */
-static guint up_to(Agenda *agenda, guint most)
+static guint up_to(Scheduler *scheduler, guint most)
 {
-    return agenda_between(agenda, 0, agenda_chance(agenda, 500) ? MIN(most, 60) : most);
+    return scheduler_between(scheduler, 0, scheduler_chance(scheduler, 500) ? MIN(most, 60) : most);
 }
 
 static skep_status go_unanswered(Flight *flight, guint timeout, gboolean late)
 {
     Zone *zone = flight->process->zone;
-    Agenda *agenda = agenda_of(zone);
-    guint wait = agenda_chance(agenda, 500) ? timeout : up_to(agenda, timeout);
-    flight->stray = late;
+    Scheduler *scheduler = scheduler_of(zone);
+    guint wait = scheduler_chance(scheduler, 500) ? timeout : up_to(scheduler, timeout);
+    flight->late = late;
     if (late)
-        land_after(flight, wait + up_to(agenda, zone->world->plan.options.settle_ms - 1 - wait));
-    else if (agenda_chance(agenda, 700))
+        land_after(flight, wait + up_to(scheduler, zone->world->plan.options.settle_ms - 1 - wait));
+    else if (scheduler_chance(scheduler, 700))
         land_after(flight, MIN(wait, zone->world->plan.latency));
     if (process_sleep(flight->process, wait))
-        agenda_note(agenda, zone->name, "gets NO ANSWER to %s", flight->request->method);
+        scheduler_note(scheduler, zone->name, "gets NO ANSWER to %s", flight->request->method);
     return SKEP_UNKNOWN;
 }
 
@@ -171,7 +172,7 @@ static void replace_with_failure(Flight *flight, const char *what)
 
 static gboolean refuses(const Zone *zone, const char *method)
 {
-    return zone->refuses_until > agenda_of(zone)->now &&
+    return zone->refuses_until > scheduler_of(zone)->now &&
            (zone->refused_calls != NULL ? g_str_has_prefix(method, zone->refused_calls)
                                         : model_is_write(method));
 }
@@ -180,26 +181,27 @@ static gboolean refuses(const Zone *zone, const char *method)
 static gboolean throws_for_no_reason(Zone *zone, guint chance)
 {
     enum { MOST = 3 };
-    gboolean throws = zone->stray_exceptions < MOST && agenda_chance(agenda_of(zone), chance);
-    zone->stray_exceptions += throws ? 1 : 0;
+    gboolean throws = zone->late_exceptions < MOST && scheduler_chance(scheduler_of(zone), chance);
+    zone->late_exceptions += throws ? 1 : 0;
     return throws;
 }
 
 static skep_status get_answer(Flight *flight, guint timeout)
 {
     Zone *zone = flight->process->zone;
-    Agenda *agenda = agenda_of(zone);
+    Scheduler *scheduler = scheduler_of(zone);
     const Plan *plan = &zone->world->plan;
-    guint there = agenda_between(
-        agenda, 0, agenda_chance(agenda, plan->faults.call_slow) ? timeout / 4 * 3 : plan->latency);
+    guint there = scheduler_between(
+        scheduler, 0,
+        scheduler_chance(scheduler, plan->faults.call_slow) ? timeout / 4 * 3 : plan->latency);
     there += zone->call_delay;
-    gboolean rejected = zone->metastore_down_until > agenda->now ||
+    gboolean rejected = zone->metastore_down_until > scheduler->now ||
                         refuses(zone, flight->request->method) ||
                         throws_for_no_reason(zone, plan->faults.call_rejected);
     if (!rejected)
         land_after(flight, there);
     if (!process_step(flight->process) ||
-        !process_sleep(flight->process, there + agenda_between(agenda, 0, plan->latency)))
+        !process_sleep(flight->process, there + scheduler_between(scheduler, 0, plan->latency)))
         return SKEP_UNKNOWN;
     if (rejected)
         replace_with_failure(flight, "metastore REJECTS");
@@ -214,28 +216,28 @@ static skep_status get_answer(Flight *flight, guint timeout)
 static skep_status fly(Flight *flight, guint timeout)
 {
     Zone *zone = flight->process->zone;
-    Agenda *agenda = agenda_of(zone);
+    Scheduler *scheduler = scheduler_of(zone);
     const Faults *faults = &zone->world->plan.faults;
     if (!process_sleep(flight->process, 0))
         return SKEP_UNAVAILABLE;
-    gboolean away = zone->metastore_down_until > agenda->now && !zone->metastore_throws;
-    if (away || agenda_chance(agenda, faults->call_unsent)) {
+    gboolean away = zone->metastore_down_until > scheduler->now && !zone->metastore_throws;
+    if (away || scheduler_chance(scheduler, faults->call_unsent)) {
         note_call(zone, flight->request, flight->write, "CANNOT SEND");
         return SKEP_UNAVAILABLE;
     }
     if (flight->write != NULL && flight->write->sent)
-        agenda_fail(agenda, "promise 2: w%u is sent twice", flight->write->id);
+        scheduler_fail(scheduler, "promise 2: w%u is sent twice", flight->write->id);
     if (flight->write != NULL)
         flight->write->sent = TRUE;
-    if (zone->stray_delay > 0 && model_is_write(flight->request->method)) {
-        flight->stray = TRUE;
-        land_after(flight, zone->stray_delay);
-        zone->stray_delay = 0;
+    if (zone->late_delay > 0 && model_is_write(flight->request->method)) {
+        flight->late = TRUE;
+        land_after(flight, zone->late_delay);
+        zone->late_delay = 0;
         return SKEP_UNKNOWN;
     }
     gboolean late =
-        model_is_write(flight->request->method) && agenda_chance(agenda, faults->call_late);
-    if (late || agenda_chance(agenda, faults->call_unanswered))
+        model_is_write(flight->request->method) && scheduler_chance(scheduler, faults->call_late);
+    if (late || scheduler_chance(scheduler, faults->call_unanswered))
         return go_unanswered(flight, timeout, late);
     return get_answer(flight, timeout);
 }
@@ -244,7 +246,7 @@ static skep_status fly(Flight *flight, guint timeout)
 static skep_status answer_health_reading(Flight *flight, guint timeout)
 {
     Zone *zone = flight->process->zone;
-    guint64 now = agenda_of(zone)->now;
+    guint64 now = scheduler_of(zone)->now;
     gboolean hangs = zone->metastore_hangs_until > now;
     gboolean is_down = zone->metastore_down_until > now;
     if (!process_sleep(flight->process, hangs ? timeout : 1) || hangs)

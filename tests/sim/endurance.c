@@ -34,7 +34,7 @@ static void write_next(Endurance *run, guint index)
     Writer *writer = &run->writers[index];
     World *world = run->world;
     if (writer->write != NULL && !writer->write->succeeded)
-        agenda_fail(&world->agenda, "this failed: %s", writer->write->statement);
+        scheduler_fail(&world->scheduler, "this failed: %s", writer->write->statement);
     if (writer->write != NULL) {
         g_hash_table_remove(world->writes, GUINT_TO_POINTER(writer->write->id));
         run->done++;
@@ -66,13 +66,13 @@ static void measure(const World *world, gsize *peaks)
 
 static void run_until(Endurance *run, guint64 writes, gsize *peaks)
 {
-    Agenda *agenda = &run->world->agenda;
-    for (guint round = 0; run->done < writes && agenda->failure == NULL; round++) {
+    Scheduler *scheduler = &run->world->scheduler;
+    for (guint round = 0; run->done < writes && scheduler->failure == NULL; round++) {
         for (guint i = 0; i < WRITERS; i++) {
             if (run->writers[i].write == NULL || run->writers[i].write->ended)
                 write_next(run, i);
         }
-        agenda_run(agenda, 5);
+        scheduler_run(scheduler, 5);
         if (round % 64 == 0)
             measure(run->world, peaks);
     }
@@ -116,14 +116,15 @@ int main(int argc, char **argv)
     gsize peaks[SAMPLES][GAUGES] = {0};
     gint64 start = g_get_monotonic_time();
     g_print("%10s %14s %14s %14s\n", "writes", "peak heap", "peak log", "peak state");
-    for (guint i = 0; i < SAMPLES && world->agenda.failure == NULL; i++) {
+    for (guint i = 0; i < SAMPLES && world->scheduler.failure == NULL; i++) {
         run_until(&run, writes * (i + 1) / SAMPLES, peaks[i]);
         g_print("%10" G_GUINT64_FORMAT " %14zu %14zu %14zu\n", run.done, peaks[i][MEMORY],
                 peaks[i][LOG], peaks[i][STATE]);
     }
     report_rate(&run, g_get_monotonic_time() - start);
     if (!levels_off(peaks))
-        agenda_fail(&world->agenda, "the sizes keep growing");
-    g_print("%s\n", world->agenda.failure != NULL ? world->agenda.failure : "The sizes level off.");
-    return world->agenda.failure != NULL;
+        scheduler_fail(&world->scheduler, "the sizes keep growing");
+    g_print("%s\n",
+            world->scheduler.failure != NULL ? world->scheduler.failure : "The sizes level off.");
+    return world->scheduler.failure != NULL;
 }

@@ -20,8 +20,8 @@ static gboolean accept_unmovable(Zone *zone, const char *object, const char *rea
     zone->has_unmovable = TRUE;
     const char *start = reason + strlen(FILES_ARE_AT);
     g_autofree char *directory = g_strndup(start, strlen(start) - strlen(UNMOVABLE));
-    custody_excuse_within(world->custody, zone->index, directory);
-    agenda_note(&world->agenda, zone->name, "MEETS A LIMIT: %s stays where it is", directory);
+    file_history_excuse_within(world->file_history, zone->index, directory);
+    scheduler_note(&world->scheduler, zone->name, "MEETS A LIMIT: %s stays where it is", directory);
     world->met_unmovable = TRUE;
     return TRUE;
 }
@@ -38,7 +38,8 @@ void excuses_hear(Zone *zone, guint64 write, const char *warning)
     World *world = zone->world;
     /* A repair brings metadata level, and moves no files. */
     if (strstr(warning, "so it may have missed changes") != NULL && !world->plan.unchecked)
-        world->met_missed_move |= custody_excuse_missed_moves(world->custody, zone->index);
+        world->met_missed_move |=
+            file_history_excuse_missed_moves(world->file_history, zone->index);
     zone->has_warned_of_exchange |= g_str_has_prefix(warning, "an exchange that got no answer");
     if (strstr(warning, " may have moved or deleted files of ") == NULL)
         return;
@@ -82,8 +83,10 @@ void excuses_accept_shared_moves(World *world)
     for (guint i = 0; i < world->plan.zones; i++) {
         const Zone *zone = &world->zones[i];
         if (world->plan.shared_storage && zone->left && zone->is_warned_of)
-            world->met_lost_zone |= custody_excuse_unacknowledged(world->custody, i, FALSE);
+            world->met_lost_zone |=
+                file_history_excuse_unacknowledged(world->file_history, i, FALSE);
         if (zone->has_warned_of_exchange)
-            world->met_unseen_exchange |= custody_excuse_unacknowledged(world->custody, i, TRUE);
+            world->met_unseen_exchange |=
+                file_history_excuse_unacknowledged(world->file_history, i, TRUE);
     }
 }

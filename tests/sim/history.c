@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-#include "census.h"
+#include "object_digests.h"
 #include "plan.h"
 
 /* What a client's call found in one object at its origin, and what it left there. */
@@ -14,23 +14,24 @@ typedef struct {
 } Effect;
 
 struct History {
-    Agenda *agenda;
+    Scheduler *scheduler;
     Register objects;
-    Census zones[MAX_ZONES];
-    guint8 strayed_in[MAX_OBJECTS]; /* These three are masks of zones. */
+    ObjectDigests zones[MAX_ZONES];
+    guint8 came_late[MAX_OBJECTS]; /* These three are masks of zones. */
     guint8 tainted_in[MAX_OBJECTS];
     guint8 excused_in[MAX_OBJECTS];
-    GPtrArray *strays; /* Stand-ins, as ClientWrite, for the engine's calls that count as writes. */
-    GArray *effects;   /* In the order of landing, so those of one write are together. */
+    GPtrArray
+        *late_calls; /* Stand-ins, as ClientWrite, for the engine's calls that count as writes. */
+    GArray *effects; /* In the order of landing, so those of one write are together. */
 };
 
-History *history_new(Agenda *agenda)
+History *history_new(Scheduler *scheduler)
 {
     History *history = g_new0(History, 1);
-    history->agenda = agenda;
-    history->strays = g_ptr_array_new_with_free_func(g_free);
+    history->scheduler = scheduler;
+    history->late_calls = g_ptr_array_new_with_free_func(g_free);
     history->effects = g_array_new(FALSE, FALSE, sizeof(Effect));
-    register_init(&history->objects, agenda->trace != NULL);
+    register_init(&history->objects, scheduler->trace != NULL);
     return history;
 }
 
@@ -38,7 +39,7 @@ void history_free(History *history)
 {
     register_clear(&history->objects);
     g_array_unref(history->effects);
-    g_ptr_array_unref(history->strays);
+    g_ptr_array_unref(history->late_calls);
     g_free(history);
 }
 
@@ -90,8 +91,9 @@ static void check_not_older(History *history, guint zone, guint object)
         older |= own != NULL && shown != 0 && effect->before == shown;
     }
     if (own != NULL && (older || !overwritten))
-        agenda_fail(history->agenda, "promise 4: zone%u acknowledged w%u, but then shows %s as: %s",
-                    zone + 1, own->write->id, name_of(history, object), describe(history, shown));
+        scheduler_fail(history->scheduler,
+                       "promise 4: zone%u acknowledged w%u, but then shows %s as: %s", zone + 1,
+                       own->write->id, name_of(history, object), describe(history, shown));
 }
 
 static gboolean has_unacknowledged_change(const History *history, guint zone, guint object)
@@ -117,8 +119,9 @@ static void check_undoes(History *history, guint zone, guint object)
             has_unacknowledged_change(history, zone, owner))
             return;
     }
-    agenda_fail(history->agenda, "promise 5: zone%u's engine changed %s, which no rule covers",
-                zone + 1, name_of(history, object));
+    scheduler_fail(history->scheduler,
+                   "promise 5: zone%u's engine changed %s, which no rule covers", zone + 1,
+                   name_of(history, object));
 }
 
 static gboolean is_named(const History *history, const ClientWrite *write, guint object)
@@ -135,18 +138,18 @@ static const ClientWrite *author_of(History *history, const Landing *landing)
 {
     if (!landing->amid_write)
         return landing->write;
-    ClientWrite *stray = g_new(ClientWrite, 1);
-    *stray = (ClientWrite){.zone = landing->zone, .ended = TRUE, .status = SKEP_UNKNOWN};
-    g_ptr_array_add(history->strays, stray);
-    return stray;
+    ClientWrite *late = g_new(ClientWrite, 1);
+    *late = (ClientWrite){.zone = landing->zone, .ended = TRUE, .status = SKEP_UNKNOWN};
+    g_ptr_array_add(history->late_calls, late);
+    return late;
 }
 
 void history_landed(History *history, const Landing *landing)
 {
     const ClientWrite *write = author_of(history, landing);
-    Census before = history->zones[landing->zone];
-    Census *after = &history->zones[landing->zone];
-    census_take(&history->objects, landing->model, after);
+    ObjectDigests before = history->zones[landing->zone];
+    ObjectDigests *after = &history->zones[landing->zone];
+    object_digests_take(&history->objects, landing->model, after);
     for (guint i = 0; landing->write != NULL && i < write->named->len; i++)
         register_number(&history->objects, write->named->pdata[i]);
 
@@ -157,13 +160,13 @@ void history_landed(History *history, const Landing *landing)
             g_array_append_val(history->effects, effect);
         if (!changed)
             continue;
-        if (landing->stray && landing->write == NULL)
-            history->strayed_in[object] |= 1U << landing->zone;
-        agenda_note(history->agenda, landing->zone_name, "    %s: %s", name_of(history, object),
-                    describe(history, effect.after));
+        if (landing->late && landing->write == NULL)
+            history->came_late[object] |= 1U << landing->zone;
+        scheduler_note(history->scheduler, landing->zone_name, "    %s: %s",
+                       name_of(history, object), describe(history, effect.after));
         if (write == NULL && !is_replicated(history, object))
             check_undoes(history, landing->zone, object);
-        else if (write == NULL && !landing->stray)
+        else if (write == NULL && !landing->late)
             check_not_older(history, landing->zone, object);
     }
 }
@@ -223,10 +226,10 @@ static GTree *follow(History *history, GTree *states, guint start, guint end)
     if (g_tree_nnodes(next) == 0) {
         GBytes *state = g_tree_node_key(g_tree_node_first(states));
         const Effect *effect = find_mismatch(history, state, start, end);
-        agenda_fail(history->agenda,
-                    "promise 1: w%u was acknowledged, but ran on %s as: %s; not: %s", write->id,
-                    name_of(history, effect->object), describe(history, effect->before),
-                    describe(history, digests_of(state)[effect->object]));
+        scheduler_fail(history->scheduler,
+                       "promise 1: w%u was acknowledged, but ran on %s as: %s; not: %s", write->id,
+                       name_of(history, effect->object), describe(history, effect->before),
+                       describe(history, digests_of(state)[effect->object]));
     }
     return next;
 }
@@ -261,9 +264,9 @@ static void check_explained(History *history, GTree *states, guint zone)
         }
     }
     if (fewest > 0)
-        agenda_fail(history->agenda, "promise 1: every zone ends with %s as: %s; not: %s",
-                    name_of(history, object), describe(history, held[object]),
-                    describe(history, wanted));
+        scheduler_fail(history->scheduler, "promise 1: every zone ends with %s as: %s; not: %s",
+                       name_of(history, object), describe(history, held[object]),
+                       describe(history, wanted));
 }
 
 static void check_equal(History *history, guint zone, guint other)
@@ -272,9 +275,9 @@ static void check_equal(History *history, guint zone, guint other)
     const guint64 *other_held = history->zones[other].digests;
     guint object = 0;
     if (count_differences(history, held, other_held, &object) > 0)
-        agenda_fail(history->agenda, "promise 1: zones differ in %s; zone%u: %s; zone%u: %s",
-                    name_of(history, object), zone + 1, describe(history, held[object]), other + 1,
-                    describe(history, other_held[object]));
+        scheduler_fail(history->scheduler, "promise 1: zones differ in %s; zone%u: %s; zone%u: %s",
+                       name_of(history, object), zone + 1, describe(history, held[object]),
+                       other + 1, describe(history, other_held[object]));
 }
 
 void history_ended(History *history, const ClientWrite *write)
@@ -289,7 +292,7 @@ void history_ended(History *history, const ClientWrite *write)
 gboolean history_has_unagreed_change(History *history, guint zone, const char *name)
 {
     guint object = register_number(&history->objects, name);
-    return (history->strayed_in[object] & (1U << zone)) != 0 ||
+    return (history->came_late[object] & (1U << zone)) != 0 ||
            has_unacknowledged_change(history, zone, object);
 }
 
@@ -363,7 +366,7 @@ static void stand_in_for_excused(History *history, guint zone_mask)
 
 void history_verify(History *history, guint zone_mask)
 {
-    Census held[MAX_ZONES];
+    ObjectDigests held[MAX_ZONES];
     memcpy(held, history->zones, sizeof held);
     stand_in_for_excused(history, zone_mask);
     guint first = (guint)g_bit_nth_lsf(zone_mask, -1);
@@ -375,14 +378,15 @@ void history_verify(History *history, guint zone_mask)
     g_tree_insert(states, g_bytes_new_take(g_malloc0(state_size(history)), state_size(history)),
                   NULL);
     guint count = history->effects->len;
-    for (guint start = 0, end = 0; start < count && history->agenda->failure == NULL; start = end) {
+    for (guint start = 0, end = 0; start < count && history->scheduler->failure == NULL;
+         start = end) {
         while (end < count && effect_at(history, end)->write == effect_at(history, start)->write)
             end++;
         GTree *next = follow(history, states, start, end);
         g_tree_unref(states);
         states = next;
     }
-    if (history->agenda->failure == NULL)
+    if (history->scheduler->failure == NULL)
         check_explained(history, states, first);
     memcpy(history->zones, held, sizeof held);
 }

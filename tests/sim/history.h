@@ -1,7 +1,7 @@
 /* Checks the promises about metadata, from what each metastore did and each client was told. */
 #pragma once
 
-#include "agenda.h"
+#include "scheduler.h"
 #include "write.h"
 
 typedef struct History History;
@@ -13,17 +13,17 @@ typedef struct {
     const Model *model;
     const ClientWrite *write; /* NULL if the call is the engine's own. */
     gboolean amid_write;      /* A write of its zone may still be published. */
-    gboolean stray;           /* Its caller had stopped waiting for it. */
+    gboolean late;            /* Its caller had stopped waiting for it. */
 } Landing;
 
-History *history_new(Agenda *agenda);
+History *history_new(Scheduler *scheduler);
 void history_free(History *history);
 
 /* After each call that may have changed a metastore. */
 void history_landed(History *history, const Landing *landing);
 /* When a client gets its answer. */
 void history_ended(History *history, const ClientWrite *write);
-/* Whether a call changed the object there that was not acknowledged, or was a stray of the
+/* Whether a call changed the object there that was not acknowledged, or was a late of the
  * engine's. */
 gboolean history_has_unagreed_change(History *history, guint zone, const char *name);
 /* Notes that it may diverge there; and asks whether it, or what it was renamed from, was noted. */

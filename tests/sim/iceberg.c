@@ -49,7 +49,7 @@ static void send_commit(Commit *commit)
         g_strdup_printf("commit sales.ice m%u m%u", commit->base, commit->number);
     commit->write = commit->sends++ == 0 ? sim_submit(commit->zone, statement)
                                          : sim_resend(commit->zone, commit->write);
-    agenda_add(agenda_of(commit->zone), POLL_MS, NULL, follow_up, commit, NULL);
+    scheduler_add(scheduler_of(commit->zone), POLL_MS, NULL, follow_up, commit, NULL);
 }
 
 /* A plain failure speaks only for its own send. "Modified" makes a client delete its files. */
@@ -68,14 +68,15 @@ static void follow_up(void *data)
 {
     static const char *const beliefs[] = {"unknown", "acknowledged", "seen", "refused"};
     Commit *commit = data;
-    Agenda *agenda = agenda_of(commit->zone);
+    Scheduler *scheduler = scheduler_of(commit->zone);
     if (!commit->write->ended) {
-        agenda_add(agenda, POLL_MS, NULL, follow_up, commit, NULL);
+        scheduler_add(scheduler, POLL_MS, NULL, follow_up, commit, NULL);
         return;
     }
     commit->fate = judge(commit);
-    agenda_note(agenda, commit->zone->name, "m%u is %s", commit->number, beliefs[commit->fate]);
-    if (commit->fate == FATE_OPEN && commit->sends < MOST_SENDS && agenda_chance(agenda, 600))
+    scheduler_note(scheduler, commit->zone->name, "m%u is %s", commit->number,
+                   beliefs[commit->fate]);
+    if (commit->fate == FATE_OPEN && commit->sends < MOST_SENDS && scheduler_chance(scheduler, 600))
         send_commit(commit);
 }
 
@@ -87,7 +88,7 @@ Committers *committers_new(World *world)
     Faults faults = world->plan.faults;
     world->plan.faults = (Faults){0};
     if (!sim_write(world->zones, "create sales.ice +external +elsewhere +iceberg")->succeeded)
-        agenda_fail(&world->agenda, "progress: the Iceberg table cannot be made");
+        scheduler_fail(&world->scheduler, "progress: the Iceberg table cannot be made");
     world->plan.faults = faults;
     return committers;
 }
@@ -115,17 +116,17 @@ void committers_commit(Committers *committers, Zone *zone)
 static void verify_zone(const Committers *committers, const Zone *zone, int head)
 {
     if (shown_by(zone) != head)
-        agenda_fail(agenda_of(zone), "promise 7: %s ends at m%d, and another zone at m%d",
-                    zone->name, shown_by(zone), head);
+        scheduler_fail(scheduler_of(zone), "promise 7: %s ends at m%d, and another zone at m%d",
+                       zone->name, shown_by(zone), head);
     for (guint i = 1; i < committers->commits->len; i++) {
         const Commit *commit = committers->commits->pdata[i];
         if (commit->fate == FATE_OPEN ||
             is_in_chain(commit, head) != (commit->fate == FATE_REFUSED))
             continue;
-        agenda_fail(agenda_of(zone), "promise 7: m%u %s", i,
-                    commit->fate == FATE_REFUSED ? "was refused, yet is in the table"
-                    : commit->fate == FATE_SEEN  ? "was seen by its client, yet is lost"
-                                                 : "was acknowledged, yet is lost");
+        scheduler_fail(scheduler_of(zone), "promise 7: m%u %s", i,
+                       commit->fate == FATE_REFUSED ? "was refused, yet is in the table"
+                       : commit->fate == FATE_SEEN  ? "was seen by its client, yet is lost"
+                                                    : "was acknowledged, yet is lost");
     }
 }
 

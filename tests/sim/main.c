@@ -28,8 +28,8 @@ static void count_write(G_GNUC_UNUSED void *id, void *value, void *data)
 static int replay(guint64 seed)
 {
     g_autoptr(World) world = chaos_run(seed, TRUE);
-    g_print("%s", world->agenda.trace->str);
-    return world->agenda.failure != NULL;
+    g_print("%s", world->scheduler.trace->str);
+    return world->scheduler.failure != NULL;
 }
 
 static int run_seeds(guint64 first, guint64 count, gboolean keep_going)
@@ -45,9 +45,9 @@ static int run_seeds(guint64 first, guint64 count, gboolean keep_going)
         tally.missed_moves += world->met_missed_move;
         tally.unseen_exchanges += world->met_unseen_exchange;
         tally.replays += world->met_replay;
-        tally.broken += world->agenda.failure != NULL;
-        if (world->agenda.failure != NULL)
-            g_print("--trace %" G_GUINT64_FORMAT ": %s\n", seed, world->agenda.failure);
+        tally.broken += world->scheduler.failure != NULL;
+        if (world->scheduler.failure != NULL)
+            g_print("--trace %" G_GUINT64_FORMAT ": %s\n", seed, world->scheduler.failure);
     }
     g_print("%" G_GUINT64_FORMAT " seeds, %" G_GUINT64_FORMAT " failed. Writes: %" G_GUINT64_FORMAT
             " acknowledged, %" G_GUINT64_FORMAT " failed, %" G_GUINT64_FORMAT

@@ -18,18 +18,18 @@ executable('model-metastore', 'model/server.c', dependencies: model)
 simulation = declare_dependency(
   link_with: static_library(
     'simulation',
-    'agenda.c',
-    'audience.c',
-    'census.c',
     'chaos.c',
     'connector.c',
     'excuses.c',
     'fibre.c',
+    'file_history.c',
     'history.c',
-    'custody.c',
     'iceberg.c',
+    'object_digests.c',
     'order.c',
     'process.c',
+    'query_engines.c',
+    'scheduler.c',
     'sim.c',
     'stale_reads.c',
     'workload.c',
@@ -51,7 +51,7 @@ test(
   timeout: 600,
 )
 # These sweep thousands of timings, which takes minutes under the sanitizers.
-sweeps = get_option('b_sanitize') == 'none' ? ['scenarios', 'strays', 'commits', 'state', 'repeats', 'repairs'] : []
+sweeps = get_option('b_sanitize') == 'none' ? ['scenarios', 'late_calls', 'commits', 'state', 'repeats', 'repairs'] : []
 foreach name : sweeps + ['displacements', 'interims', 'waits', 'leftovers', 'sparing', 'gaps', 'heartbeats', 'notices', 'skips']
   test(
     'simulated-' + name,

@@ -31,11 +31,11 @@ static void release_proposed(void *data)
     g_rc_box_release_full(data, clear_proposed);
 }
 
-Order *order_new(Agenda *agenda, const Plan *plan)
+Order *order_new(Scheduler *scheduler, const Plan *plan)
 {
     Order *order = g_new(Order, 1);
     *order = (Order){
-        .agenda = agenda,
+        .scheduler = scheduler,
         .plan = plan,
         .entries = g_ptr_array_new_with_free_func(free_entry),
         .readers = g_ptr_array_new(),
@@ -54,12 +54,12 @@ void order_free(Order *order)
 
 gboolean order_is_reachable(const OrderReader *reader)
 {
-    return reader->outage->until <= reader->order->agenda->now;
+    return reader->outage->until <= reader->order->scheduler->now;
 }
 
 static guint latency(const Order *order)
 {
-    return agenda_between(order->agenda, 0, order->plan->latency);
+    return scheduler_between(order->scheduler, 0, order->plan->latency);
 }
 
 static const LogEntry *first_from(const Order *order, guint64 position)
@@ -81,25 +81,25 @@ static void schedule_delivery(OrderReader *reader, guint64 delay)
     if (reader->scheduled || reader->next == 0 || reader->next > reader->order->head)
         return;
     reader->scheduled = TRUE;
-    agenda_add(reader->order->agenda, delay, reader->gate, deliver, reader, NULL);
+    scheduler_add(reader->order->scheduler, delay, reader->gate, deliver, reader, NULL);
 }
 
 static gboolean skips(OrderReader *reader, guint64 position)
 {
     Skips *faults = reader->skips;
     if ((faults->countdown == 0 || --faults->countdown > 0) && position != faults->always &&
-        !agenda_chance(reader->order->agenda, faults->chance))
+        !scheduler_chance(reader->order->scheduler, faults->chance))
         return FALSE;
-    agenda_note(reader->order->agenda, reader->zone, "SKIPS #%" G_GUINT64_FORMAT, position);
+    scheduler_note(reader->order->scheduler, reader->zone, "SKIPS #%" G_GUINT64_FORMAT, position);
     return faults->has_skipped = TRUE;
 }
 
 static void deliver_next(OrderReader *reader)
 {
     Order *order = reader->order;
-    Agenda *agenda = order->agenda;
+    Scheduler *scheduler = order->scheduler;
     if (reader->next <= order->trimmed) {
-        agenda_note(agenda, reader->zone, "finds the log trimmed, and gets the snapshot");
+        scheduler_note(scheduler, reader->zone, "finds the log trimmed, and gets the snapshot");
         reader->next = 0;
         reader->api->engine_compacted(reader->engine, bytes_view(order->snapshot));
         return;
@@ -107,13 +107,13 @@ static void deliver_next(OrderReader *reader)
     const LogEntry *entry = first_from(order, reader->next);
     if (entry == NULL)
         return;
-    gboolean repeated = agenda_chance(agenda, order->plan->faults.redelivery);
+    gboolean repeated = scheduler_chance(scheduler, order->plan->faults.redelivery);
     if (repeated)
         entry = first_from(order, entry->position - MIN(entry->position, 3));
     reader->next = MAX(reader->next, entry->position + 1);
     if (skips(reader, entry->position))
         return;
-    agenda_note(agenda, reader->zone, "reads #%" G_GUINT64_FORMAT, entry->position);
+    scheduler_note(scheduler, reader->zone, "reads #%" G_GUINT64_FORMAT, entry->position);
     reader->api->engine_deliver(reader->engine, entry->position, bytes_view(entry->bytes),
                                 order->head);
 }
@@ -123,7 +123,7 @@ static void deliver(void *data)
     OrderReader *reader = data;
     reader->scheduled = FALSE;
     if (!order_is_reachable(reader)) {
-        schedule_delivery(reader, MIN(reader->outage->until - reader->order->agenda->now, 1000));
+        schedule_delivery(reader, MIN(reader->outage->until - reader->order->scheduler->now, 1000));
         return;
     }
     if (reader->next != 0)
@@ -149,13 +149,15 @@ static void append(void *data)
     const Proposed *proposed = data;
     Order *order = proposed->reader->order;
     LogEntry *entry = g_new(LogEntry, 1);
-    order->head += agenda_chance(order->agenda, 100) ? agenda_between(order->agenda, 2, 5) : 1;
+    order->head +=
+        scheduler_chance(order->scheduler, 100) ? scheduler_between(order->scheduler, 2, 5) : 1;
     *entry = (LogEntry){order->head, g_bytes_ref(proposed->bytes)};
     g_ptr_array_add(order->entries, entry);
     order->bytes += g_bytes_get_size(entry->bytes);
-    agenda_note(order->agenda, "order",
-                "#%" G_GUINT64_FORMAT " is proposal %" G_GINT64_MODIFIER "x of %s, %zu bytes",
-                order->head, proposed->id, proposed->reader->zone, g_bytes_get_size(entry->bytes));
+    scheduler_note(order->scheduler, "order",
+                   "#%" G_GUINT64_FORMAT " is proposal %" G_GINT64_MODIFIER "x of %s, %zu bytes",
+                   order->head, proposed->id, proposed->reader->zone,
+                   g_bytes_get_size(entry->bytes));
     for (guint i = 0; i < order->readers->len; i++)
         schedule_delivery(order->readers->pdata[i], latency(order));
 }
@@ -165,43 +167,45 @@ static void report(void *data)
     const Proposed *proposed = data;
     const OrderReader *reader = proposed->reader;
     if (proposed->outcome != SKEP_OK)
-        agenda_note(reader->order->agenda, reader->zone,
-                    "hears that proposal %" G_GINT64_MODIFIER "x %s", proposed->id,
-                    proposed->outcome == SKEP_UNKNOWN ? "may have landed" : "will never land");
+        scheduler_note(reader->order->scheduler, reader->zone,
+                       "hears that proposal %" G_GINT64_MODIFIER "x %s", proposed->id,
+                       proposed->outcome == SKEP_UNKNOWN ? "may have landed" : "will never land");
     reader->api->engine_proposed(reader->engine, proposed->id, proposed->outcome);
 }
 
 static void append_after(Proposed *proposed, guint delay)
 {
     Order *order = proposed->reader->order;
-    order->calm_from = MAX(order->calm_from, order->agenda->now + delay);
-    agenda_add(order->agenda, delay, NULL, append, g_rc_box_acquire(proposed), release_proposed);
+    order->calm_from = MAX(order->calm_from, order->scheduler->now + delay);
+    scheduler_add(order->scheduler, delay, NULL, append, g_rc_box_acquire(proposed),
+                  release_proposed);
 }
 
 /* Settles what becomes of a proposal, and gives the delay until its engine hears of that. */
 static guint decide(const Order *order, Proposed *proposed)
 {
-    Agenda *agenda = order->agenda;
+    Scheduler *scheduler = order->scheduler;
     const Faults *faults = &order->plan->faults;
     guint timeout = order->plan->options.order_timeout_ms;
     gboolean reachable = order_is_reachable(proposed->reader);
-    if (agenda_chance(agenda, reachable ? faults->proposal_refused : 500)) {
+    if (scheduler_chance(scheduler, reachable ? faults->proposal_refused : 500)) {
         proposed->outcome = SKEP_UNAVAILABLE;
         return latency(order);
     }
-    if (!reachable || agenda_chance(agenda, faults->proposal_unknown)) {
+    if (!reachable || scheduler_chance(scheduler, faults->proposal_unknown)) {
         proposed->outcome = SKEP_UNKNOWN;
-        if (agenda_chance(agenda, reachable ? 600 : 100))
-            append_after(proposed,
-                         agenda_between(agenda, 0, agenda_chance(agenda, 500) ? 9 : 30000));
-        return agenda_between(agenda, 0, timeout);
+        if (scheduler_chance(scheduler, reachable ? 600 : 100))
+            append_after(proposed, scheduler_between(scheduler, 0,
+                                                     scheduler_chance(scheduler, 500) ? 9 : 30000));
+        return scheduler_between(scheduler, 0, timeout);
     }
-    guint delay = agenda_chance(agenda, faults->proposal_delayed)
-                      ? agenda_between(agenda, 0, 3 * timeout)
+    guint delay = scheduler_chance(scheduler, faults->proposal_delayed)
+                      ? scheduler_between(scheduler, 0, 3 * timeout)
                       : latency(order);
     append_after(proposed, delay);
-    if (agenda_chance(agenda, faults->proposal_doubled))
-        append_after(proposed, agenda_between(agenda, 0, agenda_chance(agenda, 500) ? 99 : 30000));
+    if (scheduler_chance(scheduler, faults->proposal_doubled))
+        append_after(proposed, scheduler_between(scheduler, 0,
+                                                 scheduler_chance(scheduler, 500) ? 99 : 30000));
     return delay + latency(order);
 }
 
@@ -209,12 +213,13 @@ void order_propose(OrderReader *reader, guint64 id, skep_bytes entry)
 {
     Order *order = reader->order;
     if (entry.size > order->plan->max_entry_size)
-        agenda_fail(order->agenda, "contract: %s proposes %zu bytes", reader->zone, entry.size);
+        scheduler_fail(order->scheduler, "contract: %s proposes %zu bytes", reader->zone,
+                       entry.size);
     Proposed *proposed = g_rc_box_new(Proposed);
     *proposed = (Proposed){reader, id, g_bytes_new(entry.data, entry.size), SKEP_OK};
     guint delay = decide(order, proposed);
-    order->calm_from = MAX(order->calm_from, order->agenda->now + delay);
-    agenda_add(order->agenda, delay, reader->gate, report, proposed, release_proposed);
+    order->calm_from = MAX(order->calm_from, order->scheduler->now + delay);
+    scheduler_add(order->scheduler, delay, reader->gate, report, proposed, release_proposed);
 }
 
 static void trim(Order *order, guint64 trim_before)
@@ -241,7 +246,8 @@ void order_save_snapshot(Order *order, guint64 position, skep_bytes snapshot, gu
         order->snapshot_position = position;
     }
     trim(order, trim_before);
-    agenda_note(order->agenda, "order",
-                "has a snapshot at #%" G_GUINT64_FORMAT ", and is trimmed to #%" G_GUINT64_FORMAT,
-                order->snapshot_position, order->trimmed);
+    scheduler_note(order->scheduler, "order",
+                   "has a snapshot at #%" G_GUINT64_FORMAT
+                   ", and is trimmed to #%" G_GUINT64_FORMAT,
+                   order->snapshot_position, order->trimmed);
 }

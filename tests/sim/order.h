@@ -1,11 +1,11 @@
 /* A model of the agreed order, as unreliable as the host's contract allows. */
 #pragma once
 
-#include "agenda.h"
 #include "plan.h"
+#include "scheduler.h"
 
 typedef struct {
-    Agenda *agenda;
+    Scheduler *scheduler;
     const Plan *plan;
     GPtrArray *entries;
     guint64 head;
@@ -45,7 +45,7 @@ typedef struct {
     gboolean scheduled;
 } OrderReader;
 
-Order *order_new(Agenda *agenda, const Plan *plan);
+Order *order_new(Scheduler *scheduler, const Plan *plan);
 void order_free(Order *order);
 
 void order_propose(OrderReader *reader, guint64 id, skep_bytes entry);

@@ -13,12 +13,12 @@ struct Worker {
 
 static guint latency(const Process *process)
 {
-    return agenda_between(agenda_of(process->zone), 0, process->zone->world->plan.latency);
+    return scheduler_between(scheduler_of(process->zone), 0, process->zone->world->plan.latency);
 }
 
 static void later(Process *process, guint64 delay, Action action, void *data)
 {
-    agenda_add(agenda_of(process->zone), delay, &process->gate, action, data, NULL);
+    scheduler_add(scheduler_of(process->zone), delay, &process->gate, action, data, NULL);
 }
 
 gboolean process_step(Process *process)
@@ -30,7 +30,7 @@ gboolean process_step(Process *process)
         return FALSE;
     }
     gboolean due = zone->crash_countdown > 0 && --zone->crash_countdown == 0;
-    if (due || agenda_chance(agenda_of(zone), zone->world->plan.faults.crash))
+    if (due || scheduler_chance(scheduler_of(zone), zone->world->plan.faults.crash))
         process_crash(zone);
     return !process->gate.closed;
 }
@@ -122,7 +122,7 @@ static void pause_reading(void *context)
 static uint64_t now_ms(void *context)
 {
     const Zone *zone = ((Process *)context)->zone;
-    return agenda_of(zone)->now + zone->clock_offset;
+    return scheduler_of(zone)->now + zone->clock_offset;
 }
 
 static void wake(void *data)
@@ -147,7 +147,7 @@ static void wake_at(void *context, uint64_t time)
 
 static uint64_t random_bits(void *context)
 {
-    return agenda_random(agenda_of(((Process *)context)->zone));
+    return scheduler_random(scheduler_of(((Process *)context)->zone));
 }
 
 static void log_line(void *context, skep_log_level level, uint64_t write, const char *message)
@@ -155,12 +155,12 @@ static void log_line(void *context, skep_log_level level, uint64_t write, const 
     const Process *process = context;
     if (process->gate.closed)
         return;
-    agenda_note(agenda_of(process->zone), process->zone->name, "logs: [%" G_GUINT64_FORMAT "] %s",
-                write, message);
+    scheduler_note(scheduler_of(process->zone), process->zone->name,
+                   "logs: [%" G_GUINT64_FORMAT "] %s", write, message);
     if (process->zone->applied_at == 0 && g_str_equal(message, "applied") &&
-        agenda_of(process->zone)->now >
+        scheduler_of(process->zone)->now >
             process->zone->copied_at + process->zone->world->plan.latency)
-        process->zone->applied_at = agenda_of(process->zone)->now;
+        process->zone->applied_at = scheduler_of(process->zone)->now;
     if (strstr(message, "so it may have missed changes") != NULL)
         process->zone->must_notice = FALSE;
     if (level == SKEP_LOG_WARNING || level == SKEP_LOG_ERROR)
@@ -174,7 +174,7 @@ static skep_status load(void *context, skep_record_fn record, void *argument)
     const Zone *zone = ((Process *)context)->zone;
     g_autoptr(GPtrArray) nodes = g_ptr_array_new();
     FOR_EACH_NODE (node, zone->saved)
-        g_ptr_array_insert(nodes, (int)agenda_between(agenda_of(zone), 0, nodes->len), node);
+        g_ptr_array_insert(nodes, (int)scheduler_between(scheduler_of(zone), 0, nodes->len), node);
     for (guint i = 0; i < nodes->len; i++)
         record(argument, g_tree_node_key(nodes->pdata[i]),
                bytes_view(g_tree_node_value(nodes->pdata[i])));
@@ -185,7 +185,8 @@ static void store(Zone *zone, const char *const *keys, const skep_bytes *values,
 {
     for (size_t i = 0; i < count; i++) {
         gboolean erases = values[i].data == NULL;
-        agenda_note(agenda_of(zone), zone->name, "%s %s", erases ? "erases" : "saves", keys[i]);
+        scheduler_note(scheduler_of(zone), zone->name, "%s %s", erases ? "erases" : "saves",
+                       keys[i]);
         if (erases)
             g_tree_remove(zone->saved, keys[i]);
         else
@@ -208,20 +209,20 @@ static skep_status save(void *context, const char *const *keys, const skep_bytes
 {
     Process *process = context;
     Zone *zone = process->zone;
-    Agenda *agenda = agenda_of(zone);
+    Scheduler *scheduler = scheduler_of(zone);
     if (process->engine == NULL) { /* Within engine_new, where no time passes. */
         store(zone, keys, values, count);
         return SKEP_OK;
     }
     if (!process_sleep(process, latency(process)))
         return SKEP_UNKNOWN;
-    gboolean full = zone->disk_full_until > agenda->now;
-    gboolean failed = full || agenda_chance(agenda, zone->world->plan.faults.save_failed);
-    if (!failed || (!full && agenda_chance(agenda, 500)))
+    gboolean full = zone->disk_full_until > scheduler->now;
+    gboolean failed = full || scheduler_chance(scheduler, zone->world->plan.faults.save_failed);
+    if (!failed || (!full && scheduler_chance(scheduler, 500)))
         store(zone, keys, values, count);
     failed |= take_unheard_save(zone, keys, count);
     if (failed)
-        agenda_note(agenda, zone->name, "hears that a save failed");
+        scheduler_note(scheduler, zone->name, "hears that a save failed");
     if (!process_sleep(process, latency(process)) || failed)
         return full ? SKEP_UNAVAILABLE : SKEP_UNKNOWN;
     return SKEP_OK;
@@ -232,14 +233,14 @@ static skep_status announce(void *context, const char *events)
 {
     Zone *zone = ((Process *)context)->zone;
     g_autofree char *untrue =
-        zone->world->plan.unchecked ? NULL : audience_find_false(zone->audience, events);
+        zone->world->plan.unchecked ? NULL : query_engines_find_false(zone->query_engines, events);
     if (untrue != NULL && !((Process *)context)->gate.closed)
-        agenda_fail(agenda_of(zone), "notifications: %s announces a %s that it has not made",
-                    zone->name, untrue);
+        scheduler_fail(scheduler_of(zone), "notifications: %s announces a %s that it has not made",
+                       zone->name, untrue);
     skep_status status = save(context, NULL, NULL, 0);
     if (status == SKEP_OK) {
-        agenda_note(agenda_of(zone), zone->name, "announces %s", events);
-        audience_hear(zone->audience, events);
+        scheduler_note(scheduler_of(zone), zone->name, "announces %s", events);
+        query_engines_hear(zone->query_engines, events);
     }
     return status;
 }
@@ -282,7 +283,8 @@ static void store_rules(Process *process, skep_bytes document)
     const skep_api *api = zone->world->api;
     skep_rules *rules = NULL;
     if (api->rules_parse(document, &rules, NULL) != SKEP_OK) {
-        agenda_fail(agenda_of(zone), "contract: %s's proxy cannot read its rules", zone->name);
+        scheduler_fail(scheduler_of(zone), "contract: %s's proxy cannot read its rules",
+                       zone->name);
         return;
     }
     if (zone->rules != NULL)
@@ -372,11 +374,11 @@ void process_start(Zone *zone)
     g_ptr_array_add(world->processes, process);
     zone->process = process;
     zone->incarnation++;
-    agenda_note(&world->agenda, zone->name, "STARTS");
+    scheduler_note(&world->scheduler, zone->name, "STARTS");
     skep_host host = describe_host(process);
     char *error = NULL;
     if (world->api->engine_new(&host, &world->plan.options, &process->engine, &error) != SKEP_OK)
-        agenda_fail(&world->agenda, "progress: %s does not start: %s", zone->name, error);
+        scheduler_fail(&world->scheduler, "progress: %s does not start: %s", zone->name, error);
     world->api->release(error);
     process->reader.engine = process->engine;
     later(process, latency(process), tell_host, process);
@@ -411,15 +413,15 @@ void process_crash(Zone *zone)
     Process *process = g_steal_pointer(&zone->process);
     if (process == NULL)
         return;
-    agenda_note(agenda_of(zone), zone->name, "CRASHES");
+    scheduler_note(scheduler_of(zone), zone->name, "CRASHES");
     process->gate.closed = TRUE;
-    agenda_add(agenda_of(zone), 0, NULL, bury, process, NULL);
-    agenda_add(agenda_of(zone), zone->downtime, NULL, restart, zone, NULL);
+    scheduler_add(scheduler_of(zone), 0, NULL, bury, process, NULL);
+    scheduler_add(scheduler_of(zone), zone->downtime, NULL, restart, zone, NULL);
 }
 
 GTree *process_copy_state(const Zone *zone)
 {
-    agenda_note(agenda_of(zone), zone->name, "HAS ITS STATE COPIED");
+    scheduler_note(scheduler_of(zone), zone->name, "HAS ITS STATE COPIED");
     GTree *copy = text_tree_new((GDestroyNotify)g_bytes_unref);
     FOR_EACH_NODE (node, zone->saved)
         g_tree_insert(copy, g_strdup(g_tree_node_key(node)), g_bytes_ref(g_tree_node_value(node)));
@@ -429,7 +431,7 @@ GTree *process_copy_state(const Zone *zone)
 void process_restore_state(Zone *zone, GTree *saved)
 {
     process_crash(zone);
-    agenda_note(agenda_of(zone), zone->name, "HAS ITS STATE RESTORED");
+    scheduler_note(scheduler_of(zone), zone->name, "HAS ITS STATE RESTORED");
     g_tree_unref(zone->saved);
     zone->saved = saved;
     zone->was_restored = TRUE;
@@ -440,9 +442,9 @@ void process_hang(Zone *zone, guint duration)
 {
     if (zone->process == NULL)
         return;
-    agenda_note(agenda_of(zone), zone->name, "HANGS for %u ms", duration);
+    scheduler_note(scheduler_of(zone), zone->name, "HANGS for %u ms", duration);
     Gate *gate = &zone->process->gate;
-    gate->held_until = MAX(gate->held_until, agenda_of(zone)->now + duration);
+    gate->held_until = MAX(gate->held_until, scheduler_of(zone)->now + duration);
 }
 
 void process_free(Process *process)

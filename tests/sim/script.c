@@ -8,10 +8,10 @@ World *start(guint zones, gboolean shared)
 
 void expect(const World *world, gboolean holds, const char *what)
 {
-    if (holds && world->agenda.failure == NULL)
+    if (holds && world->scheduler.failure == NULL)
         return;
-    g_printerr("%s", world->agenda.trace->str);
-    fail_msg("%s", world->agenda.failure != NULL ? world->agenda.failure : what);
+    g_printerr("%s", world->scheduler.trace->str);
+    fail_msg("%s", world->scheduler.failure != NULL ? world->scheduler.failure : what);
 }
 
 void run(Zone *zone, const char *script)
@@ -52,8 +52,8 @@ gsize count_in_status(Zone *zone, const char *list)
 const ClientWrite *write_until_landed(Zone *zone, const char *statement)
 {
     const ClientWrite *write = sim_submit(zone, statement);
-    guint64 deadline = agenda_of(zone)->now + 60000;
-    while (write->landed_at == 0 && agenda_step(agenda_of(zone), deadline))
+    guint64 deadline = scheduler_of(zone)->now + 60000;
+    while (write->landed_at == 0 && scheduler_step(scheduler_of(zone), deadline))
         continue;
     EXPECT(zone->world, write->landed_at != 0);
     return write;
@@ -61,6 +61,6 @@ const ClientWrite *write_until_landed(Zone *zone, const char *statement)
 
 void run_until_before_landing(World *world, guint lead_ms)
 {
-    EXPECT(world, world->calm_from > world->agenda.now + lead_ms);
-    agenda_run(&world->agenda, (guint)(world->calm_from - world->agenda.now) - lead_ms);
+    EXPECT(world, world->calm_from > world->scheduler.now + lead_ms);
+    scheduler_run(&world->scheduler, (guint)(world->calm_from - world->scheduler.now) - lead_ms);
 }

@@ -27,5 +27,5 @@ gsize count_in_status(Zone *zone, const char *list);
 
 /* Submits a write, and returns at the moment that its metastore has run it. */
 const ClientWrite *write_until_landed(Zone *zone, const char *statement);
-/* Lets time pass until the last stray call is that close to landing. */
+/* Lets time pass until the last late call is that close to landing. */
 void run_until_before_landing(World *world, guint lead_ms);

@@ -37,11 +37,11 @@ Plan sim_plan(guint zones, gboolean shared_storage)
 
 static void wait_for(World *world, const gboolean *ended, const char *what)
 {
-    guint64 deadline = world->agenda.now + PATIENCE_MS;
-    while (!*ended && agenda_step(&world->agenda, deadline))
+    guint64 deadline = world->scheduler.now + PATIENCE_MS;
+    while (!*ended && scheduler_step(&world->scheduler, deadline))
         continue;
     if (!*ended)
-        agenda_fail(&world->agenda, "progress: no end to %s", what);
+        scheduler_fail(&world->scheduler, "progress: no end to %s", what);
 }
 
 /* ---- Writes ---- */
@@ -50,27 +50,30 @@ static void hear_verdict(const Zone *zone, ClientWrite *write, const Message *to
 {
     const Value *exception = told->type == T_EXCEPTION ? told->body : value_at(told->body, 0);
     write->error = write->succeeded ? NULL : g_strdup(value_field_text(exception, 1));
-    agenda_note(agenda_of(zone), zone->name, "w%u ends %s: %s", write->id,
-                write->status == SKEP_OK        ? "ACKNOWLEDGED"
-                : write->status == SKEP_UNKNOWN ? "UNKNOWN"
-                                                : "FAILED",
-                write->succeeded ? "done" : write->error);
+    scheduler_note(scheduler_of(zone), zone->name, "w%u ends %s: %s", write->id,
+                   write->status == SKEP_OK        ? "ACKNOWLEDGED"
+                   : write->status == SKEP_UNKNOWN ? "UNKNOWN"
+                                                   : "FAILED",
+                   write->succeeded ? "done" : write->error);
 }
 
 static void check_verdict(const Zone *zone, const ClientWrite *write, const Message *told)
 {
-    Agenda *agenda = agenda_of(zone);
+    Scheduler *scheduler = scheduler_of(zone);
     const char *text = write->error;
     g_autoptr(Message) given =
         write->reply == NULL ? NULL : message_decode(bytes_view(write->reply), NULL);
     if (write->status == SKEP_OK && (given == NULL || value_compare(given->body, told->body) != 0))
-        agenda_fail(agenda, "promise 2: the reply to w%u is not its metastore's", write->id);
+        scheduler_fail(scheduler, "promise 2: the reply to w%u is not its metastore's", write->id);
     if (write->status != SKEP_OK && write->succeeded)
-        agenda_fail(agenda, "promise 3: w%u is not agreed, yet its reply is a result", write->id);
+        scheduler_fail(scheduler, "promise 3: w%u is not agreed, yet its reply is a result",
+                       write->id);
     if (write->status == SKEP_UNKNOWN && (text == NULL || strstr(text, "unknown") == NULL))
-        agenda_fail(agenda, "promise 3: the error of w%u does not say \"unknown\"", write->id);
+        scheduler_fail(scheduler, "promise 3: the error of w%u does not say \"unknown\"",
+                       write->id);
     if (write->status != SKEP_OK && write->status != SKEP_UNKNOWN && write->landed_at != 0)
-        agenda_fail(agenda, "promise 3: w%u landed, yet its client is told it failed", write->id);
+        scheduler_fail(scheduler, "promise 3: w%u landed, yet its client is told it failed",
+                       write->id);
 }
 
 static void end_write(void *data, skep_status status, skep_bytes reply)
@@ -96,12 +99,12 @@ static void end_write(void *data, skep_status status, skep_bytes reply)
 static void check_prompt(void *data)
 {
     const Submission *submission = data;
-    Agenda *agenda = agenda_of(submission->zone);
+    Scheduler *scheduler = scheduler_of(submission->zone);
     const Process *process = submission->zone->process;
     gboolean hung = process->gate.held_until > submission->outage.since;
     if (submission->write->sent || (!submission->write->ended && !hung))
-        agenda_fail(agenda, "promise 5: without a majority, w%u %s", submission->write->id,
-                    submission->write->sent ? "is made locally" : "does not end promptly");
+        scheduler_fail(scheduler, "promise 5: without a majority, w%u %s", submission->write->id,
+                       submission->write->sent ? "is made locally" : "does not end promptly");
 }
 
 static void send_to_engine(Submission *submission, skep_bytes request)
@@ -109,9 +112,9 @@ static void send_to_engine(Submission *submission, skep_bytes request)
     const Zone *zone = submission->zone;
     World *world = zone->world;
     guint bound = world->plan.options.order_timeout_ms + PROMPT_SLACK_MS;
-    if (zone->outage.until > world->agenda.now + bound)
-        agenda_add(&world->agenda, bound, &zone->process->gate, check_prompt,
-                   g_rc_box_acquire(submission), g_rc_box_release);
+    if (zone->outage.until > world->scheduler.now + bound)
+        scheduler_add(&world->scheduler, bound, &zone->process->gate, check_prompt,
+                      g_rc_box_acquire(submission), g_rc_box_release);
     g_autofree char *user = g_strdup_printf("w%u", submission->write->id);
     /* Its client has only just read what it alters. */
     skep_session session = {
@@ -124,7 +127,7 @@ static void send_to_metastore(Submission *submission, skep_bytes request)
     ClientWrite *write = submission->write;
     g_autoptr(Message) copy = message_decode(request, NULL);
     write->reply = model_connector_land(submission->zone, copy, write, FALSE);
-    audience_look(submission->zone->audience, submission->zone->model, FALSE);
+    query_engines_look(submission->zone->query_engines, submission->zone->model, FALSE);
     end_write(submission, SKEP_OK, bytes_view(write->reply));
 }
 
@@ -149,7 +152,7 @@ static void route(Submission *submission, skep_bytes request)
         send_to_metastore(submission, request);
     else if (call->route == SKEP_ROUTE_REFUSE)
         refuse(submission, request, call->reason);
-    else if (process == NULL || process->gate.held_until > agenda_of(zone)->now)
+    else if (process == NULL || process->gate.held_until > scheduler_of(zone)->now)
         refuse(submission, request, "the host is away");
     else
         send_to_engine(submission, request);
@@ -165,7 +168,7 @@ static const ClientWrite *send_write(Zone *zone, ClientWrite *write,
     write->request->protocol = world->plan.protocol;
     g_hash_table_insert(world->writes, GUINT_TO_POINTER(write->id), write);
     world->open_writes++;
-    agenda_note(&world->agenda, zone->name, "w%u BEGINS: %s", write->id, write->statement);
+    scheduler_note(&world->scheduler, zone->name, "w%u BEGINS: %s", write->id, write->statement);
     Submission *submission = g_rc_box_new(Submission);
     *submission = (Submission){zone, write, zone->outage};
     g_autoptr(GBytes) request = message_encode(write->request);
@@ -225,11 +228,11 @@ static void end_command(void *data, skep_status status, skep_bytes answer)
 json_t *sim_command(Zone *zone, const char *command, const char *arguments)
 {
     const Process *process = zone->process;
-    Agenda *agenda = agenda_of(zone);
-    if (process == NULL || process->gate.held_until > agenda->now || agenda->failure != NULL)
+    Scheduler *scheduler = scheduler_of(zone);
+    if (process == NULL || process->gate.held_until > scheduler->now || scheduler->failure != NULL)
         return NULL;
     if (arguments != NULL)
-        agenda_note(agenda, zone->name, "COMMAND %s %s", command, arguments);
+        scheduler_note(scheduler, zone->name, "COMMAND %s %s", command, arguments);
     Command *pending = g_rc_box_new0(Command);
     zone->world->api->engine_command(process->engine, command, arguments, end_command,
                                      g_rc_box_acquire(pending));
@@ -241,11 +244,11 @@ json_t *sim_command(Zone *zone, const char *command, const char *arguments)
 
 void sim_cut(Zone *zone, guint duration)
 {
-    Agenda *agenda = agenda_of(zone);
-    agenda_note(agenda, zone->name, "IS CUT OFF for %u ms", duration);
-    if (zone->outage.until <= agenda->now)
-        zone->outage.since = agenda->now;
-    zone->outage.until = MAX(zone->outage.until, agenda->now + duration);
+    Scheduler *scheduler = scheduler_of(zone);
+    scheduler_note(scheduler, zone->name, "IS CUT OFF for %u ms", duration);
+    if (zone->outage.until <= scheduler->now)
+        zone->outage.since = scheduler->now;
+    zone->outage.until = MAX(zone->outage.until, scheduler->now + duration);
 }
 
 /* ---- The end of a run ---- */
@@ -307,21 +310,21 @@ static void heal(Zone *zone)
 
 void sim_settle(World *world)
 {
-    Agenda *agenda = &world->agenda;
-    agenda_note(agenda, "", "FAULTS END");
+    Scheduler *scheduler = &world->scheduler;
+    scheduler_note(scheduler, "", "FAULTS END");
     world->plan.faults = (Faults){0};
     for (guint i = 0; i < world->plan.zones; i++)
         heal(&world->zones[i]);
-    guint64 deadline = agenda->now + PATIENCE_MS;
-    while (agenda->failure == NULL) {
-        agenda_run(agenda, 5000);
+    guint64 deadline = scheduler->now + PATIENCE_MS;
+    while (scheduler->failure == NULL) {
+        scheduler_run(scheduler, 5000);
         g_autofree char *busy = find_busy_zone(world);
         guint64 calm = MAX(world->calm_from, world->order->calm_from) + LONGEST_RETRY_MS;
-        if (busy == NULL && world->open_writes == 0 && agenda->now > calm)
+        if (busy == NULL && world->open_writes == 0 && scheduler->now > calm)
             return;
-        if (agenda->now > deadline)
-            agenda_fail(agenda, "progress: %u writes are open, and this zone is busy: %s",
-                        world->open_writes, busy != NULL ? busy : "none");
+        if (scheduler->now > deadline)
+            scheduler_fail(scheduler, "progress: %u writes are open, and this zone is busy: %s",
+                           world->open_writes, busy != NULL ? busy : "none");
     }
 }
 
@@ -334,17 +337,18 @@ static void check_not_diverged(Zone *zone)
         const char *object = json_string_value(json_object_get(mark, "object"));
         const char *reason = json_string_value(json_object_get(mark, "reason"));
         if (!excuses_accept_diverged(zone, object, reason))
-            agenda_fail(agenda_of(zone), "promise 8: nothing bypassed %s, yet %s is diverged: %s",
-                        zone->name, object, reason);
+            scheduler_fail(scheduler_of(zone),
+                           "promise 8: nothing bypassed %s, yet %s is diverged: %s", zone->name,
+                           object, reason);
     }
 }
 
 static void check_all_announced(Zone *zone)
 {
-    const char *table = audience_find_stale(zone->audience);
+    const char *table = query_engines_find_stale(zone->query_engines);
     if (table != NULL)
-        agenda_fail(agenda_of(zone), "notifications: %s changed in %s after its last event", table,
-                    zone->name);
+        scheduler_fail(scheduler_of(zone), "notifications: %s changed in %s after its last event",
+                       table, zone->name);
 }
 
 /* Each zone that remains hears the others that do, and takes no dead host for alive. */
@@ -356,8 +360,8 @@ static void check_liveness(Zone *zone)
         gboolean is_well = has_state(seen, "running") && member_is(seen, "metastore", "reachable");
         if (other->process == NULL ? member_is(seen, "host", "alive")
                                    : !other->left && !other->lacks_heartbeats && !is_well)
-            agenda_fail(agenda_of(zone), "liveness: %s takes %s for %s", zone->name, other->name,
-                        member_text(seen, "state"));
+            scheduler_fail(scheduler_of(zone), "liveness: %s takes %s for %s", zone->name,
+                           other->name, member_text(seen, "state"));
     }
 }
 
@@ -365,12 +369,12 @@ const char *sim_finish(World *world)
 {
     sim_settle(world);
     if (world->plan.heartbeats)
-        agenda_run(&world->agenda, NOTICE_MS);
+        scheduler_run(&world->scheduler, NOTICE_MS);
     guint members = 0;
     for (guint i = 0; i < world->plan.zones; i++) {
         if (world->zones[i].must_notice && world->zones[i].process != NULL)
-            agenda_fail(&world->agenda, "restore: %s does not notice its old state",
-                        world->zones[i].name);
+            scheduler_fail(&world->scheduler, "restore: %s does not notice its old state",
+                           world->zones[i].name);
         if (!world->zones[i].left) {
             members |= 1U << i;
             check_not_diverged(&world->zones[i]);
@@ -380,15 +384,15 @@ const char *sim_finish(World *world)
         }
     }
     if (world->plan.unchecked)
-        return world->agenda.failure;
+        return world->scheduler.failure;
     if (members != 0)
         history_verify(world->history, members);
     excuses_accept_shared_moves(world);
     for (guint i = 0; i < world->plan.zones; i++) {
         if (!world->zones[i].left)
-            custody_verify(world->custody, i, world->zones[i].model);
+            file_history_verify(world->file_history, i, world->zones[i].model);
     }
-    return world->agenda.failure;
+    return world->scheduler.failure;
 }
 
 /* ---- Setting up ---- */
@@ -401,9 +405,10 @@ static void init_zone(World *world, guint index)
     g_snprintf(zone->name, sizeof zone->name, "zone%u", index + 1);
     gboolean shared = world->plan.shared_storage;
     if (index == 0 || !shared)
-        zone->files = files_new(world->custody != NULL ? custody_file_moved : NULL, world->custody);
+        zone->files = files_new(world->file_history != NULL ? file_history_file_moved : NULL,
+                                world->file_history);
     g_autofree char *root = g_strconcat("file:/", shared ? "shared" : zone->name, NULL);
-    zone->audience = audience_new();
+    zone->query_engines = query_engines_new();
     zone->model = model_new(world->zones[shared ? 0 : index].files, root);
 }
 
@@ -419,7 +424,7 @@ static void add_rules(World *world)
         world->zones, "rules.addHive",
         "{\"ruleIdentity\":\"main\",\"dbNamePattern\":\"sales|hr*\",\"tableNamePattern\":\"*\"}");
     if (paths == NULL || !json_is_true(json_object_get(names, "active")))
-        agenda_fail(&world->agenda, "progress: the rules do not become active");
+        scheduler_fail(&world->scheduler, "progress: the rules do not become active");
 }
 
 World *sim_new(const Plan *plan, guint64 seed, gboolean traced)
@@ -428,25 +433,25 @@ World *sim_new(const Plan *plan, guint64 seed, gboolean traced)
     *world = (World){
         .plan = *plan,
         .api = skep_get_api(SKEP_ABI_VERSION),
-        .order = order_new(&world->agenda, &world->plan),
+        .order = order_new(&world->scheduler, &world->plan),
         .writes = g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)client_write_free),
         .processes = g_ptr_array_new_with_free_func((GDestroyNotify)process_free),
         .idle_fibres = g_ptr_array_new_with_free_func((GDestroyNotify)fibre_free),
     };
-    agenda_init(&world->agenda, seed, traced);
+    scheduler_init(&world->scheduler, seed, traced);
     if (!plan->unchecked) {
-        world->history = history_new(&world->agenda);
-        world->custody = custody_new(&world->agenda, plan->shared_storage);
+        world->history = history_new(&world->scheduler);
+        world->file_history = file_history_new(&world->scheduler, plan->shared_storage);
     }
     world->plan.faults = (Faults){0};
     for (guint i = 0; i < plan->zones; i++) {
         init_zone(world, i);
         process_start(&world->zones[i]);
     }
-    agenda_run(&world->agenda, 100 * plan->latency + 100);
+    scheduler_run(&world->scheduler, 100 * plan->latency + 100);
     add_rules(world);
     if (!sim_write(world->zones, "create-database sales")->succeeded)
-        agenda_fail(&world->agenda, "progress: the first write fails");
+        scheduler_fail(&world->scheduler, "progress: the first write fails");
     world->plan.faults = plan->faults;
     return world;
 }
@@ -455,7 +460,7 @@ static void clear_zone(Zone *zone)
 {
     if (zone->rules != NULL)
         zone->world->api->rules_free(zone->rules);
-    audience_free(zone->audience);
+    query_engines_free(zone->query_engines);
     model_free(zone->model);
     g_clear_pointer(&zone->files, files_free);
     g_tree_unref(zone->saved);
@@ -465,11 +470,11 @@ void sim_free(World *world)
 {
     for (guint i = 0; i < world->processes->len; i++)
         process_bury(world->processes->pdata[i]);
-    agenda_clear(&world->agenda);
+    scheduler_clear(&world->scheduler);
     for (guint i = 0; i < world->plan.zones; i++)
         clear_zone(&world->zones[i]);
     g_clear_pointer(&world->history, history_free);
-    g_clear_pointer(&world->custody, custody_free);
+    g_clear_pointer(&world->file_history, file_history_free);
     order_free(world->order);
     g_hash_table_unref(world->writes);
     g_ptr_array_unref(world->processes);

@@ -39,7 +39,8 @@ void stale_reads_check(const Zone *zone, const Message *request)
             zone->world->writes, GUINT_TO_POINTER(g_ascii_strtoull(name + 1, NULL, 10)));
         if (adder != NULL && adder->zone != zone->index && adder->succeeded &&
             !has_column(sent, column))
-            agenda_fail(agenda_of(zone), "promise 1: w%d erases the column of %s, in another zone",
-                        request->sequence, name);
+            scheduler_fail(scheduler_of(zone),
+                           "promise 1: w%d erases the column of %s, in another zone",
+                           request->sequence, name);
     }
 }

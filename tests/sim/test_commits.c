@@ -17,7 +17,7 @@ static void a_host_that_has_just_started_refuses_a_stale_commit(G_GNUC_UNUSED vo
     run(world->zones, "create sales.ice +external +iceberg; commit sales.ice m0 m1");
     sim_settle(world);
     process_crash(late);
-    while (late->process == NULL && agenda_step(&world->agenda, G_MAXUINT64))
+    while (late->process == NULL && scheduler_step(&world->scheduler, G_MAXUINT64))
         continue;
     const ClientWrite *stale = sim_write(late, "commit sales.ice m0 m2");
     EXPECT(world, !stale->succeeded && strstr(stale->error, "has been modified") != NULL);
@@ -31,7 +31,7 @@ static void a_late_copy_of_a_commit_overruns_no_later_one(G_GNUC_UNUSED void **s
         plan.unchecked = TRUE;
         g_autoptr(World) world = sim_new(&plan, 1, TRUE);
         run(world->zones, "create sales.ice +external +iceberg");
-        world->zones[0].stray_delay = delay;
+        world->zones[0].late_delay = delay;
         sim_write(world->zones, "commit sales.ice m0 m1");
         run(world->zones, "commit sales.ice m1 m2; commit sales.ice m2 m3");
         finish(world);
@@ -46,7 +46,7 @@ static void a_late_copy_is_not_published_by_a_commit_that_throws(G_GNUC_UNUSED v
         plan.unchecked = TRUE;
         g_autoptr(World) world = sim_new(&plan, 1, TRUE);
         run(world->zones, "create sales.ice +external +iceberg");
-        world->zones[0].stray_delay = delay;
+        world->zones[0].late_delay = delay;
         sim_write(world->zones, "commit sales.ice m0 m1");
         run(world->zones, "commit sales.ice m1 m2");
         world->plan.faults.call_throws = 1000;
@@ -87,10 +87,10 @@ static void no_write_publishes_a_late_copy_of_an_old_commit(G_GNUC_UNUSED void *
             g_autoptr(World) world = sim_new(&plan, 1, TRUE);
             Zone *replica = &world->zones[1];
             run(world->zones, "create sales.taken; create sales.ice +external +iceberg");
-            agenda_run(&world->agenda, 200);
-            replica->stray_delay = 800;
+            scheduler_run(&world->scheduler, 200);
+            replica->late_delay = 800;
             run(world->zones, "commit sales.ice m0 m1");
-            agenda_run(&world->agenda, 200);
+            scheduler_run(&world->scheduler, 200);
             run(world->zones, "commit sales.ice m1 m2; commit sales.ice m2 m3");
             run_until_before_landing(world, lead);
             sim_write(replica, writes[i]);

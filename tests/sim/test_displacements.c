@@ -118,7 +118,7 @@ static void a_hold_keeps_back_only_its_own_tables_drops(G_GNUC_UNUSED void **sta
     run(holder, "alter sales.a; drop sales.b");
     run(world->zones, "drop sales.a");
     release(holder, "x");
-    agenda_run(&world->agenda, 1000);
+    scheduler_run(&world->scheduler, 1000);
     EXPECT(world, has_table(holder, "a"));
     release(holder, "y");
     finish(world);
@@ -132,7 +132,7 @@ static void a_rename_that_is_not_published_leaves_doubt(G_GNUC_UNUSED void **sta
     json_int_t since = position_of(holder);
     write_until_landed(world->zones, "rename sales.a sales.b");
     process_hang(world->zones, 12000);
-    agenda_run(&world->agenda, 500);
+    scheduler_run(&world->scheduler, 500);
     EXPECT(world, !hold_is_settled(holder, "x", "a") && hold_is_settled(holder, "y", "other"));
     run(holder, "alter sales.a");
     EXPECT(world, hold_is_settled(holder, "x", "a"));
@@ -148,7 +148,7 @@ static void a_hold_that_grows_waits_for_the_renames_under_way(G_GNUC_UNUSED void
     EXPECT(world, hold_is_settled(holder, "x", "other"));
     write_until_landed(world->zones, "rename sales.a sales.b");
     process_hang(world->zones, 2000);
-    agenda_run(&world->agenda, 500);
+    scheduler_run(&world->scheduler, 500);
     EXPECT(world, !hold_is_settled(holder, "x", "a"));
     release(holder, "x");
     finish(world);
@@ -176,7 +176,7 @@ static void a_hold_tells_of_a_full_backlog(G_GNUC_UNUSED void **state)
     Zone *holder = &world->zones[1];
     EXPECT(world, !hold_says(holder, "x", "a", "paused"));
     run(world->zones, "drop sales.a; create sales.a; alter sales.a; alter sales.a");
-    agenda_run(&world->agenda, 500);
+    scheduler_run(&world->scheduler, 500);
     EXPECT(world, hold_says(holder, "x", "a", "paused"));
     release(holder, "x");
     finish(world);

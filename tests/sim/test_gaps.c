@@ -15,7 +15,7 @@ static json_t *run_task(Zone *zone, const char *command, const char *arguments)
 {
     g_autoptr(json_t) task = sim_command(zone, command, arguments);
     EXPECT(zone->world, task != NULL);
-    agenda_run(agenda_of(zone), 8000);
+    scheduler_run(scheduler_of(zone), 8000);
     g_autofree char *which =
         g_strdup_printf("{\"taskIdentity\":\"%s\"}", member_text(task, "taskIdentity"));
     return sim_command(zone, "task.get", which);

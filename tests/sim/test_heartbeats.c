@@ -37,14 +37,14 @@ static json_int_t counts(Zone *observer, const Zone *zone, const char *field)
 static gboolean comes_to_see(Zone *observer, const Zone *zone, const char *field, const char *text)
 {
     for (guint ms = 0; ms < NOTICE_MS && !sees(observer, zone, field, text); ms += STEP_MS)
-        agenda_run(agenda_of(zone), STEP_MS);
+        scheduler_run(scheduler_of(zone), STEP_MS);
     return sees(observer, zone, field, text);
 }
 
 static gboolean ever_sees(Zone *observer, const Zone *zone, const char *state, guint duration)
 {
     for (guint ms = 0; ms < duration && !sees(observer, zone, "state", state); ms += STEP_MS)
-        agenda_run(agenda_of(zone), STEP_MS);
+        scheduler_run(scheduler_of(zone), STEP_MS);
     return sees(observer, zone, "state", state);
 }
 
@@ -66,19 +66,19 @@ static void a_host_that_dies_hangs_or_is_cut_off_is_silent_until_it_returns(void
     for (guint round = 0; round < 24; round++) {
         g_autoptr(World) world = start_with(3, 0);
         Zone *lost = &world->zones[1];
-        agenda_run(&world->agenda, round / 3 * 270);
+        scheduler_run(&world->scheduler, round / 3 * 270);
         if (round % 3 == 0)
             kill_host(lost);
         else
             (round % 3 == 1 ? process_hang : sim_cut)(lost, 30 * SECOND);
-        agenda_run(&world->agenda, NOTICE_MS);
+        scheduler_run(&world->scheduler, NOTICE_MS);
         for (guint i = 0; i < 3; i += 2) {
             EXPECT(world, sees(&world->zones[i], lost, "state", "silent"));
             EXPECT(world, sees(&world->zones[i], lost, "metastore", "unknown"));
             EXPECT(world, sees(&world->zones[i], &world->zones[2 - i], "state", "running"));
         }
         EXPECT(world, counts(world->zones, lost, "silentSeconds") >= 10);
-        agenda_run(&world->agenda, 30 * SECOND - NOTICE_MS);
+        scheduler_run(&world->scheduler, 30 * SECOND - NOTICE_MS);
         revive_host(lost);
         EXPECT(world, comes_to_see(world->zones, lost, "state", "running"));
         finish(world);
@@ -92,10 +92,10 @@ static void a_zone_that_is_cut_off_or_wakes_vouches_for_nobody(G_GNUC_UNUSED voi
         Zone *observer = world->zones;
         Zone *other = &world->zones[1];
         (hangs ? process_hang : sim_cut)(observer, MINUTE);
-        agenda_run(&world->agenda, NOTICE_MS);
+        scheduler_run(&world->scheduler, NOTICE_MS);
         EXPECT(world, hangs || sees(observer, other, "state", "unknown"));
         kill_host(other); /* Its last heartbeat is new to the observer, and yet old. */
-        agenda_run(&world->agenda, MINUTE - NOTICE_MS);
+        scheduler_run(&world->scheduler, MINUTE - NOTICE_MS);
         EXPECT(world, !ever_sees(observer, other, "running", NOTICE_MS));
         EXPECT(world, sees(observer, other, "state", "silent"));
     }
@@ -144,7 +144,7 @@ static void a_new_host_does_not_vouch_for_a_metastore_that_hangs(G_GNUC_UNUSED v
     kill_host(zone);
     zone->metastore_hangs_until = G_MAXUINT64;
     revive_host(zone);
-    agenda_run(&world->agenda, SECOND);
+    scheduler_run(&world->scheduler, SECOND);
     g_autoptr(json_t) status = sim_command(zone, "status", NULL);
     EXPECT(world, member_is(status, "state", "running"));
     EXPECT(world, member_is(status, "metastore", "unknown"));
@@ -155,7 +155,7 @@ static gboolean proxy_is(World *world, const char *linked, const char *state)
 {
     if (linked != NULL)
         json_decref(sim_command(&world->zones[1], "proxy.linked", linked));
-    agenda_run(&world->agenda, NOTICE_MS);
+    scheduler_run(&world->scheduler, NOTICE_MS);
     g_autoptr(json_t) seen = view(world->zones, &world->zones[1]);
     return member_is(json_array_get(json_object_get(seen, "proxies"), 0), "state", state);
 }
@@ -232,9 +232,9 @@ static void lag_has_an_age_and_other_zones_objects_have_names(G_GNUC_UNUSED void
     zone->refused_calls = "create_table";
     zone->refuses_until = G_MAXUINT64;
     run(world->zones, "create sales.stuck");
-    agenda_run(&world->agenda, MINUTE);
+    scheduler_run(&world->scheduler, MINUTE);
     run(world->zones, "alter sales.flows");
-    agenda_run(&world->agenda, SECOND);
+    scheduler_run(&world->scheduler, SECOND);
     g_autoptr(json_t) seen = view(world->zones, zone);
     EXPECT(world, names(seen, "divergedObjects", "table sales.differs"));
     EXPECT(world, names(seen, "waitingChanges", "table sales.stuck"));
@@ -245,10 +245,10 @@ static void lag_has_an_age_and_other_zones_objects_have_names(G_GNUC_UNUSED void
     sim_settle(world);
     EXPECT(world, counts(world->zones, zone, "lagSeconds") == 0);
     kill_host(zone);
-    agenda_run(&world->agenda, MINUTE);
+    scheduler_run(&world->scheduler, MINUTE);
     for (guint i = 0; i < 3; i++) {
         run(world->zones, "alter sales.flows");
-        agenda_run(&world->agenda, MINUTE);
+        scheduler_run(&world->scheduler, MINUTE);
     }
     assert_in_range(counts(world->zones, zone, "lagSeconds"), 179, 181);
 }
@@ -260,7 +260,7 @@ static void idle_for(guint64 heartbeat_ms, guint hours)
     kill_host(dead);
     guint64 head = world->order->head;
     for (guint i = 0; i < hours; i++)
-        agenda_run(&world->agenda, HOUR);
+        scheduler_run(&world->scheduler, HOUR);
     EXPECT(world, world->order->head == head);
     EXPECT(world, sees(world->zones, &world->zones[1], "state", "running"));
     EXPECT(world, sees(world->zones, dead, "state", "silent"));

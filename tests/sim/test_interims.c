@@ -38,7 +38,7 @@ static void no_crash_leaves_the_table_managed(G_GNUC_UNUSED void **state)
         Zone *victim = &world->zones[turn % 2];
         sim_submit(world->zones, "drop-partitions sales.t a");
         for (guint step = 0; step < turn / 2; step++)
-            agenda_step(&world->agenda, world->agenda.now + 1000);
+            scheduler_step(&world->scheduler, world->scheduler.now + 1000);
         interrupted[turn % 2] += !is_external(victim);
         process_crash(victim);
         finish(world);

@@ -96,7 +96,7 @@ static void with_no_file_at_risk_it_comes_level(G_GNUC_UNUSED void **state)
         drop_and_make_again(world, story);
         expect_level(world);
         gboolean is_logged =
-            strstr(world->agenda.trace->str, "since the origin has dropped it") != NULL;
+            strstr(world->scheduler.trace->str, "since the origin has dropped it") != NULL;
         EXPECT(world, is_logged == !g_str_has_prefix(story->bypass, "drop"));
     }
 }
@@ -124,7 +124,7 @@ static void crash_during(World *world, const Story *story, guint step)
     world->zones[1].crash_countdown = step;
     run(world->zones, story->dropped);
     run(world->zones, story->made);
-    agenda_run(&world->agenda, 2000);
+    scheduler_run(&world->scheduler, 2000);
     sim_settle(world);
 }
 

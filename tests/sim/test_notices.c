@@ -18,7 +18,7 @@ static World *start_apart(void)
 static gboolean has_announced(const World *world, gsize since, const char *text)
 {
     g_autofree char *pattern = g_strconcat("zone2  announces .*", text, NULL);
-    return g_regex_match_simple(pattern, world->agenda.trace->str + since, 0, 0);
+    return g_regex_match_simple(pattern, world->scheduler.trace->str + since, 0, 0);
 }
 
 static void a_change_that_does_not_fit_is_not_announced(G_GNUC_UNUSED void **state)
@@ -28,7 +28,7 @@ static void a_change_that_does_not_fit_is_not_announced(G_GNUC_UNUSED void **sta
         "alter sales.a; add-partitions sales.a 1; add-partitions sales.a 2"};
     for (guint i = 0; i < G_N_ELEMENTS(SCRIPTS); i++) {
         g_autoptr(World) world = start_apart();
-        gsize since = world->agenda.trace->len;
+        gsize since = world->scheduler.trace->len;
         run(world->zones, SCRIPTS[i]);
         sim_settle(world);
         EXPECT(world, count_in_status(&world->zones[1], "diverged") > 0);
@@ -41,7 +41,7 @@ static void other_tables_are_announced_all_the_same(G_GNUC_UNUSED void **state)
     g_autoptr(World) world = start_apart();
     Zone *replica = &world->zones[1];
     sim_bypass(replica, "create sales.c");
-    gsize since = world->agenda.trace->len;
+    gsize since = world->scheduler.trace->len;
     run(world->zones, "create sales.c +partitioned; drop sales.b");
     sim_settle(world);
     EXPECT(world, has_announced(world, since, "\"b\"") && !has_announced(world, since, "\"c\""));
@@ -51,14 +51,14 @@ static void a_refused_change_or_repair_is_not_announced(G_GNUC_UNUSED void **sta
 {
     g_autoptr(World) world = start_apart();
     Zone *replica = &world->zones[1];
-    gsize since = world->agenda.trace->len;
+    gsize since = world->scheduler.trace->len;
     replica->refuses_until = G_MAXUINT64;
     run(world->zones, "create sales.c; drop sales.b");
-    agenda_run(&world->agenda, 30000);
+    scheduler_run(&world->scheduler, 30000);
     EXPECT(world, count_in_status(replica, "diverged") == 2);
     json_decref(sim_command(world->zones, "repair.start", "{\"truthZone\":\"zone1\"}"));
-    agenda_run(&world->agenda, 60000);
-    EXPECT(world, strstr(world->agenda.trace->str + since, "REJECTS: alter_table") != NULL);
+    scheduler_run(&world->scheduler, 60000);
+    EXPECT(world, strstr(world->scheduler.trace->str + since, "REJECTS: alter_table") != NULL);
     EXPECT(world, !has_announced(world, since, ""));
 
     sim_settle(world);

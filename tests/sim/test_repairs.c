@@ -27,7 +27,7 @@ static const char *identity_of(const json_t *task)
 static json_t *await_end(Zone *zone, const json_t *started)
 {
     EXPECT(zone->world, started != NULL);
-    for (int i = 0; i < 10; i++, agenda_run(agenda_of(zone), 100)) {
+    for (int i = 0; i < 10; i++, scheduler_run(scheduler_of(zone), 100)) {
         g_autoptr(json_t) task =
             ask(zone, "task.get", "'taskIdentity':'%s','wait':true", identity_of(started));
         if (task == NULL || member_is(task, "state", "running"))
@@ -201,7 +201,7 @@ static World *start_with_extra_tables(void)
 static json_t *start_removing(World *world)
 {
     json_t *started = ask(world->zones, "repair.start", FROM_ZONE_1);
-    for (int i = 0; i < 10000; i++, agenda_run(&world->agenda, 1)) {
+    for (int i = 0; i < 10000; i++, scheduler_run(&world->scheduler, 1)) {
         g_autoptr(json_t) task =
             ask(world->zones, "task.get", "'taskIdentity':'%s'", identity_of(started));
         if (member_is(json_object_get(task, "progress"), "phase", "repairing"))
@@ -239,7 +239,7 @@ static void a_report_is_whole_whenever_it_is_cancelled(G_GNUC_UNUSED void **stat
         Zone *asker = &world->zones[delay % 2];
         g_autoptr(json_t) started =
             ask(asker, "repair.start", FROM_ZONE_1 ",'objectsPerSecond':50");
-        agenda_run(&world->agenda, delay);
+        scheduler_run(&world->scheduler, delay);
         json_decref(ask(asker, "task.cancel", "'taskIdentity':'%s'", identity_of(started)));
         g_autoptr(json_t) task = await_end(asker, started);
         sim_settle(world);
@@ -260,7 +260,7 @@ static void a_report_is_whole_wherever_a_host_crashes(G_GNUC_UNUSED void **state
         g_autoptr(json_t) started = start_removing(world);
         victim->downtime = DOWNTIMES[i / 2 % 2];
         victim->crash_countdown = 1 + i / 4;
-        agenda_run(&world->agenda, victim->downtime + world->plan.options.settle_ms);
+        scheduler_run(&world->scheduler, victim->downtime + world->plan.options.settle_ms);
         victim->crash_countdown = 0;
         sim_settle(world);
         crashes += victim->incarnation != incarnation ? 1 : 0;
@@ -279,13 +279,13 @@ static void an_evicted_zone_ends_the_task_and_reports_on_its_return(G_GNUC_UNUSE
         Zone *lost = &world->zones[i % 2];
         Zone *other = &world->zones[1 - i % 2];
         g_autoptr(json_t) started = start_removing(world);
-        agenda_run(&world->agenda, 4 * (i / 2));
+        scheduler_run(&world->scheduler, 4 * (i / 2));
         lost->downtime = 5000;
         process_crash(lost);
         json_decref(ask(other, "zone.evict", "'zone':'%s'", lost->name));
-        guint64 evicted_at = world->agenda.now;
+        guint64 evicted_at = world->scheduler.now;
         g_autoptr(json_t) early = await_end(other, started);
-        EXPECT(world, world->agenda.now < evicted_at + 1000);
+        EXPECT(world, world->scheduler.now < evicted_at + 1000);
         unconfirmed += count_rows(early, "unconfirmed", NULL);
         sim_settle(world);
         g_autoptr(json_t) task = await_end(other, started);
@@ -322,7 +322,7 @@ static void a_mark_stays_until_the_partitions_are_repaired(G_GNUC_UNUSED void **
         Zone *marked = &world->zones[1];
         g_autoptr(json_t) started =
             ask(marked, "repair.start", "'truthZone':'zone%u','confirm':true", 1 + i % 2);
-        agenda_run(&world->agenda, 3 * i);
+        scheduler_run(&world->scheduler, 3 * i);
         json_decref(ask(marked, "task.cancel", "'taskIdentity':'%s'", identity_of(started)));
         sim_settle(world);
         kept += count_in_status(marked, "diverged");
@@ -341,7 +341,7 @@ static void a_mark_stays_only_where_a_partition_is_not_repaired(G_GNUC_UNUSED vo
     run(world->zones, "alter sales.a; add-partitions sales.a 4");
     sim_settle(world);
     world->zones[1].refused_calls = "add_partitions";
-    world->zones[1].refuses_until = world->agenda.now + 1000000;
+    world->zones[1].refuses_until = world->scheduler.now + 1000000;
     g_autoptr(json_t) task = repair(world, "");
     EXPECT(world, member_is(task, "state", "failed"));
     EXPECT(world, count_in_status(&world->zones[1], "diverged") == 1);
@@ -408,7 +408,7 @@ static void an_added_table_is_incomplete_until_it_has_its_partitions(G_GNUC_UNUS
         Zone *target = &world->zones[1];
         const char *command = COMMANDS[i % 2];
         g_autoptr(json_t) started = ask(world->zones, command, "'truthZone':'zone1'");
-        agenda_run(&world->agenda, 6 * (i / 4));
+        scheduler_run(&world->scheduler, 6 * (i / 4));
         if (i % 4 >= 2)
             process_crash(world->zones);
         json_decref(ask(target, "task.cancel", "'taskIdentity':'%s'", identity_of(started)));
@@ -450,7 +450,7 @@ static void only_a_table_whose_partitions_failed_stays_incomplete(G_GNUC_UNUSED 
         g_autoptr(World) world = start_with_missing_tables();
         bypass(world->zones, "create sales.empty +partitioned");
         world->zones[1].refused_calls = REFUSED[i];
-        world->zones[1].refuses_until = world->agenda.now + 1000000;
+        world->zones[1].refuses_until = world->scheduler.now + 1000000;
         g_autoptr(json_t) task = repair(world, "");
         sim_settle(world);
         EXPECT(world, member_is(task, "state", "failed"));
@@ -465,7 +465,7 @@ static void a_table_that_stays_in_its_zone_is_not_incomplete(G_GNUC_UNUSED void 
     bypass(world->zones,
            "create-database hr; create hr.far +partitioned +elsewhere +outside; create hr.near");
     world->zones[1].refused_calls = "create_table";
-    world->zones[1].refuses_until = world->agenda.now + 1000000;
+    world->zones[1].refuses_until = world->scheduler.now + 1000000;
     g_autoptr(json_t) started = ask(world->zones, "transfer.start", "'dbName':'hr'");
     g_autoptr(json_t) task = await_end(world->zones, started);
     EXPECT(world,

@@ -53,13 +53,13 @@ static gboolean repeat(World *world, const char *statement, guint moment_ms, gbo
     Answer first;
     Answer second;
     submit(zone, request, &first);
-    agenda_run(&world->agenda, moment_ms);
+    scheduler_run(&world->scheduler, moment_ms);
     if (crashes) {
         process_crash(zone);
         process_start(zone);
     }
     submit(zone, request, &second);
-    agenda_run(&world->agenda, PATIENCE_MS);
+    scheduler_run(&world->scheduler, PATIENCE_MS);
     finish(world);
     EXPECT(world, first.count == 1 && second.count == 1);
     EXPECT(world, crashes || first.succeeded == second.succeeded);

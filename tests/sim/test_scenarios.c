@@ -7,8 +7,8 @@ static void a_seed_replays_exactly(G_GNUC_UNUSED void **state)
         g_autoptr(World) first = chaos_run(seed, TRUE);
         g_autoptr(World) second = chaos_run(seed, TRUE);
         g_autoptr(World) untraced = chaos_run(seed, FALSE);
-        assert_string_equal(first->agenda.trace->str, second->agenda.trace->str);
-        assert_int_equal(first->agenda.random_state, untraced->agenda.random_state);
+        assert_string_equal(first->scheduler.trace->str, second->scheduler.trace->str);
+        assert_int_equal(first->scheduler.random_state, untraced->scheduler.random_state);
     }
 }
 
@@ -58,10 +58,10 @@ static void without_a_majority_only_replicated_writes_fail(G_GNUC_UNUSED void **
 {
     g_autoptr(World) world = start(2, SEPARATE);
     sim_cut(world->zones, 60000);
-    guint64 began = world->agenda.now;
+    guint64 began = world->scheduler.now;
     EXPECT(world, sim_write(world->zones, "create sales.a")->status == SKEP_UNAVAILABLE);
     EXPECT(world,
-           world->agenda.now <= began + world->plan.options.order_timeout_ms + PROMPT_SLACK_MS);
+           world->scheduler.now <= began + world->plan.options.order_timeout_ms + PROMPT_SLACK_MS);
     run(world->zones, "create-database home; create home.a");
     finish(world);
     EXPECT(world, !has_table(world->zones, "a"));
@@ -133,8 +133,8 @@ static void an_unreachable_metastore_is_not_empty(G_GNUC_UNUSED void **state)
     g_autoptr(World) world = start(2, SEPARATE);
     run(world->zones, "create sales.a +partitioned; add-partitions sales.a 1 2");
     write_until_landed(world->zones, "alter-partitions sales.a 1 2");
-    world->zones[0].metastore_down_until = world->agenda.now + 30000;
-    agenda_run(&world->agenda, 30000);
+    world->zones[0].metastore_down_until = world->scheduler.now + 30000;
+    scheduler_run(&world->scheduler, 30000);
     finish(world);
     EXPECT(world, g_tree_nnodes(model_table(world->zones[1].model, "sales", "a")->children) == 2);
 }
@@ -145,11 +145,11 @@ static void one_exception_leaves_no_files_behind(G_GNUC_UNUSED void **state)
         Plan plan = sim_plan(2, SEPARATE);
         g_autoptr(World) world = sim_new(&plan, seed, TRUE);
         run(world->zones, "create sales.a +partitioned; add-partitions sales.a 1");
-        agenda_run(&world->agenda, 1000);
+        scheduler_run(&world->scheduler, 1000);
         sim_cut(&world->zones[1], 1000);
         run(world->zones, "rename-partition sales.a 1 2; rename sales.a sales.b");
         world->plan.faults.call_rejected = 200;
-        agenda_run(&world->agenda, 5000);
+        scheduler_run(&world->scheduler, 5000);
         finish(world);
         EXPECT(world, has_path(&world->zones[1], "b/p=2"));
     }
@@ -161,13 +161,13 @@ static void a_zone_that_skips_changes_makes_no_waiting_write(G_GNUC_UNUSED void 
     plan.options.checkpoint_entries = 1;
     plan.log_limit = 1;
     g_autoptr(World) world = sim_new(&plan, 1, TRUE);
-    agenda_run(&world->agenda, 1000);
+    scheduler_run(&world->scheduler, 1000);
     write_until_landed(world->zones, "create sales.a");
     process_hang(world->zones, 100);
     const ClientWrite *waiting = sim_submit(&world->zones[1], "create sales.a +external");
-    agenda_run(&world->agenda, 50);
+    scheduler_run(&world->scheduler, 50);
     sim_cut(&world->zones[1], 1000);
-    agenda_run(&world->agenda, 100);
+    scheduler_run(&world->scheduler, 100);
     run(world->zones, "create sales.b; create sales.c; create sales.d; create sales.e");
     finish(world);
     EXPECT(world, world->zones[1].left && waiting->status == SKEP_UNAVAILABLE);
@@ -186,7 +186,7 @@ static World *start_missing(const char *preparation, const char *statement)
     run(world->zones, statement);
     for (guint i = 0; i < 20; i++)
         run(world->zones, "create sales.z; drop sales.z");
-    agenda_run(&world->agenda, 10000);
+    scheduler_run(&world->scheduler, 10000);
     return world;
 }
 
@@ -221,8 +221,8 @@ static void changes_made_as_one_stay_so_whichever_saves_fail(G_GNUC_UNUSED void 
         sim_cut(replica, 1000);
         run(world->zones, "create sales.a; alter sales.a; alter sales.a +toggle");
         world->plan.faults.save_failed = 300;
-        replica->crash_countdown = agenda_between(&world->agenda, 20, 50);
-        agenda_run(&world->agenda, 3000);
+        replica->crash_countdown = scheduler_between(&world->scheduler, 20, 50);
+        scheduler_run(&world->scheduler, 3000);
         finish(world);
     }
 }
@@ -263,7 +263,7 @@ static void a_rename_announces_a_name_that_was_taken_only_meanwhile(G_GNUC_UNUSE
         g_autoptr(World) world = start(2, SEPARATE);
         run(world->zones, "create-database home");
         sim_submit(world->zones, "rename home.a sales.a");
-        agenda_run(&world->agenda, delay);
+        scheduler_run(&world->scheduler, delay);
         run(world->zones, "create home.a");
         finish(world);
     }
@@ -276,13 +276,13 @@ static gboolean crash_at(guint step, guint victim, gboolean shared, const char *
     g_autoptr(World) world = sim_new(&plan, step, TRUE);
     run(world->zones, "create sales.a +partitioned; create sales.b +partitioned; "
                       "add-partitions sales.a 1 2");
-    agenda_run(&world->agenda, 1000);
+    scheduler_run(&world->scheduler, 1000);
     Zone *zone = &world->zones[victim];
     zone->crash_countdown = step;
     /* Long enough, at every other step, for the claim to expire. */
     zone->downtime = step % 2 == 0 ? 10 : 10000;
     sim_submit(world->zones, statement);
-    agenda_run(&world->agenda, 300);
+    scheduler_run(&world->scheduler, 300);
     gboolean crashed = zone->crash_countdown == 0;
     zone->crash_countdown = 0;
     sim_write(&world->zones[1 - victim], "alter sales.a");

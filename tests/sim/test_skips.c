@@ -23,7 +23,7 @@ static void any_one_entry_is_read_again(G_GNUC_UNUSED void **state)
         zone->skips.countdown = skipped;
         sim_submit(&world->zones[1], "create sales.b");
         run(world->zones, "create sales.a; drop sales.a; create sales.a");
-        agenda_run(&world->agenda, 1000);
+        scheduler_run(&world->scheduler, 1000);
         if (!zone->skips.has_skipped) {
             EXPECT(world, skipped > 8);
             return;
@@ -64,11 +64,11 @@ static void an_entry_that_never_comes_halts_the_zone(G_GNUC_UNUSED void **state)
     sim_cut(zone, 100);
     run(world->zones, "create sales.a");
     zone->skips.always = world->order->head;
-    agenda_run(&world->agenda, 5000);
+    scheduler_run(&world->scheduler, 5000);
     EXPECT(world, is_in_state(zone, "halted") && !has_table(zone, "a"));
     zone->skips.always = 0;
     process_crash(zone);
-    agenda_run(&world->agenda, 1000);
+    scheduler_run(&world->scheduler, 1000);
     expect_mended(world, zone);
 }
 
@@ -81,7 +81,7 @@ static void so_does_a_last_entry_that_never_comes(G_GNUC_UNUSED void **state)
     zone->skips.always = world->order->head;
     world->zones[0].downtime = G_MAXUINT;
     process_crash(world->zones);
-    agenda_run(&world->agenda, 90000);
+    scheduler_run(&world->scheduler, 90000);
     EXPECT(world, world->order->head == zone->skips.always && is_in_state(zone, "halted"));
 }
 
@@ -95,10 +95,10 @@ static void a_zone_that_has_written_out_of_turn_halts(G_GNUC_UNUSED void **state
     zone->skips.countdown = 1;
     sim_submit(world->zones, "create sales.a");
     for (guint waited = 0; !has_table(world->zones, "a") && waited < 1000; waited++)
-        agenda_run(&world->agenda, 1);
+        scheduler_run(&world->scheduler, 1);
     process_hang(world->zones, 500);
     sim_write(zone, "create sales.a +partitioned");
-    agenda_run(&world->agenda, 5000);
+    scheduler_run(&world->scheduler, 5000);
     EXPECT(world, is_in_state(zone, "halted"));
 }
 

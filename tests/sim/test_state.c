@@ -26,12 +26,13 @@ static void expect_stale_and_harmless(Zone *zone, gsize trace_from)
 {
     World *world = zone->world;
     for (guint i = 0; i < 2; i++) {
-        agenda_run(&world->agenda, 3000);
+        scheduler_run(&world->scheduler, 3000);
         EXPECT(world, is_in_state(zone, "stale") && count_in_status(zone, "inDoubt") == 0);
         process_crash(zone);
     }
-    agenda_run(&world->agenda, 3000);
-    EXPECT(world, strstr(world->agenda.trace->str + trace_from, "zone2  metastore runs") == NULL);
+    scheduler_run(&world->scheduler, 3000);
+    EXPECT(world,
+           strstr(world->scheduler.trace->str + trace_from, "zone2  metastore runs") == NULL);
     EXPECT(world, sim_write(zone, "create sales.y")->status == SKEP_UNAVAILABLE);
     run(world->zones, "create sales.z");
     json_decref(sim_command(zone, "zone.resume", "{}"));
@@ -45,7 +46,7 @@ static void a_zone_that_lost_its_state_replays_nothing(G_GNUC_UNUSED void **stat
 {
     g_autoptr(World) world = start_unchecked();
     drop_and_make_again(world);
-    gsize restarted = world->agenda.trace->len;
+    gsize restarted = world->scheduler.trace->len;
     restart_with(&world->zones[1], text_tree_new((GDestroyNotify)g_bytes_unref));
     expect_stale_and_harmless(&world->zones[1], restarted);
 }
@@ -56,14 +57,14 @@ static void a_zone_with_an_older_copy_of_its_state_replays_nothing(G_GNUC_UNUSED
     for (guint crash_step = 0; crash_step < 8; crash_step++) {
         g_autoptr(World) world = start_unchecked();
         Zone *zone = &world->zones[1];
-        agenda_run(&world->agenda, 200);
-        zone->stray_delay = 1000;
+        scheduler_run(&world->scheduler, 200);
+        zone->late_delay = 1000;
         sim_write(zone, "drop sales.a");
         GTree *copy = process_copy_state(zone); /* With a doubt that expects no such table. */
         process_crash(zone);
         sim_settle(world);
         drop_and_make_again(world);
-        gsize restarted = world->agenda.trace->len;
+        gsize restarted = world->scheduler.trace->len;
         restart_with(zone, copy);
         zone->crash_countdown = crash_step;
         expect_stale_and_harmless(zone, restarted);
@@ -75,7 +76,7 @@ static void a_zone_with_an_older_copy_of_its_state_replays_nothing(G_GNUC_UNUSED
 static void run_steps(World *world, guint steps)
 {
     for (guint i = 0; i < steps; i++)
-        agenda_step(&world->agenda, world->agenda.now + 1000);
+        scheduler_step(&world->scheduler, world->scheduler.now + 1000);
 }
 
 /* The host dies just as `later` lands. The two bits of `writer` say where the statements go. */
@@ -85,7 +86,7 @@ static void restore_after(const char *first, const char *later, guint copy_step,
     Zone *zone = &world->zones[1];
     run(world->zones, "create sales.a +partitioned; add-partitions sales.a 1");
     sim_settle(world);
-    gsize since = world->agenda.trace->len;
+    gsize since = world->scheduler.trace->len;
     const ClientWrite *write = sim_submit(&world->zones[writer / 2], first);
     run_steps(world, copy_step);
     GTree *copy = process_copy_state(zone);
@@ -97,14 +98,15 @@ static void restore_after(const char *first, const char *later, guint copy_step,
         run(zone, later);
     } else {
         sim_submit(world->zones, later);
-        for (guint i = 0; i < 5000 && strstr(world->agenda.trace->str + since, landed) == NULL; i++)
+        for (guint i = 0; i < 5000 && strstr(world->scheduler.trace->str + since, landed) == NULL;
+             i++)
             run_steps(world, 1);
     }
-    EXPECT(world, strstr(world->agenda.trace->str + since, landed) != NULL);
-    since = world->agenda.trace->len;
+    EXPECT(world, strstr(world->scheduler.trace->str + since, landed) != NULL);
+    since = world->scheduler.trace->len;
     restart_with(zone, copy);
     finish(world);
-    const char *replay = world->agenda.trace->str + since;
+    const char *replay = world->scheduler.trace->str + since;
     EXPECT(world, strstr(replay, "zone2  metastore runs: drop") == NULL &&
                       strstr(replay, "zone2  metastore runs: alter") == NULL);
     EXPECT(world, copy_step > 0 || is_in_state(zone, "stale"));
@@ -140,11 +142,11 @@ static void a_long_backlog_is_judged_before_it_is_applied(G_GNUC_UNUSED void **s
         run(world->zones, DROP_AND_CREATE "; " DROP_AND_CREATE "; " DROP_AND_CREATE);
         if (is_restored)
             sim_settle(world);
-        gsize since = world->agenda.trace->len;
+        gsize since = world->scheduler.trace->len;
         restart_with(zone, copy);
         finish(world);
         EXPECT(world, is_in_state(zone, is_restored ? "stale" : "running"));
-        EXPECT(world, !is_restored || strstr(world->agenda.trace->str + since,
+        EXPECT(world, !is_restored || strstr(world->scheduler.trace->str + since,
                                              "zone2  metastore runs") == NULL);
     }
 }
@@ -158,11 +160,11 @@ static void a_replay_that_does_not_fit_is_reported_and_writes_nothing(G_GNUC_UNU
     sim_settle(world);
     GTree *copy = process_copy_state(zone);
     run(world->zones, "alter sales.a; rename sales.a sales.b");
-    agenda_run(&world->agenda, 50);
-    gsize since = world->agenda.trace->len;
+    scheduler_run(&world->scheduler, 50);
+    gsize since = world->scheduler.trace->len;
     restart_with(zone, copy);
     finish(world);
-    const char *replay = world->agenda.trace->str + since;
+    const char *replay = world->scheduler.trace->str + since;
     EXPECT(world, world->met_replay && count_in_status(zone, "diverged") > 0);
     EXPECT(world, strstr(replay, "zone2  metastore runs: alter") == NULL);
 }
@@ -170,7 +172,8 @@ static void a_replay_that_does_not_fit_is_reported_and_writes_nothing(G_GNUC_UNU
 static guint count_in_trace(const World *world, gsize since, const char *text)
 {
     guint count = 0;
-    for (const char *at = world->agenda.trace->str + since; (at = strstr(at, text)) != NULL; at++)
+    for (const char *at = world->scheduler.trace->str + since; (at = strstr(at, text)) != NULL;
+         at++)
         count++;
     return count;
 }
@@ -181,7 +184,7 @@ static void expect_cost(const char *script, gboolean is_backlog, guint entries, 
     g_autoptr(World) world = start(2, SEPARATE);
     Zone *zone = &world->zones[1];
     sim_settle(world);
-    gsize since = world->agenda.trace->len;
+    gsize since = world->scheduler.trace->len;
     zone->downtime = G_MAXUINT;
     if (is_backlog)
         process_crash(zone);
@@ -190,7 +193,7 @@ static void expect_cost(const char *script, gboolean is_backlog, guint entries, 
         g_autoptr(GString) statements = g_string_new(script);
         g_string_replace(statements, "EACH", name, 0);
         run(world->zones, statements->str);
-        agenda_run(&world->agenda, is_backlog ? 0 : 1000);
+        scheduler_run(&world->scheduler, is_backlog ? 0 : 1000);
     }
     if (is_backlog)
         process_start(zone);
@@ -219,12 +222,12 @@ static void a_host_that_has_lost_its_memory_halts(G_GNUC_UNUSED void **state)
     GTree *copy = process_copy_state(zone);
     run(world->zones, DROP_AND_CREATE);
     sim_settle(world);
-    gsize since = world->agenda.trace->len;
+    gsize since = world->scheduler.trace->len;
     zone->incarnation--;
     restart_with(zone, copy);
-    agenda_run(&world->agenda, 3000);
+    scheduler_run(&world->scheduler, 3000);
     EXPECT(world, is_in_state(zone, "halted"));
-    EXPECT(world, strstr(world->agenda.trace->str + since, "zone2  metastore runs") == NULL);
+    EXPECT(world, strstr(world->scheduler.trace->str + since, "zone2  metastore runs") == NULL);
 }
 
 static void hosts_that_died_early_leave_the_state_good(G_GNUC_UNUSED void **state)
@@ -245,7 +248,7 @@ static void run_until_a_mark_is_saved_unheard(Zone *zone)
 {
     zone->unheard_save = "diverged/";
     for (guint waited = 0; zone->unheard_save != NULL && waited < 60000; waited++)
-        agenda_run(agenda_of(zone), 1);
+        scheduler_run(scheduler_of(zone), 1);
     EXPECT(zone->world, zone->unheard_save == NULL);
 }
 

@@ -8,9 +8,9 @@ enum { MINUTE = 60000, FOR_GOOD = 1000 * MINUTE };
 static Zone *refuse(World *world, guint index, const char *calls, guint duration)
 {
     Zone *zone = &world->zones[index];
-    agenda_run(&world->agenda, 1000);
+    scheduler_run(&world->scheduler, 1000);
     zone->refused_calls = calls;
-    zone->refuses_until = world->agenda.now + duration;
+    zone->refuses_until = world->scheduler.now + duration;
     return zone;
 }
 
@@ -24,7 +24,7 @@ static World *start_with_patience(guint patience_ms)
 static guint count_in_trace(const World *world, const char *text)
 {
     guint count = 0;
-    for (const char *at = world->agenda.trace->str; (at = strstr(at, text)) != NULL; at++)
+    for (const char *at = world->scheduler.trace->str; (at = strstr(at, text)) != NULL; at++)
         count++;
     return count;
 }
@@ -32,7 +32,7 @@ static guint count_in_trace(const World *world, const char *text)
 static json_t *run_task(Zone *zone, const char *command, const char *arguments)
 {
     g_autoptr(json_t) task = sim_command(zone, command, arguments);
-    agenda_run(agenda_of(zone), 8000);
+    scheduler_run(scheduler_of(zone), 8000);
     g_autofree char *which = g_strdup_printf(
         "{\"taskIdentity\":\"%s\"}", json_string_value(json_object_get(task, "taskIdentity")));
     return sim_command(zone, "task.get", which);
@@ -58,9 +58,9 @@ static void every_kind_of_change_outlasts_a_fault_and_a_restart(G_GNUC_UNUSED vo
         run(world->zones, "create sales.a +partitioned; add-partitions sales.a 1");
         Zone *replica = refuse(world, 1, NULL, 3 * MINUTE);
         run(world->zones, statements[i / 2]);
-        agenda_run(&world->agenda, MINUTE);
+        scheduler_run(&world->scheduler, MINUTE);
         process_crash(replica);
-        agenda_run(&world->agenda, MINUTE);
+        scheduler_run(&world->scheduler, MINUTE);
         EXPECT(world, count_in_status(replica, "waiting") == 1);
         EXPECT(world, count_in_status(replica, "diverged") == 0);
         finish(world);
@@ -79,9 +79,9 @@ static void other_tables_flow_and_the_log_stays_short(G_GNUC_UNUSED void **state
             g_strdup_printf("create sales.t%u +partitioned; add-partitions sales.t%u 1", i, i);
         run(world->zones, script);
     }
-    agenda_run(&world->agenda, 6 * MINUTE);
+    scheduler_run(&world->scheduler, 6 * MINUTE);
     run(world->zones, "create sales.b");
-    agenda_run(&world->agenda, 100);
+    scheduler_run(&world->scheduler, 100);
     EXPECT(world, has_table(replica, "b") && count_in_status(replica, "waiting") == 30);
     EXPECT(world, count_in_trace(world, "has waited for") == 1);
     const ClientWrite *own = sim_write(replica, "alter sales.t0");
@@ -96,9 +96,9 @@ static void patience_ends_once_for_all_that_has_queued_up(G_GNUC_UNUSED void **s
     Zone *replica = refuse(world, 1, "add_partitions", FOR_GOOD);
     run(world->zones, "add-partitions sales.a 1; grant sales.a; add-partitions sales.a 2; "
                       "revoke sales.a; add-partitions sales.a 3");
-    agenda_run(&world->agenda, MINUTE - 5000);
+    scheduler_run(&world->scheduler, MINUTE - 5000);
     EXPECT(world, count_in_status(replica, "diverged") == 0);
-    agenda_run(&world->agenda, 15000);
+    scheduler_run(&world->scheduler, 15000);
     EXPECT(world, count_in_status(replica, "diverged") == 3);
     EXPECT(world, count_in_status(replica, "waiting") == 0);
 }
@@ -108,9 +108,9 @@ static void a_metastore_that_is_away_costs_no_patience(G_GNUC_UNUSED void **stat
     g_autoptr(World) world = start_with_patience(MINUTE);
     Zone *replica = refuse(world, 1, NULL, 3 * MINUTE + 20000);
     run(world->zones, "create sales.a");
-    agenda_run(&world->agenda, 10000);
-    replica->metastore_down_until = world->agenda.now + 3 * MINUTE;
-    agenda_run(&world->agenda, 4 * MINUTE);
+    scheduler_run(&world->scheduler, 10000);
+    replica->metastore_down_until = world->scheduler.now + 3 * MINUTE;
+    scheduler_run(&world->scheduler, 4 * MINUTE);
     finish(world);
 }
 
@@ -120,7 +120,7 @@ static void a_rename_that_is_given_up_does_not_part_from_its_files(G_GNUC_UNUSED
     run(world->zones, "create sales.a +partitioned; add-partitions sales.a 1");
     Zone *replica = refuse(world, 1, "rename_partition", FOR_GOOD);
     run(world->zones, "rename-partition sales.a 1 2");
-    agenda_run(&world->agenda, MINUTE);
+    scheduler_run(&world->scheduler, MINUTE);
     EXPECT(world, count_in_status(replica, "diverged") == 2);
     EXPECT(world, has_path(replica, "a/p=1") && !has_path(replica, "a/p=2"));
 }
@@ -134,7 +134,7 @@ static void a_verdict_on_the_object_is_not_waited_out(G_GNUC_UNUSED void **state
     sim_bypass(replica, "drop-database hr");
     sim_bypass(replica, "create hr2.mine");
     run(world->zones, "create hr.a; drop-database hr2");
-    agenda_run(&world->agenda, 5000);
+    scheduler_run(&world->scheduler, 5000);
     EXPECT(world, count_in_status(replica, "diverged") == 2);
     EXPECT(world, count_in_trace(world, "is waiting") == 0);
 }
@@ -146,7 +146,7 @@ static void a_drop_ends_the_wait_for_what_it_drops(G_GNUC_UNUSED void **state)
     Zone *replica = refuse(world, 1, "add_partitions", FOR_GOOD);
     run(world->zones, "add-partitions sales.a 1; grant sales.a; add-partitions sales.a 2; "
                       "drop sales.a; create sales.a");
-    agenda_run(&world->agenda, 15000);
+    scheduler_run(&world->scheduler, 15000);
     EXPECT(world, count_in_status(replica, "waiting") + count_in_status(replica, "diverged") == 0);
     finish(world);
 }
@@ -158,9 +158,9 @@ static void a_drop_of_one_of_several_joined_changes_does_not(G_GNUC_UNUSED void 
     Zone *replica = refuse(world, 1, "add_partitions", MINUTE);
     process_hang(replica, 2000);
     run(world->zones, "add-partitions sales.a 1; add-partitions sales.a 2");
-    agenda_run(&world->agenda, 5000);
+    scheduler_run(&world->scheduler, 5000);
     run(world->zones, "drop-partitions sales.a 1");
-    agenda_run(&world->agenda, MINUTE);
+    scheduler_run(&world->scheduler, MINUTE);
     finish(world);
 }
 
@@ -171,7 +171,7 @@ static void a_drop_of_a_later_table_of_that_name_does_not(G_GNUC_UNUSED void **s
     refuse(world, 1, "add_partitions", MINUTE);
     run(world->zones,
         "add-partitions sales.a 1; rename sales.a sales.b; create sales.a; drop sales.a");
-    agenda_run(&world->agenda, MINUTE);
+    scheduler_run(&world->scheduler, MINUTE);
     finish(world);
 }
 
@@ -181,7 +181,7 @@ static void a_check_is_answered_and_a_repair_ends_the_wait(G_GNUC_UNUSED void **
     run(world->zones, "create sales.a +partitioned; add-partitions sales.a 1");
     Zone *replica = refuse(world, 1, "rename_partition", FOR_GOOD);
     run(world->zones, "rename-partition sales.a 1 2");
-    agenda_run(&world->agenda, 10000);
+    scheduler_run(&world->scheduler, 10000);
     for (guint truth = 0; truth < 2; truth++) {
         g_autoptr(json_t) check = run_task(&world->zones[truth], "check.start", "{}");
         EXPECT(world, has_state(check, "done") && json_object_get(check, "unchecked") == NULL);
@@ -206,7 +206,7 @@ static World *start_with_full_backlog(const char *refused, const char *script)
     for (guint i = 0; i < 12; i++)
         run(world->zones, "alter sales.a");
     run(world->zones, "create sales.c");
-    agenda_run(&world->agenda, MINUTE);
+    scheduler_run(&world->scheduler, MINUTE);
     return world;
 }
 
@@ -231,10 +231,10 @@ static void the_origin_waits_to_read_back(G_GNUC_UNUSED void **state)
         Zone *origin = world->zones;
         write_until_landed(origin, "create sales.a");
         origin->refused_calls = "get_table";
-        origin->refuses_until = world->agenda.now + (passes ? MINUTE + 5000 : FOR_GOOD);
-        agenda_run(&world->agenda, MINUTE);
+        origin->refuses_until = world->scheduler.now + (passes ? MINUTE + 5000 : FOR_GOOD);
+        scheduler_run(&world->scheduler, MINUTE);
         EXPECT(world, count_in_status(origin, "waiting") == 1);
-        agenda_run(&world->agenda, 2 * MINUTE);
+        scheduler_run(&world->scheduler, 2 * MINUTE);
         EXPECT(world, count_in_status(origin, "waiting") == 0);
         EXPECT(world, count_in_status(origin, "diverged") == (passes ? 0 : 1));
         EXPECT(world, has_table(&world->zones[1], "a") == passes);
@@ -249,7 +249,7 @@ static void an_undo_waits(G_GNUC_UNUSED void **state)
     process_hang(world->zones, 12000);
     refuse(world, 0, NULL, 2 * MINUTE);
     run(&world->zones[1], "alter sales.a");
-    agenda_run(&world->agenda, MINUTE);
+    scheduler_run(&world->scheduler, MINUTE);
     EXPECT(world, count_in_status(world->zones, "waiting") == 1);
     finish(world);
     EXPECT(world, has_path(world->zones, "a/w2"));
@@ -258,10 +258,10 @@ static void an_undo_waits(G_GNUC_UNUSED void **state)
 static void a_late_call_is_undone_once_the_fault_has_passed(G_GNUC_UNUSED void **state)
 {
     g_autoptr(World) world = start(2, SEPARATE);
-    world->zones[0].stray_delay = 3000;
+    world->zones[0].late_delay = 3000;
     sim_write(world->zones, "create sales.a");
     refuse(world, 0, NULL, 2 * MINUTE);
-    agenda_run(&world->agenda, 100000);
+    scheduler_run(&world->scheduler, 100000);
     EXPECT(world, has_table(world->zones, "a") && count_in_status(world->zones, "inDoubt") > 0);
     finish(world);
     EXPECT(world, !has_table(world->zones, "a"));

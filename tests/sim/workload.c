@@ -42,41 +42,43 @@ static const struct {
 
 typedef struct {
     const Workload *workload;
-    Agenda *agenda;
+    Scheduler *scheduler;
     const char *database;
     char table[2];
     guint last_value;
 } Picker;
 
-Workload workload_choose(Agenda *agenda)
+Workload workload_choose(Scheduler *scheduler)
 {
     Workload workload = {.families = TABLES};
-    workload.databases = agenda_chance(agenda, 500) ? 1 : agenda_between(agenda, 2, 3);
-    workload.tables = agenda_between(agenda, 1, workload.databases == 1 ? 3 : 2);
-    workload.nested = agenda_chance(agenda, 250);
+    workload.databases = scheduler_chance(scheduler, 500) ? 1 : scheduler_between(scheduler, 2, 3);
+    workload.tables = scheduler_between(scheduler, 1, workload.databases == 1 ? 3 : 2);
+    workload.nested = scheduler_chance(scheduler, 250);
     for (guint family = MOVES; family <= EXTRAS; family <<= 1)
-        workload.families |= agenda_chance(agenda, family <= PARTITIONS ? 650 : 250) ? family : 0;
+        workload.families |=
+            scheduler_chance(scheduler, family <= PARTITIONS ? 650 : 250) ? family : 0;
     return workload;
 }
 
 static const char *pick_database(const Picker *picker)
 {
     static const char *const names[] = {"sales", "hr", HOME_DATABASE};
-    if (picker->workload->late_rule_active && agenda_chance(picker->agenda, 400))
+    if (picker->workload->late_rule_active && scheduler_chance(picker->scheduler, 400))
         return "late";
-    return names[agenda_between(picker->agenda, 0, picker->workload->databases - 1)];
+    return names[scheduler_between(picker->scheduler, 0, picker->workload->databases - 1)];
 }
 
 static char pick_table(const Picker *picker)
 {
-    return (char)('a' + agenda_between(picker->agenda, 0, picker->workload->tables - 1));
+    return (char)('a' + scheduler_between(picker->scheduler, 0, picker->workload->tables - 1));
 }
 
 static void append_value(Picker *picker, GString *text, gboolean whole)
 {
     static const char *const flat[] = {"1", "2", "3", "x/y"};
     static const char *const nested[] = {"1,a", "1,b", "2,a", "3,a"};
-    picker->last_value = (picker->last_value + (agenda_chance(picker->agenda, 800) ? 1 : 3)) % 4;
+    picker->last_value =
+        (picker->last_value + (scheduler_chance(picker->scheduler, 800) ? 1 : 3)) % 4;
     const char *value = (picker->workload->nested ? nested : flat)[picker->last_value];
     g_string_append_len(text, value, (gssize)(whole ? strlen(value) : strcspn(value, ",")));
 }
@@ -94,8 +96,8 @@ static void append_word(Picker *picker, GString *text, const char *word)
 {
     gboolean partitioned = (picker->workload->families & PARTITIONS) != 0;
     gboolean optional = g_str_has_suffix(word, "?");
-    if ((optional && !agenda_chance(picker->agenda, 170)) ||
-        (*word == 'K' && !agenda_chance(picker->agenda, partitioned ? 900 : 0)))
+    if ((optional && !scheduler_chance(picker->scheduler, 170)) ||
+        (*word == 'K' && !scheduler_chance(picker->scheduler, partitioned ? 900 : 0)))
         return;
     g_string_append(text, text->len > 0 ? " " : "");
     if (*word == 'D')
@@ -116,30 +118,30 @@ static void append_word(Picker *picker, GString *text, const char *word)
 
 static const char *pick_template(const Picker *picker, const Model *model)
 {
-    Agenda *agenda = picker->agenda;
+    Scheduler *scheduler = picker->scheduler;
     const Stored *table = model_table(model, picker->database, picker->table);
-    if (agenda_chance(agenda, model_database(model, picker->database) == NULL ? 850 : 10))
+    if (scheduler_chance(scheduler, model_database(model, picker->database) == NULL ? 850 : 10))
         return "create-database D";
-    if (agenda_chance(agenda, table == NULL ? 800 : 30))
-        return agenda_chance(agenda, 80) ? "create T +view"
-                                         : "create T K +external? +elsewhere? +large?";
+    if (scheduler_chance(scheduler, table == NULL ? 800 : 30))
+        return scheduler_chance(scheduler, 80) ? "create T +view"
+                                               : "create T K +external? +elsewhere? +large?";
     if (table != NULL && value_count(value_field(table->value, TBL_KEYS)) > 0 &&
-        g_tree_nnodes(table->children) == 0 && agenda_chance(agenda, 600))
+        g_tree_nnodes(table->children) == 0 && scheduler_chance(scheduler, 600))
         return "add-partitions T V V V +lenient +elsewhere?";
     for (;;) {
-        guint i = agenda_between(agenda, 0, G_N_ELEMENTS(choices) - 1);
+        guint i = scheduler_between(scheduler, 0, G_N_ELEMENTS(choices) - 1);
         if ((choices[i].family & ~picker->workload->families) == 0 &&
-            agenda_between(agenda, 1, 6) <= choices[i].weight)
+            scheduler_between(scheduler, 1, 6) <= choices[i].weight)
             return choices[i].template;
     }
 }
 
 char *workload_next(const Workload *workload, const Zone *zone)
 {
-    Picker picker = {.workload = workload, .agenda = agenda_of(zone)};
+    Picker picker = {.workload = workload, .scheduler = scheduler_of(zone)};
     picker.database = pick_database(&picker);
     picker.table[0] = pick_table(&picker);
-    picker.last_value = agenda_between(picker.agenda, 0, 3);
+    picker.last_value = scheduler_between(picker.scheduler, 0, 3);
     g_auto(GStrv) words = g_strsplit(pick_template(&picker, zone->model), " ", -1);
     GString *text = g_string_new(NULL);
     for (char **word = words; *word != NULL; word++)

@@ -12,6 +12,6 @@ typedef struct {
     gboolean late_rule_active;
 } Workload;
 
-Workload workload_choose(Agenda *agenda);
+Workload workload_choose(Scheduler *scheduler);
 /* Mostly one that suits what the zone's metastore holds now. */
 char *workload_next(const Workload *workload, const Zone *zone);

@@ -1,10 +1,10 @@
 /* The parts of a run, and how they refer to each other. */
 #pragma once
 
-#include "audience.h"
-#include "custody.h"
 #include "fibre.h"
+#include "file_history.h"
 #include "order.h"
+#include "query_engines.h"
 
 typedef struct World World;
 typedef struct Zone Zone;
@@ -30,7 +30,7 @@ struct Zone {
     char name[16];
     Files *files; /* NULL if it uses the first zone's. */
     Model *model;
-    Audience *audience;
+    QueryEngines *query_engines;
     GTree *saved;      /* Key to GBytes. */
     skep_rules *rules; /* Its proxy's. */
     Process *process;  /* NULL while the host is down. */
@@ -39,7 +39,7 @@ struct Zone {
     Skips skips;
     guint64 metastore_down_until;
     gboolean metastore_throws; /* While it is down, it answers each call with an exception. */
-    guint stray_exceptions;    /* Those that it has thrown while it was up. */
+    guint late_exceptions;     /* Those that it has thrown while it was up. */
     guint64 refuses_until;     /* Till then it answers reads, and throws at the calls that */
     const char *refused_calls; /* begin so, or with NULL at every write. */
     guint call_delay;          /* Each call to its metastore takes this much longer. */
@@ -48,7 +48,7 @@ struct Zone {
     gboolean lacks_heartbeats;     /* Its next host is of a release without them. */
     guint64 clock_offset;          /* Set it only while its host is down. */
     const char *unheard_save;      /* The next save of a key that begins so is stored, but fails. */
-    guint stray_delay;      /* If set, its next writing call gets no answer, and lands this late. */
+    guint late_delay;       /* If set, its next writing call gets no answer, and lands this late. */
     guint crash_countdown;  /* Steps until its host crashes. 0: never. */
     guint downtime;         /* How long it stays down after its next crash. */
     gboolean left;          /* It was evicted, or left the rules, so it may differ. */
@@ -66,12 +66,12 @@ struct Zone {
 };
 
 struct World {
-    Agenda agenda;
+    Scheduler scheduler;
     Plan plan;
     const skep_api *api;
     Order *order;
     History *history; /* These two are NULL if the plan is unchecked. */
-    Custody *custody;
+    FileHistory *file_history;
     Zone zones[MAX_ZONES];
     GHashTable *writes; /* ClientWrite by id. */
     guint last_write;
@@ -87,7 +87,7 @@ struct World {
     GPtrArray *idle_fibres;
 };
 
-static inline Agenda *agenda_of(const Zone *zone)
+static inline Scheduler *scheduler_of(const Zone *zone)
 {
-    return &zone->world->agenda;
+    return &zone->world->scheduler;
 }

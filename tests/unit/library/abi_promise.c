@@ -123,7 +123,7 @@ static void take_answer(void *context, skep_status status, skep_bytes bytes)
     zone->answer = g_utf8_make_valid(bytes.data, (gssize)bytes.size);
 }
 
-static void turn(Zone *zone)
+static void lock(Zone *zone)
 {
     const skep_api *api = zone->api;
     for (; zone->acknowledged < zone->ids->len; zone->acknowledged++)
@@ -148,7 +148,7 @@ static char *wait_for_answer(Zone *zone)
 {
     for (guint i = 0; i == 0 || zone->answer == NULL; i++) {
         g_assert_cmpuint(i, <, MAX_TURNS);
-        turn(zone);
+        lock(zone);
     }
     return g_steal_pointer(&zone->answer);
 }

@@ -9,7 +9,7 @@
 #include "catalog/compare.h"
 #include "catalog/held.h"
 #include "change/plan.h"
-#include "check/piece.h"
+#include "check/scan_range.h"
 #include "hive/ids.h"
 #include "hive/purge.h"
 #include "hive/statistics.h"
@@ -199,14 +199,14 @@ static void any_double_matches_its_coarse_form_which_is_final(void **state G_GNU
     }
 }
 
-static void prints_match_only_where_one_is_the_others_rounding(void **state G_GNUC_UNUSED)
+static void hashes_match_only_where_one_is_the_others_rounding(void **state G_GNUC_UNUSED)
 {
-    const Print exact = {.digest = 10, .rounding = 5};
-    const Print alike = {.digest = 12, .rounding = 3};
-    const Print rounded = {.digest = 15};
-    assert_true(prints_match(&exact, &rounded) && prints_match(&rounded, &alike));
-    assert_false(prints_match(&exact, &alike));
-    assert_false(prints_match(&(Print){0}, &(Print){0}));
+    const ObjectHash exact = {.digest = 10, .rounding = 5};
+    const ObjectHash alike = {.digest = 12, .rounding = 3};
+    const ObjectHash rounded = {.digest = 15};
+    assert_true(hashes_match(&exact, &rounded) && hashes_match(&rounded, &alike));
+    assert_false(hashes_match(&exact, &alike));
+    assert_false(hashes_match(&(ObjectHash){0}, &(ObjectHash){0}));
 }
 
 static GBytes *image_with_comment(const char *comment)
@@ -246,10 +246,10 @@ static void a_repair_from_an_older_zone_keeps_newer_fields(void **state G_GNUC_U
     Key key = {SKEP_OBJECT_TABLE, "sales", .table = "t"};
     g_autoptr(GBytes) local = image_of(NULL, TRANSLATION_FULL, TRUE);
     g_autoptr(GBytes) wanted = image_of(STRINGS("colour", "red"), TRANSLATION_NONE, FALSE);
-    g_autoptr(Snapshot) truth = snapshot_new();
-    g_autoptr(Snapshot) found = snapshot_new();
-    snapshot_put(truth, key, wanted);
-    snapshot_put(found, key, local);
+    g_autoptr(ObjectSet) truth = object_set_new();
+    g_autoptr(ObjectSet) found = object_set_new();
+    object_set_put(truth, key, wanted);
+    object_set_put(found, key, local);
     g_autoptr(Change) plan = plan_repair(truth, found, REPAIR_EVERYTHING);
     const Step *step = plan->pdata[0];
     g_autoptr(GBytes) merged = image_merge(local, step->before.image, step->after.image);
@@ -308,9 +308,9 @@ static void what_a_version_cannot_hold_is_set_aside_and_listed(void **state G_GN
             {{SKEP_OBJECT_TABLE, "d", .table = "t_i"}, fields("-----------s", TABLE_TYPE_INDEX)},
             {{SKEP_OBJECT_PARTITION, "d", "t_i", .partition = "p=1"}, fields("")},
         };
-        g_autoptr(Snapshot) objects = snapshot_new();
+        g_autoptr(ObjectSet) objects = object_set_new();
         for (guint j = 0; j < G_N_ELEMENTS(all); j++) {
-            snapshot_add(objects, all[j].key, all[j].object);
+            object_set_add(objects, all[j].key, all[j].object);
             value_free(all[j].object);
         }
         g_autoptr(json_t) listed = json_array();
@@ -330,7 +330,7 @@ int main(void)
         cmocka_unit_test(capabilities_follow_an_upgrade),
         cmocka_unit_test(a_double_matches_what_mysql_makes_of_it_and_nothing_else),
         cmocka_unit_test(any_double_matches_its_coarse_form_which_is_final),
-        cmocka_unit_test(prints_match_only_where_one_is_the_others_rounding),
+        cmocka_unit_test(hashes_match_only_where_one_is_the_others_rounding),
         cmocka_unit_test(columns_are_compared_by_meaning_and_not_by_bytes),
         cmocka_unit_test(an_older_zones_alter_keeps_newer_fields),
         cmocka_unit_test(a_repair_from_an_older_zone_keeps_newer_fields),

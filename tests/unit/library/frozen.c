@@ -1,15 +1,16 @@
-/* A repair's offer and a dump's baseline, as format 1 has them. These bytes never change. */
+/* A repair's reference copy and a dump's baseline, as format 1 has them. These bytes never change.
+ */
 #include <setjmp.h>
 #include <stdarg.h>
 #include <stddef.h>
 
 #include <cmocka.h>
 
-#include "check/piece.h"
+#include "check/scan_range.h"
 #include "dump/baseline.h"
 #include "hive/capabilities.h"
 #include "hive/table.h"
-#include "repair/visit.h"
+#include "repair/unit.h"
 #include "wire/pack.h"
 
 #define LOCATION "file:/elsewhere/p=1"
@@ -17,12 +18,12 @@
 
 static const Key PARTITION = {SKEP_OBJECT_PARTITION, "sales", "orders", "p=1", NULL};
 
-static const char OFFER[] =
+static const char REFERENCE[] =
     "KLUv/SDKrQQAVAgcHBUGGAVzYWxlcxgGb3JkZXJzGANwPTEAGRwcFQQAFZADGRUEFYQEFQQYBXpvbmUyABhlKLUv/SBc"
     "4QIAGRwsGDoZGAExNQIsGRwYAmlkGAZzdHJpbmcAGBNmaWxlOi9lbHNld2hlcmUvcD0xXCgFc2VyZGUbAAAAGwAAABUA"
     "AAAZFQYABABCF2DsCsAJhWm7m04=";
 
-/* Of the offer's partition. */
+/* Of the reference copy's partition. */
 static const char BASELINE[] =
     "KLUv/SA2sQEAFQIYBmR1bXAtMRsBhgNwPTG5pavzxcuZ6l4bAYgDcD0xE2ZpbGU6L2Vsc2V3aGVyZS9wPTEA";
 
@@ -33,74 +34,75 @@ static GBytes *decode(const char *base64)
     return g_bytes_new_take(bytes, size);
 }
 
-static Value *open_offer(void)
+static Value *open_reference(void)
 {
-    g_autoptr(GBytes) bytes = decode(OFFER);
+    g_autoptr(GBytes) bytes = decode(REFERENCE);
     return unpack(bytes_view(bytes), NULL);
 }
 
-static Change *offered_objects(void)
+static Change *reference_objects(void)
 {
-    g_autoptr(Value) offer = open_offer();
-    g_autoptr(GBytes) packed = value_dup_bytes(value_field(offer, OFFER_OBJECTS));
+    g_autoptr(Value) reference = open_reference();
+    g_autoptr(GBytes) packed = value_dup_bytes(value_field(reference, REFERENCE_OBJECTS));
     return change_unpack(packed, NULL);
 }
 
 /* A zone that misread the flags could delete files that it was not asked to. */
-static void an_offer_asks_for_the_same_repair(void **state G_GNUC_UNUSED)
+static void a_reference_copy_asks_for_the_same_repair(void **state G_GNUC_UNUSED)
 {
-    g_autoptr(Value) offer = open_offer();
-    g_autoptr(Visit) visit = visit_decode(value_field(offer, OFFER_VISIT));
-    assert_non_null(visit);
-    assert_true(visit_includes(visit, &PARTITION));
-    assert_int_equal(visit->purpose, VISIT_REPAIR);
-    assert_int_equal(visit->flags, SKEP_REPAIR_REMOVE_EXTRA | VISIT_DELETE_FILES);
-    assert_int_equal(visit->wave, WAVE_OBJECTS);
-    assert_string_equal(visit->zones, "zone2");
-    const Selector *selector = g_tree_node_value(g_tree_node_first(visit->probe));
-    assert_int_equal(selector->facets, FACETS_OF_PARTITION);
-    Capabilities truth = capabilities_decode(value_field(offer, OFFER_CAPABILITIES),
-                                             (int)value_field_integer(offer, OFFER_VERSION));
+    g_autoptr(Value) reference = open_reference();
+    g_autoptr(RepairUnit) unit = repair_unit_decode(value_field(reference, REFERENCE_UNIT));
+    assert_non_null(unit);
+    assert_true(repair_unit_includes(unit, &PARTITION));
+    assert_int_equal(unit->purpose, UNIT_REPAIR);
+    assert_int_equal(unit->flags, SKEP_REPAIR_REMOVE_EXTRA | UNIT_DELETE_FILES);
+    assert_int_equal(unit->phase, PHASE_OBJECTS);
+    assert_string_equal(unit->zones, "zone2");
+    const Selector *selector = g_tree_node_value(g_tree_node_first(unit->read_set));
+    assert_int_equal(selector->parts, PARTS_OF_PARTITION);
+    Capabilities truth =
+        capabilities_decode(value_field(reference, REFERENCE_CAPABILITIES),
+                            (int)value_field_integer(reference, REFERENCE_VERSION));
     assert_true(capabilities_have(truth, CAN_HOLD_CONSTRAINTS));
     assert_true(capabilities_lack(truth, CAN_HOLD_INDEXES));
     assert_true(capabilities_lack(truth, CAN_HOLD_PROCEDURES));
-    g_autoptr(Key) withheld = key_decode(value_at(value_field(offer, OFFER_WITHHELD), 0));
+    g_autoptr(Key) withheld = key_decode(value_at(value_field(reference, REFERENCE_WITHHELD), 0));
     assert_true(key_equal(withheld, &PARTITION));
 
-    g_autoptr(Change) objects = offered_objects();
+    g_autoptr(Change) objects = reference_objects();
     const Step *step = objects->pdata[0];
     g_autoptr(Value) partition = image_open(step->after.image);
     assert_true(key_equal(step->after.key, &PARTITION));
     assert_string_equal(object_location(SKEP_OBJECT_PARTITION, partition), LOCATION);
 }
 
-static void the_numbers_in_visits_and_answers_stay(void **state G_GNUC_UNUSED)
+static void the_numbers_in_units_and_answers_stay(void **state G_GNUC_UNUSED)
 {
     static const int NUMBERS[][2] = {
-        {VISIT_CHECK, 0},
-        {VISIT_DRY_RUN, 1},
-        {VISIT_CONFIRMED, 512},
-        {VISIT_PARTITIONS_FOLLOW, 1024},
+        {UNIT_CHECK, 0},
+        {UNIT_DRY_RUN, 1},
+        {UNIT_CONFIRMED, 512},
+        {UNIT_PARTITIONS_FOLLOW, 1024},
         {ANSWER_ERROR, 1},
-        {ANSWER_PRINTS, 2},
+        {ANSWER_HASHES, 2},
         {ANSWER_ROWS, 3},
-        {ANSWER_LATER_WAVE, 4},
-        {ANSWER_SEQUEL, 5},
+        {ANSWER_LATER_PHASE, 4},
+        {ANSWER_FOLLOW_UP, 5},
         {ANSWER_UNHELD, 6},
         {ANSWER_MET_ANY, 7},
         {ERROR_TEXT, 1},
         {ERROR_IS_OF_OBJECT, 2},
-        {SEQUEL_COPY_PARTITIONS, 1},
-        {SEQUEL_COMPARE_PARTITIONS, 2},
+        {FOLLOW_UP_COPY_PARTITIONS, 1},
+        {FOLLOW_UP_COMPARE_PARTITIONS, 2},
     };
     for (gsize i = 0; i < G_N_ELEMENTS(NUMBERS); i++)
         assert_int_equal(NUMBERS[i][0], NUMBERS[i][1]);
 
     g_autoptr(Value) list = value_new_list(T_STRUCT);
     value_append(list, fields("vuu", key_encode(&PARTITION), (guint64)7, (guint64)9));
-    g_autoptr(Prints) prints = prints_decode(list);
-    assert_int_equal(prints_at(prints, PARTITION)->digest, 7);
-    assert_int_equal(prints_at(prints, PARTITION)->partitions, 9);
+    g_autoptr(ObjectHashes) hashes = hashes_decode(list);
+    assert_int_equal(hashes_at(hashes, PARTITION)->digest, 7);
+    assert_int_equal(hashes_at(hashes, PARTITION)->partitions, 9);
 }
 
 static void get_baseline(void *context G_GNUC_UNUSED, const char *name, skep_result_fn result,
@@ -124,7 +126,7 @@ static void a_baseline_knows_its_partition_again(void **state G_GNUC_UNUSED)
     assert_string_equal(then->outside, LOCATION);
 
     g_autoptr(Baseline) fresh = baseline_new();
-    g_autoptr(Change) objects = offered_objects();
+    g_autoptr(Change) objects = reference_objects();
     baseline_follow(fresh, objects, "file:/warehouse/orders");
     const Trace *now = g_tree_lookup(fresh, PARTITION.partition);
     assert_int_equal(now->digest, then->digest);
@@ -134,8 +136,8 @@ static void a_baseline_knows_its_partition_again(void **state G_GNUC_UNUSED)
 int main(void)
 {
     const struct CMUnitTest tests[] = {
-        cmocka_unit_test(an_offer_asks_for_the_same_repair),
-        cmocka_unit_test(the_numbers_in_visits_and_answers_stay),
+        cmocka_unit_test(a_reference_copy_asks_for_the_same_repair),
+        cmocka_unit_test(the_numbers_in_units_and_answers_stay),
         cmocka_unit_test(a_baseline_knows_its_partition_again),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -274,12 +274,12 @@ static void a_truncate_reaches_hive_3_unless_it_is_to_keep_files(void **state G_
 }
 
 /* A write that became a read, or the reverse, would be routed by the wrong kind. */
-static void each_stand_in_is_of_its_methods_kind(void **state G_GNUC_UNUSED)
+static void each_fallback_is_of_its_methods_kind(void **state G_GNUC_UNUSED)
 {
     static const char *const PAIRS[][2] = {
-#define STAND_IN(method, other, ...) {#method, #other},
+#define FALLBACK(method, other, ...) {#method, #other},
 #define NONE_THERE(method, ...) {#method, "get_table"},
-#include "rules/stand_ins.def"
+#include "rules/fallbacks.def"
     };
     for (guint i = 0; i < G_N_ELEMENTS(PAIRS); i++) {
         const Method *method = method_named(PAIRS[i][0]);
@@ -300,7 +300,7 @@ int main(void)
         cmocka_unit_test(exceptions_get_the_callers_ids),
         cmocka_unit_test(nothing_is_sent_that_would_mean_something_else),
         cmocka_unit_test(a_truncate_reaches_hive_3_unless_it_is_to_keep_files),
-        cmocka_unit_test(each_stand_in_is_of_its_methods_kind),
+        cmocka_unit_test(each_fallback_is_of_its_methods_kind),
     };
     int failures = cmocka_run_group_tests(tests, NULL, NULL);
     is_in_engine = TRUE;

@@ -7,8 +7,8 @@
 
 #include <cmocka.h>
 
-#include "order/entry.h"
-#include "order/ledger_snapshot.h"
+#include "state/entry.h"
+#include "state/snapshot.h"
 #include "wire/pack.h"
 #include "work/records.h"
 
@@ -28,10 +28,10 @@ static void assert_refused(const GError *error, skep_status status, const char *
 
 static void a_newer_snapshot_is_refused(void **state G_GNUC_UNUSED)
 {
-    g_autoptr(Ledger) ledger = ledger_new((LedgerListener){0});
+    g_autoptr(ReplicatedState) replicated = replicated_new((StateListener){0});
     g_autoptr(GBytes) snapshot = stored_in_format(ORDER_FORMAT + 1);
     g_autoptr(GError) error = NULL;
-    assert_false(ledger_restore(ledger, bytes_view(snapshot), &error));
+    assert_false(replicated_restore(replicated, bytes_view(snapshot), &error));
     assert_refused(error, SKEP_CONFLICT, "upgrade Skep");
 }
 

@@ -68,16 +68,16 @@ static Metastore open_on(Server *server, gsize size, guint64 flags)
     return metastore_open(&server->connector, &(skep_engine_options){.batch_size = BATCH_SIZE});
 }
 
-static Snapshot *read_first(Metastore *metastore, int count, GError **error)
+static ObjectSet *read_first(Metastore *metastore, int count, GError **error)
 {
-    g_autoptr(Probe) probe = probe_new();
-    Selector *selector = probe_select(probe, (Key){SKEP_OBJECT_TABLE, "db", .table = "t"},
-                                      FACET_PARTITION_STATISTICS);
+    g_autoptr(ReadSet) read_set = read_set_new();
+    Selector *selector = read_set_select(read_set, (Key){SKEP_OBJECT_TABLE, "db", .table = "t"},
+                                         PART_PARTITION_STATISTICS);
     for (int i = 0; i < count; i++) {
         g_autofree char *name = g_strdup_printf("p=%d", i);
         selector_add_partition(selector, name);
     }
-    return read_probe(metastore, probe, error);
+    return read_objects(metastore, read_set, error);
 }
 
 static void two_threads_read_what_one_does(void **state G_GNUC_UNUSED)
@@ -87,10 +87,10 @@ static void two_threads_read_what_one_does(void **state G_GNUC_UNUSED)
         g_auto(Metastore) one = open_on(&plain, sizeof(skep_connector), 0);
         g_auto(Metastore) two =
             open_on(&willing, sizeof(skep_connector), SKEP_CONNECTOR_ANY_THREAD);
-        g_autoptr(Snapshot) by_one = read_first(&one, count, NULL);
-        g_autoptr(Snapshot) by_two = read_first(&two, count, NULL);
+        g_autoptr(ObjectSet) by_one = read_first(&one, count, NULL);
+        g_autoptr(ObjectSet) by_two = read_first(&two, count, NULL);
         assert_int_equal(g_tree_nnodes(by_one), 1 + count);
-        assert_true(snapshot_identical(by_one, by_two));
+        assert_true(object_set_identical(by_one, by_two));
         assert_int_equal(willing.asked_for_statistics, count);
         assert_int_equal(plain.calls_from_others, 0);
         assert_int_equal(willing.calls_from_others > 0, count > BATCH_SIZE);
@@ -102,7 +102,7 @@ static void flags_past_a_connectors_size_do_not_count(void **state G_GNUC_UNUSED
     Server server = {0};
     g_auto(Metastore) metastore =
         open_on(&server, offsetof(skep_connector, flags), SKEP_CONNECTOR_ANY_THREAD);
-    g_autoptr(Snapshot) found = read_first(&metastore, MOST_PARTITIONS, NULL);
+    g_autoptr(ObjectSet) found = read_first(&metastore, MOST_PARTITIONS, NULL);
     assert_int_equal(g_tree_nnodes(found), 1 + MOST_PARTITIONS);
     assert_int_equal(server.calls_from_others, 0);
 }

@@ -12,7 +12,7 @@
 #include "hive/names.h"
 #include "hive_objects.h"
 #include "match/pattern.h"
-#include "order/turns.h"
+#include "state/lock_queue.h"
 
 enum { SEED = 20, ROUNDS = 3000 };
 
@@ -27,11 +27,11 @@ static int below(GRand *random, int limit)
     return g_rand_int_range(random, 0, limit);
 }
 
-static char *random_text(GRand *random, const char *const *pieces, int longest)
+static char *random_text(GRand *random, const char *const *chunks, int longest)
 {
     GString *text = g_string_new(NULL);
     for (int left = 1 + below(random, longest); left > 0; left--)
-        g_string_append(text, pieces[below(random, (int)g_strv_length((char **)pieces))]);
+        g_string_append(text, chunks[below(random, (int)g_strv_length((char **)chunks))]);
     return g_string_free(text, FALSE);
 }
 
@@ -61,11 +61,11 @@ static void partition_names_give_their_values_back(void **state G_GNUC_UNUSED)
     g_autoptr(Value) keys = value_new_list(T_STRUCT);
     value_append(keys, fields("s", "day"));
     value_append(keys, fields("s", "p"));
-    const char *const *pieces =
+    const char *const *chunks =
         STRINGS("/", "=", "%", "25", " ", ":", "日", "\x01", "\x7f", "A", "}");
     for (int round = 0; round < ROUNDS; round++) {
-        g_autofree char *first = random_text(random, pieces, 5);
-        g_autofree char *second = random_text(random, pieces, 5);
+        g_autofree char *first = random_text(random, chunks, 5);
+        g_autofree char *second = random_text(random, chunks, 5);
         g_autoptr(Value) values = make_strings(STRINGS(first, second));
         g_autofree char *name = partition_name_make(keys, values);
         g_autoptr(Value) parsed = partition_name_parse(keys, name);
@@ -78,7 +78,7 @@ static void partition_names_give_their_values_back(void **state G_GNUC_UNUSED)
 
 typedef struct {
     Scope *scope;
-    Turn *turn;
+    LockRequest *lock;
     gboolean granted;
 } Asker;
 
@@ -106,17 +106,17 @@ static void a_turn_comes_exactly_when_no_earlier_scope_conflicts(void **state G_
 {
     g_autoptr(GRand) random = g_rand_new_with_seed(SEED);
     g_autoptr(GPtrArray) askers = g_ptr_array_new_with_free_func(g_free);
-    Turns *turns = turns_new(grant, NULL);
+    LockQueue *lock_queue = lock_queue_new(grant, NULL);
     for (int round = 0; round < ROUNDS || askers->len > 0; round++) {
         if (round < ROUNDS && below(random, 8) >= (int)askers->len) {
             Asker *asker = g_new0(Asker, 1);
             g_ptr_array_add(askers, asker);
             asker->scope = random_scope(random);
-            asker->turn = turn_ask(turns, asker->scope, asker);
+            asker->lock = lock_request(lock_queue, asker->scope, asker);
         } else {
             g_autofree Asker *asker =
                 g_ptr_array_steal_index(askers, (guint)below(random, (int)askers->len));
-            turn_end(turns, asker->turn);
+            lock_release(lock_queue, asker->lock);
             g_tree_unref(asker->scope);
         }
         for (guint i = 0; i < askers->len; i++) {
@@ -127,7 +127,7 @@ static void a_turn_comes_exactly_when_no_earlier_scope_conflicts(void **state G_
             assert_int_equal(asker->granted, is_free);
         }
     }
-    turns_free(turns);
+    lock_queue_free(lock_queue);
 }
 
 static GBytes *table_image(const char *const *parameters, int later_field)

@@ -12,12 +12,12 @@
 enum { NAMES = 12, SEEDS = 50 };
 
 /* Its creation time is random, and must make no difference. */
-static void put_table(Snapshot *snapshot, GRand *random, guint name, gint32 version)
+static void put_table(ObjectSet *objects, GRand *random, guint name, gint32 version)
 {
     g_autofree char *text = g_strdup_printf("t%u", name);
     g_autoptr(Value) table = fields("---i-i", g_rand_int_range(random, 1, 1000), version);
     if (version != 0)
-        snapshot_add(snapshot, (Key){SKEP_OBJECT_TABLE, "db", .table = text}, table);
+        object_set_add(objects, (Key){SKEP_OBJECT_TABLE, "db", .table = text}, table);
 }
 
 static guint flag_for(gint32 truth, gint32 found)
@@ -32,9 +32,9 @@ static guint flag_for(gint32 truth, gint32 found)
 static void check_plan(guint32 seed, guint flags)
 {
     g_autoptr(GRand) random = g_rand_new_with_seed(seed);
-    g_autoptr(Snapshot) truth = snapshot_new();
-    g_autoptr(Snapshot) found = snapshot_new();
-    g_autoptr(Snapshot) expected = snapshot_new();
+    g_autoptr(ObjectSet) truth = object_set_new();
+    g_autoptr(ObjectSet) found = object_set_new();
+    g_autoptr(ObjectSet) expected = object_set_new();
     guint steps = 0;
     for (guint name = 0; name < NAMES; name++) {
         gint32 right = g_rand_int_range(random, 0, 3);
@@ -49,7 +49,7 @@ static void check_plan(guint32 seed, guint flags)
     assert_int_equal(plan->len, steps);
     FOR_EACH (const Step, step, plan) {
         assert_int_equal(step->files, FILES_KEPT);
-        snapshot_put(found, *step_key(step), step->after.image);
+        object_set_put(found, *step_key(step), step->after.image);
     }
     g_autoptr(Change) rest = plan_repair(expected, found, REPAIR_EVERYTHING);
     assert_int_equal(rest->len, 0);

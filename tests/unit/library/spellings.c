@@ -13,7 +13,7 @@
 #include "hive/table.h"
 #include "hive_objects.h"
 #include "match/document.h"
-#include "order/ledger_snapshot.h"
+#include "state/snapshot.h"
 
 enum { SEEDS = 400 };
 
@@ -323,45 +323,46 @@ static void hear_proposal(void *context G_GNUC_UNUSED, const Entry *entry G_GNUC
     assert_null(error);
 }
 
-static Ledger *new_ledger(void)
+static ReplicatedState *new_replicated_state(void)
 {
-    return ledger_new((LedgerListener){.claim_heard = hear_claim,
-                                       .claim_granted = hear_claim,
-                                       .zone_joined = hear_join,
-                                       .proposal_taken = hear_proposal});
+    return replicated_new((StateListener){.claim_heard = hear_claim,
+                                          .claim_granted = hear_claim,
+                                          .zone_joined = hear_join,
+                                          .proposal_taken = hear_proposal});
 }
 
 /* Takes `body`. */
-static void take(Ledger *ledger, const char *zone, Format format, ProposalKind kind, Value *body)
+static void take(ReplicatedState *replicated, const char *zone, Format format, ProposalKind kind,
+                 Value *body)
 {
-    guint64 position = ledger->last.position + 1;
+    guint64 position = replicated->last.position + 1;
     g_autoptr(Value) proposal = value_new_struct();
     value_set(proposal, (int)kind, body);
     g_autoptr(GBytes) payload = struct_encode(SKEP_PROTOCOL_COMPACT, proposal);
     g_autoptr(GBytes) entry = entry_encode(
-        &(Entry){zone, 1, position, .pieces = 1, .payload = bytes_view(payload), .format = format});
-    assert_true(ledger_take(ledger, position, bytes_view(entry), NULL));
+        &(Entry){zone, 1, position, .chunks = 1, .payload = bytes_view(payload), .format = format});
+    assert_true(replicated_take(replicated, position, bytes_view(entry), NULL));
 }
 
 static void a_claim_keeps_the_format_that_it_began_in(void **state G_GNUC_UNUSED)
 {
-    g_autoptr(Ledger) ledger = new_ledger();
-    take(ledger, "a", FORMAT_1, PROPOSAL_JOIN, fields("i", FORMAT_1));
-    take(ledger, "b", FORMAT_1, PROPOSAL_JOIN, fields("i", FORMAT_2));
-    assert_int_equal(ledger_common_format(ledger), FORMAT_1);
-    take(ledger, "a", FORMAT_1, PROPOSAL_JOIN, fields("i", FORMAT_2));
-    assert_int_equal(ledger_common_format(ledger), FORMAT_2);
-    take(ledger, "a", FORMAT_1, PROPOSAL_CLAIM, fields(""));
-    take(ledger, "b", FORMAT_2, PROPOSAL_CLAIM, fields(""));
-    take(ledger, "late", FORMAT_1, PROPOSAL_JOIN, fields("i", FORMAT_1));
+    g_autoptr(ReplicatedState) replicated = new_replicated_state();
+    take(replicated, "a", FORMAT_1, PROPOSAL_JOIN, fields("i", FORMAT_1));
+    take(replicated, "b", FORMAT_1, PROPOSAL_JOIN, fields("i", FORMAT_2));
+    assert_int_equal(replicated_common_format(replicated), FORMAT_1);
+    take(replicated, "a", FORMAT_1, PROPOSAL_JOIN, fields("i", FORMAT_2));
+    assert_int_equal(replicated_common_format(replicated), FORMAT_2);
+    take(replicated, "a", FORMAT_1, PROPOSAL_CLAIM, fields(""));
+    take(replicated, "b", FORMAT_2, PROPOSAL_CLAIM, fields(""));
+    take(replicated, "late", FORMAT_1, PROPOSAL_JOIN, fields("i", FORMAT_1));
 
-    g_autoptr(GBytes) snapshot = ledger_snapshot(ledger);
-    g_autoptr(Ledger) restored = new_ledger();
-    assert_true(ledger_restore(restored, bytes_view(snapshot), NULL));
+    g_autoptr(GBytes) snapshot = ledger_snapshot(replicated);
+    g_autoptr(ReplicatedState) restored = new_replicated_state();
+    assert_true(replicated_restore(restored, bytes_view(snapshot), NULL));
     g_autoptr(GPtrArray) claims = tree_values(restored->claims);
     assert_int_equal(((const Claim *)claims->pdata[0])->rules->format, FORMAT_1);
     assert_int_equal(((const Claim *)claims->pdata[1])->rules->format, FORMAT_2);
-    assert_int_equal(ledger_common_format(restored), FORMAT_2);
+    assert_int_equal(replicated_common_format(restored), FORMAT_2);
 }
 
 static gboolean proxy_sees_sharing(const char *list)

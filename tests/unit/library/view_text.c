@@ -17,7 +17,7 @@ static void append_name(const char *database, const char *table, gpointer names)
 static void assert_reads(const Value *view, const char *expected)
 {
     g_autoptr(GString) names = g_string_new(NULL);
-    view_visit_tables(view, "own", append_name, names);
+    view_for_each_table(view, "own", append_name, names);
     assert_string_equal(g_strchomp(names->str), expected);
 }
 

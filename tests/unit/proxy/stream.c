@@ -12,7 +12,7 @@ static void ignore(void *owner G_GNUC_UNUSED)
 {
 }
 
-static void check_piece(Stream *reader, GRand *rand, const guint8 *sent, gsize *received)
+static void check_fragment(Stream *reader, GRand *rand, const guint8 *sent, gsize *received)
 {
     skep_bytes peeked = stream_peek(reader);
     gsize count = g_rand_boolean(rand) ? peeked.size : peeked.size / 3;
@@ -46,9 +46,9 @@ static void bytes_keep_their_order_and_idle_streams_keep_none(void **state G_GNU
                          (skep_bytes){bytes + sent + cut, size - cut});
             sent += size;
         }
-        watch_wake(&ends[1].watch);
+        io_watcher_wake(&ends[1].watcher);
         loop_turn(loop);
-        check_piece(&ends[1], rand, bytes, &received);
+        check_fragment(&ends[1], rand, bytes, &received);
     }
     assert_int_equal(stream_peek(&ends[1]).size, 0);
     assert_true(ends[0].output.bytes == NULL && ends[1].input.bytes == NULL);
@@ -96,7 +96,7 @@ static void a_burst_gives_each_peer_its_own_bytes_in_order(void **state G_GNUC_U
         finished = 0;
         for (int i = 0; i < PAIRS; i++) {
             Pair *pair = &pairs[i];
-            watch_wake(&pair->reader.watch);
+            io_watcher_wake(&pair->reader.watcher);
             for (int writes = g_rand_int_range(rand, 0, 3); writes > 0; writes--) {
                 gsize wish = g_rand_int_range(rand, 0, 20000);
                 gsize size = pair->writer.output.bytes == NULL ? MIN(wish, TOTAL - pair->sent) : 0;
@@ -106,7 +106,7 @@ static void a_burst_gives_each_peer_its_own_bytes_in_order(void **state G_GNUC_U
                 pair->sent += size;
             }
             gathered += stream_awaits_burst(&pair->writer);
-            check_piece(&pair->reader, rand, bytes + i, &pair->received);
+            check_fragment(&pair->reader, rand, bytes + i, &pair->received);
             finished += pair->received == TOTAL;
         }
         loop_turn(loop);
@@ -114,7 +114,7 @@ static void a_burst_gives_each_peer_its_own_bytes_in_order(void **state G_GNUC_U
     assert_int_equal(finished, PAIRS);
     assert_true(gathered > PAIRS);
     for (Pair *pair = pairs; pair < pairs + PAIRS; pair++) {
-        watch_wake(&pair->reader.watch);
+        io_watcher_wake(&pair->reader.watcher);
         stream_write(&pair->writer, (skep_bytes){0}, (skep_bytes){"x", 1});
         stream_close(&pair->writer);
     }
@@ -149,14 +149,14 @@ static void the_owner_hears_of_a_burst_that_failed(void **state G_GNUC_UNUSED)
     stream_end_output(&streams[0]);
     loop_turn(loop);
     for (int i = 1; i < STREAMS; i++)
-        watch_wake(&streams[i].watch);
+        io_watcher_wake(&streams[i].watcher);
     stream_write(&streams[0], (skep_bytes){0}, (skep_bytes){"x", 1});
     assert_true(stream_awaits_burst(&streams[0]));
     for (int turn = 0; turn < 2; turn++) {
-        watch_wake(&streams[1].watch);
+        io_watcher_wake(&streams[1].watcher);
         loop_turn(loop);
     }
-    assert_true(streams[0].watch.fd < 0);
+    assert_true(streams[0].watcher.fd < 0);
     for (int i = 0; i < STREAMS; i++) {
         stream_close(&streams[i]);
         close(peers[i]);

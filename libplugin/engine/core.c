@@ -1,0 +1,59 @@
+#include "engine/core.h"
+
+#include <string.h>
+
+guint64 engine_now(const Engine *engine)
+{
+    return engine->runtime.host.now_ms(engine->runtime.host.context);
+}
+
+void engine_wake_by(Engine *engine, guint64 time_ms)
+{
+    time_ms = MAX(time_ms, 1);
+    if (engine->wake_ms != 0 && engine->wake_ms <= time_ms)
+        return;
+    engine->wake_ms = time_ms;
+    engine->runtime.host.wake_at(engine->runtime.host.context, time_ms);
+}
+
+void engine_wake_soon(Engine *engine)
+{
+    engine_wake_by(engine, engine_now(engine) + TICK_MS);
+}
+
+gboolean engine_is_own_zone(const Engine *engine, const char *zone)
+{
+    return strcmp(engine->runtime.host.zone, zone) == 0;
+}
+
+gboolean engine_is_current(const Engine *engine)
+{
+    return engine->has_joined && !engine->is_paused &&
+           engine->replicated->last.position >= engine->head;
+}
+
+gboolean engine_may_work(const Engine *engine)
+{
+    return engine->halt_reason == NULL && engine->unproven.position == 0 &&
+           !engine->may_be_outdated && !engine->is_reading_again;
+}
+
+void engine_read_on(Engine *engine)
+{
+    engine->runtime.host.read_from(engine->runtime.host.context,
+                                   MAX(engine->replicated->last.position, 1));
+}
+
+void engine_halt(Engine *engine, const char *format, ...)
+{
+    if (engine->halt_reason != NULL)
+        return;
+    va_list arguments;
+    va_start(arguments, format);
+    engine->halt_reason = g_strdup_vprintf(format, arguments);
+    va_end(arguments);
+    runtime_log(&engine->runtime, SKEP_LOG_ERROR, "zone %s has halted: %s",
+                engine->runtime.host.zone, engine->halt_reason);
+    engine->runtime.host.pause(engine->runtime.host.context);
+    engine_wake_by(engine, engine_now(engine));
+}

@@ -1,0 +1,94 @@
+#include "metastore/detection.h"
+
+#include <string.h>
+
+#include "hive/names.h"
+#include "hive/routine.h"
+
+/* So many tasks go by one answer, which would otherwise cost each write a round trip. */
+enum { TRANSLATION_CREDIT = 1000 };
+
+static const struct {
+    Capability capability;
+    const char *name;
+} SETTINGS[] = {
+#define SETTING(capability, name) {capability, name},
+#include "rules/dialects.def"
+};
+
+gboolean read_shown_database(Metastore *metastore, const char *name, Value **database,
+                             GError **error)
+{
+    if (!metastore_read(metastore, "get_database", fields("s", name), 1, database, error))
+        return FALSE;
+    capabilities_observe(&metastore->capabilities, SKEP_OBJECT_DATABASE, *database);
+    return TRUE;
+}
+
+static gboolean read_signs(Metastore *metastore, const Key *near, GError **error)
+{
+    const char *names[] = {near != NULL ? near->database : NULL, "default"};
+    for (guint i = 0; i < G_N_ELEMENTS(names) && metastore->capabilities.known == 0; i++) {
+        g_autoptr(Value) database = NULL;
+        if (names[i] != NULL && !read_shown_database(metastore, names[i], &database, error))
+            return FALSE;
+    }
+    return TRUE;
+}
+
+static gboolean try_routines(Metastore *metastore, skep_object_kind kind, guint open,
+                             GError **error)
+{
+    const RoutineKind *routine = routine_kind(kind);
+    g_autoptr(Value) names = NULL;
+    return (open & routine->capability) == 0 ||
+           metastore_read_if(metastore, routine->capability, routine->list,
+                             fields("v", fields("ss", DEFAULT_CATALOG, "default")), 0, &names,
+                             error);
+}
+
+static gboolean read_setting(Metastore *metastore, Capability capability, const char *name,
+                             GError **error)
+{
+    gint *credit = capability == CAN_TRANSLATE ? metastore->translation_credit : NULL;
+    gboolean is_present = credit != NULL && g_atomic_int_add(credit, -1) > 0;
+    if (!is_present) {
+        g_autoptr(Value) value = NULL;
+        if (!metastore_read(metastore, "get_config_value", fields("ss", name, ""), 0, &value,
+                            error))
+            return FALSE;
+        const char *text = value_text(value);
+        is_present = text != NULL && text[strspn(text, " \t\r\n")] != '\0';
+        if (credit != NULL)
+            g_atomic_int_set(credit, is_present ? TRANSLATION_CREDIT : 0);
+    }
+    capabilities_settle(&metastore->capabilities, capability, is_present);
+    return TRUE;
+}
+
+gboolean read_capabilities(Metastore *metastore, const Key *near, guint wanted, GError **error)
+{
+    if (!read_signs(metastore, near, error))
+        return FALSE;
+    /* All that is asked below came after catalogs. */
+    guint open =
+        metastore_can(metastore, CAN_NAME_CATALOGS) ? wanted & ~metastore->capabilities.settled : 0;
+    for (guint i = 0; i < G_N_ELEMENTS(SETTINGS); i++) {
+        Capability capability = SETTINGS[i].capability;
+        if ((open & capability) != 0 && !metastore_can(metastore, capability) &&
+            !read_setting(metastore, capability, SETTINGS[i].name, error))
+            return FALSE;
+    }
+    return try_routines(metastore, SKEP_OBJECT_PROCEDURE, open, error) &&
+           try_routines(metastore, SKEP_OBJECT_PACKAGE, open, error);
+}
+
+gboolean read_purging(Metastore *metastore, const Key *near, gboolean *obeys, GError **error)
+{
+    if (!read_signs(metastore, near, error) ||
+        (!metastore_can(metastore, CAN_PURGE) &&
+         !read_capabilities(metastore, near, CAN_TRANSLATE, error)))
+        return FALSE;
+    *obeys = metastore_can(metastore, CAN_PURGE) || metastore_can(metastore, CAN_TRANSLATE);
+    return TRUE;
+}

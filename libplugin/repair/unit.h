@@ -1,0 +1,81 @@
+/*
+ * A repair unit compares or repairs one database, function, table or batch of partitions at one
+ * point in the order. The truth zone claims the objects, reads them, and ends the claim with a
+ * reference copy of what it found. Each other zone, in its turn, reads the same objects, and
+ * answers.
+ */
+#pragma once
+
+#include "change/plan.h"
+#include "metastore/read_set.h"
+#include "state/scope.h"
+
+/* The values are stored. */
+typedef enum { UNIT_CHECK, UNIT_DRY_RUN, UNIT_REPAIR } Purpose;
+enum { /* Beside SKEP_REPAIR_*. */
+       UNIT_DELETE_FILES = 1 << 8,
+       UNIT_CONFIRMED = 1 << 9,
+       UNIT_PARTITIONS_FOLLOW = 1 << 10, /* The task goes on to mend all of a table's. */
+       UNIT_PLAN_IS_PARTIAL = 1 << 11,
+       UNIT_REPORTS_ACTIONS = 1 << 12 /* Those rows go into ANSWER_ACTIONS. Needs format 2. */
+};
+
+typedef struct {
+    /* A database, function or table; an index; or any of the read set's partitions, for them all.
+     */
+    Key *key;
+    ReadSet *read_set;
+    Purpose purpose;
+    guint flags;
+    RepairPhase phase;
+    char *zones;          /* Those that are to answer. */
+    guint64 task;         /* 0 from a zone that reads only format 1. */
+    GHashTable *approved; /* The plan's fingerprints for these objects; NULL if it is not bound. */
+    char *
+        mended; /* Of a table's last repair unit: the zones in which its partitions are repaired. */
+} RepairUnit;
+
+RepairUnit *repair_unit_new(const Key *key, guint parts);
+void repair_unit_free(RepairUnit *unit);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(RepairUnit, repair_unit_free)
+
+/* Whether the repair unit is about that object. Its read set also reads the object's table. */
+gboolean repair_unit_includes(const RepairUnit *unit, const Key *key);
+Scope *repair_unit_scope(const RepairUnit *unit);
+guint repair_unit_count_objects(const RepairUnit *unit);
+/* The capabilities that each zone must ask its metastore for, as no object shows them. */
+guint repair_unit_needs(const RepairUnit *unit);
+
+Value *repair_unit_encode(const RepairUnit *unit);
+RepairUnit *repair_unit_decode(const Value *value); /* NULL unless it is whole. */
+
+/* A reference copy, packed. WITHHELD lists the keys of the objects whose writes the truth zone
+ * missed. */
+enum {
+    REFERENCE_UNIT = 1,
+    REFERENCE_OBJECTS,
+    REFERENCE_WITHHELD,
+    REFERENCE_VERSION,
+    REFERENCE_CAPABILITIES,
+    REFERENCE_GAPS
+};
+/* An answer to a reference copy or a question, packed. ROWS and UNHELD are JSON lists. */
+enum {
+    ANSWER_ERROR = 1,
+    ANSWER_HASHES,
+    ANSWER_ROWS,
+    ANSWER_LATER_PHASE,
+    ANSWER_FOLLOW_UP,
+    ANSWER_UNHELD,
+    ANSWER_MET_ANY,         /* Whether either zone has an object that the repair unit is about. */
+    ANSWER_MARK_IS_PENDING, /* As in table_mark.h. */
+    ANSWER_LEAVES_EXTRA     /* Partitions, which the task is not to remove. */
+};
+/* What the repair of a table leaves to do: until then, it could take no change to a partition. */
+typedef enum { FOLLOW_UP_NONE, FOLLOW_UP_COPY_PARTITIONS, FOLLOW_UP_COMPARE_PARTITIONS } FollowUp;
+/* Set in a row for an object that only a confirmed repair may touch. */
+#define ROW_NEEDS_CONFIRMATION "needsConfirmation"
+
+/* For a zone that could not read what it was asked about. */
+GBytes *answer_with_error(const GError *error);
+enum { ERROR_TEXT = 1, ERROR_IS_OF_OBJECT };

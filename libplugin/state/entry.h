@@ -1,0 +1,97 @@
+/* The stored form of the order's entries. Every number here is stored. */
+#pragma once
+
+#include "base/format.h"
+#include "wire/codec.h"
+
+/* A proposal is a struct with one field: its id is the kind, and its value the struct below. */
+typedef enum {
+    PROPOSAL_JOIN = 1,
+    PROPOSAL_CLAIM,
+    PROPOSAL_CHANGE,
+    PROPOSAL_RENEW,
+    PROPOSAL_EXPIRE,
+    PROPOSAL_PROGRESS,
+    PROPOSAL_RULES,
+    PROPOSAL_PROXY,
+    PROPOSAL_EVICT,
+    PROPOSAL_TASK,
+    PROPOSAL_NOTE,
+    PROPOSAL_QUESTION,
+    PROPOSAL_ANSWER,
+    PROPOSAL_SCHEDULE,
+} ProposalKind;
+
+enum { JOIN_NEWEST_FORMAT = 1, JOIN_SENDS_HEARTBEATS };
+enum {
+    CLAIM_SCOPE = 1,
+    CLAIM_USER,
+    CLAIM_METHOD,
+    CLAIM_LEASE_MS,
+    CLAIM_DISPLACES,
+    CLAIM_COMMIT,
+    CLAIM_TASK,
+    CLAIM_WRITE_ID,
+    CLAIM_QUESTION, /* See work/holdings.h. Since format 2. */
+};
+/*
+ * An Iceberg commit: enough for any zone that holds the table to make it. One digest is of its
+ * pointer, and one of all that it asks for.
+ */
+enum {
+    COMMIT_TABLE = 1,
+    COMMIT_DIGEST,
+    COMMIT_ZONES,
+    COMMIT_REQUEST,
+    COMMIT_GROUPS,
+    COMMIT_REQUEST_DIGEST
+};
+/* With nothing packed, it only ends the claim. A lookup reserves partitions, by their digests. */
+enum {
+    CHANGE_CLAIM = 1,
+    CHANGE_PACKED,
+    CHANGE_COMMIT_LANDED,
+    CHANGE_RESERVED,
+    CHANGE_GAPS,
+    CHANGE_UNIT
+};
+/* From format 2, of a repair's reference copy: its object, and the zones that owe an
+ * ANSWER_ACTIONS. */
+enum { OPEN_UNIT_KEY = 1, OPEN_UNIT_ZONES };
+enum { RENEW_CLAIMS = 1, RENEW_RESERVED, RENEW_LEASE_MS }; /* Claims, or else partitions. */
+enum { EXPIRE_CLAIM = 1, EXPIRE_RENEWALS };
+enum { PROGRESS_APPLIED = 1, PROGRESS_CHECKPOINT, PROGRESS_DIVERGED, PROGRESS_DIVERGED_TABLES };
+enum { RULES_EDIT = 1 }; /* JSON, as document_edit takes it. */
+enum { PROXY_NAME = 1, PROXY_RULES_VERSION };
+enum { EVICT_ZONE = 1, EVICT_PROXY };
+enum { TASK_REQUEST = 1 };
+/* Its rows are the new ones. Here and elsewhere, GAPS are news as in state/incomplete.h. */
+enum { NOTE_TASK = 1, NOTE_STATUS, NOTE_ROWS, NOTE_STARTS_OVER, NOTE_GAPS };
+enum { QUESTION_TASK = 1, QUESTION_RANGE, QUESTION_DIGESTS }; /* One for each of its zones. */
+/* To a question or claim. With nothing packed, all is equal. ACTIONS are a report's rows. */
+enum { ANSWER_POSITION = 1, ANSWER_PACKED, ANSWER_GAPS, ANSWER_ACTIONS };
+enum { SCHEDULE_RULE = 1, SCHEDULE_TERMS }; /* With no terms, it ends the schedule. */
+
+/* An entry carries one proposal, or one chunk of a large one. */
+typedef struct {
+    const char *zone;
+    guint64 incarnation;
+    guint64 ticket; /* With the two above, the proposal's id. */
+    guint64 floor;  /* The proposer is done with every lower ticket: later copies are void. */
+    guint32 chunk;
+    guint32 chunks;
+    skep_bytes payload;
+    Format format; /* The first entry in a newer format starts it. */
+
+    /* These are 0 from a release that does not tell them. */
+    guint64 generation;    /* Of the proposer's saved state: see engine/fence.h. */
+    guint64 read_position; /* The last entry that the proposer had taken, */
+    guint64 read_count;    /* and its replicated state's `count` there: see engine/skips.h. */
+} Entry;
+
+/* What an entry takes besides its payload, at most. */
+enum { ENTRY_OVERHEAD = 160 };
+
+GBytes *entry_encode(const Entry *entry);
+/* `entry` borrows from the result. */
+Value *entry_decode(skep_bytes bytes, Entry *entry, GError **error);

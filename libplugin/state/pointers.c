@@ -1,0 +1,97 @@
+#include "state/pointers.h"
+
+#include "state/entry.h"
+
+enum { COMMITS_KEPT = 100 };
+enum { RECENT_TABLE = 1, RECENT_POINTERS, RECENT_REQUESTS };
+
+typedef struct {
+    guint64 pointer;
+    guint64 request; /* 0 for a commit that was stored without it. */
+} Digests;
+
+Pointers *pointers_new(void)
+{
+    return key_tree_new((GDestroyNotify)g_array_unref);
+}
+
+static void add_digests(Pointers *pointers, const Value *table, Digests added)
+{
+    g_autoptr(Key) key = key_decode(table);
+    if (key == NULL)
+        return;
+    GArray *commits = g_tree_lookup(pointers, key);
+    if (commits == NULL)
+        g_tree_insert(pointers, key_ref(key), commits = g_array_new(FALSE, FALSE, sizeof added));
+    if (commits->len == COMMITS_KEPT)
+        g_array_remove_index(commits, 0);
+    g_array_append_val(commits, added);
+}
+
+static Digests digests_of(const Value *commit)
+{
+    return (Digests){value_field_u64(commit, COMMIT_DIGEST),
+                     value_field_u64(commit, COMMIT_REQUEST_DIGEST)};
+}
+
+void pointers_add(Pointers *pointers, const Value *commit)
+{
+    if (pointers_find(pointers, commit) != POINTER_OF_THIS_REQUEST)
+        add_digests(pointers, value_field(commit, COMMIT_TABLE), digests_of(commit));
+}
+
+PointerUse pointers_find(Pointers *pointers, const Value *commit)
+{
+    g_autoptr(Key) key = key_decode(value_field(commit, COMMIT_TABLE));
+    const GArray *commits = key != NULL ? g_tree_lookup(pointers, key) : NULL;
+    Digests sought = digests_of(commit);
+    PointerUse use = POINTER_UNUSED;
+    for (guint i = 0; commits != NULL && i < commits->len; i++) {
+        Digests known = g_array_index(commits, Digests, i);
+        if (known.pointer == sought.pointer && known.request == sought.request)
+            return POINTER_OF_THIS_REQUEST;
+        if (known.pointer == sought.pointer)
+            use = known.request == 0 ? POINTER_OF_UNKNOWN_REQUEST : POINTER_OF_OTHER_REQUEST;
+    }
+    return use;
+}
+
+void pointers_forget(Pointers *pointers, Scope *scope)
+{
+    g_autoptr(GPtrArray) gone = g_ptr_array_new();
+    FOR_EACH_NODE (node, pointers) {
+        if (scope_holds(scope, g_tree_node_key(node)))
+            g_ptr_array_add(gone, g_tree_node_key(node));
+    }
+    FOR_EACH (const Key, key, gone)
+        g_tree_remove(pointers, key);
+}
+
+Value *pointers_encode(Pointers *pointers)
+{
+    Value *list = value_new_list(T_STRUCT);
+    FOR_EACH_NODE (node, pointers) {
+        const GArray *commits = g_tree_node_value(node);
+        Value *used = value_new_list(T_I64);
+        Value *requests = value_new_list(T_I64);
+        for (guint i = 0; i < commits->len; i++) {
+            Digests commit = g_array_index(commits, Digests, i);
+            value_append(used, value_new_integer(T_I64, (gint64)commit.pointer));
+            value_append(requests, value_new_integer(T_I64, (gint64)commit.request));
+        }
+        value_append(list, fields("vvv", key_encode(g_tree_node_key(node)), used, requests));
+    }
+    return list;
+}
+
+void pointers_decode(Pointers *pointers, const Value *value)
+{
+    FOR_EACH_VALUE (item, value) {
+        const Value *used = value_field(item, RECENT_POINTERS);
+        const Value *requests = value_field(item, RECENT_REQUESTS);
+        for (guint i = 0; i < value_count(used); i++)
+            add_digests(pointers, value_field(item, RECENT_TABLE),
+                        (Digests){(guint64)value_integer(value_at(used, i)),
+                                  (guint64)value_integer(value_at(requests, i))});
+    }
+}

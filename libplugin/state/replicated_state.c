@@ -1,0 +1,445 @@
+#include "state/replicated_state.h"
+
+#include <string.h>
+#include <xxhash.h>
+
+#include "match/document.h"
+#include "match/zones.h"
+
+#define TELL(replicated, event, ...)                                                               \
+    ((replicated)->listener.event != NULL                                                          \
+         ? (replicated)->listener.event((replicated)->listener.context, __VA_ARGS__)               \
+         : (void)0)
+
+static void claim_free(Claim *claim)
+{
+    g_free(claim->zone);
+    value_free(claim->terms);
+    g_tree_unref(claim->scope);
+    ruleset_unref(claim->rules);
+    g_free(claim);
+}
+
+static void grant_claim(void *context, void *owner)
+{
+    const ReplicatedState *replicated = context;
+    Claim *claim = owner;
+    claim->granted = TRUE;
+    TELL(replicated, claim_granted, claim);
+}
+
+ReplicatedState *replicated_new(StateListener listener)
+{
+    ReplicatedState *replicated = g_new0(ReplicatedState, 1);
+    g_autoptr(Ruleset) none = document_empty();
+    replicated->rules = document_in_format(none, FORMAT_1, NULL);
+    replicated->rule_versions = json_object();
+    replicated->members =
+        g_tree_new_full(compare_strings, NULL, g_free, (GDestroyNotify)member_free);
+    replicated->claims = number_tree_new((GDestroyNotify)claim_free);
+    replicated->lock_queue = lock_queue_new(grant_claim, replicated);
+    replicated->pointers = pointers_new();
+    replicated->registry = registry_new();
+    replicated->incomplete = incomplete_new();
+    replicated->listener = listener;
+    return replicated;
+}
+
+void replicated_free(ReplicatedState *replicated)
+{
+    if (replicated == NULL)
+        return;
+    lock_queue_free(replicated->lock_queue);
+    g_tree_unref(replicated->pointers);
+    registry_free(replicated->registry);
+    g_tree_unref(replicated->incomplete);
+    g_tree_unref(replicated->claims);
+    g_tree_unref(replicated->members);
+    json_decref(replicated->rule_versions);
+    ruleset_unref(replicated->rules);
+    g_free(replicated);
+}
+
+/* One whole proposal, as the handlers below get it. */
+typedef struct {
+    ReplicatedState *replicated;
+    const Entry *entry;
+    Member *member;
+    const Value *body;
+} Taken;
+
+static Member *member_for(ReplicatedState *replicated, const char *zone)
+{
+    Member *member = g_tree_lookup(replicated->members, zone);
+    if (member == NULL)
+        g_tree_insert(replicated->members, g_strdup(zone), member = member_new());
+    return member;
+}
+
+static Claim *claim_at(const ReplicatedState *replicated, const Value *position)
+{
+    guint64 number = (guint64)value_integer(position);
+    return g_tree_lookup(replicated->claims, &number);
+}
+
+void replicated_open_claim(ReplicatedState *replicated, Claim *claim)
+{
+    claim->scope = scope_decode(value_field(claim->terms, CLAIM_SCOPE));
+    g_tree_insert(replicated->claims, number_new(claim->position), claim);
+    TELL(replicated, claim_heard, claim);
+    claim->lock = lock_request(replicated->lock_queue, claim->scope, claim);
+}
+
+static void end_claim(ReplicatedState *replicated, Claim *claim, ClaimState state, GBytes *change)
+{
+    replicated->changes += change != NULL ? 1 : 0;
+    TELL(replicated, claim_ended, claim, state, change);
+    lock_release(replicated->lock_queue, claim->lock);
+    guint64 position = claim->position;
+    g_tree_remove(replicated->claims, &position);
+}
+
+static gboolean take_join(const Taken *taken, GError **error G_GNUC_UNUSED)
+{
+    taken->member->newest_format = value_field_u64(taken->body, JOIN_NEWEST_FORMAT);
+    taken->member->sends_heartbeats = value_field_integer(taken->body, JOIN_SENDS_HEARTBEATS) != 0;
+    return TRUE;
+}
+
+static Claim *new_claim(const Taken *taken, const Value *terms, const Ruleset *rules)
+{
+    Claim *claim = g_new(Claim, 1);
+    *claim = (Claim){.position = taken->replicated->last.position,
+                     .rank = taken->replicated->last.position,
+                     .zone = g_strdup(taken->entry->zone),
+                     .incarnation = taken->entry->incarnation,
+                     .ticket = taken->entry->ticket,
+                     .terms = value_copy(terms),
+                     .rules = ruleset_ref(rules)};
+    return claim;
+}
+
+static gboolean take_claim(const Taken *taken, GError **error G_GNUC_UNUSED)
+{
+    replicated_open_claim(taken->replicated,
+                          new_claim(taken, taken->body, taken->replicated->rules));
+    return TRUE;
+}
+
+/* A client may have seen this commit in the zone that was making it, so it must still be made. */
+static gboolean must_be_completed(const Claim *claim)
+{
+    return claim->granted && value_field(claim->terms, CLAIM_COMMIT) != NULL;
+}
+
+/* The zone that expired the claim gets one in its place, ahead of all that wait. */
+static void take_over(const Taken *taken, Claim *expired)
+{
+    ReplicatedState *replicated = taken->replicated;
+    Claim *claim = new_claim(taken, expired->terms, expired->rules);
+    claim->rank = expired->rank;
+    claim->scope = g_tree_ref(expired->scope);
+    claim->lock = expired->lock;
+    lock_pass_to(claim->lock, claim);
+    TELL(replicated, claim_ended, expired, CLAIM_EXPIRED, NULL);
+    guint64 position = expired->position;
+    g_tree_remove(replicated->claims, &position);
+    g_tree_insert(replicated->claims, number_new(claim->position), claim);
+    TELL(replicated, claim_heard, claim);
+    grant_claim(replicated, claim);
+}
+
+static void take_gaps(const Taken *taken, int field)
+{
+    incomplete_take(taken->replicated->incomplete, value_field(taken->body, field),
+                    taken->replicated->last.position);
+}
+
+static gboolean take_change(const Taken *taken, GError **error)
+{
+    Claim *claim = claim_at(taken->replicated, value_field(taken->body, CHANGE_CLAIM));
+    g_autoptr(GBytes) change = value_dup_bytes(value_field(taken->body, CHANGE_PACKED));
+    if (claim == NULL || strcmp(claim->zone, taken->entry->zone) != 0 ||
+        (change != NULL && !claim->granted))
+        return error_set(error, SKEP_CONFLICT, "its claim has ended");
+    const Value *asked = value_field(taken->body, CHANGE_UNIT);
+    if (asked != NULL &&
+        !registry_open_unit(taken->replicated->registry, value_field_u64(claim->terms, CLAIM_TASK),
+                            claim->position, asked)) {
+        end_claim(taken->replicated, claim, CLAIM_CHANGED, NULL);
+        return error_set(error, SKEP_CONFLICT, "its task has ended");
+    }
+    if (value_field_integer(taken->body, CHANGE_COMMIT_LANDED) != 0)
+        pointers_add(taken->replicated->pointers, value_field(claim->terms, CLAIM_COMMIT));
+    else if (change != NULL && claim_displaces(claim))
+        pointers_forget(taken->replicated->pointers, claim->scope);
+    take_gaps(taken, CHANGE_GAPS);
+    claim->reserved = value_field(taken->body, CHANGE_RESERVED);
+    end_claim(taken->replicated, claim, CLAIM_CHANGED, change);
+    return TRUE;
+}
+
+static gboolean pass_on(const Taken *taken, GError **error G_GNUC_UNUSED)
+{
+    TELL(taken->replicated, task_heard, taken->entry->zone, (ProposalKind)taken->body->id,
+         taken->body);
+    return TRUE;
+}
+
+static gboolean take_renew(const Taken *taken, GError **error)
+{
+    FOR_EACH_VALUE (position, value_field(taken->body, RENEW_CLAIMS)) {
+        Claim *claim = claim_at(taken->replicated, position);
+        if (claim != NULL) {
+            claim->renewals++;
+            TELL(taken->replicated, claim_heard, claim);
+        }
+    }
+    return value_field(taken->body, RENEW_RESERVED) == NULL || pass_on(taken, error);
+}
+
+static gboolean take_expire(const Taken *taken, GError **error)
+{
+    Claim *claim = claim_at(taken->replicated, value_field(taken->body, EXPIRE_CLAIM));
+    if (claim == NULL || claim->renewals != value_field_u64(taken->body, EXPIRE_RENEWALS))
+        return error_set(error, SKEP_CONFLICT, "the claim has ended, or was renewed");
+    if (must_be_completed(claim))
+        take_over(taken, claim);
+    else
+        end_claim(taken->replicated, claim, CLAIM_EXPIRED, NULL);
+    return TRUE;
+}
+
+static gboolean take_progress(const Taken *taken, GError **error G_GNUC_UNUSED)
+{
+    taken->member->applied = value_field_u64(taken->body, PROGRESS_APPLIED);
+    taken->member->checkpoint = value_field_u64(taken->body, PROGRESS_CHECKPOINT);
+    taken->member->diverged = value_field_u64(taken->body, PROGRESS_DIVERGED);
+    g_free(taken->member->diverged_tables);
+    taken->member->diverged_tables =
+        g_strdup(value_field_text(taken->body, PROGRESS_DIVERGED_TABLES));
+    return TRUE;
+}
+
+static void forget_rule(ReplicatedState *replicated, const char *identity)
+{
+    json_object_del(replicated->rule_versions, identity);
+    json_object_del(replicated->registry->schedules, identity);
+}
+
+static gboolean take_rules(const Taken *taken, GError **error)
+{
+    ReplicatedState *replicated = taken->replicated;
+    g_autoptr(json_t) edit = json_loads(value_field_text(taken->body, RULES_EDIT), 0, NULL);
+    Ruleset *rules = document_edit(replicated->rules, edit, error);
+    if (rules == NULL)
+        return FALSE;
+    ruleset_unref(replicated->rules);
+    replicated->rules = rules;
+    incomplete_follow_rules(replicated->incomplete, rules);
+    const char *identity = document_edited_identity(edit);
+    if (document_find(rules, identity) != NULL)
+        json_object_set_new(replicated->rule_versions, identity,
+                            json_integer((json_int_t)rules->version));
+    else
+        forget_rule(replicated, identity);
+    return TRUE;
+}
+
+static gboolean take_proxy(const Taken *taken, GError **error)
+{
+    const char *name = value_field_text(taken->body, PROXY_NAME);
+    if (name == NULL)
+        return error_set(error, SKEP_INVALID, "name: it is required");
+    /* A proxy with rules from another log must not vouch for versions that are still to come. */
+    guint64 version = value_field_u64(taken->body, PROXY_RULES_VERSION);
+    member_note_proxy(taken->member, name,
+                      version <= taken->replicated->rules->version ? version : 0);
+    return TRUE;
+}
+
+static void evict_zone(ReplicatedState *replicated, const char *zone)
+{
+    Member *member = member_for(replicated, zone);
+    member->evicted = TRUE;
+    g_tree_remove_all(member->proxies);
+    /* The latest first, so that none of them is granted on the way. */
+    g_autoptr(GPtrArray) claims = tree_values(replicated->claims);
+    for (guint i = claims->len; i-- > 0;) {
+        Claim *claim = claims->pdata[i];
+        if (strcmp(claim->zone, zone) == 0 && !must_be_completed(claim))
+            end_claim(replicated, claim, CLAIM_EXPIRED, NULL);
+    }
+}
+
+static gboolean take_evict(const Taken *taken, GError **error)
+{
+    const char *zone = value_field_text(taken->body, EVICT_ZONE);
+    const char *proxy = value_field_text(taken->body, EVICT_PROXY);
+    if (zone == NULL)
+        return error_set(error, SKEP_INVALID, "zone: it is required");
+    Member *member = g_tree_lookup(taken->replicated->members, zone);
+    if (member != NULL ? member->evicted : !ruleset_names_zone(taken->replicated->rules, zone))
+        return error_set(error, SKEP_NOT_FOUND, "zone: %s is not a member", zone);
+    if (proxy == NULL)
+        evict_zone(taken->replicated, zone);
+    else if (member == NULL || !g_tree_remove(member->proxies, proxy))
+        return error_set(error, SKEP_NOT_FOUND, "name: zone %s has no proxy %s", zone, proxy);
+    return TRUE;
+}
+
+static gboolean take_task(const Taken *taken, GError **error)
+{
+    return registry_start(taken->replicated->registry, taken->replicated->last.position,
+                          taken->body, error) &&
+           pass_on(taken, error);
+}
+
+static gboolean take_note(const Taken *taken, GError **error)
+{
+    if (!registry_note(taken->replicated->registry, taken->body, error))
+        return FALSE;
+    take_gaps(taken, NOTE_GAPS);
+    return pass_on(taken, error);
+}
+
+static gboolean take_answer(const Taken *taken, GError **error)
+{
+    take_gaps(taken, ANSWER_GAPS);
+    registry_answer(taken->replicated->registry, taken->entry->zone, taken->body);
+    return pass_on(taken, error);
+}
+
+static gboolean take_schedule(const Taken *taken, GError **error)
+{
+    return registry_schedule(taken->replicated->registry, taken->body, error);
+}
+
+static gboolean (*const HANDLERS[])(const Taken *taken, GError **error) = {
+    [PROPOSAL_JOIN] = take_join,     [PROPOSAL_CLAIM] = take_claim,
+    [PROPOSAL_CHANGE] = take_change, [PROPOSAL_RENEW] = take_renew,
+    [PROPOSAL_EXPIRE] = take_expire, [PROPOSAL_PROGRESS] = take_progress,
+    [PROPOSAL_RULES] = take_rules,   [PROPOSAL_PROXY] = take_proxy,
+    [PROPOSAL_EVICT] = take_evict,   [PROPOSAL_TASK] = take_task,
+    [PROPOSAL_NOTE] = take_note,     [PROPOSAL_QUESTION] = pass_on,
+    [PROPOSAL_ANSWER] = take_answer, [PROPOSAL_SCHEDULE] = take_schedule,
+};
+
+static gboolean take_proposal(Taken taken, GBytes *bytes, GError **error)
+{
+    g_autoptr(Value) proposal = struct_decode(SKEP_PROTOCOL_COMPACT, bytes_view(bytes), error);
+    if (proposal == NULL)
+        return FALSE;
+    taken.body = value_at(proposal, 0);
+    if (taken.body == NULL || taken.body->id <= 0 || taken.body->id >= (int)G_N_ELEMENTS(HANDLERS))
+        return error_set(error, SKEP_CONFLICT, "its kind is unknown to this release; upgrade Skep");
+    g_autoptr(GError) refusal = NULL;
+    HANDLERS[taken.body->id](&taken, &refusal);
+    TELL(taken.replicated, proposal_taken, taken.entry, refusal);
+    return TRUE;
+}
+
+LogFingerprint log_fingerprint_of(guint64 position, skep_bytes entry)
+{
+    return (LogFingerprint){position, XXH3_64bits(entry.data, entry.size)};
+}
+
+/* Whatever else the entry does, a release that cannot read it stops there. */
+static gboolean follow_format(ReplicatedState *replicated, Format format, GError **error)
+{
+    Ruleset *rules =
+        document_in_format(replicated->rules, MAX(replicated->rules->format, format), error);
+    if (rules == NULL)
+        return FALSE;
+    ruleset_unref(replicated->rules);
+    replicated->rules = rules;
+    return TRUE;
+}
+
+gboolean replicated_take(ReplicatedState *replicated, guint64 position, skep_bytes bytes,
+                         GError **error)
+{
+    Entry entry;
+    g_autoptr(Value) storage = entry_decode(bytes, &entry, error);
+    if (storage == NULL)
+        return FALSE;
+    if (replicated->listener.admits != NULL &&
+        !replicated->listener.admits(replicated->listener.context, &entry))
+        return TRUE;
+    gboolean starts_counting = replicated->rules->format < FORMAT_2 && entry.format >= FORMAT_2;
+    if (!follow_format(replicated, entry.format, error))
+        return FALSE;
+    replicated->count += replicated->count > 0 || starts_counting ? 1 : 0;
+    replicated->last = log_fingerprint_of(position, bytes);
+    Member *member = member_for(replicated, entry.zone);
+    guint64 earlier = member->incarnation;
+    if (entry.incarnation > earlier) {
+        member_begin_incarnation(member, entry.incarnation);
+        TELL(replicated, zone_joined, entry.zone, earlier);
+        member->generation = 0;
+    }
+    if (entry.incarnation >= earlier)
+        member->generation = MAX(member->generation, entry.generation);
+    if (entry.incarnation < earlier || member->evicted)
+        return TRUE;
+    g_autoptr(GBytes) proposal = member_take_entry(member, &entry);
+    return proposal == NULL ||
+           take_proposal((Taken){replicated, &entry, member, NULL}, proposal, error);
+}
+
+gboolean replicated_claim_endangers_files(const ReplicatedState *replicated, const Claim *claim)
+{
+    const Task *task =
+        registry_find(replicated->registry, value_field_u64(claim->terms, CLAIM_TASK));
+    return claim_displaces(claim) || (task != NULL && member_flag(task->request, "deleteFiles"));
+}
+
+Format replicated_common_format(const ReplicatedState *replicated)
+{
+    guint64 format = ORDER_FORMAT;
+    FOR_EACH_NODE (node, replicated->members) {
+        const Member *member = g_tree_node_value(node);
+        if (!member->evicted)
+            format = MIN(format, member->newest_format);
+    }
+    return MAX((Format)format, replicated->rules->format);
+}
+
+json_t *replicated_zones_before(const ReplicatedState *replicated, Format format)
+{
+    json_t *names = json_array();
+    FOR_EACH_NODE (node, replicated->members) {
+        const Member *member = g_tree_node_value(node);
+        if (!member->evicted && member->newest_format < format)
+            json_array_append_new(names, json_text(g_tree_node_key(node)));
+    }
+    return names;
+}
+
+guint64 replicated_active_rules_version(const ReplicatedState *replicated)
+{
+    guint64 version = replicated->rules->version;
+    FOR_EACH_NODE (zone, replicated->members) {
+        FOR_EACH_NODE (proxy, ((Member *)g_tree_node_value(zone))->proxies)
+            version = MIN(version, *(const guint64 *)g_tree_node_value(proxy));
+    }
+    return version;
+}
+
+guint64 replicated_needed_from(const ReplicatedState *replicated)
+{
+    /* A zone that has a root and has not started yet will want everything. */
+    FOR_EACH (const PathRule, rule, replicated->rules->path_rules) {
+        FOR_EACH_NODE (root, rule->roots) {
+            if (g_tree_lookup(replicated->members, g_tree_node_key(root)) == NULL)
+                return 0;
+        }
+    }
+    guint64 position = replicated->last.position;
+    FOR_EACH_NODE (node, replicated->members) {
+        const Member *member = g_tree_node_value(node);
+        if (!member->evicted)
+            position = MIN(position, member->checkpoint);
+    }
+    return position;
+}

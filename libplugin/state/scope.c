@@ -1,0 +1,118 @@
+#include "state/scope.h"
+
+#define CONTENTS "contents "
+
+Scope *scope_new(void)
+{
+    return g_tree_new_full(compare_strings, NULL, g_free, NULL);
+}
+
+static ScopeMode mode_of(Scope *scope, const char *name)
+{
+    return (ScopeMode)GPOINTER_TO_INT(g_tree_lookup(scope, name));
+}
+
+/* Takes `name`. */
+static void add_name(Scope *scope, char *name, ScopeMode mode)
+{
+    if (mode > mode_of(scope, name))
+        g_tree_insert(scope, name, GINT_TO_POINTER(mode));
+    else
+        g_free(name);
+}
+
+/* Two objects whose odd names run together would only wait for each other. */
+char *scope_name_of(const Key *key)
+{
+    if (key->kind == SKEP_OBJECT_FUNCTION)
+        return g_strconcat("function ", key->database, ".", key->name, NULL);
+    if (key->table != NULL)
+        return g_strconcat("table ", key->database, ".", key->table, NULL);
+    return g_strconcat("database ", key->database, NULL);
+}
+
+void scope_add_object(Scope *scope, const Key *key)
+{
+    add_name(scope, scope_name_of(key), SCOPE_ALONE);
+    add_name(scope, g_strconcat(CONTENTS, key->database, NULL), SCOPE_SHARED);
+}
+
+void scope_add_database_use(Scope *scope, const char *database)
+{
+    add_name(scope, scope_name_of(&(Key){SKEP_OBJECT_DATABASE, .database = database}),
+             SCOPE_SHARED);
+}
+
+void scope_add_contents(Scope *scope, const char *database)
+{
+    add_name(scope, g_strconcat(CONTENTS, database, NULL), SCOPE_ALONE);
+}
+
+void scope_add_all(Scope *scope, Scope *more)
+{
+    FOR_EACH_NODE (node, more)
+        add_name(scope, g_strdup(g_tree_node_key(node)), scope_mode(node));
+}
+
+gboolean scope_conflicts(Scope *a, Scope *b)
+{
+    FOR_EACH_NODE (node, a) {
+        ScopeMode other = mode_of(b, g_tree_node_key(node));
+        if (other != 0 && (other == SCOPE_ALONE || scope_mode(node) == SCOPE_ALONE))
+            return TRUE;
+    }
+    return FALSE;
+}
+
+gboolean scope_holds_contents(Scope *scope, const char *database)
+{
+    g_autofree char *contents = g_strconcat(CONTENTS, database, NULL);
+    return mode_of(scope, contents) == SCOPE_ALONE;
+}
+
+gboolean scope_holds(Scope *scope, const Key *key)
+{
+    g_autofree char *name = scope_name_of(key);
+    return mode_of(scope, name) == SCOPE_ALONE || scope_holds_contents(scope, key->database);
+}
+
+gboolean scope_holds_any_contents(Scope *scope)
+{
+    FOR_EACH_NODE (node, scope) {
+        if (scope_mode(node) == SCOPE_ALONE && g_str_has_prefix(g_tree_node_key(node), CONTENTS))
+            return TRUE;
+    }
+    return FALSE;
+}
+
+char *scope_describe(Scope *scope)
+{
+    const char *first = NULL;
+    guint more = 0;
+    FOR_EACH_NODE (node, scope) {
+        if (scope_mode(node) == SCOPE_ALONE && first == NULL)
+            first = g_tree_node_key(node);
+        else if (scope_mode(node) == SCOPE_ALONE)
+            more++;
+    }
+    return more > 0 ? g_strdup_printf("%s and %u more", first, more)
+                    : g_strdup(first != NULL ? first : "nothing");
+}
+
+Value *scope_encode(Scope *scope)
+{
+    Value *map = value_new_map(T_STRING, T_BOOL);
+    FOR_EACH_NODE (node, scope)
+        value_append_pair(map, value_new_string(g_tree_node_key(node)),
+                          value_new_integer(T_BOOL, scope_mode(node) == SCOPE_ALONE));
+    return map;
+}
+
+Scope *scope_decode(const Value *value)
+{
+    Scope *scope = scope_new();
+    for (guint i = 0; value_text(value_key_at(value, i)) != NULL; i++)
+        add_name(scope, g_strdup(value_text(value_key_at(value, i))),
+                 value_integer(value_at(value, i)) != 0 ? SCOPE_ALONE : SCOPE_SHARED);
+    return scope;
+}

@@ -1,0 +1,15 @@
+/* What a zone's work may use from any thread: the host's callbacks, and the options. */
+#pragma once
+
+#include "base/base.h"
+
+typedef struct {
+    skep_host host;
+    skep_engine_options options;
+    gint translation_credit; /* For each Metastore. Atomic, and changed through a const Runtime. */
+} Runtime;
+
+/* A write's id is its claim's position. */
+void runtime_log_write(const Runtime *runtime, skep_log_level level, guint64 claim,
+                       const char *format, ...) G_GNUC_PRINTF(4, 5);
+#define runtime_log(runtime, level, ...) runtime_log_write(runtime, level, 0, __VA_ARGS__)

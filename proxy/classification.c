@@ -1,0 +1,87 @@
+#include "proxy/classification.h"
+
+enum { MAX_BYTES_ON_LOOP = 64 << 10 }; /* Less than a millisecond's work. */
+
+struct PendingClassification {
+    Proxy *proxy;
+    ClassifyRequest wanted;
+    const skep_rules *rules;
+    guint64 ticket; /* Keeps `rules` alive. */
+    Classification result;
+    char *failure;
+};
+
+static void judge(void *job)
+{
+    PendingClassification *pending = job;
+    const skep_api *api = pending->proxy->api;
+    const Config *config = pending->proxy->config;
+    const ClassifyRequest *wanted = &pending->wanted;
+    Classification *result = &pending->result;
+    skep_bytes request = {wanted->request->data, wanted->request->len};
+    if (wanted->needs_classifying)
+        api->classify(pending->rules, config->zone, config->classify_flags, request,
+                      &result->classified, &pending->failure);
+    gboolean goes_on = pending->failure == NULL && (result->classified == NULL ||
+                                                    result->classified->route != SKEP_ROUTE_REFUSE);
+    if (goes_on && wanted->protocol != config->metastore_format.protocol)
+        api->message_convert(request, config->metastore_format.protocol, &result->converted,
+                             &pending->failure);
+    result->failure = pending->failure;
+}
+
+static void conclude(PendingClassification *pending, gboolean is_wanted)
+{
+    const skep_api *api = pending->proxy->api;
+    if (is_wanted)
+        pending->wanted.done(pending->wanted.owner, &pending->result);
+    else if (pending->result.classified != NULL)
+        api->call_free(pending->result.classified);
+    api->release(pending->result.converted.data);
+    api->release(g_steal_pointer(&pending->failure));
+    pending->result = (Classification){0};
+}
+
+static void start(PendingClassification *pending);
+
+static void finish(void *job)
+{
+    PendingClassification *pending = job;
+    RuleStore *store = pending->proxy->rules;
+    gboolean is_wanted = pending->wanted.done != NULL;
+    gboolean is_current = rule_store_is_current(store, pending->ticket);
+    conclude(pending, is_wanted && is_current);
+    rule_store_end_write(store, pending->ticket);
+    if (is_wanted && !is_current) {
+        start(pending);
+        return;
+    }
+    g_byte_array_unref(pending->wanted.request);
+    g_free(pending);
+}
+
+static void start(PendingClassification *pending)
+{
+    pending->rules = rule_store_rules(pending->proxy->rules);
+    pending->ticket = rule_store_begin_write(pending->proxy->rules);
+    loop_offload(pending->proxy->loop, POOL_DECODING, judge, finish, pending);
+}
+
+PendingClassification *classification_start(Proxy *proxy, const ClassifyRequest *wanted)
+{
+    PendingClassification pending = {proxy, *wanted, .rules = rule_store_rules(proxy->rules)};
+    if (wanted->request->len <= MAX_BYTES_ON_LOOP) {
+        judge(&pending);
+        conclude(&pending, TRUE);
+        return NULL;
+    }
+    g_byte_array_ref(wanted->request);
+    PendingClassification *kept = g_memdup2(&pending, sizeof pending);
+    start(kept);
+    return kept;
+}
+
+void classification_cancel(PendingClassification *pending)
+{
+    pending->wanted.done = NULL;
+}
