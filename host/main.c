@@ -6,13 +6,13 @@
 #include "common/loader.h"
 #include "common/log.h"
 #include "common/program.h"
+#include "host/base/time_slice.h"
 #include "host/commands.h"
 #include "host/diagnosis.h"
 #include "host/governance/follower.h"
 #include "host/monitoring.h"
 #include "host/policies/policies.h"
 #include "host/proxies.h"
-#include "host/time_slice.h"
 #include "install/init/init.h"
 
 enum { HALT_MS = 3000, DEADLINE_CHECK_MS = 100 };

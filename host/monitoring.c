@@ -1,7 +1,7 @@
 #include "host/monitoring.h"
 
 #include "common/json.h"
-#include "host/ask.h"
+#include "host/base/ask.h"
 
 #define WRITES "skep_write_duration_seconds"
 

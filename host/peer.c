@@ -5,7 +5,7 @@
 
 #include "common/error.h"
 #include "common/json.h"
-#include "common/link.h"
+#include "common/link/link.h"
 #include "common/log.h"
 #include "common/socket.h"
 

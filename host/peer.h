@@ -1,4 +1,4 @@
-/* The host's end of one proxy's link (common/link.h). Use it on the loop's thread. */
+/* The host's end of one proxy's link (common/link/link.h). Use it on the loop's thread. */
 #pragma once
 
 #include "common/audit.h"

@@ -4,7 +4,7 @@
 #include <glib-unix.h>
 
 #include "common/json.h"
-#include "common/link.h"
+#include "common/link/link.h"
 #include "common/log.h"
 #include "host/peer.h"
 

@@ -2,7 +2,7 @@
 
 #include <unistd.h>
 
-#include "common/link.h"
+#include "common/link/link.h"
 #include "proxy/secure/admission.h"
 
 enum {

@@ -5,7 +5,7 @@
 
 #include "common/connector_options.h"
 #include "common/error.h"
-#include "common/link.h"
+#include "common/link/link.h"
 
 #define URIS "live.hive.proxy.remote.thrift.uris"
 

@@ -2,9 +2,9 @@
 #pragma once
 
 #include "common/settings.h"
-#include "proxy/dial.h"
-#include "proxy/framing.h"
 #include "proxy/http/metastore.h"
+#include "proxy/io/dial.h"
+#include "proxy/io/framing.h"
 
 typedef struct {
     char *zone, *name, *token;

@@ -1,7 +1,7 @@
 /* Finds out whether any metastore takes connections. It probes only after a fault. */
 #pragma once
 
-#include "proxy/dial.h"
+#include "proxy/io/dial.h"
 
 typedef struct Outage Outage;
 

@@ -3,11 +3,11 @@
 
 #include "proxy/call_counts.h"
 #include "proxy/config.h"
+#include "proxy/io/stream.h"
 #include "proxy/outage.h"
 #include "proxy/recent_errors.h"
 #include "proxy/rule_store.h"
 #include "proxy/secure/token_service.h"
-#include "proxy/stream.h"
 #include "proxy/throttle.h"
 #include "proxy/uplink.h"
 #include "proxy/watchdog.h"

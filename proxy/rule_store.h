@@ -1,7 +1,7 @@
 /* The rules that route writes, their copy on disk, and when a version may be acknowledged. */
 #pragma once
 
-#include "proxy/loop.h"
+#include "proxy/io/loop.h"
 #include "skep.h"
 
 typedef struct RuleStore RuleStore;

@@ -6,7 +6,7 @@
 #include <sys/timerfd.h>
 #include <unistd.h>
 
-#include "common/link.h"
+#include "common/link/link.h"
 #include "common/log.h"
 #include "proxy/client.h"
 #include "proxy/http/clients.h"

@@ -1,7 +1,7 @@
 #include "proxy/uplink.h"
 
 #include "common/error.h"
-#include "common/link.h"
+#include "common/link/link.h"
 #include "common/log.h"
 #include "proxy/event_queue.h"
 

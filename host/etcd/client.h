@@ -4,7 +4,7 @@
 #include <gio/gio.h>
 #include <jansson.h>
 
-#include "host/error.h"
+#include "host/base/error.h"
 
 typedef struct Etcd Etcd;
 

@@ -4,8 +4,8 @@
  */
 #pragma once
 
+#include "host/base/loop.h"
 #include "host/etcd/kv.h"
-#include "host/loop.h"
 
 typedef struct Lease Lease;
 

@@ -2,8 +2,8 @@
 #pragma once
 
 #include "common/settings.h"
+#include "host/base/http_client.h"
 #include "host/events/log.h"
-#include "host/http_client.h"
 
 typedef struct Sink Sink;
 

@@ -4,7 +4,7 @@
 #include <sys/prctl.h>
 
 #include "common/error.h"
-#include "host/time_slice.h"
+#include "host/base/time_slice.h"
 
 /* In a group of its own, so that what a script has started stops with it. */
 static void prepare_child(gpointer unused G_GNUC_UNUSED)

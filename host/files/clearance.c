@@ -2,7 +2,7 @@
 
 #include "common/error.h"
 #include "common/json.h"
-#include "host/ask.h"
+#include "host/base/ask.h"
 
 enum { POLL_US = 50000, SETTLING_WAIT_US = 10 * G_USEC_PER_SEC };
 

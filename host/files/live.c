@@ -3,7 +3,7 @@
 #include "common/error.h"
 #include "common/json.h"
 #include "common/log.h"
-#include "host/ask.h"
+#include "host/base/ask.h"
 #include "host/files/clearance.h"
 #include "host/files/pull.h"
 #include "host/files/survey.h"

@@ -1,7 +1,7 @@
 #include "host/governance/endpoint.h"
 
 #include "common/json.h"
-#include "host/http_client.h"
+#include "host/base/http_client.h"
 
 enum { MAX_ANSWER_MIB = 256, MAX_REASON_CHARACTERS = 300 };
 

@@ -4,7 +4,7 @@
 #include <jansson.h>
 
 #include "common/settings.h"
-#include "host/error.h"
+#include "host/base/error.h"
 
 typedef struct {
     char *url;  /* With no slash at the end. */

@@ -3,7 +3,7 @@
 
 #include <jansson.h>
 
-#include "host/error.h"
+#include "host/base/error.h"
 #include "host/files/folder.h"
 
 typedef struct {

@@ -1,7 +1,7 @@
 #include "host/governance/follower.h"
 
 #include "common/json.h"
-#include "host/ask.h"
+#include "host/base/ask.h"
 
 #define PEER_ZONE "skep.governance.peer.zone"
 

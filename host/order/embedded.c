@@ -12,8 +12,8 @@
 #include <sys/inotify.h>
 #include <unistd.h>
 
+#include "host/base/sql.h"
 #include "host/order/heartbeat_files.h"
-#include "host/sql.h"
 
 static const SqlSchema schema = {
     .what = "a Skep log",

@@ -1,7 +1,7 @@
 /* Follows an order on a thread of its own, and hands the entries to the loop's thread. */
 #pragma once
 
-#include "host/loop.h"
+#include "host/base/loop.h"
 #include "host/order/order.h"
 
 typedef struct Feed Feed;

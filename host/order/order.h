@@ -2,13 +2,13 @@
  * An agreed order: one log of opaque entries that every zone reads and appends to.
  *
  * Every function blocks, for a bounded time but for `follow`, and several threads may call at once.
- * Errors are of host/error.h. tests/unit/host/conformance.c holds an order to this contract.
+ * Errors are of host/base/error.h. tests/unit/host/conformance.c holds an order to this contract.
  */
 #pragma once
 
 #include <gio/gio.h>
 
-#include "host/error.h"
+#include "host/base/error.h"
 #include "skep.h"
 
 enum {

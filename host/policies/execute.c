@@ -4,7 +4,7 @@
 
 #include "common/error.h"
 #include "common/json.h"
-#include "host/ask.h"
+#include "host/base/ask.h"
 #include "host/policies/extras.h"
 
 enum { USUAL_PARALLEL = 4 };

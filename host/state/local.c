@@ -6,7 +6,7 @@
 #include <unistd.h>
 
 #include "common/log.h"
-#include "host/sql.h"
+#include "host/base/sql.h"
 #include "host/state/group_commit.h"
 
 static const SqlSchema schema = {

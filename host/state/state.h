@@ -1,7 +1,7 @@
-/* Where a zone keeps its own records. Errors are of host/error.h. */
+/* Where a zone keeps its own records. Errors are of host/base/error.h. */
 #pragma once
 
-#include "host/error.h"
+#include "host/base/error.h"
 #include "skep.h"
 
 /* The host's own records have keys that begin so. The engine is not shown them. */

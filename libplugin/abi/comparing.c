@@ -3,8 +3,8 @@
 #include "catalog/catalog.h"
 #include "catalog/gap.h"
 #include "change/plan.h"
-#include "check/left_out.h"
 #include "match/zones.h"
+#include "scan/left_out.h"
 
 typedef struct {
     const Catalog *truth;

@@ -2,9 +2,9 @@
 
 #include "abi/boundary.h"
 #include "abi/hosting.h"
-#include "browse/browse.h"
-#include "check/arguments.h"
-#include "check/direct.h"
+#include "base/arguments.h"
+#include "repair/direct.h"
+#include "scan/browse.h"
 
 #define TIMEOUT "timeoutMs"
 

@@ -4,8 +4,8 @@
  */
 #pragma once
 
+#include "base/arguments.h"
 #include "change/change.h"
-#include "check/arguments.h"
 #include "dump/store.h"
 
 #define DUMPS_FOLDER "dumps"

@@ -2,7 +2,6 @@
 
 #include "catalog/compare.h"
 #include "catalog/held.h"
-#include "check/subject.h"
 #include "dump/load_checkpoint.h"
 #include "dump/reconcile.h"
 #include "hive/ids.h"
@@ -10,6 +9,7 @@
 #include "match/path.h"
 #include "match/zones.h"
 #include "metastore/reader.h"
+#include "scan/subject.h"
 
 /* Of the images of one batch, and of all that are being applied. Decoded, they take ten times it.
  */

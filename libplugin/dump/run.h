@@ -1,10 +1,10 @@
 /* What a dump and a load have in common: their host, their threads and their report. */
 #pragma once
 
-#include "check/report.h"
 #include "dump/manifest.h"
 #include "dump/terms.h"
 #include "notify/event_batch.h"
+#include "repair/report.h"
 
 typedef struct {
     const skep_dump_host *host;

@@ -2,13 +2,13 @@
 
 #include <xxhash.h>
 
-#include "check/subject.h"
 #include "dump/baseline.h"
 #include "hive/constraint.h"
 #include "hive/ids.h"
 #include "hive/table.h"
 #include "match/path.h"
 #include "metastore/reader.h"
+#include "scan/subject.h"
 #include "wire/codec.h"
 
 enum { MAX_ROUNDS = 6, BATCHES_IN_PIECE = 4 };

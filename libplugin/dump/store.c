@@ -1,6 +1,6 @@
 #include "dump/store.h"
 
-#include "check/arguments.h"
+#include "base/arguments.h"
 #include "wire/codec.h"
 
 typedef struct {

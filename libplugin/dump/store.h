@@ -1,7 +1,7 @@
 /* Reads and writes a host's skep_store: the staging area, or one side's own state. */
 #pragma once
 
-#include "check/listing.h"
+#include "scan/listing.h"
 
 enum { DUMP_FORMAT = 1 };
 

@@ -1,7 +1,7 @@
 /* One open command, for the code that runs it. */
 #pragma once
 
-#include "check/arguments.h"
+#include "base/arguments.h"
 #include "engine/core.h"
 
 typedef struct Command {

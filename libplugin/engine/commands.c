@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "engine/catalog_commands.h"
 #include "engine/checkpoint.h"
 #include "engine/command.h"
 #include "engine/displacements.h"
@@ -11,9 +12,8 @@
 #include "engine/outbox.h"
 #include "engine/status.h"
 #include "match/document.h"
-#include "tasks/browse.h"
-#include "tasks/commands.h"
-#include "tasks/schedules.h"
+#include "repair/commands.h"
+#include "repair/schedules.h"
 
 enum { ACTIVATION_WAIT_MS = 20000, MAX_NAME_LENGTH = 255 };
 

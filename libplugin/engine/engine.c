@@ -21,8 +21,8 @@
 #include "engine/skips.h"
 #include "engine/writes.h"
 #include "match/document.h"
+#include "repair/tasks.h"
 #include "state/snapshot.h"
-#include "tasks/tasks.h"
 
 #define RESTORED_LOG                                                                               \
     "the order's log is not the one that this zone has followed; it was restored or swapped"

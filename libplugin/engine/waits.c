@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-#include "check/arguments.h"
+#include "base/arguments.h"
 #include "work/steps.h"
 
 enum {

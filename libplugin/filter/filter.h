@@ -1,7 +1,7 @@
 /* Chooses partitions by their names: by values, by fixed dates or by a sliding window. */
 #pragma once
 
-#include "check/arguments.h"
+#include "base/arguments.h"
 
 /* For the list of any command that takes a filter. */
 /* clang-format off */

@@ -4,9 +4,9 @@
 #include <xxhash.h>
 
 #include "apply/marks.h"
-#include "check/listing.h"
 #include "hive/table.h"
 #include "metastore/reader.h"
+#include "scan/listing.h"
 
 #define NOT_PLANNED                                                                                \
     "the plan does not remove it as it is now: it is new, or it or what it holds has changed"

@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "proxy/dial.h"
+#include "proxy/io/dial.h"
 #include "skep.h"
 
 typedef struct HttpMetastore HttpMetastore;

@@ -3,7 +3,7 @@
 
 #include <microhttpd.h>
 
-#include "proxy/loop.h"
+#include "proxy/io/loop.h"
 
 /* `watcher` is on the daemon's epoll descriptor. */
 static inline void http_serve_turn(struct MHD_Daemon *daemon, IoWatcher *watcher)

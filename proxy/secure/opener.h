@@ -2,7 +2,7 @@
 #pragma once
 
 #include "common/secure/login.h"
-#include "proxy/dial.h"
+#include "proxy/io/dial.h"
 
 typedef struct Opener Opener;
 

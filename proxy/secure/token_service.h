@@ -1,7 +1,7 @@
 /* Clients' calls that get, renew and cancel delegation tokens. The metastore decides each one. */
 #pragma once
 
-#include "proxy/loop.h"
+#include "proxy/io/loop.h"
 #include "proxy/secure/authenticator.h"
 
 typedef struct TokenService TokenService;

@@ -1,5 +1,5 @@
 /* A frame of the link reads back as it was written. */
-#include "common/link_frame.h"
+#include "common/link/frame.h"
 #include "target.h"
 
 int LLVMFuzzerTestOneInput(const guint8 *data, size_t size)

@@ -6,8 +6,8 @@
 #include <sys/socket.h>
 
 #include "common/error.h"
-#include "common/link.h"
-#include "common/link_frame.h"
+#include "common/link/frame.h"
+#include "common/link/link.h"
 
 static TlsContext *as_proxy, *as_host, *as_stranger;
 

@@ -1,7 +1,7 @@
 /* What a program that the host starts inherits. */
 #include "host/files/child.h"
 
-#include "host/time_slice.h"
+#include "host/base/time_slice.h"
 #include "tests/unit/host/support.h"
 
 static void keep_line(void *text, const char *line)

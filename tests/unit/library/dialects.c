@@ -9,13 +9,13 @@
 #include "catalog/compare.h"
 #include "catalog/held.h"
 #include "change/plan.h"
-#include "check/scan_range.h"
 #include "hive/ids.h"
 #include "hive/purge.h"
 #include "hive/statistics.h"
 #include "hive/table.h"
 #include "hive/translation.h"
 #include "hive_objects.h"
+#include "scan/scan_range.h"
 
 enum { TABLE_ID = 25, DATABASE_CREATE_TIME = 9, DOUBLE_STATISTICS = 3, SAMPLES = 20000 };
 

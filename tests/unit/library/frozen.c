@@ -6,11 +6,11 @@
 
 #include <cmocka.h>
 
-#include "check/scan_range.h"
 #include "dump/baseline.h"
 #include "hive/capabilities.h"
 #include "hive/table.h"
 #include "repair/unit.h"
+#include "scan/scan_range.h"
 #include "wire/pack.h"
 
 #define LOCATION "file:/elsewhere/p=1"

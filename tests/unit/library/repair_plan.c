@@ -7,7 +7,7 @@
 #include <cmocka.h>
 
 #include "change/plan.h"
-#include "check/report.h"
+#include "repair/report.h"
 
 enum { NAMES = 12, SEEDS = 50 };
 

@@ -5,8 +5,8 @@
 
 #include <cmocka.h>
 
-#include "common/link.h"
-#include "common/link_frame.h"
+#include "common/link/frame.h"
+#include "common/link/link.h"
 #include "proxy/secure/seal.h"
 
 #define SECRET "sesame"

@@ -6,7 +6,7 @@
 #include <sys/socket.h>
 #include <unistd.h>
 
-#include "proxy/stream.h"
+#include "proxy/io/stream.h"
 
 static void ignore(void *owner G_GNUC_UNUSED)
 {

@@ -1,0 +1,206 @@
+#include "diagnose/hazards.h"
+
+#include <string.h>
+
+#include "catalog/coverage.h"
+#include "hive/ids.h"
+#include "hive/table.h"
+#include "match/pattern.h"
+#include "metastore/reader.h"
+#include "scan/listing.h"
+
+#define MANAGEMENT "metastore.partition.management."
+#define DISCOVERY_FILTER "hive_filter_field_params__discover__partitions like \"true\""
+
+enum { DATABASE_PARAMETERS = 4, SETTING_IS_SECRET = 1, MAX_TABLES_READ = 50 };
+
+/* Hive answers with its default for a setting that it knows, and else with the one that we give. */
+typedef struct {
+    Metastore *metastore;
+    GPtrArray *answers;
+    GError *error; /* The first. After it, every setting is empty. */
+} Config;
+
+static Config config_open(Metastore *metastore)
+{
+    return (Config){metastore, g_ptr_array_new_with_free_func(g_free), NULL};
+}
+
+static void config_close(Config *config)
+{
+    g_ptr_array_unref(config->answers);
+    g_clear_error(&config->error);
+}
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Config, config_close)
+
+/* Takes `answer`. */
+static json_t *conclude(Config *config, json_t *answer, GError **error)
+{
+    if (config->error == NULL)
+        return answer;
+    json_decref(answer);
+    g_propagate_error(error, g_steal_pointer(&config->error));
+    return NULL;
+}
+
+/* Trimmed and in lower case. Hive 2 tells none whose name begins with "metastore". */
+static const char *setting(Config *config, const char *name)
+{
+    g_autoptr(Value) value = NULL;
+    if (config->error == NULL)
+        metastore_read(config->metastore, "get_config_value", fields("ss", name, ""),
+                       SETTING_IS_SECRET, &value, &config->error);
+    char *text = g_strstrip(g_ascii_strdown(value_text(value) ?: "", -1));
+    g_ptr_array_add(config->answers, text);
+    return text;
+}
+
+static gboolean setting_is(Config *config, const char *name, const char *expected)
+{
+    return strcmp(setting(config, name), expected) == 0;
+}
+
+/* ---- ACID by default ---- */
+
+static json_t *list_acid_settings(Config *config)
+{
+    json_t *names = json_array();
+    const char *as_acid = setting(config, "metastore.create.as.acid");
+    if (strcmp(as_acid, "true") == 0)
+        json_array_append_new(names, json_string("metastore.create.as.acid (hive.create.as.acid)"));
+    /* HiveServer2 acts on the others, and mostly reads the same file. */
+    if (*as_acid != '\0' && setting_is(config, "hive.create.as.insert.only", "true") &&
+        !setting_is(config, "hive.create.as.external.legacy", "true"))
+        json_array_append_new(names, json_string("hive.create.as.insert.only"));
+    if (strstr(setting(config, "hive.table.parameters.default"), "transactional=true") != NULL)
+        json_array_append_new(names, json_string("hive.table.parameters.default"));
+    return names;
+}
+
+json_t *view_zone_hazards(const View *view, GError **error)
+{
+    g_auto(GStrv) pattern =
+        pattern_parse(member_text(view->arguments, "databaseFilter") ?: "*", error);
+    g_autoptr(Names) names = pattern != NULL ? list_databases(view->metastore, error) : NULL;
+    if (names == NULL)
+        return NULL;
+    json_t *databases = json_array();
+    FOR_EACH (const char, name, names) {
+        if (pattern_matches(pattern, name) &&
+            ruleset_matches_name(view->subject->rules, view->zone, name, NULL))
+            json_array_append_new(databases, json_text(name));
+    }
+    g_auto(Config) config = config_open(view->metastore);
+    json_t *acid = list_acid_settings(&config);
+    return conclude(&config, json_pack("{s:o, s:o}", "databases", databases, "acidSettings", acid),
+                    error);
+}
+
+/* ---- Partition discovery ---- */
+
+typedef struct {
+    const char *listed_in; /* The setting that names the task. */
+    gboolean runs;         /* Else only a metastore with housekeeping threads would run it. */
+    const char *table_pattern, *table_types;
+} Discovery;
+
+static gboolean lists_task(Config *config, const char *name)
+{
+    return strstr(setting(config, name), ".partitionmanagementtask") != NULL;
+}
+
+static gboolean matches(const char *pattern, const char *name)
+{
+    g_auto(GStrv) choices = pattern_parse(*pattern != '\0' ? pattern : "*", NULL);
+    return choices != NULL && pattern_matches(choices, name);
+}
+
+/* FALSE if no metastore with these settings would look into that database. */
+static gboolean find_discovery(Config *config, const char *database, Discovery *discovery)
+{
+    static const char ALWAYS[] = "metastore.task.threads.always";
+    static const char REMOTE[] = "metastore.task.threads.remote";
+    gboolean is_always = lists_task(config, ALWAYS);
+    if (!is_always && !lists_task(config, REMOTE))
+        return FALSE;
+    *discovery = (Discovery){
+        is_always ? ALWAYS : REMOTE,
+        is_always || !setting_is(config, "metastore.housekeeping.threads.on", "false"),
+        setting(config, MANAGEMENT "table.pattern"),
+        setting(config, MANAGEMENT "table.types"),
+    };
+    const char *catalog = setting(config, MANAGEMENT "catalog.name");
+    return g_ascii_strtoll(setting(config, MANAGEMENT "task.frequency"), NULL, 10) > 0 &&
+           setting_is(config, "metastore.catalog.default", catalog) &&
+           matches(setting(config, MANAGEMENT "database.pattern"), database);
+}
+
+/*
+ * Hive 4's task uses this filter. Earlier builds with the task may not know it, but they give every
+ * partitioned external table the property, so the first tables will show it.
+ */
+static Names *list_candidates(Metastore *metastore, const char *database, GError **error)
+{
+    g_autoptr(Value) found = NULL;
+    metastore_read(metastore, "get_table_names_by_filter",
+                   fields("ssh", database, DISCOVERY_FILTER, -1), 0, &found, NULL);
+    return value_count(found) > 0 ? value_dup_strings(found)
+                                  : list_tables(metastore, database, error);
+}
+
+static gboolean is_discovered(const View *view, const Discovery *discovery, const Value *table)
+{
+    g_autofree char *type = g_ascii_strdown(value_field_text(table, TABLE_TYPE) ?: "?", -1);
+    return table_parameter_is(table, "discover.partitions", "true") &&
+           value_count(value_field(table, TABLE_PARTITION_KEYS)) > 0 &&
+           strstr(discovery->table_types, type) != NULL &&
+           coverage_table_obstacle(view->subject->rules, view->zone, table) == NULL;
+}
+
+static json_t *list_discovered(const View *view, const Discovery *discovery, GError **error)
+{
+    const char *database = view->subject->database;
+    g_autoptr(Names) names = list_candidates(view->metastore, database, error);
+    g_autoptr(json_t) tables = names != NULL ? json_array() : NULL;
+    for (guint i = 0, read = 0; names != NULL && i < names->len && read < MAX_TABLES_READ; i++) {
+        const char *name = names->pdata[i];
+        if (!matches(discovery->table_pattern, name) ||
+            !ruleset_matches_name(view->subject->rules, view->zone, database, name))
+            continue;
+        read++;
+        g_autoptr(Value) table = NULL;
+        if (!read_object(view->metastore, (Key){SKEP_OBJECT_TABLE, database, .table = name}, &table,
+                         error))
+            return NULL;
+        const char *period = table_parameter(table, "partition.retention.period") ?: "";
+        if (is_discovered(view, discovery, table))
+            json_array_append_new(tables, json_pack("{s:o, s:b}", "tableName", json_text(name),
+                                                    "hasRetention", *period != '\0'));
+    }
+    return g_steal_pointer(&tables);
+}
+
+json_t *view_database_hazards(const View *view, GError **error)
+{
+    const char *name = view->subject->database;
+    g_autoptr(Value) database = NULL;
+    if (!read_object(view->metastore, (Key){SKEP_OBJECT_DATABASE, .database = name}, &database,
+                     error))
+        return NULL;
+    if (database == NULL) {
+        error_set(error, SKEP_NOT_FOUND, "zone %s has no database %s", view->zone, name);
+        return NULL;
+    }
+    const char *type =
+        value_lookup_text(value_field(database, DATABASE_PARAMETERS), "defaultTableType") ?: "";
+    json_t *answer = json_pack("{s:s, s:b}", "dbName", name, "acidByDefault",
+                               g_ascii_strcasecmp(type, "acid") == 0);
+    g_auto(Config) config = config_open(view->metastore);
+    Discovery discovery = {0};
+    if (find_discovery(&config, name, &discovery) && config.error == NULL)
+        json_object_set_new(answer, "partitionDiscovery",
+                            json_pack("{s:s, s:b, s:o}", "setting", discovery.listed_in, "runs",
+                                      discovery.runs, "tables",
+                                      list_discovered(view, &discovery, &config.error)));
+    return conclude(&config, answer, error);
+}

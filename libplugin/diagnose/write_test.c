@@ -1,0 +1,130 @@
+#include "diagnose/write_test.h"
+
+#include <string.h>
+
+#include "hive/ids.h"
+#include "hive/table.h"
+#include "metastore/reader.h"
+
+/* It shows in the metastore's log, where it should explain itself. */
+#define ABSENT_COLUMN "skep_doctor_expects_this_error"
+
+static Value *list_of(Value *element)
+{
+    Value *list = value_new_list(T_STRUCT);
+    value_append(list, element);
+    return list;
+}
+
+static Value *new_parameters(void)
+{
+    return value_new_map(T_STRING, T_STRING);
+}
+
+static Value *new_table(const char *database, const char *name, const char *type,
+                        const char *location)
+{
+    Value *serde =
+        fields("-sv", "org.apache.hadoop.hive.serde2.lazy.LazySimpleSerDe", new_parameters());
+    Value *storage = fields("vsss--v", list_of(fields("ss", "a", "string")), location,
+                            "org.apache.hadoop.mapred.TextInputFormat",
+                            "org.apache.hadoop.hive.ql.io.HiveIgnoreKeyTextOutputFormat", serde);
+    Value *parameters = new_parameters();
+    if (strcmp(type, TABLE_TYPE_EXTERNAL) == 0)
+        value_put_text(parameters, "EXTERNAL", "TRUE");
+    return fields("ss----vvv--s", name, database, storage, value_new_list(T_STRUCT), parameters,
+                  type);
+}
+
+/* A view has no `folder`. If the metastore says no, the error is its exception. */
+static gboolean try_table(Metastore *metastore, const char *database, const char *type,
+                          const char *folder, GError **error)
+{
+    g_autofree char *unique = g_strdelimit(g_uuid_string_random(), "-", '_');
+    g_autofree char *name = g_strconcat("skep_doctor_", unique, NULL);
+    /* Engines pass over a folder whose name begins so. */
+    g_autofree char *hidden = g_strconcat("_", name, NULL);
+    g_autofree char *location = folder != NULL ? g_build_path("/", folder, hidden, NULL) : NULL;
+    Value *arguments = fields("vvv", new_table(database, name, type, location),
+                              list_of(fields("sssis", database, name, ABSENT_COLUMN, 1, name)),
+                              value_new_list(T_STRUCT));
+    g_autoptr(GError) problem = NULL;
+    /* No release of Hive takes that key, but another metastore might. */
+    if (metastore_write(metastore, "create_table_with_constraints", arguments, &problem))
+        return metastore_write(metastore, "drop_table", fields("ssb", database, name, TRUE), error);
+    if (metastore_error_is_exception(problem) && strstr(problem->message, ABSENT_COLUMN) != NULL)
+        return TRUE;
+    g_propagate_error(error, g_steal_pointer(&problem));
+    return FALSE;
+}
+
+/* Hive 4 keeps external tables out of its managed warehouse, and a strict Hive 3 takes no other. */
+static gboolean try_folder(Metastore *metastore, const char *database, const char *folder,
+                           GError **error)
+{
+    g_autoptr(GError) problem = NULL;
+    if (try_table(metastore, database, TABLE_TYPE_MANAGED, folder, &problem))
+        return TRUE;
+    if (strstr(problem->message, "strict managed") != NULL)
+        return try_table(metastore, database, TABLE_TYPE_EXTERNAL, folder, error);
+    g_propagate_error(error, g_steal_pointer(&problem));
+    return FALSE;
+}
+
+static char *find_root(const View *view, const char *identity, GError **error)
+{
+    FOR_EACH (const PathRule, rule, view->subject->rules->path_rules) {
+        const char *root = g_tree_lookup(rule->roots, view->zone);
+        if (root != NULL && strcmp(rule->identity, identity) == 0)
+            return g_strdup(root);
+    }
+    error_set(error, SKEP_NOT_FOUND, "pathRule: zone %s has no root in a rule %s", view->zone,
+              identity);
+    return NULL;
+}
+
+/* `*folder` stays NULL for a database in whose folder nothing replicates. */
+static gboolean choose_folder(const View *view, char **folder, GError **error)
+{
+    const Ruleset *rules = view->subject->rules;
+    const char *name = view->subject->database;
+    const char *identity = member_text(view->arguments, "pathRule");
+    g_autoptr(Value) database = NULL;
+    if (!read_object(view->metastore, (Key){SKEP_OBJECT_DATABASE, .database = name}, &database,
+                     error))
+        return FALSE;
+    if (database == NULL)
+        return error_set(error, SKEP_NOT_FOUND, "zone %s has no database %s", view->zone, name);
+    if (identity != NULL)
+        return (*folder = find_root(view, identity, error)) != NULL;
+    const char *location = object_location(SKEP_OBJECT_DATABASE, database);
+    if (location != NULL && ruleset_matches_name(rules, view->zone, name, NULL))
+        *folder = ruleset_map_path(rules, view->zone, view->zone, location);
+    return TRUE;
+}
+
+json_t *view_trial(const View *view, GError **error)
+{
+    Metastore *metastore = view->metastore;
+    const char *database = view->subject->database;
+    g_autofree char *folder = NULL;
+    if (!choose_folder(view, &folder, error))
+        return NULL;
+    /* Somebody waits, and a late answer changes nothing. */
+    metastore->write_timeout_ms = metastore->read_timeout_ms;
+    g_autoptr(GError) problem = NULL;
+    gboolean is_stored = try_table(metastore, database, TABLE_TYPE_VIEW, NULL, &problem);
+    if (is_stored && folder != NULL)
+        try_folder(metastore, database, folder, &problem);
+    if (problem != NULL && !metastore_error_is_exception(problem)) {
+        g_propagate_error(error, g_steal_pointer(&problem));
+        return NULL;
+    }
+    const PathRule *rule =
+        folder != NULL ? ruleset_covering(view->subject->rules, view->zone, folder) : NULL;
+    return json_pack("{s:s, s:o*, s:b, s:s*, s:o*}", "dbName", database, "path",
+                     folder != NULL ? json_text(folder) : NULL, "copiesFiles",
+                     rule != NULL && rule->copies_files, "refusedBy",
+                     problem == NULL ? NULL : (is_stored ? "storage" : "metastore"), "reason",
+                     problem != NULL ? json_text(problem->message) : NULL);
+}

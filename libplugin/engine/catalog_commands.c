@@ -1,0 +1,165 @@
+#include "engine/catalog_commands.h"
+
+#include "diagnose/hazards.h"
+#include "diagnose/write_test.h"
+#include "engine/background_jobs.h"
+#include "match/document.h"
+#include "scan/views.h"
+
+#define ANY_RULE                                                                                   \
+    {                                                                                              \
+        "ruleIdentity", ARGUMENT_TEXT, FALSE, 0                                                    \
+    }
+#define DATABASE                                                                                   \
+    {                                                                                              \
+        "dbName", ARGUMENT_NAME, TRUE, 0                                                           \
+    }
+
+typedef json_t *(*Viewer)(const View *view, GError **error);
+
+typedef struct {
+    Viewer viewer;
+    Subject *subject;
+    const char *zone;
+    json_t *arguments;
+    json_t *answer;
+} Lookup;
+
+static void lookup_free(Lookup *lookup)
+{
+    subject_unref(lookup->subject);
+    json_decref(lookup->arguments);
+    json_decref(lookup->answer);
+    g_free(lookup);
+}
+
+static gboolean look(gpointer data, Metastore *metastore, GError **error)
+{
+    Lookup *lookup = data;
+    lookup->answer =
+        lookup->viewer(&(View){metastore, lookup->subject, lookup->zone, lookup->arguments}, error);
+    return lookup->answer != NULL;
+}
+
+static void on_looked(Engine *engine, gpointer command, gpointer *data, const GError *error)
+{
+    Lookup *lookup = *data;
+    if (error != NULL)
+        command_answer_error(engine, command, error_status(error), error->message);
+    else
+        command_answer(engine, command, SKEP_OK, g_steal_pointer(&lookup->answer));
+}
+
+static gboolean browse_under(Engine *engine, Command *command, const Ruleset *rules, Viewer viewer,
+                             GError **error)
+{
+    static const BackgroundJobKind LOOK = {look, on_looked, (GDestroyNotify)lookup_free, TRUE};
+    Lookup lookup = {viewer, subject_new(command->arguments, rules, error),
+                     engine->runtime.host.zone, command->arguments, NULL};
+    if (lookup.subject == NULL)
+        return FALSE;
+    command->arguments = NULL;
+    command->poll = command_keep_waiting;
+    background_jobs_add(engine, &LOOK, command, g_memdup2(&lookup, sizeof lookup));
+    return TRUE;
+}
+
+static gboolean browse(Engine *engine, Command *command, const Argument *known, Viewer viewer,
+                       GError **error)
+{
+    return command_clean_arguments(command, known, error) &&
+           browse_under(engine, command, engine->replicated->rules, viewer, error);
+}
+
+gboolean run_list_databases(Engine *engine, Command *command, GError **error)
+{
+    static const Argument KNOWN[] = {ANY_RULE, {"databaseFilter", ARGUMENT_TEXT, FALSE, 0}, {0}};
+    return browse(engine, command, KNOWN, view_databases, error);
+}
+
+gboolean run_get_database(Engine *engine, Command *command, GError **error)
+{
+    static const Argument KNOWN[] = {ANY_RULE, DATABASE, {0}};
+    return browse(engine, command, KNOWN, view_object, error);
+}
+
+gboolean run_list_tables(Engine *engine, Command *command, GError **error)
+{
+    static const Argument KNOWN[] = {
+        ANY_RULE, DATABASE, {"tableFilter", ARGUMENT_TEXT, FALSE, 0}, {0}};
+    return browse(engine, command, KNOWN, view_tables, error);
+}
+
+gboolean run_get_table(Engine *engine, Command *command, GError **error)
+{
+    static const Argument KNOWN[] = {
+        ANY_RULE, DATABASE, {"tableName", ARGUMENT_NAME, TRUE, 0}, {0}};
+    return browse(engine, command, KNOWN, view_object, error);
+}
+
+gboolean run_summarize(Engine *engine, Command *command, GError **error)
+{
+    static const Argument KNOWN[] = {ANY_RULE, {0}};
+    return browse(engine, command, KNOWN, view_summary, error);
+}
+
+gboolean run_list_directories(Engine *engine, Command *command, GError **error)
+{
+    static const Argument KNOWN[] = {ANY_RULE, {"path", ARGUMENT_TEXT, FALSE, 0}, {0}};
+    return browse(engine, command, KNOWN, view_directories, error);
+}
+
+gboolean run_explain(Engine *engine, Command *command, GError **error)
+{
+    static const Argument KNOWN[] = {DATABASE, {"tableName", ARGUMENT_NAME, FALSE, 0}, {0}};
+    return browse(engine, command, KNOWN, view_explanation, error);
+}
+
+gboolean run_diagnose_zone(Engine *engine, Command *command, GError **error)
+{
+    static const Argument KNOWN[] = {{"databaseFilter", ARGUMENT_TEXT, FALSE, 0}, {0}};
+    return browse(engine, command, KNOWN, view_zone_hazards, error);
+}
+
+gboolean run_diagnose_database(Engine *engine, Command *command, GError **error)
+{
+    static const Argument KNOWN[] = {DATABASE, {0}};
+    return browse(engine, command, KNOWN, view_database_hazards, error);
+}
+
+gboolean run_try_writing(Engine *engine, Command *command, GError **error)
+{
+    static const Argument KNOWN[] = {DATABASE, {"pathRule", ARGUMENT_TEXT, FALSE, 0}, {0}};
+    return browse(engine, command, KNOWN, view_trial, error);
+}
+
+gboolean run_list_partitions(Engine *engine, Command *command, GError **error)
+{
+    static const Argument KNOWN[] = {
+        ANY_RULE,
+        DATABASE,
+        {"tableName", ARGUMENT_NAME, TRUE, 0},
+        {"containing", ARGUMENT_TEXT, FALSE, 0},
+        {"page", ARGUMENT_NUMBER, FALSE, 0},
+        {"pageSize", ARGUMENT_NUMBER, FALSE, 1000},
+        {0},
+    };
+    return browse(engine, command, KNOWN, view_partitions, error);
+}
+
+/* Looks under the rules as they would be with one more, which nobody else sees. */
+gboolean run_preview(Engine *engine, Command *command, GError **error)
+{
+    static const Argument KNOWN[] = {{"dbNamePattern", ARGUMENT_TEXT, TRUE, 0},
+                                     {"tableNamePattern", ARGUMENT_TEXT, TRUE, 0},
+                                     {0}};
+    if (!command_clean_arguments(command, KNOWN, error))
+        return FALSE;
+    const skep_host *host = &engine->runtime.host;
+    json_object_set_new(command->arguments, DOCUMENT_IDENTITY,
+                        json_sprintf("preview-%" G_GUINT64_FORMAT, host->random(host->context)));
+    g_autoptr(json_t) edit = json_pack("{s:s, s:o}", "add", DOCUMENT_HIVE_RULES, "rule",
+                                       json_deep_copy(command->arguments));
+    g_autoptr(Ruleset) rules = document_edit(engine->replicated->rules, edit, error);
+    return rules != NULL && browse_under(engine, command, rules, view_preview, error);
+}

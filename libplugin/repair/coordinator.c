@@ -1,0 +1,385 @@
+#include "repair/coordinator.h"
+
+#include "apply/marks.h"
+#include "base/arguments.h"
+#include "engine/outbox.h"
+#include "repair/added_tables.h"
+#include "repair/marked_tables.h"
+#include "repair/omissions.h"
+#include "repair/planner.h"
+#include "repair/request.h"
+#include "repair/rounds.h"
+#include "repair/undone.h"
+
+enum {
+    NOTE_INTERVAL_MS = 3000,
+    /* One is read while the other is applied. More would only keep clients' writes waiting. */
+    UNITS_PER_TABLE = 2,
+};
+
+static guint flags_of(const json_t *request)
+{
+    static const struct {
+        const char *name;
+        guint flag;
+    } FLAGS[] = {
+        {"addMissing", SKEP_REPAIR_ADD_MISSING},
+        {"removeExtra", SKEP_REPAIR_REMOVE_EXTRA},
+        {"updateDifferent", SKEP_REPAIR_UPDATE_DIFFERENT},
+        {"deleteFiles", UNIT_DELETE_FILES},
+        {"confirm", UNIT_CONFIRMED},
+    };
+    if (task_request_is(request, "check"))
+        return REPAIR_EVERYTHING;
+    if (task_request_is(request, "transfer"))
+        return SKEP_REPAIR_ADD_MISSING | SKEP_REPAIR_UPDATE_DIFFERENT | UNIT_PARTITIONS_FOLLOW;
+    guint flags = 0;
+    for (guint i = 0; i < G_N_ELEMENTS(FLAGS); i++)
+        flags |= member_flag(request, FLAGS[i].name) ? FLAGS[i].flag : 0;
+    gboolean is_whole =
+        (flags & REPAIR_EVERYTHING) == REPAIR_EVERYTHING && member_flag(request, "recursive");
+    return flags | (is_whole ? UNIT_PARTITIONS_FOLLOW : 0);
+}
+
+static Purpose purpose_of(const json_t *request)
+{
+    if (task_request_is(request, "check"))
+        return UNIT_CHECK;
+    return member_flag(request, "dryRun") ? UNIT_DRY_RUN : UNIT_REPAIR;
+}
+
+static void add_peers(Coordinator *coordinator)
+{
+    const json_t *zones = json_object_get(coordinator->request, "zones");
+    coordinator->peers = g_new0(Peer, json_array_size(zones));
+    coordinator->peer_names = g_new0(const char *, json_array_size(zones) + 1);
+    for (guint i = 0; json_is_string(json_array_get(zones, i)); i++, coordinator->peer_count++)
+        coordinator->peer_names[i] = coordinator->peers[i].name =
+            json_string_value(json_array_get(zones, i));
+}
+
+Coordinator *coordinator_new(Engine *engine, const Task *task, const Subject *subject)
+{
+    Coordinator *coordinator = g_new(Coordinator, 1);
+    *coordinator =
+        (Coordinator){.engine = engine,
+                      .task = task->id,
+                      .request = json_incref(task->request),
+                      .subject = subject_ref(subject),
+                      .listings = listings_new(),
+                      .purpose = purpose_of(task->request),
+                      .flags = flags_of(task->request),
+                      .binding = binding_new(engine->replicated->registry, task->request),
+                      .marked_tables = marked_tables_new(),
+                      .added_tables = added_tables_new(),
+                      .seeks_borrowed = member_flag(task->request, "deleteFiles") &&
+                                        engine->replicated->rules->format >= FORMAT_2,
+                      .borrowed = marks_new(),
+                      .active = g_ptr_array_new_with_free_func((GDestroyNotify)round_free),
+                      .report = report_new(),
+                      .failed = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL),
+                      .started_ms = engine_now(engine) - member_u64(task->status, "elapsedMs"),
+                      .note_ms = engine_now(engine) + NOTE_INTERVAL_MS};
+    add_peers(coordinator);
+    planner_begin(coordinator);
+    return coordinator;
+}
+
+static void drop_rounds(Coordinator *coordinator)
+{
+    g_ptr_array_set_size(coordinator->active, 0);
+    for (guint phase = 0; phase < PHASE_COUNT; phase++)
+        g_queue_clear_full(&coordinator->queues[phase], (GDestroyNotify)round_free);
+}
+
+void coordinator_free(Coordinator *coordinator)
+{
+    if (coordinator == NULL)
+        return;
+    drop_rounds(coordinator);
+    outbox_abandon(coordinator->engine, coordinator->note_ticket);
+    for (guint i = 0; i < coordinator->peer_count; i++)
+        g_free(coordinator->peers[i].trouble);
+    g_free(coordinator->peers);
+    g_free((gpointer)coordinator->peer_names);
+    json_decref(coordinator->request);
+    subject_unref(coordinator->subject);
+    listings_unref(coordinator->listings);
+    binding_free(coordinator->binding);
+    g_tree_unref(coordinator->marked_tables);
+    g_tree_unref(coordinator->added_tables);
+    g_tree_unref(coordinator->borrowed);
+    g_ptr_array_unref(coordinator->active);
+    report_clear(&coordinator->report);
+    g_hash_table_unref(coordinator->failed);
+    omissions_free(coordinator->omissions);
+    g_free(coordinator->trouble);
+    g_free(coordinator->refusal);
+    g_free(coordinator);
+}
+
+/* Zones are compared only with the truth zone, in what it holds too. Gives a reason, or NULL. */
+static json_t *find_rule_beyond_truth(const Coordinator *coordinator, const Peer *peer)
+{
+    const char *truth = coordinator->engine->runtime.host.zone;
+    const HiveRule *rule = subject_rule_beyond(coordinator->subject, truth, peer->name);
+    return rule != NULL ? json_sprintf("rule %s leaves zone %s out; check it from one of its zones",
+                                       rule->identity, truth)
+                        : NULL;
+}
+
+/* From each zone that is unchecked to the reason. */
+static json_t *list_unchecked(const Coordinator *coordinator)
+{
+    json_t *unchecked = json_object();
+    if (coordinator->trouble != NULL)
+        json_object_set_new(unchecked, coordinator->engine->runtime.host.zone,
+                            json_text(coordinator->trouble));
+    for (const Peer *peer = coordinator->peers; peer < coordinator->peers + coordinator->peer_count;
+         peer++) {
+        if (peer->trouble != NULL)
+            json_object_set_new(unchecked, peer->name, json_text(peer->trouble));
+        else if (task_request_is(coordinator->request, "check"))
+            json_object_set_new(unchecked, peer->name, find_rule_beyond_truth(coordinator, peer));
+    }
+    return unchecked;
+}
+
+static char *find_failure(const Coordinator *coordinator, json_t *unchecked)
+{
+    if (coordinator->is_cancelled)
+        return g_strdup(TASK_CANCELLED);
+    if (task_request_is(coordinator->request, "check"))
+        return NULL;
+    void *first = json_object_iter(unchecked);
+    if (first != NULL)
+        return g_strdup_printf("zone %s is unchecked: %s", json_object_iter_key(first),
+                               json_string_value(json_object_iter_value(first)));
+    if (coordinator->purpose == UNIT_DRY_RUN)
+        return NULL;
+    guint64 failed = report_count_failed(&coordinator->report);
+    if (coordinator->refusal != NULL || failed == 0)
+        return g_strdup(coordinator->refusal);
+    return g_strdup_printf("the report names %" G_GUINT64_FORMAT " that could not be repaired",
+                           failed);
+}
+
+/* Whether, if nothing went wrong, every other zone now has what this one has and no more. */
+static gboolean has_levelled(const Coordinator *coordinator)
+{
+    return !task_request_is(coordinator->request, "check") &&
+           coordinator->purpose != UNIT_DRY_RUN &&
+           (coordinator->flags & REPAIR_EVERYTHING) == REPAIR_EVERYTHING &&
+           subject_is_everything(coordinator->subject) && coordinator->engine->stale_reason == NULL;
+}
+
+static void add_verdict(const Coordinator *coordinator, json_t *status)
+{
+    g_autoptr(json_t) unchecked = list_unchecked(coordinator);
+    g_autofree char *failure = find_failure(coordinator, unchecked);
+    gboolean is_clean = failure == NULL && json_object_size(unchecked) == 0 &&
+                        coordinator->report.problems.rows == 0;
+    json_object_set_new(status, "state", json_string(failure != NULL ? "failed" : "done"));
+    if (failure != NULL)
+        json_object_set_new(status, "error", json_text(failure));
+    if (json_object_size(unchecked) > 0)
+        json_object_set(status, "unchecked", unchecked);
+    if (coordinator->refusal != NULL)
+        json_object_set_new(status, "needsConfirmation", json_true());
+    if (!task_request_is(coordinator->request, "repair"))
+        json_object_set_new(status, "consistent", json_boolean(is_clean));
+    if (is_clean && omissions_found_nothing(coordinator))
+        json_object_set_new(status, "absent", json_true());
+    if (is_clean && has_levelled(coordinator))
+        json_object_set_new(status, "levelled", json_true());
+}
+
+json_t *coordinator_status(const Coordinator *coordinator)
+{
+    gboolean is_repairing = coordinator->purpose == UNIT_REPAIR &&
+                            (coordinator->phase != PHASE_SCAN || coordinator->mark_rounds > 0);
+    json_t *status =
+        json_pack("{s:I, s:[b, I, I, I]}", "elapsedMs",
+                  (json_int_t)(engine_now(coordinator->engine) - coordinator->started_ms),
+                  "progress", is_repairing, (json_int_t)coordinator->done,
+                  (json_int_t)coordinator->total, (json_int_t)coordinator->objects);
+    if (coordinator->report.actions.rows + coordinator->report.problems.rows > 0)
+        json_object_set_new(status, "counts", json_deep_copy(coordinator->report.counts));
+    if (coordinator->is_cancelled)
+        json_object_set_new(status, "cancelled", json_true());
+    if (coordinator->report.is_truncated)
+        json_object_set_new(status, "truncated", json_true());
+    return status;
+}
+
+/* One at a time, so that they arrive in order. */
+static void send_note(Coordinator *coordinator, gboolean is_last)
+{
+    Engine *engine = coordinator->engine;
+    if (outbox_is_pending(engine, coordinator->note_ticket))
+        return;
+    if (!is_last && engine_now(engine) < coordinator->note_ms) {
+        engine_wake_by(engine, coordinator->note_ms);
+        return;
+    }
+    g_autoptr(json_t) status = coordinator_status(coordinator);
+    if (is_last)
+        add_verdict(coordinator, status);
+    Value *gaps = is_last ? omissions_conclude(coordinator, status) : NULL;
+    const json_t *rows = coordinator->report.rows;
+    g_autoptr(GBytes) packed = json_array_size(rows) > 0 ? rows_pack(rows) : NULL;
+    json_array_clear(coordinator->report.rows);
+    Value *note = fields("uvvb", coordinator->task, value_new_json(status), value_new_bytes(packed),
+                         coordinator->note_ticket == 0);
+    value_set(note, NOTE_GAPS, gaps);
+    coordinator->note_ticket = outbox_propose(engine, PROPOSAL_NOTE, note, NULL, NULL);
+    coordinator->note_ms = engine_now(engine) + NOTE_INTERVAL_MS;
+}
+
+static gboolean is_of_a_table(const Round *round)
+{
+    return round->unit != NULL && round->unit->key->kind == SKEP_OBJECT_TABLE;
+}
+
+/* A table's repair unit may have to claim again, and what it holds would then come before it. */
+static gboolean awaits_its_table(const Round *round, const GPtrArray *others)
+{
+    FOR_EACH (const Round, other, others) {
+        if (is_of_a_table(other) && key_contains(other->unit->key, round->unit->key))
+            return round->unit->purpose == UNIT_REPAIR;
+    }
+    return FALSE;
+}
+
+static gboolean may_start(const Coordinator *coordinator, const Round *round,
+                          const GPtrArray *passed_over)
+{
+    if (round->unit == NULL)
+        return TRUE;
+    if (awaits_its_table(round, coordinator->active) || awaits_its_table(round, passed_over))
+        return FALSE;
+    guint rivals = 0;
+    FOR_EACH (const Round, other, coordinator->active)
+        rivals += other->unit != NULL && scope_conflicts(other->scope, round->scope) ? 1 : 0;
+    return rivals < UNITS_PER_TABLE;
+}
+
+static gboolean passes_throttle(Coordinator *coordinator, const Round *round)
+{
+    guint64 rate = member_u64(coordinator->request, "objectsPerSecond");
+    guint64 now_us = engine_now(coordinator->engine) * 1000;
+    if (rate == 0 || round->unit == NULL)
+        return TRUE;
+    if (now_us + 1000 <= coordinator->resume_us) {
+        engine_wake_by(coordinator->engine, coordinator->resume_us / 1000);
+        return FALSE;
+    }
+    coordinator->resume_us =
+        MAX(now_us, coordinator->resume_us) + (guint64)round->size * G_USEC_PER_SEC / rate;
+    return TRUE;
+}
+
+static void start_rounds(Coordinator *coordinator)
+{
+    GQueue *queue = &coordinator->queues[coordinator->phase];
+    g_autoptr(GPtrArray) passed_over = g_ptr_array_new();
+    GList *next = NULL;
+    for (GList *link = queue->head;
+         link != NULL && coordinator->active->len < coordinator->engine->runtime.options.workers;
+         link = next) {
+        Round *round = link->data;
+        next = link->next;
+        if (!may_start(coordinator, round, passed_over)) {
+            if (is_of_a_table(round))
+                g_ptr_array_add(passed_over, round);
+            continue;
+        }
+        if (!passes_throttle(coordinator, round))
+            return;
+        g_queue_delete_link(queue, link);
+        round_start(round);
+    }
+}
+
+static gboolean has_peers_left(const Coordinator *coordinator)
+{
+    for (guint i = 0; i < coordinator->peer_count; i++) {
+        if (coordinator->peers[i].trouble == NULL)
+            return TRUE;
+    }
+    return FALSE;
+}
+
+/* A zone that is unchecked says as much for a task that changes nothing, and so does a refusal. */
+static void leave_undone(const Round *round)
+{
+    Coordinator *coordinator = round->coordinator;
+    const Key *key = round->unit != NULL ? round->unit->key : round->range->holder;
+    if (key != NULL && key->table != NULL)
+        added_tables_note_fault(coordinator, key_of_table(key),
+                                coordinator->engine->runtime.host.zone);
+    gboolean has_begun = coordinator->phase != PHASE_SCAN || coordinator->mark_rounds > 0;
+    gboolean is_cut_short =
+        coordinator->purpose == UNIT_REPAIR && (has_begun || coordinator->refusal == NULL);
+    if ((coordinator->is_cancelled || is_cut_short) &&
+        (round->unit == NULL || round->unit->mended == NULL))
+        undone_add_round(round);
+}
+
+static gboolean awaits_actions(const Coordinator *coordinator)
+{
+    for (const Peer *peer = coordinator->peers; peer < coordinator->peers + coordinator->peer_count;
+         peer++) {
+        if (peer->trouble == NULL && registry_task_awaits(coordinator->engine->replicated->registry,
+                                                          coordinator->task, peer->name))
+            return TRUE;
+    }
+    return FALSE;
+}
+
+/* Lets the repairs that are under way end, and drops all else. Whether the report is whole. */
+static gboolean wind_up(Coordinator *coordinator)
+{
+    Engine *engine = coordinator->engine;
+    coordinator->ended_ms = coordinator->ended_ms ?: engine_now(engine);
+    guint64 deadline = coordinator->ended_ms +
+                       TIMEOUTS_TO_WIND_UP * (guint64)engine->runtime.options.order_timeout_ms;
+    gboolean is_late = engine_now(engine) >= deadline;
+    for (guint i = coordinator->active->len; i-- > 0;) {
+        const Round *round = coordinator->active->pdata[i];
+        if (round_may_change_zones(round) && !is_late)
+            continue;
+        leave_undone(round);
+        g_ptr_array_remove_index(coordinator->active, i);
+    }
+    if (!is_late && (coordinator->active->len > 0 || awaits_actions(coordinator))) {
+        engine_wake_by(engine, deadline);
+        return FALSE;
+    }
+    for (guint phase = 0; phase < PHASE_COUNT; phase++) {
+        for (const GList *link = coordinator->queues[phase].head; link != NULL; link = link->next)
+            leave_undone(link->data);
+    }
+    drop_rounds(coordinator);
+    if (engine_now(engine) < coordinator->verdict_ms)
+        engine_wake_by(engine, coordinator->verdict_ms);
+    return engine_now(engine) >= coordinator->verdict_ms;
+}
+
+void coordinator_pump(Coordinator *coordinator)
+{
+    const Task *task = registry_find(coordinator->engine->replicated->registry, coordinator->task);
+    coordinator->is_cancelled = member_flag(task->status, "cancelled");
+    coordinator->has_ended |= coordinator->is_cancelled;
+    g_autoptr(GPtrArray) active = g_ptr_array_new();
+    g_ptr_array_extend(active, coordinator->active, NULL, NULL);
+    FOR_EACH (Round, round, active)
+        round_tend(round);
+    coordinator->has_ended |= !has_peers_left(coordinator);
+    while (!coordinator->has_ended && coordinator->active->len == 0 &&
+           g_queue_is_empty(&coordinator->queues[coordinator->phase]))
+        planner_end_phase(coordinator);
+    if (!coordinator->has_ended)
+        start_rounds(coordinator);
+    send_note(coordinator, coordinator->has_ended && wind_up(coordinator));
+}

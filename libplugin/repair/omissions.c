@@ -1,0 +1,253 @@
+#include "repair/omissions.h"
+
+#include "catalog/gap.h"
+#include "match/pattern.h"
+#include "match/zones.h"
+#include "repair/added_tables.h"
+#include "repair/request.h"
+#include "scan/left_out.h"
+
+enum { MAX_LISTED = 200 };
+
+struct Omissions {
+    json_t *listed;
+    GHashTable *met;  /* Every item, as text. A repair meets the same object in several phases. */
+    json_t *views;    /* From a view and the table that it reads, to each zone's item. */
+    GTree *unsettled; /* The databases and tables whose partitions are not known to be level. */
+    gboolean has_met_table;
+    guint64 since;
+};
+
+struct Omissions *omissions_new(guint64 since)
+{
+    struct Omissions *omissions = g_new(struct Omissions, 1);
+    *omissions = (struct Omissions){
+        json_array(),  g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL),
+        json_object(), key_tree_new(NULL),
+        FALSE,         since};
+    return omissions;
+}
+
+void omissions_free(struct Omissions *omissions)
+{
+    if (omissions == NULL)
+        return;
+    json_decref(omissions->listed);
+    g_hash_table_unref(omissions->met);
+    json_decref(omissions->views);
+    g_tree_unref(omissions->unsettled);
+    g_free(omissions);
+}
+
+static void list_item(struct Omissions *omissions, const json_t *item)
+{
+    g_autoptr(json_t) shown = json_deep_copy(item);
+    json_object_del(shown, LEFT_OUT_UNCOMPARED);
+    json_object_del(shown, LEFT_OUT_VIEW_ZONES);
+    if (g_hash_table_add(omissions->met, json_to_sorted_text(shown)) &&
+        json_array_size(omissions->listed) < MAX_LISTED)
+        json_array_append(omissions->listed, shown);
+}
+
+static void unsettle(struct Omissions *omissions, const json_t *named)
+{
+    const char *table = member_text(named, "table");
+    Key *key = key_new((Key){table != NULL ? SKEP_OBJECT_TABLE : SKEP_OBJECT_DATABASE,
+                             member_text_or_empty(named, "db"), .table = table});
+    g_tree_insert(omissions->unsettled, key, omissions);
+}
+
+static void keep_view(struct Omissions *omissions, json_t *item)
+{
+    g_autofree char *name =
+        g_strjoin(" ", member_text_or_empty(item, "db"), member_text_or_empty(item, "table"),
+                  member_text_or_empty(item, "reason"), NULL);
+    if (json_object_get(omissions->views, name) == NULL)
+        json_object_set_new(omissions->views, name, json_object());
+    json_object_set(json_object_get(omissions->views, name), member_text_or_empty(item, "zone"),
+                    item);
+}
+
+void omissions_add(const Coordinator *coordinator, const json_t *items)
+{
+    FOR_EACH_ITEM (item, items) {
+        if (member_text(item, LEFT_OUT_VIEW_ZONES) != NULL)
+            keep_view(coordinator->omissions, item);
+        else
+            list_item(coordinator->omissions, item);
+        if (member_flag(item, LEFT_OUT_UNCOMPARED) && member_text(item, "table") != NULL &&
+            !engine_is_own_zone(coordinator->engine, member_text_or_empty(item, "zone")))
+            unsettle(coordinator->omissions, item);
+    }
+}
+
+/* A gap that a rule has come to cover is an ordinary difference, until it is mended. */
+void omissions_note_row(const Coordinator *coordinator, const json_t *row)
+{
+    gboolean is_mended =
+        coordinator->purpose == UNIT_REPAIR && json_object_get(row, "action") != NULL;
+    gboolean is_gap = json_object_get(row, "reason") != NULL;
+    if (member_is(row, "state", "failed") || member_is(row, "state", "spared") ||
+        (!is_mended && !is_gap && member_is(row, "kind", "partition")))
+        unsettle(coordinator->omissions, row);
+}
+
+/* A zone that lags may have the table, and its gaps, under an earlier name. */
+void omissions_note_one_sided(const Coordinator *coordinator, const Key *key)
+{
+    if (key->kind == SKEP_OBJECT_TABLE)
+        g_tree_insert(coordinator->omissions->unsettled, key_ref(key), coordinator->omissions);
+}
+
+void omissions_note_met(const Coordinator *coordinator, const Key *key)
+{
+    coordinator->omissions->has_met_table |= key->table != NULL;
+}
+
+gboolean omissions_found_nothing(const Coordinator *coordinator)
+{
+    const HiveRule *rule = coordinator->subject->rule;
+    if (!coordinator->has_met_subject)
+        return TRUE;
+    /* A rule for some tables also covers their database, which was not what the user meant. */
+    return task_request_is(coordinator->request, "transfer") && rule != NULL &&
+           !pattern_matches_all(rule->tables) && !coordinator->omissions->has_met_table;
+}
+
+/* Then the view answers alike everywhere, or the name is no table. A zone not asked may have it. */
+static gboolean is_lacked_by_all(const Coordinator *coordinator, json_t *by_zone)
+{
+    const json_t *item = json_object_iter_value(json_object_iter(by_zone));
+    const char *holders = member_text(item, LEFT_OUT_VIEW_ZONES);
+    FOR_EACH_NODE (node, coordinator->engine->replicated->members) {
+        const char *zone = g_tree_node_key(node);
+        if (!((const Member *)g_tree_node_value(node))->evicted && zones_include(holders, zone) &&
+            json_object_get(by_zone, zone) == NULL)
+            return FALSE;
+    }
+    return TRUE;
+}
+
+static void list_views(const Coordinator *coordinator)
+{
+    const char *name = NULL;
+    json_t *by_zone = NULL;
+    json_object_foreach (coordinator->omissions->views, name, by_zone) {
+        if (is_lacked_by_all(coordinator, by_zone))
+            continue;
+        const char *zone = NULL;
+        const json_t *item = NULL;
+        json_object_foreach (by_zone, zone, item)
+            list_item(coordinator->omissions, item);
+    }
+}
+
+/* A release of format 1 tells of neither what it leaves out nor its gaps. */
+static gboolean is_reticent(const Coordinator *coordinator, const char *zone)
+{
+    const Member *member = g_tree_lookup(coordinator->engine->replicated->members, zone);
+    return member != NULL && member->newest_format < FORMAT_2;
+}
+
+static json_t *list_not_compared(const Coordinator *coordinator)
+{
+    json_t *list = coordinator->subject->is_simple ? report_beyond_simple_check() : json_array();
+    for (const char **peer = coordinator->peer_names; *peer != NULL; peer++) {
+        if (is_reticent(coordinator, *peer))
+            json_array_append_new(list,
+                                  json_sprintf("what the earlier release in %s leaves out", *peer));
+    }
+    return list;
+}
+
+/* A task about one rule leaves out the zones to which only another rule gives the table. */
+static gboolean asks_every_holder(const Coordinator *coordinator, const Key *table)
+{
+    FOR_EACH_NODE (node, coordinator->engine->replicated->members) {
+        const char *zone = g_tree_node_key(node);
+        if (!((const Member *)g_tree_node_value(node))->evicted &&
+            !engine_is_own_zone(coordinator->engine, zone) &&
+            !g_strv_contains(coordinator->peer_names, zone) &&
+            ruleset_matches_name(coordinator->subject->rules, zone, table->database, table->table))
+            return FALSE;
+    }
+    return TRUE;
+}
+
+/* Whether each gap of the table that is left has been met, under a claim, since the scan began. */
+static gboolean has_met_all_gaps(const Coordinator *coordinator, const json_t *status,
+                                 const Key *table)
+{
+    Key database = key_of_database(table);
+    GTree *unsettled = coordinator->omissions->unsettled;
+    return member_is(status, "state", "done") && json_object_get(status, "unchecked") == NULL &&
+           coordinator->refusal == NULL && asks_every_holder(coordinator, table) &&
+           (coordinator->flags & REPAIR_EVERYTHING) == REPAIR_EVERYTHING &&
+           g_tree_lookup(unsettled, table) == NULL && g_tree_lookup(unsettled, &database) == NULL;
+}
+
+static gboolean takes_in_partitions(const Coordinator *coordinator, const Key *table)
+{
+    const Subject *subject = coordinator->subject;
+    return subject->is_recursive && subject->partition == NULL && subject->index == NULL &&
+           subject_includes(subject, table) &&
+           ruleset_matches_name(subject->rules, coordinator->engine->runtime.host.zone,
+                                table->database, table->table);
+}
+
+static Value *list_closed_gaps(const Coordinator *coordinator, const json_t *status)
+{
+    Value *news = value_new_list(T_STRUCT);
+    added_tables_close(coordinator, news);
+    FOR_EACH_NODE (node, coordinator->engine->replicated->incomplete) {
+        const Key *table = g_tree_node_key(node);
+        if (!takes_in_partitions(coordinator, table) ||
+            !has_met_all_gaps(coordinator, status, table))
+            continue;
+        Value *item = value_add_struct(news);
+        value_set(item, GAP_KEY, key_encode(table));
+        value_set_u64(item, GAP_UNSEEN_SINCE, coordinator->omissions->since);
+    }
+    return news;
+}
+
+/* The task's tables, as the replicated state will have them once it has taken the news. */
+static json_t *list_incomplete(const Coordinator *coordinator, const Value *news)
+{
+    IncompleteView view = replicated_incomplete(coordinator->engine->replicated);
+    g_autoptr(Value) encoded = incomplete_encode(view.incomplete);
+    g_autoptr(GTree) after = view.incomplete = incomplete_new();
+    incomplete_decode(after, encoded);
+    incomplete_take(after, news, 0);
+    json_t *rows = json_array();
+    FOR_EACH_NODE (node, after) {
+        const Key *table = g_tree_node_key(node);
+        gboolean is_concerned = takes_in_partitions(coordinator, table) ||
+                                g_tree_lookup(coordinator->added_tables, table) != NULL;
+        if (is_concerned && json_array_size(rows) < MAX_LISTED)
+            json_array_append_new(rows, incomplete_describe_table(view, table));
+    }
+    return rows;
+}
+
+Value *omissions_conclude(const Coordinator *coordinator, json_t *status)
+{
+    const struct Omissions *omissions = coordinator->omissions;
+    list_views(coordinator);
+    if (json_array_size(omissions->listed) > 0) {
+        json_object_set(status, "notReplicated", omissions->listed);
+        member_set_u64(status, "notReplicatedCount", g_hash_table_size(omissions->met));
+    }
+    g_autoptr(json_t) not_compared = list_not_compared(coordinator);
+    if (json_array_size(not_compared) > 0)
+        json_object_set(status, "notCompared", not_compared);
+    Value *news = list_closed_gaps(coordinator, status);
+    g_autoptr(json_t) incomplete = list_incomplete(coordinator, news);
+    if (json_array_size(incomplete) > 0)
+        json_object_set(status, "incomplete", incomplete);
+    /* A check may be meant to show that a drop has reached every zone. */
+    gboolean expects_some = task_request_is(coordinator->request, "transfer");
+    if (json_array_size(incomplete) > 0 || (member_flag(status, "absent") && expects_some))
+        json_object_update_existing_new(status, json_pack("{s:b}", "consistent", FALSE));
+    return news;
+}

@@ -1,0 +1,22 @@
+/* What a task has left out or could not compare, and which tables it leaves incomplete. */
+#pragma once
+
+#include "repair/coordinator.h"
+
+/* For a scan that begins before the entry at that position. */
+struct Omissions *omissions_new(guint64 since);
+void omissions_free(struct Omissions *omissions);
+
+/* Takes note of items as scan/left_out.h makes them. `items` may be NULL. */
+void omissions_add(const Coordinator *coordinator, const json_t *items);
+/* Each row of the report passes through here. */
+void omissions_note_row(const Coordinator *coordinator, const json_t *row);
+/* The scan found the object in only one of two zones. */
+void omissions_note_one_sided(const Coordinator *coordinator, const Key *key);
+/* Some zone has that object. */
+void omissions_note_met(const Coordinator *coordinator, const Key *key);
+
+/* Whether the task is about nothing that any zone replicates, as when a name is misspelt. */
+gboolean omissions_found_nothing(const Coordinator *coordinator);
+/* Adds to a status that has the rest of its verdict. Gives news as in state/incomplete.h. */
+Value *omissions_conclude(const Coordinator *coordinator, json_t *status);

@@ -1,0 +1,506 @@
+#include "repair/planner.h"
+
+#include "apply/marks.h"
+#include "base/arguments.h"
+#include "engine/findings.h"
+#include "repair/added_tables.h"
+#include "repair/approval.h"
+#include "repair/marked_tables.h"
+#include "repair/omissions.h"
+#include "repair/request.h"
+
+enum {
+    /* Writes that meet a zone before the repair does leave marks, and so may their repair. */
+    MAX_MARK_ROUNDS = 3,
+    FEWEST_REMOVALS_TO_CONFIRM = 10,
+    /* Hive dates objects in seconds: what is made again once a plan has ended has another date. */
+    PLAN_AGES_MS = 1000,
+};
+
+typedef struct {
+    guint peers_without;
+    gboolean is_partitioned;
+} Suspect;
+
+/* A repair changes nothing until it knows how much it would remove. */
+static RepairPhase repair_phase_for(const Coordinator *coordinator, const Key *key)
+{
+    if (coordinator->purpose != UNIT_REPAIR)
+        return coordinator->phase;
+    return MAX(coordinator->phase,
+               key->kind == SKEP_OBJECT_DATABASE ? PHASE_DATABASES : PHASE_OBJECTS);
+}
+
+static Round *new_round(Coordinator *coordinator, guint size)
+{
+    Round *round = g_new(Round, 1);
+    *round = (Round){.coordinator = coordinator,
+                     .size = size,
+                     .awaited = g_new0(guint64, coordinator->peer_count),
+                     .suspects = key_tree_new(g_free)};
+    coordinator->total += size;
+    return round;
+}
+
+/* Lends the range. */
+static ScanRange *queue_range(Coordinator *coordinator, RangeLevel level, const Key *holder)
+{
+    Round *round = new_round(coordinator, 1);
+    round->range = scan_range_new(level, holder);
+    if (level == RANGE_PARTITIONS)
+        added_tables_note_followed(coordinator, holder);
+    g_queue_push_tail(&coordinator->queues[coordinator->phase], round);
+    return round->range;
+}
+
+static gboolean is_borrowed(const Coordinator *coordinator, const Key *key)
+{
+    Key database = key_of_database(key);
+    Key table = key_of_table(key);
+    return g_tree_lookup(coordinator->borrowed, &database) != NULL ||
+           g_tree_lookup(coordinator->borrowed, &table) != NULL;
+}
+
+/* Takes `unit`. */
+static void queue_unit(Coordinator *coordinator, RepairUnit *unit, RepairPhase phase)
+{
+    Round *round = new_round(coordinator, repair_unit_count_objects(unit));
+    unit->purpose = coordinator->purpose;
+    unit->flags |= coordinator->flags;
+    if (is_borrowed(coordinator, unit->key))
+        unit->flags &= ~(guint)UNIT_DELETE_FILES;
+    unit->task = coordinator->task;
+    unit->phase = phase;
+    round->unit = unit;
+    round->scope = repair_unit_scope(unit);
+    g_queue_push_tail(&coordinator->queues[phase], round);
+}
+
+static void repair_unit_object(Coordinator *coordinator, Key key)
+{
+    guint parts = subject_parts(coordinator->subject, key.kind);
+    queue_unit(coordinator, repair_unit_new(&key, parts), repair_phase_for(coordinator, &key));
+}
+
+static guint partitions_per_unit(const Coordinator *coordinator)
+{
+    guint batch_size = coordinator->engine->runtime.options.batch_size;
+    guint64 rate = member_u64(coordinator->request, "objectsPerSecond");
+    return rate != 0 && rate < batch_size ? (guint)rate : batch_size;
+}
+
+/* Partitions of one table go in batches, and all else singly. */
+static void queue_suspects(Coordinator *coordinator, GTree *suspects)
+{
+    for (GTreeNode *node = g_tree_node_first(suspects); node != NULL;) {
+        const Key *first = g_tree_node_key(node);
+        if (first->kind != SKEP_OBJECT_PARTITION) {
+            repair_unit_object(coordinator, *first);
+            node = g_tree_node_next(node);
+            continue;
+        }
+        Key table = key_of_table(first);
+        RepairUnit *unit = repair_unit_new(first, subject_parts(coordinator->subject, first->kind));
+        for (guint room = partitions_per_unit(coordinator);
+             room > 0 && node != NULL && key_contains(&table, g_tree_node_key(node));
+             room--, node = g_tree_node_next(node))
+            read_set_add_object(unit->read_set, g_tree_node_key(node));
+        queue_unit(coordinator, unit, repair_phase_for(coordinator, first));
+    }
+}
+
+void planner_begin(Coordinator *coordinator)
+{
+    coordinator->phase = PHASE_SCAN;
+    omissions_free(coordinator->omissions);
+    coordinator->omissions = omissions_new(coordinator->engine->replicated->last.position + 1);
+    queue_range(coordinator, RANGE_CATALOG, NULL);
+    if (coordinator->purpose == UNIT_CHECK || (coordinator->flags & UNIT_CONFIRMED) != 0 ||
+        coordinator->engine->stale_reason == NULL)
+        return;
+    coordinator->refusal = g_strdup("the truth zone is stale, so a repair from it may undo "
+                                    "acknowledged writes; repair from another zone, or confirm");
+    coordinator->has_ended = coordinator->purpose == UNIT_REPAIR;
+}
+
+void planner_take_cuts(Round *round)
+{
+    Coordinator *coordinator = round->coordinator;
+    GPtrArray *cuts = round->sweep->cuts;
+    guint size =
+        sweep_range_size(round->range->level, coordinator->engine->runtime.options.batch_size);
+    /* They go first and together, while the zones still have their listing. */
+    while (cuts->len > 0) {
+        Round *next = new_round(coordinator, size);
+        next->range = g_ptr_array_steal_index(cuts, cuts->len - 1);
+        g_queue_push_head(&coordinator->queues[coordinator->phase], next);
+    }
+}
+
+static Suspect *suspect_at(Round *round, const Key *key)
+{
+    Suspect *suspect = g_tree_lookup(round->suspects, key);
+    if (suspect == NULL)
+        g_tree_insert(round->suspects, key_ref(key), suspect = g_new0(Suspect, 1));
+    return suspect;
+}
+
+static void note_difference(Round *round, const Key *key, const ObjectHash *own,
+                            const ObjectHash *other)
+{
+    if (hashes_match(own, other))
+        return;
+    Suspect *suspect = suspect_at(round, key);
+    suspect->peers_without += other == NULL ? 1 : 0;
+    if (own == NULL || other == NULL)
+        omissions_note_one_sided(round->coordinator, key);
+    const ObjectHash *hashes[] = {own, other};
+    for (guint i = 0; i < G_N_ELEMENTS(hashes); i++)
+        suspect->is_partitioned |=
+            hashes[i] != NULL && (hashes[i]->partitions > 0 || hashes[i]->digest == 0);
+}
+
+static void compare_hashes(Round *round, Peer *peer, ObjectHashes *own, ObjectHashes *other)
+{
+    RangeLevel level = round->range->level;
+    /* The partitions of a table that is extra were counted with it. */
+    gboolean counts =
+        level == RANGE_TABLES || (level == RANGE_PARTITIONS && round->sweep->has_holder);
+    FOR_EACH_NODE (node, own) {
+        const Key *key = g_tree_node_key(node);
+        const ObjectHash *hash = g_tree_lookup(other, key);
+        note_difference(round, key, g_tree_node_value(node), hash);
+        if (hash == NULL && level == RANGE_TABLES && key->kind == SKEP_OBJECT_TABLE)
+            added_tables_note_lacking(round->coordinator, key, peer->name);
+    }
+    FOR_EACH_NODE (node, other) {
+        const ObjectHash *hash = g_tree_node_value(node);
+        if (g_tree_lookup(own, g_tree_node_key(node)) != NULL)
+            continue;
+        note_difference(round, g_tree_node_key(node), NULL, hash);
+        peer->extra += counts && !hash->is_gap ? 1 + hash->partitions : 0;
+    }
+    peer->objects += level == RANGE_TABLES ? hashes_count_objects(other) : 0;
+}
+
+/* Takes `row`. */
+static void add_row(Coordinator *coordinator, const char *zone, json_t *row)
+{
+    if (member_flag(row, ROW_NEEDS_CONFIRMATION) && coordinator->refusal == NULL)
+        coordinator->refusal =
+            g_strdup_printf("%s: %s", member_text(row, "object"), member_text(row, "reason"));
+    json_object_set_new(row, "zone", json_text(zone));
+    omissions_note_row(coordinator, row);
+    if (member_text(row, ROW_FINGERPRINT) != NULL)
+        coordinator->verdict_ms = engine_now(coordinator->engine) + PLAN_AGES_MS;
+    gboolean stays = member_is(row, "state", "failed") || member_is(row, "state", "spared");
+    if (stays && (member_is(row, "kind", "table") || member_text(row, "partition") != NULL)) {
+        Key table = {SKEP_OBJECT_TABLE, member_text_or_empty(row, "db"),
+                     .table = member_text(row, "table")};
+        marked_tables_note_fault(coordinator, table, zone);
+        added_tables_note_fault(coordinator, table, zone);
+    }
+    if (stays && !g_hash_table_add(coordinator->failed,
+                                   g_strconcat(zone, " ", member_text(row, "object"), NULL)))
+        json_decref(row);
+    else
+        report_add(&coordinator->report, row);
+}
+
+/* FALSE if the fault is the metastore's, and not one object's. */
+static gboolean blame_object(Round *round, const char *zone, const char *why, gboolean is_of_object)
+{
+    const Key *key = round->unit != NULL ? round->unit->key : round->range->holder;
+    if (key == NULL || !is_of_object)
+        return FALSE;
+    if (round->coordinator->seeks_borrowed)
+        marks_add(round->coordinator->borrowed, key, "");
+    g_autofree char *reason = g_strconcat("it cannot be read: ", why, NULL);
+    Key whole = key->partition != NULL ? key_of_table(key) : *key;
+    add_row(round->coordinator, zone, report_failure(&whole, reason));
+    return TRUE;
+}
+
+void planner_take_pending_mark(Round *round, const char *zone)
+{
+    const RepairUnit *unit = round->unit;
+    if (unit->key->kind == SKEP_OBJECT_TABLE && unit->mended == NULL &&
+        marked_tables_add(round->coordinator, unit->key, zone))
+        round->follow_up = FOLLOW_UP_COMPARE_PARTITIONS;
+}
+
+static gboolean names_failed_table(const json_t *rows)
+{
+    FOR_EACH_ITEM (row, rows) {
+        if (member_is(row, "state", "failed") && member_is(row, "kind", "table"))
+            return TRUE;
+    }
+    return FALSE;
+}
+
+static void take_unit_answer(Round *round, const Peer *peer, const Value *answer)
+{
+    g_autoptr(json_t) rows = value_dup_json(value_field(answer, ANSWER_ROWS));
+    for (size_t i = 0; i < json_array_size(rows); i++)
+        add_row(round->coordinator, peer->name, json_incref(json_array_get(rows, i)));
+    gint64 phase = value_field_integer(answer, ANSWER_LATER_PHASE);
+    if (phase > round->unit->phase && phase < PHASE_COUNT &&
+        (round->later_phase == 0 || phase < round->later_phase))
+        round->later_phase = (RepairPhase)phase;
+    FollowUp follow_up = (FollowUp)value_field_integer(answer, ANSWER_FOLLOW_UP);
+    round->follow_up = MAX(round->follow_up, follow_up);
+    if (follow_up == FOLLOW_UP_NONE && round->unit->phase == PHASE_OBJECTS &&
+        names_failed_table(rows))
+        added_tables_note_refused(round->coordinator, round->unit->key, peer->name);
+    if (value_field_integer(answer, ANSWER_MARK_IS_PENDING) != 0)
+        planner_take_pending_mark(round, peer->name);
+    if (value_field_integer(answer, ANSWER_LEAVES_EXTRA) != 0)
+        marked_tables_note_fault(round->coordinator, key_of_table(round->unit->key), peer->name);
+    round->coordinator->has_met_subject |= value_field_integer(answer, ANSWER_MET_ANY) != 0;
+}
+
+void planner_take_answer(Round *round, guint index, const Value *answer)
+{
+    Peer *peer = &round->coordinator->peers[index];
+    const Value *error = value_field(answer, ANSWER_ERROR);
+    const char *why = value_field_text(error, ERROR_TEXT);
+    g_autoptr(json_t) left_out = value_dup_json(value_field(answer, ANSWER_UNHELD));
+    omissions_add(round->coordinator, left_out);
+    if (why != NULL) {
+        if (!blame_object(round, peer->name, why,
+                          value_field_integer(error, ERROR_IS_OF_OBJECT) != 0))
+            peer->trouble = g_strconcat("its metastore does not answer: ", why, NULL);
+    } else if (round->unit != NULL) {
+        take_unit_answer(round, peer, answer);
+    } else {
+        ObjectHashes *own = round->sweep->hashes->pdata[index];
+        g_autoptr(ObjectHashes) other =
+            answer != NULL ? hashes_decode(value_field(answer, ANSWER_HASHES)) : g_tree_ref(own);
+        compare_hashes(round, peer, own, other);
+    }
+}
+
+void planner_fail(Round *round, const GError *error)
+{
+    Coordinator *coordinator = round->coordinator;
+    if (blame_object(round, coordinator->engine->runtime.host.zone, error->message,
+                     metastore_error_is_exception(error)) ||
+        coordinator->has_ended)
+        return;
+    coordinator->trouble = g_strconcat("its metastore does not answer: ", error->message, NULL);
+    coordinator->has_ended = TRUE;
+}
+
+/* This zone's prints for every peer together. */
+static ObjectHashes *own_hashes(const Round *round)
+{
+    ObjectHashes *all = hashes_new();
+    FOR_EACH (ObjectHashes, some, round->sweep->hashes) {
+        FOR_EACH_NODE (node, some)
+            *hashes_at(all, *(const Key *)g_tree_node_key(node)) =
+                *(const ObjectHash *)g_tree_node_value(node);
+    }
+    return all;
+}
+
+static gboolean is_pinpointed(const Subject *subject)
+{
+    return subject->partition != NULL || subject->index != NULL;
+}
+
+/* Its tables need no reading before their repair units. The transfer's check lists what is left
+ * out. */
+static gboolean is_copied_whole(const Coordinator *coordinator, const Suspect *database)
+{
+    return coordinator->purpose == UNIT_REPAIR &&
+           task_request_is(coordinator->request, "transfer") &&
+           database->peers_without == coordinator->peer_count;
+}
+
+static void follow_catalog(Round *round, ObjectHashes *own)
+{
+    Coordinator *coordinator = round->coordinator;
+    const Subject *subject = coordinator->subject;
+    if (subject->partition != NULL)
+        repair_unit_object(coordinator, (Key){SKEP_OBJECT_PARTITION, subject->database,
+                                              subject->table, .partition = subject->partition});
+    if (subject->index != NULL)
+        repair_unit_object(coordinator, (Key){SKEP_OBJECT_INDEX, subject->database, subject->table,
+                                              .name = subject->index});
+    if (is_pinpointed(subject))
+        return;
+    FOR_EACH_NODE (node, own)
+        suspect_at(round, g_tree_node_key(node));
+    FOR_EACH_NODE (node, round->suspects)
+        queue_range(coordinator, RANGE_TABLES, g_tree_node_key(node))->is_all_suspect =
+            is_copied_whole(coordinator, g_tree_node_value(node));
+}
+
+/* A repair compares the partitions of a table that it adds afterwards, and of an extra one never.
+ */
+static gboolean has_partitions_to_compare(const Round *round, const Suspect *suspect,
+                                          const ObjectHash *own)
+{
+    const Coordinator *coordinator = round->coordinator;
+    return coordinator->subject->is_recursive && suspect->is_partitioned &&
+           (coordinator->purpose != UNIT_REPAIR ||
+            (own != NULL && suspect->peers_without < coordinator->peer_count));
+}
+
+static void follow_tables(Round *round, ObjectHashes *own)
+{
+    omissions_add(round->coordinator, round->sweep->left_out);
+    FOR_EACH_NODE (node, own) {
+        omissions_note_met(round->coordinator, g_tree_node_key(node));
+        if (hash_is_large(g_tree_node_value(node)) &&
+            g_tree_lookup(round->suspects, g_tree_node_key(node)) == NULL)
+            queue_range(round->coordinator, RANGE_PARTITIONS, g_tree_node_key(node));
+    }
+    FOR_EACH_NODE (node, round->suspects) {
+        const Key *key = g_tree_node_key(node);
+        if (key->kind == SKEP_OBJECT_TABLE &&
+            has_partitions_to_compare(round, g_tree_node_value(node), g_tree_lookup(own, key)))
+            queue_range(round->coordinator, RANGE_PARTITIONS, key);
+    }
+}
+
+ObjectHashes *planner_marked(const Engine *engine, const Subject *subject)
+{
+    ObjectHashes *hashes = hashes_new();
+    g_autoptr(GPtrArray) keys = findings_list_diverged(engine);
+    FOR_EACH (const Key, key, keys) {
+        Key whole = key->partition != NULL              ? key_of_partition(key)
+                    : key->table != NULL                ? key_of_table(key)
+                    : key->kind == SKEP_OBJECT_FUNCTION ? *key
+                                                        : key_of_database(key);
+        if (subject_includes(subject, &whole))
+            hashes_at(hashes, whole);
+    }
+    return hashes;
+}
+
+static void follow_marks(Round *round)
+{
+    Coordinator *coordinator = round->coordinator;
+    g_autoptr(ObjectHashes) own = planner_marked(coordinator->engine, coordinator->subject);
+    if ((coordinator->flags & UNIT_CONFIRMED) != 0) {
+        FOR_EACH_NODE (node, own)
+            suspect_at(round, g_tree_node_key(node));
+    }
+    if (g_tree_nnodes(round->suspects) == 0)
+        coordinator->mark_rounds = MAX_MARK_ROUNDS;
+}
+
+/* Any zone's table counts: one that this zone has is about to be added in the others. */
+static void seek_borrowed(Round *round, ObjectHashes *own)
+{
+    FOR_EACH_NODE (node, own)
+        suspect_at(round, g_tree_node_key(node));
+    FOR_EACH_NODE (node, round->suspects) {
+        if (round->range->level == RANGE_CATALOG)
+            queue_range(round->coordinator, RANGE_BORROWED, g_tree_node_key(node));
+        else
+            marks_add(round->coordinator->borrowed, g_tree_node_key(node), "");
+    }
+}
+
+static void follow_range(Round *round)
+{
+    g_autoptr(ObjectHashes) own = own_hashes(round);
+    RangeLevel level = round->range->level;
+    if (round->coordinator->seeks_borrowed) {
+        seek_borrowed(round, own);
+        return;
+    }
+    if (level == RANGE_CATALOG) {
+        follow_catalog(round, own);
+        return;
+    }
+    FOR_EACH_NODE (node, own) {
+        const ObjectHash *hash = g_tree_node_value(node);
+        round->coordinator->objects += 1 + (hash_is_large(hash) ? 0 : hash->partitions);
+    }
+    round->coordinator->has_met_subject |= g_tree_nnodes(own) + g_tree_nnodes(round->suspects) > 0;
+    if (level == RANGE_MARKS)
+        follow_marks(round);
+    queue_suspects(round->coordinator, round->suspects);
+    if (level == RANGE_TABLES)
+        follow_tables(round, own);
+}
+
+static void follow_unit(Round *round)
+{
+    Coordinator *coordinator = round->coordinator;
+    const Key *key = round->unit->key;
+    if (round->follow_up != FOLLOW_UP_NONE && key->kind == SKEP_OBJECT_TABLE &&
+        coordinator->subject->is_recursive && round->unit->mended == NULL)
+        queue_range(coordinator, RANGE_PARTITIONS, key)->is_all_suspect =
+            round->follow_up == FOLLOW_UP_COPY_PARTITIONS;
+    if (round->later_phase != 0)
+        queue_unit(coordinator, g_steal_pointer(&round->unit), round->later_phase);
+}
+
+void planner_conclude(Round *round)
+{
+    if (round->range != NULL)
+        follow_range(round);
+    else
+        follow_unit(round);
+}
+
+/* Why the scan's findings call for confirmation, or NULL. */
+static char *find_excess(const Coordinator *coordinator)
+{
+    if (coordinator->purpose == UNIT_CHECK || (coordinator->flags & UNIT_CONFIRMED) != 0 ||
+        (coordinator->flags & SKEP_REPAIR_REMOVE_EXTRA) == 0)
+        return NULL;
+    for (const Peer *peer = coordinator->peers; peer < coordinator->peers + coordinator->peer_count;
+         peer++) {
+        if (peer->extra >= FEWEST_REMOVALS_TO_CONFIRM && 2 * peer->extra > peer->objects)
+            return g_strdup_printf("it would remove %" G_GUINT64_FORMAT " of the %" G_GUINT64_FORMAT
+                                   " objects that were compared in zone %s; confirm that",
+                                   peer->extra, MAX(peer->objects, peer->extra), peer->name);
+    }
+    return NULL;
+}
+
+static void end_repairing(Coordinator *coordinator)
+{
+    g_autoptr(GPtrArray) closing = marked_tables_close(coordinator);
+    FOR_EACH (RepairUnit, unit, closing)
+        queue_unit(coordinator, unit, coordinator->phase);
+    if (closing->len > 0)
+        return;
+    if (coordinator->mark_rounds++ < MAX_MARK_ROUNDS && !is_pinpointed(coordinator->subject)) {
+        coordinator->phase = PHASE_SCAN;
+        queue_range(coordinator, RANGE_MARKS, NULL);
+    } else if (task_request_is(coordinator->request, "transfer")) {
+        coordinator->purpose = UNIT_CHECK;
+        coordinator->flags = REPAIR_EVERYTHING;
+        planner_begin(coordinator);
+    } else {
+        coordinator->has_ended = TRUE;
+    }
+}
+
+void planner_end_phase(Coordinator *coordinator)
+{
+    if (coordinator->seeks_borrowed) {
+        coordinator->seeks_borrowed = FALSE;
+        queue_range(coordinator, RANGE_CATALOG, NULL);
+        return;
+    }
+    char *excess = coordinator->phase == PHASE_SCAN && coordinator->mark_rounds == 0
+                       ? find_excess(coordinator)
+                       : NULL;
+    if (excess != NULL) {
+        g_free(coordinator->refusal);
+        coordinator->refusal = excess;
+    }
+    if (excess != NULL || coordinator->purpose != UNIT_REPAIR)
+        coordinator->has_ended = TRUE;
+    else if (coordinator->phase + 1 < PHASE_COUNT)
+        coordinator->phase++;
+    else
+        end_repairing(coordinator);
+}

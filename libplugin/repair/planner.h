@@ -1,0 +1,22 @@
+/* Decides the course of a coordinator: which rounds follow from what each has found. */
+#pragma once
+
+#include "repair/coordinator.h"
+
+void planner_begin(Coordinator *coordinator);
+/* Call it when no round of the phase is left. */
+void planner_end_phase(Coordinator *coordinator);
+
+/* The round's range was too large, and its sweep has cut it. */
+void planner_take_cuts(Round *round);
+/* `answer` is NULL if the peer's hashes equal this zone's. */
+void planner_take_answer(Round *round, guint index, const Value *answer);
+/* That zone has a mark on the round's table, which the task is to take off. */
+void planner_take_pending_mark(Round *round, const char *zone);
+/* Every peer has answered, or has been given up. */
+void planner_conclude(Round *round);
+/* This zone could not read the round's objects. */
+void planner_fail(Round *round, const GError *error);
+
+/* The subject's objects that the zone has marked as diverged, all as suspects. */
+ObjectHashes *planner_marked(const Engine *engine, const Subject *subject);

@@ -1,0 +1,154 @@
+#include "repair/request.h"
+
+#include "base/arguments.h"
+#include "match/zones.h"
+#include "repair/binding.h"
+#include "scan/subject.h"
+
+#define SUBJECT_ARGUMENTS                                                                          \
+    {"ruleIdentity", ARGUMENT_TEXT, FALSE, 0}, {"dbName", ARGUMENT_NAME, FALSE, 0},                \
+        {"tableName", ARGUMENT_NAME, FALSE, 0}, {"partName", ARGUMENT_TEXT, FALSE, 0},             \
+    {                                                                                              \
+        "indexName", ARGUMENT_NAME, FALSE, 0                                                       \
+    }
+
+static const Argument CHECK[] = {
+    SUBJECT_ARGUMENTS,
+    {"truthZone", ARGUMENT_TEXT, FALSE, 0},
+    {"simpleCheck", ARGUMENT_FLAG, FALSE, TRUE},
+    {0},
+};
+
+static const Argument REPAIR[] = {
+    SUBJECT_ARGUMENTS,
+    {"truthZone", ARGUMENT_TEXT, TRUE, 0},
+    {"recursive", ARGUMENT_FLAG, FALSE, TRUE},
+    {"addMissing", ARGUMENT_FLAG, FALSE, TRUE},
+    {"removeExtra", ARGUMENT_FLAG, FALSE, TRUE},
+    {"updateDifferent", ARGUMENT_FLAG, FALSE, TRUE},
+    {"simpleCheck", ARGUMENT_FLAG, FALSE, TRUE},
+    {"dryRun", ARGUMENT_FLAG, FALSE, FALSE},
+    {"deleteFiles", ARGUMENT_FLAG, FALSE, FALSE},
+    {"confirm", ARGUMENT_FLAG, FALSE, FALSE},
+    {"plan", ARGUMENT_TEXT, FALSE, 0},
+    {"objectsPerSecond", ARGUMENT_NUMBER, FALSE, 0},
+    {0},
+};
+
+static const Argument TRANSFER[] = {
+    SUBJECT_ARGUMENTS,
+    {"truthZone", ARGUMENT_TEXT, FALSE, 0},
+    {"objectsPerSecond", ARGUMENT_NUMBER, FALSE, 0},
+    {0},
+};
+
+gboolean task_request_is(const json_t *request, const char *type)
+{
+    return g_strcmp0(member_text(request, "type"), type) == 0;
+}
+
+guint64 task_wall_clock(const Engine *engine)
+{
+    const skep_host *host = &engine->runtime.host;
+    return host->unix_ms != NULL ? host->unix_ms(host->context) : 0;
+}
+
+/* A zone that has a root and has never started is one of them, so that it shows as unchecked. */
+static GTree *list_zones(const ReplicatedState *replicated)
+{
+    GTree *zones = g_tree_new_full(compare_strings, NULL, NULL, NULL);
+    FOR_EACH (const PathRule, rule, replicated->rules->path_rules) {
+        FOR_EACH_NODE (root, rule->roots)
+            g_tree_insert(zones, g_tree_node_key(root), zones);
+    }
+    FOR_EACH_NODE (node, replicated->members) {
+        if (((const Member *)g_tree_node_value(node))->evicted)
+            g_tree_remove(zones, g_tree_node_key(node));
+        else
+            g_tree_insert(zones, g_tree_node_key(node), zones);
+    }
+    return zones;
+}
+
+static gboolean takes_part(const Subject *subject, const char *zone)
+{
+    if (subject->rule != NULL)
+        return zones_include(subject->rule->zones, zone);
+    if (subject->database != NULL)
+        return ruleset_matches_name(subject->rules, zone, subject->database, subject->table);
+    FOR_EACH (const HiveRule, rule, subject->rules->hive_rules) {
+        if (zones_include(rule->zones, zone))
+            return TRUE;
+    }
+    return FALSE;
+}
+
+static gboolean check_covered(const Subject *subject, GError **error)
+{
+    if (subject->database == NULL)
+        return subject->rules->hive_rules->len > 0 ||
+               error_set(error, SKEP_INVALID, "there is no Hive rule, so nothing replicates");
+    return subject_reaches(subject, subject->database, subject->table) ||
+           error_set(error, SKEP_INVALID, "%s %s%s%s",
+                     subject->rule != NULL ? "the rule does not match" : "no Hive rule matches",
+                     subject->database, subject->table != NULL ? "." : "",
+                     subject->table != NULL ? subject->table : "");
+}
+
+static gboolean add_zones(const Engine *engine, const Subject *subject, json_t *request,
+                          GError **error)
+{
+    if (member_text(request, "truthZone") == NULL)
+        json_object_set_new(request, "truthZone", json_string(engine->runtime.host.zone));
+    const char *truth = member_text(request, "truthZone");
+    g_autoptr(GTree) zones = list_zones(engine->replicated);
+    if (g_tree_lookup(zones, truth) == NULL)
+        return error_set(error, SKEP_NOT_FOUND, "truthZone: there is no zone %s", truth);
+    if (!check_covered(subject, error))
+        return FALSE;
+    if (!takes_part(subject, truth))
+        return error_set(error, SKEP_INVALID, "truthZone: the rules leave zone %s out", truth);
+    json_t *others = json_array();
+    json_object_set_new(request, "zones", others);
+    FOR_EACH_NODE (node, zones) {
+        const char *zone = g_tree_node_key(node);
+        if (!g_str_equal(zone, truth) && takes_part(subject, zone))
+            json_array_append_new(others, json_text(zone));
+    }
+    return json_array_size(others) > 0 ||
+           error_set(error, SKEP_CONFLICT, "there is no other zone to compare with");
+}
+
+/* A check of everything says nothing of a rule that is added later. */
+static json_t *list_rules(const Ruleset *rules)
+{
+    json_t *identities = json_array();
+    FOR_EACH (const HiveRule, rule, rules->hive_rules)
+        json_array_append_new(identities, json_text(rule->identity));
+    return identities;
+}
+
+json_t *task_request_new(const Engine *engine, const char *type, const json_t *arguments,
+                         GError **error)
+{
+    const Argument *known = g_str_equal(type, "check")    ? CHECK
+                            : g_str_equal(type, "repair") ? REPAIR
+                                                          : TRANSFER;
+    g_autoptr(json_t) request = arguments_clean(arguments, known, error);
+    if (request == NULL)
+        return NULL;
+    if (!engine->has_joined) {
+        error_set(error, SKEP_UNAVAILABLE, "this zone is still joining the order");
+        return NULL;
+    }
+    json_object_set_new(request, "type", json_string(type));
+    g_autoptr(Subject) subject = subject_new(request, engine->replicated->rules, error);
+    if (subject == NULL || !add_zones(engine, subject, request, error) ||
+        !binding_check(engine, request, error))
+        return NULL;
+    if (subject->rule == NULL && subject->database == NULL)
+        json_object_set_new(request, "hiveRules", list_rules(subject->rules));
+    json_object_set_new(request, "startedBy", json_string(engine->runtime.host.zone));
+    json_object_set_new(request, "startedAt", json_integer((json_int_t)task_wall_clock(engine)));
+    return g_steal_pointer(&request);
+}

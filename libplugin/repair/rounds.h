@@ -1,0 +1,19 @@
+/* Takes a coordinator's rounds from their start to the last answer. */
+#pragma once
+
+#include "engine/jobs.h"
+#include "repair/coordinator.h"
+
+void round_free(Round *round);
+/* Adds it to the active ones. */
+void round_start(Round *round);
+/* Concludes it if it has all its answers, and starts it again if its entry was lost. */
+void round_tend(Round *round);
+/* Whether it is a repair that other zones have been asked to make. */
+gboolean round_may_change_zones(const Round *round);
+
+/* Whether the claim is the round's. Then it reads under it. */
+gboolean round_on_claim_granted(Round *round, const Claim *claim, ReferenceRead made);
+void round_on_reference_read(Round *round, const Work *work);
+/* `packed` is NULL if the peer's hashes are equal. */
+void round_on_answer(Round *round, const char *zone, GBytes *packed);

@@ -1,0 +1,156 @@
+#include "repair/schedules.h"
+
+#include "engine/outbox.h"
+#include "match/zones.h"
+#include "repair/request.h"
+#include "scan/subject.h"
+
+static const Argument SCHEDULE[] = {
+    {"ruleIdentity", ARGUMENT_TEXT, TRUE, 0},
+    {"intervalSeconds", ARGUMENT_NUMBER, TRUE, 0},
+    {"simpleCheck", ARGUMENT_FLAG, FALSE, TRUE},
+    {0},
+};
+
+static void answer_schedule(Engine *engine, Command *command)
+{
+    command_answer(engine, command, SKEP_OK, json_incref(command->arguments));
+}
+
+gboolean run_set_schedule(Engine *engine, Command *command, GError **error)
+{
+    if (!command_clean_arguments(command, SCHEDULE, error))
+        return FALSE;
+    json_t *terms = command->arguments;
+    g_autoptr(Subject) subject = subject_new(terms, engine->replicated->rules, error);
+    if (subject == NULL)
+        return FALSE;
+    json_object_set_new(terms, "zone", json_string(engine->runtime.host.zone));
+    Value *body = fields("sv", member_text(terms, "ruleIdentity"),
+                         member_u64(terms, "intervalSeconds") > 0 ? value_new_json(terms) : NULL);
+    return command_propose(engine, command, PROPOSAL_SCHEDULE, body, answer_schedule, error);
+}
+
+gboolean run_list_schedules(Engine *engine, Command *command, GError **error)
+{
+    if (!command_clean_arguments(command, &(Argument){0}, error))
+        return FALSE;
+    json_t *list = json_array();
+    const char *rule = NULL;
+    json_t *schedule = NULL;
+    json_object_foreach (engine->replicated->registry->schedules, rule, schedule)
+        json_array_append(list, schedule);
+    command_answer(engine, command, SKEP_OK, json_pack("{s:o}", "schedules", list));
+    return TRUE;
+}
+
+Timetable *timetable_new(void)
+{
+    return g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
+}
+
+void timetable_free(Timetable *timetable)
+{
+    g_hash_table_unref(timetable);
+}
+
+static const Task *last_scheduled(const Engine *engine, const char *rule)
+{
+    const Task *last = NULL;
+    FOR_EACH_NODE (node, engine->replicated->registry->tasks) {
+        const Task *task = g_tree_node_value(node);
+        if (member_flag(task->request, "scheduled") &&
+            g_strcmp0(member_text(task->request, "ruleIdentity"), rule) == 0)
+            last = task;
+    }
+    return last;
+}
+
+typedef struct {
+    guint64 interval_ms;
+    guint64 due_ms;
+} Slot;
+
+/* A host that restarts more often than the interval must still get round to checking. */
+static guint64 first_wait(const Engine *engine, const char *rule, guint64 interval_ms)
+{
+    const Task *last = last_scheduled(engine, rule);
+    if (last == NULL)
+        return 0;
+    guint64 then = member_u64(last->request, "startedAt");
+    guint64 now = task_wall_clock(engine);
+    return interval_ms - (then != 0 && now > then ? MIN(now - then, interval_ms) : 0);
+}
+
+static gboolean is_member(const Member *member)
+{
+    return member != NULL && !member->evicted;
+}
+
+/* One whose truth zone was evicted will get no further. */
+static gboolean is_under_way(const Engine *engine, const Task *task)
+{
+    const char *truth = task != NULL ? member_text(task->request, "truthZone") : NULL;
+    return truth != NULL && task_is_running(task) &&
+           is_member(g_tree_lookup(engine->replicated->members, truth));
+}
+
+static void start_check(Engine *engine, const char *rule, const json_t *schedule)
+{
+    if (is_under_way(engine, last_scheduled(engine, rule)))
+        return;
+    g_autoptr(GError) error = NULL;
+    g_autoptr(json_t) arguments = json_pack("{s:s, s:b}", "ruleIdentity", rule, "simpleCheck",
+                                            member_flag(schedule, "simpleCheck"));
+    g_autoptr(json_t) request = task_request_new(engine, "check", arguments, &error);
+    if (request == NULL) {
+        runtime_log(&engine->runtime, SKEP_LOG_WARNING, "rule %s is not checked: %s", rule,
+                    error->message);
+        return;
+    }
+    json_object_set_new(request, "scheduled", json_true());
+    outbox_propose(engine, PROPOSAL_TASK, fields("v", value_new_json(request)), NULL, NULL);
+}
+
+static void keep_schedule(Engine *engine, Timetable *timetable, const char *rule,
+                          const json_t *schedule)
+{
+    guint64 interval_ms = member_u64(schedule, "intervalSeconds") * 1000;
+    Slot *slot = g_hash_table_lookup(timetable, rule);
+    if (slot == NULL || slot->interval_ms != interval_ms) {
+        slot = g_new(Slot, 1);
+        *slot = (Slot){interval_ms, engine_now(engine) + first_wait(engine, rule, interval_ms)};
+        g_hash_table_insert(timetable, g_strdup(rule), slot);
+    }
+    if (engine_now(engine) >= slot->due_ms && engine_is_current(engine)) {
+        slot->due_ms = engine_now(engine) + interval_ms;
+        start_check(engine, rule, schedule);
+    }
+    if (engine_now(engine) < slot->due_ms)
+        engine_wake_by(engine, slot->due_ms);
+}
+
+/* The zone that set it or, while that is evicted, the first that its rule has. */
+static const char *keeper_of(const Engine *engine, const json_t *schedule)
+{
+    const char *setter = member_text(schedule, "zone");
+    if (setter == NULL || is_member(g_tree_lookup(engine->replicated->members, setter)))
+        return setter;
+    g_autoptr(Subject) subject = subject_new(schedule, engine->replicated->rules, NULL);
+    FOR_EACH_NODE (node, engine->replicated->members) {
+        if (subject != NULL && is_member(g_tree_node_value(node)) &&
+            zones_include(subject->rule->zones, g_tree_node_key(node)))
+            return g_tree_node_key(node);
+    }
+    return NULL;
+}
+
+void timetable_pump(Engine *engine, Timetable *timetable)
+{
+    const char *rule = NULL;
+    json_t *schedule = NULL;
+    json_object_foreach (engine->replicated->registry->schedules, rule, schedule) {
+        if (g_strcmp0(keeper_of(engine, schedule), engine->runtime.host.zone) == 0)
+            keep_schedule(engine, timetable, rule, schedule);
+    }
+}

@@ -1,0 +1,407 @@
+#include "repair/tasks.h"
+
+#include "base/arguments.h"
+#include "engine/background_jobs.h"
+#include "engine/checkpoint.h"
+#include "engine/outbox.h"
+#include "match/zones.h"
+#include "repair/planner.h"
+#include "repair/request.h"
+#include "repair/rounds.h"
+#include "repair/schedules.h"
+#include "repair/undone.h"
+#include "wire/pack.h"
+
+/* A repair waits this many times longer than a check for its truth zone to come back. */
+enum { REPAIR_PATIENCE = 10 };
+
+typedef struct {
+    guint64 position;
+    ScanRange *range;
+    guint64 digest; /* The truth zone's. */
+    Sweep *sweep;
+} Question;
+
+/* What the zone keeps for one running task. */
+typedef struct {
+    Engine *engine;
+    guint64 task;
+    Subject *subject;
+    Listings *listings;
+    Coordinator *coordinator; /* If the zone leads it. */
+    GTree *questions;         /* By position: those that came while the zone was catching up. */
+    guint64 heard_ms;         /* From the truth zone. */
+    gboolean has_heard;
+    gboolean began_stale;
+    guint64 ending_ticket;
+} Part;
+
+struct Tasks {
+    GTree *parts; /* By task. */
+    Timetable *timetable;
+    GHashTable *levelled; /* The rules that were repaired in full since the zone became stale. */
+    gboolean has_resent_actions;
+};
+
+static void question_free(Question *question)
+{
+    scan_range_free(question->range);
+    sweep_free(question->sweep);
+    g_free(question);
+}
+
+static void part_free(Part *part)
+{
+    background_jobs_forget(part->engine, part);
+    outbox_abandon(part->engine, part->ending_ticket);
+    coordinator_free(part->coordinator);
+    subject_unref(part->subject);
+    listings_unref(part->listings);
+    g_tree_unref(part->questions);
+    g_free(part);
+}
+
+struct Tasks *tasks_new(void)
+{
+    struct Tasks *tasks = g_new(struct Tasks, 1);
+    *tasks = (struct Tasks){number_tree_new((GDestroyNotify)part_free), timetable_new(),
+                            g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL), FALSE};
+    return tasks;
+}
+
+void tasks_free(Engine *engine)
+{
+    g_tree_unref(engine->tasks->parts);
+    timetable_free(engine->tasks->timetable);
+    g_hash_table_unref(engine->tasks->levelled);
+    g_free(engine->tasks);
+}
+
+static Part *part_in(Engine *engine, const Task *task)
+{
+    Part *part = g_tree_lookup(engine->tasks->parts, &task->id);
+    if (part != NULL)
+        return part;
+    part = g_new(Part, 1);
+    *part = (Part){.engine = engine,
+                   .task = task->id,
+                   .subject = subject_new(task->request, engine->replicated->rules, NULL),
+                   .listings = listings_new(),
+                   .questions = number_tree_new((GDestroyNotify)question_free),
+                   .heard_ms = engine_now(engine),
+                   .has_heard = json_object_size(task->status) > 0};
+    g_tree_insert(engine->tasks->parts, number_new(task->id), part);
+    return part;
+}
+
+static Round *find_round(const Engine *engine, guint64 position)
+{
+    FOR_EACH_NODE (node, engine->tasks->parts) {
+        const Coordinator *coordinator = ((const Part *)g_tree_node_value(node))->coordinator;
+        if (coordinator == NULL)
+            continue;
+        FOR_EACH (Round, round, coordinator->active) {
+            if (round->position == position)
+                return round;
+        }
+    }
+    return NULL;
+}
+
+static void on_reference_read(Engine *engine, const Work *work)
+{
+    Round *round = find_round(engine, work->claim);
+    if (round != NULL)
+        round_on_reference_read(round, work);
+}
+
+gboolean tasks_on_claim_granted(Engine *engine, const Claim *claim)
+{
+    guint64 task = value_field_u64(claim->terms, CLAIM_TASK);
+    const Part *part = g_tree_lookup(engine->tasks->parts, &task);
+    if (part == NULL || part->coordinator == NULL)
+        return FALSE;
+    FOR_EACH (Round, round, part->coordinator->active) {
+        if (round_on_claim_granted(round, claim, on_reference_read))
+            return TRUE;
+    }
+    return FALSE;
+}
+
+gboolean tasks_await(const Engine *engine, guint64 claim)
+{
+    return find_round(engine, claim) != NULL;
+}
+
+void tasks_on_jump(Engine *engine)
+{
+    g_tree_remove_all(engine->tasks->parts);
+    g_hash_table_remove_all(engine->tasks->levelled);
+}
+
+/* The zone's place in the task's list of zones, or -1. */
+static int own_place(const Engine *engine, const Task *task)
+{
+    const json_t *zones = json_object_get(task->request, "zones");
+    for (guint i = 0; i < json_array_size(zones); i++) {
+        if (g_strcmp0(json_string_value(json_array_get(zones, i)), engine->runtime.host.zone) == 0)
+            return (int)i;
+    }
+    return -1;
+}
+
+static void keep_question(Part *part, const Task *task, const Value *body)
+{
+    int place = own_place(part->engine, task);
+    ScanRange *range = place >= 0 ? scan_range_decode(value_field(body, QUESTION_RANGE)) : NULL;
+    if (range == NULL)
+        return;
+    const Value *digest = value_at(value_field(body, QUESTION_DIGESTS), (guint)place);
+    Question question = {part->engine->replicated->last.position, range,
+                         (guint64)value_integer(digest), NULL};
+    g_tree_insert(part->questions, number_new(question.position),
+                  g_memdup2(&question, sizeof question));
+}
+
+static void take_answer(Engine *engine, const char *zone, const Value *body)
+{
+    guint64 position = value_field_u64(body, ANSWER_POSITION);
+    Round *round = position != 0 ? find_round(engine, position) : NULL;
+    g_autoptr(GBytes) packed = value_dup_bytes(value_field(body, ANSWER_PACKED));
+    /* Actions that were sent again come alone, and the round asks again. */
+    if (round != NULL && (packed != NULL || value_field(body, ANSWER_ACTIONS) == NULL))
+        round_on_answer(round, zone, packed);
+    if (!engine_is_own_zone(engine, zone))
+        return;
+    FOR_EACH_NODE (node, engine->tasks->parts)
+        g_tree_remove(((Part *)g_tree_node_value(node))->questions, &position);
+}
+
+/* Notes the rules that the task has covered. TRUE once that is each of the zone's. */
+static gboolean note_levelled(const Part *part)
+{
+    Engine *engine = part->engine;
+    FOR_EACH (const HiveRule, rule, part->subject->rules->hive_rules) {
+        if (part->subject->rule == NULL || part->subject->rule == rule)
+            g_hash_table_add(engine->tasks->levelled, g_strdup(rule->identity));
+    }
+    FOR_EACH (const HiveRule, rule, engine->replicated->rules->hive_rules) {
+        if (zones_include(rule->zones, engine->runtime.host.zone) &&
+            !g_hash_table_contains(engine->tasks->levelled, rule->identity))
+            return FALSE;
+    }
+    return TRUE;
+}
+
+/* What the zone missed, it had missed before the task began, so the task has seen all of that. */
+static void leave(Part *part, const Task *task)
+{
+    Engine *engine = part->engine;
+    if (part->began_stale && engine->stale_reason != NULL && part->subject != NULL &&
+        own_place(engine, task) >= 0 && member_flag(task->status, "levelled") &&
+        note_levelled(part)) {
+        g_clear_pointer(&engine->stale_reason, g_free);
+        checkpoints_request(engine);
+        runtime_log(&engine->runtime, SKEP_LOG_INFO, "zone %s is level again, and takes writes",
+                    engine->runtime.host.zone);
+    }
+    g_tree_remove(engine->tasks->parts, &task->id);
+}
+
+void tasks_on_heard(Engine *engine, const char *zone, ProposalKind kind, const Value *body)
+{
+    if (kind == PROPOSAL_ANSWER) {
+        take_answer(engine, zone, body);
+        return;
+    }
+    guint64 id = kind == PROPOSAL_TASK   ? engine->replicated->last.position
+                 : kind == PROPOSAL_NOTE ? value_field_u64(body, NOTE_TASK)
+                                         : value_field_u64(body, QUESTION_TASK);
+    const Task *task = registry_find(engine->replicated->registry, id);
+    if (task == NULL)
+        return;
+    Part *part = part_in(engine, task);
+    part->heard_ms = engine_now(engine);
+    if (kind == PROPOSAL_TASK)
+        part->began_stale = engine->stale_reason != NULL;
+    else
+        part->has_heard = TRUE;
+    if (!task_is_running(task))
+        leave(part, task);
+    else if (kind == PROPOSAL_QUESTION)
+        keep_question(part, task, body);
+}
+
+static void answer(Engine *engine, const Question *question, ObjectHashes *hashes,
+                   const GError *error)
+{
+    const json_t *left_out = question->sweep != NULL ? question->sweep->left_out : NULL;
+    g_autoptr(GBytes) packed = NULL;
+    if (error != NULL) {
+        packed = answer_with_error(error);
+    } else if (question->digest == 0 || question->digest != hashes_digest(hashes) ||
+               json_array_size(left_out) > 0) {
+        g_autoptr(Value) value = fields("-v", hashes_encode(hashes));
+        if (json_array_size(left_out) > 0)
+            value_set(value, ANSWER_UNHELD, value_new_json(left_out));
+        packed = pack(value);
+    }
+    outbox_propose(engine, PROPOSAL_ANSWER,
+                   fields("uv", question->position, value_new_bytes(packed)), NULL, NULL);
+}
+
+static gboolean read_question(gpointer data, Metastore *metastore, GError **error)
+{
+    return sweep_run(((Question *)data)->sweep, metastore, error);
+}
+
+static void on_question_read(Engine *engine, gpointer owner G_GNUC_UNUSED, gpointer *data,
+                             const GError *error)
+{
+    const Question *question = *data;
+    answer(engine, question, question->sweep->hashes->pdata[0], error);
+}
+
+static void answer_questions(Part *part, const Task *task)
+{
+    static const BackgroundJobKind READ = {read_question, on_question_read,
+                                           (GDestroyNotify)question_free, FALSE};
+    Engine *engine = part->engine;
+    const char *partners[] = {member_text(task->request, "truthZone"), NULL};
+    FOR_EACH_NODE (node, part->questions) {
+        Question *question = g_tree_node_value(node);
+        if (question->range->level == RANGE_MARKS) {
+            g_autoptr(ObjectHashes) marked = planner_marked(engine, part->subject);
+            answer(engine, question, marked, NULL);
+            continue;
+        }
+        Sweep *sweep = sweep_new(part->subject, part->listings, question->range,
+                                 engine->runtime.host.zone, partners);
+        Question reading = {question->position, NULL, question->digest, sweep};
+        background_jobs_add(engine, &READ, part, g_memdup2(&reading, sizeof reading));
+    }
+    g_tree_remove_all(part->questions);
+}
+
+/* Ends a task in place of its coordinator. Takes `status`. */
+static void end_task(Part *part, const Task *task, json_t *status)
+{
+    g_autoptr(json_t) owned = status;
+    if (outbox_is_pending(part->engine, part->ending_ticket))
+        return;
+    g_autoptr(GBytes) packed = NULL;
+    if (member_is(status, "state", "failed")) {
+        g_auto(Report) report = report_new();
+        json_object_update(report.counts, json_object_get(task->status, "counts"));
+        report_add(&report, undone_whole(task->request));
+        json_object_set(status, "counts", report.counts);
+        packed = rows_pack(report.rows);
+    }
+    part->ending_ticket = outbox_propose(
+        part->engine, PROPOSAL_NOTE,
+        fields("uvv", part->task, value_new_json(status), value_new_bytes(packed)), NULL, NULL);
+}
+
+static json_t *failure(const char *why)
+{
+    return json_pack("{s:s, s:s}", "state", "failed", "error", why);
+}
+
+static void end_without_truth_zone(Part *part, const Task *task, const char *what_it_did)
+{
+    g_autofree char *why = g_strconcat("the truth zone ", what_it_did, NULL);
+    json_t *status = member_flag(task->status, "cancelled")    ? failure(TASK_CANCELLED)
+                     : task_request_is(task->request, "check") ? json_pack("{s:s}", "state", "done")
+                                                               : failure(why);
+    json_object_set_new(
+        status, "unchecked",
+        json_pack("{s:s+}", member_text(task->request, "truthZone"), "it ", what_it_did));
+    end_task(part, task, status);
+}
+
+static guint64 patience_with_truth_zone(const Part *part, const Task *task)
+{
+    const skep_engine_options *options = &part->engine->runtime.options;
+    if (member_flag(task->status, "cancelled"))
+        return (TIMEOUTS_TO_WIND_UP + 1) * (guint64)options->order_timeout_ms;
+    if (!part->has_heard)
+        return 2 * (guint64)options->order_timeout_ms;
+    return 2 * (guint64)options->read_timeout_ms *
+           (task_request_is(task->request, "check") ? 1 : REPAIR_PATIENCE);
+}
+
+static void watch_truth_zone(Part *part, const Task *task)
+{
+    Engine *engine = part->engine;
+    const Member *truth =
+        g_tree_lookup(engine->replicated->members, member_text(task->request, "truthZone"));
+    guint64 deadline = part->heard_ms + patience_with_truth_zone(part, task);
+    if (truth != NULL && truth->evicted)
+        end_without_truth_zone(part, task, "was evicted");
+    else if (engine_now(engine) < deadline)
+        engine_wake_by(engine, deadline);
+    else if (engine_is_current(engine))
+        end_without_truth_zone(part, task, "did not answer in time");
+}
+
+static void lead(Part *part, const Task *task)
+{
+    /* A new coordinator would start its rows over, only to stop. */
+    if (part->coordinator == NULL && member_flag(task->status, "cancelled")) {
+        end_task(part, task, failure(TASK_CANCELLED));
+        return;
+    }
+    if (part->coordinator == NULL)
+        part->coordinator = coordinator_new(part->engine, task, part->subject);
+    coordinator_pump(part->coordinator);
+}
+
+static void play_part(Part *part, const Task *task)
+{
+    const char *truth = member_text(task->request, "truthZone");
+    if (part->subject == NULL || truth == NULL) {
+        end_task(part, task, failure("its rule is gone"));
+    } else if (engine_is_own_zone(part->engine, truth)) {
+        lead(part, task);
+    } else {
+        answer_questions(part, task);
+        watch_truth_zone(part, task);
+    }
+}
+
+/* An earlier host may have repaired, saved that, and died before the order heard of it. */
+static void resend_actions(Engine *engine)
+{
+    engine->tasks->has_resent_actions = TRUE;
+    FOR_EACH_NODE (node, jobs_saved_progress(engine)) {
+        const Progress *saved = g_tree_node_value(node);
+        if (saved->stage == STAGE_DONE && saved->repairs != NULL &&
+            registry_awaits(engine->replicated->registry, number_key(node),
+                            engine->runtime.host.zone))
+            outbox_propose(engine, PROPOSAL_ANSWER,
+                           fields("u--v", number_key(node), value_new_bytes(saved->repairs)), NULL,
+                           NULL);
+    }
+}
+
+/* Not while replaying old entries: their tasks may have ended since. */
+void tasks_pump(Engine *engine)
+{
+    if (!engine_may_work(engine) || !engine->has_joined)
+        return;
+    if (!engine->tasks->has_resent_actions)
+        resend_actions(engine);
+    FOR_EACH_NODE (node, engine->replicated->registry->tasks) {
+        const Task *task = g_tree_node_value(node);
+        if (task_is_running(task))
+            play_part(part_in(engine, task), task);
+    }
+    timetable_pump(engine, engine->tasks->timetable);
+}
+
+json_t *tasks_status(const Engine *engine, const Task *task)
+{
+    const Part *part = g_tree_lookup(engine->tasks->parts, &task->id);
+    return part != NULL && part->coordinator != NULL ? coordinator_status(part->coordinator)
+                                                     : json_incref(task->status);
+}

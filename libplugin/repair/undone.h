@@ -1,0 +1,11 @@
+/* The rows that say what a task has left undone, when it ends before it has run its course. */
+#pragma once
+
+#include "repair/coordinator.h"
+
+/* Adds the objects of a round that will not be concluded. */
+void undone_add_round(const Round *round);
+/* For a task whose truth zone cannot say how far it came. */
+json_t *undone_whole(const json_t *request);
+/* A list with a row for each repair that a zone was asked to make, and has not reported. */
+json_t *undone_list_unconfirmed(const TaskRegistry *registry, const Task *task);

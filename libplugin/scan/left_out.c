@@ -1,0 +1,106 @@
+#include "scan/left_out.h"
+
+#include <string.h>
+
+#include "catalog/coverage.h"
+#include "hive/table.h"
+#include "hive/view_text.h"
+#include "match/zones.h"
+#include "metastore/reader.h"
+
+/* Lends the item. */
+static json_t *add_item(const LeftOut *left_out, const Key *key, const char *reason)
+{
+    json_t *item = json_pack("{s:o, s:o, s:o, s:o}", "db", json_text(key->database), "table",
+                             json_text(key->table), "zone", json_text(left_out->zone), "reason",
+                             json_text(reason));
+    json_array_append_new(left_out->items, item);
+    return item;
+}
+
+static char *zones_holding(const LeftOut *left_out, ObjectSet *reading, const Key *key)
+{
+    g_autoptr(Coverage) coverage = coverage_new(left_out->rules, left_out->zone, reading);
+    return g_strdup(coverage_zones(coverage, key));
+}
+
+void left_out_note_object(const LeftOut *left_out, ObjectSet *reading, const Key *key)
+{
+    const Ruleset *rules = left_out->rules;
+    g_autoptr(Value) object = key->kind == SKEP_OBJECT_DATABASE || key->kind == SKEP_OBJECT_TABLE
+                                  ? image_outline(key->kind, g_tree_lookup(reading, key))
+                                  : NULL;
+    if (object == NULL || !ruleset_matches_name(rules, left_out->zone, key->database, key->table))
+        return;
+    const char *obstacle = coverage_obstacle(rules, left_out->zone, key->kind, object);
+    if (obstacle != NULL) {
+        add_item(left_out, key, obstacle);
+        return;
+    }
+    g_autofree char *zones = zones_holding(left_out, reading, key);
+    for (const char *const *partner = left_out->partners; *partner != NULL; partner++) {
+        if (zones_include(zones, *partner) ||
+            !ruleset_matches_name(rules, *partner, key->database, key->table))
+            continue;
+        g_autofree char *reason = g_strdup_printf("its path rule has no root in %s", *partner);
+        json_object_set_new(add_item(left_out, key, reason), LEFT_OUT_UNCOMPARED, json_true());
+    }
+}
+
+typedef struct {
+    GTree *met;
+    GQueue unread;
+} Sources;
+
+static void meet_source(const char *database, const char *table, gpointer data)
+{
+    Sources *sources = data;
+    g_autoptr(Key) key = key_table(database, table);
+    if (g_tree_lookup(sources->met, key) != NULL)
+        return;
+    g_tree_insert(sources->met, key_ref(key), key);
+    g_queue_push_tail(&sources->unread, key);
+}
+
+/* A table that a healthy metastore cannot read is of as little use to the view as none. */
+static gboolean read_source(Metastore *metastore, const Key *key, Value **table, GError **error)
+{
+    g_autoptr(GError) problem = NULL;
+    if (read_object(metastore, *key, table, &problem) ||
+        (metastore_error_is_exception(problem) && metastore_is_healthy(metastore)))
+        return TRUE;
+    g_propagate_error(error, g_steal_pointer(&problem));
+    return FALSE;
+}
+
+gboolean left_out_note_view(const LeftOut *left_out, ObjectSet *reading, const Key *key,
+                            Metastore *metastore, GError **error)
+{
+    g_autoptr(Value) view = key->kind == SKEP_OBJECT_TABLE
+                                ? image_outline(key->kind, g_tree_lookup(reading, key))
+                                : NULL;
+    if (!table_has_type(view, TABLE_TYPE_VIEW))
+        return TRUE;
+    g_autofree char *zones = zones_holding(left_out, reading, key);
+    if (strcmp(zones, ZONES_NONE) == 0)
+        return TRUE;
+    g_autoptr(GTree) met = key_tree_new(NULL);
+    Sources sources = {met, G_QUEUE_INIT};
+    view_for_each_table(view, key->database, meet_source, &sources);
+    for (const Key *source = NULL; (source = g_queue_pop_head(&sources.unread)) != NULL;) {
+        g_autoptr(Value) table = NULL;
+        if (!read_source(metastore, source, &table, error)) {
+            g_queue_clear(&sources.unread);
+            return FALSE;
+        }
+        if (table_has_type(table, TABLE_TYPE_VIEW))
+            view_for_each_table(table, source->database, meet_source, &sources);
+        if (table != NULL)
+            continue;
+        g_autofree char *reason =
+            g_strdup_printf("it is a view that reads %s.%s, which this zone lacks",
+                            source->database, source->table);
+        json_object_set_new(add_item(left_out, key, reason), LEFT_OUT_VIEW_ZONES, json_text(zones));
+    }
+    return TRUE;
+}

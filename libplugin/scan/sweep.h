@@ -1,0 +1,37 @@
+/*
+ * Reads one bounded range of a zone's catalog into hashes, with no claim. What two zones' hashes
+ * disagree on is only a suspect.
+ */
+#pragma once
+
+#include "scan/listing.h"
+#include "scan/scan_range.h"
+#include "scan/subject.h"
+
+/* The latest listings, for the workers of one task. Counted. */
+typedef struct Listings Listings;
+Listings *listings_new(void);
+void listings_unref(Listings *listings);
+
+typedef struct {
+    Subject *subject;
+    Listings *listings;
+    ScanRange *range;
+    const char *zone;
+    GStrv partners;
+    guint64 new_listing; /* If not 0, a range that is too large is cut, and not read. */
+
+    GPtrArray *hashes; /* For each partner, of the objects that the rules give to both. */
+    GPtrArray *cuts;   /* Ranges. */
+    json_t *left_out;  /* Items as in scan/left_out.h. */
+    gboolean has_holder;
+} Sweep;
+
+/* Copies the range and the partners. */
+Sweep *sweep_new(const Subject *subject, Listings *listings, const ScanRange *range,
+                 const char *zone, const char *const *partners);
+void sweep_free(Sweep *sweep);
+/* Blocks. An object that a healthy metastore cannot read is no error: its digest is 0. */
+gboolean sweep_run(Sweep *sweep, Metastore *metastore, GError **error);
+/* Roughly how many names a range that was cut holds. */
+guint sweep_range_size(RangeLevel level, guint batch_size);
