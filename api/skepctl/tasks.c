@@ -3,6 +3,7 @@
 #include "api/skepctl/progress.h"
 #include "api/skepctl/report.h"
 #include "api/skepctl/rules.h"
+#include "common/backoff.h"
 
 #define SUBJECT_OPTIONS "rule partition index truth background"
 
@@ -20,12 +21,13 @@ static json_t *ask_task(Invocation *invocation, const char *identity, gboolean w
 static gboolean await_end(Invocation *invocation, const char *identity)
 {
     g_auto(Progress) progress = {0};
-    for (gulong pause = FIRST_PAUSE_US;; pause = MIN(pause * 2, LONGEST_PAUSE_US)) {
+    Backoff backoff = {.first = FIRST_PAUSE_US, .longest = LONGEST_PAUSE_US};
+    for (;;) {
         json_auto_t *task = ask_task(invocation, identity, FALSE);
         if (task == NULL || !member_is(task, "state", "running"))
             return task != NULL;
         progress_show(&progress, task);
-        g_usleep(pause);
+        g_usleep(backoff_next(&backoff));
     }
 }
 

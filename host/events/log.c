@@ -209,7 +209,7 @@ gboolean event_log_is_closed(EventLog *log)
     return log->is_closed;
 }
 
-void event_log_rest(EventLog *log, gint64 duration_us)
+void event_log_sleep(EventLog *log, gint64 duration_us)
 {
     gint64 deadline = g_get_monotonic_time() + duration_us;
     g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&log->lock);

@@ -27,7 +27,7 @@ json_t *event_log_read(EventLog *log, guint64 *from, guint limit, gint64 wait_us
 void event_log_close(EventLog *log);
 gboolean event_log_is_closed(EventLog *log);
 /* Waits that long, or until it is closed. */
-void event_log_rest(EventLog *log, gint64 duration_us);
+void event_log_sleep(EventLog *log, gint64 duration_us);
 
 typedef struct {
     guint64 first; /* The oldest that is kept. */

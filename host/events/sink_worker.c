@@ -1,11 +1,12 @@
 #include "host/events/sink_worker.h"
 
+#include "common/backoff.h"
 #include "common/log.h"
 
 enum {
     BATCH_EVENTS = 100,
-    FIRST_REST_US = 50 * 1000,
-    LONGEST_REST_US = 5 * G_USEC_PER_SEC,
+    FIRST_BACKOFF_US = 50 * 1000,
+    LONGEST_BACKOFF_US = 5 * G_USEC_PER_SEC,
     /* A cursor is saved no more often, since saves take turns with those of clients' writes. */
     CURSOR_INTERVAL_US = G_USEC_PER_SEC,
     IDLE_US = 60 * G_USEC_PER_SEC,
@@ -68,14 +69,12 @@ static gboolean carry_batch(SinkWorker *worker)
 static void *carry(void *argument)
 {
     SinkWorker *worker = argument;
-    gint64 rest_us = FIRST_REST_US;
+    Backoff backoff = {.first = FIRST_BACKOFF_US, .longest = LONGEST_BACKOFF_US};
     while (!event_log_is_closed(worker->log)) {
-        if (carry_batch(worker)) {
-            rest_us = FIRST_REST_US;
-        } else {
-            event_log_rest(worker->log, rest_us);
-            rest_us = MIN(rest_us * 2, LONGEST_REST_US);
-        }
+        if (carry_batch(worker))
+            backoff_reset(&backoff);
+        else
+            event_log_sleep(worker->log, (gint64)backoff_next(&backoff));
         if (g_get_monotonic_time() - worker->saved_at >= CURSOR_INTERVAL_US)
             save_cursor(worker);
     }

@@ -1,11 +1,12 @@
 #include "host/governance/governance.h"
 
+#include "common/backoff.h"
 #include "common/json.h"
 #include "common/log.h"
 #include "host/governance/atlas.h"
 #include "host/governance/ranger.h"
 
-enum { FIRST_REST_US = 250 * 1000, LONGEST_REST_US = 30 * G_USEC_PER_SEC };
+enum { FIRST_BACKOFF_US = 250 * 1000, LONGEST_BACKOFF_US = 30 * G_USEC_PER_SEC };
 
 typedef gboolean (*Carry)(const Endpoint *endpoint, const ExportContext *context, GError **error);
 
@@ -160,14 +161,13 @@ gboolean governance_run(Governance *governance, const GovernanceStep *step, json
 {
     json_auto_t *counts = json_object();
     g_autoptr(GError) failure = NULL;
-    gint64 rest_us = FIRST_REST_US;
+    Backoff backoff = {.first = FIRST_BACKOFF_US, .longest = LONGEST_BACKOFF_US};
     for (guint tries = 1; !try_step(governance, step, counts, &failure); tries++) {
         if (!HOST_ERROR_MAY_PASS(failure) || tries == governance->tries)
             break;
         json_decref(note(governance, step, "retrying", counts, failure->message));
-        if (!governance_rest(governance, rest_us))
+        if (!governance_rest(governance, (gint64)backoff_next(&backoff)))
             break;
-        rest_us = MIN(rest_us * 2, LONGEST_REST_US);
         g_clear_error(&failure);
     }
     json_array_append_new(report, note(governance, step, failure != NULL ? "failed" : "done",

@@ -33,8 +33,9 @@ static void set_mark(struct Findings *findings, const Key *key, const char *reas
 static void restart_clock(Engine *engine, Doubt *doubt)
 {
     doubt->settles_ms = engine_now(engine) + engine->runtime.options.settle_ms;
-    doubt->look_interval_ms = FIRST_LOOK_MS;
-    doubt->next_look_ms = MIN(engine_now(engine) + FIRST_LOOK_MS, doubt->settles_ms);
+    doubt->backoff = (Backoff){.first = FIRST_LOOK_MS, .longest = LONGEST_LOOK_MS};
+    doubt->next_look_ms =
+        MIN(engine_now(engine) + backoff_next(&doubt->backoff), doubt->settles_ms);
     engine_wake_by(engine, doubt->next_look_ms);
 }
 
@@ -248,8 +249,7 @@ Doubt *findings_next_due(Engine *engine)
             continue;
         gboolean is_due = doubt->next_look_ms <= now;
         if (is_due) {
-            doubt->look_interval_ms = MIN(doubt->look_interval_ms * 2, LONGEST_LOOK_MS);
-            doubt->next_look_ms = now + doubt->look_interval_ms;
+            doubt->next_look_ms = now + backoff_next(&doubt->backoff);
             if (doubt->settles_ms > now)
                 doubt->next_look_ms = MIN(doubt->next_look_ms, doubt->settles_ms);
         }

@@ -1,6 +1,7 @@
 /* One job, and how a worker tries it. jobs.c says when. */
 #pragma once
 
+#include "common/backoff.h"
 #include "engine/jobs.h"
 
 typedef enum {
@@ -23,7 +24,8 @@ typedef struct {
     char *reason; /* NULL unless the job waits. */
     Key *object;
     GList link;
-    guint64 since_ms, tried_ms, next_try_ms, rest_ms;
+    guint64 since_ms, tried_ms, next_try_ms;
+    Backoff backoff;
     guint tries;             /* Those that were refused, */
     guint64 refused_ms;      /* and the time that they span. */
     guint64 examined;        /* The last later change that was looked at for a drop. */

@@ -12,8 +12,8 @@
 #include "work/commit.h"
 
 enum {
-    FIRST_REST_MS = 50,
-    LONGEST_REST_MS = 1000,
+    FIRST_BACKOFF_MS = 50,
+    LONGEST_BACKOFF_MS = 1000,
     WRITES_PER_WORKER = 8, /* Clients wait for writes, so more of them may run at once. */
     MAX_FOLLOWERS = 256,
     READING_KEEPS_MS = 500, /* Writes that take no claim may change what was read ahead. */
@@ -39,8 +39,8 @@ struct Jobs {
     GPtrArray *running;
     GQueue owed; /* By position. */
     guint64 backlog_bytes;
-    guint64 rest_until_ms; /* After a failure, only clients' writes start until then. */
-    guint64 rest_ms;
+    guint64 backoff_until_ms; /* After a failure, only clients' writes start until then. */
+    Backoff backoff;
     guint64 next_unclaimed_id;
     GTree *saved; /* Claim to the Progress that was loaded, or to one of STAGE_NONE. */
     FolderClaims *folder_claims;
@@ -87,7 +87,7 @@ struct Jobs *jobs_new(Engine *engine, Records *records, OwnWriteListener listene
     jobs->all = number_tree_new((GDestroyNotify)job_free);
     jobs->lock_queue = lock_queue_new(make_ready, engine);
     jobs->running = g_ptr_array_new();
-    jobs->rest_ms = FIRST_REST_MS;
+    jobs->backoff = (Backoff){.first = FIRST_BACKOFF_MS, .longest = LONGEST_BACKOFF_MS};
     jobs->next_unclaimed_id = FIRST_UNCLAIMED_ID;
     jobs->saved = g_steal_pointer(&records->progress);
     jobs->folder_claims = folder_claims_new();
@@ -359,14 +359,12 @@ static void rest(Engine *engine, Job *job)
     struct Jobs *jobs = engine->jobs;
     gboolean waits = waits_take(engine, job);
     move_to(job, waits ? &jobs->resting : &jobs->held);
-    if (waits || jobs->rest_until_ms != 0)
+    if (waits || jobs->backoff_until_ms != 0)
         return;
-    runtime_log_write(&engine->runtime,
-                      jobs->rest_ms == FIRST_REST_MS ? SKEP_LOG_WARNING : SKEP_LOG_DEBUG,
+    runtime_log_write(&engine->runtime, jobs->backoff.last == 0 ? SKEP_LOG_WARNING : SKEP_LOG_DEBUG,
                       job->work.claim, "will try again: %s", job->work.error->message);
-    jobs->rest_until_ms = engine_now(engine) + jobs->rest_ms;
-    jobs->rest_ms = MIN(jobs->rest_ms * 2, LONGEST_REST_MS);
-    engine_wake_by(engine, jobs->rest_until_ms);
+    jobs->backoff_until_ms = engine_now(engine) + backoff_next(&jobs->backoff);
+    engine_wake_by(engine, jobs->backoff_until_ms);
 }
 
 /* The job keeps its turn until its claim ends, for its write may yet have to be undone. */
@@ -451,7 +449,7 @@ static void finish_try(Engine *engine, skep_task *task)
     journal_take(engine, g_steal_pointer(&job->touched));
     engine->is_unreachable = job->work.is_unreachable;
     if (!job->has_failed && job->kind != JOB_EXECUTE)
-        jobs->rest_ms = FIRST_REST_MS;
+        backoff_reset(&jobs->backoff);
     fence_on_try_ended(engine, job);
     findings_collect(engine, &job->work, !job->has_failed);
 
@@ -549,7 +547,7 @@ void jobs_pump(Engine *engine)
     if (!engine_may_work(engine))
         return;
     pump_pool(engine, &jobs->writes, engine->runtime.options.workers * WRITES_PER_WORKER);
-    if (jobs->rest_until_ms != 0)
+    if (jobs->backoff_until_ms != 0)
         return;
     pump_pool(engine, &jobs->others, engine->runtime.options.workers);
     pump_pool(engine, &jobs->retries, (engine->runtime.options.workers + 1) / 2);
@@ -620,10 +618,10 @@ static void tend_waiting(Engine *engine)
 void jobs_tick(Engine *engine)
 {
     struct Jobs *jobs = engine->jobs;
-    if (jobs->rest_until_ms > engine_now(engine))
-        engine_wake_by(engine, jobs->rest_until_ms);
+    if (jobs->backoff_until_ms > engine_now(engine))
+        engine_wake_by(engine, jobs->backoff_until_ms);
     else
-        jobs->rest_until_ms = 0;
+        jobs->backoff_until_ms = 0;
     tend_waiting(engine);
     release_held(engine);
     look_at_doubts(engine);

@@ -1,5 +1,6 @@
 #include "engine/outbox.h"
 
+#include "common/backoff.h"
 #include "engine/fence.h"
 
 enum { FIRST_RETRY_MS = 50, LONGEST_RETRY_MS = 800, CHUNKS_IN_FLIGHT = 4 };
@@ -12,8 +13,8 @@ typedef struct {
     guint32 chunks;
     guint8 *states;
     guint in_flight;
-    guint64 retry_ms; /* While it rests after a failure, or 0. */
-    guint64 rest_ms;
+    guint64 retry_ms; /* While it backs off after a failure, or 0. */
+    Backoff backoff;
     ProposalTaken taken;
     void *argument;
 } Proposal;
@@ -112,7 +113,7 @@ guint64 outbox_propose(Engine *engine, ProposalKind kind, Value *body, ProposalT
     Proposal *proposal = g_new(Proposal, 1);
     *proposal = (Proposal){.ticket = ++engine->outbox->last_ticket,
                            .bytes = struct_encode(SKEP_PROTOCOL_COMPACT, wrapped),
-                           .rest_ms = FIRST_RETRY_MS,
+                           .backoff = {.first = FIRST_RETRY_MS, .longest = LONGEST_RETRY_MS},
                            .taken = taken,
                            .argument = argument};
     proposal->chunks = (guint32)((g_bytes_get_size(proposal->bytes) - 1) / chunk_size(engine) + 1);
@@ -178,10 +179,10 @@ static void rest(Engine *engine, Proposal *proposal)
 {
     if (proposal->retry_ms != 0)
         return;
+    guint64 delay_ms = backoff_next(&proposal->backoff);
     /* Zones that failed together should not try again together. */
-    guint64 jitter = engine->runtime.host.random(engine->runtime.host.context) % proposal->rest_ms;
-    proposal->retry_ms = engine_now(engine) + (proposal->rest_ms + jitter) / 2;
-    proposal->rest_ms = MIN(proposal->rest_ms * 2, LONGEST_RETRY_MS);
+    guint64 jitter = engine->runtime.host.random(engine->runtime.host.context) % delay_ms;
+    proposal->retry_ms = engine_now(engine) + (delay_ms + jitter) / 2;
     engine_wake_by(engine, proposal->retry_ms);
 }
 

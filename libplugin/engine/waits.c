@@ -6,8 +6,8 @@
 #include "work/steps.h"
 
 enum {
-    FIRST_REST_MS = 50,
-    LONGEST_REST_MS = 3000,
+    FIRST_BACKOFF_MS = 50,
+    LONGEST_BACKOFF_MS = 3000,
     REVIEW_MS = 500,
     /* Nothing that is queued behind a shorter wait is told of it, or ends it. */
     GRACE_MS = 5000,
@@ -80,7 +80,7 @@ static void begin(Engine *engine, Job *job)
     struct Waits *waits = jobs_waits(engine);
     guint64 now = engine_now(engine);
     job->wait.since_ms = job->wait.tried_ms = now;
-    job->wait.rest_ms = FIRST_REST_MS;
+    job->wait.backoff = (Backoff){.first = FIRST_BACKOFF_MS, .longest = LONGEST_BACKOFF_MS};
     job->wait.link.data = job;
     if (waits->jobs.length == 0)
         waits->reminder_ms = now + REMINDER_MS;
@@ -109,8 +109,8 @@ gboolean waits_take(Engine *engine, Job *job)
     }
     wait->tried_ms = engine_now(engine);
     gboolean is_verdict = job->refusal == REFUSAL_LASTING && !work_is_last_try(&job->work);
-    wait->next_try_ms = engine_now(engine) + (is_verdict ? FIRST_REST_MS : wait->rest_ms);
-    wait->rest_ms = MIN(wait->rest_ms * 2, LONGEST_REST_MS);
+    guint64 delay_ms = backoff_next(&wait->backoff);
+    wait->next_try_ms = engine_now(engine) + (is_verdict ? FIRST_BACKOFF_MS : delay_ms);
     engine_wake_by(engine, MIN(wait->next_try_ms, engine_now(engine) + REVIEW_MS));
     return TRUE;
 }

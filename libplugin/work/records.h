@@ -1,6 +1,7 @@
 /* The stored form of a zone's own state. Every number here is stored. */
 #pragma once
 
+#include "common/backoff.h"
 #include "state/replicated_state.h"
 #include "work/expected_state.h"
 
@@ -17,7 +18,7 @@ typedef struct {
     guint64 taken_by;
     guint64 settles_ms;
     guint64 next_look_ms;
-    guint64 look_interval_ms;
+    Backoff backoff;
     guint refusals; /* Carried from look to look, since each is tried only once. */
     char *fault;    /* The refusal that keeps its objects from being put back, and may pass. */
     guint64 fault_since_ms;
