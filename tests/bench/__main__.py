@@ -11,7 +11,6 @@ from bench import (
     catalogs,
     distance,
     dumps,
-    engine,
     failover,
     hive_repl,
     memory,
@@ -19,10 +18,7 @@ from bench import (
     reads,
     recovery,
     report,
-    scale,
-    stalls,
     throughput,
-    write_latency,
     writes,
 )
 from bench.rows import HEADING, Row, describe, misses
@@ -30,10 +26,9 @@ from lab import Lab, LabError, program
 from lab.files import BUILD
 
 # Neighbours that have one stage share its lab.
-ROWS = [*reads.ROWS, *stalls.ROWS, *reads.HIVE_4_ROWS, *throughput.ROWS, *memory.ROWS, *engine.ROWS]
-ROWS += [*write_latency.ROWS, *writes.ROWS, *notifications.ROWS, *dumps.ROWS, *hive_repl.ROWS]
-ROWS += [*catalogs.ROWS, *scale.ROWS]
-ROWS += [*write_latency.ETCD_ROWS, *recovery.ROWS, *failover.ROWS, *distance.ROWS]
+ROWS = [*reads.ROWS, *throughput.ROWS, *memory.ROWS]
+ROWS += [*writes.ROWS, *notifications.ROWS, *dumps.ROWS, *hive_repl.ROWS, *catalogs.ROWS]
+ROWS += [*writes.ETCD_ROWS, *recovery.ROWS, *failover.ROWS, *distance.ROWS]
 
 
 def parse_arguments() -> argparse.Namespace:
@@ -66,7 +61,7 @@ def meets_target(row: Row, lab: Lab, arguments: argparse.Namespace) -> bool:
         if row.most_rounds is None:
             row.measure(lab, 0)
         pairs = [row.measure(lab, number) for number in range(1, counted + 1)]
-    except Exception:  # One row that cannot be measured must not cost the hour's other rows.
+    except Exception:  # One row that cannot be measured must not cost the other rows.
         print(f"{row.name}: FAILED\n{traceback.format_exc()}", flush=True)
         return False
     print(describe(row, pairs), flush=True)

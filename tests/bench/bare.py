@@ -1,4 +1,4 @@
-"""A bare client that loads and reads catalogs: the floor for transfers, checks and dumps."""
+"""A plain Thrift client that loads and reads catalogs, to compare transfers and checks with."""
 
 import time
 from collections.abc import Callable, Iterator

@@ -4,7 +4,6 @@ import time
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
-from functools import partial
 from pathlib import Path
 from statistics import median
 
@@ -13,9 +12,7 @@ from bench.stage import READ_TABLE, REPLICATED, ZONES, furnish
 from lab import Lab, LabError, Link, Zone, orders
 
 CALLS = 15
-NEAR_MS, FAR_MS = 20, 80
-# Each zone's host talks to its own site's member. Zone 1's is the leader.
-PLACES = ("leader's site", "other site")
+ROUND_TRIP_MS = 80
 
 
 @dataclass(frozen=True)
@@ -42,12 +39,13 @@ def apart(folder: Path) -> Iterator[Lab]:
         lab = cleanup.enter_context(Lab.up(folder, ZONES, order=order, metastores_only=True))
         leader = lab.leader()
         other = next(member for member in lab.members if member != leader)
+        # Each zone's host talks to its own site's member. Zone 1's is the leader.
         for zone, member in zip(lab.zones, (leader, other), strict=True):
             zone.configure({"skep.order.etcd.endpoints": member.url})
         lab.start_skep()
         yield furnish(Sites(lab.folder, lab.zones, links=tuple(links)))
         if lab.leader() != leader:
-            raise LabError("etcd's leader moved, so the distance rows are void")
+            raise LabError("etcd's leader moved, so the distance row is void")
 
 
 def _write_ms(lab: Lab, zone: Zone, round_trip_ms: float) -> float:
@@ -65,24 +63,20 @@ def _write_ms(lab: Lab, zone: Zone, round_trip_ms: float) -> float:
     return median(times)
 
 
-def _latency(place: int, round_trip_ms: int, lab: Lab, _round: int) -> Pair:
-    zone = lab.zones[place]
-    return Pair(_write_ms(lab, zone, round_trip_ms), _write_ms(lab, zone, 0))
+def _latency(lab: Lab, _round: int) -> Pair:
+    """In the zone that is far from etcd's leader, which is the slower one."""
+    zone = lab.zones[1]
+    return Pair(_write_ms(lab, zone, ROUND_TRIP_MS), _write_ms(lab, zone, 0))
 
 
-def _round_trips(place: int, lab: Lab, _round: int) -> Pair:
-    """The ratio is the count: how much longer a write takes when each round trip does."""
-    far, near = (_write_ms(lab, lab.zones[place], each) for each in (FAR_MS, NEAR_MS))
-    return Pair(far - near, FAR_MS - NEAR_MS)
-
-
-def _rows(place: int, name: str) -> Iterator[Row]:
-    row = partial(Row, unit="ms", target=None, stage=apart, most_rounds=3)
-    for each in NEAR_MS, FAR_MS:
-        measure = partial(_latency, place, each)
-        yield row(f"distance: {each} ms, {name}", baseline="no delay", measure=measure)
-    measure = partial(_round_trips, place)
-    yield row(f"distance: round trips, {name}", baseline="one trip", measure=measure)
-
-
-ROWS = [row for place, name in enumerate(PLACES) for row in _rows(place, name)]
+ROWS = [
+    Row(
+        f"distance: alter_table, sites {ROUND_TRIP_MS} ms apart",
+        "ms",
+        "no delay",
+        None,
+        _latency,
+        apart,
+        most_rounds=3,
+    )
+]

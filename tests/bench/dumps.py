@@ -1,4 +1,4 @@
-"""A dump and load beside a bare read and load; an increment; and a copy beside bare rclone."""
+"""A dump and load beside a bare read and load, and a file copy beside bare rclone."""
 
 import os
 import shutil
@@ -8,20 +8,13 @@ from functools import cache, partial
 from typing import Any
 
 from bench.bare import Shape, load_bare, read_bare, seconds, seconds_waited
-from bench.catalogs import MEMORY_LIMIT_MB
-from bench.memory import peak_mb
 from bench.rows import Pair, Row
-from lab import Lab, LabError, Zone, objects
+from lab import Lab, LabError, Zone
 
-CHANGES = 10
-PROXIED = "&metadataOnly=true&proxied=true"
+SHAPE = Shape(1, 100_000)
 FILES = "files"
 BARE_COPY = ["rclone", "copy", "--config=", "--buffer-size=0"]  # As Skep tunes it.
 TABLES, FILES_EACH, FILE_BYTES = 4, 32, 8 << 20
-
-
-def _database(shape: Shape, number: int = 1) -> str:
-    return f"dumped_{shape.partitions}_{number}"
 
 
 def _run(zone: Zone, path: str) -> Any:
@@ -39,43 +32,15 @@ def run_side(lab: Lab, side: str, db: str, more: str = "&metadataOnly=true") -> 
     return _run(lab.zones[side == "load"], f"/{side}?{query}")
 
 
-@cache
-def _bootstrap(shape: Shape, lab: Lab, number: int) -> tuple[Pair, Pair]:
-    """Its time and the hosts' peak. Each round has a database of its own."""
-    db = _database(shape, number)
+def _dump_and_load(lab: Lab, number: int) -> Pair:
+    db = f"dumped_{number}"
     with lab.zones[0].client(direct=True) as source, lab.zones[1].client(direct=True) as target:
-        baseline = seconds_waited(partial(load_bare, source, db, shape))
+        baseline = seconds_waited(partial(load_bare, source, db, SHAPE))
         baseline += seconds_waited(lambda: sum(1 for _ in read_bare(source, db)))
         taken = sum(seconds(partial(run_side, lab, side, db)) for side in ("dump", "load"))
-        if len(target.get_partition_names(db, "t0", -1)) != shape.partitions:
+        if len(target.get_partition_names(db, "t0", -1)) != SHAPE.partitions:
             raise LabError("the load left partitions out")
-    peak = max(peak_mb(zone.host.pid) for zone in lab.zones)
-    return Pair(taken, baseline), Pair(peak, MEMORY_LIMIT_MB)
-
-
-def _bootstrap_figure(which: int, shape: Shape, lab: Lab, number: int) -> Pair:
-    return _bootstrap(shape, lab, number)[which]
-
-
-@cache
-def _compared(shape: Shape, lab: Lab) -> float:
-    """The time of an increment that reads everything. The next has the journal's mark."""
-    _bootstrap(shape, lab, 1)
-    db = _database(shape)
-    lab.add_hive_rule(db, zones=[lab.zones[0].name])
-    return seconds(partial(run_side, lab, "dump", db, PROXIED))
-
-
-def _increment(shape: Shape, lab: Lab, number: int) -> Pair:
-    compared = _compared(shape, lab)
-    db = _database(shape)
-    with lab.zones[0].client() as client:
-        table = client.get_table(db, "t0")
-        client.add_partitions([objects.partition(table, f"{number}-{i}") for i in range(CHANGES)])
-    run = run_side(lab, "dump", db, PROXIED)
-    if run["dump"]["counts"]["partitions"] != CHANGES:
-        raise LabError(f"the increment is wrong: {run}")
-    return Pair(run["elapsedMs"], compared * 1000)
+    return Pair(taken, baseline)
 
 
 @cache
@@ -108,17 +73,7 @@ def _copy(lab: Lab, number: int) -> Pair:
     return Pair(taken["skep"], taken["bare"])
 
 
-def _rows_of_size(shape: Shape, rounds: int) -> list[Row]:
-    taken, peak = (partial(_bootstrap_figure, which, shape) for which in (0, 1))
-    return [
-        Row(f"dump and load: {shape}", "s", "read, load", 1.5, taken, most_rounds=rounds),
-        Row(f"dump and load's peak: {shape}", "MB", "limit", 1, peak, most_rounds=rounds),
-        Row(f"dump's increment: {shape}", "ms", "full reading", 0.1, partial(_increment, shape)),
-    ]
-
-
 ROWS = [
-    Row("file copy: 1 GiB in 4 tables", "s", "bare rclone", 1.2, _copy),
-    *_rows_of_size(Shape(1, 10_000), rounds=3),
-    *_rows_of_size(Shape(1, 100_000), rounds=1),
+    Row("file copy: 1 GiB in 4 tables", "s", "rclone", 1.2, _copy),
+    Row(f"dump and load: {SHAPE}", "s", "plain client", 1.5, _dump_and_load, most_rounds=1),
 ]

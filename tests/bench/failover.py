@@ -60,15 +60,14 @@ def _longest_gap(zone: Zone, fault: Callable[[], None]) -> float:
     return max(later - earlier for earlier, later in itertools.pairwise(acknowledged[4:]))
 
 
-def _lose_leader(fault: Callable[[Part], None], lab: Lab, _round: int) -> Pair:
+def _kill_leader(lab: Lab, _round: int) -> Pair:
     """The worst case: the writer's host is talking to the leader."""
     zone = lab.zones[0]
     leader = lab.leader()
     members = sorted(lab.members, key=lambda member: member != leader)
     zone.configure({"skep.order.etcd.endpoints": ",".join(member.url for member in members)})
     _restart_hosts(lab)
-    gap = _longest_gap(zone, partial(fault, members[0].part))
-    members[0].part.kill()
+    gap = _longest_gap(zone, members[0].part.kill)
     members[0].part.start()
     return Pair(gap, LIMIT_S)
 
@@ -85,16 +84,17 @@ def _restart_hosts(lab: Lab) -> None:
     _standby(lab).spawn()
 
 
-def _lose_host(fault: Callable[[Part], None], lab: Lab, _round: int) -> Pair:
+def _freeze_host(lab: Lab, _round: int) -> Pair:
     zone = lab.zones[0]
-    gap = _longest_gap(zone, partial(fault, zone.host))
+    gap = _longest_gap(zone, zone.host.pause)
     zone.host.kill()
     _restart_hosts(lab)
     return Pair(gap, LIMIT_S)
 
 
+# A frozen host is the slower case: its connections stay open, so nothing tells that it is gone.
+_row = partial(Row, unit="s", baseline="limit", target=1, stage=with_standby, most_rounds=3)
 ROWS = [
-    Row(f"resume: {what} {how}", "s", "limit", 1, partial(lose, fault), with_standby, most_rounds=3)
-    for what, lose in (("etcd leader", _lose_leader), ("active host", _lose_host))
-    for how, fault in (("killed", Part.kill), ("frozen", Part.pause))
+    _row("failover: etcd leader killed", measure=_kill_leader),
+    _row("failover: active host frozen", measure=_freeze_host),
 ]

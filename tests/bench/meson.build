@@ -5,6 +5,3 @@ bench_support = declare_dependency(
 foreach name : ['flood', 'probe', 'replay']
   executable(name, 'native' / name + '.c', dependencies: bench_support)
 endforeach
-foreach name : ['engine', 'floor', 'order']
-  executable(name + '-rate', 'native' / name + '_rate.c', dependencies: [bench_support, host_core])
-endforeach

@@ -12,7 +12,9 @@ from lab.files import ROOT
 
 PAGE = ROOT / "docs/performance.md"
 BEGIN, END = "<!-- figures -->\n", "<!-- end of figures -->\n"
-HEADING = "| Row | Skep | Baseline | | Ratio (range) | Target |\n|---|--:|--:|---|---|---|\n"
+HEADING = (
+    "| Row | Skep | Baseline | Baseline is | Ratio (range) | Target |\n|---|--:|--:|---|---|---|\n"
+)
 # The plot's axis is logarithmic, and reaches this factor each way.
 REACH = 10
 LABEL_WIDTH, AXIS_WIDTH, LINE_HEIGHT = 290, 480, 18

@@ -72,9 +72,3 @@ def on_embedded(folder: Path) -> Iterator[Lab]:
 def on_etcd(folder: Path) -> Iterator[Lab]:
     with Lab.up(folder, ZONES, order="etcd") as lab:
         yield warm_up(furnish(lab))
-
-
-@contextmanager
-def on_hive_4(folder: Path) -> Iterator[Lab]:
-    with Lab.up(folder, [ZoneSpec(hive="4.0", long_running=True), ZoneSpec()]) as lab:
-        yield furnish(lab)

@@ -3,14 +3,14 @@
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import partial
 from statistics import median, quantiles
 from typing import Any, TypeAlias
 
 from bench.bare import seconds, seconds_waited
 from bench.rows import Pair, Row
-from bench.stage import DIRECT, REPLICATED
+from bench.stage import DIRECT, REPLICATED, Stage, on_embedded, on_etcd
 from lab import Client, Lab, LabError, objects, ttypes
 
 POLL_S = 0.0005
@@ -127,8 +127,8 @@ def _times(
     return skep_ms, direct_ms
 
 
-def compare(lab: Lab, replicated: Preparation, direct: Preparation, calls: int, turn: int) -> Pair:
-    return Pair(*map(median, _times(lab, replicated, direct, calls, turn, seconds_waited)))
+def _latency(prepare: Preparation, calls: int, lab: Lab, turn: int) -> Pair:
+    return Pair(*map(median, _times(lab, prepare, prepare, calls, turn, seconds_waited)))
 
 
 def _percentile_99(times: list[float]) -> float:
@@ -143,24 +143,23 @@ def _time_to_other_zone(lab: Lab, round_number: int) -> Pair:
     return Pair(_percentile_99(shown_ms), median(direct_ms))
 
 
-def _floor_of_lag(lab: Lab, _round: int) -> Pair:
-    """The calls that both zones make until a new table shows, made in turn by a bare client."""
-    whole, alone = [], []
-    with writers(lab) as (_, writer), lab.zones[1].client(direct=True, user="lab") as other:
-        if DIRECT not in other.get_all_databases():
-            other.create_database(objects.database(DIRECT))
-        for name in (f"l{time.monotonic_ns()}" for _ in range(100)):
-            times = []
-            for client in writer.client, other:
-                write = create_table(replace(writer, client=client), name)
-                read = partial(has_table, client, DIRECT, name)
-                times += [1000 * seconds_waited(call) for call in (read, write, read)]
-            whole.append(sum(times))
-            alone.append(times[1])
-    return Pair(_percentile_99(whole), median(alone))
+def _row(name: str, target: float, stage: Stage, prepare: Preparation, calls: int = 36) -> Row:
+    return Row(name, "ms", "direct", target, partial(_latency, prepare, calls), stage)
 
 
+SMALL_WRITES: dict[str, Preparation] = {
+    "create_table": create_table,
+    "alter_table": alter_table,
+    "add 1 partition": partial(add_partitions, 1),
+}
 ROWS = [
+    # A stage of its own gives it a lab of its own, as it leaves 72,000 partitions behind.
+    _row(
+        "write: add 1,000 partitions", 1.3, partial(on_embedded), partial(add_partitions, 1000), 6
+    ),
+    *(_row(f"write: {name}", 2, on_embedded, prepare) for name, prepare in SMALL_WRITES.items()),
     Row("lag: until zone 2 has a table, 99th pct", "ms", "direct", 5, _time_to_other_zone),
-    Row("lag's floor: 99th pct", "ms", "direct", None, _floor_of_lag),
+]
+ETCD_ROWS = [
+    _row(f"etcd write: {name}", 2.5, on_etcd, prepare) for name, prepare in SMALL_WRITES.items()
 ]

@@ -17,11 +17,6 @@ void require(gboolean holds, const char *problem)
     _exit(EXIT_FAILURE);
 }
 
-void require_no_error(const GError *error)
-{
-    require(error == NULL, error != NULL ? error->message : "");
-}
-
 int number_from(const char *text)
 {
     return (int)strtol(text, NULL, 10);

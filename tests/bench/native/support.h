@@ -10,8 +10,6 @@ typedef struct {
 } Message;
 
 void require(gboolean holds, const char *problem);
-/* Ends the program if `error` is set. */
-void require_no_error(const GError *error);
 int number_from(const char *text);
 Message read_message(const char *path);
 gint64 now_ns(void);
