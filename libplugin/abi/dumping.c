@@ -6,20 +6,20 @@
 #include "dump/load.h"
 #include "match/zones.h"
 
-static Terms *parse_terms(const char *text, guint64 unix_ms, GError **error)
+static DumpOptions *parse_options(const char *text, guint64 unix_ms, GError **error)
 {
     g_autoptr(json_t) options = boundary_options(text, error);
-    return options != NULL ? terms_new(options, unix_ms, error) : NULL;
+    return options != NULL ? dump_options_new(options, unix_ms, error) : NULL;
 }
 
 skep_status abi_dump_check(const char *options, uint64_t unix_ms, char **error)
 {
     g_autoptr(GError) problem = NULL;
-    g_autoptr(Terms) terms = parse_terms(options, unix_ms, &problem);
-    return terms != NULL ? SKEP_OK : boundary_error(problem, error);
+    g_autoptr(DumpOptions) parsed = parse_options(options, unix_ms, &problem);
+    return parsed != NULL ? SKEP_OK : boundary_error(problem, error);
 }
 
-static skep_status run_for(const skep_dump_host *given, gboolean (*work)(Run *, GError **),
+static skep_status run_for(const skep_dump_host *given, gboolean (*work)(Executor *, GError **),
                            const char *options, char **json, char **error)
 {
     skep_dump_host host;
@@ -33,13 +33,14 @@ static skep_status run_for(const skep_dump_host *given, gboolean (*work)(Run *, 
         host.zone == NULL || !name_is_plain(host.zone))
         error_set(&problem, SKEP_INVALID,
                   "the host needs a connector, a staging area, a state, copy and a zone's name");
-    g_autoptr(Terms) terms = problem == NULL ? parse_terms(options, host.unix_ms, &problem) : NULL;
-    if (terms == NULL)
+    g_autoptr(DumpOptions) parsed =
+        problem == NULL ? parse_options(options, host.unix_ms, &problem) : NULL;
+    if (parsed == NULL)
         return boundary_error(problem, error);
-    g_auto(Run) run = {0};
-    run_init(&run, &host, &limits, terms);
-    gboolean has_ended = work(&run, &problem);
-    g_autoptr(json_t) report = run_report(&run);
+    g_auto(Executor) executor = {0};
+    executor_init(&executor, &host, &limits, parsed);
+    gboolean has_ended = work(&executor, &problem);
+    g_autoptr(json_t) report = executor_report(&executor);
     *json = json_to_text(report);
     return has_ended ? SKEP_OK : boundary_error(problem, error);
 }

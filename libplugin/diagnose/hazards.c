@@ -77,20 +77,20 @@ static json_t *list_acid_settings(Config *config)
     return names;
 }
 
-json_t *view_zone_hazards(const View *view, GError **error)
+json_t *query_zone_hazards(const CatalogQuery *query, GError **error)
 {
     g_auto(GStrv) pattern =
-        pattern_parse(member_text(view->arguments, "databaseFilter") ?: "*", error);
-    g_autoptr(Names) names = pattern != NULL ? list_databases(view->metastore, error) : NULL;
+        pattern_parse(member_text(query->arguments, "databaseFilter") ?: "*", error);
+    g_autoptr(Names) names = pattern != NULL ? list_databases(query->metastore, error) : NULL;
     if (names == NULL)
         return NULL;
     json_t *databases = json_array();
     FOR_EACH (const char, name, names) {
         if (pattern_matches(pattern, name) &&
-            ruleset_matches_name(view->subject->rules, view->zone, name, NULL))
+            ruleset_matches_name(query->selection->rules, query->zone, name, NULL))
             json_array_append_new(databases, json_text(name));
     }
-    g_auto(Config) config = config_open(view->metastore);
+    g_auto(Config) config = config_open(query->metastore);
     json_t *acid = list_acid_settings(&config);
     return conclude(&config, json_pack("{s:o, s:o}", "databases", databases, "acidSettings", acid),
                     error);
@@ -148,59 +148,61 @@ static Names *list_candidates(Metastore *metastore, const char *database, GError
                                   : list_tables(metastore, database, error);
 }
 
-static gboolean is_discovered(const View *view, const Discovery *discovery, const Value *table)
+static gboolean is_discovered(const CatalogQuery *query, const Discovery *discovery,
+                              const Value *table)
 {
     g_autofree char *type = g_ascii_strdown(value_field_text(table, TABLE_TYPE) ?: "?", -1);
     return table_parameter_is(table, "discover.partitions", "true") &&
            value_count(value_field(table, TABLE_PARTITION_KEYS)) > 0 &&
            strstr(discovery->table_types, type) != NULL &&
-           coverage_table_obstacle(view->subject->rules, view->zone, table) == NULL;
+           coverage_table_obstacle(query->selection->rules, query->zone, table) == NULL;
 }
 
-static json_t *list_discovered(const View *view, const Discovery *discovery, GError **error)
+static json_t *list_discovered(const CatalogQuery *query, const Discovery *discovery,
+                               GError **error)
 {
-    const char *database = view->subject->database;
-    g_autoptr(Names) names = list_candidates(view->metastore, database, error);
+    const char *database = query->selection->database;
+    g_autoptr(Names) names = list_candidates(query->metastore, database, error);
     g_autoptr(json_t) tables = names != NULL ? json_array() : NULL;
     for (guint i = 0, read = 0; names != NULL && i < names->len && read < MAX_TABLES_READ; i++) {
         const char *name = names->pdata[i];
         if (!matches(discovery->table_pattern, name) ||
-            !ruleset_matches_name(view->subject->rules, view->zone, database, name))
+            !ruleset_matches_name(query->selection->rules, query->zone, database, name))
             continue;
         read++;
         g_autoptr(Value) table = NULL;
-        if (!read_object(view->metastore, (Key){SKEP_OBJECT_TABLE, database, .table = name}, &table,
-                         error))
+        if (!read_object(query->metastore, (Key){SKEP_OBJECT_TABLE, database, .table = name},
+                         &table, error))
             return NULL;
         const char *period = table_parameter(table, "partition.retention.period") ?: "";
-        if (is_discovered(view, discovery, table))
+        if (is_discovered(query, discovery, table))
             json_array_append_new(tables, json_pack("{s:o, s:b}", "tableName", json_text(name),
                                                     "hasRetention", *period != '\0'));
     }
     return g_steal_pointer(&tables);
 }
 
-json_t *view_database_hazards(const View *view, GError **error)
+json_t *query_database_hazards(const CatalogQuery *query, GError **error)
 {
-    const char *name = view->subject->database;
+    const char *name = query->selection->database;
     g_autoptr(Value) database = NULL;
-    if (!read_object(view->metastore, (Key){SKEP_OBJECT_DATABASE, .database = name}, &database,
+    if (!read_object(query->metastore, (Key){SKEP_OBJECT_DATABASE, .database = name}, &database,
                      error))
         return NULL;
     if (database == NULL) {
-        error_set(error, SKEP_NOT_FOUND, "zone %s has no database %s", view->zone, name);
+        error_set(error, SKEP_NOT_FOUND, "zone %s has no database %s", query->zone, name);
         return NULL;
     }
     const char *type =
         value_lookup_text(value_field(database, DATABASE_PARAMETERS), "defaultTableType") ?: "";
     json_t *answer = json_pack("{s:s, s:b}", "dbName", name, "acidByDefault",
                                g_ascii_strcasecmp(type, "acid") == 0);
-    g_auto(Config) config = config_open(view->metastore);
+    g_auto(Config) config = config_open(query->metastore);
     Discovery discovery = {0};
     if (find_discovery(&config, name, &discovery) && config.error == NULL)
         json_object_set_new(answer, "partitionDiscovery",
                             json_pack("{s:s, s:b, s:o}", "setting", discovery.listed_in, "runs",
                                       discovery.runs, "tables",
-                                      list_discovered(view, &discovery, &config.error)));
+                                      list_discovered(query, &discovery, &config.error)));
     return conclude(&config, answer, error);
 }

@@ -71,44 +71,44 @@ static gboolean try_folder(Metastore *metastore, const char *database, const cha
     return FALSE;
 }
 
-static char *find_root(const View *view, const char *identity, GError **error)
+static char *find_root(const CatalogQuery *query, const char *identity, GError **error)
 {
-    FOR_EACH (const PathRule, rule, view->subject->rules->path_rules) {
-        const char *root = g_tree_lookup(rule->roots, view->zone);
+    FOR_EACH (const PathRule, rule, query->selection->rules->path_rules) {
+        const char *root = g_tree_lookup(rule->roots, query->zone);
         if (root != NULL && strcmp(rule->identity, identity) == 0)
             return g_strdup(root);
     }
-    error_set(error, SKEP_NOT_FOUND, "pathRule: zone %s has no root in a rule %s", view->zone,
+    error_set(error, SKEP_NOT_FOUND, "pathRule: zone %s has no root in a rule %s", query->zone,
               identity);
     return NULL;
 }
 
 /* `*folder` stays NULL for a database in whose folder nothing replicates. */
-static gboolean choose_folder(const View *view, char **folder, GError **error)
+static gboolean choose_folder(const CatalogQuery *query, char **folder, GError **error)
 {
-    const Ruleset *rules = view->subject->rules;
-    const char *name = view->subject->database;
-    const char *identity = member_text(view->arguments, "pathRule");
+    const Ruleset *rules = query->selection->rules;
+    const char *name = query->selection->database;
+    const char *identity = member_text(query->arguments, "pathRule");
     g_autoptr(Value) database = NULL;
-    if (!read_object(view->metastore, (Key){SKEP_OBJECT_DATABASE, .database = name}, &database,
+    if (!read_object(query->metastore, (Key){SKEP_OBJECT_DATABASE, .database = name}, &database,
                      error))
         return FALSE;
     if (database == NULL)
-        return error_set(error, SKEP_NOT_FOUND, "zone %s has no database %s", view->zone, name);
+        return error_set(error, SKEP_NOT_FOUND, "zone %s has no database %s", query->zone, name);
     if (identity != NULL)
-        return (*folder = find_root(view, identity, error)) != NULL;
+        return (*folder = find_root(query, identity, error)) != NULL;
     const char *location = object_location(SKEP_OBJECT_DATABASE, database);
-    if (location != NULL && ruleset_matches_name(rules, view->zone, name, NULL))
-        *folder = ruleset_map_path(rules, view->zone, view->zone, location);
+    if (location != NULL && ruleset_matches_name(rules, query->zone, name, NULL))
+        *folder = ruleset_map_path(rules, query->zone, query->zone, location);
     return TRUE;
 }
 
-json_t *view_trial(const View *view, GError **error)
+json_t *query_write_test(const CatalogQuery *query, GError **error)
 {
-    Metastore *metastore = view->metastore;
-    const char *database = view->subject->database;
+    Metastore *metastore = query->metastore;
+    const char *database = query->selection->database;
     g_autofree char *folder = NULL;
-    if (!choose_folder(view, &folder, error))
+    if (!choose_folder(query, &folder, error))
         return NULL;
     /* Somebody waits, and a late answer changes nothing. */
     metastore->write_timeout_ms = metastore->read_timeout_ms;
@@ -121,7 +121,7 @@ json_t *view_trial(const View *view, GError **error)
         return NULL;
     }
     const PathRule *rule =
-        folder != NULL ? ruleset_covering(view->subject->rules, view->zone, folder) : NULL;
+        folder != NULL ? ruleset_covering(query->selection->rules, query->zone, folder) : NULL;
     return json_pack("{s:s, s:o*, s:b, s:s*, s:o*}", "dbName", database, "path",
                      folder != NULL ? json_text(folder) : NULL, "copiesFiles",
                      rule != NULL && rule->copies_files, "refusedBy",

@@ -5,7 +5,7 @@
  */
 #pragma once
 
-#include "scan/views.h"
+#include "scan/catalog_reader.h"
 
-/* In the subject's database: under the root of the rule "pathRule", or else in its own folder. */
-json_t *view_trial(const View *view, GError **error);
+/* In the selection's database: under the root of the rule "pathRule", or else in its own folder. */
+json_t *query_write_test(const CatalogQuery *query, GError **error);

@@ -10,15 +10,15 @@
 
 enum { SAVED_FORMAT = 1, SAVED_DUMP, SAVED_DIGESTS, SAVED_OUTSIDE };
 
-static void trace_free(Trace *trace)
+static void partition_digest_free(PartitionDigest *known)
 {
-    g_free(trace->outside);
-    g_free(trace);
+    g_free(known->outside);
+    g_free(known);
 }
 
 Baseline *baseline_new(void)
 {
-    return g_tree_new_full(compare_strings, NULL, g_free, (GDestroyNotify)trace_free);
+    return g_tree_new_full(compare_strings, NULL, g_free, (GDestroyNotify)partition_digest_free);
 }
 
 guint64 digest_within(const Key *holder, GTreeNode **node)
@@ -36,9 +36,9 @@ guint64 digest_within(const Key *holder, GTreeNode **node)
     return digest;
 }
 
-static void put_trace(Baseline *baseline, const char *name, Trace trace)
+static void put_digest(Baseline *baseline, const char *name, PartitionDigest known)
 {
-    g_tree_replace(baseline, g_strdup(name), g_memdup2(&trace, sizeof trace));
+    g_tree_replace(baseline, g_strdup(name), g_memdup2(&known, sizeof known));
 }
 
 void baseline_set(Baseline *baseline, const Key *partition, GBytes *image, guint64 digest,
@@ -49,7 +49,7 @@ void baseline_set(Baseline *baseline, const Key *partition, GBytes *image, guint
     if (location != NULL && table_location != NULL &&
         path_below_as_spelt(table_location, location) != NULL)
         g_free(g_steal_pointer(&location));
-    put_trace(baseline, partition->partition, (Trace){digest, location});
+    put_digest(baseline, partition->partition, (PartitionDigest){digest, location});
 }
 
 void baseline_follow(Baseline *baseline, const Change *piece, const char *table_location)
@@ -81,12 +81,12 @@ gboolean baseline_save(Baseline *baseline, const skep_store *state, const Key *t
     Value *digests = value_new_map(T_STRING, T_I64);
     Value *outside = value_new_map(T_STRING, T_STRING);
     FOR_EACH_NODE (node, baseline) {
-        const Trace *trace = g_tree_node_value(node);
+        const PartitionDigest *known = g_tree_node_value(node);
         value_append_pair(digests, value_new_string(g_tree_node_key(node)),
-                          value_new_integer(T_I64, (gint64)trace->digest));
-        if (trace->outside != NULL)
+                          value_new_integer(T_I64, (gint64)known->digest));
+        if (known->outside != NULL)
             value_append_pair(outside, value_new_string(g_tree_node_key(node)),
-                              value_new_string(trace->outside));
+                              value_new_string(known->outside));
     }
     g_autoptr(Value) saved = fields("isvv", DUMP_FORMAT, dump, digests, outside);
     g_autoptr(GBytes) bytes = pack(saved);
@@ -110,13 +110,13 @@ gboolean baseline_load(Baseline **baseline, const skep_store *state, const Key *
     *baseline = baseline_new();
     const Value *digests = value_field(saved, SAVED_DIGESTS);
     for (guint i = 0; value_text(value_key_at(digests, i)) != NULL; i++)
-        put_trace(*baseline, value_text(value_key_at(digests, i)),
-                  (Trace){(guint64)value_integer(value_at(digests, i)), NULL});
+        put_digest(*baseline, value_text(value_key_at(digests, i)),
+                   (PartitionDigest){(guint64)value_integer(value_at(digests, i)), NULL});
     const Value *outside = value_field(saved, SAVED_OUTSIDE);
     for (guint i = 0; value_text(value_key_at(outside, i)) != NULL; i++) {
-        Trace *trace = g_tree_lookup(*baseline, value_text(value_key_at(outside, i)));
-        if (trace != NULL)
-            trace->outside = g_strdup(value_text(value_at(outside, i)));
+        PartitionDigest *known = g_tree_lookup(*baseline, value_text(value_key_at(outside, i)));
+        if (known != NULL)
+            known->outside = g_strdup(value_text(value_at(outside, i)));
     }
     return TRUE;
 }

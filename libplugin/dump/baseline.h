@@ -7,9 +7,9 @@
 typedef struct {
     guint64 digest; /* Of the partition, with its statistics and grants. */
     char *outside;  /* Its location, if that is not within its table's. */
-} Trace;
+} PartitionDigest;
 
-typedef GTree Baseline; /* From a partition's name to its Trace. */
+typedef GTree Baseline; /* From a partition's name to its PartitionDigest. */
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Baseline, g_tree_unref)
 
 Baseline *baseline_new(void);

@@ -1,9 +1,9 @@
 #include "dump/chain.h"
 
-static json_t *read_manifest(const Run *run, guint64 sequence, GError **error)
+static json_t *read_manifest(const Executor *executor, guint64 sequence, GError **error)
 {
     g_autofree char *name = manifest_name(sequence);
-    g_autoptr(json_t) manifest = store_get_record(run->host->staging, name, error);
+    g_autoptr(json_t) manifest = store_get_record(executor->host->staging, name, error);
     if (manifest == NULL ||
         (member_u64(manifest, "sequence") == sequence && member_text(manifest, "id") != NULL &&
          member_text(manifest, "zone") != NULL))
@@ -13,15 +13,15 @@ static json_t *read_manifest(const Run *run, guint64 sequence, GError **error)
 }
 
 /* The last folder may be that of a dump that is still being written. */
-static json_t *read_newest(Run *run, guint64 *newest, guint64 *partial, GError **error)
+static json_t *read_newest(Executor *executor, guint64 *newest, guint64 *partial, GError **error)
 {
-    g_autoptr(GArray) sequences = dumps_list(run->host->staging, error);
+    g_autoptr(GArray) sequences = dumps_list(executor->host->staging, error);
     if (sequences == NULL)
         return NULL;
     for (guint i = sequences->len; i-- > 0;) {
         g_autoptr(GError) problem = NULL;
         *newest = g_array_index(sequences, guint64, i);
-        json_t *manifest = read_manifest(run, *newest, &problem);
+        json_t *manifest = read_manifest(executor, *newest, &problem);
         if (manifest != NULL)
             return manifest;
         if (problem->code != SKEP_NOT_FOUND) {
@@ -35,7 +35,8 @@ static json_t *read_newest(Run *run, guint64 *newest, guint64 *partial, GError *
     return NULL;
 }
 
-static gboolean prepend_earlier(const Run *run, json_t *chain, const json_t *loaded, GError **error)
+static gboolean prepend_earlier(const Executor *executor, json_t *chain, const json_t *loaded,
+                                GError **error)
 {
     for (;;) {
         const json_t *first = json_array_get(chain, 0);
@@ -43,7 +44,7 @@ static gboolean prepend_earlier(const Run *run, json_t *chain, const json_t *loa
         const char *follows = member_text(first, "follows");
         if (member_is(loaded, "id", follows) || member_is(loaded, "id", member_text(first, "id")))
             return TRUE;
-        if (follows == NULL && loaded != NULL && !run_has_option(run, "forceOverwrite") &&
+        if (follows == NULL && loaded != NULL && !executor_has_option(executor, "forceOverwrite") &&
             !(member_is(loaded, "zone", member_text(first, "zone")) &&
               json_equal(json_object_get(loaded, "roots"), json_object_get(first, "roots"))))
             return error_set(error, SKEP_CONFLICT,
@@ -52,13 +53,13 @@ static gboolean prepend_earlier(const Run *run, json_t *chain, const json_t *loa
                              sequence, member_text(loaded, "zone"));
         if (follows == NULL)
             return member_u64(first, "createdAt") >= member_u64(loaded, "createdAt") ||
-                   run_has_option(run, "forceOverwrite") ||
+                   executor_has_option(executor, "forceOverwrite") ||
                    error_set(error, SKEP_INVALID,
                              "dump %" G_GUINT64_FORMAT " is out of order: it is older than what "
                              "was loaded here. forceOverwrite loads it all the same",
                              sequence);
         g_autoptr(GError) problem = NULL;
-        g_autoptr(json_t) earlier = read_manifest(run, sequence - 1, &problem);
+        g_autoptr(json_t) earlier = read_manifest(executor, sequence - 1, &problem);
         if (problem != NULL && problem->code != SKEP_NOT_FOUND) {
             g_propagate_error(error, g_steal_pointer(&problem));
             return FALSE;
@@ -72,7 +73,7 @@ static gboolean prepend_earlier(const Run *run, json_t *chain, const json_t *loa
     }
 }
 
-static gboolean verify(Run *run, const json_t *manifest, GError **error)
+static gboolean verify(Executor *executor, const json_t *manifest, GError **error)
 {
     FOR_EACH_ITEM (entry, json_object_get(manifest, "objects")) {
         if (entry_key(entry).database == NULL)
@@ -80,20 +81,20 @@ static gboolean verify(Run *run, const json_t *manifest, GError **error)
         g_autoptr(json_t) pieces = json_pack("[O*]", json_object_get(entry, "head"));
         json_array_extend(pieces, json_object_get(entry, "pieces"));
         FOR_EACH_ITEM (piece, pieces) {
-            g_autoptr(GBytes) bytes =
-                piece_fetch(run->host->staging, member_u64(manifest, "sequence"), piece, error);
+            g_autoptr(GBytes) bytes = piece_fetch(executor->host->staging,
+                                                  member_u64(manifest, "sequence"), piece, error);
             if (bytes == NULL)
                 return FALSE;
-            run_count(run, "dumpBytes", g_bytes_get_size(bytes));
+            executor_count(executor, "dumpBytes", g_bytes_get_size(bytes));
         }
     }
-    return run_goes_on(run, error);
+    return executor_continues(executor, error);
 }
 
-static json_t *find(Run *run, const json_t *loaded, guint64 *newest, GError **error)
+static json_t *find(Executor *executor, const json_t *loaded, guint64 *newest, GError **error)
 {
     guint64 partial = 0;
-    g_autoptr(json_t) last = read_newest(run, newest, &partial, error);
+    g_autoptr(json_t) last = read_newest(executor, newest, &partial, error);
     if (*error != NULL)
         return NULL;
     if (partial != 0 && (last == NULL || member_is(loaded, "id", member_text(last, "id")))) {
@@ -104,20 +105,20 @@ static json_t *find(Run *run, const json_t *loaded, guint64 *newest, GError **er
         return NULL;
     }
     g_autoptr(json_t) chain = json_pack("[O]", last);
-    if (!prepend_earlier(run, chain, loaded, error))
+    if (!prepend_earlier(executor, chain, loaded, error))
         return NULL;
     FOR_EACH_ITEM (manifest, chain) {
-        if (!verify(run, manifest, error))
+        if (!verify(executor, manifest, error))
             return NULL;
     }
     return g_steal_pointer(&chain);
 }
 
-json_t *chain_find(Run *run, const json_t *loaded, guint64 *refused, GError **error)
+json_t *chain_find(Executor *executor, const json_t *loaded, guint64 *refused, GError **error)
 {
     guint64 newest = 0;
     g_autoptr(GError) problem = NULL;
-    json_t *chain = find(run, loaded, &newest, &problem);
+    json_t *chain = find(executor, loaded, &newest, &problem);
     if (chain != NULL)
         return chain;
     *refused = problem->code == SKEP_INVALID ? newest : 0;

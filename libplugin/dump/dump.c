@@ -1,7 +1,7 @@
 #include "dump/dump.h"
 
 #include "dump/baseline.h"
-#include "dump/scan.h"
+#include "dump/object_dump.h"
 #include "dump/warehouse.h"
 #include "match/path.h"
 #include "match/pattern.h"
@@ -15,14 +15,14 @@ typedef struct {
     json_t *acks;
     guint64 newest; /* The highest number that is taken. */
     gboolean ends_with_last;
-} Staged;
+} StagingState;
 
-static void staged_clear(Staged *staged)
+static void staging_state_clear(StagingState *staged)
 {
     g_clear_pointer(&staged->sequences, g_array_unref);
     json_decref(staged->acks);
 }
-G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Staged, staged_clear)
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(StagingState, staging_state_clear)
 
 static void dump_clear(Dump *dump)
 {
@@ -36,7 +36,7 @@ static void dump_clear(Dump *dump)
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Dump, dump_clear)
 
 /* One that is damaged acknowledges nothing. */
-static gboolean read_acks(const skep_store *staging, Staged *staged, GError **error)
+static gboolean read_acks(const skep_store *staging, StagingState *staged, GError **error)
 {
     staged->acks = json_array();
     g_autoptr(Names) names = store_list(staging, ACKS_FOLDER, error);
@@ -55,9 +55,9 @@ static gboolean read_acks(const skep_store *staging, Staged *staged, GError **er
     return TRUE;
 }
 
-static gboolean read_staging(const Dump *dump, Staged *staged, GError **error)
+static gboolean read_staging(const Dump *dump, StagingState *staged, GError **error)
 {
-    const skep_store *staging = dump->run->host->staging;
+    const skep_store *staging = dump->executor->host->staging;
     staged->newest = member_u64(dump->last, "sequence");
     staged->sequences = dumps_list(staging, error);
     if (staged->sequences == NULL || !read_acks(staging, staged, error))
@@ -78,17 +78,17 @@ static gboolean read_staging(const Dump *dump, Staged *staged, GError **error)
     return TRUE;
 }
 
-static gboolean needs_bootstrap(const Dump *dump, const Staged *staged)
+static gboolean needs_bootstrap(const Dump *dump, const StagingState *staged)
 {
     FOR_EACH_ITEM (ack, staged->acks) {
         if (member_u64(ack, "refused") >= member_u64(dump->last, "bootstrapAt"))
             return TRUE;
     }
-    return !staged->ends_with_last || run_has_option(dump->run, "bootstrap") ||
+    return !staged->ends_with_last || executor_has_option(dump->executor, "bootstrap") ||
            staged->newest != member_u64(dump->last, "sequence");
 }
 
-static void note_wanted(Dump *dump, const Staged *staged)
+static void note_wanted(Dump *dump, const StagingState *staged)
 {
     dump->wanted = key_tree_new(NULL);
     FOR_EACH_ITEM (ack, staged->acks) {
@@ -104,22 +104,23 @@ static void note_wanted(Dump *dump, const Staged *staged)
 /* A partition can enter a sliding window, or other terms, with no write. */
 static void note_touched(Dump *dump)
 {
-    const Terms *terms = dump->run->terms;
-    if (!json_is_array(terms->touched) || dump->run->host->rules == NULL ||
-        filter_slides(terms->filter) ||
+    const DumpOptions *options = dump->executor->options;
+    if (!json_is_array(options->touched) || dump->executor->host->rules == NULL ||
+        filter_slides(options->filter) ||
         !json_equal(json_object_get(dump->last, "terms"), json_object_get(dump->manifest, "terms")))
         return;
-    g_autoptr(json_t) list = json_pack("{s:O}", "objects", terms->touched);
+    g_autoptr(json_t) list = json_pack("{s:O}", "objects", options->touched);
     dump->touched = entries_by_key(list);
 }
 
-static void note_aliases(const Run *run, json_t *manifest)
+static void note_aliases(const Executor *executor, json_t *manifest)
 {
     g_autoptr(json_t) aliases = json_array();
     FOR_EACH_ITEM (root, json_object_get(manifest, "roots")) {
         g_auto(GStrv) spellings =
-            run->host->rules != NULL
-                ? ruleset_spellings_of(run->host->rules, run->host->zone, json_string_value(root))
+            executor->host->rules != NULL
+                ? ruleset_spellings_of(executor->host->rules, executor->host->zone,
+                                       json_string_value(root))
                 : NULL;
         for (char **spelling = spellings; spelling != NULL && *spelling != NULL; spelling++) {
             if (!path_is_equivalent(*spelling, json_string_value(root)))
@@ -135,8 +136,8 @@ static gboolean describe_source(Dump *dump, Metastore *metastore, GError **error
     g_auto(Warehouse) warehouse = {0};
     if (!warehouse_read(&warehouse, metastore, error))
         return FALSE;
-    const Run *run = dump->run;
-    const char *chosen = member_text(run->terms->options, "sourceRoot");
+    const Executor *executor = dump->executor;
+    const char *chosen = member_text(executor->options->json, "sourceRoot");
     json_t *roots = chosen != NULL ? json_pack("[s]", chosen)
                                    : json_pack("[s*, s, s*]", warehouse.external, warehouse.usual,
                                                warehouse.managed);
@@ -145,10 +146,11 @@ static gboolean describe_source(Dump *dump, Metastore *metastore, GError **error
     dump->manifest = json_pack(
         "{s:s, s:I, s:s?, s:I, s:I, s:s, s:i, s:o, s:o, s:b}", "id", id, "sequence",
         (json_int_t)dump->sequence, "follows", member_text(dump->last, "id"), "bootstrapAt",
-        (json_int_t)bootstrap, "createdAt", (json_int_t)run->host->unix_ms, "zone", run->host->zone,
-        "hiveVersion", capabilities_version(warehouse.capabilities), "roots", roots, "terms",
-        terms_of_dump(run->terms), "filtered", terms_filter_partitions(run->terms));
-    note_aliases(run, dump->manifest);
+        (json_int_t)bootstrap, "createdAt", (json_int_t)executor->host->unix_ms, "zone",
+        executor->host->zone, "hiveVersion", capabilities_version(warehouse.capabilities), "roots",
+        roots, "terms", dump_options_for_manifest(executor->options), "filtered",
+        dump_options_filter_partitions(executor->options));
+    note_aliases(executor, dump->manifest);
     return dump->manifest != NULL ||
            error_set(error, SKEP_UNAVAILABLE, "the warehouse's location is not UTF-8");
 }
@@ -156,7 +158,7 @@ static gboolean describe_source(Dump *dump, Metastore *metastore, GError **error
 /* Goes on with a dump that was interrupted, if it is the same in all but its identity and time. */
 static gboolean begin_or_resume(Dump *dump, GError **error)
 {
-    const skep_dump_host *host = dump->run->host;
+    const skep_dump_host *host = dump->executor->host;
     g_autoptr(json_t) pending = NULL;
     if (!store_find_record(host->state, PENDING_RECORD, &pending, error))
         return FALSE;
@@ -164,7 +166,7 @@ static gboolean begin_or_resume(Dump *dump, GError **error)
     json_object_set(same, "id", json_object_get(pending, "id"));
     json_object_set(same, "createdAt", json_object_get(pending, "createdAt"));
     gboolean resumes = json_equal(same, pending);
-    json_object_set_new(dump->run->summary, "resumed", json_boolean(resumes));
+    json_object_set_new(dump->executor->summary, "resumed", json_boolean(resumes));
     if (resumes)
         return json_object_update(dump->manifest, pending) == 0;
     g_autofree char *folder = dump_folder(dump->sequence);
@@ -181,7 +183,7 @@ static gboolean add_entries(const Dump *dump, json_t *entries, Key key, Names *n
         return FALSE;
     FOR_EACH (const char, name, names) {
         *(key.kind == SKEP_OBJECT_TABLE ? &key.table : &key.name) = name;
-        if (selection_includes(&dump->run->terms->selection, &key))
+        if (name_patterns_include(&dump->executor->options->selection, &key))
             json_array_append_new(entries, entry_new(&key));
     }
     return TRUE;
@@ -190,18 +192,18 @@ static gboolean add_entries(const Dump *dump, json_t *entries, Key key, Names *n
 /* A first dump of nothing is most likely that of a misspelt name. */
 static gboolean check_matches_any(const Dump *dump, const json_t *entries, GError **error)
 {
-    const Terms *terms = dump->run->terms;
+    const DumpOptions *options = dump->executor->options;
     if (json_array_size(entries) == 0)
         return error_set(error, SKEP_NOT_FOUND,
                          "dbName: the source has no database that matches %s",
-                         member_text(terms->options, "dbName"));
+                         member_text(options->json, "dbName"));
     FOR_EACH_ITEM (entry, entries) {
         if (member_text(entry, "table") != NULL)
             return TRUE;
     }
-    return pattern_matches_all(terms->selection.tables) ||
+    return pattern_matches_all(options->selection.tables) ||
            error_set(error, SKEP_NOT_FOUND, "tableName: the source has no table that matches %s",
-                     member_text(terms->options, "tableName"));
+                     member_text(options->json, "tableName"));
 }
 
 static json_t *list_entries(const Dump *dump, Metastore *metastore, GError **error)
@@ -211,10 +213,10 @@ static json_t *list_entries(const Dump *dump, Metastore *metastore, GError **err
         return NULL;
     g_autoptr(json_t) entries = json_array();
     json_t *chosen = json_array();
-    json_object_set_new(dump->run->summary, "databases", chosen);
+    json_object_set_new(dump->executor->summary, "databases", chosen);
     FOR_EACH (const char, name, databases) {
         Key key = {SKEP_OBJECT_DATABASE, .database = name};
-        if (!selection_includes(&dump->run->terms->selection, &key))
+        if (!name_patterns_include(&dump->executor->options->selection, &key))
             continue;
         json_array_append_new(chosen, json_text(name));
         json_array_append_new(entries, entry_new(&key));
@@ -237,7 +239,7 @@ static void note_vanished(Dump *dump)
         const Key *key = g_tree_node_key(node);
         char *identity = (char *)member_text(g_tree_node_value(node), "identity");
         if (identity != NULL && g_tree_lookup(present, key) == NULL &&
-            selection_includes(&dump->run->terms->selection, key))
+            name_patterns_include(&dump->executor->options->selection, key))
             g_hash_table_insert(
                 dump->vanished, identity,
                 g_hash_table_contains(dump->vanished, identity) ? NULL : g_tree_node_value(node));
@@ -247,7 +249,7 @@ static void note_vanished(Dump *dump)
 /* The manifest makes the dump whole. If the record after it is lost, the next is a bootstrap. */
 static gboolean publish(Dump *dump, GError **error)
 {
-    const skep_dump_host *host = dump->run->host;
+    const skep_dump_host *host = dump->executor->host;
     json_t *present = json_array();
     FOR_EACH_ITEM (entry, json_object_get(dump->manifest, "objects")) {
         if (!member_is(entry, "state", "gone"))
@@ -263,7 +265,7 @@ static gboolean publish(Dump *dump, GError **error)
         g_autofree char *baseline = baseline_name(g_tree_node_key(node));
         if (g_tree_lookup(entries, g_tree_node_key(node)) != NULL)
             continue;
-        run_count(dump->run, "gone", 1);
+        executor_count(dump->executor, "gone", 1);
         if (!store_remove(host->state, baseline, error))
             return FALSE;
     }
@@ -281,9 +283,9 @@ static void note_files_in_use(const json_t *manifest, GHashTable *in_use)
 }
 
 /* Removes the dumps that every target has acknowledged, and the files that only they needed. */
-static gboolean prune(const Dump *dump, const Staged *staged, GError **error)
+static gboolean prune(const Dump *dump, const StagingState *staged, GError **error)
 {
-    const skep_store *staging = dump->run->host->staging;
+    const skep_store *staging = dump->executor->host->staging;
     guint64 acknowledged = json_array_size(staged->acks) > 0 ? dump->sequence - 1 : 0;
     FOR_EACH_ITEM (ack, staged->acks)
         acknowledged = MIN(acknowledged, member_u64(ack, "sequence"));
@@ -311,20 +313,20 @@ static gboolean prune(const Dump *dump, const Staged *staged, GError **error)
     return TRUE;
 }
 
-gboolean dump_write(Run *run, GError **error)
+gboolean dump_write(Executor *executor, GError **error)
 {
-    g_auto(Dump) dump = {.run = run};
-    g_auto(Staged) staged = {0};
-    g_auto(Metastore) metastore = metastore_open(run->host->connector, run->options);
-    if (!store_find_record(run->host->state, LAST_RECORD, &dump.last, error) ||
+    g_auto(Dump) dump = {.executor = executor};
+    g_auto(StagingState) staged = {0};
+    g_auto(Metastore) metastore = metastore_open(executor->host->connector, executor->limits);
+    if (!store_find_record(executor->host->state, LAST_RECORD, &dump.last, error) ||
         !read_staging(&dump, &staged, error))
         return FALSE;
     if (needs_bootstrap(&dump, &staged))
         json_decref(g_steal_pointer(&dump.last));
     dump.sequence = staged.newest + 1;
     dump.earlier = entries_by_key(dump.last);
-    member_set_u64(run->summary, "sequence", dump.sequence);
-    json_object_set_new(run->summary, "bootstrap", json_boolean(dump.last == NULL));
+    member_set_u64(executor->summary, "sequence", dump.sequence);
+    json_object_set_new(executor->summary, "bootstrap", json_boolean(dump.last == NULL));
 
     g_autoptr(json_t) entries =
         describe_source(&dump, &metastore, error) ? list_entries(&dump, &metastore, error) : NULL;
@@ -334,6 +336,6 @@ gboolean dump_write(Run *run, GError **error)
     note_wanted(&dump, &staged);
     note_touched(&dump);
     note_vanished(&dump);
-    return run_each(run, "dump", entries, scan_entry, &dump, error) && publish(&dump, error) &&
-           prune(&dump, &staged, error);
+    return executor_each(executor, "dump", entries, dump_object, &dump, error) &&
+           publish(&dump, error) && prune(&dump, &staged, error);
 }

@@ -1,11 +1,11 @@
 /* The source's side: writes the next dump of a series into the staging area. */
 #pragma once
 
-#include "dump/run.h"
+#include "dump/executor.h"
 
 /* Fixed while workers run. */
 typedef struct {
-    Run *run;
+    Executor *executor;
     json_t *manifest; /* The one that is being made. */
     json_t *last;     /* That of the dump that it follows. NULL for a bootstrap. */
     guint64 sequence;
@@ -15,4 +15,4 @@ typedef struct {
     GHashTable *vanished; /* A table's identity to its entry, if its name has gone since. */
 } Dump;
 
-gboolean dump_write(Run *run, GError **error);
+gboolean dump_write(Executor *executor, GError **error);

@@ -2,28 +2,28 @@
 
 #include "dump/chain.h"
 #include "dump/load_checkpoint.h"
-#include "dump/restore.h"
+#include "dump/object_load.h"
 #include "match/document.h"
 
 #define LOADED_RECORD "loaded.json"
 
-static char *ack_name(const Run *run)
+static char *ack_name(const Executor *executor)
 {
-    return g_strconcat(ACKS_FOLDER "/", run->host->zone, ".json", NULL);
+    return g_strconcat(ACKS_FOLDER "/", executor->host->zone, ".json", NULL);
 }
 
-static void ask_for_bootstrap(const Run *run, guint64 refused)
+static void ask_for_bootstrap(const Executor *executor, guint64 refused)
 {
-    g_autofree char *name = ack_name(run);
-    g_autoptr(json_t) earlier = store_get_record(run->host->staging, name, NULL);
+    g_autofree char *name = ack_name(executor);
+    g_autoptr(json_t) earlier = store_get_record(executor->host->staging, name, NULL);
     g_autoptr(json_t) ack = earlier != NULL ? json_copy(earlier) : json_object();
     member_set_u64(ack, "refused", refused);
-    store_put_record(run->host->staging, name, ack, NULL);
+    store_put_record(executor->host->staging, name, ack, NULL);
 }
 
 static gboolean acknowledge(const Load *load, const json_t *entries, GError **error)
 {
-    const skep_dump_host *host = load->run->host;
+    const skep_dump_host *host = load->executor->host;
     g_autoptr(json_t) wanted = json_array();
     FOR_EACH_ITEM (entry, entries) {
         Key key = entry_key(entry);
@@ -40,9 +40,9 @@ static gboolean acknowledge(const Load *load, const json_t *entries, GError **er
                   (json_int_t)member_u64(manifest, "createdAt"), "wanted", wanted);
     json_object_set(ack, "zone", json_object_get(manifest, "zone"));
     json_object_set(ack, "roots", json_object_get(manifest, "roots"));
-    g_autofree char *name = ack_name(load->run);
+    g_autofree char *name = ack_name(load->executor);
     return store_put_record(host->state, LOADED_RECORD, ack, error) &&
-           (run_has_option(load->run, "dryRun") ||
+           (executor_has_option(load->executor, "dryRun") ||
             store_put_record(host->staging, name, ack, error));
 }
 
@@ -54,7 +54,7 @@ static json_t *choose_entries(const Load *load)
     FOR_EACH_ITEM (entry, json_object_get(load->manifest, "objects")) {
         Key key = entry_key(entry);
         gboolean has_failed = member_is(entry, "state", "failed");
-        if (!selection_includes(&load->run->terms->selection, &key))
+        if (!name_patterns_include(&load->executor->options->selection, &key))
             continue;
         if (key.kind == SKEP_OBJECT_DATABASE)
             json_array_append(databases, json_object_get(entry, "db"));
@@ -63,20 +63,20 @@ static json_t *choose_entries(const Load *load)
         } else if (load->is_last) {
             g_autofree char *reason =
                 g_strconcat("the source left it out: ", member_text(entry, "reason"), NULL);
-            run_note(load->run, &key, has_failed ? "failed" : "skipped", reason);
+            executor_note(load->executor, &key, has_failed ? "failed" : "skipped", reason);
         }
     }
-    json_object_set_new(load->run->summary, "databases", databases);
+    json_object_set_new(load->executor->summary, "databases", databases);
     return entries;
 }
 
 /* The load checkpoints of what the dump would hold, if the source still had it. */
 static json_t *find_dropped(const Load *load, GError **error)
 {
-    g_auto(Selection) dumped = {0};
+    g_auto(NamePatterns) dumped = {0};
     g_autoptr(json_t) checkpoints =
-        selection_read(&dumped, json_object_get(load->manifest, "terms"), error)
-            ? load_checkpoints_list(load->run->host->state, error)
+        name_patterns_read(&dumped, json_object_get(load->manifest, "terms"), error)
+            ? load_checkpoints_list(load->executor->host->state, error)
             : NULL;
     if (checkpoints == NULL)
         return NULL;
@@ -84,8 +84,8 @@ static json_t *find_dropped(const Load *load, GError **error)
     json_t *dropped = json_array();
     FOR_EACH_ITEM (checkpoint, checkpoints) {
         Key key = entry_key(checkpoint);
-        if (g_tree_lookup(present, &key) == NULL && selection_includes(&dumped, &key) &&
-            selection_includes(&load->run->terms->selection, &key))
+        if (g_tree_lookup(present, &key) == NULL && name_patterns_include(&dumped, &key) &&
+            name_patterns_include(&load->executor->options->selection, &key))
             json_array_append(dropped, checkpoint);
     }
     return dropped;
@@ -97,16 +97,16 @@ typedef struct {
     gboolean is_of_databases;
     const char *needs; /* A member that its entries have, or NULL. */
     EntryWorker work;
-} Phase;
+} Pass;
 
 /* A key's name is unique in a metastore, so a dropped table gives its own up first. */
-static const Phase PHASES[] = {
-    {"databases", FALSE, TRUE, NULL, restore_entry},
-    {"renames", FALSE, FALSE, "renamedFrom", restore_name},
-    {"drops", TRUE, FALSE, NULL, restore_absence},
-    {"tables", FALSE, FALSE, NULL, restore_entry},
-    {"foreign keys", FALSE, FALSE, ENTRY_KEYS_ARE_DUE, restore_foreign_keys},
-    {"dropped databases", TRUE, TRUE, NULL, restore_absence},
+static const Pass PASSES[] = {
+    {"databases", FALSE, TRUE, NULL, load_object},
+    {"renames", FALSE, FALSE, "renamedFrom", load_rename},
+    {"drops", TRUE, FALSE, NULL, load_drop},
+    {"tables", FALSE, FALSE, NULL, load_object},
+    {"foreign keys", FALSE, FALSE, ENTRY_KEYS_ARE_DUE, load_foreign_keys},
+    {"dropped databases", TRUE, TRUE, NULL, load_drop},
 };
 
 static gboolean load_one(Load *load, GError **error)
@@ -116,17 +116,17 @@ static gboolean load_one(Load *load, GError **error)
     if (dropped == NULL)
         return FALSE;
     gboolean goes_on = TRUE;
-    for (const Phase *phase = PHASES; phase < PHASES + G_N_ELEMENTS(PHASES); phase++) {
+    for (const Pass *pass = PASSES; pass < PASSES + G_N_ELEMENTS(PASSES); pass++) {
         g_autoptr(json_t) due = json_array();
-        FOR_EACH_ITEM (entry, phase->is_of_dropped ? dropped : entries) {
-            if ((entry_key(entry).kind == SKEP_OBJECT_DATABASE) == phase->is_of_databases &&
-                (phase->needs == NULL || json_object_get(entry, phase->needs) != NULL))
+        FOR_EACH_ITEM (entry, pass->is_of_dropped ? dropped : entries) {
+            if ((entry_key(entry).kind == SKEP_OBJECT_DATABASE) == pass->is_of_databases &&
+                (pass->needs == NULL || json_object_get(entry, pass->needs) != NULL))
                 json_array_append(due, entry);
         }
         if (goes_on)
-            goes_on = run_each(load->run, phase->name, due, phase->work, load, error);
+            goes_on = executor_each(load->executor, pass->name, due, pass->work, load, error);
         else
-            run_leave_undone(load->run, phase->name, due);
+            executor_leave_undone(load->executor, pass->name, due);
     }
     return goes_on && acknowledge(load, entries, error);
 }
@@ -141,50 +141,50 @@ G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Load, load_clear)
 
 static gboolean prepare(Load *load, const Warehouse *target, GError **error)
 {
-    Run *run = load->run;
-    run->origin = member_text(load->manifest, "zone");
+    Executor *executor = load->executor;
+    executor->origin = member_text(load->manifest, "zone");
     g_mutex_init(&load->lock);
     g_cond_init(&load->has_room);
-    if (!placement_init(&load->placement, load->manifest, run->terms->options, target, error))
+    if (!placement_init(&load->placement, load->manifest, executor->options->json, target, error))
         return FALSE;
     g_autoptr(Ruleset) none = document_empty();
     g_autoptr(json_t) edit =
         json_pack("{s:s, s:{s:{s:o}}}", "add", DOCUMENT_PATH_RULES, "rule", "roots",
-                  run->host->zone, json_text(load->placement.destination));
+                  executor->host->zone, json_text(load->placement.destination));
     load->deletable = document_edit(none, edit, error);
-    json_object_set(run->summary, "sequence", json_object_get(load->manifest, "sequence"));
+    json_object_set(executor->summary, "sequence", json_object_get(load->manifest, "sequence"));
     json_t *roots = json_copy(json_object_get(load->manifest, "roots"));
     json_array_extend(roots, json_object_get(load->manifest, "aliases"));
-    json_object_set_new(run->summary, "sourceRoots", roots);
-    json_object_set_new(run->summary, "destination", json_text(load->placement.destination));
+    json_object_set_new(executor->summary, "sourceRoots", roots);
+    json_object_set_new(executor->summary, "destination", json_text(load->placement.destination));
     return load->deletable != NULL;
 }
 
-gboolean dump_load(Run *run, GError **error)
+gboolean dump_load(Executor *executor, GError **error)
 {
     g_autoptr(json_t) loaded = NULL;
-    if (!store_find_record(run->host->state, LOADED_RECORD, &loaded, error))
+    if (!store_find_record(executor->host->state, LOADED_RECORD, &loaded, error))
         return FALSE;
     guint64 refused = 0;
-    g_autoptr(json_t) chain = chain_find(run, loaded, &refused, error);
-    if (refused != 0 && !run_has_option(run, "dryRun"))
-        ask_for_bootstrap(run, refused);
-    g_auto(Metastore) metastore = metastore_open(run->host->connector, run->options);
+    g_autoptr(json_t) chain = chain_find(executor, loaded, &refused, error);
+    if (refused != 0 && !executor_has_option(executor, "dryRun"))
+        ask_for_bootstrap(executor, refused);
+    g_auto(Metastore) metastore = metastore_open(executor->host->connector, executor->limits);
     g_auto(Warehouse) target = {0};
     if (chain == NULL || !warehouse_read(&target, &metastore, error))
         return FALSE;
     size_t left = json_array_size(chain);
     FOR_EACH_ITEM (manifest, chain) {
-        g_auto(Load) load = {.run = run,
+        g_auto(Load) load = {.executor = executor,
                              .manifest = manifest,
                              .capabilities = target.capabilities,
                              .is_last = left == 1};
         if (!prepare(&load, &target, error) || !load_one(&load, error)) {
-            run_count(run, "dumpsLeft", left);
+            executor_count(executor, "dumpsLeft", left);
             return FALSE;
         }
         left--;
-        run_count(run, "dumps", !member_is(loaded, "id", member_text(manifest, "id")));
+        executor_count(executor, "dumps", !member_is(loaded, "id", member_text(manifest, "id")));
     }
     return TRUE;
 }

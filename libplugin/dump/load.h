@@ -1,12 +1,12 @@
 /* The target's side: loads the dumps that are new, and acknowledges them. */
 #pragma once
 
+#include "dump/executor.h"
 #include "dump/placement.h"
-#include "dump/run.h"
 
 /* The loading of one dump. */
 typedef struct {
-    Run *run;
+    Executor *executor;
     const json_t *manifest;
     Capabilities capabilities; /* The target's. */
     Placement placement;
@@ -19,4 +19,4 @@ typedef struct {
     gsize busy_bytes;
 } Load;
 
-gboolean dump_load(Run *run, GError **error);
+gboolean dump_load(Executor *executor, GError **error);

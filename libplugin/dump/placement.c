@@ -104,28 +104,28 @@ typedef struct {
     const Placement *placement;
     GHashTable *copied; /* The entry's locations. */
     gboolean is_database;
-} Rewriting;
+} PathRewrite;
 
-static gboolean is_copied(const Rewriting *rewriting, const char *path)
+static gboolean is_copied(const PathRewrite *rewrite, const char *path)
 {
     g_autofree char *ancestor = g_strdup(path);
     char *end = ancestor + strlen(ancestor);
     for (; end != NULL; end = strrchr(ancestor, '/')) {
         *end = '\0';
-        if (g_hash_table_contains(rewriting->copied, ancestor))
+        if (g_hash_table_contains(rewrite->copied, ancestor))
             return TRUE;
     }
-    return rewriting->is_database;
+    return rewrite->is_database;
 }
 
 static char *place_path(const char *text, gconstpointer data)
 {
-    const Rewriting *rewriting = data;
-    const Placement *placement = rewriting->placement;
+    const PathRewrite *rewrite = data;
+    const Placement *placement = rewrite->placement;
     g_autofree char *path = path_normalize(text);
     if (path == NULL)
         return NULL;
-    g_autofree char *mapped = placement->has_files && is_copied(rewriting, path)
+    g_autofree char *mapped = placement->has_files && is_copied(rewrite, path)
                                   ? placement_of_files(placement, path)
                                   : map_from_roots(placement, path);
     return g_strcmp0(mapped, path) != 0 ? g_steal_pointer(&mapped) : NULL;
@@ -176,7 +176,7 @@ void placement_apply(const Placement *placement, const json_t *entry, Change *pi
         skep_object_kind kind = step->after.key->kind;
         g_autoptr(Value) object = image_open(image);
         object_map_paths(kind, object, ORDER_FORMAT, place_wrapped_path,
-                         &(Rewriting){placement, copied, kind == SKEP_OBJECT_DATABASE});
+                         &(PathRewrite){placement, copied, kind == SKEP_OBJECT_DATABASE});
         if (kind == SKEP_OBJECT_DATABASE)
             leave_managed_location_to_target(placement, object);
         if (kind == SKEP_OBJECT_TABLE && table_purge(object) == PURGE_UNKNOWN)

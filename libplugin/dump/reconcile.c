@@ -8,23 +8,23 @@
 /* One step can undo another's premise, as a new column type does its statistics. */
 enum { MAX_PLANS = 3 };
 
-static void report_step(Run *run, const Step *step)
+static void report_step(Executor *executor, const Step *step)
 {
     const char *state = step->before.key == NULL  ? "added"
                         : step->after.key == NULL ? "removed"
                         : step_renames(step)      ? "renamed"
                                                   : "updated";
-    if (!run_has_option(run, "dryRun") && step->after.key != NULL) {
-        run_count(run, state, 1);
+    if (!executor_has_option(executor, "dryRun") && step->after.key != NULL) {
+        executor_count(executor, state, 1);
         return;
     }
     json_t *row = plan_describe_step(step);
     json_object_set_new(row, "state", json_string(state));
-    run_add_row(run, row);
+    executor_add_row(executor, row);
 }
 
 /* Every change that a load makes passes through here. A step that fails is SKEP_CONFLICT. */
-static gboolean load_apply(Run *run, Metastore *metastore, const Change *change,
+static gboolean load_apply(Executor *executor, Metastore *metastore, const Change *change,
                            const Ruleset *rules, GError **error)
 {
     g_autoptr(GTree) marks = marks_new();
@@ -32,27 +32,28 @@ static gboolean load_apply(Run *run, Metastore *metastore, const Change *change,
     g_auto(AppliedSteps) applied = {0};
     Applier applier = {.metastore = metastore,
                        .applied = &applied,
-                       .zone = run->host->zone,
+                       .zone = executor->host->zone,
                        .rules = rules,
                        .last_try = TRUE,
                        .marks = marks,
                        .unheld = unheld,
-                       .group_size = (guint)member_u64(run->terms->options, "batchSize")};
-    if (!run_has_option(run, "dryRun") && !apply_change(&applier, change, error))
+                       .group_size = (guint)member_u64(executor->options->json, "batchSize")};
+    if (!executor_has_option(executor, "dryRun") && !apply_change(&applier, change, error))
         return FALSE;
     g_autoptr(EventBatch) batch = event_batch_new();
-    event_batch_add_applied(batch, change, &applied, NOTICE_REPAIR, run->origin);
+    event_batch_add_applied(batch, change, &applied, NOTICE_REPAIR, executor->origin);
     FOR_EACH (const Step, step, change) {
         const char *obstacle = g_tree_lookup(unheld, step_key(step));
         if (obstacle != NULL)
-            run_note(run, step_key(step), "skipped", obstacle);
+            executor_note(executor, step_key(step), "skipped", obstacle);
         else if (g_tree_lookup(marks, step_key(step)) == NULL &&
                  !marks_have_holder(marks, step_key(step)))
-            report_step(run, step);
+            report_step(executor, step);
     }
     if (change->len > 0)
-        run_goes_on(run, NULL); /* So that the host can save the report before more is changed. */
-    if (!run_announce(run, batch, error))
+        executor_continues(executor,
+                           NULL); /* So that the host can save the report before more is changed. */
+    if (!executor_announce(executor, batch, error))
         return FALSE;
     GTreeNode *first = g_tree_node_first(marks);
     if (first == NULL)
@@ -62,41 +63,41 @@ static gboolean load_apply(Run *run, Metastore *metastore, const Change *change,
                      (const char *)g_tree_node_value(first));
 }
 
-gboolean reconcile_step(Run *run, Metastore *metastore, Step step, const Ruleset *rules,
+gboolean reconcile_step(Executor *executor, Metastore *metastore, Step step, const Ruleset *rules,
                         GError **error)
 {
     g_autoptr(Change) change = change_new();
     change_add(change, step);
-    return load_apply(run, metastore, change, rules, error);
+    return load_apply(executor, metastore, change, rules, error);
 }
 
-static Change *plan_part(ObjectSet *truth, ObjectSet *found, LoadStage part, gboolean *has_keys)
+static Change *plan_within(ObjectSet *truth, ObjectSet *found, LoadScope scope, gboolean *has_keys)
 {
     g_autoptr(Change) whole = plan_repair(truth, found, REPAIR_EVERYTHING);
     Change *plan = change_new();
     FOR_EACH (const Step, step, whole) {
-        LoadStage its = step_key(step)->partition != NULL           ? LOAD_PARTITIONS
-                        : plan_phase_of(step) == PHASE_FOREIGN_KEYS ? PART_FOREIGN_KEYS
-                                                                    : PART_HEAD;
-        if (its == part)
+        LoadScope its = step_key(step)->partition != NULL           ? LOAD_PARTITIONS
+                        : plan_phase_of(step) == PHASE_FOREIGN_KEYS ? LOAD_FOREIGN_KEYS
+                                                                    : LOAD_HEAD;
+        if (its == scope)
             change_add(plan, *step);
-        if (its == PART_FOREIGN_KEYS && has_keys != NULL)
+        if (its == LOAD_FOREIGN_KEYS && has_keys != NULL)
             *has_keys = TRUE;
     }
     change_narrow(plan, NULL);
     return plan;
 }
 
-gboolean reconcile(Run *run, Metastore *metastore, ReadSet *read_set, ObjectSet *truth,
-                   LoadStage part, gboolean *has_keys, GError **error)
+gboolean reconcile(Executor *executor, Metastore *metastore, ReadSet *read_set, ObjectSet *truth,
+                   LoadScope scope, gboolean *has_keys, GError **error)
 {
     for (guint plans = 1;; plans++) {
         g_autoptr(ObjectSet) found = read_objects(metastore, read_set, error);
         if (found == NULL)
             return FALSE;
-        g_autoptr(Change) plan = plan_part(truth, found, part, has_keys);
+        g_autoptr(Change) plan = plan_within(truth, found, scope, has_keys);
         g_autoptr(GError) problem = NULL;
-        if (load_apply(run, metastore, plan, NULL, &problem))
+        if (load_apply(executor, metastore, plan, NULL, &problem))
             return TRUE;
         if (plans == MAX_PLANS || problem->code != SKEP_CONFLICT) {
             g_propagate_error(error, g_steal_pointer(&problem));

@@ -4,7 +4,7 @@
 #include "diagnose/write_test.h"
 #include "engine/background_jobs.h"
 #include "match/document.h"
-#include "scan/views.h"
+#include "scan/catalog_reader.h"
 
 #define ANY_RULE                                                                                   \
     {                                                                                              \
@@ -15,11 +15,11 @@
         "dbName", ARGUMENT_NAME, TRUE, 0                                                           \
     }
 
-typedef json_t *(*Viewer)(const View *view, GError **error);
+typedef json_t *(*CatalogReader)(const CatalogQuery *query, GError **error);
 
 typedef struct {
-    Viewer viewer;
-    Subject *subject;
+    CatalogReader reader;
+    Selection *selection;
     const char *zone;
     json_t *arguments;
     json_t *answer;
@@ -27,7 +27,7 @@ typedef struct {
 
 static void lookup_free(Lookup *lookup)
 {
-    subject_unref(lookup->subject);
+    selection_unref(lookup->selection);
     json_decref(lookup->arguments);
     json_decref(lookup->answer);
     g_free(lookup);
@@ -36,8 +36,8 @@ static void lookup_free(Lookup *lookup)
 static gboolean look(gpointer data, Metastore *metastore, GError **error)
 {
     Lookup *lookup = data;
-    lookup->answer =
-        lookup->viewer(&(View){metastore, lookup->subject, lookup->zone, lookup->arguments}, error);
+    lookup->answer = lookup->reader(
+        &(CatalogQuery){metastore, lookup->selection, lookup->zone, lookup->arguments}, error);
     return lookup->answer != NULL;
 }
 
@@ -50,13 +50,13 @@ static void on_looked(Engine *engine, gpointer command, gpointer *data, const GE
         command_answer(engine, command, SKEP_OK, g_steal_pointer(&lookup->answer));
 }
 
-static gboolean browse_under(Engine *engine, Command *command, const Ruleset *rules, Viewer viewer,
-                             GError **error)
+static gboolean browse_under(Engine *engine, Command *command, const Ruleset *rules,
+                             CatalogReader reader, GError **error)
 {
     static const BackgroundJobKind LOOK = {look, on_looked, (GDestroyNotify)lookup_free, TRUE};
-    Lookup lookup = {viewer, subject_new(command->arguments, rules, error),
+    Lookup lookup = {reader, selection_new(command->arguments, rules, error),
                      engine->runtime.host.zone, command->arguments, NULL};
-    if (lookup.subject == NULL)
+    if (lookup.selection == NULL)
         return FALSE;
     command->arguments = NULL;
     command->poll = command_keep_waiting;
@@ -64,73 +64,73 @@ static gboolean browse_under(Engine *engine, Command *command, const Ruleset *ru
     return TRUE;
 }
 
-static gboolean browse(Engine *engine, Command *command, const Argument *known, Viewer viewer,
-                       GError **error)
+static gboolean browse(Engine *engine, Command *command, const Argument *known,
+                       CatalogReader reader, GError **error)
 {
     return command_clean_arguments(command, known, error) &&
-           browse_under(engine, command, engine->replicated->rules, viewer, error);
+           browse_under(engine, command, engine->replicated->rules, reader, error);
 }
 
 gboolean run_list_databases(Engine *engine, Command *command, GError **error)
 {
     static const Argument KNOWN[] = {ANY_RULE, {"databaseFilter", ARGUMENT_TEXT, FALSE, 0}, {0}};
-    return browse(engine, command, KNOWN, view_databases, error);
+    return browse(engine, command, KNOWN, query_databases, error);
 }
 
 gboolean run_get_database(Engine *engine, Command *command, GError **error)
 {
     static const Argument KNOWN[] = {ANY_RULE, DATABASE, {0}};
-    return browse(engine, command, KNOWN, view_object, error);
+    return browse(engine, command, KNOWN, query_object, error);
 }
 
 gboolean run_list_tables(Engine *engine, Command *command, GError **error)
 {
     static const Argument KNOWN[] = {
         ANY_RULE, DATABASE, {"tableFilter", ARGUMENT_TEXT, FALSE, 0}, {0}};
-    return browse(engine, command, KNOWN, view_tables, error);
+    return browse(engine, command, KNOWN, query_tables, error);
 }
 
 gboolean run_get_table(Engine *engine, Command *command, GError **error)
 {
     static const Argument KNOWN[] = {
         ANY_RULE, DATABASE, {"tableName", ARGUMENT_NAME, TRUE, 0}, {0}};
-    return browse(engine, command, KNOWN, view_object, error);
+    return browse(engine, command, KNOWN, query_object, error);
 }
 
 gboolean run_summarize(Engine *engine, Command *command, GError **error)
 {
     static const Argument KNOWN[] = {ANY_RULE, {0}};
-    return browse(engine, command, KNOWN, view_summary, error);
+    return browse(engine, command, KNOWN, query_summary, error);
 }
 
 gboolean run_list_directories(Engine *engine, Command *command, GError **error)
 {
     static const Argument KNOWN[] = {ANY_RULE, {"path", ARGUMENT_TEXT, FALSE, 0}, {0}};
-    return browse(engine, command, KNOWN, view_directories, error);
+    return browse(engine, command, KNOWN, query_directories, error);
 }
 
 gboolean run_explain(Engine *engine, Command *command, GError **error)
 {
     static const Argument KNOWN[] = {DATABASE, {"tableName", ARGUMENT_NAME, FALSE, 0}, {0}};
-    return browse(engine, command, KNOWN, view_explanation, error);
+    return browse(engine, command, KNOWN, query_explanation, error);
 }
 
 gboolean run_diagnose_zone(Engine *engine, Command *command, GError **error)
 {
     static const Argument KNOWN[] = {{"databaseFilter", ARGUMENT_TEXT, FALSE, 0}, {0}};
-    return browse(engine, command, KNOWN, view_zone_hazards, error);
+    return browse(engine, command, KNOWN, query_zone_hazards, error);
 }
 
 gboolean run_diagnose_database(Engine *engine, Command *command, GError **error)
 {
     static const Argument KNOWN[] = {DATABASE, {0}};
-    return browse(engine, command, KNOWN, view_database_hazards, error);
+    return browse(engine, command, KNOWN, query_database_hazards, error);
 }
 
 gboolean run_try_writing(Engine *engine, Command *command, GError **error)
 {
     static const Argument KNOWN[] = {DATABASE, {"pathRule", ARGUMENT_TEXT, FALSE, 0}, {0}};
-    return browse(engine, command, KNOWN, view_trial, error);
+    return browse(engine, command, KNOWN, query_write_test, error);
 }
 
 gboolean run_list_partitions(Engine *engine, Command *command, GError **error)
@@ -144,7 +144,7 @@ gboolean run_list_partitions(Engine *engine, Command *command, GError **error)
         {"pageSize", ARGUMENT_NUMBER, FALSE, 1000},
         {0},
     };
-    return browse(engine, command, KNOWN, view_partitions, error);
+    return browse(engine, command, KNOWN, query_partitions, error);
 }
 
 /* Looks under the rules as they would be with one more, which nobody else sees. */
@@ -161,5 +161,5 @@ gboolean run_preview(Engine *engine, Command *command, GError **error)
     g_autoptr(json_t) edit = json_pack("{s:s, s:o}", "add", DOCUMENT_HIVE_RULES, "rule",
                                        json_deep_copy(command->arguments));
     g_autoptr(Ruleset) rules = document_edit(engine->replicated->rules, edit, error);
-    return rules != NULL && browse_under(engine, command, rules, view_preview, error);
+    return rules != NULL && browse_under(engine, command, rules, query_preview, error);
 }

@@ -4,7 +4,7 @@
 #include "repair/request.h"
 #include "repair/tasks.h"
 #include "repair/undone.h"
-#include "scan/subject.h"
+#include "scan/selection.h"
 
 enum { LONGEST_WAIT_MS = 20000 };
 
@@ -199,8 +199,8 @@ gboolean run_list_tasks(Engine *engine, Command *command, GError **error)
     const json_t *filter = command->arguments;
     if (member_text(filter, "type") != NULL && !g_strv_contains(TYPES, member_text(filter, "type")))
         return error_set(error, SKEP_INVALID, "type: expected check, repair or transfer");
-    g_autoptr(Subject) subject = subject_new(filter, engine->replicated->rules, error);
-    if (subject == NULL)
+    g_autoptr(Selection) selection = selection_new(filter, engine->replicated->rules, error);
+    if (selection == NULL)
         return FALSE;
     json_t *list = json_array();
     FOR_EACH_NODE (node, engine->replicated->registry->tasks) {

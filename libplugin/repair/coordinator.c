@@ -58,23 +58,23 @@ static void add_peers(Coordinator *coordinator)
             json_string_value(json_array_get(zones, i));
 }
 
-Coordinator *coordinator_new(Engine *engine, const Task *task, const Subject *subject)
+Coordinator *coordinator_new(Engine *engine, const Task *task, const Selection *selection)
 {
     Coordinator *coordinator = g_new(Coordinator, 1);
     *coordinator =
         (Coordinator){.engine = engine,
                       .task = task->id,
                       .request = json_incref(task->request),
-                      .subject = subject_ref(subject),
-                      .listings = listings_new(),
+                      .selection = selection_ref(selection),
+                      .listings = listing_cache_new(),
                       .purpose = purpose_of(task->request),
                       .flags = flags_of(task->request),
                       .binding = binding_new(engine->replicated->registry, task->request),
                       .marked_tables = marked_tables_new(),
                       .added_tables = added_tables_new(),
-                      .seeks_borrowed = member_flag(task->request, "deleteFiles") &&
+                      .seeks_occupied = member_flag(task->request, "deleteFiles") &&
                                         engine->replicated->rules->format >= FORMAT_2,
-                      .borrowed = marks_new(),
+                      .occupied = marks_new(),
                       .active = g_ptr_array_new_with_free_func((GDestroyNotify)round_free),
                       .report = report_new(),
                       .failed = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL),
@@ -103,12 +103,12 @@ void coordinator_free(Coordinator *coordinator)
     g_free(coordinator->peers);
     g_free((gpointer)coordinator->peer_names);
     json_decref(coordinator->request);
-    subject_unref(coordinator->subject);
-    listings_unref(coordinator->listings);
+    selection_unref(coordinator->selection);
+    listing_cache_unref(coordinator->listings);
     binding_free(coordinator->binding);
     g_tree_unref(coordinator->marked_tables);
     g_tree_unref(coordinator->added_tables);
-    g_tree_unref(coordinator->borrowed);
+    g_tree_unref(coordinator->occupied);
     g_ptr_array_unref(coordinator->active);
     report_clear(&coordinator->report);
     g_hash_table_unref(coordinator->failed);
@@ -122,7 +122,7 @@ void coordinator_free(Coordinator *coordinator)
 static json_t *find_rule_beyond_truth(const Coordinator *coordinator, const Peer *peer)
 {
     const char *truth = coordinator->engine->runtime.host.zone;
-    const HiveRule *rule = subject_rule_beyond(coordinator->subject, truth, peer->name);
+    const HiveRule *rule = selection_rule_beyond(coordinator->selection, truth, peer->name);
     return rule != NULL ? json_sprintf("rule %s leaves zone %s out; check it from one of its zones",
                                        rule->identity, truth)
                         : NULL;
@@ -170,7 +170,8 @@ static gboolean has_levelled(const Coordinator *coordinator)
     return !task_request_is(coordinator->request, "check") &&
            coordinator->purpose != UNIT_DRY_RUN &&
            (coordinator->flags & REPAIR_EVERYTHING) == REPAIR_EVERYTHING &&
-           subject_is_everything(coordinator->subject) && coordinator->engine->stale_reason == NULL;
+           selection_is_everything(coordinator->selection) &&
+           coordinator->engine->stale_reason == NULL;
 }
 
 static void add_verdict(const Coordinator *coordinator, json_t *status)

@@ -13,7 +13,7 @@
 #include "repair/binding.h"
 #include "repair/report.h"
 #include "repair/unit.h"
-#include "scan/sweep.h"
+#include "scan/range_hasher.h"
 
 typedef struct {
     const char *name;
@@ -51,7 +51,7 @@ typedef struct {
     guint64 since_ms; /* When its claim was granted, and then when the peers were asked. */
     guint64 *awaited; /* For each peer: 0, or 1 more than the incarnation that was asked. */
 
-    Sweep *sweep;
+    RangeHasher *hasher;
     GTree *suspects; /* Key to Suspect. */
     RepairPhase later_phase;
     FollowUp follow_up;
@@ -61,8 +61,8 @@ struct Coordinator {
     Engine *engine;
     guint64 task;
     json_t *request;
-    Subject *subject;
-    Listings *listings;
+    Selection *selection;
+    ListingCache *listings;
     Purpose purpose;
     guint flags;
     Binding *binding; /* Or NULL. */
@@ -77,8 +77,8 @@ struct Coordinator {
     guint mark_rounds;
     GTree *marked_tables;
     GTree *added_tables;
-    gboolean seeks_borrowed; /* It does so before it compares anything. */
-    GTree *borrowed;         /* Marks of the tables, or whole databases, whose files it keeps. */
+    gboolean seeks_occupied; /* It does so before it compares anything. */
+    GTree *occupied;         /* Marks of the tables, or whole databases, whose files it keeps. */
     guint64 resume_us;       /* The throttle lets no repair unit start before. */
 
     Report report;
@@ -87,9 +87,9 @@ struct Coordinator {
     guint64 done;
     guint64 total;
     guint64 objects;
-    char *trouble;            /* Of this zone's own metastore. */
-    char *refusal;            /* Why it needs confirmation. */
-    gboolean has_met_subject; /* In any zone. */
+    char *trouble;              /* Of this zone's own metastore. */
+    char *refusal;              /* Why it needs confirmation. */
+    gboolean has_met_selection; /* In any zone. */
     gboolean is_cancelled;
     gboolean has_ended; /* It starts no more rounds. */
     guint64 ended_ms;
@@ -100,8 +100,8 @@ struct Coordinator {
     guint64 note_ticket;
 };
 
-/* Takes its own hold on the subject. */
-Coordinator *coordinator_new(Engine *engine, const Task *task, const Subject *subject);
+/* Takes its own hold on the selection. */
+Coordinator *coordinator_new(Engine *engine, const Task *task, const Selection *selection);
 void coordinator_free(Coordinator *coordinator);
 void coordinator_pump(Coordinator *coordinator);
 /* The members of a task's status, as they are now. */

@@ -9,7 +9,7 @@
 #include "metastore/reader.h"
 #include "repair/report.h"
 #include "scan/listing.h"
-#include "scan/subject.h"
+#include "scan/selection.h"
 
 enum { SIDES = 2 };
 static const char *const SIDE_NAMES[SIDES] = {"truth", "other"};

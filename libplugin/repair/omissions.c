@@ -106,8 +106,8 @@ void omissions_note_met(const Coordinator *coordinator, const Key *key)
 
 gboolean omissions_found_nothing(const Coordinator *coordinator)
 {
-    const HiveRule *rule = coordinator->subject->rule;
-    if (!coordinator->has_met_subject)
+    const HiveRule *rule = coordinator->selection->rule;
+    if (!coordinator->has_met_selection)
         return TRUE;
     /* A rule for some tables also covers their database, which was not what the user meant. */
     return task_request_is(coordinator->request, "transfer") && rule != NULL &&
@@ -151,7 +151,7 @@ static gboolean is_reticent(const Coordinator *coordinator, const char *zone)
 
 static json_t *list_not_compared(const Coordinator *coordinator)
 {
-    json_t *list = coordinator->subject->is_simple ? report_beyond_simple_check() : json_array();
+    json_t *list = coordinator->selection->is_simple ? report_beyond_simple_check() : json_array();
     for (const char **peer = coordinator->peer_names; *peer != NULL; peer++) {
         if (is_reticent(coordinator, *peer))
             json_array_append_new(list,
@@ -168,7 +168,8 @@ static gboolean asks_every_holder(const Coordinator *coordinator, const Key *tab
         if (!((const Member *)g_tree_node_value(node))->evicted &&
             !engine_is_own_zone(coordinator->engine, zone) &&
             !g_strv_contains(coordinator->peer_names, zone) &&
-            ruleset_matches_name(coordinator->subject->rules, zone, table->database, table->table))
+            ruleset_matches_name(coordinator->selection->rules, zone, table->database,
+                                 table->table))
             return FALSE;
     }
     return TRUE;
@@ -188,10 +189,10 @@ static gboolean has_met_all_gaps(const Coordinator *coordinator, const json_t *s
 
 static gboolean takes_in_partitions(const Coordinator *coordinator, const Key *table)
 {
-    const Subject *subject = coordinator->subject;
-    return subject->is_recursive && subject->partition == NULL && subject->index == NULL &&
-           subject_includes(subject, table) &&
-           ruleset_matches_name(subject->rules, coordinator->engine->runtime.host.zone,
+    const Selection *selection = coordinator->selection;
+    return selection->is_recursive && selection->partition == NULL && selection->index == NULL &&
+           selection_includes(selection, table) &&
+           ruleset_matches_name(selection->rules, coordinator->engine->runtime.host.zone,
                                 table->database, table->table);
 }
 

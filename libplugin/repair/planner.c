@@ -53,12 +53,12 @@ static ScanRange *queue_range(Coordinator *coordinator, RangeLevel level, const 
     return round->range;
 }
 
-static gboolean is_borrowed(const Coordinator *coordinator, const Key *key)
+static gboolean is_occupied(const Coordinator *coordinator, const Key *key)
 {
     Key database = key_of_database(key);
     Key table = key_of_table(key);
-    return g_tree_lookup(coordinator->borrowed, &database) != NULL ||
-           g_tree_lookup(coordinator->borrowed, &table) != NULL;
+    return g_tree_lookup(coordinator->occupied, &database) != NULL ||
+           g_tree_lookup(coordinator->occupied, &table) != NULL;
 }
 
 /* Takes `unit`. */
@@ -67,7 +67,7 @@ static void queue_unit(Coordinator *coordinator, RepairUnit *unit, RepairPhase p
     Round *round = new_round(coordinator, repair_unit_count_objects(unit));
     unit->purpose = coordinator->purpose;
     unit->flags |= coordinator->flags;
-    if (is_borrowed(coordinator, unit->key))
+    if (is_occupied(coordinator, unit->key))
         unit->flags &= ~(guint)UNIT_DELETE_FILES;
     unit->task = coordinator->task;
     unit->phase = phase;
@@ -78,7 +78,7 @@ static void queue_unit(Coordinator *coordinator, RepairUnit *unit, RepairPhase p
 
 static void repair_unit_object(Coordinator *coordinator, Key key)
 {
-    guint parts = subject_parts(coordinator->subject, key.kind);
+    guint parts = selection_parts(coordinator->selection, key.kind);
     queue_unit(coordinator, repair_unit_new(&key, parts), repair_phase_for(coordinator, &key));
 }
 
@@ -100,7 +100,8 @@ static void queue_suspects(Coordinator *coordinator, GTree *suspects)
             continue;
         }
         Key table = key_of_table(first);
-        RepairUnit *unit = repair_unit_new(first, subject_parts(coordinator->subject, first->kind));
+        RepairUnit *unit =
+            repair_unit_new(first, selection_parts(coordinator->selection, first->kind));
         for (guint room = partitions_per_unit(coordinator);
              room > 0 && node != NULL && key_contains(&table, g_tree_node_key(node));
              room--, node = g_tree_node_next(node))
@@ -126,9 +127,9 @@ void planner_begin(Coordinator *coordinator)
 void planner_take_cuts(Round *round)
 {
     Coordinator *coordinator = round->coordinator;
-    GPtrArray *cuts = round->sweep->cuts;
+    GPtrArray *cuts = round->hasher->cuts;
     guint size =
-        sweep_range_size(round->range->level, coordinator->engine->runtime.options.batch_size);
+        scan_range_size(round->range->level, coordinator->engine->runtime.options.batch_size);
     /* They go first and together, while the zones still have their listing. */
     while (cuts->len > 0) {
         Round *next = new_round(coordinator, size);
@@ -165,7 +166,7 @@ static void compare_hashes(Round *round, Peer *peer, ObjectHashes *own, ObjectHa
     RangeLevel level = round->range->level;
     /* The partitions of a table that is extra were counted with it. */
     gboolean counts =
-        level == RANGE_TABLES || (level == RANGE_PARTITIONS && round->sweep->has_holder);
+        level == RANGE_TABLES || (level == RANGE_PARTITIONS && round->hasher->has_holder);
     FOR_EACH_NODE (node, own) {
         const Key *key = g_tree_node_key(node);
         const ObjectHash *hash = g_tree_lookup(other, key);
@@ -213,8 +214,8 @@ static gboolean blame_object(Round *round, const char *zone, const char *why, gb
     const Key *key = round->unit != NULL ? round->unit->key : round->range->holder;
     if (key == NULL || !is_of_object)
         return FALSE;
-    if (round->coordinator->seeks_borrowed)
-        marks_add(round->coordinator->borrowed, key, "");
+    if (round->coordinator->seeks_occupied)
+        marks_add(round->coordinator->occupied, key, "");
     g_autofree char *reason = g_strconcat("it cannot be read: ", why, NULL);
     Key whole = key->partition != NULL ? key_of_table(key) : *key;
     add_row(round->coordinator, zone, report_failure(&whole, reason));
@@ -256,7 +257,7 @@ static void take_unit_answer(Round *round, const Peer *peer, const Value *answer
         planner_take_pending_mark(round, peer->name);
     if (value_field_integer(answer, ANSWER_LEAVES_EXTRA) != 0)
         marked_tables_note_fault(round->coordinator, key_of_table(round->unit->key), peer->name);
-    round->coordinator->has_met_subject |= value_field_integer(answer, ANSWER_MET_ANY) != 0;
+    round->coordinator->has_met_selection |= value_field_integer(answer, ANSWER_MET_ANY) != 0;
 }
 
 void planner_take_answer(Round *round, guint index, const Value *answer)
@@ -273,7 +274,7 @@ void planner_take_answer(Round *round, guint index, const Value *answer)
     } else if (round->unit != NULL) {
         take_unit_answer(round, peer, answer);
     } else {
-        ObjectHashes *own = round->sweep->hashes->pdata[index];
+        ObjectHashes *own = round->hasher->hashes->pdata[index];
         g_autoptr(ObjectHashes) other =
             answer != NULL ? hashes_decode(value_field(answer, ANSWER_HASHES)) : g_tree_ref(own);
         compare_hashes(round, peer, own, other);
@@ -295,7 +296,7 @@ void planner_fail(Round *round, const GError *error)
 static ObjectHashes *own_hashes(const Round *round)
 {
     ObjectHashes *all = hashes_new();
-    FOR_EACH (ObjectHashes, some, round->sweep->hashes) {
+    FOR_EACH (ObjectHashes, some, round->hasher->hashes) {
         FOR_EACH_NODE (node, some)
             *hashes_at(all, *(const Key *)g_tree_node_key(node)) =
                 *(const ObjectHash *)g_tree_node_value(node);
@@ -303,9 +304,9 @@ static ObjectHashes *own_hashes(const Round *round)
     return all;
 }
 
-static gboolean is_pinpointed(const Subject *subject)
+static gboolean is_pinpointed(const Selection *selection)
 {
-    return subject->partition != NULL || subject->index != NULL;
+    return selection->partition != NULL || selection->index != NULL;
 }
 
 /* Its tables need no reading before their repair units. The transfer's check lists what is left
@@ -320,14 +321,14 @@ static gboolean is_copied_whole(const Coordinator *coordinator, const Suspect *d
 static void follow_catalog(Round *round, ObjectHashes *own)
 {
     Coordinator *coordinator = round->coordinator;
-    const Subject *subject = coordinator->subject;
-    if (subject->partition != NULL)
-        repair_unit_object(coordinator, (Key){SKEP_OBJECT_PARTITION, subject->database,
-                                              subject->table, .partition = subject->partition});
-    if (subject->index != NULL)
-        repair_unit_object(coordinator, (Key){SKEP_OBJECT_INDEX, subject->database, subject->table,
-                                              .name = subject->index});
-    if (is_pinpointed(subject))
+    const Selection *selection = coordinator->selection;
+    if (selection->partition != NULL)
+        repair_unit_object(coordinator, (Key){SKEP_OBJECT_PARTITION, selection->database,
+                                              selection->table, .partition = selection->partition});
+    if (selection->index != NULL)
+        repair_unit_object(coordinator, (Key){SKEP_OBJECT_INDEX, selection->database,
+                                              selection->table, .name = selection->index});
+    if (is_pinpointed(selection))
         return;
     FOR_EACH_NODE (node, own)
         suspect_at(round, g_tree_node_key(node));
@@ -342,14 +343,14 @@ static gboolean has_partitions_to_compare(const Round *round, const Suspect *sus
                                           const ObjectHash *own)
 {
     const Coordinator *coordinator = round->coordinator;
-    return coordinator->subject->is_recursive && suspect->is_partitioned &&
+    return coordinator->selection->is_recursive && suspect->is_partitioned &&
            (coordinator->purpose != UNIT_REPAIR ||
             (own != NULL && suspect->peers_without < coordinator->peer_count));
 }
 
 static void follow_tables(Round *round, ObjectHashes *own)
 {
-    omissions_add(round->coordinator, round->sweep->left_out);
+    omissions_add(round->coordinator, round->hasher->left_out);
     FOR_EACH_NODE (node, own) {
         omissions_note_met(round->coordinator, g_tree_node_key(node));
         if (hash_is_large(g_tree_node_value(node)) &&
@@ -364,7 +365,7 @@ static void follow_tables(Round *round, ObjectHashes *own)
     }
 }
 
-ObjectHashes *planner_marked(const Engine *engine, const Subject *subject)
+ObjectHashes *planner_marked(const Engine *engine, const Selection *selection)
 {
     ObjectHashes *hashes = hashes_new();
     g_autoptr(GPtrArray) keys = findings_list_diverged(engine);
@@ -373,7 +374,7 @@ ObjectHashes *planner_marked(const Engine *engine, const Subject *subject)
                     : key->table != NULL                ? key_of_table(key)
                     : key->kind == SKEP_OBJECT_FUNCTION ? *key
                                                         : key_of_database(key);
-        if (subject_includes(subject, &whole))
+        if (selection_includes(selection, &whole))
             hashes_at(hashes, whole);
     }
     return hashes;
@@ -382,7 +383,7 @@ ObjectHashes *planner_marked(const Engine *engine, const Subject *subject)
 static void follow_marks(Round *round)
 {
     Coordinator *coordinator = round->coordinator;
-    g_autoptr(ObjectHashes) own = planner_marked(coordinator->engine, coordinator->subject);
+    g_autoptr(ObjectHashes) own = planner_marked(coordinator->engine, coordinator->selection);
     if ((coordinator->flags & UNIT_CONFIRMED) != 0) {
         FOR_EACH_NODE (node, own)
             suspect_at(round, g_tree_node_key(node));
@@ -392,15 +393,15 @@ static void follow_marks(Round *round)
 }
 
 /* Any zone's table counts: one that this zone has is about to be added in the others. */
-static void seek_borrowed(Round *round, ObjectHashes *own)
+static void seek_occupied(Round *round, ObjectHashes *own)
 {
     FOR_EACH_NODE (node, own)
         suspect_at(round, g_tree_node_key(node));
     FOR_EACH_NODE (node, round->suspects) {
         if (round->range->level == RANGE_CATALOG)
-            queue_range(round->coordinator, RANGE_BORROWED, g_tree_node_key(node));
+            queue_range(round->coordinator, RANGE_OCCUPIED, g_tree_node_key(node));
         else
-            marks_add(round->coordinator->borrowed, g_tree_node_key(node), "");
+            marks_add(round->coordinator->occupied, g_tree_node_key(node), "");
     }
 }
 
@@ -408,8 +409,8 @@ static void follow_range(Round *round)
 {
     g_autoptr(ObjectHashes) own = own_hashes(round);
     RangeLevel level = round->range->level;
-    if (round->coordinator->seeks_borrowed) {
-        seek_borrowed(round, own);
+    if (round->coordinator->seeks_occupied) {
+        seek_occupied(round, own);
         return;
     }
     if (level == RANGE_CATALOG) {
@@ -420,7 +421,8 @@ static void follow_range(Round *round)
         const ObjectHash *hash = g_tree_node_value(node);
         round->coordinator->objects += 1 + (hash_is_large(hash) ? 0 : hash->partitions);
     }
-    round->coordinator->has_met_subject |= g_tree_nnodes(own) + g_tree_nnodes(round->suspects) > 0;
+    round->coordinator->has_met_selection |=
+        g_tree_nnodes(own) + g_tree_nnodes(round->suspects) > 0;
     if (level == RANGE_MARKS)
         follow_marks(round);
     queue_suspects(round->coordinator, round->suspects);
@@ -433,7 +435,7 @@ static void follow_unit(Round *round)
     Coordinator *coordinator = round->coordinator;
     const Key *key = round->unit->key;
     if (round->follow_up != FOLLOW_UP_NONE && key->kind == SKEP_OBJECT_TABLE &&
-        coordinator->subject->is_recursive && round->unit->mended == NULL)
+        coordinator->selection->is_recursive && round->unit->mended == NULL)
         queue_range(coordinator, RANGE_PARTITIONS, key)->is_all_suspect =
             round->follow_up == FOLLOW_UP_COPY_PARTITIONS;
     if (round->later_phase != 0)
@@ -471,7 +473,7 @@ static void end_repairing(Coordinator *coordinator)
         queue_unit(coordinator, unit, coordinator->phase);
     if (closing->len > 0)
         return;
-    if (coordinator->mark_rounds++ < MAX_MARK_ROUNDS && !is_pinpointed(coordinator->subject)) {
+    if (coordinator->mark_rounds++ < MAX_MARK_ROUNDS && !is_pinpointed(coordinator->selection)) {
         coordinator->phase = PHASE_SCAN;
         queue_range(coordinator, RANGE_MARKS, NULL);
     } else if (task_request_is(coordinator->request, "transfer")) {
@@ -485,8 +487,8 @@ static void end_repairing(Coordinator *coordinator)
 
 void planner_end_phase(Coordinator *coordinator)
 {
-    if (coordinator->seeks_borrowed) {
-        coordinator->seeks_borrowed = FALSE;
+    if (coordinator->seeks_occupied) {
+        coordinator->seeks_occupied = FALSE;
         queue_range(coordinator, RANGE_CATALOG, NULL);
         return;
     }

@@ -7,7 +7,7 @@ void planner_begin(Coordinator *coordinator);
 /* Call it when no round of the phase is left. */
 void planner_end_phase(Coordinator *coordinator);
 
-/* The round's range was too large, and its sweep has cut it. */
+/* The round's range was too large, and its hasher has cut it. */
 void planner_take_cuts(Round *round);
 /* `answer` is NULL if the peer's hashes equal this zone's. */
 void planner_take_answer(Round *round, guint index, const Value *answer);
@@ -18,5 +18,5 @@ void planner_conclude(Round *round);
 /* This zone could not read the round's objects. */
 void planner_fail(Round *round, const GError *error);
 
-/* The subject's objects that the zone has marked as diverged, all as suspects. */
-ObjectHashes *planner_marked(const Engine *engine, const Subject *subject);
+/* The selection's objects that the zone has marked as diverged, all as suspects. */
+ObjectHashes *planner_marked(const Engine *engine, const Selection *selection);

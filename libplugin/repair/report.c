@@ -19,9 +19,9 @@ void report_add(Report *report, json_t *row)
 {
     const char *state = member_text(row, "state");
     member_set_u64(report->counts, state, member_u64(report->counts, state) + 1);
-    Room *room = json_object_get(row, "action") != NULL ? &report->actions : &report->problems;
-    if (++room->rows <= MAX_ROWS && room->bytes < MAX_BYTES) {
-        room->bytes += json_dumpb(row, NULL, 0, JSON_COMPACT);
+    RowTally *tally = json_object_get(row, "action") != NULL ? &report->actions : &report->problems;
+    if (++tally->rows <= MAX_ROWS && tally->bytes < MAX_BYTES) {
+        tally->bytes += json_dumpb(row, NULL, 0, JSON_COMPACT);
         json_array_append(report->rows, row);
     } else {
         report->is_truncated = TRUE;

@@ -6,14 +6,14 @@
 typedef struct {
     guint64 rows;
     guint64 bytes;
-} Room;
+} RowTally;
 
 typedef struct {
     json_t *rows;   /* Those kept. Whoever has stored them may empty the list. */
     json_t *counts; /* By "state". */
     /* Apart, so that what was repaired cannot crowd out what is still wrong. */
-    Room actions;
-    Room problems;
+    RowTally actions;
+    RowTally problems;
     gboolean is_truncated;
 } Report;
 

@@ -3,9 +3,9 @@
 #include "base/arguments.h"
 #include "match/zones.h"
 #include "repair/binding.h"
-#include "scan/subject.h"
+#include "scan/selection.h"
 
-#define SUBJECT_ARGUMENTS                                                                          \
+#define SELECTION_ARGUMENTS                                                                        \
     {"ruleIdentity", ARGUMENT_TEXT, FALSE, 0}, {"dbName", ARGUMENT_NAME, FALSE, 0},                \
         {"tableName", ARGUMENT_NAME, FALSE, 0}, {"partName", ARGUMENT_TEXT, FALSE, 0},             \
     {                                                                                              \
@@ -13,14 +13,14 @@
     }
 
 static const Argument CHECK[] = {
-    SUBJECT_ARGUMENTS,
+    SELECTION_ARGUMENTS,
     {"truthZone", ARGUMENT_TEXT, FALSE, 0},
     {"simpleCheck", ARGUMENT_FLAG, FALSE, TRUE},
     {0},
 };
 
 static const Argument REPAIR[] = {
-    SUBJECT_ARGUMENTS,
+    SELECTION_ARGUMENTS,
     {"truthZone", ARGUMENT_TEXT, TRUE, 0},
     {"recursive", ARGUMENT_FLAG, FALSE, TRUE},
     {"addMissing", ARGUMENT_FLAG, FALSE, TRUE},
@@ -36,7 +36,7 @@ static const Argument REPAIR[] = {
 };
 
 static const Argument TRANSFER[] = {
-    SUBJECT_ARGUMENTS,
+    SELECTION_ARGUMENTS,
     {"truthZone", ARGUMENT_TEXT, FALSE, 0},
     {"objectsPerSecond", ARGUMENT_NUMBER, FALSE, 0},
     {0},
@@ -70,32 +70,32 @@ static GTree *list_zones(const ReplicatedState *replicated)
     return zones;
 }
 
-static gboolean takes_part(const Subject *subject, const char *zone)
+static gboolean takes_part(const Selection *selection, const char *zone)
 {
-    if (subject->rule != NULL)
-        return zones_include(subject->rule->zones, zone);
-    if (subject->database != NULL)
-        return ruleset_matches_name(subject->rules, zone, subject->database, subject->table);
-    FOR_EACH (const HiveRule, rule, subject->rules->hive_rules) {
+    if (selection->rule != NULL)
+        return zones_include(selection->rule->zones, zone);
+    if (selection->database != NULL)
+        return ruleset_matches_name(selection->rules, zone, selection->database, selection->table);
+    FOR_EACH (const HiveRule, rule, selection->rules->hive_rules) {
         if (zones_include(rule->zones, zone))
             return TRUE;
     }
     return FALSE;
 }
 
-static gboolean check_covered(const Subject *subject, GError **error)
+static gboolean check_covered(const Selection *selection, GError **error)
 {
-    if (subject->database == NULL)
-        return subject->rules->hive_rules->len > 0 ||
+    if (selection->database == NULL)
+        return selection->rules->hive_rules->len > 0 ||
                error_set(error, SKEP_INVALID, "there is no Hive rule, so nothing replicates");
-    return subject_reaches(subject, subject->database, subject->table) ||
+    return selection_reaches(selection, selection->database, selection->table) ||
            error_set(error, SKEP_INVALID, "%s %s%s%s",
-                     subject->rule != NULL ? "the rule does not match" : "no Hive rule matches",
-                     subject->database, subject->table != NULL ? "." : "",
-                     subject->table != NULL ? subject->table : "");
+                     selection->rule != NULL ? "the rule does not match" : "no Hive rule matches",
+                     selection->database, selection->table != NULL ? "." : "",
+                     selection->table != NULL ? selection->table : "");
 }
 
-static gboolean add_zones(const Engine *engine, const Subject *subject, json_t *request,
+static gboolean add_zones(const Engine *engine, const Selection *selection, json_t *request,
                           GError **error)
 {
     if (member_text(request, "truthZone") == NULL)
@@ -104,15 +104,15 @@ static gboolean add_zones(const Engine *engine, const Subject *subject, json_t *
     g_autoptr(GTree) zones = list_zones(engine->replicated);
     if (g_tree_lookup(zones, truth) == NULL)
         return error_set(error, SKEP_NOT_FOUND, "truthZone: there is no zone %s", truth);
-    if (!check_covered(subject, error))
+    if (!check_covered(selection, error))
         return FALSE;
-    if (!takes_part(subject, truth))
+    if (!takes_part(selection, truth))
         return error_set(error, SKEP_INVALID, "truthZone: the rules leave zone %s out", truth);
     json_t *others = json_array();
     json_object_set_new(request, "zones", others);
     FOR_EACH_NODE (node, zones) {
         const char *zone = g_tree_node_key(node);
-        if (!g_str_equal(zone, truth) && takes_part(subject, zone))
+        if (!g_str_equal(zone, truth) && takes_part(selection, zone))
             json_array_append_new(others, json_text(zone));
     }
     return json_array_size(others) > 0 ||
@@ -142,12 +142,12 @@ json_t *task_request_new(const Engine *engine, const char *type, const json_t *a
         return NULL;
     }
     json_object_set_new(request, "type", json_string(type));
-    g_autoptr(Subject) subject = subject_new(request, engine->replicated->rules, error);
-    if (subject == NULL || !add_zones(engine, subject, request, error) ||
+    g_autoptr(Selection) selection = selection_new(request, engine->replicated->rules, error);
+    if (selection == NULL || !add_zones(engine, selection, request, error) ||
         !binding_check(engine, request, error))
         return NULL;
-    if (subject->rule == NULL && subject->database == NULL)
-        json_object_set_new(request, "hiveRules", list_rules(subject->rules));
+    if (selection->rule == NULL && selection->database == NULL)
+        json_object_set_new(request, "hiveRules", list_rules(selection->rules));
     json_object_set_new(request, "startedBy", json_string(engine->runtime.host.zone));
     json_object_set_new(request, "startedAt", json_integer((json_int_t)task_wall_clock(engine)));
     return g_steal_pointer(&request);

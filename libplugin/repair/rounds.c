@@ -26,7 +26,7 @@ void round_free(Round *round)
     repair_unit_free(round->unit);
     g_clear_pointer(&round->scope, g_tree_unref);
     g_free(round->awaited);
-    sweep_free(round->sweep);
+    range_hasher_free(round->hasher);
     g_tree_unref(round->suspects);
     g_free(round);
 }
@@ -64,7 +64,7 @@ static void on_entry_taken(Engine *engine, void *argument, const GError *error G
 static Value *make_question(const Round *round)
 {
     Value *digests = value_new_list(T_I64);
-    FOR_EACH (ObjectHashes, hashes, round->sweep->hashes)
+    FOR_EACH (ObjectHashes, hashes, round->hasher->hashes)
         value_append(digests, value_new_integer(T_I64, (gint64)hashes_digest(hashes)));
     return fields("uvv", round->coordinator->task, scan_range_encode(round->range), digests);
 }
@@ -97,17 +97,17 @@ static void propose(Round *round)
                              round);
 }
 
-static gboolean run_sweep(gpointer sweep, Metastore *metastore, GError **error)
+static gboolean run_hasher(gpointer hasher, Metastore *metastore, GError **error)
 {
-    return sweep_run(sweep, metastore, error);
+    return range_hasher_run(hasher, metastore, error);
 }
 
-static void on_swept(Engine *engine G_GNUC_UNUSED, gpointer owner, gpointer *data,
-                     const GError *error)
+static void on_hashed(Engine *engine G_GNUC_UNUSED, gpointer owner, gpointer *data,
+                      const GError *error)
 {
     Round *round = owner;
-    round->sweep = g_steal_pointer(data);
-    if (error == NULL && round->sweep->cuts->len == 0) {
+    round->hasher = g_steal_pointer(data);
+    if (error == NULL && round->hasher->cuts->len == 0) {
         propose(round);
         return;
     }
@@ -120,22 +120,23 @@ static void on_swept(Engine *engine G_GNUC_UNUSED, gpointer owner, gpointer *dat
 
 void round_start(Round *round)
 {
-    static const BackgroundJobKind SWEEP = {run_sweep, on_swept, (GDestroyNotify)sweep_free, FALSE};
+    static const BackgroundJobKind HASH_RANGE = {run_hasher, on_hashed,
+                                                 (GDestroyNotify)range_hasher_free, FALSE};
     Coordinator *coordinator = round->coordinator;
     const skep_host *host = &coordinator->engine->runtime.host;
     g_ptr_array_add(coordinator->active, round);
     for (guint i = 0; i < coordinator->peer_count; i++)
         round->awaited[i] = coordinator->peers[i].trouble == NULL ? 1 : 0;
     if (round->range != NULL)
-        round->sweep = sweep_new(coordinator->subject, coordinator->listings, round->range,
-                                 host->zone, coordinator->peer_names);
+        round->hasher = range_hasher_new(coordinator->selection, coordinator->listings,
+                                         round->range, host->zone, coordinator->peer_names);
     if (round->range == NULL || round->range->level == RANGE_MARKS) {
         propose(round);
         return;
     }
     round->state = ROUND_READING;
-    round->sweep->new_listing = (host->random(host->context) >> 36) + 1;
-    background_jobs_add(coordinator->engine, &SWEEP, round, g_steal_pointer(&round->sweep));
+    round->hasher->new_listing = (host->random(host->context) >> 36) + 1;
+    background_jobs_add(coordinator->engine, &HASH_RANGE, round, g_steal_pointer(&round->hasher));
 }
 
 static char *awaited_zones(const Round *round)

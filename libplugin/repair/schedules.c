@@ -3,7 +3,7 @@
 #include "engine/outbox.h"
 #include "match/zones.h"
 #include "repair/request.h"
-#include "scan/subject.h"
+#include "scan/selection.h"
 
 static const Argument SCHEDULE[] = {
     {"ruleIdentity", ARGUMENT_TEXT, TRUE, 0},
@@ -22,8 +22,8 @@ gboolean run_set_schedule(Engine *engine, Command *command, GError **error)
     if (!command_clean_arguments(command, SCHEDULE, error))
         return FALSE;
     json_t *terms = command->arguments;
-    g_autoptr(Subject) subject = subject_new(terms, engine->replicated->rules, error);
-    if (subject == NULL)
+    g_autoptr(Selection) selection = selection_new(terms, engine->replicated->rules, error);
+    if (selection == NULL)
         return FALSE;
     json_object_set_new(terms, "zone", json_string(engine->runtime.host.zone));
     Value *body = fields("sv", member_text(terms, "ruleIdentity"),
@@ -136,10 +136,10 @@ static const char *keeper_of(const Engine *engine, const json_t *schedule)
     const char *setter = member_text(schedule, "zone");
     if (setter == NULL || is_member(g_tree_lookup(engine->replicated->members, setter)))
         return setter;
-    g_autoptr(Subject) subject = subject_new(schedule, engine->replicated->rules, NULL);
+    g_autoptr(Selection) selection = selection_new(schedule, engine->replicated->rules, NULL);
     FOR_EACH_NODE (node, engine->replicated->members) {
-        if (subject != NULL && is_member(g_tree_node_value(node)) &&
-            zones_include(subject->rule->zones, g_tree_node_key(node)))
+        if (selection != NULL && is_member(g_tree_node_value(node)) &&
+            zones_include(selection->rule->zones, g_tree_node_key(node)))
             return g_tree_node_key(node);
     }
     return NULL;

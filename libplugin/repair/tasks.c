@@ -19,15 +19,15 @@ typedef struct {
     guint64 position;
     ScanRange *range;
     guint64 digest; /* The truth zone's. */
-    Sweep *sweep;
+    RangeHasher *hasher;
 } Question;
 
 /* What the zone keeps for one running task. */
 typedef struct {
     Engine *engine;
     guint64 task;
-    Subject *subject;
-    Listings *listings;
+    Selection *selection;
+    ListingCache *listings;
     Coordinator *coordinator; /* If the zone leads it. */
     GTree *questions;         /* By position: those that came while the zone was catching up. */
     guint64 heard_ms;         /* From the truth zone. */
@@ -46,7 +46,7 @@ struct Tasks {
 static void question_free(Question *question)
 {
     scan_range_free(question->range);
-    sweep_free(question->sweep);
+    range_hasher_free(question->hasher);
     g_free(question);
 }
 
@@ -55,8 +55,8 @@ static void part_free(Part *part)
     background_jobs_forget(part->engine, part);
     outbox_abandon(part->engine, part->ending_ticket);
     coordinator_free(part->coordinator);
-    subject_unref(part->subject);
-    listings_unref(part->listings);
+    selection_unref(part->selection);
+    listing_cache_unref(part->listings);
     g_tree_unref(part->questions);
     g_free(part);
 }
@@ -85,8 +85,8 @@ static Part *part_in(Engine *engine, const Task *task)
     part = g_new(Part, 1);
     *part = (Part){.engine = engine,
                    .task = task->id,
-                   .subject = subject_new(task->request, engine->replicated->rules, NULL),
-                   .listings = listings_new(),
+                   .selection = selection_new(task->request, engine->replicated->rules, NULL),
+                   .listings = listing_cache_new(),
                    .questions = number_tree_new((GDestroyNotify)question_free),
                    .heard_ms = engine_now(engine),
                    .has_heard = json_object_size(task->status) > 0};
@@ -181,8 +181,8 @@ static void take_answer(Engine *engine, const char *zone, const Value *body)
 static gboolean note_levelled(const Part *part)
 {
     Engine *engine = part->engine;
-    FOR_EACH (const HiveRule, rule, part->subject->rules->hive_rules) {
-        if (part->subject->rule == NULL || part->subject->rule == rule)
+    FOR_EACH (const HiveRule, rule, part->selection->rules->hive_rules) {
+        if (part->selection->rule == NULL || part->selection->rule == rule)
             g_hash_table_add(engine->tasks->levelled, g_strdup(rule->identity));
     }
     FOR_EACH (const HiveRule, rule, engine->replicated->rules->hive_rules) {
@@ -197,7 +197,7 @@ static gboolean note_levelled(const Part *part)
 static void leave(Part *part, const Task *task)
 {
     Engine *engine = part->engine;
-    if (part->began_stale && engine->stale_reason != NULL && part->subject != NULL &&
+    if (part->began_stale && engine->stale_reason != NULL && part->selection != NULL &&
         own_place(engine, task) >= 0 && member_flag(task->status, "levelled") &&
         note_levelled(part)) {
         g_clear_pointer(&engine->stale_reason, g_free);
@@ -235,7 +235,7 @@ void tasks_on_heard(Engine *engine, const char *zone, ProposalKind kind, const V
 static void answer(Engine *engine, const Question *question, ObjectHashes *hashes,
                    const GError *error)
 {
-    const json_t *left_out = question->sweep != NULL ? question->sweep->left_out : NULL;
+    const json_t *left_out = question->hasher != NULL ? question->hasher->left_out : NULL;
     g_autoptr(GBytes) packed = NULL;
     if (error != NULL) {
         packed = answer_with_error(error);
@@ -252,14 +252,14 @@ static void answer(Engine *engine, const Question *question, ObjectHashes *hashe
 
 static gboolean read_question(gpointer data, Metastore *metastore, GError **error)
 {
-    return sweep_run(((Question *)data)->sweep, metastore, error);
+    return range_hasher_run(((Question *)data)->hasher, metastore, error);
 }
 
 static void on_question_read(Engine *engine, gpointer owner G_GNUC_UNUSED, gpointer *data,
                              const GError *error)
 {
     const Question *question = *data;
-    answer(engine, question, question->sweep->hashes->pdata[0], error);
+    answer(engine, question, question->hasher->hashes->pdata[0], error);
 }
 
 static void answer_questions(Part *part, const Task *task)
@@ -271,13 +271,13 @@ static void answer_questions(Part *part, const Task *task)
     FOR_EACH_NODE (node, part->questions) {
         Question *question = g_tree_node_value(node);
         if (question->range->level == RANGE_MARKS) {
-            g_autoptr(ObjectHashes) marked = planner_marked(engine, part->subject);
+            g_autoptr(ObjectHashes) marked = planner_marked(engine, part->selection);
             answer(engine, question, marked, NULL);
             continue;
         }
-        Sweep *sweep = sweep_new(part->subject, part->listings, question->range,
-                                 engine->runtime.host.zone, partners);
-        Question reading = {question->position, NULL, question->digest, sweep};
+        RangeHasher *hasher = range_hasher_new(part->selection, part->listings, question->range,
+                                               engine->runtime.host.zone, partners);
+        Question reading = {question->position, NULL, question->digest, hasher};
         background_jobs_add(engine, &READ, part, g_memdup2(&reading, sizeof reading));
     }
     g_tree_remove_all(part->questions);
@@ -352,14 +352,14 @@ static void lead(Part *part, const Task *task)
         return;
     }
     if (part->coordinator == NULL)
-        part->coordinator = coordinator_new(part->engine, task, part->subject);
+        part->coordinator = coordinator_new(part->engine, task, part->selection);
     coordinator_pump(part->coordinator);
 }
 
 static void play_part(Part *part, const Task *task)
 {
     const char *truth = member_text(task->request, "truthZone");
-    if (part->subject == NULL || truth == NULL) {
+    if (part->selection == NULL || truth == NULL) {
         end_task(part, task, failure("its rule is gone"));
     } else if (engine_is_own_zone(part->engine, truth)) {
         lead(part, task);

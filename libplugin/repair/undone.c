@@ -8,7 +8,7 @@ static json_t *with_state(json_t *row, const char *state, const char *reason)
     return row;
 }
 
-static json_t *describe_subject(const json_t *request)
+static json_t *describe_selection(const json_t *request)
 {
     Key key = {member_text(request, "tableName") != NULL ? SKEP_OBJECT_TABLE : SKEP_OBJECT_DATABASE,
                member_text(request, "dbName"), .table = member_text(request, "tableName")};
@@ -44,8 +44,8 @@ static void add_range(Coordinator *coordinator, const ScanRange *range)
     g_autofree char *reason =
         g_strdup_printf("%s%s%s%s%s were not compared", what, range->from != NULL ? " from " : "",
                         range->from ?: "", range->to != NULL ? " before " : "", range->to ?: "");
-    json_t *row =
-        range->holder != NULL ? key_to_json(range->holder) : describe_subject(coordinator->request);
+    json_t *row = range->holder != NULL ? key_to_json(range->holder)
+                                        : describe_selection(coordinator->request);
     report_add(&coordinator->report, with_state(row, "undone", reason));
 }
 
@@ -60,7 +60,7 @@ void undone_add_round(const Round *round)
 
 json_t *undone_whole(const json_t *request)
 {
-    return with_state(describe_subject(request), "undone",
+    return with_state(describe_selection(request), "undone",
                       "the task ended before it had been through all of it; a check shows what "
                       "still differs");
 }

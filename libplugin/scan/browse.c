@@ -9,8 +9,8 @@
 #include "hive/table.h"
 #include "match/path.h"
 #include "metastore/reader.h"
+#include "scan/column_types.h"
 #include "scan/listing.h"
-#include "scan/types.h"
 
 enum { SAMPLE_SIZE = 32, MAX_UNPARSED_SHOWN = 100 };
 

@@ -39,8 +39,8 @@ ScanRange *scan_range_decode(const Value *value)
 {
     guint64 level = (guint64)value_field_integer(value, RANGE_LEVEL);
     g_autoptr(Key) holder = key_decode(value_field(value, RANGE_HOLDER));
-    if (level > RANGE_BORROWED ||
-        ((level == RANGE_TABLES || level == RANGE_BORROWED) && holder == NULL) ||
+    if (level > RANGE_OCCUPIED ||
+        ((level == RANGE_TABLES || level == RANGE_OCCUPIED) && holder == NULL) ||
         (level == RANGE_PARTITIONS && (holder == NULL || holder->table == NULL)))
         return NULL;
     ScanRange *range = scan_range_new((RangeLevel)level, holder);

@@ -9,7 +9,8 @@ typedef enum {
     RANGE_TABLES,     /* A range of them; the first also has the database and its functions. */
     RANGE_PARTITIONS, /* A range of them. */
     RANGE_MARKS,      /* What the zone has marked as diverged. The engine knows, so none reads. */
-    RANGE_BORROWED,   /* The folders that a range of tables borrows: see borrowed.h. Format 2. */
+    RANGE_OCCUPIED, /* The folders that a range of tables borrows: see occupied_folders.h. Format 2.
+                     */
 } RangeLevel;
 
 typedef struct {

@@ -121,14 +121,14 @@ static void a_baseline_knows_its_partition_again(void **state G_GNUC_UNUSED)
     g_autoptr(Baseline) stored = NULL;
     assert_true(baseline_load(&stored, &store, &table, "dump-1", NULL));
     assert_non_null(stored);
-    const Trace *then = g_tree_lookup(stored, PARTITION.partition);
+    const PartitionDigest *then = g_tree_lookup(stored, PARTITION.partition);
     assert_non_null(then);
     assert_string_equal(then->outside, LOCATION);
 
     g_autoptr(Baseline) fresh = baseline_new();
     g_autoptr(Change) objects = reference_objects();
     baseline_follow(fresh, objects, "file:/warehouse/orders");
-    const Trace *now = g_tree_lookup(fresh, PARTITION.partition);
+    const PartitionDigest *now = g_tree_lookup(fresh, PARTITION.partition);
     assert_int_equal(now->digest, then->digest);
     assert_string_equal(now->outside, LOCATION);
 }

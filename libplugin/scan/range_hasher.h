@@ -6,16 +6,16 @@
 
 #include "scan/listing.h"
 #include "scan/scan_range.h"
-#include "scan/subject.h"
+#include "scan/selection.h"
 
 /* The latest listings, for the workers of one task. Counted. */
-typedef struct Listings Listings;
-Listings *listings_new(void);
-void listings_unref(Listings *listings);
+typedef struct ListingCache ListingCache;
+ListingCache *listing_cache_new(void);
+void listing_cache_unref(ListingCache *listings);
 
 typedef struct {
-    Subject *subject;
-    Listings *listings;
+    Selection *selection;
+    ListingCache *listings;
     ScanRange *range;
     const char *zone;
     GStrv partners;
@@ -25,13 +25,14 @@ typedef struct {
     GPtrArray *cuts;   /* Ranges. */
     json_t *left_out;  /* Items as in scan/left_out.h. */
     gboolean has_holder;
-} Sweep;
+} RangeHasher;
 
 /* Copies the range and the partners. */
-Sweep *sweep_new(const Subject *subject, Listings *listings, const ScanRange *range,
-                 const char *zone, const char *const *partners);
-void sweep_free(Sweep *sweep);
+RangeHasher *range_hasher_new(const Selection *selection, ListingCache *listings,
+                              const ScanRange *range, const char *zone,
+                              const char *const *partners);
+void range_hasher_free(RangeHasher *hasher);
 /* Blocks. An object that a healthy metastore cannot read is no error: its digest is 0. */
-gboolean sweep_run(Sweep *sweep, Metastore *metastore, GError **error);
+gboolean range_hasher_run(RangeHasher *hasher, Metastore *metastore, GError **error);
 /* Roughly how many names a range that was cut holds. */
-guint sweep_range_size(RangeLevel level, guint batch_size);
+guint scan_range_size(RangeLevel level, guint batch_size);

@@ -1,4 +1,4 @@
-#include "dump/restore.h"
+#include "dump/object_load.h"
 
 #include "catalog/compare.h"
 #include "catalog/held.h"
@@ -9,7 +9,7 @@
 #include "match/path.h"
 #include "match/zones.h"
 #include "metastore/reader.h"
-#include "scan/subject.h"
+#include "scan/selection.h"
 
 /* Of the images of one batch, and of all that are being applied. Decoded, they take ten times it.
  */
@@ -17,52 +17,52 @@ enum { MAX_BATCH_BYTES = 3 << 20 };
 
 typedef struct {
     Load *load;
-    Run *run;
+    Executor *executor;
     Metastore *metastore;
     const json_t *entry;
     Key *key;
     json_t *checkpoint; /* NULL if there is none. */
     Value *local;       /* What the target has under that name, or NULL. */
     ObjectSet *head;    /* What it should have. */
-} Restoring;
+} ObjectLoad;
 
-static void restoring_clear(Restoring *self)
+static void object_load_clear(ObjectLoad *self)
 {
     key_unref(self->key);
     json_decref(self->checkpoint);
     value_free(self->local);
     g_clear_pointer(&self->head, g_tree_unref);
 }
-G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Restoring, restoring_clear)
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(ObjectLoad, object_load_clear)
 
-static Restoring restoring_of(Load *load, Metastore *metastore, const json_t *entry)
+static ObjectLoad object_load_of(Load *load, Metastore *metastore, const json_t *entry)
 {
-    return (Restoring){load, load->run, metastore, entry, .key = key_new(entry_key(entry))};
+    return (ObjectLoad){load, load->executor, metastore, entry, .key = key_new(entry_key(entry))};
 }
 
-static gboolean read_checkpoint(Restoring *self, GError **error)
+static gboolean read_checkpoint(ObjectLoad *self, GError **error)
 {
-    return load_checkpoint_find(self->run->host->state, self->key, &self->checkpoint, error);
+    return load_checkpoint_find(self->executor->host->state, self->key, &self->checkpoint, error);
 }
 
-static gboolean read_local(Restoring *self, GError **error)
+static gboolean read_local(ObjectLoad *self, GError **error)
 {
     g_clear_pointer(&self->local, value_free);
     metastore_forget(self->metastore);
     return read_object(self->metastore, *self->key, &self->local, error);
 }
 
-static Change *open_piece(const Restoring *self, const json_t *piece, GError **error)
+static Change *open_piece(const ObjectLoad *self, const json_t *piece, GError **error)
 {
     Change *change =
-        piece_read(self->run->host->staging, member_u64(self->load->manifest, "sequence"), piece,
-                   self->key, error);
+        piece_read(self->executor->host->staging, member_u64(self->load->manifest, "sequence"),
+                   piece, self->key, error);
     if (change != NULL)
         placement_apply(&self->load->placement, self->entry, change);
     return change;
 }
 
-static gboolean read_head(Restoring *self, GError **error)
+static gboolean read_head(ObjectLoad *self, GError **error)
 {
     g_autoptr(Change) change = open_piece(self, json_object_get(self->entry, "head"), error);
     if (change == NULL)
@@ -73,21 +73,21 @@ static gboolean read_head(Restoring *self, GError **error)
            error_set(error, SKEP_CONFLICT, "the dump lacks the object itself");
 }
 
-static gboolean is_whole(const Restoring *self)
+static gboolean is_whole(const ObjectLoad *self)
 {
     return member_is(self->entry, "state", "whole") ||
            (member_is(self->entry, "state", "changed") && self->key->kind != SKEP_OBJECT_TABLE);
 }
 
-static gboolean has_begun(const Restoring *self)
+static gboolean has_begun(const ObjectLoad *self)
 {
     return member_is(self->checkpoint, "dump", member_text(self->load->manifest, "id"));
 }
 
 /* A load writes past the order, so the other zones would never hear of it. */
-static gboolean replicates_live(const Restoring *self)
+static gboolean replicates_live(const ObjectLoad *self)
 {
-    const skep_dump_host *host = self->run->host;
+    const skep_dump_host *host = self->executor->host;
     g_autofree char *zones =
         host->rules != NULL
             ? ruleset_zones_by_name(host->rules, self->key->database, self->key->table)
@@ -95,7 +95,7 @@ static gboolean replicates_live(const Restoring *self)
     return zones != NULL && zones_include(zones, host->zone) && !g_str_equal(zones, host->zone);
 }
 
-static gboolean begin_checkpoint(Restoring *self, GError **error)
+static gboolean begin_checkpoint(ObjectLoad *self, GError **error)
 {
     guint64 pieces =
         has_begun(self) && self->local != NULL ? member_u64(self->checkpoint, "pieces") : 0;
@@ -108,55 +108,56 @@ static gboolean begin_checkpoint(Restoring *self, GError **error)
         load_checkpoint_adopt(self->checkpoint, self->local);
     else
         load_checkpoint_await(self->checkpoint, g_tree_lookup(self->head, self->key));
-    return load_checkpoint_save(self->run->host->state, self->checkpoint, error);
+    return load_checkpoint_save(self->executor->host->state, self->checkpoint, error);
 }
 
 /* Whatever became of the work, the load checkpoint must claim no object that it did not make. */
-static gboolean settle_checkpoint(Restoring *self, gboolean is_done, GError **error)
+static gboolean settle_checkpoint(ObjectLoad *self, gboolean is_done, GError **error)
 {
-    if (!run_has_option(self->run, "dryRun")) {
+    if (!executor_has_option(self->executor, "dryRun")) {
         if (!read_local(self, error))
             return FALSE;
         if (self->local == NULL)
-            return load_checkpoint_remove(self->run->host->state, self->key, error);
+            return load_checkpoint_remove(self->executor->host->state, self->key, error);
     }
     load_checkpoint_adopt(self->checkpoint, self->local);
     json_object_set_new(self->checkpoint, "done", json_boolean(is_done));
-    return load_checkpoint_save(self->run->host->state, self->checkpoint, error);
+    return load_checkpoint_save(self->executor->host->state, self->checkpoint, error);
 }
 
-static gboolean skip(Restoring *self, const char *reason, GError **error)
+static gboolean skip(ObjectLoad *self, const char *reason, GError **error)
 {
     g_autoptr(json_t) checkpoint = entry_new(self->key);
     json_object_set_new(checkpoint, "skipped", json_text(reason));
     if (reason[0] != '\0')
-        run_note(self->run, self->key, "skipped", reason);
-    return load_checkpoint_save(self->run->host->state, checkpoint, error);
+        executor_note(self->executor, self->key, "skipped", reason);
+    return load_checkpoint_save(self->executor->host->state, checkpoint, error);
 }
 
 /* ---- Drops and renames ---- */
 
-static Side local_side(const Restoring *self)
+static Side local_side(const ObjectLoad *self)
 {
     g_autoptr(Value) object = value_copy(self->local);
     return (Side){self->key, image_make(self->key->kind, object), NULL};
 }
 
-static gboolean drop_local(const Restoring *self, GError **error)
+static gboolean drop_local(const ObjectLoad *self, GError **error)
 {
     Side before = local_side(self);
     g_autoptr(GBytes) image = before.image;
     gboolean deletes =
-        run_has_option(self->run, "deleteFiles") && self->key->kind == SKEP_OBJECT_TABLE &&
+        executor_has_option(self->executor, "deleteFiles") &&
+        self->key->kind == SKEP_OBJECT_TABLE &&
         placement_is_own(&self->load->placement, object_location(SKEP_OBJECT_TABLE, self->local));
-    return reconcile_step(self->run, self->metastore,
+    return reconcile_step(self->executor, self->metastore,
                           (Step){.before = before, .files = deletes ? FILES_DELETED : FILES_KEPT},
                           deletes ? self->load->deletable : NULL, error);
 }
 
-gboolean restore_absence(void *context, Metastore *metastore, json_t *entry, GError **error)
+gboolean load_drop(void *context, Metastore *metastore, json_t *entry, GError **error)
 {
-    g_auto(Restoring) self = restoring_of(context, metastore, entry);
+    g_auto(ObjectLoad) self = object_load_of(context, metastore, entry);
     if (!read_local(&self, error))
         return FALSE;
     g_autoptr(GError) problem = NULL;
@@ -166,18 +167,18 @@ gboolean restore_absence(void *context, Metastore *metastore, json_t *entry, GEr
             g_propagate_error(error, g_steal_pointer(&problem));
             return FALSE;
         }
-        run_note(self.run, self.key, "skipped", problem->message);
+        executor_note(self.executor, self.key, "skipped", problem->message);
     }
-    return load_checkpoint_remove(self.run->host->state, self.key, error);
+    return load_checkpoint_remove(self.executor->host->state, self.key, error);
 }
 
-gboolean restore_name(void *context, Metastore *metastore, json_t *entry, GError **error)
+gboolean load_rename(void *context, Metastore *metastore, json_t *entry, GError **error)
 {
     const json_t *former = json_object_get(entry, "renamedFrom");
     if (entry_key(former).kind != SKEP_OBJECT_TABLE || entry_key(former).database == NULL)
         return TRUE;
-    g_auto(Restoring) old = restoring_of(context, metastore, former);
-    g_auto(Restoring) self = restoring_of(context, metastore, entry);
+    g_auto(ObjectLoad) old = object_load_of(context, metastore, former);
+    g_auto(ObjectLoad) self = object_load_of(context, metastore, entry);
     if (!read_checkpoint(&old, error) || !read_local(&old, error) || !read_local(&self, error))
         return FALSE;
     if (old.local == NULL || !load_checkpoint_covers(old.checkpoint, old.local) ||
@@ -196,7 +197,7 @@ gboolean restore_name(void *context, Metastore *metastore, json_t *entry, GError
         placement_is_own(placement, from) && placement_is_own(placement, to))
         step.files = FILES_MOVED;
     g_autoptr(GError) problem = NULL;
-    if (!reconcile_step(self.run, metastore, step, NULL, &problem) &&
+    if (!reconcile_step(self.executor, metastore, step, NULL, &problem) &&
         problem->code != SKEP_CONFLICT)
         return error_set(error, problem->code, "%s", problem->message);
     return read_local(&old, error) && (old.local != NULL || settle_checkpoint(&self, FALSE, error));
@@ -219,7 +220,7 @@ static void batch_clear(PartitionBatch *batch)
 }
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(PartitionBatch, batch_clear)
 
-static gboolean apply_batch(const Restoring *self, const PartitionBatch *batch, GError **error)
+static gboolean apply_batch(const ObjectLoad *self, const PartitionBatch *batch, GError **error)
 {
     Load *load = self->load;
     g_mutex_lock(&load->lock);
@@ -227,7 +228,7 @@ static gboolean apply_batch(const Restoring *self, const PartitionBatch *batch, 
         g_cond_wait(&load->has_room, &load->lock);
     load->busy_bytes += batch->bytes;
     g_mutex_unlock(&load->lock);
-    gboolean is_applied = reconcile(self->run, self->metastore, batch->read_set, batch->truth,
+    gboolean is_applied = reconcile(self->executor, self->metastore, batch->read_set, batch->truth,
                                     LOAD_PARTITIONS, NULL, error);
     g_mutex_lock(&load->lock);
     load->busy_bytes -= batch->bytes;
@@ -237,68 +238,68 @@ static gboolean apply_batch(const Restoring *self, const PartitionBatch *batch, 
 }
 
 /*
- * For a whole table, `census` has every name that the target has or had, so that no other need be
+ * For a whole table, `listed` has every name that the target has or had, so that no other need be
  * read. The value is NULL until the dump names it too.
  */
-static void add_to_batch(const Restoring *self, PartitionBatch *batch, const Change *piece,
-                         GHashTable *census)
+static void add_to_batch(const ObjectLoad *self, PartitionBatch *batch, const Change *piece,
+                         GHashTable *listed)
 {
     Selector *selector = read_set_select(batch->read_set, *self->key, PARTS_OF_PARTITION);
     FOR_EACH (const Step, step, piece) {
         const char *name = step_key(step)->partition;
         batch->bytes += step->after.image != NULL ? g_bytes_get_size(step->after.image) : 0;
         if (step_key(step)->kind == SKEP_OBJECT_PARTITION && name != NULL &&
-            (census == NULL || !g_hash_table_replace(census, g_strdup(name), census)))
+            (listed == NULL || !g_hash_table_replace(listed, g_strdup(name), listed)))
             selector_add_partition(selector, name);
     }
     batch->steps += piece->len;
     piece_replay(piece, batch->truth);
 }
 
-static gboolean has_room_for(const Restoring *self, const PartitionBatch *batch,
+static gboolean has_room_for(const ObjectLoad *self, const PartitionBatch *batch,
                              const json_t *piece)
 {
     guint64 steps = batch->steps + member_u64(piece, "steps");
     return piece != NULL &&
-           (batch->steps == 0 || (steps <= member_u64(self->run->terms->options, "batchSize") &&
+           (batch->steps == 0 || (steps <= member_u64(self->executor->options->json, "batchSize") &&
                                   batch->bytes / batch->steps * steps <= MAX_BATCH_BYTES));
 }
 
-static gboolean load_pieces(const Restoring *self, GHashTable *census, GError **error)
+static gboolean load_pieces(const ObjectLoad *self, GHashTable *listed, GError **error)
 {
     const json_t *pieces = json_object_get(self->entry, "pieces");
     guint64 loaded = member_u64(self->checkpoint, "pieces");
-    for (guint64 next = census != NULL ? 0 : loaded; next < json_array_size(pieces);) {
+    for (guint64 next = listed != NULL ? 0 : loaded; next < json_array_size(pieces);) {
         g_auto(PartitionBatch) batch = {object_set_new(), read_set_new(), 0, 0};
         gboolean is_loaded = next < loaded;
         do {
             g_autoptr(Change) piece = open_piece(self, json_array_get(pieces, next++), error);
             if (piece == NULL)
                 return FALSE;
-            add_to_batch(self, &batch, piece, census);
+            add_to_batch(self, &batch, piece, listed);
         } while (!is_loaded && has_room_for(self, &batch, json_array_get(pieces, next)));
         if (is_loaded)
             continue;
         member_set_u64(self->checkpoint, "pieces", next);
         if (!apply_batch(self, &batch, error) ||
-            !load_checkpoint_save(self->run->host->state, self->checkpoint, error)) {
+            !load_checkpoint_save(self->executor->host->state, self->checkpoint, error)) {
             member_set_u64(self->checkpoint, "pieces", loaded);
             return FALSE;
         }
-        if (!run_goes_on(self->run, error))
+        if (!executor_continues(self->executor, error))
             return FALSE;
     }
     return TRUE;
 }
 
-static gboolean remove_unnamed(const Restoring *self, const Names *names, GHashTable *census,
+static gboolean remove_unnamed(const ObjectLoad *self, const Names *names, GHashTable *listed,
                                GError **error)
 {
     for (guint next = 0; next < names->len;) {
         g_auto(PartitionBatch) batch = {object_set_new(), read_set_new(), 0, 0};
         Selector *selector = read_set_select(batch.read_set, *self->key, 0);
         for (; next < names->len && batch.steps < self->metastore->batch_size; next++) {
-            if (g_hash_table_lookup(census, names->pdata[next]) != NULL)
+            if (g_hash_table_lookup(listed, names->pdata[next]) != NULL)
                 continue;
             selector_add_partition(selector, names->pdata[next]);
             batch.steps++;
@@ -309,24 +310,24 @@ static gboolean remove_unnamed(const Restoring *self, const Names *names, GHashT
     return TRUE;
 }
 
-static gboolean load_partitions(const Restoring *self, GError **error)
+static gboolean load_partitions(const ObjectLoad *self, GError **error)
 {
     if (!is_whole(self))
         return load_pieces(self, NULL, error);
     g_autoptr(Names) names = list_partitions(self->metastore, self->key, error);
     if (names == NULL)
         return FALSE;
-    g_autoptr(GHashTable) census = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    g_autoptr(GHashTable) listed = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
     FOR_EACH (const char, name, names)
-        g_hash_table_insert(census, g_strdup(name), NULL);
-    return load_pieces(self, census, error) && (member_flag(self->load->manifest, "filtered") ||
-                                                remove_unnamed(self, names, census, error));
+        g_hash_table_insert(listed, g_strdup(name), NULL);
+    return load_pieces(self, listed, error) && (member_flag(self->load->manifest, "filtered") ||
+                                                remove_unnamed(self, names, listed, error));
 }
 
 /* ---- The object ---- */
 
 /* By Hive's usual layout, since no call finds a table by its location. */
-static gboolean check_place_is_free(const Restoring *self, const char *place, GError **error)
+static gboolean check_place_is_free(const ObjectLoad *self, const char *place, GError **error)
 {
     g_auto(GStrv) parts =
         g_strsplit(path_below(self->load->placement.destination, place) + 1, "/", 3);
@@ -335,13 +336,13 @@ static gboolean check_place_is_free(const Restoring *self, const char *place, GE
                                     ? g_strndup(parts[0], strlen(parts[0]) - strlen(".db"))
                                     : g_strdup("default");
     Key owner = {SKEP_OBJECT_TABLE, database, .table = parts[is_in_database]};
-    if (key_equal(&owner, self->key) || run_has_option(self->run, "forceOverwrite"))
+    if (key_equal(&owner, self->key) || executor_has_option(self->executor, "forceOverwrite"))
         return TRUE;
     g_autoptr(Value) table = NULL;
     g_autoptr(json_t) checkpoint = NULL;
     if (owner.table != NULL &&
         (!read_object(self->metastore, owner, &table, error) ||
-         !load_checkpoint_find(self->run->host->state, &owner, &checkpoint, error)))
+         !load_checkpoint_find(self->executor->host->state, &owner, &checkpoint, error)))
         return FALSE;
     return (owner.table != NULL && (table == NULL || load_checkpoint_covers(checkpoint, table))) ||
            error_set(error, SKEP_CONFLICT,
@@ -350,7 +351,7 @@ static gboolean check_place_is_free(const Restoring *self, const char *place, GE
                      place);
 }
 
-static gboolean copy_folders(const Restoring *self, gboolean *has_changed, GError **error)
+static gboolean copy_folders(const ObjectLoad *self, gboolean *has_changed, GError **error)
 {
     const Placement *placement = &self->load->placement;
     FOR_EACH_ITEM (item, json_object_get(self->entry, "locations")) {
@@ -364,12 +365,12 @@ static gboolean copy_folders(const Restoring *self, gboolean *has_changed, GErro
                              "within the source's warehouse",
                              place != NULL ? place : "no path");
         g_autofree char *staged = store_name_for(FILES_FOLDER, location);
-        Copied copied = COPIED_NO_FILES;
+        CopyResult copied = COPIED_NO_FILES;
         if (!check_place_is_free(self, place, error))
             return FALSE;
-        gboolean is_copied =
-            run_copy_files(self->run, run_has_option(self->run, "direct") ? location : staged,
-                           place, &copied, error);
+        gboolean is_copied = executor_copy_files(
+            self->executor, executor_has_option(self->executor, "direct") ? location : staged,
+            place, &copied, error);
         *has_changed |= !is_copied || copied == COPIED_SOME;
         if (!is_copied)
             return FALSE;
@@ -383,26 +384,27 @@ static gboolean copy_folders(const Restoring *self, gboolean *has_changed, GErro
 }
 
 /* After a copy that fails part of the way, the next may find nothing new to announce. */
-static gboolean copy_files(const Restoring *self, GError **error)
+static gboolean copy_files(const ObjectLoad *self, GError **error)
 {
     gboolean has_changed = FALSE;
     gboolean is_copied =
         !self->load->placement.has_files || copy_folders(self, &has_changed, error);
     g_autoptr(EventBatch) batch = event_batch_new();
     if (has_changed && self->local != NULL)
-        event_batch_add_new_files(batch, self->key, self->run->origin);
-    return run_announce(self->run, batch, is_copied ? error : NULL) && is_copied;
+        event_batch_add_new_files(batch, self->key, self->executor->origin);
+    return executor_announce(self->executor, batch, is_copied ? error : NULL) && is_copied;
 }
 
-static gboolean load_head(const Restoring *self, LoadStage part, gboolean *has_keys, GError **error)
+static gboolean load_head(const ObjectLoad *self, LoadScope scope, gboolean *has_keys,
+                          GError **error)
 {
     g_autoptr(ReadSet) read_set = read_set_new();
     read_set_select(read_set, *self->key,
                     parts_to_compare(self->key->kind, FALSE) & ~(guint)PART_INDEXES);
-    return reconcile(self->run, self->metastore, read_set, self->head, part, has_keys, error);
+    return reconcile(self->executor, self->metastore, read_set, self->head, scope, has_keys, error);
 }
 
-static gboolean must_be_replaced(const Restoring *self)
+static gboolean must_be_replaced(const ObjectLoad *self)
 {
     if (self->local == NULL || self->key->kind != SKEP_OBJECT_TABLE || !is_whole(self))
         return FALSE;
@@ -411,13 +413,13 @@ static gboolean must_be_replaced(const Restoring *self)
 }
 
 /* Its partitions may take long, and the table may be altered meanwhile. */
-static gboolean adopt_if_new(Restoring *self, GError **error)
+static gboolean adopt_if_new(ObjectLoad *self, GError **error)
 {
     return self->local != NULL || json_array_size(json_object_get(self->entry, "pieces")) == 0 ||
            settle_checkpoint(self, FALSE, error);
 }
 
-static gboolean bring_up_to_date(Restoring *self, json_t *entry, GError **error)
+static gboolean bring_up_to_date(ObjectLoad *self, json_t *entry, GError **error)
 {
     if (must_be_replaced(self)) {
         if (!drop_local(self, error))
@@ -427,20 +429,20 @@ static gboolean bring_up_to_date(Restoring *self, json_t *entry, GError **error)
     /* What an interrupted load made is in no later plan, and may not have been announced. */
     g_autoptr(EventBatch) batch = event_batch_new();
     if (has_begun(self))
-        event_batch_add_key(batch, self->key, NOTICE_REPAIR, self->run->origin);
+        event_batch_add_key(batch, self->key, NOTICE_REPAIR, self->executor->origin);
     gboolean was_absent = self->local == NULL;
-    if (!run_announce(self->run, batch, error) || !copy_files(self, error) ||
-        (was_absent && !run_has_option(self->run, "dryRun") && !read_local(self, error)))
+    if (!executor_announce(self->executor, batch, error) || !copy_files(self, error) ||
+        (was_absent && !executor_has_option(self->executor, "dryRun") && !read_local(self, error)))
         return FALSE;
     if (was_absent && self->local != NULL)
-        return load_checkpoint_remove(self->run->host->state, self->key, error) &&
+        return load_checkpoint_remove(self->executor->host->state, self->key, error) &&
                error_set(error, SKEP_CONFLICT,
                          "the target made its own while the files were copied");
     if (!begin_checkpoint(self, error))
         return FALSE;
     gboolean has_keys = FALSE;
     g_autoptr(GError) problem = NULL;
-    gboolean is_loaded = load_head(self, PART_HEAD, &has_keys, &problem) &&
+    gboolean is_loaded = load_head(self, LOAD_HEAD, &has_keys, &problem) &&
                          (self->key->kind != SKEP_OBJECT_TABLE ||
                           (adopt_if_new(self, &problem) && load_partitions(self, &problem)));
     if (is_loaded && has_keys)
@@ -455,7 +457,7 @@ static gboolean bring_up_to_date(Restoring *self, json_t *entry, GError **error)
 
 /* Why the object is to be left out although nothing is wrong: "" to say nothing, or NULL. */
 /* A view's files are not copied, so the target must share them. */
-static gboolean keeps_its_place(const Restoring *self, const Value *table)
+static gboolean keeps_its_place(const ObjectLoad *self, const Value *table)
 {
     const char *path = table_pointer_place(table);
     if (!table_has_type(table, TABLE_TYPE_VIEW))
@@ -464,7 +466,7 @@ static gboolean keeps_its_place(const Restoring *self, const Value *table)
     return !self->load->placement.is_separate && path_is_equivalent(path, place);
 }
 
-static const char *reason_to_skip(const Restoring *self, gboolean is_foreign)
+static const char *reason_to_skip(const ObjectLoad *self, gboolean is_foreign)
 {
     GBytes *wanted = g_tree_lookup(self->head, self->key);
     if (is_foreign && self->key->kind == SKEP_OBJECT_DATABASE) {
@@ -483,26 +485,26 @@ static const char *reason_to_skip(const Restoring *self, gboolean is_foreign)
     return NULL;
 }
 
-static gboolean note_conflict(const Restoring *self, const char *reason)
+static gboolean note_conflict(const ObjectLoad *self, const char *reason)
 {
-    run_note(self->run, self->key, "conflict", reason);
+    executor_note(self->executor, self->key, "conflict", reason);
     return TRUE;
 }
 
 /* So that the acknowledgement asks for it. */
-static gboolean fall_behind(Restoring *self, GError **error)
+static gboolean fall_behind(ObjectLoad *self, GError **error)
 {
     if (self->checkpoint != NULL &&
-        !load_checkpoint_remove(self->run->host->state, self->key, error))
+        !load_checkpoint_remove(self->executor->host->state, self->key, error))
         return FALSE;
     return error_set(
         error, SKEP_CONFLICT,
         "the target lacks it, or has another of that name; the next dump has it whole");
 }
 
-gboolean restore_entry(void *context, Metastore *metastore, json_t *entry, GError **error)
+gboolean load_object(void *context, Metastore *metastore, json_t *entry, GError **error)
 {
-    g_auto(Restoring) self = restoring_of(context, metastore, entry);
+    g_auto(ObjectLoad) self = object_load_of(context, metastore, entry);
     if (replicates_live(&self))
         return note_conflict(&self, "a Hive rule replicates it between this zone and others");
     if (!read_checkpoint(&self, error))
@@ -526,29 +528,30 @@ gboolean restore_entry(void *context, Metastore *metastore, json_t *entry, GErro
         return FALSE;
     gboolean is_foreign =
         self.local != NULL && !load_checkpoint_covers(self.checkpoint, self.local);
-    gboolean is_lost = is_foreign || (self.local == NULL && !run_has_option(self.run, "dryRun"));
+    gboolean is_lost =
+        is_foreign || (self.local == NULL && !executor_has_option(self.executor, "dryRun"));
     if (is_lost && !is_whole(&self))
         return fall_behind(&self, error);
     if (has_nothing_new && !is_lost)
         return copy_files(&self, error);
     if (!read_head(&self, error))
         return FALSE;
-    is_foreign &= !run_has_option(self.run, "forceOverwrite");
+    is_foreign &= !executor_has_option(self.executor, "forceOverwrite");
     const char *reason = reason_to_skip(&self, is_foreign);
     if (reason != NULL)
         return skip(&self, reason, error);
     if (is_foreign)
-        return load_checkpoint_remove(self.run->host->state, self.key, error) &&
+        return load_checkpoint_remove(self.executor->host->state, self.key, error) &&
                note_conflict(&self,
                              "the target has its own of that name; forceOverwrite replaces it");
     return bring_up_to_date(&self, entry, error);
 }
 
-gboolean restore_foreign_keys(void *context, Metastore *metastore, json_t *entry, GError **error)
+gboolean load_foreign_keys(void *context, Metastore *metastore, json_t *entry, GError **error)
 {
-    g_auto(Restoring) self = restoring_of(context, metastore, entry);
+    g_auto(ObjectLoad) self = object_load_of(context, metastore, entry);
     return read_checkpoint(&self, error) &&
            (!has_begun(&self) ||
-            (read_head(&self, error) && load_head(&self, PART_FOREIGN_KEYS, NULL, error) &&
+            (read_head(&self, error) && load_head(&self, LOAD_FOREIGN_KEYS, NULL, error) &&
              settle_checkpoint(&self, TRUE, error)));
 }

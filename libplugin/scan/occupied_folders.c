@@ -1,11 +1,11 @@
-#include "scan/borrowed.h"
+#include "scan/occupied_folders.h"
 
 #include "hive/table.h"
 #include "match/path.h"
 #include "metastore/reader.h"
 
-gboolean borrowed_find_lender(Metastore *metastore, const Value *database, Key table, char **lender,
-                              GError **error)
+gboolean find_folder_owner(Metastore *metastore, const Value *database, Key table, char **owner,
+                           GError **error)
 {
     g_autoptr(Value) object = NULL;
     if (!read_object(metastore, table, &object, error))
@@ -21,7 +21,7 @@ gboolean borrowed_find_lender(Metastore *metastore, const Value *database, Key t
         if (!g_str_equal(segments[i - 1], folder))
             continue;
         if (g_ascii_strcasecmp(segments[i], table.table) != 0)
-            *lender = g_ascii_strdown(segments[i], -1);
+            *owner = g_ascii_strdown(segments[i], -1);
         break;
     }
     return TRUE;

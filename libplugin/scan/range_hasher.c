@@ -1,4 +1,4 @@
-#include "scan/sweep.h"
+#include "scan/range_hasher.h"
 
 #include <string.h>
 #include <xxhash.h>
@@ -7,8 +7,8 @@
 #include "catalog/compare.h"
 #include "catalog/gap.h"
 #include "metastore/reader.h"
-#include "scan/borrowed.h"
 #include "scan/left_out.h"
+#include "scan/occupied_folders.h"
 #include "wire/codec.h"
 
 enum {
@@ -19,34 +19,34 @@ enum {
     KEPT_LISTINGS = 4,
 };
 
-struct Listings {
+struct ListingCache {
     GMutex lock;
     guint64 ids[KEPT_LISTINGS];
     Names *names[KEPT_LISTINGS];
     guint next;
 };
 
-Listings *listings_new(void)
+ListingCache *listing_cache_new(void)
 {
-    Listings *listings = g_atomic_rc_box_new0(Listings);
+    ListingCache *listings = g_atomic_rc_box_new0(ListingCache);
     g_mutex_init(&listings->lock);
     return listings;
 }
 
-static void listings_clear(Listings *listings)
+static void listing_cache_clear(ListingCache *listings)
 {
     g_mutex_clear(&listings->lock);
     for (guint i = 0; i < KEPT_LISTINGS; i++)
         g_clear_pointer(&listings->names[i], g_ptr_array_unref);
 }
 
-void listings_unref(Listings *listings)
+void listing_cache_unref(ListingCache *listings)
 {
-    g_atomic_rc_box_release_full(listings, (GDestroyNotify)listings_clear);
+    g_atomic_rc_box_release_full(listings, (GDestroyNotify)listing_cache_clear);
 }
 
 /* Gives the listing with that id, which is `fresh` if there was none. */
-static Names *listings_share(Listings *listings, guint64 id, Names *fresh)
+static Names *listing_cache_share(ListingCache *listings, guint64 id, Names *fresh)
 {
     g_autoptr(GMutexLocker) locker G_GNUC_UNUSED = g_mutex_locker_new(&listings->lock);
     for (guint i = 0; id != 0 && i < KEPT_LISTINGS; i++) {
@@ -64,38 +64,39 @@ static Names *listings_share(Listings *listings, guint64 id, Names *fresh)
     return g_ptr_array_ref(fresh);
 }
 
-Sweep *sweep_new(const Subject *subject, Listings *listings, const ScanRange *range,
-                 const char *zone, const char *const *partners)
+RangeHasher *range_hasher_new(const Selection *selection, ListingCache *listings,
+                              const ScanRange *range, const char *zone, const char *const *partners)
 {
-    Sweep *sweep = g_new(Sweep, 1);
-    *sweep = (Sweep){.subject = subject_ref(subject),
-                     .listings = g_atomic_rc_box_acquire(listings),
-                     .range = scan_range_copy(range),
-                     .zone = zone,
-                     .left_out = json_array(),
-                     .partners = g_strdupv((char **)partners),
-                     .hashes = g_ptr_array_new_with_free_func((GDestroyNotify)g_tree_unref),
-                     .cuts = g_ptr_array_new_with_free_func((GDestroyNotify)scan_range_free)};
+    RangeHasher *hasher = g_new(RangeHasher, 1);
+    *hasher =
+        (RangeHasher){.selection = selection_ref(selection),
+                      .listings = g_atomic_rc_box_acquire(listings),
+                      .range = scan_range_copy(range),
+                      .zone = zone,
+                      .left_out = json_array(),
+                      .partners = g_strdupv((char **)partners),
+                      .hashes = g_ptr_array_new_with_free_func((GDestroyNotify)g_tree_unref),
+                      .cuts = g_ptr_array_new_with_free_func((GDestroyNotify)scan_range_free)};
     for (guint i = 0; partners[i] != NULL; i++)
-        g_ptr_array_add(sweep->hashes, hashes_new());
-    return sweep;
+        g_ptr_array_add(hasher->hashes, hashes_new());
+    return hasher;
 }
 
-void sweep_free(Sweep *sweep)
+void range_hasher_free(RangeHasher *hasher)
 {
-    if (sweep == NULL)
+    if (hasher == NULL)
         return;
-    subject_unref(sweep->subject);
-    listings_unref(sweep->listings);
-    scan_range_free(sweep->range);
-    g_strfreev(sweep->partners);
-    g_ptr_array_unref(sweep->hashes);
-    g_ptr_array_unref(sweep->cuts);
-    json_decref(sweep->left_out);
-    g_free(sweep);
+    selection_unref(hasher->selection);
+    listing_cache_unref(hasher->listings);
+    scan_range_free(hasher->range);
+    g_strfreev(hasher->partners);
+    g_ptr_array_unref(hasher->hashes);
+    g_ptr_array_unref(hasher->cuts);
+    json_decref(hasher->left_out);
+    g_free(hasher);
 }
 
-guint sweep_range_size(RangeLevel level, guint batch_size)
+guint scan_range_size(RangeLevel level, guint batch_size)
 {
     return level == RANGE_PARTITIONS ? BATCHES_PER_RANGE * batch_size : TABLES_PER_RANGE;
 }
@@ -115,19 +116,19 @@ static void add_to_hash(ObjectHash *hash, const Key *key, GBytes *image)
     hash->rounding += coarse != NULL ? hash_of(key, bytes_view(coarse)) - digest : 0;
 }
 
-static void hash_for_all(const Sweep *sweep, Key key, guint64 digest)
+static void hash_for_all(const RangeHasher *hasher, Key key, guint64 digest)
 {
-    FOR_EACH (ObjectHashes, each, sweep->hashes)
+    FOR_EACH (ObjectHashes, each, hasher->hashes)
         hashes_at(each, key)->digest = digest;
 }
 
 /* No hash shows a gap, so its partition is always a suspect. */
-static void suspect_gaps(const Sweep *sweep, ObjectSet *reading, const Key *whole)
+static void suspect_gaps(const RangeHasher *hasher, ObjectSet *reading, const Key *whole)
 {
-    g_autoptr(Value) gaps = gaps_find(sweep->subject->rules, sweep->zone, reading);
+    g_autoptr(Value) gaps = gaps_find(hasher->selection->rules, hasher->zone, reading);
     FOR_EACH_VALUE (gap, gaps) {
         g_autoptr(Key) key = key_decode(value_field(gap, GAP_KEY));
-        FOR_EACH (ObjectHashes, each, sweep->hashes) {
+        FOR_EACH (ObjectHashes, each, hasher->hashes) {
             ObjectHash *hash = g_tree_lookup(each, whole ?: key);
             if (hash != NULL)
                 hash->digest = 0;
@@ -138,24 +139,25 @@ static void suspect_gaps(const Sweep *sweep, ObjectSet *reading, const Key *whol
 }
 
 /* With no `whole` to stand for all that is read, each partition stands for itself. */
-static void add_hashes(const Sweep *sweep, ObjectSet *reading, const Key *whole, guint64 partitions)
+static void add_hashes(const RangeHasher *hasher, ObjectSet *reading, const Key *whole,
+                       guint64 partitions)
 {
-    Catalog catalog = {sweep->subject->rules, (char *)sweep->zone, reading};
-    for (guint i = 0; i < sweep->hashes->len; i++) {
-        g_autoptr(ObjectSet) shared = catalog_shared_with(&catalog, sweep->partners[i]);
+    Catalog catalog = {hasher->selection->rules, (char *)hasher->zone, reading};
+    for (guint i = 0; i < hasher->hashes->len; i++) {
+        g_autoptr(ObjectSet) shared = catalog_shared_with(&catalog, hasher->partners[i]);
         FOR_EACH_NODE (node, shared) {
             const Key *key = g_tree_node_key(node);
             if (whole == NULL && key->partition == NULL)
                 continue;
             ObjectHash *hash =
-                hashes_at(sweep->hashes->pdata[i], whole != NULL ? *whole : key_of_partition(key));
+                hashes_at(hasher->hashes->pdata[i], whole != NULL ? *whole : key_of_partition(key));
             add_to_hash(hash, key, g_tree_node_value(node));
             hash->partitions = partitions;
             /* Its partitions are left out, so it must not pass for the same table with none. */
             hash->digest += hash_is_large(hash) && key_equal(key, whole) ? 1 : 0;
         }
     }
-    suspect_gaps(sweep, reading, whole);
+    suspect_gaps(hasher, reading, whole);
 }
 
 /* Takes `problem`. TRUE if it is the fault of the object alone. */
@@ -169,12 +171,14 @@ static gboolean tolerate(Metastore *metastore, GError *problem, GError **error)
     return FALSE;
 }
 
-static gboolean read_whole(const Sweep *sweep, Metastore *metastore, const Key *key, GError **error)
+static gboolean read_whole(const RangeHasher *hasher, Metastore *metastore, const Key *key,
+                           GError **error)
 {
     g_autoptr(ReadSet) read_set = read_set_new();
-    Selector *selector = read_set_select(read_set, *key, subject_parts(sweep->subject, key->kind));
+    Selector *selector =
+        read_set_select(read_set, *key, selection_parts(hasher->selection, key->kind));
     ObjectHash size = {0};
-    if (key->kind == SKEP_OBJECT_TABLE && sweep->subject->is_recursive) {
+    if (key->kind == SKEP_OBJECT_TABLE && hasher->selection->is_recursive) {
         g_autoptr(Names) names = list_partitions(metastore, key, error);
         if (names == NULL)
             return FALSE;
@@ -185,34 +189,36 @@ static gboolean read_whole(const Sweep *sweep, Metastore *metastore, const Key *
     g_autoptr(ObjectSet) reading = read_objects(metastore, read_set, error);
     if (reading == NULL)
         return FALSE;
-    add_hashes(sweep, reading, key, size.partitions);
-    LeftOut left_out = {sweep->subject->rules, sweep->zone, (const char *const *)sweep->partners,
-                        sweep->left_out};
+    add_hashes(hasher, reading, key, size.partitions);
+    LeftOut left_out = {hasher->selection->rules, hasher->zone,
+                        (const char *const *)hasher->partners, hasher->left_out};
     left_out_note_object(&left_out, reading, key);
     return left_out_note_view(&left_out, reading, key, metastore, error);
 }
 
-static gboolean sweep_object(const Sweep *sweep, Metastore *metastore, Key key, GError **error)
+static gboolean hash_object(const RangeHasher *hasher, Metastore *metastore, Key key,
+                            GError **error)
 {
     GError *problem = NULL;
-    if (!subject_includes(sweep->subject, &key) || read_whole(sweep, metastore, &key, &problem))
+    if (!selection_includes(hasher->selection, &key) ||
+        read_whole(hasher, metastore, &key, &problem))
         return TRUE;
-    hash_for_all(sweep, key, 0);
+    hash_for_all(hasher, key, 0);
     return tolerate(metastore, problem, error);
 }
 
-static gboolean sweep_database(const Sweep *sweep, Metastore *metastore, GError **error)
+static gboolean hash_database(const RangeHasher *hasher, Metastore *metastore, GError **error)
 {
-    const Key *database = sweep->range->holder;
+    const Key *database = hasher->range->holder;
     g_autoptr(Names) functions = list_functions(metastore, database->database, error);
     if (functions == NULL)
         return FALSE;
     FOR_EACH (const char, name, functions) {
-        if (!sweep_object(sweep, metastore,
-                          (Key){SKEP_OBJECT_FUNCTION, database->database, .name = name}, error))
+        if (!hash_object(hasher, metastore,
+                         (Key){SKEP_OBJECT_FUNCTION, database->database, .name = name}, error))
             return FALSE;
     }
-    return sweep_object(sweep, metastore, *database, error);
+    return hash_object(hasher, metastore, *database, error);
 }
 
 static Key key_within(const Key *holder, const char *name)
@@ -228,73 +234,75 @@ typedef struct {
     guint count;
 } NameSlice;
 
-static void leave_unread(const Sweep *sweep, NameSlice slice)
+static void leave_unread(const RangeHasher *hasher, NameSlice slice)
 {
     for (guint i = 0; i < slice.count; i++)
-        hash_for_all(sweep, key_within(sweep->range->holder, slice.names[i]), 0);
+        hash_for_all(hasher, key_within(hasher->range->holder, slice.names[i]), 0);
 }
 
-static gboolean sweep_batch(Sweep *sweep, Metastore *metastore, NameSlice batch, GError **error)
+static gboolean hash_batch(RangeHasher *hasher, Metastore *metastore, NameSlice batch,
+                           GError **error)
 {
     g_autoptr(ReadSet) read_set = read_set_new();
-    Selector *selector = read_set_select(read_set, *sweep->range->holder,
-                                         subject_parts(sweep->subject, SKEP_OBJECT_PARTITION));
+    Selector *selector = read_set_select(read_set, *hasher->range->holder,
+                                         selection_parts(hasher->selection, SKEP_OBJECT_PARTITION));
     for (guint i = 0; i < batch.count; i++)
         selector_add_partition(selector, batch.names[i]);
     GError *problem = NULL;
     g_autoptr(ObjectSet) reading = read_objects(metastore, read_set, &problem);
     if (reading == NULL) {
-        leave_unread(sweep, batch);
+        leave_unread(hasher, batch);
         return tolerate(metastore, problem, error);
     }
-    add_hashes(sweep, reading, NULL, 0);
+    add_hashes(hasher, reading, NULL, 0);
     return TRUE;
 }
 
-static gboolean sweep_partitions(Sweep *sweep, Metastore *metastore, NameSlice slice,
-                                 GError **error)
+static gboolean hash_partitions(RangeHasher *hasher, Metastore *metastore, NameSlice slice,
+                                GError **error)
 {
     for (guint start = 0; start < slice.count; start += metastore->batch_size) {
         NameSlice batch = {slice.names + start, MIN(metastore->batch_size, slice.count - start)};
-        if (!sweep_batch(sweep, metastore, batch, error))
+        if (!hash_batch(hasher, metastore, batch, error))
             return FALSE;
     }
     return TRUE;
 }
 
-static gboolean sweep_tables(Sweep *sweep, Metastore *metastore, NameSlice slice, GError **error)
+static gboolean hash_tables(RangeHasher *hasher, Metastore *metastore, NameSlice slice,
+                            GError **error)
 {
     for (guint i = 0; i < slice.count; i++) {
-        if (!sweep_object(sweep, metastore, key_within(sweep->range->holder, slice.names[i]),
-                          error))
+        if (!hash_object(hasher, metastore, key_within(hasher->range->holder, slice.names[i]),
+                         error))
             return FALSE;
     }
     return TRUE;
 }
 
 /* The database stands for all its folders, if a table that cannot be read may lie in any. */
-static gboolean sweep_borrowed(const Sweep *sweep, Metastore *metastore, const Value *database,
-                               NameSlice slice, GError **error)
+static gboolean find_occupied_folders(const RangeHasher *hasher, Metastore *metastore,
+                                      const Value *database, NameSlice slice, GError **error)
 {
-    const Key *holder = sweep->range->holder;
+    const Key *holder = hasher->range->holder;
     for (guint i = 0; i < slice.count; i++) {
-        g_autofree char *lender = NULL;
+        g_autofree char *owner = NULL;
         GError *problem = NULL;
-        if (!borrowed_find_lender(metastore, database, key_within(holder, slice.names[i]), &lender,
-                                  &problem)) {
-            hash_for_all(sweep, *holder, 0);
+        if (!find_folder_owner(metastore, database, key_within(holder, slice.names[i]), &owner,
+                               &problem)) {
+            hash_for_all(hasher, *holder, 0);
             return tolerate(metastore, problem, error);
         }
-        if (lender != NULL)
-            hash_for_all(sweep, key_within(holder, lender), 0);
+        if (owner != NULL)
+            hash_for_all(hasher, key_within(holder, owner), 0);
     }
     return TRUE;
 }
 
-static Names *list_afresh(const Sweep *sweep, Metastore *metastore, GError **error)
+static Names *list_afresh(const RangeHasher *hasher, Metastore *metastore, GError **error)
 {
-    const Key *holder = sweep->range->holder;
-    if (sweep->range->level == RANGE_PARTITIONS)
+    const Key *holder = hasher->range->holder;
+    if (hasher->range->level == RANGE_PARTITIONS)
         return list_partitions(metastore, holder, error);
     g_autoptr(Names) all = list_tables(metastore, holder->database, error);
     if (all == NULL)
@@ -302,30 +310,31 @@ static Names *list_afresh(const Sweep *sweep, Metastore *metastore, GError **err
     Names *chosen = g_ptr_array_new_with_free_func(g_free);
     FOR_EACH (const char, name, all) {
         Key table = key_within(holder, name);
-        if (sweep->range->level == RANGE_BORROWED || subject_includes(sweep->subject, &table))
+        if (hasher->range->level == RANGE_OCCUPIED || selection_includes(hasher->selection, &table))
             g_ptr_array_add(chosen, g_strdup(name));
     }
     return chosen;
 }
 
-static Names *list_names(const Sweep *sweep, Metastore *metastore, GError **error)
+static Names *list_names(const RangeHasher *hasher, Metastore *metastore, GError **error)
 {
-    Names *known = listings_share(sweep->listings, sweep->range->listing, NULL);
+    Names *known = listing_cache_share(hasher->listings, hasher->range->listing, NULL);
     if (known != NULL)
         return known;
-    g_autoptr(Names) fresh = list_afresh(sweep, metastore, error);
-    return fresh != NULL ? listings_share(sweep->listings, sweep->range->listing, fresh) : NULL;
+    g_autoptr(Names) fresh = list_afresh(hasher, metastore, error);
+    return fresh != NULL ? listing_cache_share(hasher->listings, hasher->range->listing, fresh)
+                         : NULL;
 }
 
-static void cut(Sweep *sweep, Names *names, guint size)
+static void cut(RangeHasher *hasher, Names *names, guint size)
 {
-    g_ptr_array_unref(listings_share(sweep->listings, sweep->new_listing, names));
+    g_ptr_array_unref(listing_cache_share(hasher->listings, hasher->new_listing, names));
     for (guint start = 0; start < names->len; start += size) {
-        ScanRange *range = scan_range_copy(sweep->range);
+        ScanRange *range = scan_range_copy(hasher->range);
         range->from = start > 0 ? g_strdup(names->pdata[start]) : NULL;
         range->to = start + size < names->len ? g_strdup(names->pdata[start + size]) : NULL;
-        range->listing = sweep->new_listing;
-        g_ptr_array_add(sweep->cuts, range);
+        range->listing = hasher->new_listing;
+        g_ptr_array_add(hasher->cuts, range);
     }
 }
 
@@ -336,44 +345,44 @@ static NameSlice range_of(const ScanRange *range, const Names *names)
     return start < end ? (NameSlice){(char **)names->pdata + start, end - start} : (NameSlice){0};
 }
 
-static gboolean sweep_catalog(const Sweep *sweep, Metastore *metastore, GError **error)
+static gboolean hash_catalog(const RangeHasher *hasher, Metastore *metastore, GError **error)
 {
     g_autoptr(Names) names = list_databases(metastore, error);
     if (names == NULL)
         return FALSE;
     FOR_EACH (const char, name, names) {
         Key key = {SKEP_OBJECT_DATABASE, .database = name};
-        if (subject_reaches(sweep->subject, name, NULL))
-            hash_for_all(sweep, key, hash_of(&key, (skep_bytes){"", 0}));
+        if (selection_reaches(hasher->selection, name, NULL))
+            hash_for_all(hasher, key, hash_of(&key, (skep_bytes){"", 0}));
     }
     return TRUE;
 }
 
-gboolean sweep_run(Sweep *sweep, Metastore *metastore, GError **error)
+gboolean range_hasher_run(RangeHasher *hasher, Metastore *metastore, GError **error)
 {
-    const ScanRange *range = sweep->range;
+    const ScanRange *range = hasher->range;
     if (range->level == RANGE_CATALOG)
-        return sweep_catalog(sweep, metastore, error);
+        return hash_catalog(hasher, metastore, error);
     g_autoptr(Value) holder = NULL;
-    g_autoptr(Names) names = list_names(sweep, metastore, error);
+    g_autoptr(Names) names = list_names(hasher, metastore, error);
     if (names == NULL || !read_object(metastore, *range->holder, &holder, error))
         return FALSE;
-    sweep->has_holder = holder != NULL;
-    guint size = sweep_range_size(range->level, metastore->batch_size);
-    if (sweep->new_listing != 0 && range->listing == 0 && names->len > size) {
-        cut(sweep, names, size);
+    hasher->has_holder = holder != NULL;
+    guint size = scan_range_size(range->level, metastore->batch_size);
+    if (hasher->new_listing != 0 && range->listing == 0 && names->len > size) {
+        cut(hasher, names, size);
         return TRUE;
     }
     if (range->level == RANGE_TABLES && range->from == NULL &&
-        !sweep_database(sweep, metastore, error))
+        !hash_database(hasher, metastore, error))
         return FALSE;
     NameSlice slice = range_of(range, names);
-    if (range->level == RANGE_BORROWED)
-        return sweep_borrowed(sweep, metastore, holder, slice, error);
+    if (range->level == RANGE_OCCUPIED)
+        return find_occupied_folders(hasher, metastore, holder, slice, error);
     if (range->is_all_suspect || slice.count > OVERFULL * size) {
-        leave_unread(sweep, slice);
+        leave_unread(hasher, slice);
         return TRUE;
     }
-    return (range->level == RANGE_TABLES ? sweep_tables : sweep_partitions)(sweep, metastore, slice,
-                                                                            error);
+    return (range->level == RANGE_TABLES ? hash_tables : hash_partitions)(hasher, metastore, slice,
+                                                                          error);
 }

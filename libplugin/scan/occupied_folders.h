@@ -11,5 +11,5 @@
  * Gives the name of the table whose usual folder `table` lies in, unless that is its own; or NULL.
  * `database` is their database's object.
  */
-gboolean borrowed_find_lender(Metastore *metastore, const Value *database, Key table, char **lender,
-                              GError **error);
+gboolean find_folder_owner(Metastore *metastore, const Value *database, Key table, char **owner,
+                           GError **error);

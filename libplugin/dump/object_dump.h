@@ -9,4 +9,4 @@
 #define CHECKPOINTS_FOLDER "checkpoints"
 
 /* An EntryWorker for a Dump. It fills in the entry. */
-gboolean scan_entry(void *context, Metastore *metastore, json_t *entry, GError **error);
+gboolean dump_object(void *context, Metastore *metastore, json_t *entry, GError **error);

@@ -1,4 +1,4 @@
-#include "dump/terms.h"
+#include "dump/options.h"
 
 #include "match/path.h"
 #include "match/pattern.h"
@@ -25,25 +25,25 @@ static const Argument OPTIONS[] = {
     {0},
 };
 
-static gboolean read_pattern(const json_t *options, const char *field, const char *fallback,
+static gboolean read_pattern(const json_t *json, const char *field, const char *fallback,
                              GStrv *choices, GError **error)
 {
-    const char *text = member_text(options, field) != NULL ? member_text(options, field) : fallback;
+    const char *text = member_text(json, field) != NULL ? member_text(json, field) : fallback;
     if (text == NULL || (*choices = pattern_parse(text, error)) != NULL)
         return TRUE;
     g_prefix_error(error, "%s: ", field);
     return FALSE;
 }
 
-gboolean selection_read(Selection *selection, const json_t *options, GError **error)
+gboolean name_patterns_read(NamePatterns *selection, const json_t *json, GError **error)
 {
-    return read_pattern(options, "dbName", "", &selection->databases, error) &&
-           read_pattern(options, "tableName", "*", &selection->tables, error) &&
-           read_pattern(options, "excludeDbName", NULL, &selection->excluded_databases, error) &&
-           read_pattern(options, "excludeTableName", NULL, &selection->excluded_tables, error);
+    return read_pattern(json, "dbName", "", &selection->databases, error) &&
+           read_pattern(json, "tableName", "*", &selection->tables, error) &&
+           read_pattern(json, "excludeDbName", NULL, &selection->excluded_databases, error) &&
+           read_pattern(json, "excludeTableName", NULL, &selection->excluded_tables, error);
 }
 
-void selection_clear(Selection *selection)
+void name_patterns_clear(NamePatterns *selection)
 {
     g_strfreev(selection->databases);
     g_strfreev(selection->tables);
@@ -57,71 +57,71 @@ static gboolean is_included(GStrv included, GStrv excluded, const char *name)
            (excluded == NULL || !pattern_matches(excluded, name));
 }
 
-gboolean selection_includes(const Selection *selection, const Key *key)
+gboolean name_patterns_include(const NamePatterns *selection, const Key *key)
 {
     return is_included(selection->databases, selection->excluded_databases, key->database) &&
            (key->table == NULL ||
             is_included(selection->tables, selection->excluded_tables, key->table));
 }
 
-static gboolean clean_root(json_t *options, const char *field, GError **error)
+static gboolean clean_root(json_t *json, const char *field, GError **error)
 {
-    if (member_text(options, field) == NULL)
+    if (member_text(json, field) == NULL)
         return TRUE;
-    g_autofree char *text = g_strstrip(g_strdup(member_text(options, field)));
+    g_autofree char *text = g_strstrip(g_strdup(member_text(json, field)));
     g_autofree char *root =
         path_check_no_password(text, error) ? path_read_root(text, error) : NULL;
     if (root == NULL) {
         g_prefix_error(error, "%s: ", field);
         return FALSE;
     }
-    json_object_set_new(options, field, json_string(root));
+    json_object_set_new(json, field, json_string(root));
     return TRUE;
 }
 
-static gboolean check_sizes(const json_t *options, GError **error)
+static gboolean check_sizes(const json_t *json, GError **error)
 {
-    guint64 parallel = member_u64(options, "parallel");
+    guint64 parallel = member_u64(json, "parallel");
     if (parallel < 1 || parallel > MAX_PARALLEL)
         return error_set(error, SKEP_INVALID, "parallel: expected 1 to %d", MAX_PARALLEL);
-    return member_u64(options, "batchSize") > 0 ||
+    return member_u64(json, "batchSize") > 0 ||
            error_set(error, SKEP_INVALID, "batchSize: expected at least 1");
 }
 
-Terms *terms_new(const json_t *given, guint64 unix_ms, GError **error)
+DumpOptions *dump_options_new(const json_t *given, guint64 unix_ms, GError **error)
 {
-    g_autoptr(Terms) terms = g_new0(Terms, 1);
+    g_autoptr(DumpOptions) options = g_new0(DumpOptions, 1);
     g_autoptr(json_t) rest = json_copy((json_t *)given);
-    terms->touched = json_incref(json_object_get(given, "touched"));
+    options->touched = json_incref(json_object_get(given, "touched"));
     json_object_del(rest, "touched");
-    terms->options = arguments_clean(rest, OPTIONS, error);
-    if (terms->options == NULL || !selection_read(&terms->selection, terms->options, error) ||
-        !clean_root(terms->options, "sourceRoot", error) ||
-        !clean_root(terms->options, "destination", error) || !check_sizes(terms->options, error))
+    options->json = arguments_clean(rest, OPTIONS, error);
+    if (options->json == NULL || !name_patterns_read(&options->selection, options->json, error) ||
+        !clean_root(options->json, "sourceRoot", error) ||
+        !clean_root(options->json, "destination", error) || !check_sizes(options->json, error))
         return NULL;
-    terms->filter = filter_new(terms->options, unix_ms, error);
-    return terms->filter != NULL ? g_steal_pointer(&terms) : NULL;
+    options->filter = filter_new(options->json, unix_ms, error);
+    return options->filter != NULL ? g_steal_pointer(&options) : NULL;
 }
 
-void terms_free(Terms *terms)
+void dump_options_free(DumpOptions *options)
 {
-    json_decref(terms->options);
-    json_decref(terms->touched);
-    selection_clear(&terms->selection);
-    filter_free(terms->filter);
-    g_free(terms);
+    json_decref(options->json);
+    json_decref(options->touched);
+    name_patterns_clear(&options->selection);
+    filter_free(options->filter);
+    g_free(options);
 }
 
-gboolean terms_filter_partitions(const Terms *terms)
+gboolean dump_options_filter_partitions(const DumpOptions *options)
 {
-    g_autoptr(GList) keys = filter_keys(terms->filter);
+    g_autoptr(GList) keys = filter_keys(options->filter);
     return keys != NULL;
 }
 
-json_t *terms_of_dump(const Terms *terms)
+json_t *dump_options_for_manifest(const DumpOptions *options)
 {
     json_t *chosen = json_object();
     for (const Argument *option = OPTIONS; !g_str_equal(option->name, "bootstrap"); option++)
-        json_object_set(chosen, option->name, json_object_get(terms->options, option->name));
+        json_object_set(chosen, option->name, json_object_get(options->json, option->name));
     return chosen;
 }

@@ -1,4 +1,4 @@
-#include "scan/types.h"
+#include "scan/column_types.h"
 
 #include <string.h>
 

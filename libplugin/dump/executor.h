@@ -1,0 +1,50 @@
+/* What a dump and a load have in common: their host, their threads and their report. */
+#pragma once
+
+#include "dump/manifest.h"
+#include "dump/options.h"
+#include "notify/event_batch.h"
+#include "repair/report.h"
+
+typedef struct {
+    const skep_dump_host *host;
+    const skep_engine_options *limits;
+    const DumpOptions *options;
+    const char *origin; /* The zone whose dump is being loaded. */
+
+    GMutex lock; /* Guards what follows. */
+    json_t *summary;
+    Report report;
+    size_t reported_rows; /* How many of its rows were there when the host was last told. */
+    GError *failure;      /* What has stopped the whole run. */
+} Executor;
+
+void executor_init(Executor *executor, const skep_dump_host *host,
+                   const skep_engine_options *limits, const DumpOptions *options);
+void executor_clear(Executor *executor);
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Executor, executor_clear)
+/* The report so far. Only while no worker runs. */
+json_t *executor_report(const Executor *executor);
+gboolean executor_has_option(const Executor *executor, const char *flag);
+
+/* These may be called from any worker. */
+void executor_count(Executor *executor, const char *counter, guint64 amount);
+/* Takes `row`, whose "state" is its counter. */
+void executor_add_row(Executor *executor, json_t *row);
+void executor_note(Executor *executor, const Key *key, const char *state, const char *reason);
+/* Tells the host of progress. FALSE if the run is to stop. */
+gboolean executor_continues(Executor *executor, GError **error);
+gboolean executor_announce(const Executor *executor, const EventBatch *batch, GError **error);
+
+typedef enum { COPIED_NO_FILES, COPIED_NOTHING_NEW, COPIED_SOME } CopyResult;
+/* A failure is SKEP_CONFLICT, as it concerns one table. */
+gboolean executor_copy_files(Executor *executor, const char *from, const char *to,
+                             CopyResult *copied, GError **error);
+
+/* An error of SKEP_CONFLICT fails that entry alone. Any other stops the run. */
+typedef gboolean (*EntryWorker)(void *context, Metastore *metastore, json_t *entry, GError **error);
+/* Reports entries that a run which has stopped will not come to. */
+void executor_leave_undone(Executor *executor, const char *pass, const json_t *entries);
+/* Works on a list of entries side by side. */
+gboolean executor_each(Executor *executor, const char *pass, const json_t *entries,
+                       EntryWorker work, void *context, GError **error);
