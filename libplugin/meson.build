@@ -125,6 +125,7 @@ library_sources = files(
   'metastore/client.c',
   'metastore/details.c',
   'metastore/detection.c',
+  'metastore/listings.c',
   'metastore/locks.c',
   'metastore/partitions.c',
   'metastore/read_set.c',

@@ -141,9 +141,7 @@ static gboolean find_discovery(Config *config, const char *database, Discovery *
  */
 static Names *list_candidates(Metastore *metastore, const char *database, GError **error)
 {
-    g_autoptr(Value) found = NULL;
-    metastore_read(metastore, "get_table_names_by_filter",
-                   fields("ssh", database, DISCOVERY_FILTER, -1), 0, &found, NULL);
+    g_autoptr(Value) found = metastore_filter_tables(metastore, database, DISCOVERY_FILTER, NULL);
     return value_count(found) > 0 ? value_dup_strings(found)
                                   : list_tables(metastore, database, error);
 }

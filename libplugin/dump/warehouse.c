@@ -8,8 +8,8 @@
 static gboolean read_root(Metastore *metastore, const char *setting, const char *usual, char **root,
                           GError **error)
 {
-    g_autoptr(Value) value = NULL;
-    if (!metastore_read(metastore, "get_config_value", fields("ss", setting, ""), 0, &value, error))
+    g_autoptr(Value) value = metastore_get_setting(metastore, setting, error);
+    if (value == NULL)
         return FALSE;
     g_autofree char *path = path_normalize(value_text(value));
     if (path != NULL && !path_has_scheme(path))

@@ -44,9 +44,7 @@ static void read_metastore(skep_task *task)
     const Runtime *runtime = reading->runtime;
     g_auto(Metastore) metastore = metastore_open(runtime->host.connector, &runtime->options);
     metastore.read_timeout_ms = (guint32)patience_ms(runtime);
-    g_autoptr(Value) names = NULL;
-    reading->is_answered =
-        metastore_read(&metastore, "get_databases", fields("s", "default"), 0, &names, NULL);
+    reading->is_answered = metastore_ping(&metastore);
 }
 
 static void conclude(Engine *engine, gboolean is_down)

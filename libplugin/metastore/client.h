@@ -64,3 +64,17 @@ GBytes *metastore_forward(Metastore *metastore, const skep_session *session, GBy
 gboolean metastore_error_is_exception(const GError *error);
 /* Tells a metastore that is in trouble from one that cannot handle one object. */
 gboolean metastore_is_healthy(Metastore *metastore);
+
+/* The names of all databases, of a database's tables or functions, or of a table's partitions. */
+Value *metastore_list(Metastore *metastore, skep_object_kind kind, const Key *holder,
+                      GError **error);
+Value *metastore_list_table_meta(Metastore *metastore, const char *databases, GError **error);
+Value *metastore_filter_tables(Metastore *metastore, const char *database, const char *filter,
+                               GError **error);
+Value *metastore_match_partitions(Metastore *metastore, const Key *table, Value *values,
+                                  GError **error);
+Value *metastore_filter_partitions(Metastore *metastore, const Key *table, Value *expression,
+                                   GError **error);
+Value *metastore_get_setting(Metastore *metastore, const char *name, GError **error);
+Value *metastore_get_version(Metastore *metastore, GError **error);
+gboolean metastore_ping(Metastore *metastore);

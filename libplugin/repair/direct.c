@@ -39,8 +39,7 @@ json_t *direct_describe(Metastore *metastore, const json_t *given, GError **erro
     g_autoptr(Names) databases = options != NULL ? list_databases(metastore, error) : NULL;
     if (databases == NULL)
         return NULL;
-    g_autoptr(Value) version = NULL;
-    metastore_read(metastore, "getVersion", fields(""), 0, &version, NULL);
+    g_autoptr(Value) version = metastore_get_version(metastore, NULL);
     return json_pack("{s:i, s:o*}", "databases", (int)databases->len, "version",
                      version != NULL ? json_text(value_text(version)) : NULL);
 }

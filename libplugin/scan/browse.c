@@ -56,11 +56,9 @@ static json_t *tables_of(Metastore *metastore, Key database, gboolean with_views
 {
     enum { META_DATABASE = 1, META_NAME, META_TYPE };
     g_autoptr(Value) object = read_existing(metastore, database, error);
-    g_autoptr(Value) all = NULL;
-    if (object == NULL ||
-        !metastore_read(metastore, "get_table_meta",
-                        fields("ssv", database.database, "*", value_new_list(T_STRING)), 0, &all,
-                        error))
+    g_autoptr(Value) all =
+        object != NULL ? metastore_list_table_meta(metastore, database.database, error) : NULL;
+    if (all == NULL)
         return NULL;
     g_autoptr(GTree) types = g_tree_new_full(compare_strings, NULL, NULL, NULL);
     FOR_EACH_VALUE (meta, all) {

@@ -5,52 +5,47 @@
 #include "hive/ids.h"
 #include "metastore/reader.h"
 
-/* Takes `arguments`. */
-static Names *list(Metastore *metastore, const char *method, Value *arguments, GError **error)
+static Names *list(Metastore *metastore, skep_object_kind kind, const Key *holder, GError **error)
 {
-    g_autoptr(Value) result = NULL;
-    if (!metastore_read(metastore, method, arguments, 0, &result, error))
+    g_autoptr(Value) result = metastore_list(metastore, kind, holder, error);
+    if (result == NULL)
         return NULL;
     Names *names = value_dup_strings(result);
     g_ptr_array_sort(names, compare_listed_strings);
     return names;
 }
 
-/* Takes `arguments`. */
-static Names *list_within(Metastore *metastore, Key holder, const char *method, Value *arguments,
-                          GError **error)
+static Names *list_within(Metastore *metastore, Key holder, skep_object_kind kind, GError **error)
 {
-    g_autoptr(Value) owned = arguments;
     g_autoptr(Value) object = NULL;
     if (!read_object(metastore, holder, &object, error))
         return NULL;
     if (object == NULL || (holder.kind == SKEP_OBJECT_TABLE &&
                            value_count(value_field(object, TABLE_PARTITION_KEYS)) == 0))
         return g_ptr_array_new_with_free_func(g_free);
-    return list(metastore, method, g_steal_pointer(&owned), error);
+    return list(metastore, kind, &holder, error);
 }
 
 Names *list_databases(Metastore *metastore, GError **error)
 {
-    return list(metastore, "get_all_databases", fields(""), error);
+    return list(metastore, SKEP_OBJECT_DATABASE, NULL, error);
 }
 
 Names *list_functions(Metastore *metastore, const char *database, GError **error)
 {
     return list_within(metastore, (Key){SKEP_OBJECT_DATABASE, .database = database},
-                       "get_functions", fields("ss", database, "*"), error);
+                       SKEP_OBJECT_FUNCTION, error);
 }
 
 Names *list_tables(Metastore *metastore, const char *database, GError **error)
 {
     return list_within(metastore, (Key){SKEP_OBJECT_DATABASE, .database = database},
-                       "get_all_tables", fields("s", database), error);
+                       SKEP_OBJECT_TABLE, error);
 }
 
 Names *list_partitions(Metastore *metastore, const Key *table, GError **error)
 {
-    return list_within(metastore, *table, "get_partition_names",
-                       fields("ssh", table->database, table->table, -1), error);
+    return list_within(metastore, *table, SKEP_OBJECT_PARTITION, error);
 }
 
 guint names_find(const Names *names, const char *name)

@@ -237,15 +237,14 @@ static gboolean select_by_expression(const WriteSet *set, const Value *expressio
     Key key = target_key(subject_of(set));
     Selector *selector = read_set_select(set->read_set, key, PART_CONDITIONAL);
     g_autoptr(Value) table = NULL;
-    g_autoptr(Value) result = NULL;
+    g_autoptr(Value) partitions = NULL;
     GError *problem = NULL;
-    if (!read_object(set->metastore, key, &table, &problem) ||
-        !metastore_read(
-            set->metastore, "get_partitions_by_expr",
-            fields("v", fields("ssv-h", key.database, key.table, value_copy(expression), -1)), 0,
-            &result, &problem))
+    if (read_object(set->metastore, key, &table, &problem))
+        partitions =
+            metastore_filter_partitions(set->metastore, &key, value_copy(expression), &problem);
+    if (partitions == NULL)
         return widen_on_exception(selector, problem, error);
-    FOR_EACH_VALUE (partition, value_field(result, 1)) {
+    FOR_EACH_VALUE (partition, partitions) {
         g_autofree char *name = partition_name_make(value_field(table, TABLE_PARTITION_KEYS),
                                                     value_field(partition, PARTITION_VALUES));
         selector_add_partition(selector, name);
@@ -303,10 +302,8 @@ static gboolean find_exchange(const WriteSet *set, GError **error)
         const char *value = name != NULL ? value_lookup_text(spec, name) : NULL;
         value_append(partial, value_new_string(value != NULL ? value : ""));
     }
-    g_autoptr(Value) names = NULL;
     g_autoptr(GError) problem = NULL;
-    metastore_read(set->metastore, "get_partition_names_ps",
-                   fields("ssvh", source.database, source.table, partial, -1), 0, &names, &problem);
+    g_autoptr(Value) names = metastore_match_partitions(set->metastore, &source, partial, &problem);
     FOR_EACH_NODE (node, set->read_set) {
         if (problem != NULL &&
             !widen_on_exception(g_tree_node_value(node), g_error_copy(problem), error))
