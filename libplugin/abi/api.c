@@ -11,13 +11,13 @@
 #include "classify/read_log.h"
 #include "classify/reply.h"
 #include "connector/connector.h"
-#include "engine/engine.h"
 #include "filter/filter.h"
 #include "hive/names.h"
 #include "interpret/interpreter.h"
 #include "match/document.h"
 #include "wire/header.h"
 #include "wire/scanner.h"
+#include "zone/entry_points.h"
 
 static void release(const void *memory)
 {

@@ -2,8 +2,8 @@
 
 #include "abi/boundary.h"
 #include "abi/calls.h"
-#include "engine/engine.h"
 #include "match/zones.h"
+#include "zone/entry_points.h"
 
 enum { SMALLEST_ENTRY_LIMIT = 1024 };
 

@@ -44,6 +44,14 @@ void engine_read_on(Engine *engine)
                                    MAX(engine->replicated->last.position, 1));
 }
 
+void engine_put_identity(Engine *engine, guint64 generation, RecordBatch *batch)
+{
+    const StateIdentity *identity = &engine->identity;
+    const skep_host *host = &engine->runtime.host;
+    g_tree_insert(identity->incarnations, number_new(host->incarnation), number_new(generation));
+    batch_put_identity(batch, host, identity->first_incarnation, identity->incarnations);
+}
+
 void engine_halt(Engine *engine, const char *format, ...)
 {
     if (engine->halt_reason != NULL)

@@ -35,8 +35,16 @@ struct skep_task {
     void (*finish)(Engine *engine, skep_task *task);
 };
 
+/* What tells this copy of the zone's saved state from an older one. */
+typedef struct {
+    guint64 first_incarnation; /* The first host that had this saved state. */
+    GTree *incarnations;       /* Each host since the checkpoint's, to its last generation. */
+    guint64 generation;        /* The last that this host has saved. */
+} StateIdentity;
+
 struct skep_engine {
     Runtime runtime;
+    StateIdentity identity;
     ReplicatedState *replicated;
 
     guint64 head;            /* The last position that the host knows of. */
@@ -63,7 +71,7 @@ struct skep_engine {
     struct Reservations *reservations;
     struct Polls *polls;
     struct Checkpoints *checkpoints;
-    struct Commands *commands;
+    GPtrArray *commands; /* Those that are open. */
     struct Journal *journal;
     struct RecentFolders *displacements;
     struct BackgroundJobs *background;
@@ -87,4 +95,6 @@ gboolean engine_is_current(const Engine *engine);
 gboolean engine_may_work(const Engine *engine);
 /* From the last entry again, so that a log that has changed meanwhile is noticed. */
 void engine_read_on(Engine *engine);
+/* Adds the saved state's identity to `batch`, with that generation for this host. */
+void engine_put_identity(Engine *engine, guint64 generation, RecordBatch *batch);
 void engine_halt(Engine *engine, const char *format, ...) G_GNUC_PRINTF(2, 3);

@@ -1,7 +1,6 @@
 #include "engine/fence.h"
 
 #include "engine/outbox.h"
-#include "engine/provenance.h"
 
 /* Unless a job waits, the report of progress comes in between, and spares an entry. */
 enum { SAVE_DELAY_MS = 100, TELL_DELAY_MS = 300, RETRY_MS = 1000 };
@@ -20,7 +19,6 @@ struct Fence {
     RecordBatch *batch;
     gboolean is_saved; /* By the task. */
 
-    guint64 generation;
     Turnover *turnover;
     Period open, closed;
     guint64 close_ms; /* When the open period ends, or 0 while it has no work. */
@@ -49,7 +47,7 @@ static void save_generation(skep_task *task)
 static void finish_saving(Engine *engine, skep_task *task)
 {
     struct Fence *fence = (struct Fence *)task;
-    fence->generation += fence->is_saved ? 1 : 0;
+    engine->identity.generation += fence->is_saved ? 1 : 0;
     fence->phase = fence->is_saved ? FENCE_SAVED : FENCE_UNSAVED;
     fence->phase_ms = engine_now(engine) + (fence->is_saved ? TELL_DELAY_MS : RETRY_MS);
 }
@@ -72,11 +70,6 @@ void fence_free(struct Fence *fence)
     period_clear(&fence->open);
     period_clear(&fence->closed);
     g_free(fence);
-}
-
-guint64 fence_generation(const Engine *engine)
-{
-    return engine->fence->generation;
 }
 
 Turnover *fence_turnover(const Engine *engine)
@@ -152,7 +145,7 @@ void fence_on_try_ended(Engine *engine, const Job *job)
 void fence_on_told(Engine *engine, guint64 generation)
 {
     struct Fence *fence = engine->fence;
-    if (fence->phase < FENCE_SAVED || generation < fence->generation)
+    if (fence->phase < FENCE_SAVED || generation < engine->identity.generation)
         return;
     fence->phase = FENCE_TOLD;
     g_tree_remove_all(fence->closed.displaced);
@@ -186,7 +179,7 @@ static void start_saving(Engine *engine)
     struct Fence *fence = engine->fence;
     fence->phase = FENCE_SAVING;
     fence->host = &engine->runtime.host;
-    provenance_put_identity(engine, fence->generation + 1, fence->batch);
+    engine_put_identity(engine, engine->identity.generation + 1, fence->batch);
     fence->host->run(fence->host->context, &fence->task);
 }
 

@@ -11,8 +11,6 @@
 struct Fence *fence_new(void);
 void fence_free(struct Fence *fence);
 
-/* The last that is saved. */
-guint64 fence_generation(const Engine *engine);
 Turnover *fence_turnover(const Engine *engine);
 
 /* Whether a job whose turn has come must wait. A tick follows once it need not. */

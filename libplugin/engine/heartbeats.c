@@ -1,6 +1,5 @@
 #include "engine/heartbeats.h"
 
-#include "engine/status.h"
 #include "wire/pack.h"
 
 enum { SILENT_INTERVALS = 5 };
@@ -29,6 +28,7 @@ typedef struct {
 } Exchange;
 
 struct Heartbeats {
+    HeartbeatReport report;
     GTree *beats; /* By zone. */
     Exchange *running;
     guint64 serial;
@@ -53,9 +53,10 @@ static void exchange_free(Exchange *exchange)
     g_free(exchange);
 }
 
-struct Heartbeats *heartbeats_new(void)
+struct Heartbeats *heartbeats_new(HeartbeatReport report)
 {
     struct Heartbeats *heartbeats = g_new0(struct Heartbeats, 1);
+    heartbeats->report = report;
     heartbeats->beats = g_tree_new_full(compare_strings, NULL, g_free, (GDestroyNotify)beat_free);
     return heartbeats;
 }
@@ -133,7 +134,7 @@ static void start_exchange(Engine *engine, guint64 now)
     struct Heartbeats *heartbeats = engine->heartbeats;
     const skep_host *host = &engine->runtime.host;
     guint64 interval_ms = engine->runtime.options.heartbeat_ms;
-    g_autoptr(json_t) report = status_report(engine);
+    g_autoptr(json_t) report = heartbeats->report(engine);
     heartbeats->running = g_new(Exchange, 1);
     *heartbeats->running = (Exchange){
         .task = {run_exchange, finish_exchange},

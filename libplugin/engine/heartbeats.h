@@ -21,7 +21,10 @@ typedef struct {
     guint64 silent_ms;    /* At least. */
 } Liveness;
 
-struct Heartbeats *heartbeats_new(void);
+/* Makes the JSON that a heartbeat carries. */
+typedef json_t *(*HeartbeatReport)(const Engine *engine);
+
+struct Heartbeats *heartbeats_new(HeartbeatReport report);
 void heartbeats_free(struct Heartbeats *heartbeats);
 
 /* Sends the next one now, as there is news. */

@@ -1,7 +1,6 @@
 #include "engine/outbox.h"
 
 #include "common/backoff.h"
-#include "engine/fence.h"
 
 enum { FIRST_RETRY_MS = 50, LONGEST_RETRY_MS = 800, CHUNKS_IN_FLIGHT = 4 };
 
@@ -79,7 +78,7 @@ static void send_chunk(Engine *engine, Proposal *proposal, guint32 chunk)
         .incarnation = host->incarnation,
         .ticket = proposal->ticket,
         .floor = number_key(g_tree_node_first(outbox->proposals)),
-        .generation = fence_generation(engine),
+        .generation = engine->identity.generation,
         .read_position = engine->replicated->last.position,
         .read_count = engine->replicated->count,
         .chunk = chunk,
@@ -186,6 +185,12 @@ static void rest(Engine *engine, Proposal *proposal)
     engine_wake_by(engine, proposal->retry_ms);
 }
 
+guint64 outbox_generation_of(const Engine *engine, guint64 id)
+{
+    const Attempt *attempt = g_tree_lookup(engine->outbox->attempts, &id);
+    return attempt != NULL ? attempt->generation : 0;
+}
+
 void outbox_on_outcome(Engine *engine, guint64 id, skep_status outcome)
 {
     const Attempt *found = g_tree_lookup(engine->outbox->attempts, &id);
@@ -193,8 +198,6 @@ void outbox_on_outcome(Engine *engine, guint64 id, skep_status outcome)
         return;
     Attempt attempt = *found;
     g_tree_remove(engine->outbox->attempts, &id);
-    if (outcome == SKEP_OK) /* A zone whose backlog is full would not read it. */
-        fence_on_told(engine, attempt.generation);
     Proposal *proposal = g_tree_lookup(engine->outbox->proposals, &attempt.ticket);
     if (proposal == NULL)
         return;

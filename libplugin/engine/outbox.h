@@ -27,6 +27,8 @@ void outbox_abandon(Engine *engine, guint64 ticket);
 gboolean outbox_is_pending(const Engine *engine, guint64 ticket);
 guint64 outbox_last_ticket(const Engine *engine);
 
+/* The generation in the entry that the host was given under `id`, or 0. */
+guint64 outbox_generation_of(const Engine *engine, guint64 id);
 void outbox_on_outcome(Engine *engine, guint64 id, skep_status outcome);
 void outbox_on_taken(Engine *engine, guint64 ticket, const GError *error);
 /* After a jump over entries: gives up the proposals that were among them. */

@@ -1,32 +1,25 @@
 #include "engine/provenance.h"
 
-#include "engine/fence.h"
+#include "engine/jobs.h"
 #include "engine/outbox.h"
 #include "state/snapshot.h"
 
 typedef enum { AHEAD_UNKNOWN, AHEAD_SOUND, AHEAD_SUSPECT } Outlook;
 
 struct Provenance {
-    guint64 first_incarnation; /* The first that had this saved state. */
-    GTree *incarnations;       /* Those that had it, from the checkpoint's on, as in Records. */
     gboolean lacks_incarnations;
     gboolean lacks_own_write;
     ReplicatedState *ahead;
     Outlook outlook;
 };
 
-struct Provenance *provenance_new(const skep_host *host, Records *records)
+struct Provenance *provenance_new(void)
 {
-    struct Provenance *provenance = g_new0(struct Provenance, 1);
-    provenance->first_incarnation =
-        records->zone != NULL ? records->first_incarnation : host->incarnation;
-    provenance->incarnations = g_steal_pointer(&records->incarnations);
-    return provenance;
+    return g_new0(struct Provenance, 1);
 }
 
 void provenance_free(struct Provenance *provenance)
 {
-    g_tree_unref(provenance->incarnations);
     replicated_free(provenance->ahead);
     g_free(provenance);
 }
@@ -36,41 +29,33 @@ static const Member *own_member(const Engine *engine, const ReplicatedState *rep
     return g_tree_lookup(replicated->members, engine->runtime.host.zone);
 }
 
-void provenance_put_identity(Engine *engine, guint64 generation, RecordBatch *batch)
-{
-    const struct Provenance *provenance = engine->provenance;
-    const skep_host *host = &engine->runtime.host;
-    g_tree_insert(provenance->incarnations, number_new(host->incarnation), number_new(generation));
-    batch_put_identity(batch, host, provenance->first_incarnation, provenance->incarnations);
-}
-
 gboolean provenance_begin(Engine *engine, GError **error)
 {
     struct Provenance *provenance = engine->provenance;
     const skep_host *host = &engine->runtime.host;
     const Member *member = own_member(engine, engine->replicated);
     guint64 oldest = member != NULL ? member->incarnation : 1;
+    GTree *incarnations = engine->identity.incarnations;
     GTreeNode *first = NULL;
-    while ((first = g_tree_node_first(provenance->incarnations)) != NULL &&
-           number_key(first) < oldest)
-        g_tree_remove(provenance->incarnations, g_tree_node_key(first));
+    while ((first = g_tree_node_first(incarnations)) != NULL && number_key(first) < oldest)
+        g_tree_remove(incarnations, g_tree_node_key(first));
     g_autoptr(RecordBatch) batch = batch_new();
-    provenance_put_identity(engine, 0, batch);
+    engine_put_identity(engine, 0, batch);
     provenance->lacks_incarnations =
         engine->unproven.position == 0 ||
-        oldest + (guint64)g_tree_nnodes(provenance->incarnations) <= host->incarnation;
+        oldest + (guint64)g_tree_nnodes(incarnations) <= host->incarnation;
     return batch_save(batch, host, error);
 }
 
 gboolean provenance_is_new(const Engine *engine)
 {
-    return engine->provenance->first_incarnation == engine->runtime.host.incarnation;
+    return engine->identity.first_incarnation == engine->runtime.host.incarnation;
 }
 
 /* A host saves its number, and each generation, before it tells them. */
 static gboolean state_has(const Engine *engine, guint64 incarnation, guint64 generation)
 {
-    const guint64 *saved = g_tree_lookup(engine->provenance->incarnations, &incarnation);
+    const guint64 *saved = g_tree_lookup(engine->identity.incarnations, &incarnation);
     return saved != NULL && *saved >= generation;
 }
 
@@ -96,7 +81,7 @@ const char *provenance_on_joined(Engine *engine, guint64 earlier_incarnation)
          !provenance->lacks_own_write))
         return NULL;
     provenance->lacks_own_write = FALSE;
-    return earlier_incarnation < provenance->first_incarnation
+    return earlier_incarnation < engine->identity.first_incarnation
                ? "has lost its saved state"
                : "has an older copy of its saved state";
 }
@@ -115,7 +100,7 @@ gboolean provenance_on_jump(Engine *engine)
 gboolean provenance_has_lost_memory(const Engine *engine)
 {
     const Member *member = own_member(engine, engine->replicated);
-    return member->generation > fence_generation(engine) ||
+    return member->generation > engine->identity.generation ||
            member_last_ticket(member) > outbox_last_ticket(engine);
 }
 

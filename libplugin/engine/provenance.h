@@ -6,13 +6,11 @@
 
 #include "engine/core.h"
 
-/* Takes the incarnations out of `records`. */
-struct Provenance *provenance_new(const skep_host *host, Records *records);
+struct Provenance *provenance_new(void);
 void provenance_free(struct Provenance *provenance);
 
 /* Saves that this host has had the state. It must, before it proposes anything. */
 gboolean provenance_begin(Engine *engine, GError **error);
-void provenance_put_identity(Engine *engine, guint64 generation, RecordBatch *batch);
 /* Whether this host began with no state. */
 gboolean provenance_is_new(const Engine *engine);
 

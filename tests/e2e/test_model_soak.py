@@ -33,7 +33,7 @@ BUGS = {
         "return saved != NULL && generation < G_MAXUINT64;",
     ),
     "a skipped entry goes unnoticed": (
-        "engine/engine.c",
+        "zone/entry_points.c",
         "return skips_admit(context, entry);",
         "return context != NULL && entry != NULL;",
     ),

@@ -1,4 +1,4 @@
-#include "engine/file_commands.h"
+#include "zone/file_commands.h"
 
 #include "engine/background_jobs.h"
 #include "engine/jobs.h"

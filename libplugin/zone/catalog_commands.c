@@ -1,4 +1,4 @@
-#include "engine/catalog_commands.h"
+#include "zone/catalog_commands.h"
 
 #include "diagnose/hazards.h"
 #include "diagnose/write_test.h"

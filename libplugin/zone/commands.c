@@ -1,83 +1,21 @@
-#include "engine/commands.h"
+#include "zone/commands.h"
 
 #include <string.h>
 
-#include "engine/catalog_commands.h"
 #include "engine/checkpoint.h"
 #include "engine/command.h"
 #include "engine/displacements.h"
-#include "engine/file_commands.h"
-#include "engine/health.h"
 #include "engine/journal.h"
 #include "engine/outbox.h"
-#include "engine/status.h"
 #include "match/document.h"
 #include "repair/commands.h"
 #include "repair/schedules.h"
+#include "zone/catalog_commands.h"
+#include "zone/file_commands.h"
+#include "zone/health.h"
+#include "zone/status.h"
 
 enum { ACTIVATION_WAIT_MS = 20000, MAX_NAME_LENGTH = 255 };
-
-struct Commands {
-    GPtrArray *open;
-};
-
-struct Commands *commands_new(void)
-{
-    struct Commands *commands = g_new(struct Commands, 1);
-    commands->open = g_ptr_array_new();
-    return commands;
-}
-
-gboolean command_clean_arguments(Command *command, const Argument *known, GError **error)
-{
-    g_autoptr(json_t) given = command->arguments;
-    command->arguments = arguments_clean(given, known, error);
-    return command->arguments != NULL;
-}
-
-void command_answer(Engine *engine, Command *command, skep_status status, json_t *json)
-{
-    g_ptr_array_remove(engine->commands->open, command);
-    outbox_abandon(engine, command->ticket);
-    g_autofree char *text = json_to_text(json);
-    command->done(command->argument, status, (skep_bytes){text, strlen(text)});
-    json_decref(json);
-    json_decref(command->arguments);
-    json_decref(command->edit);
-    json_decref(command->rule);
-    g_free(command);
-}
-
-void command_answer_error(Engine *engine, Command *command, skep_status status, const char *why)
-{
-    command_answer(engine, command, status, json_pack("{s:o}", "error", json_text(why)));
-}
-
-static void on_taken(Engine *engine, void *argument, const GError *error)
-{
-    Command *command = argument;
-    if (error != NULL)
-        command_answer_error(engine, command, error_status(error), error->message);
-    else
-        command->on_taken(engine, command);
-}
-
-gboolean command_propose(Engine *engine, Command *command, ProposalKind kind, Value *body,
-                         void (*then)(Engine *engine, Command *command), GError **error)
-{
-    if (engine->halt_reason != NULL) {
-        value_free(body);
-        return error_set(error, SKEP_UNAVAILABLE, "%s", engine->halt_reason);
-    }
-    command->on_taken = then;
-    command->deadline_ms = engine_now(engine) + engine->runtime.options.order_timeout_ms;
-    command->ticket = outbox_propose(engine, kind, body, on_taken, command);
-    return TRUE;
-}
-
-void command_keep_waiting(Engine *engine G_GNUC_UNUSED, Command *command G_GNUC_UNUSED)
-{
-}
 
 static const char *required_text(const Command *command, const char *field, GError **error)
 {
@@ -385,7 +323,7 @@ void commands_submit(Engine *engine, const char *name, const char *arguments, sk
                          .argument = argument,
                          .arguments = json_loads(arguments != NULL ? arguments : "{}",
                                                  JSON_REJECT_DUPLICATES, NULL)};
-    g_ptr_array_add(engine->commands->open, command);
+    g_ptr_array_add(engine->commands, command);
     g_autoptr(GError) error = NULL;
     if (!run(engine, command, name, &error))
         command_answer_error(engine, command, error_status(error), error->message);
@@ -414,10 +352,10 @@ static void end_waiting(Engine *engine, Command *command, const char *why)
 
 void commands_pump(Engine *engine)
 {
-    if (engine->commands->open->len == 0)
+    if (engine->commands->len == 0)
         return;
     guint64 active = replicated_active_rules_version(engine->replicated);
-    g_autoptr(GPtrArray) open = g_ptr_array_copy(engine->commands->open, NULL, NULL);
+    g_autoptr(GPtrArray) open = g_ptr_array_copy(engine->commands, NULL, NULL);
     FOR_EACH (Command, command, open) {
         if (command->poll != NULL)
             command->poll(engine, command);
@@ -434,8 +372,7 @@ void commands_pump(Engine *engine)
 
 void commands_free(Engine *engine)
 {
-    while (engine->commands->open->len > 0)
-        end_waiting(engine, engine->commands->open->pdata[0], "the zone's host is stopping");
-    g_ptr_array_unref(engine->commands->open);
-    g_free(engine->commands);
+    while (engine->commands->len > 0)
+        end_waiting(engine, engine->commands->pdata[0], "the zone's host is stopping");
+    g_ptr_array_unref(engine->commands);
 }

@@ -1,12 +1,12 @@
-#include "engine/status.h"
+#include "zone/status.h"
 
 #include "engine/findings.h"
-#include "engine/health.h"
 #include "engine/heartbeats.h"
 #include "engine/jobs.h"
-#include "engine/lag.h"
 #include "engine/waits.h"
 #include "match/document.h"
+#include "zone/health.h"
+#include "zone/lag.h"
 
 enum { MAX_REPORTED = 100 };
 

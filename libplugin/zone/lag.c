@@ -1,4 +1,4 @@
-#include "engine/lag.h"
+#include "zone/lag.h"
 
 /* Spans widen with the oldest one's age, so a zone that is away for a year costs some thousands. */
 enum { SHORTEST_SPAN_MS = 500, SPANS_PER_AGE = 256 };

@@ -1,4 +1,4 @@
-#include "engine/engine.h"
+#include "zone/entry_points.h"
 
 #include <string.h>
 
@@ -6,14 +6,11 @@
 #include "engine/background_jobs.h"
 #include "engine/checkpoint.h"
 #include "engine/claims.h"
-#include "engine/commands.h"
 #include "engine/displacements.h"
 #include "engine/fence.h"
 #include "engine/findings.h"
-#include "engine/health.h"
 #include "engine/heartbeats.h"
 #include "engine/journal.h"
-#include "engine/lag.h"
 #include "engine/outbox.h"
 #include "engine/polls.h"
 #include "engine/provenance.h"
@@ -23,6 +20,10 @@
 #include "match/document.h"
 #include "repair/tasks.h"
 #include "state/snapshot.h"
+#include "zone/commands.h"
+#include "zone/health.h"
+#include "zone/lag.h"
+#include "zone/status.h"
 
 #define RESTORED_LOG                                                                               \
     "the order's log is not the one that this zone has followed; it was restored or swapped"
@@ -227,30 +228,33 @@ static void on_replicated_state_mended(Engine *engine, skep_bytes snapshot, gboo
 static Engine *assemble(const skep_host *host, const skep_engine_options *options, Records *records)
 {
     Engine *engine = g_new(Engine, 1);
-    *engine = (Engine){.runtime = {*host, *options},
-                       .head = host->head,
-                       .unproven = records->fingerprint,
-                       .may_be_outdated = TRUE,
-                       .skips = skips_new(on_replicated_state_mended),
-                       .provenance = provenance_new(host, records),
-                       .fence = fence_new(),
-                       .stale_reason = g_steal_pointer(&records->stale_reason),
-                       .announced_rules = G_MAXUINT64,
-                       .outbox = outbox_new(),
-                       .writes = writes_new(),
-                       .claims = claims_new(),
-                       .applied = applied_new(),
-                       .reservations = reservations_new(),
-                       .polls = polls_new(),
-                       .checkpoints = checkpoints_new(),
-                       .commands = commands_new(),
-                       .journal = journal_new(),
-                       .displacements = displacements_new(),
-                       .background = background_jobs_new(),
-                       .heartbeats = heartbeats_new(),
-                       .health = health_new(),
-                       .lag_times = lag_times_new(),
-                       .tasks = tasks_new()};
+    *engine = (Engine){
+        .runtime = {*host, *options},
+        .identity = {records->zone != NULL ? records->first_incarnation : host->incarnation,
+                     g_steal_pointer(&records->incarnations), 0},
+        .head = host->head,
+        .unproven = records->fingerprint,
+        .may_be_outdated = TRUE,
+        .skips = skips_new(on_replicated_state_mended),
+        .provenance = provenance_new(),
+        .fence = fence_new(),
+        .stale_reason = g_steal_pointer(&records->stale_reason),
+        .announced_rules = G_MAXUINT64,
+        .outbox = outbox_new(),
+        .writes = writes_new(),
+        .claims = claims_new(),
+        .applied = applied_new(),
+        .reservations = reservations_new(),
+        .polls = polls_new(),
+        .checkpoints = checkpoints_new(),
+        .commands = g_ptr_array_new(),
+        .journal = journal_new(),
+        .displacements = displacements_new(),
+        .background = background_jobs_new(),
+        .heartbeats = heartbeats_new(status_report),
+        .health = health_new(),
+        .lag_times = lag_times_new(),
+        .tasks = tasks_new()};
     engine->runtime.host.zone = g_strdup(host->zone);
     engine->runtime.host.log_identity = g_strdup(host->log_identity);
     engine->replicated = new_replicated_state(engine);
@@ -310,6 +314,7 @@ void engine_free(Engine *engine)
     fence_free(engine->fence);
     provenance_free(engine->provenance);
     skips_free(engine->skips);
+    g_tree_unref(engine->identity.incarnations);
     g_free(engine->stale_reason);
     g_free(engine->halt_reason);
     g_free((char *)engine->runtime.host.zone);
@@ -332,6 +337,8 @@ void engine_command(Engine *engine, const char *command, const char *arguments, 
 
 void engine_proposed(Engine *engine, uint64_t id, skep_status outcome)
 {
+    if (outcome == SKEP_OK) /* A zone whose backlog is full would not read its own entry. */
+        fence_on_told(engine, outbox_generation_of(engine, id));
     outbox_on_outcome(engine, id, outcome);
 }
 

@@ -1,4 +1,4 @@
-#include "engine/health.h"
+#include "zone/health.h"
 
 #include "engine/heartbeats.h"
 #include "engine/jobs.h"

@@ -3,7 +3,6 @@
 
 #include "engine/core.h"
 
-struct Commands *commands_new(void);
 /* Answers the commands that are still open. */
 void commands_free(Engine *engine);
 
