@@ -3,7 +3,7 @@
 #include <unistd.h>
 
 #include "common/link/link.h"
-#include "proxy/secure/admission.h"
+#include "proxy/handshake.h"
 
 enum {
     STEPS_PER_TURN = 16, /* So that one large reply does not hold up the other clients. */
@@ -12,7 +12,7 @@ enum {
 };
 
 typedef enum {
-    CLIENT_GREETING,
+    CLIENT_HANDSHAKE,
     CLIENT_SERVING,
     CLIENT_FLUSHING,  /* Its last reply. */
     CLIENT_LINGERING, /* Closing with unread input would reset the connection, and lose that. */
@@ -21,7 +21,7 @@ typedef enum {
 
 struct Client {
     Caller caller;
-    GList membership, among_strangers;
+    GList membership, unauthenticated_link;
     ClientState state;
     Call *call;
     guint64 stalled_ms;
@@ -29,21 +29,21 @@ struct Client {
     gsize held;           /* Of SASL frames, as counted in the proxy's `held_bytes`. */
 };
 
-static void leave_strangers(Client *client)
+static void leave_unauthenticated(Client *client)
 {
-    if (g_steal_pointer(&client->among_strangers.data) != NULL)
-        g_queue_unlink(&client->caller.proxy->strangers, &client->among_strangers);
+    if (g_steal_pointer(&client->unauthenticated_link.data) != NULL)
+        g_queue_unlink(&client->caller.proxy->unauthenticated, &client->unauthenticated_link);
 }
 
-static gboolean greet(Client *client)
+static gboolean shake_hands(Client *client)
 {
-    Admission admission =
-        client->caller.proxy->draining ? ADMISSION_REFUSED : admission_advance(&client->caller);
-    if (admission == ADMISSION_WAITING)
+    Handshake handshake =
+        client->caller.proxy->draining ? HANDSHAKE_REFUSED : handshake_advance(&client->caller);
+    if (handshake == HANDSHAKE_WAITING)
         return FALSE;
-    if (admission == ADMISSION_GRANTED)
-        leave_strangers(client);
-    client->state = admission == ADMISSION_GRANTED ? CLIENT_SERVING : CLIENT_FLUSHING;
+    if (handshake == HANDSHAKE_GRANTED)
+        leave_unauthenticated(client);
+    client->state = handshake == HANDSHAKE_GRANTED ? CLIENT_SERVING : CLIENT_FLUSHING;
     client->stalled_ms = 0;
     return TRUE;
 }
@@ -139,7 +139,7 @@ static gboolean step(Client *client)
         return FALSE;
     if (client->state == CLIENT_SERVING)
         return serve(client);
-    return client->state == CLIENT_GREETING ? greet(client) : wind_down(client);
+    return client->state == CLIENT_HANDSHAKE ? shake_hands(client) : wind_down(client);
 }
 
 /* No error can be sent for a request whose name is still wrapped. */
@@ -178,7 +178,7 @@ static gboolean make_room(Proxy *proxy)
     if (proxy->clients.length < proxy->config->max_clients)
         return TRUE;
     throttle_warn(proxy->warnings, "the proxy has skep.proxy.connections.max clients");
-    Client *oldest = g_queue_peek_head(&proxy->strangers);
+    Client *oldest = g_queue_peek_head(&proxy->unauthenticated);
     if (oldest != NULL)
         client_free(oldest);
     return proxy->clients.length < proxy->config->max_clients;
@@ -205,10 +205,10 @@ void client_start(Proxy *proxy, int fd, int origin, const char *user)
     backend_init(&caller->backend, proxy, &caller->session, advance, client);
     client->membership.data = client;
     g_queue_push_tail_link(&proxy->clients, &client->membership);
-    client->state = caller->stream.channel != NULL ? CLIENT_GREETING : CLIENT_SERVING;
-    if (client->state == CLIENT_GREETING) {
-        client->among_strangers.data = client;
-        g_queue_push_tail_link(&proxy->strangers, &client->among_strangers);
+    client->state = caller->stream.channel != NULL ? CLIENT_HANDSHAKE : CLIENT_SERVING;
+    if (client->state == CLIENT_HANDSHAKE) {
+        client->unauthenticated_link.data = client;
+        g_queue_push_tail_link(&proxy->unauthenticated, &client->unauthenticated_link);
     }
     if (user != NULL)
         session_assume_user(&caller->session, proxy->api, proxy->config->metastore_format.protocol,
@@ -219,7 +219,7 @@ void client_free(Client *client)
 {
     Caller *caller = &client->caller;
     g_queue_unlink(&caller->proxy->clients, &client->membership);
-    leave_strangers(client);
+    leave_unauthenticated(client);
     caller->proxy->held_bytes -= client->held;
     g_clear_pointer(&client->call, call_free);
     backend_close(&caller->backend);
@@ -273,7 +273,7 @@ static void check_idle(Client *client)
 static void check_stall(Client *client)
 {
     const Config *config = client->caller.proxy->config;
-    if (client->state == CLIENT_GREETING) {
+    if (client->state == CLIENT_HANDSHAKE) {
         if (client->stalled_ms >= config->handshake_timeout_ms)
             close_with_warning(client, "its handshake took skep.proxy.handshake.timeout.ms");
         else if (client->caller.proxy->draining)

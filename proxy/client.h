@@ -1,7 +1,7 @@
 /* A client's connection. It serves one call at a time, so pipelined requests keep their order. */
 #pragma once
 
-#include "proxy/proxy.h"
+#include "proxy/core/proxy.h"
 
 typedef struct Client Client;
 

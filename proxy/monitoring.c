@@ -2,7 +2,7 @@
 
 #include "common/log.h"
 #include "common/monitor.h"
-#include "proxy/http/turn.h"
+#include "proxy/io/http_daemon.h"
 
 enum { MAX_CONNECTIONS = 16, IDLE_SECONDS = 10 };
 
@@ -56,7 +56,7 @@ static enum MHD_Result on_request(void *context, struct MHD_Connection *connecti
 static void serve(void *owner)
 {
     Monitoring *monitoring = owner;
-    http_serve_turn(monitoring->daemon, &monitoring->watcher);
+    http_daemon_run(monitoring->daemon, &monitoring->watcher);
 }
 
 Monitoring *monitoring_start(Proxy *proxy, int listener)

@@ -1,7 +1,7 @@
 /* Serves the proxy's metrics and health, on its own loop. */
 #pragma once
 
-#include "proxy/proxy.h"
+#include "proxy/core/proxy.h"
 
 typedef struct Monitoring Monitoring;
 

@@ -9,7 +9,7 @@
 #include "common/link/link.h"
 #include "common/log.h"
 #include "proxy/client.h"
-#include "proxy/http/clients.h"
+#include "proxy/http_clients.h"
 #include "proxy/monitoring.h"
 
 enum { ACCEPTS_PER_TURN = 64 };

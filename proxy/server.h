@@ -1,7 +1,7 @@
 /* Accepts clients until SIGTERM or SIGINT, then lets their calls finish. */
 #pragma once
 
-#include "proxy/config.h"
+#include "proxy/core/config.h"
 #include "proxy/secure/authenticator.h"
 
 /* Takes the listening socket. Call it before any thread is started. */

@@ -31,7 +31,7 @@ static void fail(Call *call, const char *outcome, const char *why)
     throttle_warn(call->proxy->warnings, "%s: %s", outcome, why);
     g_free(call->failure);
     call->failure = g_strdup_printf("Skep: %s: %s", outcome, why);
-    let_go(call, call->request);
+    release_held(call, call->request);
     call->phase = CALL_RECEIVING;
     if (call->whole)
         call_answer_with_error(call, call->failure);

@@ -1,7 +1,7 @@
 /* One request of a client, from its first byte to the last byte of its reply. */
 #pragma once
 
-#include "proxy/backend.h"
+#include "proxy/call/backend.h"
 
 /* What a call uses of its client. */
 typedef struct {

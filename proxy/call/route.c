@@ -28,7 +28,7 @@ static gboolean use_token_service(Call *call)
         return FALSE;
     replace_held(call, call->request, unsealed);
     if (call->classified->reply.size == 0 ||
-        !token_service_put_off(service, &call->caller->session, view(call->request)))
+        !token_service_defer_cancel(service, &call->caller->session, view(call->request)))
         return FALSE;
     call_answer(call, call->classified->reply);
     return TRUE;
@@ -89,7 +89,7 @@ static void route(Call *call, skep_bytes converted)
     if (classified != NULL && classified->reason != NULL)
         throttle_warn(call->proxy->warnings, "%s: %s", classified->method, classified->reason);
     if (converted.size > 0) {
-        let_go(call, call->request);
+        release_held(call, call->request);
         hold(call, call->request, converted);
     }
     if (chosen == SKEP_ROUTE_REFUSE)

@@ -23,7 +23,7 @@ void call_send_or_answer(Call *call, const skep_move *move)
         call->request = g_byte_array_new();
     }
     if (call->asked != NULL) {
-        let_go(call, call->request);
+        release_held(call, call->request);
         hold(call, call->request, move->bytes.size > 0 ? move->bytes : view(call->asked));
     }
     discard(call, &call->reply);
@@ -52,7 +52,7 @@ static void finish_sending(Call *call)
                                may_hold(call, call->request, 0);
     if (!changes_session(call) && !call->is_interpreted && !may_be_repeated &&
         !may_need_host(call)) {
-        let_go(call, call->request);
+        release_held(call, call->request);
         call->request_sent = 0;
         call->lacks_start = TRUE;
     }

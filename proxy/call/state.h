@@ -2,7 +2,7 @@
 #pragma once
 
 #include "proxy/call/call.h"
-#include "proxy/classification.h"
+#include "proxy/call/classification.h"
 
 enum { MAX_HEADER_BYTES = 272 }; /* The longest method name, and what surrounds it. */
 
@@ -70,7 +70,7 @@ static inline void hold(Call *call, GByteArray *held, skep_bytes bytes)
     call->proxy->held_bytes += bytes.size;
 }
 
-static inline void let_go(Call *call, GByteArray *held)
+static inline void release_held(Call *call, GByteArray *held)
 {
     call->proxy->held_bytes -= held->len;
     g_free(g_byte_array_steal(held, NULL));
@@ -87,7 +87,7 @@ static inline void replace_held(Call *call, GByteArray *held, GBytes *changed)
 {
     if (changed == NULL)
         return;
-    let_go(call, held);
+    release_held(call, held);
     hold(call, held, (skep_bytes){g_bytes_get_data(changed, NULL), g_bytes_get_size(changed)});
     g_bytes_unref(changed);
 }

@@ -204,7 +204,7 @@ void stream_write(Stream *stream, skep_bytes first, skep_bytes second)
     write_from_channel(stream, wire);
 }
 
-void stream_judge(Stream *stream, const char *refusal)
+void stream_end_handshake(Stream *stream, const char *refusal)
 {
     GByteArray *wire = g_byte_array_new();
     channel_judge(stream->channel, refusal, wire);

@@ -62,7 +62,7 @@ gboolean stream_is_silent(const Stream *stream);
 void stream_end_output(Stream *stream);
 
 /* As channel_judge. */
-void stream_judge(Stream *stream, const char *refusal);
+void stream_end_handshake(Stream *stream, const char *refusal);
 /* For a stream whose input is only to be thrown away from now on. */
 void stream_drop_channel(Stream *stream);
 /* What it holds of wrapped frames: one that is unfinished, and a large one that is being used. */

@@ -186,19 +186,18 @@ static char *identify_by_token(const Authenticator *authenticator, const char *n
     return session->token != NULL ? token_dup_owner(session->token) : NULL;
 }
 
-gboolean authenticator_identify(const Authenticator *authenticator, const Mechanism *applicant,
+gboolean authenticator_identify(const Authenticator *authenticator, const Mechanism *login,
                                 Session *session, GError **error)
 {
     session->is_authenticated = TRUE;
-    if (applicant->password != NULL) {
-        session->user = g_strdup(applicant->identity);
-        session->password = g_strdup(applicant->password);
+    if (login->password != NULL) {
+        session->user = g_strdup(login->identity);
+        session->password = g_strdup(login->password);
         return TRUE;
     }
-    g_autofree char *principal =
-        g_str_equal(applicant->name, MECHANISM_TOKEN)
-            ? identify_by_token(authenticator, applicant->identity, session)
-            : g_strdup(applicant->identity);
+    g_autofree char *principal = g_str_equal(login->name, MECHANISM_TOKEN)
+                                     ? identify_by_token(authenticator, login->identity, session)
+                                     : g_strdup(login->identity);
     if (principal == NULL)
         return FAIL(error, "the delegation token names no owner");
     session->user = user_names_map(authenticator->names, principal);

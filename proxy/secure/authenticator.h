@@ -5,8 +5,8 @@
 #include "common/secure/login.h"
 #include "common/settings.h"
 #include "proxy/secure/seal.h"
+#include "proxy/secure/session.h"
 #include "proxy/secure/user_names.h"
-#include "proxy/session.h"
 
 typedef struct {
     const skep_api *api;
@@ -33,5 +33,5 @@ gboolean authenticator_authenticates(const Authenticator *authenticator);
 /* For a new client. NULL if it needs none. */
 Channel *authenticator_new_channel(Authenticator *authenticator);
 /* Fills in who the applicant is. A token or password there is still for the metastore to judge. */
-gboolean authenticator_identify(const Authenticator *authenticator, const Mechanism *applicant,
+gboolean authenticator_identify(const Authenticator *authenticator, const Mechanism *login,
                                 Session *session, GError **error);

@@ -72,7 +72,8 @@ static gboolean is_user(const Authenticator *authenticator, char *name, const ch
 }
 
 /* One by another user goes to the metastore at once, so that the client hears its verdict. */
-gboolean token_service_put_off(TokenService *service, const Session *session, skep_bytes request)
+gboolean token_service_defer_cancel(TokenService *service, const Session *session,
+                                    skep_bytes request)
 {
     if (service->cancel_delay_s == 0 || service->waiting.length >= MAX_WAITING ||
         request.size > MAX_REQUEST_BYTES)

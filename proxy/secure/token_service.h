@@ -17,4 +17,5 @@ GBytes *token_service_unseal(const TokenService *service, skep_bytes request);
 GBytes *token_service_seal(const TokenService *service, skep_bytes reply);
 
 /* Whether it has taken a cancellation, unsealed and in the metastore's protocol, to send later. */
-gboolean token_service_put_off(TokenService *service, const Session *session, skep_bytes request);
+gboolean token_service_defer_cancel(TokenService *service, const Session *session,
+                                    skep_bytes request);

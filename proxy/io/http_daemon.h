@@ -6,7 +6,7 @@
 #include "proxy/io/loop.h"
 
 /* `watcher` is on the daemon's epoll descriptor. */
-static inline void http_serve_turn(struct MHD_Daemon *daemon, IoWatcher *watcher)
+static inline void http_daemon_run(struct MHD_Daemon *daemon, IoWatcher *watcher)
 {
     MHD_run(daemon);
     MHD_UNSIGNED_LONG_LONG wait_ms = 0;

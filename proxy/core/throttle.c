@@ -1,4 +1,4 @@
-#include "proxy/throttle.h"
+#include "proxy/core/throttle.h"
 
 #include "common/log.h"
 

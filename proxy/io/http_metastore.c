@@ -1,4 +1,4 @@
-#include "proxy/http/metastore.h"
+#include "proxy/io/http_metastore.h"
 
 #include <errno.h>
 #include <fcntl.h>

@@ -1,4 +1,4 @@
-#include "proxy/config.h"
+#include "proxy/core/config.h"
 
 #include <errno.h>
 #include <unistd.h>

@@ -1,7 +1,7 @@
 /* Tells a metastore that is slow over one call from one that has hung, by a probe on the side. */
 #pragma once
 
-#include "proxy/config.h"
+#include "proxy/core/config.h"
 #include "proxy/secure/authenticator.h"
 
 typedef struct Watchdog Watchdog;

@@ -1,4 +1,4 @@
-#include "proxy/session.h"
+#include "proxy/secure/session.h"
 
 void session_forget_user(Session *session)
 {

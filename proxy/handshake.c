@@ -1,4 +1,4 @@
-#include "proxy/secure/admission.h"
+#include "proxy/handshake.h"
 
 static void log_refusal(const Caller *caller, const char *why)
 {
@@ -10,21 +10,21 @@ static void log_refusal(const Caller *caller, const char *why)
     throttle_warn(caller->proxy->warnings, "refused a client at %s: %s", peer, why);
 }
 
-static Admission refuse(Caller *caller, const char *for_client, const char *for_log)
+static Handshake refuse(Caller *caller, const char *for_client, const char *for_log)
 {
     log_refusal(caller, for_log);
-    stream_judge(&caller->stream, for_client);
-    return ADMISSION_REFUSED;
+    stream_end_handshake(&caller->stream, for_client);
+    return HANDSHAKE_REFUSED;
 }
 
 /* Only the metastore knows whether a password is right, or a token has expired or is cancelled. */
-static Admission ask_metastore(Caller *caller)
+static Handshake ask_metastore(Caller *caller)
 {
     g_autoptr(GError) error = NULL;
     if (backend_open(&caller->backend, &error))
-        return ADMISSION_GRANTED;
+        return HANDSHAKE_GRANTED;
     if (error == NULL)
-        return ADMISSION_WAITING;
+        return HANDSHAKE_WAITING;
     g_autofree char *why = g_strdup_printf("the %s of %s was not accepted by a metastore",
                                            caller->session.token ? "delegation token" : "password",
                                            caller->session.user);
@@ -32,39 +32,39 @@ static Admission ask_metastore(Caller *caller)
     return refuse(caller, why, detail);
 }
 
-static Admission judge(Caller *caller, const Mechanism *applicant)
+static Handshake judge(Caller *caller, const Mechanism *login)
 {
     Session *session = &caller->session;
     g_autoptr(GError) error = NULL;
     if (caller->refusal != NULL)
         return refuse(caller, caller->refusal, caller->refusal);
     if (!session->is_authenticated &&
-        !authenticator_identify(caller->proxy->authenticator, applicant, session, &error))
+        !authenticator_identify(caller->proxy->authenticator, login, session, &error))
         return refuse(caller, error->message, error->message);
-    Admission admission = session->token != NULL || session->password != NULL
+    Handshake handshake = session->token != NULL || session->password != NULL
                               ? ask_metastore(caller)
-                              : ADMISSION_GRANTED;
-    if (admission == ADMISSION_GRANTED) {
+                              : HANDSHAKE_GRANTED;
+    if (handshake == HANDSHAKE_GRANTED) {
         /* As at a metastore, a connection outlives the token that opened it. */
         g_clear_pointer(&session->token, token_free);
-        stream_judge(&caller->stream, NULL);
+        stream_end_handshake(&caller->stream, NULL);
     }
-    return admission;
+    return handshake;
 }
 
-Admission admission_advance(Caller *caller)
+Handshake handshake_advance(Caller *caller)
 {
     Stream *stream = &caller->stream;
     if (!stream_flush(stream))
-        return ADMISSION_WAITING;
+        return HANDSHAKE_WAITING;
     stream_peek(stream);
     if (stream->failure != NULL)
         log_refusal(caller, stream->failure->message);
     if (stream->ended)
-        return ADMISSION_REFUSED;
+        return HANDSHAKE_REFUSED;
     if (channel_is_ready(stream->channel))
-        return ADMISSION_GRANTED;
+        return HANDSHAKE_GRANTED;
     const SaslLayer *sasl = stream->channel->sasl;
-    const Mechanism *applicant = sasl != NULL ? sasl_layer_applicant(sasl) : NULL;
-    return applicant != NULL ? judge(caller, applicant) : ADMISSION_WAITING;
+    const Mechanism *login = sasl != NULL ? sasl_layer_applicant(sasl) : NULL;
+    return login != NULL ? judge(caller, login) : HANDSHAKE_WAITING;
 }

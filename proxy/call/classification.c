@@ -1,4 +1,4 @@
-#include "proxy/classification.h"
+#include "proxy/call/classification.h"
 
 enum { MAX_BYTES_ON_LOOP = 64 << 10 }; /* Less than a millisecond's work. */
 

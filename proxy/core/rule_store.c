@@ -1,4 +1,4 @@
-#include "proxy/rule_store.h"
+#include "proxy/core/rule_store.h"
 
 #include "common/log.h"
 

@@ -1,4 +1,4 @@
-#include "proxy/outage.h"
+#include "proxy/core/outage.h"
 
 #include <unistd.h>
 

@@ -1,9 +1,9 @@
 /* One client's connection to the metastore, opened when needed and given the client's session. */
 #pragma once
 
-#include "proxy/proxy.h"
+#include "proxy/core/proxy.h"
 #include "proxy/secure/opener.h"
-#include "proxy/session.h"
+#include "proxy/secure/session.h"
 
 typedef struct {
     Proxy *proxy;

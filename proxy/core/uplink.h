@@ -1,9 +1,9 @@
 /* The proxy's end of the link to its host: it keeps it up, takes rules and hands over writes. */
 #pragma once
 
-#include "proxy/config.h"
-#include "proxy/outage.h"
-#include "proxy/rule_store.h"
+#include "proxy/core/config.h"
+#include "proxy/core/outage.h"
+#include "proxy/core/rule_store.h"
 
 typedef struct Uplink Uplink;
 typedef struct HostWrite HostWrite;

@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "proxy/proxy.h"
+#include "proxy/core/proxy.h"
 
 typedef struct HttpClients HttpClients;
 

@@ -1,11 +1,11 @@
-#include "proxy/http/clients.h"
+#include "proxy/http_clients.h"
 
 #include <errno.h>
 
 #include "common/http.h"
 #include "common/log.h"
 #include "proxy/client.h"
-#include "proxy/http/turn.h"
+#include "proxy/io/http_daemon.h"
 
 #define USER_HEADER "x-actor-username"
 
@@ -249,7 +249,7 @@ static void on_completion(void *context, struct MHD_Connection *connection G_GNU
 static void serve(void *owner)
 {
     HttpClients *server = owner;
-    http_serve_turn(server->daemon, &server->watcher);
+    http_daemon_run(server->daemon, &server->watcher);
 }
 
 HttpClients *http_clients_start(Proxy *proxy, int listener)

@@ -1,4 +1,4 @@
-#include "proxy/recent_errors.h"
+#include "proxy/core/recent_errors.h"
 
 enum { MAX_USERS = 1024, MAX_TEXT_BYTES = 2000 };
 

@@ -1,16 +1,16 @@
 /* What all of a proxy's clients share. */
 #pragma once
 
-#include "proxy/call_counts.h"
-#include "proxy/config.h"
+#include "proxy/core/call_counts.h"
+#include "proxy/core/config.h"
+#include "proxy/core/outage.h"
+#include "proxy/core/recent_errors.h"
+#include "proxy/core/rule_store.h"
+#include "proxy/core/throttle.h"
+#include "proxy/core/uplink.h"
+#include "proxy/core/watchdog.h"
 #include "proxy/io/stream.h"
-#include "proxy/outage.h"
-#include "proxy/recent_errors.h"
-#include "proxy/rule_store.h"
 #include "proxy/secure/token_service.h"
-#include "proxy/throttle.h"
-#include "proxy/uplink.h"
-#include "proxy/watchdog.h"
 
 typedef struct {
     const skep_api *api;
@@ -30,6 +30,6 @@ typedef struct {
     guint64 held_bytes; /* Of messages that are kept whole. */
     CallCounts counts;
     GQueue clients;
-    GQueue strangers; /* The clients that are still in their handshake, the oldest first. */
+    GQueue unauthenticated; /* The clients that are still in their handshake, the oldest first. */
     gboolean draining;
 } Proxy;

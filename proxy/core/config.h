@@ -2,9 +2,9 @@
 #pragma once
 
 #include "common/settings.h"
-#include "proxy/http/metastore.h"
 #include "proxy/io/dial.h"
 #include "proxy/io/framing.h"
+#include "proxy/io/http_metastore.h"
 
 typedef struct {
     char *zone, *name, *token;

@@ -1,4 +1,4 @@
-#include "proxy/call_counts.h"
+#include "proxy/core/call_counts.h"
 
 #define DURATIONS "skep_proxy_call_duration_seconds"
 #define FAILURES "skep_proxy_call_failures_total"

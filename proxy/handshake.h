@@ -3,7 +3,7 @@
 
 #include "proxy/call/call.h"
 
-typedef enum { ADMISSION_WAITING, ADMISSION_GRANTED, ADMISSION_REFUSED } Admission;
+typedef enum { HANDSHAKE_WAITING, HANDSHAKE_GRANTED, HANDSHAKE_REFUSED } Handshake;
 
 /* Call it whenever the client or its backend may be able to go on. It logs a refusal. */
-Admission admission_advance(Caller *caller);
+Handshake handshake_advance(Caller *caller);

@@ -1,4 +1,4 @@
-#include "proxy/event_queue.h"
+#include "proxy/core/event_queue.h"
 
 #include "skep.h"
 

@@ -2,7 +2,7 @@
  */
 #pragma once
 
-#include "proxy/proxy.h"
+#include "proxy/core/proxy.h"
 
 typedef struct {
     const skep_call *classified; /* The taker's. NULL if that was not asked for, or failed. */

@@ -1,4 +1,4 @@
-#include "proxy/backend.h"
+#include "proxy/call/backend.h"
 
 #include "common/error.h"
 

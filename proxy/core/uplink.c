@@ -1,9 +1,9 @@
-#include "proxy/uplink.h"
+#include "proxy/core/uplink.h"
 
 #include "common/error.h"
 #include "common/link/link.h"
 #include "common/log.h"
-#include "proxy/event_queue.h"
+#include "proxy/core/event_queue.h"
 
 #define NOT_SENT                                                                                   \
     "Skep: the write failed and changed nothing: it is replicated, and this zone's replication "   \

@@ -1,4 +1,4 @@
-#include "proxy/watchdog.h"
+#include "proxy/core/watchdog.h"
 
 typedef struct {
     const Watchdog *watchdog;
