@@ -1,3 +1,4 @@
+/* Hands each REST command to the part of the host that runs it, and waits for the answer. */
 #include "host/commands.h"
 
 struct Commands {

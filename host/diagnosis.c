@@ -1,3 +1,4 @@
+/* Adds the host's own findings to what `skepctl doctor` is told. */
 #include "host/diagnosis.h"
 
 #include "common/json.h"

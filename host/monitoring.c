@@ -1,3 +1,4 @@
+/* Writes the host's metrics, and judges its health. */
 #include "host/monitoring.h"
 
 #include "common/json.h"

@@ -1,3 +1,4 @@
+/* Serves one proxy: its greeting, its rules, its writes and its events. */
 #include "host/peer.h"
 
 #include <glib-unix.h>

@@ -1,3 +1,4 @@
+/* Accepts the proxies' connections, and sends them new rules. */
 #include "host/proxies.h"
 
 #include <errno.h>

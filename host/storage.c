@@ -1,3 +1,4 @@
+/* Opens the order and the zone's state, and waits to be the zone's active host. */
 #include "host/storage.h"
 
 #include <unistd.h>

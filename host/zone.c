@@ -1,3 +1,4 @@
+/* Implements the callbacks of skep_host, and drives the engine from the host's loop. */
 #include "host/zone.h"
 
 #include "common/connector_options.h"

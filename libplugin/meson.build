@@ -111,6 +111,7 @@ library_sources = files(
   'interpret/splice.c',
   'match/clashes.c',
   'match/document.c',
+  'match/edit.c',
   'match/embedded.c',
   'match/path.c',
   'match/pattern.c',

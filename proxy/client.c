@@ -1,8 +1,10 @@
+/* The state machine of a client's connection, with its limits and timeouts. */
 #include "proxy/client.h"
 
 #include <unistd.h>
 
 #include "common/link/link.h"
+#include "proxy/call/failover.h"
 #include "proxy/handshake.h"
 
 enum {

@@ -1,3 +1,4 @@
+/* Drives a client's handshake, and has the metastore check its token or password. */
 #include "proxy/handshake.h"
 
 static void log_refusal(const Caller *caller, const char *why)

@@ -1,3 +1,4 @@
+/* Turns each HTTP request into a call on an ordinary client's connection. */
 #include "proxy/http_clients.h"
 
 #include <errno.h>

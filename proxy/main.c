@@ -1,3 +1,4 @@
+/* skep-proxy: the Thrift proxy that stands before one zone's metastore. */
 #include <sys/resource.h>
 
 #include "common/loader.h"

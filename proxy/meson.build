@@ -5,6 +5,8 @@ proxy_internals = declare_dependency(
     'call/backend.c',
     'call/call.c',
     'call/classification.c',
+    'call/failover.c',
+    'call/interpret.c',
     'call/relay.c',
     'call/route.c',
     'call/send.c',

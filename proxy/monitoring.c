@@ -1,3 +1,4 @@
+/* Writes the proxy's metrics, and judges its health. */
 #include "proxy/monitoring.h"
 
 #include "common/log.h"

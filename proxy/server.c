@@ -1,3 +1,4 @@
+/* Builds the proxy's parts, accepts connections, and drains them at the end. */
 #include "proxy/server.h"
 
 #include <errno.h>

@@ -1,3 +1,4 @@
+/* Encodes and decodes the link's messages. */
 #include "common/link/frame.h"
 
 enum { FIXED_BYTES = 10 };

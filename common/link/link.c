@@ -1,3 +1,4 @@
+/* Sends and receives the link's messages over TLS, and notices a silent peer. */
 #include "common/link/link.h"
 
 #include <errno.h>
@@ -5,7 +6,6 @@
 #include <unistd.h>
 
 #include "common/error.h"
-#include "common/link/frame.h"
 
 enum {
     MAX_GREETING_BYTES = 4096,

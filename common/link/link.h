@@ -16,6 +16,7 @@
  */
 #pragma once
 
+#include "common/link/frame.h"
 #include "common/secure/tls.h"
 
 enum {
@@ -30,33 +31,6 @@ enum {
  */
 #define LINK_KNOWS_REPEATS "repeats"
 #define LINK_FIRST_UNIQUE_ID (G_GUINT64_CONSTANT(1) << 63)
-
-typedef enum {
-    LINK_HELLO = 1,      /* number: LINK_VERSION; zone, name */
-    LINK_WELCOME = 2,    /* number: LINK_VERSION; body: LINK_KNOWS_REPEATS, or none */
-    LINK_REFUSED = 3,    /* body: why */
-    LINK_RULES = 4,      /* number: their version; body: the document */
-    LINK_STORED = 5,     /* number: the version that is on disk, with no older writes under way */
-    LINK_WRITE = 6,      /* number: an id; name: the method; client, session, objects; body */
-    LINK_REPLY = 7,      /* number: that id; status and body: as engine_write gave them */
-    LINK_HEARTBEAT = 8,  /* number: 1 in an outage. From link_tick, and skipped once greeted. */
-    LINK_ANNOUNCE = 9,   /* body: the events of unreplicated writes */
-    LINK_ANNOUNCED = 10, /* status: whether they are stored */
-} LinkType;
-
-typedef struct {
-    LinkType type;
-    guint64 number;
-    skep_status status;
-    const char *zone, *name, *client;
-    const char *const *objects; /* NULL-terminated, or NULL. */
-    skep_session session;
-    skep_bytes body; /* When received, a NUL follows it. */
-} LinkMessage;
-
-/* Frees a message that link_receive returned, and all that it points to. */
-void link_message_free(LinkMessage *message);
-G_DEFINE_AUTOPTR_CLEANUP_FUNC(LinkMessage, link_message_free)
 
 /* Checks a peer's first message. The error is for the log and for REFUSED. */
 gboolean link_check_hello(const LinkMessage *hello, const char *zone, GError **error);

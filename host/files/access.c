@@ -1,3 +1,4 @@
+/* The stores that one copy of files reaches. */
 #include "host/files/access.h"
 
 #include "common/error.h"

@@ -1,3 +1,4 @@
+/* Starts a child process, and collects its output. */
 #include "host/files/child.h"
 
 #include <signal.h>

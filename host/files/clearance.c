@@ -1,3 +1,4 @@
+/* Asks the engine whether copied files may be put in place. */
 #include "host/files/clearance.h"
 
 #include "common/error.h"

@@ -1,3 +1,4 @@
+/* Copies a folder with rclone, or with the operator's own command. */
 #include "host/files/copier.h"
 
 #include "common/error.h"

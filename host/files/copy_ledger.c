@@ -1,3 +1,4 @@
+/* Reads and writes the record of the files that two zones share. */
 #include "host/files/copy_ledger.h"
 
 #include <string.h>

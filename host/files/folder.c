@@ -1,3 +1,4 @@
+/* Reads, writes and lists the files under a local folder. */
 #include "host/files/folder.h"
 
 #include <errno.h>

@@ -1,3 +1,4 @@
+/* Refuses locations that the host must not copy. */
 #include "host/files/guard.h"
 
 #include <stdlib.h>

@@ -1,3 +1,4 @@
+/* Moves copied files into place, and replaced ones to the trash. */
 #include "host/files/landing.h"
 
 #include <unistd.h>

@@ -1,3 +1,4 @@
+/* Lists the files in a folder of any store. */
 #include "host/files/listing.h"
 
 #include <string.h>

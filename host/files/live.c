@@ -1,3 +1,4 @@
+/* Queues and runs the copies of replicated tables' files. */
 #include "host/files/live.h"
 
 #include "common/error.h"

@@ -1,3 +1,4 @@
+/* Records that a folder was moved or repaired, for later copies. */
 #include "host/files/notes.h"
 
 #include "common/json.h"

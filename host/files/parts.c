@@ -1,3 +1,4 @@
+/* Tests paths against a set of subfolders. */
 #include "host/files/parts.h"
 
 #include <string.h>

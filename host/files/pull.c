@@ -1,3 +1,4 @@
+/* Compares two zones' copies of a folder, and fetches what differs. */
 #include "host/files/pull.h"
 
 #include <string.h>

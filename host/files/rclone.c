@@ -1,3 +1,4 @@
+/* Turns Hadoop's locations into rclone's, and runs it. */
 #include "host/files/rclone.h"
 
 #include <jansson.h>

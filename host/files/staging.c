@@ -1,3 +1,4 @@
+/* Gives the library a staging area as a skep_store. */
 #include "host/files/staging.h"
 
 #include "common/error.h"

@@ -1,3 +1,4 @@
+/* Lists the folders of the tables whose files are copied. */
 #include "host/files/survey.h"
 
 #include <string.h>

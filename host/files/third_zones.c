@@ -1,3 +1,4 @@
+/* Records a copied file for the zones that took no part in the copy. */
 #include "host/files/third_zones.h"
 
 #include "common/json.h"

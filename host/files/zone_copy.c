@@ -1,3 +1,4 @@
+/* Finds a zone's copy of a folder, and the record of its files. */
 #include "host/files/zone_copy.h"
 
 #include "common/json.h"

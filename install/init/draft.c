@@ -1,3 +1,4 @@
+/* Builds up a settings file, property by property. */
 #include "install/init/draft.h"
 
 #include <errno.h>

@@ -1,3 +1,4 @@
+/* Reads a cluster's Hadoop and Hive configuration files. */
 #include "install/init/hadoop_conf.h"
 
 #include "common/error.h"

@@ -1,3 +1,4 @@
+/* Derives Skep's settings from a metastore's hive-site.xml. */
 #include "install/init/hive_site.h"
 
 #include <stdio.h>

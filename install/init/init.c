@@ -1,3 +1,4 @@
+/* The command line of `skepd init`, and the files that it writes. */
 #include "install/init/init.h"
 
 #include <locale.h>

@@ -1,3 +1,4 @@
+/* Adds Hive's structs to an in-memory catalog, and finds what two zones share. */
 #include "catalog/catalog.h"
 
 #include "catalog/coverage.h"

@@ -1,3 +1,4 @@
+/* Compares, describes and merges images, field by field. */
 #include "catalog/compare.h"
 
 #include "catalog/newer.h"

@@ -1,3 +1,4 @@
+/* Applies the Hive rules and the path rules to each kind of object. */
 #include "catalog/coverage.h"
 
 #include <string.h>

@@ -1,3 +1,4 @@
+/* Finds and explains the partitions that the rules keep from some zones. */
 #include "catalog/gap.h"
 
 #include <string.h>

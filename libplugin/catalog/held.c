@@ -1,3 +1,4 @@
+/* Finds the objects that a metastore's version cannot hold. */
 #include "catalog/held.h"
 
 #include "hive/constraint.h"

@@ -1,3 +1,4 @@
+/* Turns Hive's structs into images and back, and maps the paths in them. */
 #include "catalog/image.h"
 
 #include "catalog/newer.h"

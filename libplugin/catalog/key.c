@@ -1,3 +1,4 @@
+/* Makes, compares and encodes keys. */
 #include "catalog/key.h"
 
 #include <string.h>

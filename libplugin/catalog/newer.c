@@ -1,3 +1,4 @@
+/* Leaves out of a comparison the fields that the older metastore lacks. */
 #include "catalog/newer.h"
 
 #include "catalog/shape.h"

@@ -1,3 +1,4 @@
+/* Builds the table of fields from rules/fields.def, and walks an object by it. */
 #include "catalog/shape.h"
 
 #include <string.h>

@@ -1,3 +1,4 @@
+/* Records which steps of a change were made. */
 #include "change/applied_steps.h"
 
 void applied_steps_clear(AppliedSteps *applied)

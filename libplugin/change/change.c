@@ -1,3 +1,4 @@
+/* Builds a change, narrows it to one zone, and defines its stored form. */
 #include "change/change.h"
 
 #include <string.h>

@@ -1,3 +1,4 @@
+/* Merges a later change's steps into an earlier change. */
 #include "change/compose.h"
 
 #include "catalog/compare.h"

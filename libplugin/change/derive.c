@@ -1,3 +1,4 @@
+/* Pairs the objects of two readings into creations, updates, renames and removals. */
 #include "change/derive.h"
 
 #include "catalog/coverage.h"

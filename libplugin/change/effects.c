@@ -1,3 +1,4 @@
+/* Builds, reverses and encodes a call's effects. */
 #include "change/effects.h"
 
 enum { EFFECTS_REMOVAL = 1, EFFECTS_RELOCATIONS, EFFECTS_WRITES_FILES, EFFECTS_SPARING };

@@ -1,3 +1,4 @@
+/* Chooses a repair's steps and their phases, and describes them for a report. */
 #include "change/plan.h"
 
 #include "catalog/compare.h"

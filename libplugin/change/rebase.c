@@ -1,3 +1,4 @@
+/* A three-way merge of an alter's object, which also says when no merge is safe. */
 #include "change/rebase.h"
 
 #include <string.h>

@@ -1,3 +1,4 @@
+/* Tells a statement's lock for writing from other locks. */
 #include "classify/lock.h"
 
 enum { REQUEST_TRANSACTION = 2, COMPONENT_TYPE = 1, COMPONENT_OPERATION = 6 };

@@ -1,3 +1,4 @@
+/* Finds the partitions that a lookup asked for and did not get. */
 #include "classify/lookup.h"
 
 #include <xxhash.h>

@@ -1,3 +1,4 @@
+/* Builds the table of RPCs from rules/methods.def, and looks methods up in it. */
 #include "classify/method.h"
 
 #include <string.h>

@@ -1,3 +1,4 @@
+/* A fixed-size hash table of the times of clients' reads. */
 #include "classify/read_log.h"
 
 #include <string.h>

@@ -1,3 +1,4 @@
+/* Encodes the replies that Skep gives in a metastore's place, and reads exceptions. */
 #include "classify/reply.h"
 
 #include "classify/method.h"

@@ -1,3 +1,4 @@
+/* Decodes a request, and finds the names in it by its method's row. */
 #include "classify/request.h"
 
 #include <string.h>

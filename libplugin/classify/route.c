@@ -1,3 +1,4 @@
+/* Sends a request to the metastore or the host, or refuses it with a reason. */
 #include "classify/route.h"
 
 #include "hive/table.h"

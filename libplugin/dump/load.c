@@ -3,7 +3,7 @@
 #include "dump/chain.h"
 #include "dump/load_checkpoint.h"
 #include "dump/object_load.h"
-#include "match/document.h"
+#include "match/edit.h"
 
 #define LOADED_RECORD "loaded.json"
 

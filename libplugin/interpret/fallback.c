@@ -1,3 +1,4 @@
+/* Rewrites a request for another method, by the rows of rules/fallbacks.def. */
 #include "interpret/fallback.h"
 
 #include <string.h>

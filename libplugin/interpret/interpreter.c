@@ -1,3 +1,4 @@
+/* The state machine that decides what to send next for one call. */
 #include "interpret/interpreter.h"
 
 #include <string.h>

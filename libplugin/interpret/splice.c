@@ -1,3 +1,4 @@
+/* Rewrites the first bytes of a reply, without decoding the rest. */
 #include "interpret/splice.h"
 
 #include <string.h>

@@ -1,3 +1,4 @@
+/* Looks for overlaps among the roots and aliases of path rules. */
 #include "match/clashes.h"
 
 #include <string.h>

@@ -1,3 +1,4 @@
+/* Parses the rule document into a Ruleset, and a cleaned copy of itself. */
 #include "match/document.h"
 
 #include <string.h>
@@ -257,7 +258,7 @@ static gboolean take_aliases(const json_t *rule, PathRule *parsed, json_t *clean
     return TRUE;
 }
 
-static gboolean roots_are_apart(const PathRule *rule)
+gboolean document_roots_are_apart(const PathRule *rule)
 {
     FOR_EACH_NODE (one, rule->roots) {
         for (GTreeNode *other = g_tree_node_next(one); other != NULL;
@@ -282,7 +283,7 @@ static gboolean take_storage(const json_t *rule, PathRule *parsed, json_t *clean
         if (g_ascii_strcasecmp(storage, NAMES[i]) == 0) {
             parsed->storage = (Storage)i;
             json_object_set_new(clean, "storage", json_string(NAMES[i]));
-            return i != STORAGE_REACHABLE || roots_are_apart(parsed) ||
+            return i != STORAGE_REACHABLE || document_roots_are_apart(parsed) ||
                    error_set(error, SKEP_INVALID,
                              "storage: reachable needs roots that are neither equal nor nested");
         }
@@ -327,7 +328,7 @@ static gboolean take_files(const json_t *rule, PathRule *parsed, json_t *clean, 
     parsed->copies_files = !parsed->is_copying_withheld;
     json_object_set_new(clean, "files", json_string(files));
     gboolean is_separate = parsed->storage == STORAGE_AUTO || parsed->storage == STORAGE_SEPARATE;
-    return (is_separate && roots_are_apart(parsed)) ||
+    return (is_separate && document_roots_are_apart(parsed)) ||
            error_set(error, SKEP_INVALID,
                      "files: copying needs separate storage (auto or separate), and roots that are "
                      "neither equal nor nested");
@@ -355,9 +356,9 @@ typedef struct {
     Ruleset *rules;
     GHashTable *identities;
     gboolean name_the_rule; /* In an edit, only the edited rule can be at fault. */
-} Reading;
+} DocumentReader;
 
-static gboolean read_rules(const Reading *reading, const json_t *document, const char *field,
+static gboolean read_rules(const DocumentReader *reader, const json_t *document, const char *field,
                            RuleReader read, GError **error)
 {
     const json_t *list = json_object_get(document, field);
@@ -365,18 +366,18 @@ static gboolean read_rules(const Reading *reading, const json_t *document, const
         return error_set(error, SKEP_INVALID, "%s: expected a list of at most %d rules", field,
                          MAX_RULES);
     json_t *clean_list = json_array();
-    json_object_set_new(reading->rules->document, field, clean_list);
+    json_object_set_new(reader->rules->document, field, clean_list);
     for (size_t i = 0; i < json_array_size(list); i++) {
         json_t *clean = json_object();
         json_array_append_new(clean_list, clean);
         g_autofree char *fallback = g_strdup_printf("%s-%zu", field, i + 1);
-        if (!read(reading->rules, json_array_get(list, i), fallback, clean, error)) {
-            if (reading->name_the_rule)
+        if (!read(reader->rules, json_array_get(list, i), fallback, clean, error)) {
+            if (reader->name_the_rule)
                 g_prefix_error(error, "%s[%zu]: ", field, i);
             return FALSE;
         }
         const char *identity = member_text(clean, DOCUMENT_IDENTITY);
-        if (!g_hash_table_add(reading->identities, (gpointer)identity))
+        if (!g_hash_table_add(reader->identities, (gpointer)identity))
             return error_set(error, SKEP_CONFLICT, DOCUMENT_IDENTITY ": %s is taken", identity);
     }
     return TRUE;
@@ -408,8 +409,8 @@ static gboolean check_aliases(Ruleset *rules, GError **error)
 }
 
 /* A document states the first format that can hold it, whichever it is judged by. */
-static Ruleset *read_document(const json_t *document, Format format, gboolean name_the_rule,
-                              GError **error)
+Ruleset *document_read(const json_t *document, Format format, gboolean name_the_rule,
+                       GError **error)
 {
     json_int_t stated = 0;
     json_int_t version = 0;
@@ -430,9 +431,9 @@ static Ruleset *read_document(const json_t *document, Format format, gboolean na
     rules->format = format;
     rules->document = json_pack("{s:i, s:I}", "format", FORMAT_1, "version", version);
     g_autoptr(GHashTable) identities = g_hash_table_new(g_str_hash, g_str_equal);
-    Reading reading = {rules, identities, name_the_rule};
-    if (!read_rules(&reading, document, DOCUMENT_HIVE_RULES, read_hive_rule, error) ||
-        !read_rules(&reading, document, DOCUMENT_PATH_RULES, read_path_rule, error) ||
+    DocumentReader reader = {rules, identities, name_the_rule};
+    if (!read_rules(&reader, document, DOCUMENT_HIVE_RULES, read_hive_rule, error) ||
+        !read_rules(&reader, document, DOCUMENT_PATH_RULES, read_path_rule, error) ||
         !check_aliases(rules, error))
         return NULL;
     return g_steal_pointer(&rules);
@@ -450,19 +451,19 @@ Ruleset *document_parse(skep_bytes text, GError **error)
                   problem.text);
         return NULL;
     }
-    return read_document(document, ORDER_FORMAT, TRUE, error);
+    return document_read(document, ORDER_FORMAT, TRUE, error);
 }
 
 Ruleset *document_empty(void)
 {
     g_autoptr(json_t) nothing = json_object();
-    return read_document(nothing, ORDER_FORMAT, FALSE, NULL);
+    return document_read(nothing, ORDER_FORMAT, FALSE, NULL);
 }
 
 Ruleset *document_in_format(const Ruleset *rules, Format format, GError **error)
 {
     return rules->format == format ? ruleset_ref(rules)
-                                   : read_document(rules->document, format, TRUE, error);
+                                   : document_read(rules->document, format, TRUE, error);
 }
 
 /* A proxy gets no aliases, and must still know that zones share files by them. */
@@ -487,137 +488,4 @@ json_t *document_for_proxies(const Ruleset *rules)
         }
     }
     return document;
-}
-
-static json_t *find_rule(const json_t *document, const char *identity, json_t **list, size_t *index)
-{
-    static const char *const LISTS[] = {DOCUMENT_HIVE_RULES, DOCUMENT_PATH_RULES};
-    for (guint i = 0; i < G_N_ELEMENTS(LISTS); i++) {
-        *list = json_object_get(document, LISTS[i]);
-        for (*index = 0; *index < json_array_size(*list); ++*index) {
-            json_t *rule = json_array_get(*list, *index);
-            if (g_strcmp0(member_text(rule, DOCUMENT_IDENTITY), identity) == 0)
-                return rule;
-        }
-    }
-    return NULL;
-}
-
-json_t *document_find(const Ruleset *rules, const char *identity)
-{
-    json_t *list = NULL;
-    size_t index = 0;
-    return find_rule(rules->document, identity, &list, &index);
-}
-
-const char *document_edited_identity(const json_t *edit)
-{
-    const json_t *identity = json_object_get(edit, "remove");
-    if (identity == NULL)
-        identity = json_object_get(edit, "update");
-    if (identity == NULL)
-        identity = json_object_get(json_object_get(edit, "rule"), DOCUMENT_IDENTITY);
-    return json_string_value(identity);
-}
-
-/* An alias that outlived its root would make two places pass for one. */
-static gboolean check_aliases_stay_true(const json_t *rule, const json_t *fields, GError **error)
-{
-    const json_t *roots = json_object_get(fields, "roots");
-    const char *zone = NULL;
-    json_t *list = NULL;
-    json_object_foreach (json_object_get(rule, DOCUMENT_ALIASES), zone, list) {
-        if (roots != NULL && !path_is_equivalent(member_text(roots, zone),
-                                                 member_text(json_object_get(rule, "roots"), zone)))
-            return error_set(error, SKEP_CONFLICT,
-                             "roots.%s: that root has aliases; remove them before you change it",
-                             zone);
-    }
-    return TRUE;
-}
-
-static gboolean apply_edit(json_t *document, const json_t *edit, GError **error)
-{
-    json_t *fields = json_object_get(edit, "rule");
-    const char *add = member_text(edit, "add");
-    if (add != NULL)
-        return json_array_append(json_object_get(document, add), fields) == 0 ||
-               error_set(error, SKEP_INVALID, "there is no rule to add");
-
-    const char *identity = document_edited_identity(edit);
-    if (identity == NULL)
-        return error_set(error, SKEP_INVALID, DOCUMENT_IDENTITY ": it is required");
-    json_t *list = NULL;
-    size_t index = 0;
-    json_t *rule = find_rule(document, identity, &list, &index);
-    if (rule == NULL)
-        return error_set(error, SKEP_NOT_FOUND, DOCUMENT_IDENTITY ": there is no rule %s",
-                         identity);
-    if (!check_aliases_stay_true(rule, fields, error))
-        return FALSE;
-    if (json_object_get(edit, "remove") != NULL)
-        json_array_remove(list, index);
-    else
-        json_object_update(rule, fields);
-    return TRUE;
-}
-
-Ruleset *document_edit(const Ruleset *rules, const json_t *edit, GError **error)
-{
-    g_autoptr(json_t) document = json_deep_copy(rules->document);
-    json_object_set_new(document, "version", json_integer((json_int_t)rules->version + 1));
-    return apply_edit(document, edit, error) ? read_document(document, rules->format, FALSE, error)
-                                             : NULL;
-}
-
-Format document_format_of_edit(const json_t *edit)
-{
-    return json_object_get(json_object_get(edit, "rule"), DOCUMENT_ALIASES) != NULL ? FORMAT_2
-                                                                                    : FORMAT_1;
-}
-
-/* Each zone has a root, or a list of aliases. */
-static gboolean check_no_passwords(const json_t *rule, const char *field, GError **error)
-{
-    const char *zone = NULL;
-    json_t *value = NULL;
-    json_object_foreach (json_object_get(rule, field), zone, value) {
-        gboolean is_clear = path_check_no_password(json_string_value(value), error);
-        FOR_EACH_ITEM (alias, value)
-            is_clear = is_clear && path_check_no_password(json_string_value(alias), error);
-        if (!is_clear) {
-            g_prefix_error(error, "%s.%s: ", field, zone);
-            return FALSE;
-        }
-    }
-    return TRUE;
-}
-
-gboolean document_vet_edit(const json_t *edit, GError **error)
-{
-    const json_t *rule = json_object_get(edit, "rule");
-    return check_no_passwords(rule, "roots", error) &&
-           check_no_passwords(rule, DOCUMENT_ALIASES, error);
-}
-
-/* In format 1 a zone of an earlier release would take them for separate, and delete files. */
-static gboolean check_sharing_shows(const Ruleset *rules, const PathRule *rule, GError **error)
-{
-    return rules->format >= FORMAT_2 || rule->storage != STORAGE_AUTO || !roots_are_apart(rule) ||
-           clashes_roots_are_apart(rule) ||
-           error_set(error, SKEP_CONFLICT,
-                     "roots: two of them are spellings of one place; set storage to shared, or "
-                     "first upgrade the zones that status names");
-}
-
-gboolean document_vet_result(const Ruleset *edited, const json_t *edit, GError **error)
-{
-    gboolean gives_roots = json_object_get(json_object_get(edit, "rule"), "roots") != NULL;
-    FOR_EACH (const PathRule, rule, edited->path_rules) {
-        if (g_strcmp0(rule->identity, document_edited_identity(edit)) == 0)
-            return clashes_check_within(rule, error) &&
-                   (!gives_roots || (clashes_check_between(edited, rule, error) &&
-                                     check_sharing_shows(edited, rule, error)));
-    }
-    return TRUE;
 }

@@ -1,8 +1,9 @@
 /*
- * Reads, checks and edits the JSON form of the rules (docs/rules.md).
+ * Reads and checks the JSON form of the rules (docs/rules.md).
  *
  * Every zone must judge an edit alike, whatever its release. So what document_parse and
- * document_edit accept is part of the stored format: a new refusal goes into document_vet_*.
+ * document_edit accept is part of the stored format: a new refusal goes into document_check_*, in
+ * edit.h.
  */
 #pragma once
 
@@ -20,18 +21,8 @@ Ruleset *document_empty(void);
 Ruleset *document_in_format(const Ruleset *rules, Format format, GError **error);
 /* A proxy routes by names alone, and may be upgraded after its host. So it gets format 1. */
 json_t *document_for_proxies(const Ruleset *rules);
-/* The rule with that identity, borrowed, or NULL. */
-json_t *document_find(const Ruleset *rules, const char *identity);
-
-/*
- * The next version. `edit` is one of {"add": "hiveRules" or "pathRules", "rule": {...}},
- * {"remove": identity} and {"update": identity, "rule": {fields to replace}}.
- */
-Ruleset *document_edit(const Ruleset *rules, const json_t *edit, GError **error);
-/* The first format that can hold it. */
-Format document_format_of_edit(const json_t *edit);
-/* These refuse what must not be proposed, although every zone would take it. */
-gboolean document_vet_edit(const json_t *edit, GError **error);
-gboolean document_vet_result(const Ruleset *edited, const json_t *edit, GError **error);
-/* The identity of the rule that an edit is about, or NULL. */
-const char *document_edited_identity(const json_t *edit);
+/* With `name_the_rule`, an error says which rule is at fault. */
+Ruleset *document_read(const json_t *document, Format format, gboolean name_the_rule,
+                       GError **error);
+/* Whether no two roots are equal or nested as they are spelt, which is all that format 1 checks. */
+gboolean document_roots_are_apart(const PathRule *rule);

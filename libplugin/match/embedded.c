@@ -1,3 +1,4 @@
+/* Finds and maps the paths inside lists and wrapping schemes. */
 #include "match/embedded.h"
 
 #include <string.h>

@@ -1,3 +1,4 @@
+/* Normalizes and compares paths. */
 #include "match/path.h"
 
 #include <string.h>

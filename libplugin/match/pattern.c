@@ -1,3 +1,4 @@
+/* Parses and matches name patterns. */
 #include "match/pattern.h"
 
 #include <string.h>

@@ -1,3 +1,4 @@
+/* Matches names against the Hive rules, and maps paths by the path rules. */
 #include "match/ruleset.h"
 
 #include <string.h>

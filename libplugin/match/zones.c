@@ -1,3 +1,4 @@
+/* Unions, intersections and differences of sets of zones. */
 #include "match/zones.h"
 
 #include <string.h>

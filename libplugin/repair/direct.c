@@ -4,7 +4,7 @@
 #include "catalog/held.h"
 #include "change/plan.h"
 #include "hive/table.h"
-#include "match/document.h"
+#include "match/edit.h"
 #include "match/pattern.h"
 #include "metastore/reader.h"
 #include "repair/report.h"

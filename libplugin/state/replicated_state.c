@@ -3,7 +3,7 @@
 #include <string.h>
 #include <xxhash.h>
 
-#include "match/document.h"
+#include "match/edit.h"
 #include "match/zones.h"
 
 #define TELL(replicated, event, ...)                                                               \

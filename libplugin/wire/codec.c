@@ -1,3 +1,4 @@
+/* Reads and writes Thrift's binary and compact protocols. */
 #include "wire/codec.h"
 
 #include <thrift/c_glib/protocol/thrift_binary_protocol.h>

@@ -1,3 +1,4 @@
+/* The GObject class of the transport over memory. */
 #include "wire/cursor.h"
 
 #include <string.h>

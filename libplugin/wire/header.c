@@ -1,3 +1,4 @@
+/* Parses a message's header in either protocol. */
 #include "wire/header.h"
 
 #include <glib.h>

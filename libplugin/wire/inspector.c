@@ -1,3 +1,4 @@
+/* Checks each value of a request against the type that the metastore expects. */
 #include "wire/inspector.h"
 
 #include "wire/header.h"

@@ -1,3 +1,4 @@
+/* Builds the layouts of requests from rules/layouts.def. */
 #include "wire/layout.h"
 
 #include "wire/value.h"

@@ -1,3 +1,4 @@
+/* Encodes and compresses a struct, and reverses that. */
 #include "wire/pack.h"
 
 #include <zstd.h>

@@ -1,3 +1,4 @@
+/* Reads the leading strings of a request in either protocol. */
 #include "wire/peek.h"
 
 #include "wire/header.h"

@@ -1,3 +1,4 @@
+/* Follows a route of field ids through a value. */
 #include "wire/select.h"
 
 #include <string.h>

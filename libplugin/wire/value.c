@@ -1,3 +1,4 @@
+/* Makes, reads, changes and orders values. */
 #include "wire/value.h"
 
 #include <string.h>

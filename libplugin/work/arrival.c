@@ -3,7 +3,7 @@
 #include "apply/marks.h"
 #include "hive/ids.h"
 #include "hive/table.h"
-#include "match/document.h"
+#include "match/edit.h"
 #include "match/path.h"
 #include "metastore/reader.h"
 

@@ -3,7 +3,7 @@
 #include "diagnose/hazards.h"
 #include "diagnose/write_test.h"
 #include "engine/background_jobs.h"
-#include "match/document.h"
+#include "match/edit.h"
 #include "scan/catalog_reader.h"
 
 #define ANY_RULE                                                                                   \

@@ -7,7 +7,7 @@
 #include "engine/displacements.h"
 #include "engine/journal.h"
 #include "engine/outbox.h"
-#include "match/document.h"
+#include "match/edit.h"
 #include "repair/commands.h"
 #include "repair/schedules.h"
 #include "zone/catalog_commands.h"
@@ -76,7 +76,7 @@ static void await_activation(Engine *engine, Command *command)
 /* Tries the edit here, so that no bad rule reaches the log. */
 static gboolean check_edit(const Engine *engine, const json_t *edit, GError **error)
 {
-    if (!document_vet_edit(edit, error) ||
+    if (!document_check_edit(edit, error) ||
         !outbox_check_format(engine, document_format_of_edit(edit), DOCUMENT_ALIASES, error))
         return FALSE;
     const ReplicatedState *replicated = engine->replicated;
@@ -87,7 +87,7 @@ static gboolean check_edit(const Engine *engine, const json_t *edit, GError **er
     g_autoptr(GError) problem = NULL;
     g_autoptr(Ruleset) tried = document_edit(rules, edit, &problem);
     if (tried != NULL)
-        return document_vet_result(tried, edit, error);
+        return document_check_result(tried, edit, error);
     /* Whether a rule exists is for the order to say: this zone may not have heard of it yet. */
     if (error_status(problem) != SKEP_INVALID)
         return TRUE;

@@ -1,3 +1,4 @@
+/* Writes a reply or an error to the client, or hangs up. */
 #include "proxy/call/answer.h"
 
 void call_answer(Call *call, skep_bytes reply)

@@ -1,3 +1,4 @@
+/* Connects to a metastore, and replays the client's session on the connection. */
 #include "proxy/call/backend.h"
 
 #include "common/error.h"

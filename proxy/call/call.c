@@ -1,6 +1,8 @@
+/* Receives a request, and hands it on to be streamed or classified. */
 #include "proxy/call/call.h"
 
 #include "proxy/call/answer.h"
+#include "proxy/call/failover.h"
 #include "proxy/call/relay.h"
 #include "proxy/call/route.h"
 #include "proxy/call/send.h"

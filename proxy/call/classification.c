@@ -1,3 +1,4 @@
+/* Runs the library's classify, on the loop or on a worker. */
 #include "proxy/call/classification.h"
 
 enum { MAX_BYTES_ON_LOOP = 64 << 10 }; /* Less than a millisecond's work. */

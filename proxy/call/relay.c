@@ -1,20 +1,11 @@
+/* Streams a reply to the client, or holds it until it is whole. */
 #include "proxy/call/relay.h"
 
 #include "proxy/call/answer.h"
+#include "proxy/call/interpret.h"
 #include "proxy/call/route.h"
-#include "proxy/call/send.h"
 
 static const guint8 STOP = 0;
-
-/* Release the move's bytes. */
-static skep_move judge_reply(const Call *call, skep_bytes reply, gboolean is_whole)
-{
-    skep_move move = {.size = sizeof move, .kind = SKEP_MOVE_RELAY};
-    if (call->is_interpreted)
-        call->proxy->api->interpreter_take_reply(call->caller->interpreter, original_request(call),
-                                                 reply, is_whole, &move);
-    return move;
-}
 
 static skep_bytes bytes_after(skep_bytes bytes, gsize skipped)
 {
@@ -47,7 +38,7 @@ static void take_held_reply(Call *call)
         session_record(&call->caller->session, call->classified, view(call->request));
     if (carries_token(call))
         replace_held(call, call->reply, token_service_seal(call->proxy->tokens, view(call->reply)));
-    skep_move move = judge_reply(call, view(call->reply), TRUE);
+    skep_move move = call_interpret_reply(call, view(call->reply), TRUE);
     if (move.kind == SKEP_MOVE_RELAY) {
         splice_held_reply(call, &move);
         answer_or_ask_host(call, view(call->reply));
@@ -98,7 +89,7 @@ static void take_first_fragment(Call *call, const Fragment *fragment)
     skep_move move = {.kind = SKEP_MOVE_WAIT};
     if (format_streams_to(metastore_format(call), client_format(call)) && !changes_session(call) &&
         !carries_token(call) && !may_need_host(call))
-        move = judge_reply(call, fragment->bytes, FALSE);
+        move = call_interpret_reply(call, fragment->bytes, FALSE);
     call->stops = move.stops;
     if (move.kind == SKEP_MOVE_RELAY)
         stream_reply(call, fragment, &move);

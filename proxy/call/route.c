@@ -1,6 +1,8 @@
+/* Acts on a call's classification: to the metastore, to the host, or a refusal. */
 #include "proxy/call/route.h"
 
 #include "proxy/call/answer.h"
+#include "proxy/call/interpret.h"
 #include "proxy/call/send.h"
 
 static void take_host_reply(void *owner, const HostAnswer *given)

@@ -1,8 +1,35 @@
-/* What the parts of a call share. */
+/* The state of a call, which all of this folder shares, and the memory that it may hold. */
 #pragma once
 
-#include "proxy/call/call.h"
+#include "proxy/call/backend.h"
 #include "proxy/call/classification.h"
+
+/* What a call uses of its client. */
+typedef struct {
+    Proxy *proxy;
+    guint64 number; /* Of its connection. */
+    char *address;  /* "host:port" */
+    Stream stream;
+    Reader reader;
+    Session session;
+    Backend backend;
+    skep_interpreter *interpreter; /* NULL until a call needs it. */
+    const char *refusal;           /* If set, all that the client gets is this error. */
+} Caller;
+
+typedef enum {
+    CALL_RECEIVING, /* It wants the request's next fragment. */
+    CALL_SENDING,   /* To the metastore. */
+    CALL_RELAYING,  /* The metastore's reply. */
+    CALL_AT_WORKER, /* Which classifies it. */
+    CALL_AT_HOST,
+    CALL_DONE,
+    CALL_FATAL, /* Done, and the client's connection must close. */
+} CallPhase;
+
+enum { CALL_ALWAYS_HELD_BYTES = 4096 }; /* So small calls go on while large ones fill the budget. */
+
+typedef struct Call Call;
 
 enum { MAX_HEADER_BYTES = 272 }; /* The longest method name, and what surrounds it. */
 

@@ -1,3 +1,4 @@
+/* Counts calls by route, and writes the counts as metrics. */
 #include "proxy/core/call_counts.h"
 
 #define DURATIONS "skep_proxy_call_duration_seconds"

@@ -1,3 +1,4 @@
+/* Reads the proxy's settings. */
 #include "proxy/core/config.h"
 
 #include <errno.h>

@@ -1,3 +1,4 @@
+/* A bounded queue of the events that wait for the host. */
 #include "proxy/core/event_queue.h"
 
 #include "skep.h"

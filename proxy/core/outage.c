@@ -1,3 +1,4 @@
+/* Probes the metastores after a fault, until one takes a connection. */
 #include "proxy/core/outage.h"
 
 #include <unistd.h>

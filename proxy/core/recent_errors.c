@@ -1,3 +1,4 @@
+/* A bounded table of each user's last error. */
 #include "proxy/core/recent_errors.h"
 
 enum { MAX_USERS = 1024, MAX_TEXT_BYTES = 2000 };

@@ -1,3 +1,4 @@
+/* Saves each version of the rules, and tracks the writes that began under older ones. */
 #include "proxy/core/rule_store.h"
 
 #include "common/log.h"

@@ -1,3 +1,4 @@
+/* Suppresses repeated warnings. */
 #include "proxy/core/throttle.h"
 
 #include "common/log.h"

@@ -1,3 +1,4 @@
+/* Connects to the zone's active host, and exchanges writes, replies, rules and events. */
 #include "proxy/core/uplink.h"
 
 #include "common/error.h"

@@ -1,3 +1,4 @@
+/* Probes a silent metastore on a second connection. */
 #include "proxy/core/watchdog.h"
 
 typedef struct {

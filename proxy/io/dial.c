@@ -1,3 +1,4 @@
+/* Resolves names, and tries each address in turn. */
 #include "proxy/io/dial.h"
 
 #include <unistd.h>

@@ -1,3 +1,4 @@
+/* Reads and writes messages, with or without Thrift's frames. */
 #include "proxy/io/framing.h"
 
 /* A frame's length is a positive i32, so it begins with neither of these. */

@@ -1,3 +1,4 @@
+/* Forwards the calls from a socket pair to a metastore over HTTP. */
 #include "proxy/io/http_metastore.h"
 
 #include <errno.h>

@@ -1,3 +1,4 @@
+/* Runs the event loop and its pools of workers. */
 #include "proxy/io/loop.h"
 
 #include <errno.h>

@@ -1,3 +1,4 @@
+/* Non-blocking reads and writes on a socket, through its TLS or SASL channel. */
 #include "proxy/io/stream.h"
 
 #include <errno.h>

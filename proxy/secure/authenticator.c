@@ -1,3 +1,4 @@
+/* Loads the proxy's keys and certificates, and identifies each client. */
 #include "proxy/secure/authenticator.h"
 
 #include "common/connector_options.h"

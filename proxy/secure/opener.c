@@ -1,3 +1,4 @@
+/* Opens a secured connection to a metastore on a worker. */
 #include "proxy/secure/opener.h"
 
 #include "common/error.h"

@@ -1,3 +1,4 @@
+/* Encrypts a delegation token's password into its identifier, and recovers it. */
 #include "proxy/secure/seal.h"
 
 #include <openssl/evp.h>

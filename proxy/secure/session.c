@@ -1,3 +1,4 @@
+/* Records a client's user and settings, and the requests that replay them. */
 #include "proxy/secure/session.h"
 
 void session_forget_user(Session *session)

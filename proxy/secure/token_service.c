@@ -1,3 +1,4 @@
+/* Seals and unseals the tokens in clients' calls, and delays their cancellation. */
 #include "proxy/secure/token_service.h"
 
 #include "common/log.h"

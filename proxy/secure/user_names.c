@@ -1,3 +1,4 @@
+/* Parses and applies auth_to_local rules. */
 #include "proxy/secure/user_names.h"
 
 #include "common/error.h"

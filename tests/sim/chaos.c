@@ -1,3 +1,4 @@
+/* Draws a run's plan, writes and faults from its seed. */
 #include "chaos.h"
 
 #include "connector.h"

@@ -1,3 +1,4 @@
+/* Delays, loses or fails each call on its way to the model metastore. */
 #include "connector.h"
 
 #include <string.h>
@@ -181,8 +182,9 @@ static gboolean refuses(const Zone *zone, const char *method)
 static gboolean throws_for_no_reason(Zone *zone, guint chance)
 {
     enum { MOST = 3 };
-    gboolean throws = zone->late_exceptions < MOST && scheduler_chance(scheduler_of(zone), chance);
-    zone->late_exceptions += throws ? 1 : 0;
+    gboolean throws =
+        zone->random_exceptions < MOST && scheduler_chance(scheduler_of(zone), chance);
+    zone->random_exceptions += throws ? 1 : 0;
     return throws;
 }
 

@@ -1,3 +1,4 @@
+/* Recognizes the double faults that the checker accepts. */
 #include "excuses.h"
 
 #include <string.h>

@@ -1,3 +1,4 @@
+/* Follows each table's file through every call, and fails a wrong deletion or move. */
 #include "file_history.h"
 
 #include <string.h>

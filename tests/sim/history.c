@@ -1,3 +1,4 @@
+/* Records what each call changed, and checks it against what clients were told. */
 #include "history.h"
 
 #include <string.h>

@@ -1,3 +1,4 @@
+/* Makes Iceberg commits, and checks that no acknowledged one is lost. */
 #include "iceberg.h"
 
 #include <string.h>

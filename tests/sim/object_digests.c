@@ -1,3 +1,4 @@
+/* Describes each object of a model metastore as text. */
 #include "object_digests.h"
 
 #include <string.h>

@@ -1,3 +1,4 @@
+/* Accepts, delays, repeats and loses proposals, and delivers the log. */
 #include "order.h"
 
 #include "base/base.h"

@@ -1,3 +1,4 @@
+/* Implements skep_host for one simulated host, and crashes it. */
 #include "process.h"
 
 #include <inttypes.h>

@@ -1,3 +1,4 @@
+/* Notes each table that changes, until an event names it. */
 #include "query_engines.h"
 
 struct QueryEngines {

@@ -1,3 +1,4 @@
+/* Runs the simulation's events in order of virtual time. */
 #include "scheduler.h"
 
 typedef struct {

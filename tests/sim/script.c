@@ -1,3 +1,4 @@
+/* The statements and assertions that scripted runs share. */
 #include "script.h"
 
 World *start(guint zones, gboolean shared)

@@ -1,3 +1,4 @@
+/* Builds a run's zones, settles them, and makes the final checks. */
 #include "sim.h"
 
 #include <string.h>

@@ -1,3 +1,4 @@
+/* Checks each alter against the columns that were acknowledged. */
 #include "stale_reads.h"
 
 #include <string.h>

@@ -1,3 +1,4 @@
+/* Builds the request for each random statement. */
 #include "workload.h"
 
 #include <string.h>

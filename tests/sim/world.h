@@ -39,7 +39,7 @@ struct Zone {
     Skips skips;
     guint64 metastore_down_until;
     gboolean metastore_throws; /* While it is down, it answers each call with an exception. */
-    guint late_exceptions;     /* Those that it has thrown while it was up. */
+    guint random_exceptions;   /* Those that it has thrown while it was up. */
     guint64 refuses_until;     /* Till then it answers reads, and throws at the calls that */
     const char *refused_calls; /* begin so, or with NULL at every write. */
     guint call_delay;          /* Each call to its metastore takes this much longer. */

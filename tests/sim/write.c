@@ -1,3 +1,4 @@
+/* Submits a client's write, and checks its answer. */
 #include "write.h"
 
 #include <string.h>

@@ -1,3 +1,4 @@
+/* Makes, moves and deletes the model's folders and files. */
 #include "model/files.h"
 
 #include <string.h>

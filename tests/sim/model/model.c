@@ -1,3 +1,4 @@
+/* Dispatches each call to the model's handlers. */
 #include "model/call.h"
 
 #include <string.h>

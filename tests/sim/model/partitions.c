@@ -1,3 +1,4 @@
+/* The model's calls on partitions. */
 #include "model/call.h"
 
 #include <string.h>

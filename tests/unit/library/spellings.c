@@ -12,7 +12,7 @@
 #include "hive/ids.h"
 #include "hive/table.h"
 #include "hive_objects.h"
-#include "match/document.h"
+#include "match/edit.h"
 #include "state/snapshot.h"
 
 enum { SEEDS = 400 };
@@ -246,8 +246,8 @@ static void assert_edit_refused(const Ruleset *rules, const char *text, const ch
     g_autoptr(json_t) edit = json_of(text);
     g_autoptr(GError) error = NULL;
     g_autoptr(Ruleset) edited =
-        document_vet_edit(edit, &error) ? document_edit(rules, edit, &error) : NULL;
-    if (edited != NULL && document_vet_result(edited, edit, &error))
+        document_check_edit(edit, &error) ? document_edit(rules, edit, &error) : NULL;
+    if (edited != NULL && document_check_result(edited, edit, &error))
         fail_msg("%s was taken", text);
     if (strstr(error->message, words) == NULL)
         fail_msg("%s: %s", text, error->message);

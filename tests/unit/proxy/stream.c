@@ -1,3 +1,4 @@
+/* Tests the proxy's streams and framing on socket pairs. */
 #include <setjmp.h>
 #include <stdarg.h>
 #include <stddef.h>

@@ -1,3 +1,4 @@
+/* Tests the mapping of Kerberos principals to user names. */
 #include <setjmp.h>
 #include <stdarg.h>
 #include <stddef.h>
