@@ -107,46 +107,46 @@ GBytes *image_comparable_coarsely(skep_object_kind kind, GBytes *image)
 
 typedef struct {
     Value *left, *right;
-} Opened;
+} DecodedPair;
 
-static void opened_clear(Opened *opened)
+static void opened_clear(DecodedPair *decoded)
 {
-    value_free(opened->left);
-    value_free(opened->right);
+    value_free(decoded->left);
+    value_free(decoded->right);
 }
-G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Opened, opened_clear)
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(DecodedPair, opened_clear)
 
 /* Columns whose bytes are equal stay sealed. */
-static Opened open_both(skep_object_kind kind, GBytes *a, GBytes *b)
+static DecodedPair open_both(skep_object_kind kind, GBytes *a, GBytes *b)
 {
-    Opened outlines = {image_outline(kind, a), image_outline(kind, b)};
+    DecodedPair outlines = {image_outline(kind, a), image_outline(kind, b)};
     if ((kind != SKEP_OBJECT_TABLE && kind != SKEP_OBJECT_PARTITION) ||
         value_compare(object_columns(kind, outlines.left), object_columns(kind, outlines.right)) ==
             0)
         return outlines;
     opened_clear(&outlines);
-    return (Opened){image_open(a), image_open(b)};
+    return (DecodedPair){image_open(a), image_open(b)};
 }
 
-static Opened open_comparable(skep_object_kind kind, GBytes *a, GBytes *b, guint extent)
+static DecodedPair open_comparable(skep_object_kind kind, GBytes *a, GBytes *b, guint extent)
 {
-    Opened opened = open_both(kind, a, b);
+    DecodedPair decoded = open_both(kind, a, b);
     if (kind == SKEP_OBJECT_CONSTRAINT)
-        constraint_drop_forgotten_columns(opened.left, opened.right);
+        constraint_drop_forgotten_columns(decoded.left, decoded.right);
     if (kind == SKEP_OBJECT_STATISTICS)
-        statistics_reconcile(opened.left, opened.right);
+        statistics_reconcile(decoded.left, decoded.right);
     if (kind == SKEP_OBJECT_TABLE &&
-        (table_purge(opened.left) == PURGE_UNKNOWN || table_purge(opened.right) == PURGE_UNKNOWN))
+        (table_purge(decoded.left) == PURGE_UNKNOWN || table_purge(decoded.right) == PURGE_UNKNOWN))
         extent &= ~(guint)WITH_PURGE;
-    opened = (Opened){make_comparable(kind, opened.left, extent),
-                      make_comparable(kind, opened.right, extent)};
+    decoded = (DecodedPair){make_comparable(kind, decoded.left, extent),
+                            make_comparable(kind, decoded.right, extent)};
     if ((extent & WITH_NEWER_FIELDS) != 0) {
-        newer_drop_unheld(kind, opened.left, opened.right);
-        newer_drop_unheld(kind, opened.right, opened.left);
-        prune_empty_fields(opened.left);
-        prune_empty_fields(opened.right);
+        newer_drop_unheld(kind, decoded.left, decoded.right);
+        newer_drop_unheld(kind, decoded.right, decoded.left);
+        prune_empty_fields(decoded.left);
+        prune_empty_fields(decoded.right);
     }
-    return opened;
+    return decoded;
 }
 
 static gboolean match(skep_object_kind kind, GBytes *a, GBytes *b, guint extent)
@@ -155,8 +155,8 @@ static gboolean match(skep_object_kind kind, GBytes *a, GBytes *b, guint extent)
         return TRUE;
     if (a == NULL || b == NULL)
         return FALSE;
-    g_auto(Opened) opened = open_comparable(kind, a, b, extent);
-    return value_compare(opened.left, opened.right) == 0;
+    g_auto(DecodedPair) decoded = open_comparable(kind, a, b, extent);
+    return value_compare(decoded.left, decoded.right) == 0;
 }
 
 gboolean image_matches(skep_object_kind kind, GBytes *a, GBytes *b)
@@ -303,19 +303,19 @@ static void list_differences(Shape shape, const char *place, const Value *expect
 
 json_t *image_differences(skep_object_kind kind, GBytes *expected, GBytes *found)
 {
-    g_auto(Opened) opened = open_comparable(kind, expected, found, THOROUGH);
+    g_auto(DecodedPair) decoded = open_comparable(kind, expected, found, THOROUGH);
     json_t *list = json_array();
-    list_differences((Shape)kind, "", opened.left, opened.right, list);
+    list_differences((Shape)kind, "", decoded.left, decoded.right, list);
     return list;
 }
 
 json_t *image_all_differences(skep_object_kind kind, GBytes *expected, GBytes *found)
 {
-    g_auto(Opened) opened = open_both(kind, expected, found);
-    prune_empty_fields(opened.left);
-    prune_empty_fields(opened.right);
+    g_auto(DecodedPair) decoded = open_both(kind, expected, found);
+    prune_empty_fields(decoded.left);
+    prune_empty_fields(decoded.right);
     json_t *list = json_array();
-    list_differences((Shape)kind, "", opened.left, opened.right, list);
+    list_differences((Shape)kind, "", decoded.left, decoded.right, list);
     return list;
 }
 

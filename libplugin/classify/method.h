@@ -52,14 +52,14 @@ typedef struct {
     const char *names;  /* Of partitions. */
     const char *column;
     const char *level; /* A HiveObjectType, which says how many of the names count. */
-} Naming;
+} NamePlaces;
 
 /* The whole objects that a read returns. Its first fields, or its one struct's, name them. */
 typedef struct {
     skep_object_kind kind;
     int database; /* A field's id. The next names the tables, the function, or the partitions'
                      table. */
-} Reading;
+} ReadResult;
 
 typedef struct {
     const char *name;
@@ -69,9 +69,9 @@ typedef struct {
     gboolean is_lookup; /* See lookup.h and lock.h. */
     Operation operation;
     Returns returns;
-    Reading gives;
-    Naming subject;
-    Naming others[3]; /* New names, destinations and related tables. */
+    ReadResult gives;
+    NamePlaces subject;
+    NamePlaces others[3]; /* New names, destinations and related tables. */
 
     /* Further places in the arguments. */
     const char *table;       /* The Table to store. */

@@ -68,25 +68,26 @@ typedef struct {
     const char *user;
     guint64 now_ms;
     guint64 database;
-} Noting;
+} ReadInProgress;
 
-static void note_object(const Noting *noting, guint64 object)
+static void note_object(const ReadInProgress *reading, guint64 object)
 {
-    guint64 digests[] = {by_connection(object, noting->connection), by_user(object, noting->user)};
+    guint64 digests[] = {by_connection(object, reading->connection),
+                         by_user(object, reading->user)};
     for (guint i = 0; i < G_N_ELEMENTS(digests); i++)
-        noting->log->slots[digests[i] % SLOTS] = (Slot){digests[i], noting->now_ms};
+        reading->log->slots[digests[i] % SLOTS] = (Slot){digests[i], reading->now_ms};
 }
 
 static void note_name(void *context, int field_id, skep_bytes name)
 {
-    Noting *noting = context;
-    const Reading *gives = &noting->method->gives;
+    ReadInProgress *reading = context;
+    const ReadResult *gives = &reading->method->gives;
     if (field_id == gives->database)
-        noting->database = digest_name(name, gives->kind);
+        reading->database = digest_name(name, gives->kind);
     if (gives->kind == SKEP_OBJECT_DATABASE && field_id == gives->database)
-        note_object(noting, noting->database);
+        note_object(reading, reading->database);
     else if (gives->kind != SKEP_OBJECT_DATABASE && field_id == gives->database + 1)
-        note_object(noting, digest_name(name, noting->database));
+        note_object(reading, digest_name(name, reading->database));
 }
 
 void read_log_note(skep_read_log *log, uint64_t connection, const char *user, skep_bytes start,
@@ -95,9 +96,9 @@ void read_log_note(skep_read_log *log, uint64_t connection, const char *user, sk
     skep_bytes name;
     if (header_find_method(start, &name) != SKEP_SCAN_DONE)
         return;
-    Noting noting = {log, method_find(name), connection, user, now_ms, 0};
-    if (noting.method->gives.database != 0)
-        peek_texts(start, name, note_name, &noting);
+    ReadInProgress reading = {log, method_find(name), connection, user, now_ms, 0};
+    if (reading.method->gives.database != 0)
+        peek_texts(start, name, note_name, &reading);
 }
 
 /* 0 if there was no such read. */

@@ -57,75 +57,75 @@ typedef struct {
     Request *request;
     GPtrArray *targets;
     GHashTable *by_name;
-} Gathering;
+} NameCollector;
 
-static Target *find_target(const Gathering *gathering, const char *database, const char *name)
+static Target *find_target(const NameCollector *collector, const char *database, const char *name)
 {
     g_autofree char *key = g_strdup_printf("%zu:%s%c%s", strlen(database), database,
                                            name != NULL ? '.' : ' ', name != NULL ? name : "");
-    Target *target = g_hash_table_lookup(gathering->by_name, key);
+    Target *target = g_hash_table_lookup(collector->by_name, key);
     if (target != NULL)
         return target;
     target = g_new(Target, 1);
-    *target = (Target){.kind = kind_of(gathering->request->method->operation, name),
+    *target = (Target){.kind = kind_of(collector->request->method->operation, name),
                        .database = g_strdup(database),
                        .name = g_strdup(name),
                        .partition_values = g_ptr_array_new(),
                        .partition_names = g_ptr_array_new(),
                        .columns = g_ptr_array_new()};
-    g_ptr_array_add(gathering->targets, target);
-    g_hash_table_insert(gathering->by_name, g_steal_pointer(&key), target);
+    g_ptr_array_add(collector->targets, target);
+    g_hash_table_insert(collector->by_name, g_steal_pointer(&key), target);
     return target;
 }
 
 /* Where a field and a prefix disagree, the call may reach the default catalog. */
-static void note_catalog(Request *request, const Naming *naming, const Value *root)
+static void note_catalog(Request *request, const NamePlaces *places, const Value *root)
 {
-    g_autofree char *prefix = name_dup_catalog(text_at(request, root, naming->database));
-    gboolean is_other = naming->catalog == NULL
+    g_autofree char *prefix = name_dup_catalog(text_at(request, root, places->database));
+    gboolean is_other = places->catalog == NULL
                             ? catalog_is_other(prefix)
-                            : catalog_is_other(text_at(request, root, naming->catalog)) &&
+                            : catalog_is_other(text_at(request, root, places->catalog)) &&
                                   (prefix == NULL || catalog_is_other(prefix));
     request->names_other_catalog |= is_other;
     request->names_default_catalog |= !is_other;
 }
 
-static void add_target(const Gathering *gathering, const Naming *naming, const Value *root)
+static void add_target(const NameCollector *collector, const NamePlaces *places, const Value *root)
 {
-    Request *request = gathering->request;
-    gint64 level = value_integer(value_select_first(root, naming->level));
-    gboolean has_table = naming->table != NULL && level != LEVEL_DATABASE;
-    g_autofree char *database = database_name_normalize(text_at(request, root, naming->database));
+    Request *request = collector->request;
+    gint64 level = value_integer(value_select_first(root, places->level));
+    gboolean has_table = places->table != NULL && level != LEVEL_DATABASE;
+    g_autofree char *database = database_name_normalize(text_at(request, root, places->database));
     g_autofree char *name =
-        has_table ? name_normalize(text_at(request, root, naming->table)) : NULL;
+        has_table ? name_normalize(text_at(request, root, places->table)) : NULL;
     /* With a name missing, the metastore will refuse the call. */
     if (level == LEVEL_GLOBAL || database == NULL || (has_table && name == NULL))
         return;
-    if (naming == &request->method->subject)
-        note_catalog(request, naming, root);
-    Target *target = find_target(gathering, database, name);
-    gather(request, target->partition_values, value_select(root, naming->values));
-    gather(request, target->partition_names, value_select_elements(root, naming->names));
-    gather(request, target->columns, value_select(root, naming->column));
+    if (places == &request->method->subject)
+        note_catalog(request, places, root);
+    Target *target = find_target(collector, database, name);
+    gather(request, target->partition_values, value_select(root, places->values));
+    gather(request, target->partition_names, value_select_elements(root, places->names));
+    gather(request, target->columns, value_select(root, places->column));
 }
 
-static GPtrArray *find_targets(Request *request, const Naming *namings, guint count)
+static GPtrArray *find_targets(Request *request, const NamePlaces *namings, guint count)
 {
     g_autoptr(GHashTable) by_name = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
-    Gathering gathering = {request, g_ptr_array_new_with_free_func((GDestroyNotify)target_free),
-                           by_name};
-    for (const Naming *naming = namings; naming < namings + count; naming++) {
-        if (naming->database == NULL)
+    NameCollector collector = {request, g_ptr_array_new_with_free_func((GDestroyNotify)target_free),
+                               by_name};
+    for (const NamePlaces *places = namings; places < namings + count; places++) {
+        if (places->database == NULL)
             continue;
         g_autoptr(GPtrArray) roots =
-            value_select_elements(request->message->body, naming->each != NULL ? naming->each : "");
+            value_select_elements(request->message->body, places->each != NULL ? places->each : "");
         FOR_EACH (const Value, root, roots) {
             if (request->method->kind != SKEP_KIND_LOCK ||
                 lock_is_for_writing(request->message->body, root))
-                add_target(&gathering, naming, root);
+                add_target(&collector, places, root);
         }
     }
-    return gathering.targets;
+    return collector.targets;
 }
 
 Request *request_parse(skep_bytes bytes, GError **error)

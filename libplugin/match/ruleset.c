@@ -104,14 +104,14 @@ typedef struct {
     char *rest;
     gboolean bare;
     char *other_root; /* As the path spells it, if the rule spells it in another way. */
-} Place;
+} RootedPath;
 
-static void place_clear(const Place *place)
+static void place_clear(const RootedPath *place)
 {
     g_free(place->rest);
     g_free(place->other_root);
 }
-G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Place, place_clear)
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(RootedPath, place_clear)
 
 typedef const char *(*RestFinder)(const PathRule *rule, const char *zone, const char *path);
 
@@ -140,64 +140,65 @@ static const char *rest_in_any_spelling(const PathRule *rule, const char *zone, 
     return rest;
 }
 
-static Place find_place(const Ruleset *rules, const char *zone, const char *text, RestFinder find)
+static RootedPath find_place(const Ruleset *rules, const char *zone, const char *text,
+                             RestFinder find)
 {
     g_autofree char *path = path_normalize(text);
     FOR_EACH (const PathRule, rule, rules->path_rules) {
         const char *rest = path != NULL ? find(rule, zone, path) : NULL;
         if (rest != NULL)
-            return (Place){rule, g_strconcat(rest, g_str_has_suffix(text, "/") ? "/" : "", NULL),
-                           !path_has_scheme(path),
-                           find != rest_as_spelt ? g_strndup(path, strlen(path) - strlen(rest))
-                                                 : NULL};
+            return (RootedPath){
+                rule, g_strconcat(rest, g_str_has_suffix(text, "/") ? "/" : "", NULL),
+                !path_has_scheme(path),
+                find != rest_as_spelt ? g_strndup(path, strlen(path) - strlen(rest)) : NULL};
     }
-    return (Place){0};
+    return (RootedPath){0};
 }
 
 /* Format 1 took a rule for each spelling of one root. A path stays with the rule that spells it. */
-static Place place_in_zone(const Ruleset *rules, const char *zone, const char *text)
+static RootedPath place_in_zone(const Ruleset *rules, const char *zone, const char *text)
 {
-    Place place = find_place(rules, zone, text, rest_as_spelt);
+    RootedPath place = find_place(rules, zone, text, rest_as_spelt);
     return place.rule != NULL || rules->format < FORMAT_2
                ? place
                : find_place(rules, zone, text, rest_in_any_spelling);
 }
 
 /* The same, or else the place of the path that `text` wraps. */
-static Place place_within(const Ruleset *rules, const char *zone, const char *text)
+static RootedPath place_within(const Ruleset *rules, const char *zone, const char *text)
 {
-    Place place = place_in_zone(rules, zone, text);
+    RootedPath place = place_in_zone(rules, zone, text);
     g_autofree char *wrapped =
         place.rule == NULL && rules->format >= FORMAT_2 ? embedded_unwrap(text) : NULL;
     return wrapped != NULL ? place_in_zone(rules, zone, wrapped) : place;
 }
 
-static char *place_under(const Place *place, const char *root)
+static char *place_under(const RootedPath *place, const char *root)
 {
     return path_join(place->bare ? path_without_scheme(root) : root, place->rest);
 }
 
-static Place place_of_neutral(const Ruleset *rules, const char *text)
+static RootedPath place_of_neutral(const Ruleset *rules, const char *text)
 {
     gboolean bare = g_str_has_prefix(text, NEUTRAL_BARE);
     if (!bare && !g_str_has_prefix(text, NEUTRAL_QUALIFIED))
-        return (Place){0};
+        return (RootedPath){0};
     const char *identity = text + strlen(bare ? NEUTRAL_BARE : NEUTRAL_QUALIFIED);
     const char *rest = identity + strcspn(identity, "/");
     /* Skep writes none with "..", and a user's must not lead out of the root. */
     if (strstr(rest, "/../") != NULL || g_str_has_suffix(rest, "/..") || path_climbs_out(rest))
-        return (Place){0};
+        return (RootedPath){0};
     g_autofree char *wanted = g_strndup(identity, (gsize)(rest - identity));
     FOR_EACH (const PathRule, rule, rules->path_rules) {
         if (strcmp(rule->identity, wanted) == 0)
-            return (Place){rule, g_strdup(rest), bare, NULL};
+            return (RootedPath){rule, g_strdup(rest), bare, NULL};
     }
-    return (Place){0};
+    return (RootedPath){0};
 }
 
 const PathRule *ruleset_covering(const Ruleset *rules, const char *zone, const char *path)
 {
-    g_auto(Place) place = place_within(rules, zone, path);
+    g_auto(RootedPath) place = place_within(rules, zone, path);
     return place.rule;
 }
 
@@ -269,7 +270,7 @@ gboolean ruleset_copies_files(const Ruleset *rules)
     return FALSE;
 }
 
-static GStrv spellings_of(const Place *place, const char *zone)
+static GStrv spellings_of(const RootedPath *place, const char *zone)
 {
     g_autoptr(GStrvBuilder) paths = g_strv_builder_new();
     for (char **root = g_tree_lookup(place->rule->spellings, zone); *root != NULL; root++) {
@@ -281,7 +282,7 @@ static GStrv spellings_of(const Place *place, const char *zone)
 
 GStrv ruleset_spellings_of(const Ruleset *rules, const char *zone, const char *path)
 {
-    g_auto(Place) place = place_in_zone(rules, zone, path);
+    g_auto(RootedPath) place = place_in_zone(rules, zone, path);
     return place.rule != NULL ? spellings_of(&place, zone) : NULL;
 }
 
@@ -308,7 +309,7 @@ static gboolean lets_others_reach(const PathRule *rule, const PathRule *own, con
 /* Each zone decides this alone, so in every format it looks at every spelling. */
 gboolean ruleset_is_private(const Ruleset *rules, const char *zone, const char *location)
 {
-    g_auto(Place) place = place_within(rules, zone, location);
+    g_auto(RootedPath) place = place_within(rules, zone, location);
     if (place.rule == NULL || declares_sharing(place.rule) || place.bare)
         return FALSE;
     g_auto(GStrv) paths = spellings_of(&place, zone);
@@ -336,7 +337,7 @@ typedef struct {
     const Ruleset *rules;
     const char *from_zone;
     const char *to_zone;
-    const Place *model;
+    const RootedPath *model;
 } MappingPlan;
 
 static char *follow(const char *path, PathMapper map, const MappingPlan *plan)
@@ -345,7 +346,7 @@ static char *follow(const char *path, PathMapper map, const MappingPlan *plan)
 }
 
 /* Such a path is best left as it was typed. Capitals are a spelling like any other. */
-static gboolean has_usual_root(const Place *place, const char *path)
+static gboolean has_usual_root(const RootedPath *place, const char *path)
 {
     return place->other_root == NULL &&
            path + strcspn(path, G_CSET_A_2_Z) >= path_without_scheme(path);
@@ -355,9 +356,9 @@ static char *map_between_roots(const char *path, gconstpointer data)
 {
     const MappingPlan *plan = data;
     const char *zone = plan->to_zone;
-    g_auto(Place) place = plan->from_zone == NULL
-                              ? place_of_neutral(plan->rules, path)
-                              : place_in_zone(plan->rules, plan->from_zone, path);
+    g_auto(RootedPath) place = plan->from_zone == NULL
+                                   ? place_of_neutral(plan->rules, path)
+                                   : place_in_zone(plan->rules, plan->from_zone, path);
     if (place.rule == NULL)
         return NULL;
     if (zone == NULL && !roots_are_equal(place.rule))
@@ -388,8 +389,8 @@ char *ruleset_adopt_path(const Ruleset *rules, const char *zone, const char *pat
 static char *map_to_model(const char *path, gconstpointer data)
 {
     const MappingPlan *plan = data;
-    const Place *model = plan->model;
-    g_auto(Place) place = place_in_zone(plan->rules, plan->from_zone, path);
+    const RootedPath *model = plan->model;
+    g_auto(RootedPath) place = place_in_zone(plan->rules, plan->from_zone, path);
     if (place.rule == NULL || place.rule != model->rule || place.bare != model->bare ||
         g_strcmp0(place.other_root, model->other_root) == 0)
         return NULL;
@@ -400,6 +401,6 @@ static char *map_to_model(const char *path, gconstpointer data)
 char *ruleset_spell_like(const Ruleset *rules, const char *zone, const char *path,
                          const char *model)
 {
-    g_auto(Place) place = place_within(rules, zone, model);
+    g_auto(RootedPath) place = place_within(rules, zone, model);
     return follow(path, map_to_model, &(MappingPlan){rules, zone, zone, &place}) ?: g_strdup(path);
 }

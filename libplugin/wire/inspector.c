@@ -88,41 +88,42 @@ static guint8 type_of(const Inspector *inspector, guint8 declared)
 }
 
 static gboolean has_expected_items(const Inspector *inspector, const Layout *layout,
-                                   const Stride *stride)
+                                   const ScanStep *scanned)
 {
     for (int i = 0; i < 2 && layout != NULL && layout->items[i] != NULL; i++)
-        if (stride->items[i] != 0 && type_of(inspector, stride->items[i]) != layout->items[i]->type)
+        if (scanned->items[i] != 0 &&
+            type_of(inspector, scanned->items[i]) != layout->items[i]->type)
             return FALSE;
     return TRUE;
 }
 
-skep_scan inspector_meet_value(Inspector *inspector, const Stride *stride)
+skep_scan inspector_check_value(Inspector *inspector, const ScanStep *scanned)
 {
-    Place *place = &inspector->places[stride->depth - 1];
+    Place *place = &inspector->places[scanned->depth - 1];
     if (++inspector->values > inspector->max_values)
         return SKEP_SCAN_TOO_LARGE;
-    if (completes_a_header(inspector, stride->bytes) ||
-        (stride->in_struct && !note_field(inspector, stride->bytes.data, place)))
+    if (completes_a_header(inspector, scanned->bytes) ||
+        (scanned->in_struct && !note_field(inspector, scanned->bytes.data, place)))
         return SKEP_SCAN_MALFORMED;
-    if (stride->entered == T_STOP)
+    if (scanned->entered == T_STOP)
         return SKEP_SCAN_MORE;
-    const Layout *layout = stride->in_struct       ? layout_of_field(place->layout, place->last_id)
-                           : place->layout != NULL ? place->layout->items[stride->is_map_value]
+    const Layout *layout = scanned->in_struct      ? layout_of_field(place->layout, place->last_id)
+                           : place->layout != NULL ? place->layout->items[scanned->is_map_value]
                                                    : NULL;
     /* Java skips a field of another type by what it declares, as the scanner does. */
-    if (layout != NULL && layout->type != stride->entered)
+    if (layout != NULL && layout->type != scanned->entered)
         layout = NULL;
-    if (stride->depth == inspector->max_depth || !has_expected_items(inspector, layout, stride))
+    if (scanned->depth == inspector->max_depth || !has_expected_items(inspector, layout, scanned))
         return SKEP_SCAN_MALFORMED;
     place[1] = (Place){.layout = layout};
     return SKEP_SCAN_MORE;
 }
 
 /* Java reads one field of a union, and takes whatever follows for its end. */
-skep_scan inspector_meet_end(Inspector *inspector, const Stride *stride)
+skep_scan inspector_check_end(Inspector *inspector, const ScanStep *scanned)
 {
-    const Place *place = &inspector->places[stride->depth - 1];
-    if (!stride->in_struct)
+    const Place *place = &inspector->places[scanned->depth - 1];
+    if (!scanned->in_struct)
         return SKEP_SCAN_MORE;
     inspector->since_struct = 1;
     return place->layout != NULL && place->layout->is_union && place->fields != 1

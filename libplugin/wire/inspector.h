@@ -16,11 +16,11 @@ typedef struct {
     gboolean is_map_value;
     guint8 entered;  /* T_STRUCT, T_LIST or T_MAP if it began one, else T_STOP. */
     guint8 items[2]; /* Their declared types, as the protocol writes them; 0 with no items. */
-} Stride;
+} ScanStep;
 
 /* Release it with g_free. */
 Inspector *inspector_new(skep_protocol protocol, guint max_depth, guint64 max_values);
 void inspector_begin(Inspector *inspector, skep_bytes method);
 /* Both give SKEP_SCAN_MORE if all is well. */
-skep_scan inspector_meet_value(Inspector *inspector, const Stride *stride);
-skep_scan inspector_meet_end(Inspector *inspector, const Stride *stride);
+skep_scan inspector_check_value(Inspector *inspector, const ScanStep *scanned);
+skep_scan inspector_check_end(Inspector *inspector, const ScanStep *scanned);

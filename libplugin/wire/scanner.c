@@ -57,7 +57,7 @@ typedef struct {
     Level *levels;
     gboolean compact;
     Inspector *inspector;
-    guint8 items[2]; /* As in Stride. */
+    guint8 items[2]; /* As in ScanStep. */
 } Walk;
 
 HOT Shape shape_of(const Walk *walk, guint type)
@@ -271,7 +271,7 @@ HOT Step scan_header(Walk *walk)
 HOT Step inspect(Walk *walk, const guint8 *start, guint depth)
 {
     const Level *level = &walk->levels[depth - 1];
-    const Stride stride = {
+    const ScanStep scanned = {
         .bytes = {start, (gsize)(walk->next - start)},
         .depth = depth,
         .in_struct = level->type == T_STRUCT,
@@ -279,8 +279,8 @@ HOT Step inspect(Walk *walk, const guint8 *start, guint depth)
         .entered = walk->depth > depth ? level[1].type : T_STOP,
         .items = {walk->items[0], walk->items[1]},
     };
-    skep_scan scan = walk->depth < depth ? inspector_meet_end(walk->inspector, &stride)
-                                         : inspector_meet_value(walk->inspector, &stride);
+    skep_scan scan = walk->depth < depth ? inspector_check_end(walk->inspector, &scanned)
+                                         : inspector_check_value(walk->inspector, &scanned);
     return scan == SKEP_SCAN_MORE        ? STEP_TAKEN
            : scan == SKEP_SCAN_TOO_LARGE ? STEP_TOO_LARGE
                                          : STEP_MALFORMED;

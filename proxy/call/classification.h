@@ -16,12 +16,13 @@ typedef struct {
     GByteArray *request; /* Must not change until `done`. */
     skep_protocol protocol;
     gboolean needs_classifying;
-    ClassificationFn done; /* The rules of the verdict are still the current ones during this. */
+    ClassificationFn done; /* The rules of the result are still the current ones during this. */
     void *owner;
 } ClassifyRequest;
 
 typedef struct PendingClassification PendingClassification;
 
-/* NULL if `done` has been called already. Else that comes on a later turn, and ends the hearing. */
+/* NULL if `done` has been called already. Else that comes on a later turn, and ends the
+ * classification. */
 PendingClassification *classification_start(Proxy *proxy, const ClassifyRequest *wanted);
 void classification_cancel(PendingClassification *pending);
