@@ -6,6 +6,7 @@
 #include "classify/method.h"
 #include "process.h"
 #include "stale_reads.h"
+#include "wire/select.h"
 
 /* Outlives its caller when that stops waiting. */
 typedef struct {
@@ -116,14 +117,31 @@ static void land_after(Flight *flight, guint delay)
     scheduler_add(&world->scheduler, delay, NULL, land, g_rc_box_acquire(flight), release_flight);
 }
 
-/* On shared storage, the drop of a database may leave its folders for the engine to delete. */
+static gboolean has_another_zone_diverged(const Zone *zone)
+{
+    for (guint i = 0; i < zone->world->plan.zones; i++) {
+        if (i != zone->index && zone->world->zones[i].has_diverged)
+            return TRUE;
+    }
+    return FALSE;
+}
+
+/*
+ * On shared storage a drop may go without deleteData: that of a database, whose folders the engine
+ * then deletes, and any other once a zone has a diverged table, whose files it must not take.
+ */
 static gboolean has_same_arguments(const Zone *zone, const Message *asked, const Message *sent)
 {
-    g_autoptr(Value) body = value_copy(sent->body);
-    if (zone->world->plan.shared_storage && strcmp(sent->method, "drop_database") == 0 &&
-        value_field_integer(asked->body, 2) != 0)
-        value_set_bool(body, 2, TRUE);
-    return value_compare(asked->body, body) == 0;
+    if (value_compare(asked->body, sent->body) == 0)
+        return TRUE;
+    if (!zone->world->plan.shared_storage ||
+        (strcmp(sent->method, "drop_database") != 0 && !has_another_zone_diverged(zone)))
+        return FALSE;
+    g_autoptr(Value) body = value_copy(asked->body);
+    Value *flag = (Value *)value_select_first(body, method_named(sent->method)->delete_data);
+    if (flag != NULL)
+        flag->integer = FALSE;
+    return value_compare(body, sent->body) == 0;
 }
 
 /* The client's write of which this is the request, made as its user. An alter may be rebased. */

@@ -33,6 +33,7 @@ void excuses_hear(Zone *zone, guint64 write, const char *warning)
         write != 0 && write <= zone->restored_after && strstr(warning, DIVERGED MISFIT) != NULL;
     const char *verb = strstr(warning, DIVERGED);
     if (verb != NULL) {
+        zone->has_diverged = TRUE;
         g_autofree char *object = g_strndup(warning, (gsize)(verb - warning));
         accept_unmovable(zone, object, verb + strlen(DIVERGED));
     }
