@@ -34,8 +34,8 @@ static void restart_clock(Engine *engine, Doubt *doubt)
 {
     doubt->settles_ms = engine_now(engine) + engine->runtime.options.settle_ms;
     doubt->backoff = (Backoff){.first = FIRST_LOOK_MS, .longest = LONGEST_LOOK_MS};
-    doubt->next_look_ms =
-        MIN(engine_now(engine) + backoff_next(&doubt->backoff), doubt->settles_ms);
+    guint64 delay_ms = backoff_next(&doubt->backoff);
+    doubt->next_look_ms = MIN(engine_now(engine) + delay_ms, doubt->settles_ms);
     engine_wake_by(engine, doubt->next_look_ms);
 }
 
