@@ -105,7 +105,7 @@ static void take_checkpoint(Engine *engine)
     *checkpoint = (Checkpoint){.task = {save_checkpoint, finish_checkpoint},
                                .runtime = &engine->runtime,
                                .position = engine->replicated->last.position,
-                               .snapshot = ledger_snapshot(engine->replicated),
+                               .snapshot = replicated_snapshot(engine->replicated),
                                .stale_reason = g_strdup(engine->stale_reason),
                                .open_claims = number_tree_new(NULL),
                                .batch = batch_new(),

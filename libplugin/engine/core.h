@@ -59,8 +59,8 @@ struct skep_engine {
     guint64 wake_ms;         /* When the host is to call engine_tick, or 0. */
     guint64 announced_rules;
 
-    struct Skips *skips;
-    struct Provenance *provenance;
+    struct MissedEntries *missed;
+    struct Freshness *freshness;
     struct Fence *fence;
     struct Outbox *outbox;
     struct Writes *writes;
@@ -73,7 +73,7 @@ struct skep_engine {
     struct Checkpoints *checkpoints;
     GPtrArray *commands; /* Those that are open. */
     struct Journal *journal;
-    struct RecentFolders *displacements;
+    struct RecentFolders *displaced;
     struct BackgroundJobs *background;
     struct Tasks *tasks;
     struct Heartbeats *heartbeats;

@@ -1,7 +1,7 @@
 /*
  * Makes the order a witness of the zone's saved state. Soon after work, the state gets its next
  * generation, and every entry then tells that number. So a copy of the state from before that work
- * is known to be old (provenance.h). Later work waits for this only if it would make a replay of
+ * is known to be old (freshness.h). Later work waits for this only if it would make a replay of
  * the earlier harmful. A write of the zone's own needs no generation: its change is the witness.
  */
 #pragma once

@@ -4,7 +4,7 @@
 
 enum { SILENT_INTERVALS = 5 };
 /* After a host has started, so that it and the others soon know of each other. */
-enum { GREETING_MS = 1500, GREETING_INTERVAL_MS = 150 };
+enum { STARTUP_MS = 1500, STARTUP_INTERVAL_MS = 150 };
 
 /* Stored. The first two tell one heartbeat from another. The report is JSON. */
 enum { BEAT_INCARNATION = 1, BEAT_SERIAL, BEAT_INTERVAL_MS, BEAT_REPORT };
@@ -16,7 +16,7 @@ typedef struct {
     guint64 seen_ms;       /* It was sent before this, */
     guint64 sent_after_ms; /* and after this, */
     gboolean is_dated;     /* unless the first exchange found it. Then it may be of any age. */
-} Beat;
+} Heartbeat;
 
 typedef struct {
     skep_task task;
@@ -29,21 +29,21 @@ typedef struct {
 
 struct Heartbeats {
     HeartbeatReport report;
-    GTree *beats; /* By zone. */
+    GTree *latest; /* By zone. */
     Exchange *running;
     guint64 serial;
     guint64 next_ms;
-    guint64 greets_until_ms;
+    guint64 startup_end_ms;
     gboolean has_read, has_failed;
     guint64 first_read_ms; /* When the first exchange that succeeded ended, */
     guint64 last_read_ms;  /* and when the last began. */
     gboolean is_replaced;  /* A later host of this zone sends them now. */
 };
 
-static void beat_free(Beat *beat)
+static void heartbeat_free(Heartbeat *heartbeat)
 {
-    json_decref(beat->report);
-    g_free(beat);
+    json_decref(heartbeat->report);
+    g_free(heartbeat);
 }
 
 static void exchange_free(Exchange *exchange)
@@ -57,14 +57,15 @@ struct Heartbeats *heartbeats_new(HeartbeatReport report)
 {
     struct Heartbeats *heartbeats = g_new0(struct Heartbeats, 1);
     heartbeats->report = report;
-    heartbeats->beats = g_tree_new_full(compare_strings, NULL, g_free, (GDestroyNotify)beat_free);
+    heartbeats->latest =
+        g_tree_new_full(compare_strings, NULL, g_free, (GDestroyNotify)heartbeat_free);
     return heartbeats;
 }
 
 void heartbeats_free(struct Heartbeats *heartbeats)
 {
     g_clear_pointer(&heartbeats->running, exchange_free);
-    g_tree_unref(heartbeats->beats);
+    g_tree_unref(heartbeats->latest);
     g_free(heartbeats);
 }
 
@@ -72,9 +73,9 @@ void heartbeats_free(struct Heartbeats *heartbeats)
 
 static void collect(void *found, const char *zone, skep_bytes bytes)
 {
-    Value *beat = unpack(bytes, NULL);
-    if (beat != NULL)
-        g_tree_insert(found, g_strdup(zone), beat);
+    Value *heartbeat = unpack(bytes, NULL);
+    if (heartbeat != NULL)
+        g_tree_insert(found, g_strdup(zone), heartbeat);
 }
 
 static void run_exchange(skep_task *task)
@@ -85,34 +86,35 @@ static void run_exchange(skep_task *task)
         exchange->host->context, bytes_view(own), collect, exchange->found);
 }
 
-static void take_beat(Engine *engine, const char *zone, const Value *value)
+static void take_heartbeat(Engine *engine, const char *zone, const Value *value)
 {
     struct Heartbeats *heartbeats = engine->heartbeats;
     const Member *member = g_tree_lookup(engine->replicated->members, zone);
-    const Beat *last = g_tree_lookup(heartbeats->beats, zone);
-    Beat beat = {.incarnation = value_field_u64(value, BEAT_INCARNATION),
-                 .serial = value_field_u64(value, BEAT_SERIAL),
-                 .interval_ms = (guint32)value_field_u64(value, BEAT_INTERVAL_MS),
-                 .seen_ms = engine_now(engine),
-                 .sent_after_ms = heartbeats->last_read_ms,
-                 .is_dated = heartbeats->has_read};
-    if ((member != NULL && beat.incarnation < member->incarnation) ||
-        (last != NULL && last->incarnation == beat.incarnation && last->serial == beat.serial))
+    const Heartbeat *last = g_tree_lookup(heartbeats->latest, zone);
+    Heartbeat heartbeat = {.incarnation = value_field_u64(value, BEAT_INCARNATION),
+                           .serial = value_field_u64(value, BEAT_SERIAL),
+                           .interval_ms = (guint32)value_field_u64(value, BEAT_INTERVAL_MS),
+                           .seen_ms = engine_now(engine),
+                           .sent_after_ms = heartbeats->last_read_ms,
+                           .is_dated = heartbeats->has_read};
+    if ((member != NULL && heartbeat.incarnation < member->incarnation) ||
+        (last != NULL && last->incarnation == heartbeat.incarnation &&
+         last->serial == heartbeat.serial))
         return;
-    beat.report = value_dup_json(value_field(value, BEAT_REPORT));
-    g_tree_insert(heartbeats->beats, g_strdup(zone), g_memdup2(&beat, sizeof beat));
+    heartbeat.report = value_dup_json(value_field(value, BEAT_REPORT));
+    g_tree_insert(heartbeats->latest, g_strdup(zone), g_memdup2(&heartbeat, sizeof heartbeat));
 }
 
-static void take_beats(Engine *engine, const Exchange *exchange)
+static void take_heartbeats(Engine *engine, const Exchange *exchange)
 {
     struct Heartbeats *heartbeats = engine->heartbeats;
     FOR_EACH_NODE (node, exchange->found) {
-        const Value *beat = g_tree_node_value(node);
+        const Value *heartbeat = g_tree_node_value(node);
         if (!engine_is_own_zone(engine, g_tree_node_key(node)))
-            take_beat(engine, g_tree_node_key(node), beat);
+            take_heartbeat(engine, g_tree_node_key(node), heartbeat);
         else if (heartbeats->has_read) /* What the first finds may be left from another log. */
             heartbeats->is_replaced =
-                value_field_u64(beat, BEAT_INCARNATION) > engine->runtime.host.incarnation;
+                value_field_u64(heartbeat, BEAT_INCARNATION) > engine->runtime.host.incarnation;
     }
     if (!heartbeats->has_read)
         heartbeats->first_read_ms = engine_now(engine);
@@ -125,7 +127,7 @@ static void finish_exchange(Engine *engine, skep_task *task)
     const Exchange *exchange = (Exchange *)task;
     engine->heartbeats->has_failed = exchange->outcome != SKEP_OK;
     if (exchange->outcome == SKEP_OK)
-        take_beats(engine, exchange);
+        take_heartbeats(engine, exchange);
     g_clear_pointer(&engine->heartbeats->running, exchange_free);
 }
 
@@ -144,7 +146,7 @@ static void start_exchange(Engine *engine, guint64 now)
                       value_new_json(report)),
         .found = g_tree_new_full(compare_strings, NULL, g_free, (GDestroyNotify)value_free)};
     heartbeats->next_ms =
-        now + (now < heartbeats->greets_until_ms ? GREETING_INTERVAL_MS : interval_ms);
+        now + (now < heartbeats->startup_end_ms ? STARTUP_INTERVAL_MS : interval_ms);
     host->run(host->context, &heartbeats->running->task);
 }
 
@@ -156,12 +158,12 @@ void heartbeats_hurry(Engine *engine)
 void heartbeats_on_zone_joined(Engine *engine, const char *zone)
 {
     struct Heartbeats *heartbeats = engine->heartbeats;
-    heartbeats->greets_until_ms = engine_now(engine) + GREETING_MS;
+    heartbeats->startup_end_ms = engine_now(engine) + STARTUP_MS;
     heartbeats_hurry(engine);
     /* A new zone has not been silent for all the time that this one has listened. */
-    if (g_tree_lookup(heartbeats->beats, zone) == NULL)
-        g_tree_insert(heartbeats->beats, g_strdup(zone),
-                      g_memdup2(&(Beat){.seen_ms = engine_now(engine)}, sizeof(Beat)));
+    if (g_tree_lookup(heartbeats->latest, zone) == NULL)
+        g_tree_insert(heartbeats->latest, g_strdup(zone),
+                      g_memdup2(&(Heartbeat){.seen_ms = engine_now(engine)}, sizeof(Heartbeat)));
 }
 
 void heartbeats_pump(Engine *engine)
@@ -179,14 +181,15 @@ void heartbeats_pump(Engine *engine)
 
 /* ---- Judging ---- */
 
-static LivenessKind judge_beat(const Engine *engine, const Beat *beat, const Member *member)
+static LivenessKind judge_heartbeat(const Engine *engine, const Heartbeat *heartbeat,
+                                    const Member *member)
 {
     const struct Heartbeats *heartbeats = engine->heartbeats;
     guint64 now = engine_now(engine);
     guint64 own_interval_ms = engine->runtime.options.heartbeat_ms;
-    guint64 limit_ms = SILENT_INTERVALS * MAX(own_interval_ms, beat->interval_ms);
+    guint64 limit_ms = SILENT_INTERVALS * MAX(own_interval_ms, heartbeat->interval_ms);
     /* A snapshot that an earlier release stored has lost the member's flag. */
-    gboolean is_of_its_host = beat->incarnation >= MAX(member->incarnation, 1);
+    gboolean is_of_its_host = heartbeat->incarnation >= MAX(member->incarnation, 1);
     if (engine->runtime.host.exchange_heartbeats == NULL ||
         !(member->sends_heartbeats || is_of_its_host))
         return LIVENESS_UNSUPPORTED;
@@ -195,9 +198,9 @@ static LivenessKind judge_beat(const Engine *engine, const Beat *beat, const Mem
     if (heartbeats->has_failed ||
         now > heartbeats->last_read_ms + SILENT_INTERVALS * own_interval_ms)
         return LIVENESS_CUT_OFF;
-    guint64 seen_ms = MAX(beat->seen_ms, heartbeats->first_read_ms);
-    if (now <= (beat->is_dated ? beat->sent_after_ms : seen_ms) + limit_ms)
-        return beat->is_dated && is_of_its_host ? LIVENESS_ALIVE : LIVENESS_NOT_YET;
+    guint64 seen_ms = MAX(heartbeat->seen_ms, heartbeats->first_read_ms);
+    if (now <= (heartbeat->is_dated ? heartbeat->sent_after_ms : seen_ms) + limit_ms)
+        return heartbeat->is_dated && is_of_its_host ? LIVENESS_ALIVE : LIVENESS_NOT_YET;
     /* Only a later reading proves silence. Time alone may be this host's own delay. */
     return heartbeats->last_read_ms >= seen_ms + limit_ms / 2 ? LIVENESS_SILENT : LIVENESS_NOT_YET;
 }
@@ -205,8 +208,8 @@ static LivenessKind judge_beat(const Engine *engine, const Beat *beat, const Mem
 Liveness heartbeats_judge(const Engine *engine, const char *zone, const Member *member)
 {
     const struct Heartbeats *heartbeats = engine->heartbeats;
-    const Beat none = {.seen_ms = heartbeats->first_read_ms};
-    const Beat *beat = g_tree_lookup(heartbeats->beats, zone) ?: &none;
-    return (Liveness){judge_beat(engine, beat, member), beat->report,
-                      engine_now(engine) - beat->seen_ms};
+    const Heartbeat none = {.seen_ms = heartbeats->first_read_ms};
+    const Heartbeat *heartbeat = g_tree_lookup(heartbeats->latest, zone) ?: &none;
+    return (Liveness){judge_heartbeat(engine, heartbeat, member), heartbeat->report,
+                      engine_now(engine) - heartbeat->seen_ms};
 }

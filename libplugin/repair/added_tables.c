@@ -82,7 +82,7 @@ void added_tables_open(const Coordinator *coordinator, const RepairUnit *unit,
 
 static gboolean is_copied(const Coordinator *coordinator, const AddedTable *added, const Peer *peer)
 {
-    return added->is_followed && coordinator->trouble == NULL && peer->trouble == NULL &&
+    return added->is_followed && coordinator->failure == NULL && peer->failure == NULL &&
            !zones_include(added->unfinished, peer->name);
 }
 

@@ -3,7 +3,7 @@
 #include "repair/report.h"
 #include "repair/request.h"
 #include "repair/tasks.h"
-#include "repair/undone.h"
+#include "repair/unfinished.h"
 #include "scan/selection.h"
 
 enum { LONGEST_WAIT_MS = 20000 };
@@ -48,7 +48,7 @@ static json_t *describe_progress(const Task *task, const json_t *numbers)
 static json_t *list_unconfirmed(const Engine *engine, const Task *task)
 {
     return task_is_running(task) ? json_array()
-                                 : undone_list_unconfirmed(engine->replicated->registry, task);
+                                 : unfinished_list_unconfirmed(engine->replicated->registry, task);
 }
 
 static json_t *count_rows(const Engine *engine, const Task *task, const json_t *noted)

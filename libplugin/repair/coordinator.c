@@ -4,12 +4,12 @@
 #include "base/arguments.h"
 #include "engine/outbox.h"
 #include "repair/added_tables.h"
+#include "repair/exclusions.h"
 #include "repair/marked_tables.h"
-#include "repair/omissions.h"
 #include "repair/planner.h"
 #include "repair/request.h"
 #include "repair/rounds.h"
-#include "repair/undone.h"
+#include "repair/unfinished.h"
 
 enum {
     NOTE_INTERVAL_MS = 3000,
@@ -69,7 +69,7 @@ Coordinator *coordinator_new(Engine *engine, const Task *task, const Selection *
                       .listings = listing_cache_new(),
                       .purpose = purpose_of(task->request),
                       .flags = flags_of(task->request),
-                      .binding = binding_new(engine->replicated->registry, task->request),
+                      .approved = approved_plan_new(engine->replicated->registry, task->request),
                       .marked_tables = marked_tables_new(),
                       .added_tables = added_tables_new(),
                       .seeks_occupied = member_flag(task->request, "deleteFiles") &&
@@ -99,21 +99,21 @@ void coordinator_free(Coordinator *coordinator)
     drop_rounds(coordinator);
     outbox_abandon(coordinator->engine, coordinator->note_ticket);
     for (guint i = 0; i < coordinator->peer_count; i++)
-        g_free(coordinator->peers[i].trouble);
+        g_free(coordinator->peers[i].failure);
     g_free(coordinator->peers);
     g_free((gpointer)coordinator->peer_names);
     json_decref(coordinator->request);
     selection_unref(coordinator->selection);
     listing_cache_unref(coordinator->listings);
-    binding_free(coordinator->binding);
+    approved_plan_free(coordinator->approved);
     g_tree_unref(coordinator->marked_tables);
     g_tree_unref(coordinator->added_tables);
     g_tree_unref(coordinator->occupied);
     g_ptr_array_unref(coordinator->active);
     report_clear(&coordinator->report);
     g_hash_table_unref(coordinator->failed);
-    omissions_free(coordinator->omissions);
-    g_free(coordinator->trouble);
+    exclusions_free(coordinator->exclusions);
+    g_free(coordinator->failure);
     g_free(coordinator->refusal);
     g_free(coordinator);
 }
@@ -132,13 +132,13 @@ static json_t *find_rule_beyond_truth(const Coordinator *coordinator, const Peer
 static json_t *list_unchecked(const Coordinator *coordinator)
 {
     json_t *unchecked = json_object();
-    if (coordinator->trouble != NULL)
+    if (coordinator->failure != NULL)
         json_object_set_new(unchecked, coordinator->engine->runtime.host.zone,
-                            json_text(coordinator->trouble));
+                            json_text(coordinator->failure));
     for (const Peer *peer = coordinator->peers; peer < coordinator->peers + coordinator->peer_count;
          peer++) {
-        if (peer->trouble != NULL)
-            json_object_set_new(unchecked, peer->name, json_text(peer->trouble));
+        if (peer->failure != NULL)
+            json_object_set_new(unchecked, peer->name, json_text(peer->failure));
         else if (task_request_is(coordinator->request, "check"))
             json_object_set_new(unchecked, peer->name, find_rule_beyond_truth(coordinator, peer));
     }
@@ -189,7 +189,7 @@ static void add_verdict(const Coordinator *coordinator, json_t *status)
         json_object_set_new(status, "needsConfirmation", json_true());
     if (!task_request_is(coordinator->request, "repair"))
         json_object_set_new(status, "consistent", json_boolean(is_clean));
-    if (is_clean && omissions_found_nothing(coordinator))
+    if (is_clean && exclusions_found_nothing(coordinator))
         json_object_set_new(status, "absent", json_true());
     if (is_clean && has_levelled(coordinator))
         json_object_set_new(status, "levelled", json_true());
@@ -226,7 +226,7 @@ static void send_note(Coordinator *coordinator, gboolean is_last)
     g_autoptr(json_t) status = coordinator_status(coordinator);
     if (is_last)
         add_verdict(coordinator, status);
-    Value *gaps = is_last ? omissions_conclude(coordinator, status) : NULL;
+    Value *gaps = is_last ? exclusions_conclude(coordinator, status) : NULL;
     const json_t *rows = coordinator->report.rows;
     g_autoptr(GBytes) packed = json_array_size(rows) > 0 ? rows_pack(rows) : NULL;
     json_array_clear(coordinator->report.rows);
@@ -305,7 +305,7 @@ static void start_rounds(Coordinator *coordinator)
 static gboolean has_peers_left(const Coordinator *coordinator)
 {
     for (guint i = 0; i < coordinator->peer_count; i++) {
-        if (coordinator->peers[i].trouble == NULL)
+        if (coordinator->peers[i].failure == NULL)
             return TRUE;
     }
     return FALSE;
@@ -324,14 +324,14 @@ static void leave_undone(const Round *round)
         coordinator->purpose == UNIT_REPAIR && (has_begun || coordinator->refusal == NULL);
     if ((coordinator->is_cancelled || is_cut_short) &&
         (round->unit == NULL || round->unit->mended == NULL))
-        undone_add_round(round);
+        unfinished_add_round(round);
 }
 
 static gboolean awaits_actions(const Coordinator *coordinator)
 {
     for (const Peer *peer = coordinator->peers; peer < coordinator->peers + coordinator->peer_count;
          peer++) {
-        if (peer->trouble == NULL && registry_task_awaits(coordinator->engine->replicated->registry,
+        if (peer->failure == NULL && registry_task_awaits(coordinator->engine->replicated->registry,
                                                           coordinator->task, peer->name))
             return TRUE;
     }
@@ -339,12 +339,12 @@ static gboolean awaits_actions(const Coordinator *coordinator)
 }
 
 /* Lets the repairs that are under way end, and drops all else. Whether the report is whole. */
-static gboolean wind_up(Coordinator *coordinator)
+static gboolean shut_down(Coordinator *coordinator)
 {
     Engine *engine = coordinator->engine;
     coordinator->ended_ms = coordinator->ended_ms ?: engine_now(engine);
     guint64 deadline = coordinator->ended_ms +
-                       TIMEOUTS_TO_WIND_UP * (guint64)engine->runtime.options.order_timeout_ms;
+                       SHUTDOWN_TIMEOUTS * (guint64)engine->runtime.options.order_timeout_ms;
     gboolean is_late = engine_now(engine) >= deadline;
     for (guint i = coordinator->active->len; i-- > 0;) {
         const Round *round = coordinator->active->pdata[i];
@@ -375,12 +375,12 @@ void coordinator_pump(Coordinator *coordinator)
     g_autoptr(GPtrArray) active = g_ptr_array_new();
     g_ptr_array_extend(active, coordinator->active, NULL, NULL);
     FOR_EACH (Round, round, active)
-        round_tend(round);
+        round_advance(round);
     coordinator->has_ended |= !has_peers_left(coordinator);
     while (!coordinator->has_ended && coordinator->active->len == 0 &&
            g_queue_is_empty(&coordinator->queues[coordinator->phase]))
         planner_end_phase(coordinator);
     if (!coordinator->has_ended)
         start_rounds(coordinator);
-    send_note(coordinator, coordinator->has_ended && wind_up(coordinator));
+    send_note(coordinator, coordinator->has_ended && shut_down(coordinator));
 }

@@ -10,23 +10,23 @@
 #pragma once
 
 #include "engine/core.h"
-#include "repair/binding.h"
+#include "repair/approved_plan.h"
 #include "repair/report.h"
 #include "repair/unit.h"
 #include "scan/range_hasher.h"
 
 typedef struct {
     const char *name;
-    char *trouble;    /* Why it is unchecked, or NULL. */
-    guint64 heard_ms; /* When it last answered, or 0. */
-    guint64 objects;  /* That the scan found there. */
-    guint64 extra;    /* Those of them that the truth zone lacks. */
+    char *failure;       /* Why it is unchecked, or NULL. */
+    guint64 answered_ms; /* When it last answered, or 0. */
+    guint64 objects;     /* That the scan found there. */
+    guint64 extra;       /* Those of them that the truth zone lacks. */
 } Peer;
 
 typedef struct Coordinator Coordinator;
 
 /* For so many of the order's timeouts, one that ends waits for the repairs that are under way. */
-enum { TIMEOUTS_TO_WIND_UP = 2 };
+enum { SHUTDOWN_TIMEOUTS = 2 };
 #define TASK_CANCELLED "it was cancelled"
 
 typedef enum {
@@ -65,7 +65,7 @@ struct Coordinator {
     ListingCache *listings;
     Purpose purpose;
     guint flags;
-    Binding *binding; /* Or NULL. */
+    ApprovedPlan *approved; /* Or NULL. */
 
     Peer *peers;
     const char **peer_names; /* Ends in NULL. */
@@ -83,11 +83,11 @@ struct Coordinator {
 
     Report report;
     GHashTable *failed; /* The zones and objects that have such a row, or are spared. */
-    struct Omissions *omissions;
+    struct Exclusions *exclusions;
     guint64 done;
     guint64 total;
     guint64 objects;
-    char *trouble;              /* Of this zone's own metastore. */
+    char *failure;              /* Of this zone's own metastore. */
     char *refusal;              /* Why it needs confirmation. */
     gboolean has_met_selection; /* In any zone. */
     gboolean is_cancelled;

@@ -47,7 +47,7 @@ static char *mended_zones(const Coordinator *coordinator, const MarkedTable *mar
     gboolean is_everywhere = TRUE;
     for (guint i = 0; i < coordinator->peer_count; i++) {
         const Peer *peer = &coordinator->peers[i];
-        if (peer->trouble == NULL && !zones_include(marked->unmended, peer->name))
+        if (peer->failure == NULL && !zones_include(marked->unmended, peer->name))
             zones_add(&zones, peer->name);
         else
             is_everywhere = FALSE;

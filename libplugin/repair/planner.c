@@ -5,8 +5,8 @@
 #include "engine/findings.h"
 #include "repair/added_tables.h"
 #include "repair/approval.h"
+#include "repair/exclusions.h"
 #include "repair/marked_tables.h"
-#include "repair/omissions.h"
 #include "repair/request.h"
 
 enum {
@@ -76,7 +76,7 @@ static void queue_unit(Coordinator *coordinator, RepairUnit *unit, RepairPhase p
     g_queue_push_tail(&coordinator->queues[phase], round);
 }
 
-static void repair_unit_object(Coordinator *coordinator, Key key)
+static void queue_object(Coordinator *coordinator, Key key)
 {
     guint parts = selection_parts(coordinator->selection, key.kind);
     queue_unit(coordinator, repair_unit_new(&key, parts), repair_phase_for(coordinator, &key));
@@ -95,7 +95,7 @@ static void queue_suspects(Coordinator *coordinator, GTree *suspects)
     for (GTreeNode *node = g_tree_node_first(suspects); node != NULL;) {
         const Key *first = g_tree_node_key(node);
         if (first->kind != SKEP_OBJECT_PARTITION) {
-            repair_unit_object(coordinator, *first);
+            queue_object(coordinator, *first);
             node = g_tree_node_next(node);
             continue;
         }
@@ -113,8 +113,8 @@ static void queue_suspects(Coordinator *coordinator, GTree *suspects)
 void planner_begin(Coordinator *coordinator)
 {
     coordinator->phase = PHASE_SCAN;
-    omissions_free(coordinator->omissions);
-    coordinator->omissions = omissions_new(coordinator->engine->replicated->last.position + 1);
+    exclusions_free(coordinator->exclusions);
+    coordinator->exclusions = exclusions_new(coordinator->engine->replicated->last.position + 1);
     queue_range(coordinator, RANGE_CATALOG, NULL);
     if (coordinator->purpose == UNIT_CHECK || (coordinator->flags & UNIT_CONFIRMED) != 0 ||
         coordinator->engine->stale_reason == NULL)
@@ -154,7 +154,7 @@ static void note_difference(Round *round, const Key *key, const ObjectHash *own,
     Suspect *suspect = suspect_at(round, key);
     suspect->peers_without += other == NULL ? 1 : 0;
     if (own == NULL || other == NULL)
-        omissions_note_one_sided(round->coordinator, key);
+        exclusions_note_one_sided(round->coordinator, key);
     const ObjectHash *hashes[] = {own, other};
     for (guint i = 0; i < G_N_ELEMENTS(hashes); i++)
         suspect->is_partitioned |=
@@ -191,7 +191,7 @@ static void add_row(Coordinator *coordinator, const char *zone, json_t *row)
         coordinator->refusal =
             g_strdup_printf("%s: %s", member_text(row, "object"), member_text(row, "reason"));
     json_object_set_new(row, "zone", json_text(zone));
-    omissions_note_row(coordinator, row);
+    exclusions_note_row(coordinator, row);
     if (member_text(row, ROW_FINGERPRINT) != NULL)
         coordinator->verdict_ms = engine_now(coordinator->engine) + PLAN_AGES_MS;
     gboolean stays = member_is(row, "state", "failed") || member_is(row, "state", "spared");
@@ -266,11 +266,11 @@ void planner_take_answer(Round *round, guint index, const Value *answer)
     const Value *error = value_field(answer, ANSWER_ERROR);
     const char *why = value_field_text(error, ERROR_TEXT);
     g_autoptr(json_t) left_out = value_dup_json(value_field(answer, ANSWER_UNHELD));
-    omissions_add(round->coordinator, left_out);
+    exclusions_add(round->coordinator, left_out);
     if (why != NULL) {
         if (!blame_object(round, peer->name, why,
                           value_field_integer(error, ERROR_IS_OF_OBJECT) != 0))
-            peer->trouble = g_strconcat("its metastore does not answer: ", why, NULL);
+            peer->failure = g_strconcat("its metastore does not answer: ", why, NULL);
     } else if (round->unit != NULL) {
         take_unit_answer(round, peer, answer);
     } else {
@@ -288,7 +288,7 @@ void planner_fail(Round *round, const GError *error)
                      metastore_error_is_exception(error)) ||
         coordinator->has_ended)
         return;
-    coordinator->trouble = g_strconcat("its metastore does not answer: ", error->message, NULL);
+    coordinator->failure = g_strconcat("its metastore does not answer: ", error->message, NULL);
     coordinator->has_ended = TRUE;
 }
 
@@ -323,11 +323,11 @@ static void follow_catalog(Round *round, ObjectHashes *own)
     Coordinator *coordinator = round->coordinator;
     const Selection *selection = coordinator->selection;
     if (selection->partition != NULL)
-        repair_unit_object(coordinator, (Key){SKEP_OBJECT_PARTITION, selection->database,
-                                              selection->table, .partition = selection->partition});
+        queue_object(coordinator, (Key){SKEP_OBJECT_PARTITION, selection->database,
+                                        selection->table, .partition = selection->partition});
     if (selection->index != NULL)
-        repair_unit_object(coordinator, (Key){SKEP_OBJECT_INDEX, selection->database,
-                                              selection->table, .name = selection->index});
+        queue_object(coordinator, (Key){SKEP_OBJECT_INDEX, selection->database, selection->table,
+                                        .name = selection->index});
     if (is_pinpointed(selection))
         return;
     FOR_EACH_NODE (node, own)
@@ -350,9 +350,9 @@ static gboolean has_partitions_to_compare(const Round *round, const Suspect *sus
 
 static void follow_tables(Round *round, ObjectHashes *own)
 {
-    omissions_add(round->coordinator, round->hasher->left_out);
+    exclusions_add(round->coordinator, round->hasher->left_out);
     FOR_EACH_NODE (node, own) {
-        omissions_note_met(round->coordinator, g_tree_node_key(node));
+        exclusions_note_met(round->coordinator, g_tree_node_key(node));
         if (hash_is_large(g_tree_node_value(node)) &&
             g_tree_lookup(round->suspects, g_tree_node_key(node)) == NULL)
             queue_range(round->coordinator, RANGE_PARTITIONS, g_tree_node_key(node));

@@ -2,7 +2,7 @@
 
 #include "base/arguments.h"
 #include "match/zones.h"
-#include "repair/binding.h"
+#include "repair/approved_plan.h"
 #include "scan/selection.h"
 
 #define SELECTION_ARGUMENTS                                                                        \
@@ -144,7 +144,7 @@ json_t *task_request_new(const Engine *engine, const char *type, const json_t *a
     json_object_set_new(request, "type", json_string(type));
     g_autoptr(Selection) selection = selection_new(request, engine->replicated->rules, error);
     if (selection == NULL || !add_zones(engine, selection, request, error) ||
-        !binding_check(engine, request, error))
+        !approved_plan_check(engine, request, error))
         return NULL;
     if (selection->rule == NULL && selection->database == NULL)
         json_object_set_new(request, "hiveRules", list_rules(selection->rules));

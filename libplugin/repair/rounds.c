@@ -126,7 +126,7 @@ void round_start(Round *round)
     const skep_host *host = &coordinator->engine->runtime.host;
     g_ptr_array_add(coordinator->active, round);
     for (guint i = 0; i < coordinator->peer_count; i++)
-        round->awaited[i] = coordinator->peers[i].trouble == NULL ? 1 : 0;
+        round->awaited[i] = coordinator->peers[i].failure == NULL ? 1 : 0;
     if (round->range != NULL)
         round->hasher = range_hasher_new(coordinator->selection, coordinator->listings,
                                          round->range, host->zone, coordinator->peer_names);
@@ -144,7 +144,7 @@ static char *awaited_zones(const Round *round)
     char *zones = g_strdup(ZONES_NONE);
     for (guint i = 0; i < round->coordinator->peer_count; i++) {
         const Peer *peer = &round->coordinator->peers[i];
-        if (round->awaited[i] != 0 && peer->trouble == NULL)
+        if (round->awaited[i] != 0 && peer->failure == NULL)
             zones_add(&zones, peer->name);
     }
     return zones;
@@ -161,7 +161,7 @@ gboolean round_on_claim_granted(Round *round, const Claim *claim, ReferenceRead 
     round->since_ms = engine_now(engine);
     g_free(round->unit->zones);
     round->unit->zones = awaited_zones(round);
-    binding_apply(round->coordinator->binding, round->unit);
+    approved_plan_apply(round->coordinator->approved, round->unit);
     if (round->unit->purpose == UNIT_REPAIR && claim->rules->format >= FORMAT_2)
         round->unit->flags |= UNIT_REPORTS_ACTIONS;
     jobs_read_reference(engine, claim, repair_unit_encode(round->unit), made);
@@ -236,10 +236,10 @@ void round_on_answer(Round *round, const char *zone, GBytes *packed)
     g_autoptr(Value) answer = packed != NULL ? unpack(bytes_view(packed), NULL) : NULL;
     for (guint i = 0; i < coordinator->peer_count && (packed == NULL || answer != NULL); i++) {
         Peer *peer = &coordinator->peers[i];
-        if (round->awaited[i] == 0 || peer->trouble != NULL || !g_str_equal(peer->name, zone))
+        if (round->awaited[i] == 0 || peer->failure != NULL || !g_str_equal(peer->name, zone))
             continue;
         round->awaited[i] = 0;
-        peer->heard_ms = engine_now(coordinator->engine);
+        peer->answered_ms = engine_now(coordinator->engine);
         planner_take_answer(round, i, answer);
     }
 }
@@ -249,20 +249,20 @@ static void give_up_if_silent(const Round *round, Peer *peer)
 {
     Engine *engine = round->coordinator->engine;
     const skep_engine_options *options = &engine->runtime.options;
-    guint64 patience =
-        2 * (guint64)(peer->heard_ms == 0 ? options->order_timeout_ms : options->read_timeout_ms);
-    guint64 deadline = MAX(round->since_ms, peer->heard_ms) + patience;
+    guint64 patience = 2 * (guint64)(peer->answered_ms == 0 ? options->order_timeout_ms
+                                                            : options->read_timeout_ms);
+    guint64 deadline = MAX(round->since_ms, peer->answered_ms) + patience;
     const Member *member = g_tree_lookup(engine->replicated->members, peer->name);
     if (member != NULL && member->evicted)
-        peer->trouble = g_strdup("it was evicted");
+        peer->failure = g_strdup("it was evicted");
     else if (engine_now(engine) < deadline)
         engine_wake_by(engine, deadline);
     else if (engine_is_current(engine))
-        peer->trouble = g_strdup("it did not answer in time");
+        peer->failure = g_strdup("it did not answer in time");
 }
 
 /* Its reading waits for earlier changes to be applied here, and other zones must not wait too. */
-static void tend_claim(Round *round)
+static void check_claim(Round *round)
 {
     Engine *engine = round->coordinator->engine;
     const Claim *claim = g_tree_lookup(engine->replicated->claims, &round->position);
@@ -285,17 +285,17 @@ static void tend_claim(Round *round)
     }
 }
 
-void round_tend(Round *round)
+void round_advance(Round *round)
 {
     Coordinator *coordinator = round->coordinator;
     if (round->state == ROUND_CLAIMED || round->state == ROUND_PUBLISHED)
-        tend_claim(round);
+        check_claim(round);
     if (round->state != ROUND_ASKED)
         return;
     gboolean is_waiting = FALSE;
     for (guint i = 0; i < coordinator->peer_count; i++) {
         Peer *peer = &coordinator->peers[i];
-        if (round->awaited[i] == 0 || peer->trouble != NULL)
+        if (round->awaited[i] == 0 || peer->failure != NULL)
             continue;
         /* A host that has restarted may have lost the question, or its answer to a repair. */
         if (round->awaited[i] != awaited_now(round, i)) {
@@ -305,7 +305,7 @@ void round_tend(Round *round)
             return;
         }
         give_up_if_silent(round, peer);
-        is_waiting |= peer->trouble == NULL;
+        is_waiting |= peer->failure == NULL;
     }
     if (!is_waiting) {
         planner_conclude(round);

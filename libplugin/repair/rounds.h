@@ -8,7 +8,7 @@ void round_free(Round *round);
 /* Adds it to the active ones. */
 void round_start(Round *round);
 /* Concludes it if it has all its answers, and starts it again if its entry was lost. */
-void round_tend(Round *round);
+void round_advance(Round *round);
 /* Whether it is a repair that other zones have been asked to make. */
 gboolean round_may_change_zones(const Round *round);
 

@@ -9,11 +9,11 @@
 #include "repair/request.h"
 #include "repair/rounds.h"
 #include "repair/schedules.h"
-#include "repair/undone.h"
+#include "repair/unfinished.h"
 #include "wire/pack.h"
 
 /* A repair waits this many times longer than a check for its truth zone to come back. */
-enum { REPAIR_PATIENCE = 10 };
+enum { REPAIR_TIMEOUT_FACTOR = 10 };
 
 typedef struct {
     guint64 position;
@@ -30,14 +30,14 @@ typedef struct {
     ListingCache *listings;
     Coordinator *coordinator; /* If the zone leads it. */
     GTree *questions;         /* By position: those that came while the zone was catching up. */
-    guint64 heard_ms;         /* From the truth zone. */
-    gboolean has_heard;
+    guint64 message_ms;       /* From the truth zone. */
+    gboolean has_message;
     gboolean began_stale;
     guint64 ending_ticket;
-} Part;
+} Participant;
 
 struct Tasks {
-    GTree *parts; /* By task. */
+    GTree *participants; /* By task. */
     Timetable *timetable;
     GHashTable *levelled; /* The rules that were repaired in full since the zone became stale. */
     gboolean has_resent_actions;
@@ -50,54 +50,56 @@ static void question_free(Question *question)
     g_free(question);
 }
 
-static void part_free(Part *part)
+static void participant_free(Participant *participant)
 {
-    background_jobs_forget(part->engine, part);
-    outbox_abandon(part->engine, part->ending_ticket);
-    coordinator_free(part->coordinator);
-    selection_unref(part->selection);
-    listing_cache_unref(part->listings);
-    g_tree_unref(part->questions);
-    g_free(part);
+    background_jobs_forget(participant->engine, participant);
+    outbox_abandon(participant->engine, participant->ending_ticket);
+    coordinator_free(participant->coordinator);
+    selection_unref(participant->selection);
+    listing_cache_unref(participant->listings);
+    g_tree_unref(participant->questions);
+    g_free(participant);
 }
 
 struct Tasks *tasks_new(void)
 {
     struct Tasks *tasks = g_new(struct Tasks, 1);
-    *tasks = (struct Tasks){number_tree_new((GDestroyNotify)part_free), timetable_new(),
+    *tasks = (struct Tasks){number_tree_new((GDestroyNotify)participant_free), timetable_new(),
                             g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL), FALSE};
     return tasks;
 }
 
 void tasks_free(Engine *engine)
 {
-    g_tree_unref(engine->tasks->parts);
+    g_tree_unref(engine->tasks->participants);
     timetable_free(engine->tasks->timetable);
     g_hash_table_unref(engine->tasks->levelled);
     g_free(engine->tasks);
 }
 
-static Part *part_in(Engine *engine, const Task *task)
+static Participant *participant_in(Engine *engine, const Task *task)
 {
-    Part *part = g_tree_lookup(engine->tasks->parts, &task->id);
-    if (part != NULL)
-        return part;
-    part = g_new(Part, 1);
-    *part = (Part){.engine = engine,
-                   .task = task->id,
-                   .selection = selection_new(task->request, engine->replicated->rules, NULL),
-                   .listings = listing_cache_new(),
-                   .questions = number_tree_new((GDestroyNotify)question_free),
-                   .heard_ms = engine_now(engine),
-                   .has_heard = json_object_size(task->status) > 0};
-    g_tree_insert(engine->tasks->parts, number_new(task->id), part);
-    return part;
+    Participant *participant = g_tree_lookup(engine->tasks->participants, &task->id);
+    if (participant != NULL)
+        return participant;
+    participant = g_new(Participant, 1);
+    *participant =
+        (Participant){.engine = engine,
+                      .task = task->id,
+                      .selection = selection_new(task->request, engine->replicated->rules, NULL),
+                      .listings = listing_cache_new(),
+                      .questions = number_tree_new((GDestroyNotify)question_free),
+                      .message_ms = engine_now(engine),
+                      .has_message = json_object_size(task->status) > 0};
+    g_tree_insert(engine->tasks->participants, number_new(task->id), participant);
+    return participant;
 }
 
 static Round *find_round(const Engine *engine, guint64 position)
 {
-    FOR_EACH_NODE (node, engine->tasks->parts) {
-        const Coordinator *coordinator = ((const Part *)g_tree_node_value(node))->coordinator;
+    FOR_EACH_NODE (node, engine->tasks->participants) {
+        const Coordinator *coordinator =
+            ((const Participant *)g_tree_node_value(node))->coordinator;
         if (coordinator == NULL)
             continue;
         FOR_EACH (Round, round, coordinator->active) {
@@ -118,10 +120,10 @@ static void on_reference_read(Engine *engine, const Work *work)
 gboolean tasks_on_claim_granted(Engine *engine, const Claim *claim)
 {
     guint64 task = value_field_u64(claim->terms, CLAIM_TASK);
-    const Part *part = g_tree_lookup(engine->tasks->parts, &task);
-    if (part == NULL || part->coordinator == NULL)
+    const Participant *participant = g_tree_lookup(engine->tasks->participants, &task);
+    if (participant == NULL || participant->coordinator == NULL)
         return FALSE;
-    FOR_EACH (Round, round, part->coordinator->active) {
+    FOR_EACH (Round, round, participant->coordinator->active) {
         if (round_on_claim_granted(round, claim, on_reference_read))
             return TRUE;
     }
@@ -135,12 +137,12 @@ gboolean tasks_await(const Engine *engine, guint64 claim)
 
 void tasks_on_jump(Engine *engine)
 {
-    g_tree_remove_all(engine->tasks->parts);
+    g_tree_remove_all(engine->tasks->participants);
     g_hash_table_remove_all(engine->tasks->levelled);
 }
 
 /* The zone's place in the task's list of zones, or -1. */
-static int own_place(const Engine *engine, const Task *task)
+static int own_index(const Engine *engine, const Task *task)
 {
     const json_t *zones = json_object_get(task->request, "zones");
     for (guint i = 0; i < json_array_size(zones); i++) {
@@ -150,16 +152,16 @@ static int own_place(const Engine *engine, const Task *task)
     return -1;
 }
 
-static void keep_question(Part *part, const Task *task, const Value *body)
+static void keep_question(Participant *participant, const Task *task, const Value *body)
 {
-    int place = own_place(part->engine, task);
-    ScanRange *range = place >= 0 ? scan_range_decode(value_field(body, QUESTION_RANGE)) : NULL;
+    int index = own_index(participant->engine, task);
+    ScanRange *range = index >= 0 ? scan_range_decode(value_field(body, QUESTION_RANGE)) : NULL;
     if (range == NULL)
         return;
-    const Value *digest = value_at(value_field(body, QUESTION_DIGESTS), (guint)place);
-    Question question = {part->engine->replicated->last.position, range,
+    const Value *digest = value_at(value_field(body, QUESTION_DIGESTS), (guint)index);
+    Question question = {participant->engine->replicated->last.position, range,
                          (guint64)value_integer(digest), NULL};
-    g_tree_insert(part->questions, number_new(question.position),
+    g_tree_insert(participant->questions, number_new(question.position),
                   g_memdup2(&question, sizeof question));
 }
 
@@ -173,16 +175,16 @@ static void take_answer(Engine *engine, const char *zone, const Value *body)
         round_on_answer(round, zone, packed);
     if (!engine_is_own_zone(engine, zone))
         return;
-    FOR_EACH_NODE (node, engine->tasks->parts)
-        g_tree_remove(((Part *)g_tree_node_value(node))->questions, &position);
+    FOR_EACH_NODE (node, engine->tasks->participants)
+        g_tree_remove(((Participant *)g_tree_node_value(node))->questions, &position);
 }
 
 /* Notes the rules that the task has covered. TRUE once that is each of the zone's. */
-static gboolean note_levelled(const Part *part)
+static gboolean note_levelled(const Participant *participant)
 {
-    Engine *engine = part->engine;
-    FOR_EACH (const HiveRule, rule, part->selection->rules->hive_rules) {
-        if (part->selection->rule == NULL || part->selection->rule == rule)
+    Engine *engine = participant->engine;
+    FOR_EACH (const HiveRule, rule, participant->selection->rules->hive_rules) {
+        if (participant->selection->rule == NULL || participant->selection->rule == rule)
             g_hash_table_add(engine->tasks->levelled, g_strdup(rule->identity));
     }
     FOR_EACH (const HiveRule, rule, engine->replicated->rules->hive_rules) {
@@ -194,21 +196,21 @@ static gboolean note_levelled(const Part *part)
 }
 
 /* What the zone missed, it had missed before the task began, so the task has seen all of that. */
-static void leave(Part *part, const Task *task)
+static void leave(Participant *participant, const Task *task)
 {
-    Engine *engine = part->engine;
-    if (part->began_stale && engine->stale_reason != NULL && part->selection != NULL &&
-        own_place(engine, task) >= 0 && member_flag(task->status, "levelled") &&
-        note_levelled(part)) {
+    Engine *engine = participant->engine;
+    if (participant->began_stale && engine->stale_reason != NULL &&
+        participant->selection != NULL && own_index(engine, task) >= 0 &&
+        member_flag(task->status, "levelled") && note_levelled(participant)) {
         g_clear_pointer(&engine->stale_reason, g_free);
         checkpoints_request(engine);
         runtime_log(&engine->runtime, SKEP_LOG_INFO, "zone %s is level again, and takes writes",
                     engine->runtime.host.zone);
     }
-    g_tree_remove(engine->tasks->parts, &task->id);
+    g_tree_remove(engine->tasks->participants, &task->id);
 }
 
-void tasks_on_heard(Engine *engine, const char *zone, ProposalKind kind, const Value *body)
+void tasks_on_message(Engine *engine, const char *zone, ProposalKind kind, const Value *body)
 {
     if (kind == PROPOSAL_ANSWER) {
         take_answer(engine, zone, body);
@@ -220,16 +222,16 @@ void tasks_on_heard(Engine *engine, const char *zone, ProposalKind kind, const V
     const Task *task = registry_find(engine->replicated->registry, id);
     if (task == NULL)
         return;
-    Part *part = part_in(engine, task);
-    part->heard_ms = engine_now(engine);
+    Participant *participant = participant_in(engine, task);
+    participant->message_ms = engine_now(engine);
     if (kind == PROPOSAL_TASK)
-        part->began_stale = engine->stale_reason != NULL;
+        participant->began_stale = engine->stale_reason != NULL;
     else
-        part->has_heard = TRUE;
+        participant->has_message = TRUE;
     if (!task_is_running(task))
-        leave(part, task);
+        leave(participant, task);
     else if (kind == PROPOSAL_QUESTION)
-        keep_question(part, task, body);
+        keep_question(participant, task, body);
 }
 
 static void answer(Engine *engine, const Question *question, ObjectHashes *hashes,
@@ -262,44 +264,46 @@ static void on_question_read(Engine *engine, gpointer owner G_GNUC_UNUSED, gpoin
     answer(engine, question, question->hasher->hashes->pdata[0], error);
 }
 
-static void answer_questions(Part *part, const Task *task)
+static void answer_questions(Participant *participant, const Task *task)
 {
     static const BackgroundJobKind READ = {read_question, on_question_read,
                                            (GDestroyNotify)question_free, FALSE};
-    Engine *engine = part->engine;
+    Engine *engine = participant->engine;
     const char *partners[] = {member_text(task->request, "truthZone"), NULL};
-    FOR_EACH_NODE (node, part->questions) {
+    FOR_EACH_NODE (node, participant->questions) {
         Question *question = g_tree_node_value(node);
         if (question->range->level == RANGE_MARKS) {
-            g_autoptr(ObjectHashes) marked = planner_marked(engine, part->selection);
+            g_autoptr(ObjectHashes) marked = planner_marked(engine, participant->selection);
             answer(engine, question, marked, NULL);
             continue;
         }
-        RangeHasher *hasher = range_hasher_new(part->selection, part->listings, question->range,
-                                               engine->runtime.host.zone, partners);
+        RangeHasher *hasher =
+            range_hasher_new(participant->selection, participant->listings, question->range,
+                             engine->runtime.host.zone, partners);
         Question reading = {question->position, NULL, question->digest, hasher};
-        background_jobs_add(engine, &READ, part, g_memdup2(&reading, sizeof reading));
+        background_jobs_add(engine, &READ, participant, g_memdup2(&reading, sizeof reading));
     }
-    g_tree_remove_all(part->questions);
+    g_tree_remove_all(participant->questions);
 }
 
 /* Ends a task in place of its coordinator. Takes `status`. */
-static void end_task(Part *part, const Task *task, json_t *status)
+static void end_task(Participant *participant, const Task *task, json_t *status)
 {
     g_autoptr(json_t) owned = status;
-    if (outbox_is_pending(part->engine, part->ending_ticket))
+    if (outbox_is_pending(participant->engine, participant->ending_ticket))
         return;
     g_autoptr(GBytes) packed = NULL;
     if (member_is(status, "state", "failed")) {
         g_auto(Report) report = report_new();
         json_object_update(report.counts, json_object_get(task->status, "counts"));
-        report_add(&report, undone_whole(task->request));
+        report_add(&report, unfinished_whole(task->request));
         json_object_set(status, "counts", report.counts);
         packed = rows_pack(report.rows);
     }
-    part->ending_ticket = outbox_propose(
-        part->engine, PROPOSAL_NOTE,
-        fields("uvv", part->task, value_new_json(status), value_new_bytes(packed)), NULL, NULL);
+    participant->ending_ticket = outbox_propose(
+        participant->engine, PROPOSAL_NOTE,
+        fields("uvv", participant->task, value_new_json(status), value_new_bytes(packed)), NULL,
+        NULL);
 }
 
 static json_t *failure(const char *why)
@@ -307,7 +311,8 @@ static json_t *failure(const char *why)
     return json_pack("{s:s, s:s}", "state", "failed", "error", why);
 }
 
-static void end_without_truth_zone(Part *part, const Task *task, const char *what_it_did)
+static void end_without_truth_zone(Participant *participant, const Task *task,
+                                   const char *what_it_did)
 {
     g_autofree char *why = g_strconcat("the truth zone ", what_it_did, NULL);
     json_t *status = member_flag(task->status, "cancelled")    ? failure(TASK_CANCELLED)
@@ -316,56 +321,57 @@ static void end_without_truth_zone(Part *part, const Task *task, const char *wha
     json_object_set_new(
         status, "unchecked",
         json_pack("{s:s+}", member_text(task->request, "truthZone"), "it ", what_it_did));
-    end_task(part, task, status);
+    end_task(participant, task, status);
 }
 
-static guint64 patience_with_truth_zone(const Part *part, const Task *task)
+static guint64 truth_zone_timeout_ms(const Participant *participant, const Task *task)
 {
-    const skep_engine_options *options = &part->engine->runtime.options;
+    const skep_engine_options *options = &participant->engine->runtime.options;
     if (member_flag(task->status, "cancelled"))
-        return (TIMEOUTS_TO_WIND_UP + 1) * (guint64)options->order_timeout_ms;
-    if (!part->has_heard)
+        return (SHUTDOWN_TIMEOUTS + 1) * (guint64)options->order_timeout_ms;
+    if (!participant->has_message)
         return 2 * (guint64)options->order_timeout_ms;
     return 2 * (guint64)options->read_timeout_ms *
-           (task_request_is(task->request, "check") ? 1 : REPAIR_PATIENCE);
+           (task_request_is(task->request, "check") ? 1 : REPAIR_TIMEOUT_FACTOR);
 }
 
-static void watch_truth_zone(Part *part, const Task *task)
+static void watch_truth_zone(Participant *participant, const Task *task)
 {
-    Engine *engine = part->engine;
+    Engine *engine = participant->engine;
     const Member *truth =
         g_tree_lookup(engine->replicated->members, member_text(task->request, "truthZone"));
-    guint64 deadline = part->heard_ms + patience_with_truth_zone(part, task);
+    guint64 deadline = participant->message_ms + truth_zone_timeout_ms(participant, task);
     if (truth != NULL && truth->evicted)
-        end_without_truth_zone(part, task, "was evicted");
+        end_without_truth_zone(participant, task, "was evicted");
     else if (engine_now(engine) < deadline)
         engine_wake_by(engine, deadline);
     else if (engine_is_current(engine))
-        end_without_truth_zone(part, task, "did not answer in time");
+        end_without_truth_zone(participant, task, "did not answer in time");
 }
 
-static void lead(Part *part, const Task *task)
+static void lead(Participant *participant, const Task *task)
 {
     /* A new coordinator would start its rows over, only to stop. */
-    if (part->coordinator == NULL && member_flag(task->status, "cancelled")) {
-        end_task(part, task, failure(TASK_CANCELLED));
+    if (participant->coordinator == NULL && member_flag(task->status, "cancelled")) {
+        end_task(participant, task, failure(TASK_CANCELLED));
         return;
     }
-    if (part->coordinator == NULL)
-        part->coordinator = coordinator_new(part->engine, task, part->selection);
-    coordinator_pump(part->coordinator);
+    if (participant->coordinator == NULL)
+        participant->coordinator =
+            coordinator_new(participant->engine, task, participant->selection);
+    coordinator_pump(participant->coordinator);
 }
 
-static void play_part(Part *part, const Task *task)
+static void run_participant(Participant *participant, const Task *task)
 {
     const char *truth = member_text(task->request, "truthZone");
-    if (part->selection == NULL || truth == NULL) {
-        end_task(part, task, failure("its rule is gone"));
-    } else if (engine_is_own_zone(part->engine, truth)) {
-        lead(part, task);
+    if (participant->selection == NULL || truth == NULL) {
+        end_task(participant, task, failure("its rule is gone"));
+    } else if (engine_is_own_zone(participant->engine, truth)) {
+        lead(participant, task);
     } else {
-        answer_questions(part, task);
-        watch_truth_zone(part, task);
+        answer_questions(participant, task);
+        watch_truth_zone(participant, task);
     }
 }
 
@@ -394,14 +400,15 @@ void tasks_pump(Engine *engine)
     FOR_EACH_NODE (node, engine->replicated->registry->tasks) {
         const Task *task = g_tree_node_value(node);
         if (task_is_running(task))
-            play_part(part_in(engine, task), task);
+            run_participant(participant_in(engine, task), task);
     }
     timetable_pump(engine, engine->tasks->timetable);
 }
 
 json_t *tasks_status(const Engine *engine, const Task *task)
 {
-    const Part *part = g_tree_lookup(engine->tasks->parts, &task->id);
-    return part != NULL && part->coordinator != NULL ? coordinator_status(part->coordinator)
-                                                     : json_incref(task->status);
+    const Participant *participant = g_tree_lookup(engine->tasks->participants, &task->id);
+    return participant != NULL && participant->coordinator != NULL
+               ? coordinator_status(participant->coordinator)
+               : json_incref(task->status);
 }

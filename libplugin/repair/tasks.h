@@ -6,7 +6,7 @@
 struct Tasks *tasks_new(void);
 void tasks_free(Engine *engine);
 
-void tasks_on_heard(Engine *engine, const char *zone, ProposalKind kind, const Value *body);
+void tasks_on_message(Engine *engine, const char *zone, ProposalKind kind, const Value *body);
 /* Whether a task of this host's has made the claim. */
 gboolean tasks_on_claim_granted(Engine *engine, const Claim *claim);
 gboolean tasks_await(const Engine *engine, guint64 claim);

@@ -86,7 +86,7 @@ typedef struct {
     /* These are 0 from a release that does not tell them. */
     guint64 generation;    /* Of the proposer's saved state: see engine/fence.h. */
     guint64 read_position; /* The last entry that the proposer had taken, */
-    guint64 read_count;    /* and its replicated state's `count` there: see engine/skips.h. */
+    guint64 read_count; /* and its replicated state's `count` there: see engine/missed_entries.h. */
 } Entry;
 
 /* What an entry takes besides its payload, at most. */

@@ -5,73 +5,74 @@ typedef struct {
     guint holders;
     ScopeMode held_as;
     GQueue waiting; /* Places. */
-} Line;
+} NameQueue;
 
 /* One turn's place in one line. */
 typedef struct {
     GList link;
     LockRequest *lock;
-    Line *line;
+    NameQueue *queue;
     ScopeMode mode;
     gboolean holds;
-} Place;
+} Waiter;
 
 struct LockRequest {
     void *owner;
     guint missing; /* Places that it does not hold yet. */
     guint count;
-    Place places[];
+    Waiter waiters[];
 };
 
 struct LockQueue {
-    GHashTable *lines;
-    GHashTable *lock_queue;
+    GHashTable *names;
+    GHashTable *requests;
     void (*granted)(void *context, void *owner);
     void *context;
 };
 
-static void line_free(Line *line)
+static void name_queue_free(NameQueue *queue)
 {
-    g_free(line->name);
-    g_free(line);
+    g_free(queue->name);
+    g_free(queue);
 }
 
 LockQueue *lock_queue_new(void (*granted)(void *context, void *owner), void *context)
 {
     LockQueue *lock_queue = g_new(LockQueue, 1);
-    *lock_queue =
-        (LockQueue){g_hash_table_new_full(g_str_hash, g_str_equal, NULL, (GDestroyNotify)line_free),
-                    g_hash_table_new_full(NULL, NULL, g_free, NULL), granted, context};
+    *lock_queue = (LockQueue){
+        g_hash_table_new_full(g_str_hash, g_str_equal, NULL, (GDestroyNotify)name_queue_free),
+        g_hash_table_new_full(NULL, NULL, g_free, NULL), granted, context};
     return lock_queue;
 }
 
 void lock_queue_free(LockQueue *lock_queue)
 {
-    g_hash_table_unref(lock_queue->lines);
-    g_hash_table_unref(lock_queue->lock_queue);
+    g_hash_table_unref(lock_queue->names);
+    g_hash_table_unref(lock_queue->requests);
     g_free(lock_queue);
 }
 
-static Line *line_for(LockQueue *lock_queue, const char *name)
+static NameQueue *queue_for(LockQueue *lock_queue, const char *name)
 {
-    Line *line = g_hash_table_lookup(lock_queue->lines, name);
-    if (line == NULL) {
-        line = g_new0(Line, 1);
-        line->name = g_strdup(name);
-        g_hash_table_insert(lock_queue->lines, line->name, line);
+    NameQueue *queue = g_hash_table_lookup(lock_queue->names, name);
+    if (queue == NULL) {
+        queue = g_new0(NameQueue, 1);
+        queue->name = g_strdup(name);
+        g_hash_table_insert(lock_queue->names, queue->name, queue);
     }
-    return line;
+    return queue;
 }
 
-static void admit(const LockQueue *lock_queue, Line *line)
+static void admit(const LockQueue *lock_queue, NameQueue *queue)
 {
-    Place *next = NULL;
-    while ((next = g_queue_peek_head(&line->waiting)) != NULL &&
-           (line->holders == 0 || (line->held_as == SCOPE_SHARED && next->mode == SCOPE_SHARED))) {
-        g_queue_unlink(&line->waiting, &next->link);
+    Waiter *next = NULL;
+    while (
+        (next = g_queue_peek_head(&queue->waiting)) != NULL &&
+        (queue->holders == 0 || (queue->held_as == SCOPE_SHARED && next->mode == SCOPE_SHARED))) {
+        g_queue_unlink(&queue->waiting, &next->link);
         next->holds = TRUE;
-        line->holders++;
-        line->held_as = next->mode;
+        queue->holders++;
+        queue->held_as = next->mode;
         if (--next->lock->missing == 0)
             lock_queue->granted(lock_queue->context, next->lock->owner);
     }
@@ -80,19 +81,19 @@ static void admit(const LockQueue *lock_queue, Line *line)
 LockRequest *lock_request(LockQueue *lock_queue, Scope *scope, void *owner)
 {
     guint count = (guint)g_tree_nnodes(scope);
-    LockRequest *lock = g_malloc0(sizeof(LockRequest) + count * sizeof(Place));
+    LockRequest *lock = g_malloc0(sizeof(LockRequest) + count * sizeof(Waiter));
     *lock = (LockRequest){.owner = owner, .missing = count, .count = count};
-    g_hash_table_add(lock_queue->lock_queue, lock);
-    Place *place = lock->places;
+    g_hash_table_add(lock_queue->requests, lock);
+    Waiter *waiter = lock->waiters;
     FOR_EACH_NODE (node, scope) {
-        *place = (Place){{.data = place},
-                         lock,
-                         line_for(lock_queue, g_tree_node_key(node)),
-                         scope_mode(node),
-                         FALSE};
-        g_queue_push_tail_link(&place->line->waiting, &place->link);
-        admit(lock_queue, place->line);
-        place++;
+        *waiter = (Waiter){{.data = waiter},
+                           lock,
+                           queue_for(lock_queue, g_tree_node_key(node)),
+                           scope_mode(node),
+                           FALSE};
+        g_queue_push_tail_link(&waiter->queue->waiting, &waiter->link);
+        admit(lock_queue, waiter->queue);
+        waiter++;
     }
     if (count == 0)
         lock_queue->granted(lock_queue->context, owner);
@@ -106,28 +107,28 @@ void lock_pass_to(LockRequest *lock, void *owner)
 
 void lock_release(LockQueue *lock_queue, LockRequest *lock)
 {
-    for (Place *place = lock->places; place < lock->places + lock->count; place++) {
-        Line *line = place->line;
-        if (place->holds)
-            line->holders--;
+    for (Waiter *waiter = lock->waiters; waiter < lock->waiters + lock->count; waiter++) {
+        NameQueue *queue = waiter->queue;
+        if (waiter->holds)
+            queue->holders--;
         else
-            g_queue_unlink(&line->waiting, &place->link);
-        admit(lock_queue, line);
-        if (line->holders == 0)
-            g_hash_table_remove(lock_queue->lines, line->name);
+            g_queue_unlink(&queue->waiting, &waiter->link);
+        admit(lock_queue, queue);
+        if (queue->holders == 0)
+            g_hash_table_remove(lock_queue->names, queue->name);
     }
-    g_hash_table_remove(lock_queue->lock_queue, lock);
+    g_hash_table_remove(lock_queue->requests, lock);
 }
 
-static const Line *only_line_alone(const LockRequest *lock)
+static const NameQueue *only_exclusive_name(const LockRequest *lock)
 {
-    const Line *found = NULL;
-    for (const Place *place = lock->places; place < lock->places + lock->count; place++) {
-        if (place->mode != SCOPE_ALONE)
+    const NameQueue *found = NULL;
+    for (const Waiter *waiter = lock->waiters; waiter < lock->waiters + lock->count; waiter++) {
+        if (waiter->mode != SCOPE_ALONE)
             continue;
         if (found != NULL)
             return NULL;
-        found = place->line;
+        found = waiter->queue;
     }
     return found;
 }
@@ -135,11 +136,11 @@ static const Line *only_line_alone(const LockRequest *lock)
 GPtrArray *lock_followers(const LockRequest *lock, guint limit)
 {
     GPtrArray *owners = g_ptr_array_new();
-    const Line *line = only_line_alone(lock);
-    for (const GList *link = line != NULL ? line->waiting.head : NULL;
+    const NameQueue *queue = only_exclusive_name(lock);
+    for (const GList *link = queue != NULL ? queue->waiting.head : NULL;
          link != NULL && owners->len < limit; link = link->next) {
-        const LockRequest *next = ((const Place *)link->data)->lock;
-        if (next->missing != 1 || only_line_alone(next) != line)
+        const LockRequest *next = ((const Waiter *)link->data)->lock;
+        if (next->missing != 1 || only_exclusive_name(next) != queue)
             break;
         g_ptr_array_add(owners, next->owner);
     }
@@ -148,8 +149,8 @@ GPtrArray *lock_followers(const LockRequest *lock, guint limit)
 
 gboolean lock_is_awaited(const LockRequest *lock)
 {
-    for (const Place *place = lock->places; place < lock->places + lock->count; place++) {
-        if (place->holds && place->line->waiting.length > 0)
+    for (const Waiter *waiter = lock->waiters; waiter < lock->waiters + lock->count; waiter++) {
+        if (waiter->holds && waiter->queue->waiting.length > 0)
             return TRUE;
     }
     return FALSE;

@@ -8,14 +8,14 @@ enum { RECENT_TABLE = 1, RECENT_POINTERS, RECENT_REQUESTS };
 typedef struct {
     guint64 pointer;
     guint64 request; /* 0 for a commit that was stored without it. */
-} Digests;
+} CommitDigests;
 
 Pointers *pointers_new(void)
 {
     return key_tree_new((GDestroyNotify)g_array_unref);
 }
 
-static void add_digests(Pointers *pointers, const Value *table, Digests added)
+static void add_digests(Pointers *pointers, const Value *table, CommitDigests added)
 {
     g_autoptr(Key) key = key_decode(table);
     if (key == NULL)
@@ -28,10 +28,10 @@ static void add_digests(Pointers *pointers, const Value *table, Digests added)
     g_array_append_val(commits, added);
 }
 
-static Digests digests_of(const Value *commit)
+static CommitDigests digests_of(const Value *commit)
 {
-    return (Digests){value_field_u64(commit, COMMIT_DIGEST),
-                     value_field_u64(commit, COMMIT_REQUEST_DIGEST)};
+    return (CommitDigests){value_field_u64(commit, COMMIT_DIGEST),
+                           value_field_u64(commit, COMMIT_REQUEST_DIGEST)};
 }
 
 void pointers_add(Pointers *pointers, const Value *commit)
@@ -44,10 +44,10 @@ PointerUse pointers_find(Pointers *pointers, const Value *commit)
 {
     g_autoptr(Key) key = key_decode(value_field(commit, COMMIT_TABLE));
     const GArray *commits = key != NULL ? g_tree_lookup(pointers, key) : NULL;
-    Digests sought = digests_of(commit);
+    CommitDigests sought = digests_of(commit);
     PointerUse use = POINTER_UNUSED;
     for (guint i = 0; commits != NULL && i < commits->len; i++) {
-        Digests known = g_array_index(commits, Digests, i);
+        CommitDigests known = g_array_index(commits, CommitDigests, i);
         if (known.pointer == sought.pointer && known.request == sought.request)
             return POINTER_OF_THIS_REQUEST;
         if (known.pointer == sought.pointer)
@@ -75,7 +75,7 @@ Value *pointers_encode(Pointers *pointers)
         Value *used = value_new_list(T_I64);
         Value *requests = value_new_list(T_I64);
         for (guint i = 0; i < commits->len; i++) {
-            Digests commit = g_array_index(commits, Digests, i);
+            CommitDigests commit = g_array_index(commits, CommitDigests, i);
             value_append(used, value_new_integer(T_I64, (gint64)commit.pointer));
             value_append(requests, value_new_integer(T_I64, (gint64)commit.request));
         }
@@ -91,7 +91,7 @@ void pointers_decode(Pointers *pointers, const Value *value)
         const Value *requests = value_field(item, RECENT_REQUESTS);
         for (guint i = 0; i < value_count(used); i++)
             add_digests(pointers, value_field(item, RECENT_TABLE),
-                        (Digests){(guint64)value_integer(value_at(used, i)),
-                                  (guint64)value_integer(value_at(requests, i))});
+                        (CommitDigests){(guint64)value_integer(value_at(used, i)),
+                                        (guint64)value_integer(value_at(requests, i))});
     }
 }

@@ -66,7 +66,7 @@ typedef struct {
     const Entry *entry;
     Member *member;
     const Value *body;
-} Taken;
+} AgreedProposal;
 
 static Member *member_for(ReplicatedState *replicated, const char *zone)
 {
@@ -99,30 +99,31 @@ static void end_claim(ReplicatedState *replicated, Claim *claim, ClaimState stat
     g_tree_remove(replicated->claims, &position);
 }
 
-static gboolean take_join(const Taken *taken, GError **error G_GNUC_UNUSED)
+static gboolean take_join(const AgreedProposal *agreed, GError **error G_GNUC_UNUSED)
 {
-    taken->member->newest_format = value_field_u64(taken->body, JOIN_NEWEST_FORMAT);
-    taken->member->sends_heartbeats = value_field_integer(taken->body, JOIN_SENDS_HEARTBEATS) != 0;
+    agreed->member->newest_format = value_field_u64(agreed->body, JOIN_NEWEST_FORMAT);
+    agreed->member->sends_heartbeats =
+        value_field_integer(agreed->body, JOIN_SENDS_HEARTBEATS) != 0;
     return TRUE;
 }
 
-static Claim *new_claim(const Taken *taken, const Value *terms, const Ruleset *rules)
+static Claim *new_claim(const AgreedProposal *agreed, const Value *terms, const Ruleset *rules)
 {
     Claim *claim = g_new(Claim, 1);
-    *claim = (Claim){.position = taken->replicated->last.position,
-                     .rank = taken->replicated->last.position,
-                     .zone = g_strdup(taken->entry->zone),
-                     .incarnation = taken->entry->incarnation,
-                     .ticket = taken->entry->ticket,
+    *claim = (Claim){.position = agreed->replicated->last.position,
+                     .rank = agreed->replicated->last.position,
+                     .zone = g_strdup(agreed->entry->zone),
+                     .incarnation = agreed->entry->incarnation,
+                     .ticket = agreed->entry->ticket,
                      .terms = value_copy(terms),
                      .rules = ruleset_ref(rules)};
     return claim;
 }
 
-static gboolean take_claim(const Taken *taken, GError **error G_GNUC_UNUSED)
+static gboolean take_claim(const AgreedProposal *agreed, GError **error G_GNUC_UNUSED)
 {
-    replicated_open_claim(taken->replicated,
-                          new_claim(taken, taken->body, taken->replicated->rules));
+    replicated_open_claim(agreed->replicated,
+                          new_claim(agreed, agreed->body, agreed->replicated->rules));
     return TRUE;
 }
 
@@ -133,10 +134,10 @@ static gboolean must_be_completed(const Claim *claim)
 }
 
 /* The zone that expired the claim gets one in its place, ahead of all that wait. */
-static void take_over(const Taken *taken, Claim *expired)
+static void take_over(const AgreedProposal *agreed, Claim *expired)
 {
-    ReplicatedState *replicated = taken->replicated;
-    Claim *claim = new_claim(taken, expired->terms, expired->rules);
+    ReplicatedState *replicated = agreed->replicated;
+    Claim *claim = new_claim(agreed, expired->terms, expired->rules);
     claim->rank = expired->rank;
     claim->scope = g_tree_ref(expired->scope);
     claim->lock = expired->lock;
@@ -149,75 +150,75 @@ static void take_over(const Taken *taken, Claim *expired)
     grant_claim(replicated, claim);
 }
 
-static void take_gaps(const Taken *taken, int field)
+static void take_gaps(const AgreedProposal *agreed, int field)
 {
-    incomplete_take(taken->replicated->incomplete, value_field(taken->body, field),
-                    taken->replicated->last.position);
+    incomplete_take(agreed->replicated->incomplete, value_field(agreed->body, field),
+                    agreed->replicated->last.position);
 }
 
-static gboolean take_change(const Taken *taken, GError **error)
+static gboolean take_change(const AgreedProposal *agreed, GError **error)
 {
-    Claim *claim = claim_at(taken->replicated, value_field(taken->body, CHANGE_CLAIM));
-    g_autoptr(GBytes) change = value_dup_bytes(value_field(taken->body, CHANGE_PACKED));
-    if (claim == NULL || strcmp(claim->zone, taken->entry->zone) != 0 ||
+    Claim *claim = claim_at(agreed->replicated, value_field(agreed->body, CHANGE_CLAIM));
+    g_autoptr(GBytes) change = value_dup_bytes(value_field(agreed->body, CHANGE_PACKED));
+    if (claim == NULL || strcmp(claim->zone, agreed->entry->zone) != 0 ||
         (change != NULL && !claim->granted))
         return error_set(error, SKEP_CONFLICT, "its claim has ended");
-    const Value *asked = value_field(taken->body, CHANGE_UNIT);
+    const Value *asked = value_field(agreed->body, CHANGE_UNIT);
     if (asked != NULL &&
-        !registry_open_unit(taken->replicated->registry, value_field_u64(claim->terms, CLAIM_TASK),
+        !registry_open_unit(agreed->replicated->registry, value_field_u64(claim->terms, CLAIM_TASK),
                             claim->position, asked)) {
-        end_claim(taken->replicated, claim, CLAIM_CHANGED, NULL);
+        end_claim(agreed->replicated, claim, CLAIM_CHANGED, NULL);
         return error_set(error, SKEP_CONFLICT, "its task has ended");
     }
-    if (value_field_integer(taken->body, CHANGE_COMMIT_LANDED) != 0)
-        pointers_add(taken->replicated->pointers, value_field(claim->terms, CLAIM_COMMIT));
+    if (value_field_integer(agreed->body, CHANGE_COMMIT_LANDED) != 0)
+        pointers_add(agreed->replicated->pointers, value_field(claim->terms, CLAIM_COMMIT));
     else if (change != NULL && claim_displaces(claim))
-        pointers_forget(taken->replicated->pointers, claim->scope);
-    take_gaps(taken, CHANGE_GAPS);
-    claim->reserved = value_field(taken->body, CHANGE_RESERVED);
-    end_claim(taken->replicated, claim, CLAIM_CHANGED, change);
+        pointers_forget(agreed->replicated->pointers, claim->scope);
+    take_gaps(agreed, CHANGE_GAPS);
+    claim->reserved = value_field(agreed->body, CHANGE_RESERVED);
+    end_claim(agreed->replicated, claim, CLAIM_CHANGED, change);
     return TRUE;
 }
 
-static gboolean pass_on(const Taken *taken, GError **error G_GNUC_UNUSED)
+static gboolean pass_on(const AgreedProposal *agreed, GError **error G_GNUC_UNUSED)
 {
-    TELL(taken->replicated, task_heard, taken->entry->zone, (ProposalKind)taken->body->id,
-         taken->body);
+    TELL(agreed->replicated, message_received, agreed->entry->zone, (ProposalKind)agreed->body->id,
+         agreed->body);
     return TRUE;
 }
 
-static gboolean take_renew(const Taken *taken, GError **error)
+static gboolean take_renew(const AgreedProposal *agreed, GError **error)
 {
-    FOR_EACH_VALUE (position, value_field(taken->body, RENEW_CLAIMS)) {
-        Claim *claim = claim_at(taken->replicated, position);
+    FOR_EACH_VALUE (position, value_field(agreed->body, RENEW_CLAIMS)) {
+        Claim *claim = claim_at(agreed->replicated, position);
         if (claim != NULL) {
             claim->renewals++;
-            TELL(taken->replicated, claim_heard, claim);
+            TELL(agreed->replicated, claim_heard, claim);
         }
     }
-    return value_field(taken->body, RENEW_RESERVED) == NULL || pass_on(taken, error);
+    return value_field(agreed->body, RENEW_RESERVED) == NULL || pass_on(agreed, error);
 }
 
-static gboolean take_expire(const Taken *taken, GError **error)
+static gboolean take_expire(const AgreedProposal *agreed, GError **error)
 {
-    Claim *claim = claim_at(taken->replicated, value_field(taken->body, EXPIRE_CLAIM));
-    if (claim == NULL || claim->renewals != value_field_u64(taken->body, EXPIRE_RENEWALS))
+    Claim *claim = claim_at(agreed->replicated, value_field(agreed->body, EXPIRE_CLAIM));
+    if (claim == NULL || claim->renewals != value_field_u64(agreed->body, EXPIRE_RENEWALS))
         return error_set(error, SKEP_CONFLICT, "the claim has ended, or was renewed");
     if (must_be_completed(claim))
-        take_over(taken, claim);
+        take_over(agreed, claim);
     else
-        end_claim(taken->replicated, claim, CLAIM_EXPIRED, NULL);
+        end_claim(agreed->replicated, claim, CLAIM_EXPIRED, NULL);
     return TRUE;
 }
 
-static gboolean take_progress(const Taken *taken, GError **error G_GNUC_UNUSED)
+static gboolean take_progress(const AgreedProposal *agreed, GError **error G_GNUC_UNUSED)
 {
-    taken->member->applied = value_field_u64(taken->body, PROGRESS_APPLIED);
-    taken->member->checkpoint = value_field_u64(taken->body, PROGRESS_CHECKPOINT);
-    taken->member->diverged = value_field_u64(taken->body, PROGRESS_DIVERGED);
-    g_free(taken->member->diverged_tables);
-    taken->member->diverged_tables =
-        g_strdup(value_field_text(taken->body, PROGRESS_DIVERGED_TABLES));
+    agreed->member->applied = value_field_u64(agreed->body, PROGRESS_APPLIED);
+    agreed->member->checkpoint = value_field_u64(agreed->body, PROGRESS_CHECKPOINT);
+    agreed->member->diverged = value_field_u64(agreed->body, PROGRESS_DIVERGED);
+    g_free(agreed->member->diverged_tables);
+    agreed->member->diverged_tables =
+        g_strdup(value_field_text(agreed->body, PROGRESS_DIVERGED_TABLES));
     return TRUE;
 }
 
@@ -227,10 +228,10 @@ static void forget_rule(ReplicatedState *replicated, const char *identity)
     json_object_del(replicated->registry->schedules, identity);
 }
 
-static gboolean take_rules(const Taken *taken, GError **error)
+static gboolean take_rules(const AgreedProposal *agreed, GError **error)
 {
-    ReplicatedState *replicated = taken->replicated;
-    g_autoptr(json_t) edit = json_loads(value_field_text(taken->body, RULES_EDIT), 0, NULL);
+    ReplicatedState *replicated = agreed->replicated;
+    g_autoptr(json_t) edit = json_loads(value_field_text(agreed->body, RULES_EDIT), 0, NULL);
     Ruleset *rules = document_edit(replicated->rules, edit, error);
     if (rules == NULL)
         return FALSE;
@@ -246,15 +247,15 @@ static gboolean take_rules(const Taken *taken, GError **error)
     return TRUE;
 }
 
-static gboolean take_proxy(const Taken *taken, GError **error)
+static gboolean take_proxy(const AgreedProposal *agreed, GError **error)
 {
-    const char *name = value_field_text(taken->body, PROXY_NAME);
+    const char *name = value_field_text(agreed->body, PROXY_NAME);
     if (name == NULL)
         return error_set(error, SKEP_INVALID, "name: it is required");
     /* A proxy with rules from another log must not vouch for versions that are still to come. */
-    guint64 version = value_field_u64(taken->body, PROXY_RULES_VERSION);
-    member_note_proxy(taken->member, name,
-                      version <= taken->replicated->rules->version ? version : 0);
+    guint64 version = value_field_u64(agreed->body, PROXY_RULES_VERSION);
+    member_note_proxy(agreed->member, name,
+                      version <= agreed->replicated->rules->version ? version : 0);
     return TRUE;
 }
 
@@ -272,50 +273,50 @@ static void evict_zone(ReplicatedState *replicated, const char *zone)
     }
 }
 
-static gboolean take_evict(const Taken *taken, GError **error)
+static gboolean take_evict(const AgreedProposal *agreed, GError **error)
 {
-    const char *zone = value_field_text(taken->body, EVICT_ZONE);
-    const char *proxy = value_field_text(taken->body, EVICT_PROXY);
+    const char *zone = value_field_text(agreed->body, EVICT_ZONE);
+    const char *proxy = value_field_text(agreed->body, EVICT_PROXY);
     if (zone == NULL)
         return error_set(error, SKEP_INVALID, "zone: it is required");
-    Member *member = g_tree_lookup(taken->replicated->members, zone);
-    if (member != NULL ? member->evicted : !ruleset_names_zone(taken->replicated->rules, zone))
+    Member *member = g_tree_lookup(agreed->replicated->members, zone);
+    if (member != NULL ? member->evicted : !ruleset_names_zone(agreed->replicated->rules, zone))
         return error_set(error, SKEP_NOT_FOUND, "zone: %s is not a member", zone);
     if (proxy == NULL)
-        evict_zone(taken->replicated, zone);
+        evict_zone(agreed->replicated, zone);
     else if (member == NULL || !g_tree_remove(member->proxies, proxy))
         return error_set(error, SKEP_NOT_FOUND, "name: zone %s has no proxy %s", zone, proxy);
     return TRUE;
 }
 
-static gboolean take_task(const Taken *taken, GError **error)
+static gboolean take_task(const AgreedProposal *agreed, GError **error)
 {
-    return registry_start(taken->replicated->registry, taken->replicated->last.position,
-                          taken->body, error) &&
-           pass_on(taken, error);
+    return registry_start(agreed->replicated->registry, agreed->replicated->last.position,
+                          agreed->body, error) &&
+           pass_on(agreed, error);
 }
 
-static gboolean take_note(const Taken *taken, GError **error)
+static gboolean take_note(const AgreedProposal *agreed, GError **error)
 {
-    if (!registry_note(taken->replicated->registry, taken->body, error))
+    if (!registry_note(agreed->replicated->registry, agreed->body, error))
         return FALSE;
-    take_gaps(taken, NOTE_GAPS);
-    return pass_on(taken, error);
+    take_gaps(agreed, NOTE_GAPS);
+    return pass_on(agreed, error);
 }
 
-static gboolean take_answer(const Taken *taken, GError **error)
+static gboolean take_answer(const AgreedProposal *agreed, GError **error)
 {
-    take_gaps(taken, ANSWER_GAPS);
-    registry_answer(taken->replicated->registry, taken->entry->zone, taken->body);
-    return pass_on(taken, error);
+    take_gaps(agreed, ANSWER_GAPS);
+    registry_answer(agreed->replicated->registry, agreed->entry->zone, agreed->body);
+    return pass_on(agreed, error);
 }
 
-static gboolean take_schedule(const Taken *taken, GError **error)
+static gboolean take_schedule(const AgreedProposal *agreed, GError **error)
 {
-    return registry_schedule(taken->replicated->registry, taken->body, error);
+    return registry_schedule(agreed->replicated->registry, agreed->body, error);
 }
 
-static gboolean (*const HANDLERS[])(const Taken *taken, GError **error) = {
+static gboolean (*const HANDLERS[])(const AgreedProposal *agreed, GError **error) = {
     [PROPOSAL_JOIN] = take_join,     [PROPOSAL_CLAIM] = take_claim,
     [PROPOSAL_CHANGE] = take_change, [PROPOSAL_RENEW] = take_renew,
     [PROPOSAL_EXPIRE] = take_expire, [PROPOSAL_PROGRESS] = take_progress,
@@ -325,17 +326,18 @@ static gboolean (*const HANDLERS[])(const Taken *taken, GError **error) = {
     [PROPOSAL_ANSWER] = take_answer, [PROPOSAL_SCHEDULE] = take_schedule,
 };
 
-static gboolean take_proposal(Taken taken, GBytes *bytes, GError **error)
+static gboolean take_proposal(AgreedProposal agreed, GBytes *bytes, GError **error)
 {
     g_autoptr(Value) proposal = struct_decode(SKEP_PROTOCOL_COMPACT, bytes_view(bytes), error);
     if (proposal == NULL)
         return FALSE;
-    taken.body = value_at(proposal, 0);
-    if (taken.body == NULL || taken.body->id <= 0 || taken.body->id >= (int)G_N_ELEMENTS(HANDLERS))
+    agreed.body = value_at(proposal, 0);
+    if (agreed.body == NULL || agreed.body->id <= 0 ||
+        agreed.body->id >= (int)G_N_ELEMENTS(HANDLERS))
         return error_set(error, SKEP_CONFLICT, "its kind is unknown to this release; upgrade Skep");
     g_autoptr(GError) refusal = NULL;
-    HANDLERS[taken.body->id](&taken, &refusal);
-    TELL(taken.replicated, proposal_taken, taken.entry, refusal);
+    HANDLERS[agreed.body->id](&agreed, &refusal);
+    TELL(agreed.replicated, proposal_taken, agreed.entry, refusal);
     return TRUE;
 }
 
@@ -384,7 +386,7 @@ gboolean replicated_take(ReplicatedState *replicated, guint64 position, skep_byt
         return TRUE;
     g_autoptr(GBytes) proposal = member_take_entry(member, &entry);
     return proposal == NULL ||
-           take_proposal((Taken){replicated, &entry, member, NULL}, proposal, error);
+           take_proposal((AgreedProposal){replicated, &entry, member, NULL}, proposal, error);
 }
 
 gboolean replicated_claim_endangers_files(const ReplicatedState *replicated, const Claim *claim)

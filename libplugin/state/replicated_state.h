@@ -52,7 +52,7 @@ typedef struct {
     /* A proposal was taken; `error` says why, if it then changed nothing. */
     void (*proposal_taken)(void *context, const Entry *entry, const GError *error);
     /* A task, its note, a question, an answer or a renewed reservation has come. */
-    void (*task_heard)(void *context, const char *zone, ProposalKind kind, const Value *body);
+    void (*message_received)(void *context, const char *zone, ProposalKind kind, const Value *body);
     /* FALSE leaves the entry untaken. */
     gboolean (*admits)(void *context, const Entry *entry);
 } StateListener;

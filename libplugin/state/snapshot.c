@@ -32,7 +32,7 @@ enum {
     OPEN_FORMAT, /* Absent: 1. */
 };
 
-GBytes *ledger_snapshot(const ReplicatedState *replicated)
+GBytes *replicated_snapshot(const ReplicatedState *replicated)
 {
     g_autoptr(GTree) in_use = number_tree_new(NULL);
     g_tree_insert(in_use, number_new(replicated->rules->version), replicated->rules);

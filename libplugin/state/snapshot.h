@@ -3,6 +3,6 @@
 
 #include "state/replicated_state.h"
 
-GBytes *ledger_snapshot(const ReplicatedState *replicated);
+GBytes *replicated_snapshot(const ReplicatedState *replicated);
 /* Fills a new replicated state. Its listener hears of each open claim, as when it was made. */
 gboolean replicated_restore(ReplicatedState *replicated, skep_bytes bytes, GError **error);

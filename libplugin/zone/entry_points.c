@@ -6,21 +6,21 @@
 #include "engine/background_jobs.h"
 #include "engine/checkpoint.h"
 #include "engine/claims.h"
-#include "engine/displacements.h"
 #include "engine/fence.h"
 #include "engine/findings.h"
+#include "engine/freshness.h"
 #include "engine/heartbeats.h"
 #include "engine/journal.h"
+#include "engine/missed_entries.h"
 #include "engine/outbox.h"
 #include "engine/polls.h"
-#include "engine/provenance.h"
 #include "engine/reservations.h"
-#include "engine/skips.h"
 #include "engine/writes.h"
 #include "match/document.h"
 #include "repair/tasks.h"
 #include "state/snapshot.h"
 #include "zone/commands.h"
+#include "zone/displaced_folders.h"
 #include "zone/health.h"
 #include "zone/lag.h"
 #include "zone/status.h"
@@ -47,12 +47,13 @@ static void on_claim_granted(void *context, Claim *claim)
     polls_on_claim_granted(engine, claim);
     if (!engine_is_own_zone(engine, claim->zone))
         return;
-    skips_on_decision(engine, claim, CLAIM_OPEN);
+    missed_entries_on_transition(engine, claim, CLAIM_OPEN);
     if (!writes_on_claim_granted(engine, claim) && !tasks_on_claim_granted(engine, claim))
         jobs_recover(engine, claim);
 }
 
-static void log_ending(const Engine *engine, const Claim *claim, ClaimState state, GBytes *change)
+static void log_claim_end(const Engine *engine, const Claim *claim, ClaimState state,
+                          GBytes *change)
 {
     const char *method = value_field_text(claim->terms, CLAIM_METHOD);
     if (method == NULL || value_field(claim->terms, CLAIM_TASK) != NULL ||
@@ -72,14 +73,14 @@ static void log_ending(const Engine *engine, const Claim *claim, ClaimState stat
 static void on_claim_ended(void *context, const Claim *claim, ClaimState state, GBytes *change)
 {
     if (state == CLAIM_EXPIRED)
-        skips_on_decision(context, claim, state);
-    provenance_on_claim_ended(context, claim, change);
-    displacements_on_claim_ended(context, claim, state, change);
+        missed_entries_on_transition(context, claim, state);
+    freshness_on_claim_ended(context, claim, change);
+    displaced_folders_on_claim_ended(context, claim, state, change);
     reservations_on_claim_ended(context, claim);
     polls_on_claim_ended(context, claim, change);
     jobs_on_claim_ended(context, claim, state, change);
     writes_on_claim_ended(context, claim, state, change);
-    log_ending(context, claim, state, change); /* Last, as a client waits for its answer. */
+    log_claim_end(context, claim, state, change); /* Last, as a client waits for its answer. */
 }
 
 static void become_stale(Engine *engine, const char *cause)
@@ -95,7 +96,7 @@ static void become_stale(Engine *engine, const char *cause)
 }
 
 /* The metastore is past all of it: an old drop could match again, an old doubt undo a write. */
-static void disown_the_past(Engine *engine)
+static void drop_old_work(Engine *engine)
 {
     jobs_drop_backlog(engine);
     findings_drop_past_doubts(engine);
@@ -106,10 +107,10 @@ static void on_zone_joined(void *context, const char *zone, guint64 earlier_inca
     Engine *engine = context;
     heartbeats_on_zone_joined(engine, zone);
     const char *fault =
-        engine_is_own_zone(engine, zone) ? provenance_on_joined(engine, earlier_incarnation) : NULL;
+        engine_is_own_zone(engine, zone) ? freshness_on_joined(engine, earlier_incarnation) : NULL;
     if (fault == NULL)
         return;
-    disown_the_past(engine);
+    drop_old_work(engine);
     become_stale(engine, fault);
 }
 
@@ -121,25 +122,26 @@ static void on_proposal_taken(void *context, const Entry *entry, const GError *e
         outbox_on_taken(engine, entry->ticket, error);
 }
 
-static void on_task_heard(void *context, const char *zone, ProposalKind kind, const Value *body)
+static void on_message_received(void *context, const char *zone, ProposalKind kind,
+                                const Value *body)
 {
     if (kind == PROPOSAL_ANSWER)
         polls_on_answer(context, zone, body);
     if (kind == PROPOSAL_RENEW)
         reservations_on_renewal(context, zone, body);
     else
-        tasks_on_heard(context, zone, kind, body);
+        tasks_on_message(context, zone, kind, body);
 }
 
 static gboolean admits(void *context, const Entry *entry)
 {
-    return skips_admit(context, entry);
+    return missed_entries_admit(context, entry);
 }
 
 static ReplicatedState *new_replicated_state(Engine *engine)
 {
     return replicated_new((StateListener){engine, on_claim_heard, on_claim_granted, on_claim_ended,
-                                          on_zone_joined, on_proposal_taken, on_task_heard,
+                                          on_zone_joined, on_proposal_taken, on_message_received,
                                           admits});
 }
 
@@ -152,7 +154,7 @@ static void check_membership(Engine *engine)
         engine_halt(engine, RESTORED_LOG);
     } else if (member->incarnation > engine->runtime.host.incarnation) {
         engine_halt(engine, "another host has taken over this zone");
-    } else if (provenance_has_lost_memory(engine)) {
+    } else if (freshness_has_lost_memory(engine)) {
         engine_halt(engine, "its host was restored from a snapshot with its memory; restart it");
     } else if (member->evicted) {
         engine_halt(engine, "the zone was evicted; restart its host to join again");
@@ -223,7 +225,7 @@ static gboolean check_records(const skep_host *host, const Records *records, GEr
     return TRUE;
 }
 
-static void on_replicated_state_mended(Engine *engine, skep_bytes snapshot, gboolean is_whole);
+static void on_state_rebuilt(Engine *engine, skep_bytes snapshot, gboolean is_whole);
 
 static Engine *assemble(const skep_host *host, const skep_engine_options *options, Records *records)
 {
@@ -235,8 +237,8 @@ static Engine *assemble(const skep_host *host, const skep_engine_options *option
         .head = host->head,
         .unproven = records->fingerprint,
         .may_be_outdated = TRUE,
-        .skips = skips_new(on_replicated_state_mended),
-        .provenance = provenance_new(),
+        .missed = missed_entries_new(on_state_rebuilt),
+        .freshness = freshness_new(),
         .fence = fence_new(),
         .stale_reason = g_steal_pointer(&records->stale_reason),
         .announced_rules = G_MAXUINT64,
@@ -249,7 +251,7 @@ static Engine *assemble(const skep_host *host, const skep_engine_options *option
         .checkpoints = checkpoints_new(),
         .commands = g_ptr_array_new(),
         .journal = journal_new(),
-        .displacements = displacements_new(),
+        .displaced = displaced_folders_new(),
         .background = background_jobs_new(),
         .heartbeats = heartbeats_new(status_report),
         .health = health_new(),
@@ -275,13 +277,13 @@ Engine *engine_new(const skep_host *host, const skep_engine_options *options, GE
         engine_free(engine);
         return NULL;
     }
-    if (!provenance_begin(engine, error)) {
+    if (!freshness_begin(engine, error)) {
         engine_free(engine);
         return NULL;
     }
     checkpoints_on_loaded(engine);
-    skips_on_jump(engine);
-    displacements_on_jump(engine);
+    missed_entries_on_jump(engine);
+    displaced_folders_on_jump(engine);
     if (engine->unproven.position < engine->replicated->last.position)
         engine->unproven = engine->replicated->last;
     engine_read_on(engine);
@@ -302,7 +304,7 @@ void engine_free(Engine *engine)
     g_array_unref(engine->lag_times);
     jobs_free(engine->jobs);
     journal_free(engine->journal);
-    recent_folders_free(engine->displacements);
+    recent_folders_free(engine->displaced);
     checkpoints_free(engine->checkpoints);
     findings_free(engine->findings);
     claims_free(engine->claims);
@@ -312,8 +314,8 @@ void engine_free(Engine *engine)
     outbox_free(engine->outbox);
     replicated_free(engine->replicated);
     fence_free(engine->fence);
-    provenance_free(engine->provenance);
-    skips_free(engine->skips);
+    freshness_free(engine->freshness);
+    missed_entries_free(engine->missed);
     g_tree_unref(engine->identity.incarnations);
     g_free(engine->stale_reason);
     g_free(engine->halt_reason);
@@ -365,7 +367,7 @@ static void take_entry(Engine *engine, guint64 position, skep_bytes entry)
                     position, error->message);
     if (engine->replicated->last.position != position)
         return;
-    skips_on_taken(engine);
+    missed_entries_on_taken(engine);
     checkpoints_on_entry(engine, entry.size);
     check_membership(engine);
 }
@@ -377,9 +379,9 @@ void engine_deliver(Engine *engine, uint64_t position, skep_bytes entry, uint64_
     engine->head = MAX(engine->head, MAX(head, position));
     if (!is_the_same_log(engine, log_fingerprint_of(position, entry)))
         engine_halt(engine, RESTORED_LOG);
-    else if (!skips_take_entry(engine, position, entry) &&
+    else if (!missed_entries_take_entry(engine, position, entry) &&
              position > engine->replicated->last.position &&
-             !provenance_read_ahead(engine, position, entry))
+             !freshness_read_ahead(engine, position, entry))
         take_entry(engine, position, entry);
     /* Once it knows the entries that are about to come, a job need not guard against them. */
     if (position < engine->head &&
@@ -390,12 +392,12 @@ void engine_deliver(Engine *engine, uint64_t position, skep_bytes entry, uint64_
 }
 
 /* A zone that is here for the first time, and that no rule names, has missed nothing. */
-static gboolean had_a_part(const Engine *engine, guint64 position_before)
+static gboolean may_have_missed_changes(const Engine *engine, guint64 position_before)
 {
     const skep_host *host = &engine->runtime.host;
     const Member *member = g_tree_lookup(engine->replicated->members, host->zone);
     gboolean joined_earlier =
-        member != NULL && (member->incarnation != host->incarnation || !provenance_is_new(engine));
+        member != NULL && (member->incarnation != host->incarnation || !freshness_is_new(engine));
     return position_before > 0 || joined_earlier ||
            ruleset_names_zone(engine->replicated->rules, host->zone);
 }
@@ -413,10 +415,10 @@ static gboolean replace_replicated_state(Engine *engine, skep_bytes snapshot)
 
 static void go_on_after_jump(Engine *engine)
 {
-    skips_on_jump(engine);
+    missed_entries_on_jump(engine);
     outbox_on_jump(engine);
     jobs_on_jump(engine);
-    displacements_on_jump(engine);
+    displaced_folders_on_jump(engine);
     writes_tick(engine); /* The snapshot may have granted a claim, after changes that it skips. */
     tasks_on_jump(engine);
     check_membership(engine);
@@ -424,7 +426,7 @@ static void go_on_after_jump(Engine *engine)
     pump(engine);
 }
 
-static void on_replicated_state_mended(Engine *engine, skep_bytes snapshot, gboolean is_whole)
+static void on_state_rebuilt(Engine *engine, skep_bytes snapshot, gboolean is_whole)
 {
     if (!replace_replicated_state(engine, snapshot))
         return;
@@ -436,7 +438,8 @@ static void on_replicated_state_mended(Engine *engine, skep_bytes snapshot, gboo
 
 void engine_compacted(Engine *engine, skep_bytes snapshot)
 {
-    if (engine->halt_reason != NULL || engine->is_paused || skips_take_snapshot(engine, snapshot))
+    if (engine->halt_reason != NULL || engine->is_paused ||
+        missed_entries_take_snapshot(engine, snapshot))
         return;
     guint64 before = engine->replicated->last.position;
     if (!replace_replicated_state(engine, snapshot))
@@ -449,9 +452,9 @@ void engine_compacted(Engine *engine, skep_bytes snapshot)
     if (engine->unproven.position < at.position)
         engine->unproven = (LogFingerprint){0};
     engine->head = MAX(engine->head, at.position);
-    if (provenance_on_jump(engine))
-        disown_the_past(engine);
-    if (had_a_part(engine, before))
+    if (freshness_on_jump(engine))
+        drop_old_work(engine);
+    if (may_have_missed_changes(engine, before))
         become_stale(engine, "has lagged past the log's retention");
     checkpoints_request(engine);
     go_on_after_jump(engine);
@@ -467,7 +470,7 @@ void engine_tick(Engine *engine)
     engine->wake_ms = 0;
     writes_tick(engine);
     if (engine->halt_reason == NULL) {
-        skips_tick(engine);
+        missed_entries_tick(engine);
         outbox_tick(engine);
         claims_tick(engine, is_awaited_here);
         jobs_tick(engine);

@@ -3,18 +3,18 @@
 #include "engine/heartbeats.h"
 #include "engine/jobs.h"
 
-enum { PATIENT_INTERVALS = 3 };
+enum { TIMEOUT_INTERVALS = 3 };
 
 /* It is no background job, for those wait for each other. */
 typedef struct {
     skep_task task;
     const Runtime *runtime;
     gboolean is_answered;
-} HealthReading;
+} HealthProbe;
 
 struct Health {
-    HealthReading reading;
-    gboolean is_reading;
+    HealthProbe probe;
+    gboolean is_probing;
     guint64 next_ms, deadline_ms;
     gboolean is_known, is_down;
     gboolean was_unreachable; /* The engine's own finding, when the last reading began. */
@@ -32,19 +32,19 @@ void health_free(struct Health *health)
     g_free(health);
 }
 
-static guint64 patience_ms(const Runtime *runtime)
+static guint64 timeout_ms(const Runtime *runtime)
 {
-    return MIN(runtime->options.heartbeat_ms * PATIENT_INTERVALS, runtime->options.read_timeout_ms);
+    return MIN(runtime->options.heartbeat_ms * TIMEOUT_INTERVALS, runtime->options.read_timeout_ms);
 }
 
 /* It needs the metastore's database, but no right and no object, and its answer is short. */
 static void read_metastore(skep_task *task)
 {
-    HealthReading *reading = (HealthReading *)task;
-    const Runtime *runtime = reading->runtime;
+    HealthProbe *probe = (HealthProbe *)task;
+    const Runtime *runtime = probe->runtime;
     g_auto(Metastore) metastore = metastore_open(runtime->host.connector, &runtime->options);
-    metastore.read_timeout_ms = (guint32)patience_ms(runtime);
-    reading->is_answered = metastore_ping(&metastore);
+    metastore.read_timeout_ms = (guint32)timeout_ms(runtime);
+    probe->is_answered = metastore_ping(&metastore);
 }
 
 static void conclude(Engine *engine, gboolean is_down)
@@ -56,21 +56,21 @@ static void conclude(Engine *engine, gboolean is_down)
     health->is_down = is_down;
 }
 
-static void finish_reading(Engine *engine, skep_task *task)
+static void finish_probe(Engine *engine, skep_task *task)
 {
-    engine->health->is_reading = FALSE;
-    conclude(engine, !((HealthReading *)task)->is_answered);
+    engine->health->is_probing = FALSE;
+    conclude(engine, !((HealthProbe *)task)->is_answered);
 }
 
-static void start_reading(Engine *engine, guint64 now)
+static void start_probe(Engine *engine, guint64 now)
 {
     struct Health *health = engine->health;
-    health->reading = (HealthReading){{read_metastore, finish_reading}, &engine->runtime, FALSE};
-    health->is_reading = TRUE;
+    health->probe = (HealthProbe){{read_metastore, finish_probe}, &engine->runtime, FALSE};
+    health->is_probing = TRUE;
     health->was_unreachable = engine->is_unreachable;
     health->next_ms = now + engine->runtime.options.heartbeat_ms;
-    health->deadline_ms = now + patience_ms(&engine->runtime);
-    engine->runtime.host.run(engine->runtime.host.context, &health->reading.task);
+    health->deadline_ms = now + timeout_ms(&engine->runtime);
+    engine->runtime.host.run(engine->runtime.host.context, &health->probe.task);
 }
 
 void health_pump(Engine *engine)
@@ -79,14 +79,14 @@ void health_pump(Engine *engine)
     if (engine->runtime.host.exchange_heartbeats == NULL)
         return;
     guint64 now = engine_now(engine);
-    if (!health->is_reading &&
+    if (!health->is_probing &&
         (now >= health->next_ms || health->was_unreachable != engine->is_unreachable))
-        start_reading(engine, now);
+        start_probe(engine, now);
     /* Connecting and logging in, at each of several addresses, can outlast the call's timeout. */
-    if (health->is_reading && now >= health->deadline_ms)
+    if (health->is_probing && now >= health->deadline_ms)
         conclude(engine, TRUE);
     else
-        engine_wake_by(engine, health->is_reading ? health->deadline_ms : health->next_ms);
+        engine_wake_by(engine, health->is_probing ? health->deadline_ms : health->next_ms);
 }
 
 static gboolean set_states(json_t *states, const json_t *names, const char *state)

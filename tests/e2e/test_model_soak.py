@@ -28,13 +28,13 @@ BUGS = {
         "(applier.resumed || listener.is_announced ||",
     ),
     "a restored state goes unnoticed": (
-        "engine/provenance.c",
+        "engine/freshness.c",
         "return saved != NULL && *saved >= generation;",
         "return saved != NULL && generation < G_MAXUINT64;",
     ),
     "a skipped entry goes unnoticed": (
         "zone/entry_points.c",
-        "return skips_admit(context, entry);",
+        "return missed_entries_admit(context, entry);",
         "return context != NULL && entry != NULL;",
     ),
     "an expired claim is not undone": (

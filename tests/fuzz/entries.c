@@ -53,7 +53,7 @@ int LLVMFuzzerTestOneInput(const guint8 *data, size_t size)
             !replicated_take(replicated, position, bytes_view(entry), NULL))
             return 0;
     }
-    g_autoptr(GBytes) snapshot = ledger_snapshot(replicated);
+    g_autoptr(GBytes) snapshot = replicated_snapshot(replicated);
     g_autoptr(ReplicatedState) restored = replicated_new(DEAF);
     g_assert(replicated_restore(restored, bytes_view(snapshot), NULL));
     return 0;

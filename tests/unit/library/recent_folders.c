@@ -5,7 +5,7 @@
 
 #include <cmocka.h>
 
-#include "engine/recent_folders.h"
+#include "zone/recent_folders.h"
 
 enum { LEAST = 5, NAMES = 30, ADDITIONS = 300 };
 

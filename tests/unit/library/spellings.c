@@ -356,7 +356,7 @@ static void a_claim_keeps_the_format_that_it_began_in(void **state G_GNUC_UNUSED
     take(replicated, "b", FORMAT_2, PROPOSAL_CLAIM, fields(""));
     take(replicated, "late", FORMAT_1, PROPOSAL_JOIN, fields("i", FORMAT_1));
 
-    g_autoptr(GBytes) snapshot = ledger_snapshot(replicated);
+    g_autoptr(GBytes) snapshot = replicated_snapshot(replicated);
     g_autoptr(ReplicatedState) restored = new_replicated_state();
     assert_true(replicated_restore(restored, bytes_view(snapshot), NULL));
     g_autoptr(GPtrArray) claims = tree_values(restored->claims);

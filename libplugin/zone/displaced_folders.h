@@ -5,13 +5,13 @@
 #pragma once
 
 #include "engine/command.h"
-#include "engine/recent_folders.h"
+#include "zone/recent_folders.h"
 
-RecentFolders *displacements_new(void);
+RecentFolders *displaced_folders_new(void);
 
-void displacements_on_claim_ended(Engine *engine, const Claim *claim, ClaimState state,
-                                  GBytes *change);
+void displaced_folders_on_claim_ended(Engine *engine, const Claim *claim, ClaimState state,
+                                      GBytes *change);
 /* The replicated state has come from a snapshot, so what happened up to there is not known. */
-void displacements_on_jump(Engine *engine);
+void displaced_folders_on_jump(Engine *engine);
 
 gboolean run_find_displaced(Engine *engine, Command *command, GError **error);

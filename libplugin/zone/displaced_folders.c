@@ -1,4 +1,4 @@
-#include "engine/displacements.h"
+#include "zone/displaced_folders.h"
 
 #include "change/change.h"
 #include "classify/method.h"
@@ -7,7 +7,7 @@
 
 enum { FOLDERS_KEPT = 50000 };
 
-RecentFolders *displacements_new(void)
+RecentFolders *displaced_folders_new(void)
 {
     return recent_folders_new(FOLDERS_KEPT);
 }
@@ -48,7 +48,7 @@ static void remember(Engine *engine, const Claim *claim, const Side *side)
 {
     g_autofree char *folder = folder_of(engine, claim, side);
     if (folder != NULL)
-        recent_folders_add(engine->displacements, folder, engine->replicated->last.position);
+        recent_folders_add(engine->displaced, folder, engine->replicated->last.position);
 }
 
 static void remember_change(Engine *engine, const Claim *claim, const Change *change)
@@ -61,8 +61,8 @@ static void remember_change(Engine *engine, const Claim *claim, const Change *ch
     }
 }
 
-void displacements_on_claim_ended(Engine *engine, const Claim *claim, ClaimState state,
-                                  GBytes *change)
+void displaced_folders_on_claim_ended(Engine *engine, const Claim *claim, ClaimState state,
+                                      GBytes *change)
 {
     if (!replicated_claim_endangers_files(engine->replicated, claim) ||
         (state == CLAIM_CHANGED && change == NULL))
@@ -75,12 +75,12 @@ void displacements_on_claim_ended(Engine *engine, const Claim *claim, ClaimState
     if (steps != NULL)
         remember_change(engine, claim, steps);
     else
-        recent_folders_miss(engine->displacements, engine->replicated->last.position);
+        recent_folders_miss(engine->displaced, engine->replicated->last.position);
 }
 
-void displacements_on_jump(Engine *engine)
+void displaced_folders_on_jump(Engine *engine)
 {
-    recent_folders_miss(engine->displacements, engine->replicated->last.position);
+    recent_folders_miss(engine->displaced, engine->replicated->last.position);
 }
 
 gboolean run_find_displaced(Engine *engine, Command *command, GError **error)
@@ -99,7 +99,7 @@ gboolean run_find_displaced(Engine *engine, Command *command, GError **error)
     guint64 since = (guint64)member_integer(command->arguments, "since");
     command_answer(engine, command, SKEP_OK,
                    json_pack("{s:o, s:b}", "displaced",
-                             recent_folders_find(engine->displacements, folder, since), "complete",
-                             recent_folders_are_complete(engine->displacements, since)));
+                             recent_folders_find(engine->displaced, folder, since), "complete",
+                             recent_folders_are_complete(engine->displaced, since)));
     return TRUE;
 }

@@ -6,25 +6,25 @@
 
 #include "engine/core.h"
 
-struct Provenance *provenance_new(void);
-void provenance_free(struct Provenance *provenance);
+struct Freshness *freshness_new(void);
+void freshness_free(struct Freshness *freshness);
 
 /* Saves that this host has had the state. It must, before it proposes anything. */
-gboolean provenance_begin(Engine *engine, GError **error);
+gboolean freshness_begin(Engine *engine, GError **error);
 /* Whether this host began with no state. */
-gboolean provenance_is_new(const Engine *engine);
+gboolean freshness_is_new(const Engine *engine);
 
-void provenance_on_claim_ended(Engine *engine, const Claim *claim, GBytes *change);
+void freshness_on_claim_ended(Engine *engine, const Claim *claim, GBytes *change);
 /* When a host of this zone joins: what is wrong with the state that it began with, or NULL. */
-const char *provenance_on_joined(Engine *engine, guint64 earlier_incarnation);
+const char *freshness_on_joined(Engine *engine, guint64 earlier_incarnation);
 /* After a jump over entries: whether the state may be an old copy, for all that can still be told.
  */
-gboolean provenance_on_jump(Engine *engine);
+gboolean freshness_on_jump(Engine *engine);
 /* Whether the order has entries of this very host that it does not remember. */
-gboolean provenance_has_lost_memory(const Engine *engine);
+gboolean freshness_has_lost_memory(const Engine *engine);
 
 /*
  * While the backlog is full, reads on for the verdict alone, and then has the engine read from
  * where it was. TRUE if the entry was used for that.
  */
-gboolean provenance_read_ahead(Engine *engine, guint64 position, skep_bytes entry);
+gboolean freshness_read_ahead(Engine *engine, guint64 position, skep_bytes entry);

@@ -1,4 +1,4 @@
-#include "repair/binding.h"
+#include "repair/approved_plan.h"
 
 #include "engine/outbox.h"
 #include "repair/approval.h"
@@ -28,7 +28,7 @@ static gboolean check_arguments(const Task *plan, const json_t *request, GError 
     return TRUE;
 }
 
-gboolean binding_check(const Engine *engine, const json_t *request, GError **error)
+gboolean approved_plan_check(const Engine *engine, const json_t *request, GError **error)
 {
     const char *identity = member_text(request, "plan");
     if (identity == NULL)
@@ -54,66 +54,68 @@ gboolean binding_check(const Engine *engine, const json_t *request, GError **err
     return check_arguments(plan, request, error);
 }
 
-static char *place_of(const char *database, const char *name, const char *partition)
+static char *object_name(const char *database, const char *name, const char *partition)
 {
     return g_strjoin("\n", database ?: "", name ?: "", partition ?: "", NULL);
 }
 
-static void take_row(Binding *binding, const json_t *row)
+static void take_row(ApprovedPlan *approved, const json_t *row)
 {
     json_t *fingerprint = json_object_get(row, ROW_FINGERPRINT);
     if (!json_is_string(fingerprint))
         return;
     const char *name = member_text(row, member_is(row, "kind", "function") ? "name" : "table");
-    g_autofree char *place = place_of(member_text(row, "db"), name, member_text(row, "partition"));
-    if (json_object_get(binding->fingerprints, place) == NULL)
-        json_object_set_new(binding->fingerprints, place, json_array());
-    json_array_append(json_object_get(binding->fingerprints, place), fingerprint);
+    g_autofree char *object =
+        object_name(member_text(row, "db"), name, member_text(row, "partition"));
+    if (json_object_get(approved->fingerprints, object) == NULL)
+        json_object_set_new(approved->fingerprints, object, json_array());
+    json_array_append(json_object_get(approved->fingerprints, object), fingerprint);
 }
 
-Binding *binding_new(const TaskRegistry *registry, const json_t *request)
+ApprovedPlan *approved_plan_new(const TaskRegistry *registry, const json_t *request)
 {
     if (member_text(request, "plan") == NULL)
         return NULL;
     const Task *plan = registry_find_named(registry, member_text(request, "plan"));
-    Binding *binding = g_new(Binding, 1);
-    *binding = (Binding){json_object(), TRUE};
+    ApprovedPlan *approved = g_new(ApprovedPlan, 1);
+    *approved = (ApprovedPlan){json_object(), TRUE};
     if (plan == NULL)
-        return binding;
-    binding->is_partial =
+        return approved;
+    approved->is_partial =
         member_flag(plan->status, "truncated") || !member_is(plan->status, "state", "done");
     FOR_EACH (GBytes, packed, plan->rows) {
         g_autoptr(json_t) rows = rows_unpack(packed);
         FOR_EACH_ITEM (row, rows)
-            take_row(binding, row);
+            take_row(approved, row);
     }
-    return binding;
+    return approved;
 }
 
-void binding_free(Binding *binding)
+void approved_plan_free(ApprovedPlan *approved)
 {
-    if (binding != NULL)
-        json_decref(binding->fingerprints);
-    g_free(binding);
+    if (approved != NULL)
+        json_decref(approved->fingerprints);
+    g_free(approved);
 }
 
-static void approve(const Binding *binding, RepairUnit *unit, const Key *holder,
+static void approve(const ApprovedPlan *approved, RepairUnit *unit, const Key *holder,
                     const char *partition)
 {
-    g_autofree char *place = place_of(holder->database, holder->table ?: holder->name, partition);
-    FOR_EACH_ITEM (fingerprint, json_object_get(binding->fingerprints, place))
+    g_autofree char *object =
+        object_name(holder->database, holder->table ?: holder->name, partition);
+    FOR_EACH_ITEM (fingerprint, json_object_get(approved->fingerprints, object))
         g_hash_table_add(unit->approved, g_strdup(json_string_value(fingerprint)));
 }
 
-void binding_apply(const Binding *binding, RepairUnit *unit)
+void approved_plan_apply(const ApprovedPlan *approved, RepairUnit *unit)
 {
-    if (binding == NULL || unit->approved != NULL)
+    if (approved == NULL || unit->approved != NULL)
         return;
     unit->approved = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
-    unit->flags |= binding->is_partial ? UNIT_PLAN_IS_PARTIAL : 0;
+    unit->flags |= approved->is_partial ? UNIT_PLAN_IS_PARTIAL : 0;
     FOR_EACH_NODE (node, unit->read_set) {
-        approve(binding, unit, g_tree_node_key(node), NULL);
+        approve(approved, unit, g_tree_node_key(node), NULL);
         FOR_EACH_NODE (partition, ((const Selector *)g_tree_node_value(node))->partitions)
-            approve(binding, unit, g_tree_node_key(node), g_tree_node_key(partition));
+            approve(approved, unit, g_tree_node_key(node), g_tree_node_key(partition));
     }
 }

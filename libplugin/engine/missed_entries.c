@@ -1,4 +1,4 @@
-#include "engine/skips.h"
+#include "engine/missed_entries.h"
 
 #include "engine/outbox.h"
 #include "state/snapshot.h"
@@ -9,33 +9,33 @@ enum { KEPT_ENTRIES = 2048, MAX_TRIES = 5, QUIET_MS = 10000 };
 
 typedef struct {
     guint64 position, count;
-} Taken;
+} EntryCount;
 
 /* What the zone may have acted on, and a missed entry may have made wrong. */
 typedef struct {
     guint64 position, claim, rules_version;
     ClaimState state;
     gboolean is_confirmed;
-} Decision;
+} ClaimTransition;
 
 typedef struct {
     guint64 claim;
     ClaimState state;
     GBytes *change;
-} Ending;
+} ClaimEnd;
 
 /* The replicated state, built anew from the oldest that the order keeps, up to where the engine's
  * is. */
 typedef struct {
     ReplicatedState *replicated;
-    GArray *endings; /* Of the claims that the engine's still has. */
+    GArray *claim_ends; /* Of the claims that the engine's still has. */
     guint64 first_missed, missed;
 } Rebuild;
 
-struct Skips {
-    ReplicatedStateMended mended;
+struct MissedEntries {
+    StateRebuilt on_rebuilt;
     GArray *taken; /* The latest, and never none. */
-    GArray *decisions;
+    GArray *transitions;
     guint64 confirmed; /* The last position at which another zone had the same count. */
     guint64 hint_ticket;
     guint64 quiet_ms;  /* When to look whether the last entry was missed, or 0. */
@@ -46,33 +46,34 @@ struct Skips {
     Rebuild *rebuild;
 };
 
-static void ending_clear(void *ending)
+static void claim_end_clear(void *end)
 {
-    g_bytes_unref(((Ending *)ending)->change);
+    g_bytes_unref(((ClaimEnd *)end)->change);
 }
 
 static void rebuild_free(Rebuild *rebuild)
 {
     replicated_free(rebuild->replicated);
-    g_array_unref(rebuild->endings);
+    g_array_unref(rebuild->claim_ends);
     g_free(rebuild);
 }
 
-struct Skips *skips_new(ReplicatedStateMended mended)
+struct MissedEntries *missed_entries_new(StateRebuilt on_rebuilt)
 {
-    struct Skips *skips = g_new(struct Skips, 1);
-    *skips = (struct Skips){.mended = mended,
-                            .taken = g_array_new(FALSE, FALSE, sizeof(Taken)),
-                            .decisions = g_array_new(FALSE, FALSE, sizeof(Decision))};
-    return skips;
+    struct MissedEntries *missed = g_new(struct MissedEntries, 1);
+    *missed =
+        (struct MissedEntries){.on_rebuilt = on_rebuilt,
+                               .taken = g_array_new(FALSE, FALSE, sizeof(EntryCount)),
+                               .transitions = g_array_new(FALSE, FALSE, sizeof(ClaimTransition))};
+    return missed;
 }
 
-void skips_free(struct Skips *skips)
+void missed_entries_free(struct MissedEntries *missed)
 {
-    g_array_unref(skips->taken);
-    g_array_unref(skips->decisions);
-    g_clear_pointer(&skips->rebuild, rebuild_free);
-    g_free(skips);
+    g_array_unref(missed->taken);
+    g_array_unref(missed->transitions);
+    g_clear_pointer(&missed->rebuild, rebuild_free);
+    g_free(missed);
 }
 
 /* ---- What the engine has taken ---- */
@@ -86,66 +87,69 @@ static void append_recent(GArray *array, const void *item)
 
 static void await_quiet(Engine *engine, gboolean is_short)
 {
-    engine->skips->is_short = is_short;
-    engine->skips->quiet_ms = engine_now(engine) + QUIET_MS;
-    engine_wake_by(engine, engine->skips->quiet_ms);
+    engine->missed->is_short = is_short;
+    engine->missed->quiet_ms = engine_now(engine) + QUIET_MS;
+    engine_wake_by(engine, engine->missed->quiet_ms);
 }
 
-void skips_on_taken(Engine *engine)
+void missed_entries_on_taken(Engine *engine)
 {
     const ReplicatedState *replicated = engine->replicated;
-    append_recent(engine->skips->taken, &(Taken){replicated->last.position, replicated->count});
+    append_recent(engine->missed->taken,
+                  &(EntryCount){replicated->last.position, replicated->count});
     await_quiet(engine, FALSE);
 }
 
-void skips_on_jump(Engine *engine)
+void missed_entries_on_jump(Engine *engine)
 {
-    struct Skips *skips = engine->skips;
+    struct MissedEntries *missed = engine->missed;
     engine->is_reading_again = FALSE;
-    g_clear_pointer(&skips->rebuild, rebuild_free);
-    g_array_set_size(skips->taken, 0);
-    g_array_set_size(skips->decisions, 0);
-    skips_on_taken(engine);
+    g_clear_pointer(&missed->rebuild, rebuild_free);
+    g_array_set_size(missed->taken, 0);
+    g_array_set_size(missed->transitions, 0);
+    missed_entries_on_taken(engine);
 }
 
-void skips_on_decision(Engine *engine, const Claim *claim, ClaimState state)
+void missed_entries_on_transition(Engine *engine, const Claim *claim, ClaimState state)
 {
     if (engine->has_joined && !engine->is_reading_again)
-        append_recent(engine->skips->decisions,
-                      &(Decision){engine->replicated->last.position, claim->position,
-                                  claim->rules->version, state, FALSE});
+        append_recent(engine->missed->transitions,
+                      &(ClaimTransition){engine->replicated->last.position, claim->position,
+                                         claim->rules->version, state, FALSE});
 }
 
 static int compare_positions(gconstpointer a, gconstpointer b)
 {
-    guint64 left = ((const Taken *)a)->position, right = ((const Taken *)b)->position;
+    guint64 left = ((const EntryCount *)a)->position, right = ((const EntryCount *)b)->position;
     return (left > right) - (left < right);
 }
 
-static const Taken *find_taken(const struct Skips *skips, guint64 position)
+static const EntryCount *find_taken(const struct MissedEntries *missed, guint64 position)
 {
     guint index = 0;
-    return g_array_binary_search(skips->taken, &(Taken){position, 0}, compare_positions, &index)
-               ? &g_array_index(skips->taken, Taken, index)
+    return g_array_binary_search(missed->taken, &(EntryCount){position, 0}, compare_positions,
+                                 &index)
+               ? &g_array_index(missed->taken, EntryCount, index)
                : NULL;
 }
 
-static gboolean was_missed(const struct Skips *skips, guint64 position)
+static gboolean was_missed(const struct MissedEntries *missed, guint64 position)
 {
-    return position > g_array_index(skips->taken, Taken, 0).position &&
-           find_taken(skips, position) == NULL;
+    return position > g_array_index(missed->taken, EntryCount, 0).position &&
+           find_taken(missed, position) == NULL;
 }
 
 /* ---- Reading again ---- */
 
 static void confirm(const Engine *engine, const Claim *claim, ClaimState state)
 {
-    const struct Skips *skips = engine->skips;
-    for (guint i = 0; i < skips->decisions->len; i++) {
-        Decision *decision = &g_array_index(skips->decisions, Decision, i);
-        decision->is_confirmed |= decision->claim == claim->position && decision->state == state &&
-                                  decision->rules_version == claim->rules->version &&
-                                  decision->position >= skips->rebuild->replicated->last.position;
+    const struct MissedEntries *missed = engine->missed;
+    for (guint i = 0; i < missed->transitions->len; i++) {
+        ClaimTransition *transition = &g_array_index(missed->transitions, ClaimTransition, i);
+        transition->is_confirmed |=
+            transition->claim == claim->position && transition->state == state &&
+            transition->rules_version == claim->rules->version &&
+            transition->position >= missed->rebuild->replicated->last.position;
     }
 }
 
@@ -159,30 +163,30 @@ static void on_ended_again(void *context, const Claim *claim, ClaimState state, 
     const Engine *engine = context;
     confirm(engine, claim, state);
     if (g_tree_lookup(engine->replicated->claims, &claim->position) != NULL)
-        g_array_append_vals(engine->skips->rebuild->endings,
-                            &(Ending){claim->position, state, image_ref(change)}, 1);
+        g_array_append_vals(engine->missed->rebuild->claim_ends,
+                            &(ClaimEnd){claim->position, state, image_ref(change)}, 1);
 }
 
 static Rebuild *begin_rebuild(Engine *engine)
 {
-    g_clear_pointer(&engine->skips->rebuild, rebuild_free);
+    g_clear_pointer(&engine->missed->rebuild, rebuild_free);
     Rebuild *rebuild = g_new0(Rebuild, 1);
     rebuild->replicated = replicated_new(
         (StateListener){engine, .claim_granted = on_granted_again, .claim_ended = on_ended_again});
-    rebuild->endings = g_array_new(FALSE, FALSE, sizeof(Ending));
-    g_array_set_clear_func(rebuild->endings, ending_clear);
-    return engine->skips->rebuild = rebuild;
+    rebuild->claim_ends = g_array_new(FALSE, FALSE, sizeof(ClaimEnd));
+    g_array_set_clear_func(rebuild->claim_ends, claim_end_clear);
+    return engine->missed->rebuild = rebuild;
 }
 
 /* If it has taken no entry since the one that it missed, the engine's replicated state is still
  * good. */
 static void read_again(Engine *engine, gboolean is_replicated_state_good)
 {
-    struct Skips *skips = engine->skips;
+    struct MissedEntries *missed = engine->missed;
     guint64 position = engine->replicated->last.position;
-    skips->tries = skips->tried_at == position ? skips->tries + 1 : 1;
-    skips->tried_at = position;
-    if (skips->tries > MAX_TRIES) {
+    missed->tries = missed->tried_at == position ? missed->tries + 1 : 1;
+    missed->tried_at = position;
+    if (missed->tries > MAX_TRIES) {
         engine_halt(engine, MISSED ", and reading again has not brought it");
         return;
     }
@@ -197,11 +201,11 @@ static void read_again(Engine *engine, gboolean is_replicated_state_good)
     }
 }
 
-gboolean skips_admit(Engine *engine, const Entry *entry)
+gboolean missed_entries_admit(Engine *engine, const Entry *entry)
 {
-    struct Skips *skips = engine->skips;
-    gboolean is_missed = was_missed(skips, entry->read_position);
-    const Taken *own = find_taken(skips, entry->read_position);
+    struct MissedEntries *missed = engine->missed;
+    gboolean is_missed = was_missed(missed, entry->read_position);
+    const EntryCount *own = find_taken(missed, entry->read_position);
     gboolean has_counts = own != NULL && own->count != 0 && entry->read_count != 0;
     if (is_missed || (has_counts && own->count < entry->read_count)) {
         read_again(engine, entry->read_position > engine->replicated->last.position);
@@ -210,40 +214,40 @@ gboolean skips_admit(Engine *engine, const Entry *entry)
     if (!has_counts || engine_is_own_zone(engine, entry->zone))
         return TRUE;
     if (own->count == entry->read_count)
-        skips->confirmed = MAX(skips->confirmed, own->position);
-    else if (engine->has_joined && !outbox_is_pending(engine, skips->hint_ticket))
-        skips->hint_ticket = outbox_propose_nothing(engine); /* For that zone to find out by. */
+        missed->confirmed = MAX(missed->confirmed, own->position);
+    else if (engine->has_joined && !outbox_is_pending(engine, missed->hint_ticket))
+        missed->hint_ticket = outbox_propose_nothing(engine); /* For that zone to find out by. */
     return TRUE;
 }
 
-static gboolean has_acted_wrongly_after(const struct Skips *skips, guint64 position)
+static gboolean has_acted_wrongly_after(const struct MissedEntries *missed, guint64 position)
 {
-    for (guint i = 0; i < skips->decisions->len; i++) {
-        const Decision *decision = &g_array_index(skips->decisions, Decision, i);
-        if (decision->position > position && !decision->is_confirmed)
+    for (guint i = 0; i < missed->transitions->len; i++) {
+        const ClaimTransition *transition = &g_array_index(missed->transitions, ClaimTransition, i);
+        if (transition->position > position && !transition->is_confirmed)
             return TRUE;
     }
     return FALSE;
 }
 
 /* Whether those were all the changes that the engine had missed. */
-static gboolean pass_on_endings(Engine *engine, const Rebuild *rebuild)
+static gboolean pass_on_claim_ends(Engine *engine, const Rebuild *rebuild)
 {
     const ReplicatedState *replicated = engine->replicated;
     guint64 changes = replicated->changes;
-    for (guint i = 0; i < rebuild->endings->len; i++) {
-        const Ending *ending = &g_array_index(rebuild->endings, Ending, i);
-        changes += ending->change != NULL ? 1 : 0;
-        replicated->listener.claim_ended(engine, g_tree_lookup(replicated->claims, &ending->claim),
-                                         ending->state, ending->change);
+    for (guint i = 0; i < rebuild->claim_ends->len; i++) {
+        const ClaimEnd *end = &g_array_index(rebuild->claim_ends, ClaimEnd, i);
+        changes += end->change != NULL ? 1 : 0;
+        replicated->listener.claim_ended(engine, g_tree_lookup(replicated->claims, &end->claim),
+                                         end->state, end->change);
     }
     return changes == rebuild->replicated->changes;
 }
 
 static void finish_rebuild(Engine *engine)
 {
-    const struct Skips *skips = engine->skips;
-    const Rebuild *rebuild = skips->rebuild;
+    const struct MissedEntries *missed = engine->missed;
+    const Rebuild *rebuild = missed->rebuild;
     guint64 count = rebuild->replicated->count;
     guint64 expected = engine->replicated->count + (count != 0 ? rebuild->missed : 0);
     if (count < expected || (count == expected && rebuild->missed == 0)) {
@@ -251,33 +255,33 @@ static void finish_rebuild(Engine *engine)
         return;
     }
     gboolean has_seen_all = count == expected; /* Else a snapshot has stood in for some. */
-    if (has_acted_wrongly_after(skips, has_seen_all ? rebuild->first_missed : skips->confirmed)) {
+    if (has_acted_wrongly_after(missed, has_seen_all ? rebuild->first_missed : missed->confirmed)) {
         engine_halt(engine, MISSED ", and the zone may have written out of turn; restart its "
                                    "host, and run a check");
         return;
     }
-    gboolean is_whole = has_seen_all && pass_on_endings(engine, rebuild);
-    g_autoptr(GBytes) snapshot = ledger_snapshot(rebuild->replicated);
-    skips->mended(engine, bytes_view(snapshot), is_whole);
+    gboolean is_whole = has_seen_all && pass_on_claim_ends(engine, rebuild);
+    g_autoptr(GBytes) snapshot = replicated_snapshot(rebuild->replicated);
+    missed->on_rebuilt(engine, bytes_view(snapshot), is_whole);
 }
 
 static void rebuild_with(Engine *engine, guint64 position, skep_bytes entry)
 {
-    Rebuild *rebuild = engine->skips->rebuild;
+    Rebuild *rebuild = engine->missed->rebuild;
     guint64 end = engine->replicated->last.position;
     if (position > end || !replicated_take(rebuild->replicated, position, entry, NULL)) {
         read_again(engine, FALSE);
         return;
     }
-    if (was_missed(engine->skips, position) && rebuild->missed++ == 0)
+    if (was_missed(engine->missed, position) && rebuild->missed++ == 0)
         rebuild->first_missed = position;
     if (position == end)
         finish_rebuild(engine);
 }
 
-gboolean skips_take_entry(Engine *engine, guint64 position, skep_bytes entry)
+gboolean missed_entries_take_entry(Engine *engine, guint64 position, skep_bytes entry)
 {
-    const Rebuild *rebuild = engine->skips->rebuild;
+    const Rebuild *rebuild = engine->missed->rebuild;
     if (rebuild != NULL) {
         if (position > rebuild->replicated->last.position)
             rebuild_with(engine, position, entry);
@@ -290,9 +294,9 @@ gboolean skips_take_entry(Engine *engine, guint64 position, skep_bytes entry)
     return FALSE;
 }
 
-gboolean skips_take_snapshot(Engine *engine, skep_bytes snapshot)
+gboolean missed_entries_take_snapshot(Engine *engine, skep_bytes snapshot)
 {
-    if (engine->skips->rebuild == NULL)
+    if (engine->missed->rebuild == NULL)
         return FALSE;
     ReplicatedState *replicated = begin_rebuild(engine)->replicated;
     guint64 end = engine->replicated->last.position;
@@ -306,16 +310,16 @@ gboolean skips_take_snapshot(Engine *engine, skep_bytes snapshot)
 }
 
 /* No entry tells of the order's last. So once all has gone quiet, the host is asked once more. */
-void skips_tick(Engine *engine)
+void missed_entries_tick(Engine *engine)
 {
-    struct Skips *skips = engine->skips;
-    if (skips->quiet_ms > engine_now(engine)) {
-        engine_wake_by(engine, skips->quiet_ms);
-    } else if (skips->quiet_ms != 0) {
-        skips->quiet_ms = 0;
+    struct MissedEntries *missed = engine->missed;
+    if (missed->quiet_ms > engine_now(engine)) {
+        engine_wake_by(engine, missed->quiet_ms);
+    } else if (missed->quiet_ms != 0) {
+        missed->quiet_ms = 0;
         if (engine->is_paused || engine->is_reading_again)
             return;
-        if (skips->is_short)
+        if (missed->is_short)
             read_again(engine, TRUE);
         else
             engine_read_on(engine);

@@ -1,4 +1,4 @@
-#include "engine/recent_folders.h"
+#include "zone/recent_folders.h"
 
 #include <string.h>
 

@@ -4,8 +4,8 @@
 #include "repair/coordinator.h"
 
 /* Adds the objects of a round that will not be concluded. */
-void undone_add_round(const Round *round);
+void unfinished_add_round(const Round *round);
 /* For a task whose truth zone cannot say how far it came. */
-json_t *undone_whole(const json_t *request);
+json_t *unfinished_whole(const json_t *request);
 /* A list with a row for each repair that a zone was asked to make, and has not reported. */
-json_t *undone_list_unconfirmed(const TaskRegistry *registry, const Task *task);
+json_t *unfinished_list_unconfirmed(const TaskRegistry *registry, const Task *task);

@@ -1,4 +1,4 @@
-#include "repair/undone.h"
+#include "repair/unfinished.h"
 
 /* Takes `row`. */
 static json_t *with_state(json_t *row, const char *state, const char *reason)
@@ -49,7 +49,7 @@ static void add_range(Coordinator *coordinator, const ScanRange *range)
     report_add(&coordinator->report, with_state(row, "undone", reason));
 }
 
-void undone_add_round(const Round *round)
+void unfinished_add_round(const Round *round)
 {
     Coordinator *coordinator = round->coordinator;
     if (round->unit != NULL)
@@ -58,14 +58,14 @@ void undone_add_round(const Round *round)
         add_range(coordinator, round->range);
 }
 
-json_t *undone_whole(const json_t *request)
+json_t *unfinished_whole(const json_t *request)
 {
     return with_state(describe_selection(request), "undone",
                       "the task ended before it had been through all of it; a check shows what "
                       "still differs");
 }
 
-json_t *undone_list_unconfirmed(const TaskRegistry *registry, const Task *task)
+json_t *unfinished_list_unconfirmed(const TaskRegistry *registry, const Task *task)
 {
     json_t *rows = json_array();
     FOR_EACH_NODE (node, registry->units) {

@@ -10,20 +10,20 @@
 /* Puts the snapshot of the mended replicated state in the engine's. Unless `is_whole`, changes may
  * be lost.
  */
-typedef void (*ReplicatedStateMended)(Engine *engine, skep_bytes snapshot, gboolean is_whole);
+typedef void (*StateRebuilt)(Engine *engine, skep_bytes snapshot, gboolean is_whole);
 
-struct Skips *skips_new(ReplicatedStateMended mended);
-void skips_free(struct Skips *skips);
+struct MissedEntries *missed_entries_new(StateRebuilt on_rebuilt);
+void missed_entries_free(struct MissedEntries *missed);
 
 /* FALSE if the entry shows that an earlier one was missed. Then it has begun to read again. */
-gboolean skips_admit(Engine *engine, const Entry *entry);
-void skips_on_taken(Engine *engine);
+gboolean missed_entries_admit(Engine *engine, const Entry *entry);
+void missed_entries_on_taken(Engine *engine);
 /* The engine has another replicated state. */
-void skips_on_jump(Engine *engine);
+void missed_entries_on_jump(Engine *engine);
 /* The replicated state has granted a claim of this zone's, or has let any claim expire. */
-void skips_on_decision(Engine *engine, const Claim *claim, ClaimState state);
+void missed_entries_on_transition(Engine *engine, const Claim *claim, ClaimState state);
 
 /* These two are TRUE if what was delivered served the reading again, and is not for the engine. */
-gboolean skips_take_entry(Engine *engine, guint64 position, skep_bytes entry);
-gboolean skips_take_snapshot(Engine *engine, skep_bytes snapshot);
-void skips_tick(Engine *engine);
+gboolean missed_entries_take_entry(Engine *engine, guint64 position, skep_bytes entry);
+gboolean missed_entries_take_snapshot(Engine *engine, skep_bytes snapshot);
+void missed_entries_tick(Engine *engine);

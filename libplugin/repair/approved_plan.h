@@ -5,15 +5,15 @@
 #include "repair/unit.h"
 
 /* Whether the request names no plan, or one that it can be bound to. */
-gboolean binding_check(const Engine *engine, const json_t *request, GError **error);
+gboolean approved_plan_check(const Engine *engine, const json_t *request, GError **error);
 
 typedef struct {
     json_t *fingerprints; /* Lists of them, by their table, partition, function or database. */
     gboolean is_partial;
-} Binding;
+} ApprovedPlan;
 
 /* NULL if the request names no plan. One that is gone approves nothing. */
-Binding *binding_new(const TaskRegistry *registry, const json_t *request);
-void binding_free(Binding *binding);
+ApprovedPlan *approved_plan_new(const TaskRegistry *registry, const json_t *request);
+void approved_plan_free(ApprovedPlan *approved);
 /* Gives the repair unit the plan's fingerprints for its objects. */
-void binding_apply(const Binding *binding, RepairUnit *unit);
+void approved_plan_apply(const ApprovedPlan *approved, RepairUnit *unit);

@@ -1,27 +1,27 @@
-#include "engine/provenance.h"
+#include "engine/freshness.h"
 
 #include "engine/jobs.h"
 #include "engine/outbox.h"
 #include "state/snapshot.h"
 
-typedef enum { AHEAD_UNKNOWN, AHEAD_SOUND, AHEAD_SUSPECT } Outlook;
+typedef enum { AHEAD_UNKNOWN, AHEAD_SOUND, AHEAD_SUSPECT } LookaheadResult;
 
-struct Provenance {
+struct Freshness {
     gboolean lacks_incarnations;
     gboolean lacks_own_write;
     ReplicatedState *ahead;
-    Outlook outlook;
+    LookaheadResult lookahead;
 };
 
-struct Provenance *provenance_new(void)
+struct Freshness *freshness_new(void)
 {
-    return g_new0(struct Provenance, 1);
+    return g_new0(struct Freshness, 1);
 }
 
-void provenance_free(struct Provenance *provenance)
+void freshness_free(struct Freshness *freshness)
 {
-    replicated_free(provenance->ahead);
-    g_free(provenance);
+    replicated_free(freshness->ahead);
+    g_free(freshness);
 }
 
 static const Member *own_member(const Engine *engine, const ReplicatedState *replicated)
@@ -29,9 +29,9 @@ static const Member *own_member(const Engine *engine, const ReplicatedState *rep
     return g_tree_lookup(replicated->members, engine->runtime.host.zone);
 }
 
-gboolean provenance_begin(Engine *engine, GError **error)
+gboolean freshness_begin(Engine *engine, GError **error)
 {
-    struct Provenance *provenance = engine->provenance;
+    struct Freshness *freshness = engine->freshness;
     const skep_host *host = &engine->runtime.host;
     const Member *member = own_member(engine, engine->replicated);
     guint64 oldest = member != NULL ? member->incarnation : 1;
@@ -41,13 +41,13 @@ gboolean provenance_begin(Engine *engine, GError **error)
         g_tree_remove(incarnations, g_tree_node_key(first));
     g_autoptr(RecordBatch) batch = batch_new();
     engine_put_identity(engine, 0, batch);
-    provenance->lacks_incarnations =
+    freshness->lacks_incarnations =
         engine->unproven.position == 0 ||
         oldest + (guint64)g_tree_nnodes(incarnations) <= host->incarnation;
     return batch_save(batch, host, error);
 }
 
-gboolean provenance_is_new(const Engine *engine)
+gboolean freshness_is_new(const Engine *engine)
 {
     return engine->identity.first_incarnation == engine->runtime.host.incarnation;
 }
@@ -67,37 +67,36 @@ static gboolean is_unknown_write(const Engine *engine, const Claim *claim, GByte
            g_tree_lookup(jobs_saved_progress(engine), &claim->position) == NULL;
 }
 
-void provenance_on_claim_ended(Engine *engine, const Claim *claim, GBytes *change)
+void freshness_on_claim_ended(Engine *engine, const Claim *claim, GBytes *change)
 {
-    engine->provenance->lacks_own_write |= is_unknown_write(engine, claim, change);
+    engine->freshness->lacks_own_write |= is_unknown_write(engine, claim, change);
 }
 
-const char *provenance_on_joined(Engine *engine, guint64 earlier_incarnation)
+const char *freshness_on_joined(Engine *engine, guint64 earlier_incarnation)
 {
-    struct Provenance *provenance = engine->provenance;
+    struct Freshness *freshness = engine->freshness;
     const Member *member = own_member(engine, engine->replicated);
     if (earlier_incarnation == 0 || !state_has(engine, member->incarnation, 0) ||
-        (state_has(engine, earlier_incarnation, member->generation) &&
-         !provenance->lacks_own_write))
+        (state_has(engine, earlier_incarnation, member->generation) && !freshness->lacks_own_write))
         return NULL;
-    provenance->lacks_own_write = FALSE;
+    freshness->lacks_own_write = FALSE;
     return earlier_incarnation < engine->identity.first_incarnation
                ? "has lost its saved state"
                : "has an older copy of its saved state";
 }
 
-gboolean provenance_on_jump(Engine *engine)
+gboolean freshness_on_jump(Engine *engine)
 {
-    struct Provenance *provenance = engine->provenance;
+    struct Freshness *freshness = engine->freshness;
     const Member *member = own_member(engine, engine->replicated);
-    g_clear_pointer(&provenance->ahead, replicated_free);
+    g_clear_pointer(&freshness->ahead, replicated_free);
     return engine->may_be_outdated &&
-           (provenance->lacks_incarnations || provenance->lacks_own_write || member == NULL ||
+           (freshness->lacks_incarnations || freshness->lacks_own_write || member == NULL ||
             member->incarnation == engine->runtime.host.incarnation ||
             !state_has(engine, member->incarnation, member->generation));
 }
 
-gboolean provenance_has_lost_memory(const Engine *engine)
+gboolean freshness_has_lost_memory(const Engine *engine)
 {
     const Member *member = own_member(engine, engine->replicated);
     return member->generation > engine->identity.generation ||
@@ -109,49 +108,49 @@ static void on_claim_ended_ahead(void *context, const Claim *claim, ClaimState s
 {
     const Engine *engine = context;
     if (is_unknown_write(engine, claim, change))
-        engine->provenance->outlook = AHEAD_SUSPECT;
+        engine->freshness->lookahead = AHEAD_SUSPECT;
 }
 
 static void on_joined_ahead(void *context, const char *zone, guint64 earlier_incarnation)
 {
     const Engine *engine = context;
-    struct Provenance *provenance = engine->provenance;
-    const Member *member = own_member(engine, provenance->ahead);
+    struct Freshness *freshness = engine->freshness;
+    const Member *member = own_member(engine, freshness->ahead);
     if (!engine_is_own_zone(engine, zone))
         return;
-    if (provenance->lacks_own_write || member->incarnation > engine->runtime.host.incarnation ||
+    if (freshness->lacks_own_write || member->incarnation > engine->runtime.host.incarnation ||
         (earlier_incarnation != 0 && !state_has(engine, earlier_incarnation, member->generation)))
-        provenance->outlook = AHEAD_SUSPECT;
+        freshness->lookahead = AHEAD_SUSPECT;
     else if (member->incarnation == engine->runtime.host.incarnation)
-        provenance->outlook = AHEAD_SOUND;
+        freshness->lookahead = AHEAD_SOUND;
 }
 
 static gboolean must_read_ahead(const Engine *engine)
 {
-    return engine->may_be_outdated && engine->provenance->outlook == AHEAD_UNKNOWN &&
+    return engine->may_be_outdated && engine->freshness->lookahead == AHEAD_UNKNOWN &&
            engine->unproven.position == 0 &&
            jobs_backlog_bytes(engine) > engine->runtime.options.max_backlog_bytes;
 }
 
 /* After a suspect outlook, the engine reads as far itself, and drops its backlog there. */
-gboolean provenance_read_ahead(Engine *engine, guint64 position, skep_bytes entry)
+gboolean freshness_read_ahead(Engine *engine, guint64 position, skep_bytes entry)
 {
-    struct Provenance *provenance = engine->provenance;
+    struct Freshness *freshness = engine->freshness;
     if (!must_read_ahead(engine))
         return FALSE;
     gboolean is_read = TRUE;
-    if (provenance->ahead == NULL) {
-        g_autoptr(GBytes) snapshot = ledger_snapshot(engine->replicated);
-        provenance->ahead = replicated_new((StateListener){
+    if (freshness->ahead == NULL) {
+        g_autoptr(GBytes) snapshot = replicated_snapshot(engine->replicated);
+        freshness->ahead = replicated_new((StateListener){
             engine, .claim_ended = on_claim_ended_ahead, .zone_joined = on_joined_ahead});
-        is_read = replicated_restore(provenance->ahead, bytes_view(snapshot), NULL);
+        is_read = replicated_restore(freshness->ahead, bytes_view(snapshot), NULL);
     }
-    if (!is_read || (position > provenance->ahead->last.position &&
-                     !replicated_take(provenance->ahead, position, entry, NULL)))
-        provenance->outlook = AHEAD_SUSPECT;
-    if (provenance->outlook != AHEAD_UNKNOWN) {
-        g_clear_pointer(&provenance->ahead, replicated_free);
-        engine->may_be_outdated = provenance->outlook == AHEAD_SUSPECT;
+    if (!is_read || (position > freshness->ahead->last.position &&
+                     !replicated_take(freshness->ahead, position, entry, NULL)))
+        freshness->lookahead = AHEAD_SUSPECT;
+    if (freshness->lookahead != AHEAD_UNKNOWN) {
+        g_clear_pointer(&freshness->ahead, replicated_free);
+        engine->may_be_outdated = freshness->lookahead == AHEAD_SUSPECT;
         engine_read_on(engine);
         engine_wake_by(engine, engine_now(engine));
     }

@@ -1,4 +1,4 @@
-#include "repair/omissions.h"
+#include "repair/exclusions.h"
 
 #include "catalog/gap.h"
 #include "match/pattern.h"
@@ -9,109 +9,109 @@
 
 enum { MAX_LISTED = 200 };
 
-struct Omissions {
+struct Exclusions {
     json_t *listed;
-    GHashTable *met;  /* Every item, as text. A repair meets the same object in several phases. */
-    json_t *views;    /* From a view and the table that it reads, to each zone's item. */
-    GTree *unsettled; /* The databases and tables whose partitions are not known to be level. */
+    GHashTable *met;   /* Every item, as text. A repair meets the same object in several phases. */
+    json_t *views;     /* From a view and the table that it reads, to each zone's item. */
+    GTree *unverified; /* The databases and tables whose partitions are not known to be level. */
     gboolean has_met_table;
     guint64 since;
 };
 
-struct Omissions *omissions_new(guint64 since)
+struct Exclusions *exclusions_new(guint64 since)
 {
-    struct Omissions *omissions = g_new(struct Omissions, 1);
-    *omissions = (struct Omissions){
+    struct Exclusions *exclusions = g_new(struct Exclusions, 1);
+    *exclusions = (struct Exclusions){
         json_array(),  g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL),
         json_object(), key_tree_new(NULL),
         FALSE,         since};
-    return omissions;
+    return exclusions;
 }
 
-void omissions_free(struct Omissions *omissions)
+void exclusions_free(struct Exclusions *exclusions)
 {
-    if (omissions == NULL)
+    if (exclusions == NULL)
         return;
-    json_decref(omissions->listed);
-    g_hash_table_unref(omissions->met);
-    json_decref(omissions->views);
-    g_tree_unref(omissions->unsettled);
-    g_free(omissions);
+    json_decref(exclusions->listed);
+    g_hash_table_unref(exclusions->met);
+    json_decref(exclusions->views);
+    g_tree_unref(exclusions->unverified);
+    g_free(exclusions);
 }
 
-static void list_item(struct Omissions *omissions, const json_t *item)
+static void list_item(struct Exclusions *exclusions, const json_t *item)
 {
     g_autoptr(json_t) shown = json_deep_copy(item);
     json_object_del(shown, LEFT_OUT_UNCOMPARED);
     json_object_del(shown, LEFT_OUT_VIEW_ZONES);
-    if (g_hash_table_add(omissions->met, json_to_sorted_text(shown)) &&
-        json_array_size(omissions->listed) < MAX_LISTED)
-        json_array_append(omissions->listed, shown);
+    if (g_hash_table_add(exclusions->met, json_to_sorted_text(shown)) &&
+        json_array_size(exclusions->listed) < MAX_LISTED)
+        json_array_append(exclusions->listed, shown);
 }
 
-static void unsettle(struct Omissions *omissions, const json_t *named)
+static void mark_unverified(struct Exclusions *exclusions, const json_t *named)
 {
     const char *table = member_text(named, "table");
     Key *key = key_new((Key){table != NULL ? SKEP_OBJECT_TABLE : SKEP_OBJECT_DATABASE,
                              member_text_or_empty(named, "db"), .table = table});
-    g_tree_insert(omissions->unsettled, key, omissions);
+    g_tree_insert(exclusions->unverified, key, exclusions);
 }
 
-static void keep_view(struct Omissions *omissions, json_t *item)
+static void keep_view(struct Exclusions *exclusions, json_t *item)
 {
     g_autofree char *name =
         g_strjoin(" ", member_text_or_empty(item, "db"), member_text_or_empty(item, "table"),
                   member_text_or_empty(item, "reason"), NULL);
-    if (json_object_get(omissions->views, name) == NULL)
-        json_object_set_new(omissions->views, name, json_object());
-    json_object_set(json_object_get(omissions->views, name), member_text_or_empty(item, "zone"),
+    if (json_object_get(exclusions->views, name) == NULL)
+        json_object_set_new(exclusions->views, name, json_object());
+    json_object_set(json_object_get(exclusions->views, name), member_text_or_empty(item, "zone"),
                     item);
 }
 
-void omissions_add(const Coordinator *coordinator, const json_t *items)
+void exclusions_add(const Coordinator *coordinator, const json_t *items)
 {
     FOR_EACH_ITEM (item, items) {
         if (member_text(item, LEFT_OUT_VIEW_ZONES) != NULL)
-            keep_view(coordinator->omissions, item);
+            keep_view(coordinator->exclusions, item);
         else
-            list_item(coordinator->omissions, item);
+            list_item(coordinator->exclusions, item);
         if (member_flag(item, LEFT_OUT_UNCOMPARED) && member_text(item, "table") != NULL &&
             !engine_is_own_zone(coordinator->engine, member_text_or_empty(item, "zone")))
-            unsettle(coordinator->omissions, item);
+            mark_unverified(coordinator->exclusions, item);
     }
 }
 
 /* A gap that a rule has come to cover is an ordinary difference, until it is mended. */
-void omissions_note_row(const Coordinator *coordinator, const json_t *row)
+void exclusions_note_row(const Coordinator *coordinator, const json_t *row)
 {
     gboolean is_mended =
         coordinator->purpose == UNIT_REPAIR && json_object_get(row, "action") != NULL;
     gboolean is_gap = json_object_get(row, "reason") != NULL;
     if (member_is(row, "state", "failed") || member_is(row, "state", "spared") ||
         (!is_mended && !is_gap && member_is(row, "kind", "partition")))
-        unsettle(coordinator->omissions, row);
+        mark_unverified(coordinator->exclusions, row);
 }
 
 /* A zone that lags may have the table, and its gaps, under an earlier name. */
-void omissions_note_one_sided(const Coordinator *coordinator, const Key *key)
+void exclusions_note_one_sided(const Coordinator *coordinator, const Key *key)
 {
     if (key->kind == SKEP_OBJECT_TABLE)
-        g_tree_insert(coordinator->omissions->unsettled, key_ref(key), coordinator->omissions);
+        g_tree_insert(coordinator->exclusions->unverified, key_ref(key), coordinator->exclusions);
 }
 
-void omissions_note_met(const Coordinator *coordinator, const Key *key)
+void exclusions_note_met(const Coordinator *coordinator, const Key *key)
 {
-    coordinator->omissions->has_met_table |= key->table != NULL;
+    coordinator->exclusions->has_met_table |= key->table != NULL;
 }
 
-gboolean omissions_found_nothing(const Coordinator *coordinator)
+gboolean exclusions_found_nothing(const Coordinator *coordinator)
 {
     const HiveRule *rule = coordinator->selection->rule;
     if (!coordinator->has_met_selection)
         return TRUE;
     /* A rule for some tables also covers their database, which was not what the user meant. */
     return task_request_is(coordinator->request, "transfer") && rule != NULL &&
-           !pattern_matches_all(rule->tables) && !coordinator->omissions->has_met_table;
+           !pattern_matches_all(rule->tables) && !coordinator->exclusions->has_met_table;
 }
 
 /* Then the view answers alike everywhere, or the name is no table. A zone not asked may have it. */
@@ -132,18 +132,18 @@ static void list_views(const Coordinator *coordinator)
 {
     const char *name = NULL;
     json_t *by_zone = NULL;
-    json_object_foreach (coordinator->omissions->views, name, by_zone) {
+    json_object_foreach (coordinator->exclusions->views, name, by_zone) {
         if (is_lacked_by_all(coordinator, by_zone))
             continue;
         const char *zone = NULL;
         const json_t *item = NULL;
         json_object_foreach (by_zone, zone, item)
-            list_item(coordinator->omissions, item);
+            list_item(coordinator->exclusions, item);
     }
 }
 
 /* A release of format 1 tells of neither what it leaves out nor its gaps. */
-static gboolean is_reticent(const Coordinator *coordinator, const char *zone)
+static gboolean has_earlier_release(const Coordinator *coordinator, const char *zone)
 {
     const Member *member = g_tree_lookup(coordinator->engine->replicated->members, zone);
     return member != NULL && member->newest_format < FORMAT_2;
@@ -153,7 +153,7 @@ static json_t *list_not_compared(const Coordinator *coordinator)
 {
     json_t *list = coordinator->selection->is_simple ? report_beyond_simple_check() : json_array();
     for (const char **peer = coordinator->peer_names; *peer != NULL; peer++) {
-        if (is_reticent(coordinator, *peer))
+        if (has_earlier_release(coordinator, *peer))
             json_array_append_new(list,
                                   json_sprintf("what the earlier release in %s leaves out", *peer));
     }
@@ -180,11 +180,11 @@ static gboolean has_met_all_gaps(const Coordinator *coordinator, const json_t *s
                                  const Key *table)
 {
     Key database = key_of_database(table);
-    GTree *unsettled = coordinator->omissions->unsettled;
+    GTree *unverified = coordinator->exclusions->unverified;
     return member_is(status, "state", "done") && json_object_get(status, "unchecked") == NULL &&
            coordinator->refusal == NULL && asks_every_holder(coordinator, table) &&
            (coordinator->flags & REPAIR_EVERYTHING) == REPAIR_EVERYTHING &&
-           g_tree_lookup(unsettled, table) == NULL && g_tree_lookup(unsettled, &database) == NULL;
+           g_tree_lookup(unverified, table) == NULL && g_tree_lookup(unverified, &database) == NULL;
 }
 
 static gboolean takes_in_partitions(const Coordinator *coordinator, const Key *table)
@@ -207,7 +207,7 @@ static Value *list_closed_gaps(const Coordinator *coordinator, const json_t *sta
             continue;
         Value *item = value_add_struct(news);
         value_set(item, GAP_KEY, key_encode(table));
-        value_set_u64(item, GAP_UNSEEN_SINCE, coordinator->omissions->since);
+        value_set_u64(item, GAP_UNSEEN_SINCE, coordinator->exclusions->since);
     }
     return news;
 }
@@ -231,13 +231,13 @@ static json_t *list_incomplete(const Coordinator *coordinator, const Value *news
     return rows;
 }
 
-Value *omissions_conclude(const Coordinator *coordinator, json_t *status)
+Value *exclusions_conclude(const Coordinator *coordinator, json_t *status)
 {
-    const struct Omissions *omissions = coordinator->omissions;
+    const struct Exclusions *exclusions = coordinator->exclusions;
     list_views(coordinator);
-    if (json_array_size(omissions->listed) > 0) {
-        json_object_set(status, "notReplicated", omissions->listed);
-        member_set_u64(status, "notReplicatedCount", g_hash_table_size(omissions->met));
+    if (json_array_size(exclusions->listed) > 0) {
+        json_object_set(status, "notReplicated", exclusions->listed);
+        member_set_u64(status, "notReplicatedCount", g_hash_table_size(exclusions->met));
     }
     g_autoptr(json_t) not_compared = list_not_compared(coordinator);
     if (json_array_size(not_compared) > 0)

@@ -4,19 +4,19 @@
 #include "repair/coordinator.h"
 
 /* For a scan that begins before the entry at that position. */
-struct Omissions *omissions_new(guint64 since);
-void omissions_free(struct Omissions *omissions);
+struct Exclusions *exclusions_new(guint64 since);
+void exclusions_free(struct Exclusions *exclusions);
 
 /* Takes note of items as scan/left_out.h makes them. `items` may be NULL. */
-void omissions_add(const Coordinator *coordinator, const json_t *items);
+void exclusions_add(const Coordinator *coordinator, const json_t *items);
 /* Each row of the report passes through here. */
-void omissions_note_row(const Coordinator *coordinator, const json_t *row);
+void exclusions_note_row(const Coordinator *coordinator, const json_t *row);
 /* The scan found the object in only one of two zones. */
-void omissions_note_one_sided(const Coordinator *coordinator, const Key *key);
+void exclusions_note_one_sided(const Coordinator *coordinator, const Key *key);
 /* Some zone has that object. */
-void omissions_note_met(const Coordinator *coordinator, const Key *key);
+void exclusions_note_met(const Coordinator *coordinator, const Key *key);
 
 /* Whether the task is about nothing that any zone replicates, as when a name is misspelt. */
-gboolean omissions_found_nothing(const Coordinator *coordinator);
+gboolean exclusions_found_nothing(const Coordinator *coordinator);
 /* Adds to a status that has the rest of its verdict. Gives news as in state/incomplete.h. */
-Value *omissions_conclude(const Coordinator *coordinator, json_t *status);
+Value *exclusions_conclude(const Coordinator *coordinator, json_t *status);
