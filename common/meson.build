@@ -32,6 +32,20 @@ common_sockets = declare_dependency(
   dependencies: socket_dependencies,
 )
 
+# From 7.84 on, any thread may initialise libcurl.
+http_client_dependencies = [glib, dependency('libcurl', version: '>= 7.84')]
+common_http_client = declare_dependency(
+  link_with: static_library(
+    'skep-http-client',
+    'http_client.c',
+    include_directories: root_include,
+    dependencies: http_client_dependencies,
+    gnu_symbol_visibility: 'hidden',
+    pic: true,
+  ),
+  dependencies: http_client_dependencies,
+)
+
 common_dependencies = [
   common_sockets,
   skep_header,

@@ -1,9 +1,9 @@
 host_dependencies = [
   common,
+  common_http_client,
   jansson,
   threads,
   dependency('gio-2.0', include_type: 'system'),
-  dependency('libcurl', version: '>= 7.84'),
   dependency('libzip'),
   dependency('sqlite3', version: '>= 3.35'),
 ]
@@ -11,7 +11,7 @@ host_core = declare_dependency(
   link_with: static_library(
     'skep-host',
     'base/ask.c',
-    'base/http_client.c',
+    'base/external.c',
     'base/loop.c',
     'base/sql.c',
     'base/time_slice.c',

@@ -204,11 +204,11 @@ library_sources = files(
 library_dependencies = [
   skep_header,
   common_sockets,
+  common_http_client,
   glib,
   jansson,
   meson.get_compiler('c').find_library('m'),
   dependency('thrift_c_glib', include_type: 'system'),
-  dependency('libcurl', version: '>= 7.84'), # From then on, any thread may initialise it.
   dependency('libzstd'),
   dependency('libxxhash'),
 ]

@@ -1,27 +1,20 @@
 #include "api/skepctl/client.h"
 
-#include <curl/curl.h>
-
 #include "api/skepctl/output.h"
 #include "common/error.h"
-#include "common/secure/issuers.h"
+#include "common/http_client.h"
 #include "common/settings.h"
 #include "common/socket.h"
 
 #define BASE_PATH "/plugin/hive"
 
-enum { CONNECT_SECONDS = 5, ANSWER_SECONDS = 120, FIRST_ERROR_STATUS = 300 };
+enum { CONNECT_MS = 5000, ANSWER_MS = 120000, FIRST_ERROR_STATUS = 300 };
 
 struct Client {
     char *url;
-    CURL *curl;
-    struct curl_slist *headers;
+    char *token;
+    HttpClient *http;
 };
-
-static const char *option(const json_t *options, const char *name)
-{
-    return member_text(options, name);
-}
 
 static const char *variable(const char *name)
 {
@@ -31,15 +24,16 @@ static const char *variable(const char *name)
 
 const char *config_path(const json_t *options)
 {
-    const char *path = option(options, "config");
+    const char *path = member_text(options, "config");
     return path != NULL ? path : variable("SKEP_CONFIG");
 }
 
 /* An option comes first, then --config, then a variable, then SKEP_CONFIG. */
 static const char *choose(const json_t *options, const char *name, const char *variable_name)
 {
-    const char *value = option(options, name);
-    return value != NULL || option(options, "config") != NULL ? value : variable(variable_name);
+    const char *value = member_text(options, name);
+    return value != NULL || member_text(options, "config") != NULL ? value
+                                                                   : variable(variable_name);
 }
 
 static Settings *load_settings(const json_t *options, const char *advice, GError **error)
@@ -52,7 +46,7 @@ static Settings *load_settings(const json_t *options, const char *advice, GError
 
 static const char *ca_file(const json_t *options)
 {
-    return option(options, "ca-file") ?: variable("SKEP_CA_FILE");
+    return member_text(options, "ca-file") ?: variable("SKEP_CA_FILE");
 }
 
 /* Takes HOST:PORT, a URL with no path, or the whole base URL. */
@@ -96,7 +90,7 @@ static char *find_token(const json_t *options, GError **error)
     const char *path = choose(options, "token-file", "SKEP_TOKEN_FILE");
     if (path != NULL)
         return token_read_file(path, error);
-    if (option(options, "config") == NULL && variable("SKEP_TOKEN") != NULL) {
+    if (member_text(options, "config") == NULL && variable("SKEP_TOKEN") != NULL) {
         g_autofree char *token = g_strstrip(g_strdup(variable("SKEP_TOKEN")));
         gboolean is_line =
             strpbrk(token, "\r\n") == NULL || FAIL(error, "SKEP_TOKEN must be one line");
@@ -109,32 +103,19 @@ static char *find_token(const json_t *options, GError **error)
     return settings != NULL ? settings_read_token(settings, "skep.api.token.file", error) : NULL;
 }
 
-static size_t collect(const char *data, size_t size, size_t count, void *answer)
-{
-    g_string_append_len(answer, data, (gssize)(size * count));
-    return size * count;
-}
-
 Client *client_new(const json_t *options, GError **error)
 {
     g_autofree char *url = find_url(options, error);
     g_autofree char *token = url != NULL ? find_token(options, error) : NULL;
     if (token == NULL)
         return NULL;
-    g_autofree char *authorization = g_strconcat("Authorization: Bearer ", token, NULL);
     Client *client = g_new0(Client, 1);
     client->url = g_steal_pointer(&url);
-    client->headers = curl_slist_append(NULL, authorization);
-    client->headers = curl_slist_append(client->headers, "Accept: application/json");
-    client->headers = curl_slist_append(client->headers, "Content-Type: application/json");
-    client->curl = curl_easy_init();
-    curl_easy_setopt(client->curl, CURLOPT_HTTPHEADER, client->headers);
-    curl_easy_setopt(client->curl, CURLOPT_WRITEFUNCTION, collect);
-    curl_easy_setopt(client->curl, CURLOPT_CONNECTTIMEOUT, (long)CONNECT_SECONDS);
-    /* An http_proxy that was set for other programs must not see the token. */
-    curl_easy_setopt(client->curl, CURLOPT_PROXY, "");
-    issuers_trust(client->curl, ca_file(options));
-    client_set_timeout(client, ANSWER_SECONDS);
+    client->token = g_steal_pointer(&token);
+    client->http = http_client_new(&(HttpOptions){.ca_file = ca_file(options),
+                                                  .connect_timeout_ms = CONNECT_MS,
+                                                  .timeout_ms = ANSWER_MS,
+                                                  .max_body_bytes = G_MAXSIZE});
     return client;
 }
 
@@ -142,8 +123,8 @@ void client_free(Client *client)
 {
     if (client == NULL)
         return;
-    curl_easy_cleanup(client->curl);
-    curl_slist_free_all(client->headers);
+    http_client_free(client->http);
+    g_free(client->token);
     g_free(client->url);
     g_free(client);
 }
@@ -155,7 +136,7 @@ const char *client_url(const Client *client)
 
 void client_set_timeout(Client *client, long seconds)
 {
-    curl_easy_setopt(client->curl, CURLOPT_TIMEOUT, seconds);
+    curl_easy_setopt(client->http->curl, CURLOPT_TIMEOUT, seconds);
 }
 
 static void append_query(GString *url, const json_t *query)
@@ -185,27 +166,30 @@ static char *make_url(const Client *client, const Call *call)
     return g_string_free(url, FALSE);
 }
 
-static CURLcode send_request(const Client *client, const Call *call, GString *answer)
+static gboolean send_request(const Client *client, const Call *call, GError **error)
 {
     g_autofree char *url = make_url(client, call);
     g_autofree char *body = json_dumps(call->body, JSON_COMPACT);
-    curl_easy_setopt(client->curl, CURLOPT_URL, url);
-    curl_easy_setopt(client->curl, CURLOPT_PATH_AS_IS, 1L);
-    curl_easy_setopt(client->curl, CURLOPT_WRITEDATA, answer);
-    curl_easy_setopt(client->curl, CURLOPT_CUSTOMREQUEST, call->method);
+    HttpClient *http = client->http;
+    http_client_reset(http);
+    http_client_add_header(http, "Authorization: Bearer %s", client->token);
+    http_client_add_header(http, "Accept: application/json");
+    http_client_add_header(http, "Content-Type: application/json");
+    curl_easy_setopt(http->curl, CURLOPT_PATH_AS_IS, 1L);
+    curl_easy_setopt(http->curl, CURLOPT_CUSTOMREQUEST, call->method);
     /* On a reused connection that breaks, libcurl would send the request a second time. */
-    curl_easy_setopt(client->curl, CURLOPT_FRESH_CONNECT, (long)(call->method != NULL));
+    curl_easy_setopt(http->curl, CURLOPT_FRESH_CONNECT, (long)(call->method != NULL));
     if (call->method == NULL)
-        curl_easy_setopt(client->curl, CURLOPT_HTTPGET, 1L);
+        curl_easy_setopt(http->curl, CURLOPT_HTTPGET, 1L);
     else
-        curl_easy_setopt(client->curl, CURLOPT_POSTFIELDS, body != NULL ? body : "");
-    return curl_easy_perform(client->curl);
+        curl_easy_setopt(http->curl, CURLOPT_POSTFIELDS, body != NULL ? body : "");
+    return http_client_perform(http, url, error);
 }
 
-static json_t *read_answer(const Client *client, const GString *text, GError **error)
+static json_t *read_answer(const Client *client, GError **error)
 {
-    long status = 0;
-    curl_easy_getinfo(client->curl, CURLINFO_RESPONSE_CODE, &status);
+    long status = http_client_status(client->http);
+    const GString *text = client->http->body;
     json_auto_t *answer = json_loadb(text->str, text->len, JSON_ALLOW_NUL, NULL);
     if (json_is_object(answer) && status < FIRST_ERROR_STATUS)
         return g_steal_pointer(&answer);
@@ -225,14 +209,12 @@ static json_t *read_answer(const Client *client, const GString *text, GError **e
 
 json_t *client_call(Client *client, const Call *call, GError **error)
 {
-    g_autoptr(GString) answer = g_string_new(NULL);
-    CURLcode code = send_request(client, call, answer);
-    if (code == CURLE_OK)
-        return read_answer(client, answer, error);
+    g_autoptr(GError) failure = NULL;
+    if (send_request(client, call, &failure))
+        return read_answer(client, error);
     long sent = 0;
-    curl_easy_getinfo(client->curl, CURLINFO_REQUEST_SIZE, &sent);
-    g_set_error(error, CLIENT_ERROR, 0, "No answer from %s: %s%s", client->url,
-                curl_easy_strerror(code),
+    curl_easy_getinfo(client->http->curl, CURLINFO_REQUEST_SIZE, &sent);
+    g_set_error(error, CLIENT_ERROR, 0, "No answer from %s: %s%s", client->url, failure->message,
                 call->method != NULL && sent > 0 ? ". The request may have taken effect" : "");
     return NULL;
 }

@@ -27,9 +27,9 @@ skepctl = executable(
   '../../host/etcd/configure.c',
   dependencies: [
     common,
+    common_http_client,
     jansson,
     dependency('gio-2.0', include_type: 'system'),
-    dependency('libcurl', version: '>= 7.80'),
   ],
   # So that it finds libskep before it is installed.
   build_rpath: '$ORIGIN/../../libplugin',

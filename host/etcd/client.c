@@ -1,9 +1,7 @@
 #include "host/etcd/client.h"
 
-#include <curl/curl.h>
-
+#include "common/http_client.h"
 #include "common/json.h"
-#include "common/secure/issuers.h"
 
 #define NO_GATEWAY                                                                                 \
     "HTTP 404, so its JSON gateway is off. Start it with --enable-grpc-gateway=true, or put "      \
@@ -25,7 +23,7 @@ struct Etcd {
     GPtrArray *endpoints;
     guint timeout_ms;
     char *ca_file, *certificate_file, *key_file, *user, *password;
-    GAsyncQueue *idle; /* Of CURL, each with its open connections. */
+    GAsyncQueue *idle; /* Of HttpClient, each with its open connections. */
     int current;       /* The endpoint to try first. */
     GMutex lock;
     char *token;
@@ -35,11 +33,8 @@ struct Etcd {
 typedef struct {
     Etcd *etcd;
     const char *endpoint;
-    CURL *curl;
-    struct curl_slist *headers;
-    GString *received;
+    HttpClient *http;
     guint sendings; /* libcurl sends again by itself if a connection that it kept has closed. */
-    char problem[CURL_ERROR_SIZE];
 } Exchange;
 
 struct EtcdWatch {
@@ -62,12 +57,6 @@ static void set_token(Etcd *etcd, const char *token)
     etcd->token = g_strdup(token);
 }
 
-static size_t on_data(char *data, size_t size, size_t count, void *received)
-{
-    g_string_append_len(received, data, (gssize)(size * count));
-    return size * count;
-}
-
 // NOLINTNEXTLINE(readability-non-const-parameter): libcurl fixes the signature.
 static int on_connected(void *exchange, char *peer G_GNUC_UNUSED, char *local G_GNUC_UNUSED,
                         int peer_port G_GNUC_UNUSED, int local_port G_GNUC_UNUSED)
@@ -76,64 +65,40 @@ static int on_connected(void *exchange, char *peer G_GNUC_UNUSED, char *local G_
     return CURL_PREREQFUNC_OK;
 }
 
-static CURL *take_handle(Etcd *etcd)
+static HttpClient *take_client(Etcd *etcd)
 {
-    CURL *curl = g_async_queue_try_pop(etcd->idle);
-    if (curl != NULL)
-        return curl;
-    curl = curl_easy_init();
-    curl_easy_setopt(curl, CURLOPT_NOSIGNAL, 1L);
-    curl_easy_setopt(curl, CURLOPT_PROXY, "");
-    curl_easy_setopt(curl, CURLOPT_HTTP_VERSION, (long)CURL_HTTP_VERSION_1_1);
-    curl_easy_setopt(curl, CURLOPT_TCP_KEEPALIVE, 1L);
-    curl_easy_setopt(curl, CURLOPT_CONNECTTIMEOUT_MS, (long)etcd->timeout_ms / 2);
-    curl_easy_setopt(curl, CURLOPT_WRITEFUNCTION, on_data);
-    curl_easy_setopt(curl, CURLOPT_PREREQFUNCTION, on_connected);
-    curl_easy_setopt(curl, CURLOPT_SSLCERT, etcd->certificate_file);
-    curl_easy_setopt(curl, CURLOPT_SSLKEY, etcd->key_file);
-    issuers_trust(curl, etcd->ca_file);
-    return curl;
-}
-
-static struct curl_slist *make_headers(Etcd *etcd)
-{
-    struct curl_slist *headers = curl_slist_append(NULL, "Content-Type: application/json");
-    headers = curl_slist_append(headers, "Expect:");
-    /* A member without a leader then refuses at once, and ends its watches. */
-    headers = curl_slist_append(headers, "Grpc-Metadata-hasleader: true");
-    g_autofree char *token = dup_token(etcd);
-    if (token == NULL)
-        return headers;
-    g_autofree char *authorization = g_strconcat("Authorization: ", token, NULL);
-    return curl_slist_append(headers, authorization);
+    HttpOptions options = {.ca_file = etcd->ca_file,
+                           .certificate_file = etcd->certificate_file,
+                           .key_file = etcd->key_file,
+                           .connect_timeout_ms = etcd->timeout_ms / 2,
+                           .max_body_bytes = G_MAXSIZE,
+                           .only_http_1 = TRUE,
+                           .tcp_keepalive = TRUE};
+    return g_async_queue_try_pop(etcd->idle) ?: http_client_new(&options);
 }
 
 /* A timeout of 0 means none. */
-static void exchange_init(Exchange *exchange, Etcd *etcd, int endpoint, const char *method,
-                          long timeout_ms)
+static void exchange_init(Exchange *exchange, Etcd *etcd, int endpoint, long timeout_ms)
 {
-    *exchange = (Exchange){
-        .etcd = etcd,
-        .endpoint = etcd->endpoints->pdata[endpoint],
-        .curl = take_handle(etcd),
-        .headers = make_headers(etcd),
-        .received = g_string_new(NULL),
-    };
-    g_autofree char *url = g_strconcat(exchange->endpoint, "/v3/", method, NULL);
-    curl_easy_setopt(exchange->curl, CURLOPT_URL, url);
-    curl_easy_setopt(exchange->curl, CURLOPT_HTTPHEADER, exchange->headers);
-    curl_easy_setopt(exchange->curl, CURLOPT_TIMEOUT_MS, timeout_ms);
-    curl_easy_setopt(exchange->curl, CURLOPT_WRITEDATA, exchange->received);
-    curl_easy_setopt(exchange->curl, CURLOPT_PREREQDATA, exchange);
-    curl_easy_setopt(exchange->curl, CURLOPT_ERRORBUFFER, exchange->problem);
+    HttpClient *http = take_client(etcd);
+    *exchange =
+        (Exchange){.etcd = etcd, .endpoint = etcd->endpoints->pdata[endpoint], .http = http};
+    http_client_add_header(http, "Content-Type: application/json");
+    http_client_add_header(http, "Expect:");
+    /* A member without a leader then refuses at once, and ends its watches. */
+    http_client_add_header(http, "Grpc-Metadata-hasleader: true");
+    g_autofree char *token = dup_token(etcd);
+    if (token != NULL)
+        http_client_add_header(http, "Authorization: %s", token);
+    curl_easy_setopt(http->curl, CURLOPT_TIMEOUT_MS, timeout_ms);
+    curl_easy_setopt(http->curl, CURLOPT_PREREQFUNCTION, on_connected);
+    curl_easy_setopt(http->curl, CURLOPT_PREREQDATA, exchange);
 }
 
 static void exchange_clear(Exchange *exchange)
 {
-    curl_easy_setopt(exchange->curl, CURLOPT_ERRORBUFFER, NULL);
-    g_async_queue_push(exchange->etcd->idle, exchange->curl);
-    curl_slist_free_all(exchange->headers);
-    g_string_free(exchange->received, TRUE);
+    http_client_reset(exchange->http);
+    g_async_queue_push(exchange->etcd->idle, exchange->http);
 }
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Exchange, exchange_clear)
 
@@ -167,9 +132,8 @@ static HostError classify(Etcd *etcd, json_int_t code, const char *message)
 /* Streams wrap each reply in "result", and each error in "error". */
 static json_t *parse_reply(const Exchange *exchange, gsize size, GError **error)
 {
-    long status = 0;
-    curl_easy_getinfo(exchange->curl, CURLINFO_RESPONSE_CODE, &status);
-    json_auto_t *reply = json_loadb(exchange->received->str, size, 0, NULL);
+    long status = http_client_status(exchange->http);
+    json_auto_t *reply = json_loadb(exchange->http->body->str, size, 0, NULL);
     json_t *failure = json_object_get(reply, "error");
     if (status == 200 && json_is_object(reply) && failure == NULL) {
         json_t *result = json_object_get(reply, "result");
@@ -179,7 +143,7 @@ static json_t *parse_reply(const Exchange *exchange, gsize size, GError **error)
     const char *message = member_text(failure, "message");
     json_int_t code = member_integer(failure, "code") | member_integer(failure, "grpc_code");
     g_autofree char *plain =
-        g_strdup_printf("HTTP %ld %.*s", status, MAX_QUOTED_BYTES, exchange->received->str);
+        g_strdup_printf("HTTP %ld %.*s", status, MAX_QUOTED_BYTES, exchange->http->body->str);
     if (message != NULL)
         set_error(exchange, classify(exchange->etcd, code, message), message, error);
     else if (status == 404)
@@ -195,17 +159,18 @@ static json_t *post(Etcd *etcd, int endpoint, const char *method, const char *bo
 {
     long left_ms = (deadline - g_get_monotonic_time()) / 1000;
     g_auto(Exchange) exchange;
-    exchange_init(&exchange, etcd, endpoint, method, CLAMP(left_ms, 1, (long)etcd->timeout_ms));
-    curl_easy_setopt(exchange.curl, CURLOPT_POSTFIELDS, body);
-    CURLcode result = curl_easy_perform(exchange.curl);
-    if (result == CURLE_OK) {
-        json_t *reply = parse_reply(&exchange, exchange.received->len, error);
+    exchange_init(&exchange, etcd, endpoint, CLAMP(left_ms, 1, (long)etcd->timeout_ms));
+    curl_easy_setopt(exchange.http->curl, CURLOPT_POSTFIELDS, body);
+    g_autofree char *url = g_strconcat(exchange.endpoint, "/v3/", method, NULL);
+    g_autoptr(GError) failure = NULL;
+    if (http_client_perform(exchange.http, url, &failure)) {
+        json_t *reply = parse_reply(&exchange, exchange.http->body->len, error);
         if (reply == NULL && exchange.sendings > 1 && !HOST_ERROR_IS(*error, COMPACTED))
             (*error)->code = HOST_ERROR_UNKNOWN;
         return reply;
     }
     set_error(&exchange, exchange.sendings > 0 ? HOST_ERROR_UNKNOWN : HOST_ERROR_UNAVAILABLE,
-              exchange.problem[0] != '\0' ? exchange.problem : curl_easy_strerror(result), error);
+              exchange.http->detail[0] != '\0' ? exchange.http->detail : failure->message, error);
     return NULL;
 }
 
@@ -287,16 +252,18 @@ EtcdWatch *etcd_watch_new(Etcd *etcd, json_t *request)
     json_auto_t *wrapped = json_pack("{so}", "create_request", request);
     g_autofree char *body = json_dumps(wrapped, JSON_COMPACT);
     EtcdWatch *watch = g_new0(EtcdWatch, 1);
-    exchange_init(&watch->exchange, etcd, g_atomic_int_get(&etcd->current), "watch", 0);
-    curl_easy_setopt(watch->exchange.curl, CURLOPT_COPYPOSTFIELDS, body);
+    exchange_init(&watch->exchange, etcd, g_atomic_int_get(&etcd->current), 0);
+    g_autofree char *url = g_strconcat(watch->exchange.endpoint, "/v3/watch", NULL);
+    curl_easy_setopt(watch->exchange.http->curl, CURLOPT_URL, url);
+    curl_easy_setopt(watch->exchange.http->curl, CURLOPT_COPYPOSTFIELDS, body);
     watch->multi = curl_multi_init();
-    curl_multi_add_handle(watch->multi, watch->exchange.curl);
+    curl_multi_add_handle(watch->multi, watch->exchange.http->curl);
     return watch;
 }
 
 void etcd_watch_free(EtcdWatch *watch)
 {
-    curl_multi_remove_handle(watch->multi, watch->exchange.curl);
+    curl_multi_remove_handle(watch->multi, watch->exchange.http->curl);
     curl_multi_cleanup(watch->multi);
     exchange_clear(&watch->exchange);
     g_free(watch);
@@ -305,7 +272,7 @@ void etcd_watch_free(EtcdWatch *watch)
 /* The length of the first whole line received, or 0. */
 static gsize find_line(EtcdWatch *watch)
 {
-    const GString *received = watch->exchange.received;
+    const GString *received = watch->exchange.http->body;
     const char *end =
         memchr(received->str + watch->searched, '\n', received->len - watch->searched);
     watch->searched = end != NULL ? 0 : received->len;
@@ -334,14 +301,16 @@ json_t *etcd_watch_next(EtcdWatch *watch, gint64 deadline, GCancellable *stop, G
     while ((length = find_line(watch)) == 0) {
         if (watch->ended) {
             set_error(exchange, HOST_ERROR_UNAVAILABLE,
-                      exchange->problem[0] != '\0' ? exchange->problem : "the watch ended", error);
+                      exchange->http->detail[0] != '\0' ? exchange->http->detail
+                                                        : "the watch ended",
+                      error);
             return NULL;
         }
         if (!receive(watch, deadline, stop))
             return NULL;
     }
     json_t *reply = parse_reply(exchange, length, error);
-    g_string_erase(exchange->received, 0, (gssize)length);
+    g_string_erase(exchange->http->body, 0, (gssize)length);
     return reply;
 }
 
@@ -386,7 +355,7 @@ Etcd *etcd_new(const EtcdOptions *options, GError **error)
     etcd->key_file = g_strdup(options->key_file);
     etcd->user = g_strdup(options->user);
     etcd->password = g_strdup(options->password);
-    etcd->idle = g_async_queue_new_full(curl_easy_cleanup);
+    etcd->idle = g_async_queue_new_full((GDestroyNotify)http_client_free);
     g_mutex_init(&etcd->lock);
     return add_endpoints(etcd, options->endpoints, error) ? g_steal_pointer(&etcd) : NULL;
 }

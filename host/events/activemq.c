@@ -19,7 +19,7 @@ typedef struct {
     char *password;
 
     guint broker;
-    Http http; /* Its `curl` is NULL while there is no connection. */
+    HttpClient *http; /* NULL while there is no connection. */
     GString *input;
     gint64 deadline;
 } ActiveMq;
@@ -83,7 +83,7 @@ static gint64 deadline_from_now(const ActiveMq *self)
 static int socket_of(const ActiveMq *self)
 {
     curl_socket_t fd = CURL_SOCKET_BAD;
-    curl_easy_getinfo(self->http.curl, CURLINFO_ACTIVESOCKET, &fd);
+    curl_easy_getinfo(self->http->curl, CURLINFO_ACTIVESOCKET, &fd);
     return fd;
 }
 
@@ -104,7 +104,7 @@ static gboolean write_frames(ActiveMq *self, const GString *frames, GError **err
 {
     for (size_t offset = 0, count = 0; offset < frames->len; offset += count) {
         CURLcode code =
-            curl_easy_send(self->http.curl, frames->str + offset, frames->len - offset, &count);
+            curl_easy_send(self->http->curl, frames->str + offset, frames->len - offset, &count);
         if (count == 0 && !wait_for(self, code, POLLOUT, error))
             return FALSE;
     }
@@ -117,7 +117,7 @@ static char *read_frame(ActiveMq *self, GError **error)
     while (strlen(input->str) == input->len && input->len < MAX_FRAME_BYTES) {
         char buffer[4096];
         size_t count = 0;
-        CURLcode code = curl_easy_recv(self->http.curl, buffer, sizeof buffer, &count);
+        CURLcode code = curl_easy_recv(self->http->curl, buffer, sizeof buffer, &count);
         if (count == 0 && !wait_for(self, code, POLLIN, error))
             return NULL;
         g_string_append_len(input, buffer, (gssize)count);
@@ -147,9 +147,9 @@ static gboolean connect_to(ActiveMq *self, GUri *broker, GError **error)
     g_autofree char *url =
         g_uri_join(G_URI_FLAGS_NONE, is_plain ? "http" : "https", NULL, g_uri_get_host(broker),
                    port > 0 ? port : STOMP_PORT, "", NULL, NULL);
-    sink_init_http(&self->sink, &self->http, self->settings);
-    curl_easy_setopt(self->http.curl, CURLOPT_CONNECT_ONLY, 1L);
-    curl_easy_setopt(self->http.curl, CURLOPT_SSL_ENABLE_ALPN, 0L);
+    self->http = sink_client_new(&self->sink, self->settings);
+    curl_easy_setopt(self->http->curl, CURLOPT_CONNECT_ONLY, 1L);
+    curl_easy_setopt(self->http->curl, CURLOPT_SSL_ENABLE_ALPN, 0L);
     g_string_truncate(self->input, 0);
 
     g_autoptr(GString) frame = g_string_new("CONNECT\naccept-version:1.2\nheart-beat:0,0\n");
@@ -159,8 +159,7 @@ static gboolean connect_to(ActiveMq *self, GUri *broker, GError **error)
         add_credential(frame, "passcode", self->password);
     }
     end_frame(frame, "");
-    long status = 0;
-    return http_perform(&self->http, url, &status, error) && write_frames(self, frame, error) &&
+    return http_client_perform(self->http, url, error) && write_frames(self, frame, error) &&
            expect_frame(self, "CONNECTED", error);
 }
 
@@ -183,12 +182,12 @@ static gboolean send_events(Sink *sink, const json_t *events, GError **error)
     ActiveMq *self = (ActiveMq *)sink;
     GUri *broker = self->brokers->pdata[self->broker];
     self->deadline = deadline_from_now(self);
-    if ((self->http.curl != NULL || connect_to(self, broker, error)) &&
+    if ((self->http != NULL || connect_to(self, broker, error)) &&
         send_messages(self, events, error))
         return TRUE;
     g_autofree char *address = g_uri_to_string(broker);
     g_prefix_error(error, "%s: ", address);
-    http_clear(&self->http);
+    g_clear_pointer(&self->http, http_client_free);
     self->broker = (self->broker + 1) % self->brokers->len;
     return FALSE;
 }
@@ -198,7 +197,7 @@ static gboolean send_events(Sink *sink, const json_t *events, GError **error)
 static void free_activemq(Sink *sink)
 {
     ActiveMq *self = (ActiveMq *)sink;
-    http_clear(&self->http);
+    g_clear_pointer(&self->http, http_client_free);
     g_ptr_array_unref(self->brokers);
     g_string_free(self->input, TRUE);
     g_free(self->password);
@@ -209,7 +208,7 @@ static gboolean read_settings(ActiveMq *self, GStrv urls, GError **error)
 {
     for (char **url = urls; *url != NULL; url++) {
         GUri *broker =
-            http_parse_url(URLS, *url, (const char *[]){"stomp", "stomp+ssl", NULL}, error);
+            external_parse_url(URLS, *url, (const char *[]){"stomp", "stomp+ssl", NULL}, error);
         if (broker == NULL)
             return FALSE;
         g_ptr_array_add(self->brokers, broker);

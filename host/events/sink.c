@@ -5,9 +5,12 @@ static gboolean is_cancelled(void *sink)
     return event_log_is_closed(((Sink *)sink)->log);
 }
 
-void sink_init_http(Sink *sink, Http *http, const Settings *settings)
+HttpClient *sink_client_new(Sink *sink, const Settings *settings)
 {
     g_autofree char *ca_file = settings_dup_path(settings, "skep.events.ca.file");
-    *http = (Http){.is_cancelled = is_cancelled, .argument = sink};
-    http_init(http, settings_number(settings, "skep.events.timeout.ms"), ca_file);
+    return external_client_new(
+        (HttpOptions){.ca_file = ca_file,
+                      .timeout_ms = settings_number(settings, "skep.events.timeout.ms"),
+                      .is_cancelled = is_cancelled,
+                      .argument = sink});
 }

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "common/settings.h"
-#include "host/base/http_client.h"
+#include "host/base/external.h"
 #include "host/events/log.h"
 
 typedef struct Sink Sink;
@@ -16,8 +16,8 @@ struct Sink {
     void (*free)(Sink *sink);
 };
 
-/* With the sinks' timeout and authorities. */
-void sink_init_http(Sink *sink, Http *http, const Settings *settings);
+/* An HTTP client with the sinks' timeout and trusted issuers. It drops the answers' bodies. */
+HttpClient *sink_client_new(Sink *sink, const Settings *settings);
 
 /* These add to an array of Sink those that the settings ask for. They connect to nothing. */
 gboolean webhooks_configure(const Settings *settings, GPtrArray *sinks, GError **error);

@@ -5,20 +5,19 @@
 
 typedef struct {
     Sink sink;
-    Http http;
+    HttpClient *http;
     char *url, *secret;
 } Webhook;
 
 /* The time is signed too, so that a receiver can refuse a recorded request. */
-static struct curl_slist *sign(const Webhook *webhook, const char *body)
+static void sign(const Webhook *webhook, const char *body)
 {
     gint64 now = g_get_real_time() / G_USEC_PER_SEC;
     g_autofree char *message = g_strdup_printf("%" G_GINT64_FORMAT ".%s", now, body);
     g_autofree char *digest = g_compute_hmac_for_string(
         G_CHECKSUM_SHA256, (const guchar *)webhook->secret, strlen(webhook->secret), message, -1);
-    g_autofree char *time = g_strdup_printf("Skep-Timestamp: %" G_GINT64_FORMAT, now);
-    g_autofree char *signature = g_strconcat("Skep-Signature: sha256=", digest, NULL);
-    return curl_slist_append(curl_slist_append(NULL, time), signature);
+    http_client_add_header(webhook->http, "Skep-Timestamp: %" G_GINT64_FORMAT, now);
+    http_client_add_header(webhook->http, "Skep-Signature: sha256=%s", digest);
 }
 
 static gboolean post(Sink *sink, const json_t *events, GError **error)
@@ -26,21 +25,20 @@ static gboolean post(Sink *sink, const json_t *events, GError **error)
     Webhook *webhook = (Webhook *)sink;
     json_auto_t *document = json_pack("{sO}", "events", events);
     g_autofree char *body = json_dumps(document, JSON_COMPACT);
-    struct curl_slist *headers =
-        curl_slist_append(sign(webhook, body), "Content-Type: application/json");
-    curl_easy_setopt(webhook->http.curl, CURLOPT_HTTPHEADER, headers);
-    curl_easy_setopt(webhook->http.curl, CURLOPT_POSTFIELDS, body);
-    long status = 0;
-    gboolean is_answered = http_perform(&webhook->http, webhook->url, &status, error);
-    curl_slist_free_all(headers);
-    return is_answered &&
-           (status / 100 == 2 || HOST_FAIL(error, UNAVAILABLE, "It answered %ld", status));
+    http_client_reset(webhook->http);
+    sign(webhook, body);
+    http_client_add_header(webhook->http, "Content-Type: application/json");
+    curl_easy_setopt(webhook->http->curl, CURLOPT_POSTFIELDS, body);
+    if (!http_client_perform(webhook->http, webhook->url, error))
+        return FALSE;
+    long status = http_client_status(webhook->http);
+    return status / 100 == 2 || HOST_FAIL(error, UNAVAILABLE, "It answered %ld", status);
 }
 
 static void free_webhook(Sink *sink)
 {
     Webhook *webhook = (Webhook *)sink;
-    http_clear(&webhook->http);
+    http_client_free(webhook->http);
     g_free(webhook->url);
     g_free(webhook->secret);
     g_free(webhook);
@@ -57,7 +55,7 @@ static gboolean add_webhook(const Settings *settings, const char *text, GPtrArra
                             GError **error)
 {
     g_autoptr(GUri) uri =
-        http_parse_url(URLS, text, (const char *[]){"http", "https", NULL}, error);
+        external_parse_url(URLS, text, (const char *[]){"http", "https", NULL}, error);
     char *secret = uri != NULL
                        ? settings_read_token(settings, "skep.events.webhook.secret.file", error)
                        : NULL;
@@ -67,7 +65,7 @@ static gboolean add_webhook(const Settings *settings, const char *text, GPtrArra
     char *url = g_uri_to_string(uri);
     *webhook =
         (Webhook){{name_for(uri, url), NULL, post, free_webhook}, .url = url, .secret = secret};
-    sink_init_http(&webhook->sink, &webhook->http, settings);
+    webhook->http = sink_client_new(&webhook->sink, settings);
     g_ptr_array_add(sinks, webhook);
     for (guint i = 0; i + 1 < sinks->len; i++)
         if (g_str_equal(((Sink *)sinks->pdata[i])->name, webhook->sink.name))

@@ -1,7 +1,7 @@
 #include "host/governance/endpoint.h"
 
 #include "common/json.h"
-#include "host/base/http_client.h"
+#include "host/base/external.h"
 
 enum { MAX_ANSWER_MIB = 256, MAX_REASON_CHARACTERS = 300 };
 
@@ -14,8 +14,8 @@ gboolean endpoint_read(const Settings *settings, const char *prefix, const char 
     g_autofree char *password_file = g_strconcat(prefix, ".password.file", NULL);
     if (settings_text(settings, url) == NULL)
         return TRUE;
-    g_autoptr(GUri) uri = http_parse_url(url, settings_text(settings, url),
-                                         (const char *[]){"http", "https", NULL}, error);
+    g_autoptr(GUri) uri = external_parse_url(url, settings_text(settings, url),
+                                             (const char *[]){"http", "https", NULL}, error);
     if (uri == NULL || !settings_require(settings, name, error) ||
         !settings_require(settings, user, error))
         return FALSE;
@@ -52,17 +52,6 @@ static gboolean is_cancelled(void *endpoint)
     return g_atomic_int_get(((const Endpoint *)endpoint)->is_stopping);
 }
 
-static gboolean is_too_large(const GString *answer)
-{
-    return answer->len > (gsize)MAX_ANSWER_MIB << 20;
-}
-
-static size_t collect(const char *data, size_t size, size_t count, void *answer)
-{
-    g_string_append_len(answer, data, (gssize)(size * count));
-    return is_too_large(answer) ? 0 : size * count;
-}
-
 static void add_part(curl_mime *form, const char *name, const char *type, const void *data,
                      gsize size)
 {
@@ -72,33 +61,27 @@ static void add_part(curl_mime *form, const char *name, const char *type, const 
     curl_mime_data(part, data, size);
 }
 
-static gboolean perform(const Endpoint *endpoint, const Exchange *exchange, GString *answer,
-                        long *status, GError **error)
+static gboolean perform(const Endpoint *endpoint, const Exchange *exchange, HttpClient *http,
+                        GError **error)
 {
-    g_auto(Http) http = {.is_cancelled = is_cancelled, .argument = (void *)endpoint};
-    http_init(&http, endpoint->timeout_ms, endpoint->ca_file);
     g_autofree char *url = g_strconcat(endpoint->url, exchange->path, NULL);
     g_autofree char *body = json_dumps(exchange->body, JSON_COMPACT);
-    struct curl_slist *headers = curl_slist_append(NULL, "Accept: application/json, */*;q=0.5");
-    curl_mime *form = curl_mime_init(http.curl);
+    http_client_add_header(http, "Accept: application/json, */*;q=0.5");
+    curl_mime *form = curl_mime_init(http->curl);
     if (exchange->upload != NULL) {
         add_part(form, "request", "application/json", body, strlen(body));
         add_part(form, "data", "application/octet-stream", g_bytes_get_data(exchange->upload, NULL),
                  g_bytes_get_size(exchange->upload));
-        curl_easy_setopt(http.curl, CURLOPT_MIMEPOST, form);
+        curl_easy_setopt(http->curl, CURLOPT_MIMEPOST, form);
     } else if (body != NULL) {
-        headers = curl_slist_append(headers, "Content-Type: application/json");
-        curl_easy_setopt(http.curl, CURLOPT_POSTFIELDS, body);
+        http_client_add_header(http, "Content-Type: application/json");
+        curl_easy_setopt(http->curl, CURLOPT_POSTFIELDS, body);
     }
-    curl_easy_setopt(http.curl, CURLOPT_CUSTOMREQUEST, exchange->method);
-    curl_easy_setopt(http.curl, CURLOPT_HTTPHEADER, headers);
-    curl_easy_setopt(http.curl, CURLOPT_USERNAME, endpoint->user);
-    curl_easy_setopt(http.curl, CURLOPT_PASSWORD, endpoint->password);
-    curl_easy_setopt(http.curl, CURLOPT_WRITEFUNCTION, collect);
-    curl_easy_setopt(http.curl, CURLOPT_WRITEDATA, answer);
-    gboolean is_answered = http_perform(&http, url, status, error);
+    curl_easy_setopt(http->curl, CURLOPT_CUSTOMREQUEST, exchange->method);
+    curl_easy_setopt(http->curl, CURLOPT_USERNAME, endpoint->user);
+    curl_easy_setopt(http->curl, CURLOPT_PASSWORD, endpoint->password);
+    gboolean is_answered = http_client_perform(http, url, error);
     curl_mime_free(form);
-    curl_slist_free_all(headers);
     return is_answered;
 }
 
@@ -118,19 +101,24 @@ static char *reason_in(const GString *answer)
 
 GBytes *endpoint_call(const Endpoint *endpoint, const Exchange *exchange, GError **error)
 {
-    g_autoptr(GString) answer = g_string_new(NULL);
+    g_autoptr(HttpClient) http =
+        external_client_new((HttpOptions){.ca_file = endpoint->ca_file,
+                                          .timeout_ms = endpoint->timeout_ms,
+                                          .max_body_bytes = (gsize)MAX_ANSWER_MIB << 20,
+                                          .is_cancelled = is_cancelled,
+                                          .argument = (void *)endpoint});
     g_autoptr(GError) failure = NULL;
-    long status = 0;
-    if (perform(endpoint, exchange, answer, &status, &failure) && status / 100 == 2)
-        return g_string_free_to_bytes(g_steal_pointer(&answer));
-    if (is_too_large(answer)) {
+    long status = perform(endpoint, exchange, http, &failure) ? http_client_status(http) : 0;
+    if (status / 100 == 2)
+        return http_client_take_body(http);
+    if (http->is_body_too_large) {
         (void)HOST_FAIL(error, FAILED, "its answer is larger than %d MiB", MAX_ANSWER_MIB);
     } else if (failure != NULL) {
         (void)HOST_FAIL(error, UNKNOWN, "%s", failure->message);
     } else {
         /* Atlas says 409 while another import or export is under way. */
         gboolean may_pass = status >= 500 || status == 409 || status == 429;
-        g_autofree char *reason = reason_in(answer);
+        g_autofree char *reason = reason_in(http->body);
         g_set_error(error, HOST_ERROR, may_pass ? HOST_ERROR_UNAVAILABLE : HOST_ERROR_FAILED,
                     "it answered %ld%s", status, reason);
     }

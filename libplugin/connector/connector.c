@@ -19,7 +19,7 @@ typedef struct {
 
 typedef struct {
     skep_connector connector;
-    HttpClient *http;               /* If set, it makes the calls. */
+    HttpTransport *http;            /* If set, it makes the calls. */
     skep_connector_options options; /* Without its borrowed text. */
     Login *login;
     GPtrArray *addresses; /* The login's. */
@@ -205,7 +205,7 @@ static void call(void *context, const skep_session *given, skep_bytes request, u
     g_autoptr(GError) error = NULL;
     skep_status status =
         pool->http != NULL
-            ? http_client_call(pool->http, session.user, request, timeout_ms, &reply, &error)
+            ? http_transport_call(pool->http, session.user, request, timeout_ms, &reply, &error)
             : call_once(pool, &session, request, timeout_ms, &reply, &error);
     result(argument, status,
            error == NULL ? bytes_view(reply)
@@ -254,7 +254,7 @@ skep_status connector_new(const skep_connector_options *options, skep_connector 
                                        SKEP_CONNECTOR_ANY_THREAD};
     pool->addresses = login_addresses(pool->login);
     if (chosen.http_path != NULL)
-        pool->http = http_client_new(&chosen, pool->addresses);
+        pool->http = http_transport_new(&chosen, pool->addresses);
     pool->tokens = token_cache_new(chosen.protocol);
     pool->user = g_strdup(chosen.user);
     pool->options = (skep_connector_options){.protocol = chosen.protocol,
@@ -272,7 +272,7 @@ void connector_free(skep_connector *connector)
     Pool *pool = connector->context;
     g_queue_clear_full(&pool->idle, (GDestroyNotify)pooled_free);
     g_mutex_clear(&pool->lock);
-    g_clear_pointer(&pool->http, http_client_free);
+    g_clear_pointer(&pool->http, http_transport_free);
     token_cache_free(pool->tokens);
     login_free(pool->login);
     g_free(pool->user);

@@ -5,12 +5,13 @@
 
 #include "skep.h"
 
-typedef struct HttpClient HttpClient;
+typedef struct HttpTransport HttpTransport;
 
 /* Copies what it needs. */
-HttpClient *http_client_new(const skep_connector_options *options, const GPtrArray *addresses);
-void http_client_free(HttpClient *client);
+HttpTransport *http_transport_new(const skep_connector_options *options,
+                                  const GPtrArray *addresses);
+void http_transport_free(HttpTransport *transport);
 
 /* Ends as skep_connector.call does. With a NULL `user`, it names the process's own. Blocks. */
-skep_status http_client_call(HttpClient *client, const char *user, skep_bytes request,
-                             guint32 timeout_ms, GBytes **reply, GError **error);
+skep_status http_transport_call(HttpTransport *transport, const char *user, skep_bytes request,
+                                guint32 timeout_ms, GBytes **reply, GError **error);
