@@ -1,58 +1,6 @@
 #include "repair/approved_plan.h"
 
-#include "engine/outbox.h"
 #include "repair/approval.h"
-#include "repair/request.h"
-
-/* Those that decide what a repair does. */
-static const char *const PLANNED_ARGUMENTS[] = {
-    "truthZone", "ruleIdentity", "dbName",      "tableName",       "partName",    "indexName",
-    "recursive", "addMissing",   "removeExtra", "updateDifferent", "deleteFiles",
-};
-
-static gboolean check_arguments(const Task *plan, const json_t *request, GError **error)
-{
-    for (guint i = 0; i < G_N_ELEMENTS(PLANNED_ARGUMENTS); i++) {
-        const char *name = PLANNED_ARGUMENTS[i];
-        const json_t *planned = json_object_get(plan->request, name);
-        const json_t *given = json_object_get(request, name);
-        if (planned == given || json_equal(planned, given))
-            continue;
-        const char *value = json_is_boolean(planned) ? (json_is_true(planned) ? "true" : "false")
-                                                     : json_string_value(planned);
-        return error_set(error, SKEP_CONFLICT,
-                         "plan: it was made with %s %s; repair with the plan's arguments, or make "
-                         "a new plan",
-                         name, value ?: "left out");
-    }
-    return TRUE;
-}
-
-gboolean approved_plan_check(const Engine *engine, const json_t *request, GError **error)
-{
-    const char *identity = member_text(request, "plan");
-    if (identity == NULL)
-        return TRUE;
-    /* An earlier release would remove what the plan does not. */
-    if (member_flag(request, "removeExtra") &&
-        !outbox_check_format(engine, FORMAT_2, "plan", error))
-        return FALSE;
-    const Task *plan = registry_find_named(engine->replicated->registry, identity);
-    if (plan == NULL)
-        return error_set(error, SKEP_NOT_FOUND,
-                         "plan: there is no task %s, or it is no longer kept; make a new plan",
-                         identity);
-    if (!task_request_is(plan->request, "repair") || !member_flag(plan->request, "dryRun"))
-        return error_set(error, SKEP_INVALID, "plan: task %s is not a dry run of a repair",
-                         identity);
-    if (member_flag(plan->status, "cancelled"))
-        return error_set(error, SKEP_CONFLICT, "plan: task %s was cancelled; make a new plan",
-                         identity);
-    if (task_is_running(plan))
-        return error_set(error, SKEP_CONFLICT, "plan: task %s is still running; wait for it",
-                         identity);
-    return check_arguments(plan, request, error);
-}
 
 static char *object_name(const char *database, const char *name, const char *partition)
 {

@@ -1,11 +1,11 @@
-/* Binds a repair to a plan, which is the report of a dry run. See repair/approval.h. */
+/*
+ * The removals that a plan approves. A plan is the report of a dry run, and a repair that names one
+ * removes nothing else. approval.h is how each zone holds to that.
+ */
 #pragma once
 
-#include "engine/core.h"
 #include "repair/unit.h"
-
-/* Whether the request names no plan, or one that it can be bound to. */
-gboolean approved_plan_check(const Engine *engine, const json_t *request, GError **error);
+#include "state/task_registry.h"
 
 typedef struct {
     json_t *fingerprints; /* Lists of them, by their table, partition, function or database. */

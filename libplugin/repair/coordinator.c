@@ -3,12 +3,11 @@
 #include "apply/marks.h"
 #include "base/arguments.h"
 #include "engine/outbox.h"
-#include "repair/added_tables.h"
 #include "repair/exclusions.h"
-#include "repair/marked_tables.h"
 #include "repair/planner.h"
 #include "repair/request.h"
 #include "repair/rounds.h"
+#include "repair/table_progress.h"
 #include "repair/unfinished.h"
 
 enum {
@@ -51,7 +50,7 @@ static Purpose purpose_of(const json_t *request)
 static void add_peers(Coordinator *coordinator)
 {
     const json_t *zones = json_object_get(coordinator->request, "zones");
-    coordinator->peers = g_new0(Peer, json_array_size(zones));
+    coordinator->peers = g_new0(Peer, json_array_size(zones) + 1);
     coordinator->peer_names = g_new0(const char *, json_array_size(zones) + 1);
     for (guint i = 0; json_is_string(json_array_get(zones, i)); i++, coordinator->peer_count++)
         coordinator->peer_names[i] = coordinator->peers[i].name =
@@ -70,8 +69,7 @@ Coordinator *coordinator_new(Engine *engine, const Task *task, const Selection *
                       .purpose = purpose_of(task->request),
                       .flags = flags_of(task->request),
                       .approved = approved_plan_new(engine->replicated->registry, task->request),
-                      .marked_tables = marked_tables_new(),
-                      .added_tables = added_tables_new(),
+                      .tables = table_progress_new(),
                       .seeks_occupied = member_flag(task->request, "deleteFiles") &&
                                         engine->replicated->rules->format >= FORMAT_2,
                       .occupied = marks_new(),
@@ -106,8 +104,7 @@ void coordinator_free(Coordinator *coordinator)
     selection_unref(coordinator->selection);
     listing_cache_unref(coordinator->listings);
     approved_plan_free(coordinator->approved);
-    g_tree_unref(coordinator->marked_tables);
-    g_tree_unref(coordinator->added_tables);
+    g_tree_unref(coordinator->tables);
     g_tree_unref(coordinator->occupied);
     g_ptr_array_unref(coordinator->active);
     report_clear(&coordinator->report);
@@ -135,8 +132,7 @@ static json_t *list_unchecked(const Coordinator *coordinator)
     if (coordinator->failure != NULL)
         json_object_set_new(unchecked, coordinator->engine->runtime.host.zone,
                             json_text(coordinator->failure));
-    for (const Peer *peer = coordinator->peers; peer < coordinator->peers + coordinator->peer_count;
-         peer++) {
+    for (const Peer *peer = coordinator->peers; peer->name != NULL; peer++) {
         if (peer->failure != NULL)
             json_object_set_new(unchecked, peer->name, json_text(peer->failure));
         else if (task_request_is(coordinator->request, "check"))
@@ -317,8 +313,8 @@ static void leave_undone(const Round *round)
     Coordinator *coordinator = round->coordinator;
     const Key *key = round->unit != NULL ? round->unit->key : round->range->holder;
     if (key != NULL && key->table != NULL)
-        added_tables_note_fault(coordinator, key_of_table(key),
-                                coordinator->engine->runtime.host.zone);
+        table_progress_note_uncopied(coordinator, key_of_table(key),
+                                     coordinator->engine->runtime.host.zone);
     gboolean has_begun = coordinator->phase != PHASE_SCAN || coordinator->mark_rounds > 0;
     gboolean is_cut_short =
         coordinator->purpose == UNIT_REPAIR && (has_begun || coordinator->refusal == NULL);
@@ -329,8 +325,7 @@ static void leave_undone(const Round *round)
 
 static gboolean awaits_actions(const Coordinator *coordinator)
 {
-    for (const Peer *peer = coordinator->peers; peer < coordinator->peers + coordinator->peer_count;
-         peer++) {
+    for (const Peer *peer = coordinator->peers; peer->name != NULL; peer++) {
         if (peer->failure == NULL && registry_task_awaits(coordinator->engine->replicated->registry,
                                                           coordinator->task, peer->name))
             return TRUE;

@@ -3,8 +3,8 @@
 #include "catalog/gap.h"
 #include "match/pattern.h"
 #include "match/zones.h"
-#include "repair/added_tables.h"
 #include "repair/request.h"
+#include "repair/table_progress.h"
 #include "scan/left_out.h"
 
 enum { MAX_LISTED = 200 };
@@ -199,7 +199,7 @@ static gboolean takes_in_partitions(const Coordinator *coordinator, const Key *t
 static Value *list_closed_gaps(const Coordinator *coordinator, const json_t *status)
 {
     Value *news = value_new_list(T_STRUCT);
-    added_tables_close(coordinator, news);
+    table_progress_list_copied(coordinator, news);
     FOR_EACH_NODE (node, coordinator->engine->replicated->incomplete) {
         const Key *table = g_tree_node_key(node);
         if (!takes_in_partitions(coordinator, table) ||
@@ -224,7 +224,7 @@ static json_t *list_incomplete(const Coordinator *coordinator, const Value *news
     FOR_EACH_NODE (node, after) {
         const Key *table = g_tree_node_key(node);
         gboolean is_concerned = takes_in_partitions(coordinator, table) ||
-                                g_tree_lookup(coordinator->added_tables, table) != NULL;
+                                table_progress_is_tracked(coordinator, table);
         if (is_concerned && json_array_size(rows) < MAX_LISTED)
             json_array_append_new(rows, incomplete_describe_table(view, table));
     }

@@ -1,7 +1,7 @@
 /* What a task has left out or could not compare, and which tables it leaves incomplete. */
 #pragma once
 
-#include "repair/coordinator.h"
+#include "repair/coordinator_state.h"
 
 /* For a scan that begins before the entry at that position. */
 struct Exclusions *exclusions_new(guint64 since);

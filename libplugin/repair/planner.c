@@ -3,11 +3,10 @@
 #include "apply/marks.h"
 #include "base/arguments.h"
 #include "engine/findings.h"
-#include "repair/added_tables.h"
 #include "repair/approval.h"
 #include "repair/exclusions.h"
-#include "repair/marked_tables.h"
 #include "repair/request.h"
+#include "repair/table_progress.h"
 
 enum {
     /* Writes that meet a zone before the repair does leave marks, and so may their repair. */
@@ -48,7 +47,7 @@ static ScanRange *queue_range(Coordinator *coordinator, RangeLevel level, const 
     Round *round = new_round(coordinator, 1);
     round->range = scan_range_new(level, holder);
     if (level == RANGE_PARTITIONS)
-        added_tables_note_followed(coordinator, holder);
+        table_progress_note_followed(coordinator, holder);
     g_queue_push_tail(&coordinator->queues[coordinator->phase], round);
     return round->range;
 }
@@ -172,7 +171,7 @@ static void compare_hashes(Round *round, Peer *peer, ObjectHashes *own, ObjectHa
         const ObjectHash *hash = g_tree_lookup(other, key);
         note_difference(round, key, g_tree_node_value(node), hash);
         if (hash == NULL && level == RANGE_TABLES && key->kind == SKEP_OBJECT_TABLE)
-            added_tables_note_lacking(round->coordinator, key, peer->name);
+            table_progress_note_lacking(round->coordinator, key, peer->name);
     }
     FOR_EACH_NODE (node, other) {
         const ObjectHash *hash = g_tree_node_value(node);
@@ -198,8 +197,8 @@ static void add_row(Coordinator *coordinator, const char *zone, json_t *row)
     if (stays && (member_is(row, "kind", "table") || member_text(row, "partition") != NULL)) {
         Key table = {SKEP_OBJECT_TABLE, member_text_or_empty(row, "db"),
                      .table = member_text(row, "table")};
-        marked_tables_note_fault(coordinator, table, zone);
-        added_tables_note_fault(coordinator, table, zone);
+        table_progress_note_unrepaired(coordinator, table, zone);
+        table_progress_note_uncopied(coordinator, table, zone);
     }
     if (stays && !g_hash_table_add(coordinator->failed,
                                    g_strconcat(zone, " ", member_text(row, "object"), NULL)))
@@ -226,7 +225,7 @@ void planner_take_pending_mark(Round *round, const char *zone)
 {
     const RepairUnit *unit = round->unit;
     if (unit->key->kind == SKEP_OBJECT_TABLE && unit->mended == NULL &&
-        marked_tables_add(round->coordinator, unit->key, zone))
+        table_progress_note_marked(round->coordinator, unit->key, zone))
         round->follow_up = FOLLOW_UP_COMPARE_PARTITIONS;
 }
 
@@ -252,11 +251,12 @@ static void take_unit_answer(Round *round, const Peer *peer, const Value *answer
     round->follow_up = MAX(round->follow_up, follow_up);
     if (follow_up == FOLLOW_UP_NONE && round->unit->phase == PHASE_OBJECTS &&
         names_failed_table(rows))
-        added_tables_note_refused(round->coordinator, round->unit->key, peer->name);
+        table_progress_note_refused(round->coordinator, round->unit->key, peer->name);
     if (value_field_integer(answer, ANSWER_MARK_IS_PENDING) != 0)
         planner_take_pending_mark(round, peer->name);
     if (value_field_integer(answer, ANSWER_LEAVES_EXTRA) != 0)
-        marked_tables_note_fault(round->coordinator, key_of_table(round->unit->key), peer->name);
+        table_progress_note_unrepaired(round->coordinator, key_of_table(round->unit->key),
+                                       peer->name);
     round->coordinator->has_met_selection |= value_field_integer(answer, ANSWER_MET_ANY) != 0;
 }
 
@@ -456,8 +456,7 @@ static char *find_excess(const Coordinator *coordinator)
     if (coordinator->purpose == UNIT_CHECK || (coordinator->flags & UNIT_CONFIRMED) != 0 ||
         (coordinator->flags & SKEP_REPAIR_REMOVE_EXTRA) == 0)
         return NULL;
-    for (const Peer *peer = coordinator->peers; peer < coordinator->peers + coordinator->peer_count;
-         peer++) {
+    for (const Peer *peer = coordinator->peers; peer->name != NULL; peer++) {
         if (peer->extra >= FEWEST_REMOVALS_TO_CONFIRM && 2 * peer->extra > peer->objects)
             return g_strdup_printf("it would remove %" G_GUINT64_FORMAT " of the %" G_GUINT64_FORMAT
                                    " objects that were compared in zone %s; confirm that",
@@ -468,7 +467,7 @@ static char *find_excess(const Coordinator *coordinator)
 
 static void end_repairing(Coordinator *coordinator)
 {
-    g_autoptr(GPtrArray) closing = marked_tables_close(coordinator);
+    g_autoptr(GPtrArray) closing = table_progress_unmark(coordinator);
     FOR_EACH (RepairUnit, unit, closing)
         queue_unit(coordinator, unit, coordinator->phase);
     if (closing->len > 0)

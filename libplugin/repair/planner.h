@@ -1,7 +1,7 @@
 /* Decides the course of a coordinator: which rounds follow from what each has found. */
 #pragma once
 
-#include "repair/coordinator.h"
+#include "repair/coordinator_state.h"
 
 void planner_begin(Coordinator *coordinator);
 /* Call it when no round of the phase is left. */

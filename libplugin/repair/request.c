@@ -1,8 +1,8 @@
 #include "repair/request.h"
 
 #include "base/arguments.h"
+#include "engine/outbox.h"
 #include "match/zones.h"
-#include "repair/approved_plan.h"
 #include "scan/selection.h"
 
 #define SELECTION_ARGUMENTS                                                                        \
@@ -128,6 +128,57 @@ static json_t *list_rules(const Ruleset *rules)
     return identities;
 }
 
+/* The arguments that decide what a repair does, and so must be the same as its plan's. */
+static const char *const PLANNED_ARGUMENTS[] = {
+    "truthZone", "ruleIdentity", "dbName",      "tableName",       "partName",    "indexName",
+    "recursive", "addMissing",   "removeExtra", "updateDifferent", "deleteFiles",
+};
+
+static gboolean check_planned_arguments(const Task *plan, const json_t *request, GError **error)
+{
+    for (guint i = 0; i < G_N_ELEMENTS(PLANNED_ARGUMENTS); i++) {
+        const char *name = PLANNED_ARGUMENTS[i];
+        const json_t *planned = json_object_get(plan->request, name);
+        const json_t *given = json_object_get(request, name);
+        if (planned == given || json_equal(planned, given))
+            continue;
+        const char *value = json_is_boolean(planned) ? (json_is_true(planned) ? "true" : "false")
+                                                     : json_string_value(planned);
+        return error_set(error, SKEP_CONFLICT,
+                         "plan: it was made with %s %s; repair with the plan's arguments, or make "
+                         "a new plan",
+                         name, value ?: "left out");
+    }
+    return TRUE;
+}
+
+/* Whether the request names no plan, or one that it can be held to. */
+static gboolean check_plan(const Engine *engine, const json_t *request, GError **error)
+{
+    const char *identity = member_text(request, "plan");
+    if (identity == NULL)
+        return TRUE;
+    /* An earlier release would remove what the plan does not. */
+    if (member_flag(request, "removeExtra") &&
+        !outbox_check_format(engine, FORMAT_2, "plan", error))
+        return FALSE;
+    const Task *plan = registry_find_named(engine->replicated->registry, identity);
+    if (plan == NULL)
+        return error_set(error, SKEP_NOT_FOUND,
+                         "plan: there is no task %s, or it is no longer kept; make a new plan",
+                         identity);
+    if (!task_request_is(plan->request, "repair") || !member_flag(plan->request, "dryRun"))
+        return error_set(error, SKEP_INVALID, "plan: task %s is not a dry run of a repair",
+                         identity);
+    if (member_flag(plan->status, "cancelled"))
+        return error_set(error, SKEP_CONFLICT, "plan: task %s was cancelled; make a new plan",
+                         identity);
+    if (task_is_running(plan))
+        return error_set(error, SKEP_CONFLICT, "plan: task %s is still running; wait for it",
+                         identity);
+    return check_planned_arguments(plan, request, error);
+}
+
 json_t *task_request_new(const Engine *engine, const char *type, const json_t *arguments,
                          GError **error)
 {
@@ -144,7 +195,7 @@ json_t *task_request_new(const Engine *engine, const char *type, const json_t *a
     json_object_set_new(request, "type", json_string(type));
     g_autoptr(Selection) selection = selection_new(request, engine->replicated->rules, error);
     if (selection == NULL || !add_zones(engine, selection, request, error) ||
-        !approved_plan_check(engine, request, error))
+        !check_plan(engine, request, error))
         return NULL;
     if (selection->rule == NULL && selection->database == NULL)
         json_object_set_new(request, "hiveRules", list_rules(selection->rules));

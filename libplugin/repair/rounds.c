@@ -4,9 +4,9 @@
 #include "engine/claims.h"
 #include "engine/outbox.h"
 #include "match/zones.h"
-#include "repair/added_tables.h"
 #include "repair/planner.h"
 #include "repair/table_mark.h"
+#include "repair/table_progress.h"
 #include "wire/pack.h"
 
 /* How long a zone that lags may keep a claim that clients wait for. */
@@ -194,7 +194,7 @@ static Value *list_gaps(const Round *round, const Work *work)
 {
     g_autoptr(Value) news = value_copy(work->gaps) ?: value_new_list(T_STRUCT);
     if (work->table_zones != NULL)
-        added_tables_open(round->coordinator, round->unit, work->table_zones, news);
+        table_progress_list_added(round->coordinator, round->unit, work->table_zones, news);
     return value_count(news) > 0 ? g_steal_pointer(&news) : NULL;
 }
 

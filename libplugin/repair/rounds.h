@@ -2,7 +2,7 @@
 #pragma once
 
 #include "engine/jobs.h"
-#include "repair/coordinator.h"
+#include "repair/coordinator_state.h"
 
 void round_free(Round *round);
 /* Adds it to the active ones. */

@@ -5,6 +5,7 @@
 #include "engine/checkpoint.h"
 #include "engine/outbox.h"
 #include "match/zones.h"
+#include "repair/coordinator.h"
 #include "repair/planner.h"
 #include "repair/request.h"
 #include "repair/rounds.h"

@@ -1,7 +1,7 @@
 /* The rows that say what a task has left undone, when it ends before it has run its course. */
 #pragma once
 
-#include "repair/coordinator.h"
+#include "repair/coordinator_state.h"
 
 /* Adds the objects of a round that will not be concluded. */
 void unfinished_add_round(const Round *round);
