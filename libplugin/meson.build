@@ -6,7 +6,6 @@ library_sources = files(
   'abi/dumping.c',
   'abi/hosting.c',
   'abi/reading.c',
-  'abi/tokens.c',
   'apply/alter.c',
   'apply/applier.c',
   'apply/databases.c',

@@ -5,7 +5,6 @@
 #include "abi/dumping.h"
 #include "abi/hosting.h"
 #include "abi/reading.h"
-#include "abi/tokens.h"
 #include "catalog/catalog.h"
 #include "classify/method.h"
 #include "classify/read_log.h"

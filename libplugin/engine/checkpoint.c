@@ -196,12 +196,9 @@ void checkpoints_pump(Engine *engine)
     if (checkpoints->next == NULL && is_due(engine))
         take_checkpoint(engine);
     Checkpoint *next = checkpoints->next;
-    if (next != NULL && !next->is_running && jobs_done_through(engine, next->position)) {
-        if (engine_now(engine) >= checkpoints->retry_ms)
-            start_saving(engine, next);
-        else
-            engine_wake_by(engine, checkpoints->retry_ms);
-    }
+    if (next != NULL && !next->is_running && jobs_done_through(engine, next->position) &&
+        engine_is_due(engine, checkpoints->retry_ms))
+        start_saving(engine, next);
     if (checkpoints->report_ms == 0 && has_news(engine))
         checkpoints->report_ms = engine_now(engine) + REPORT_DELAY_MS;
     if (checkpoints->report_ms != 0)

@@ -21,6 +21,14 @@ void engine_wake_soon(Engine *engine)
     engine_wake_by(engine, engine_now(engine) + TICK_MS);
 }
 
+gboolean engine_is_due(Engine *engine, guint64 time_ms)
+{
+    if (engine_now(engine) >= time_ms)
+        return TRUE;
+    engine_wake_by(engine, time_ms);
+    return FALSE;
+}
+
 gboolean engine_is_own_zone(const Engine *engine, const char *zone)
 {
     return strcmp(engine->runtime.host.zone, zone) == 0;
@@ -30,6 +38,16 @@ gboolean engine_is_current(const Engine *engine)
 {
     return engine->has_joined && !engine->is_paused &&
            engine->replicated->last.position >= engine->head;
+}
+
+const char *engine_find_absence(Engine *engine, const char *zone, guint64 deadline_ms)
+{
+    const Member *member = g_tree_lookup(engine->replicated->members, zone);
+    if (member != NULL && member->evicted)
+        return "was evicted";
+    return engine_is_due(engine, deadline_ms) && engine_is_current(engine)
+               ? "did not answer in time"
+               : NULL;
 }
 
 gboolean engine_may_work(const Engine *engine)

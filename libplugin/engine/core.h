@@ -88,9 +88,13 @@ guint64 engine_now(const Engine *engine);
 /* Has engine_tick called no later than that. */
 void engine_wake_by(Engine *engine, guint64 time_ms);
 void engine_wake_soon(Engine *engine);
+/* Whether that time has come. If it has not, engine_tick will be called when it does. */
+gboolean engine_is_due(Engine *engine, guint64 time_ms);
 gboolean engine_is_own_zone(const Engine *engine, const char *zone);
 /* Whether it has taken every entry that the host knows of. */
 gboolean engine_is_current(const Engine *engine);
+/* Why to stop waiting for a zone's answer, such as "was evicted"; or NULL to wait on. */
+const char *engine_find_absence(Engine *engine, const char *zone, guint64 deadline_ms);
 /* Whether the log has proved to be the one that the zone's state belongs to. */
 gboolean engine_may_work(const Engine *engine);
 /* From the last entry again, so that a log that has changed meanwhile is noticed. */

@@ -156,14 +156,6 @@ void fence_on_told(Engine *engine, guint64 generation)
     end_waiting(engine);
 }
 
-static gboolean is_due(Engine *engine, guint64 time_ms)
-{
-    if (engine_now(engine) >= time_ms)
-        return TRUE;
-    engine_wake_by(engine, time_ms);
-    return FALSE;
-}
-
 static void close_period(struct Fence *fence)
 {
     Period empty = fence->closed;
@@ -190,11 +182,13 @@ void fence_pump(Engine *engine)
         return;
     if (fence->phase == FENCE_TOLD && fence->close_ms == 0)
         end_waiting(engine);
-    else if (fence->phase == FENCE_TOLD && (fence->is_awaited || is_due(engine, fence->close_ms)))
+    else if (fence->phase == FENCE_TOLD &&
+             (fence->is_awaited || engine_is_due(engine, fence->close_ms)))
         close_period(fence);
-    if (fence->phase == FENCE_UNSAVED && is_due(engine, fence->phase_ms))
+    if (fence->phase == FENCE_UNSAVED && engine_is_due(engine, fence->phase_ms))
         start_saving(engine);
-    if (fence->phase == FENCE_SAVED && (fence->is_awaited || is_due(engine, fence->phase_ms))) {
+    if (fence->phase == FENCE_SAVED &&
+        (fence->is_awaited || engine_is_due(engine, fence->phase_ms))) {
         fence->phase = FENCE_TELLING;
         outbox_propose_nothing(engine);
     }

@@ -101,7 +101,7 @@ static void take_heartbeat(Engine *engine, const char *zone, const Value *value)
         (last != NULL && last->incarnation == heartbeat.incarnation &&
          last->serial == heartbeat.serial))
         return;
-    heartbeat.report = value_dup_json(value_field(value, BEAT_REPORT));
+    heartbeat.report = value_field_json(value, BEAT_REPORT);
     g_tree_insert(heartbeats->latest, g_strdup(zone), g_memdup2(&heartbeat, sizeof heartbeat));
 }
 
@@ -172,11 +172,8 @@ void heartbeats_pump(Engine *engine)
     if (engine->runtime.host.exchange_heartbeats == NULL || heartbeats->running != NULL ||
         heartbeats->is_replaced)
         return;
-    guint64 now = engine_now(engine);
-    if (now >= heartbeats->next_ms)
-        start_exchange(engine, now);
-    else
-        engine_wake_by(engine, heartbeats->next_ms);
+    if (engine_is_due(engine, heartbeats->next_ms))
+        start_exchange(engine, engine_now(engine));
 }
 
 /* ---- Judging ---- */

@@ -313,15 +313,13 @@ gboolean missed_entries_take_snapshot(Engine *engine, skep_bytes snapshot)
 void missed_entries_tick(Engine *engine)
 {
     struct MissedEntries *missed = engine->missed;
-    if (missed->quiet_ms > engine_now(engine)) {
-        engine_wake_by(engine, missed->quiet_ms);
-    } else if (missed->quiet_ms != 0) {
-        missed->quiet_ms = 0;
-        if (engine->is_paused || engine->is_reading_again)
-            return;
-        if (missed->is_short)
-            read_again(engine, TRUE);
-        else
-            engine_read_on(engine);
-    }
+    if (missed->quiet_ms == 0 || !engine_is_due(engine, missed->quiet_ms))
+        return;
+    missed->quiet_ms = 0;
+    if (engine->is_paused || engine->is_reading_again)
+        return;
+    if (missed->is_short)
+        read_again(engine, TRUE);
+    else
+        engine_read_on(engine);
 }

@@ -236,9 +236,7 @@ void outbox_tick(Engine *engine)
 {
     FOR_EACH_NODE (node, engine->outbox->proposals) {
         Proposal *proposal = g_tree_node_value(node);
-        if (proposal->retry_ms > engine_now(engine)) {
-            engine_wake_by(engine, proposal->retry_ms);
-        } else if (proposal->retry_ms != 0) {
+        if (proposal->retry_ms != 0 && engine_is_due(engine, proposal->retry_ms)) {
             proposal->retry_ms = 0;
             send_due_chunks(engine, proposal);
         }

@@ -213,12 +213,9 @@ json_t *coordinator_status(const Coordinator *coordinator)
 static void send_note(Coordinator *coordinator, gboolean is_last)
 {
     Engine *engine = coordinator->engine;
-    if (outbox_is_pending(engine, coordinator->note_ticket))
+    if (outbox_is_pending(engine, coordinator->note_ticket) ||
+        (!is_last && !engine_is_due(engine, coordinator->note_ms)))
         return;
-    if (!is_last && engine_now(engine) < coordinator->note_ms) {
-        engine_wake_by(engine, coordinator->note_ms);
-        return;
-    }
     g_autoptr(json_t) status = coordinator_status(coordinator);
     if (is_last)
         add_verdict(coordinator, status);
@@ -300,8 +297,8 @@ static void start_rounds(Coordinator *coordinator)
 
 static gboolean has_peers_left(const Coordinator *coordinator)
 {
-    for (guint i = 0; i < coordinator->peer_count; i++) {
-        if (coordinator->peers[i].failure == NULL)
+    for (const Peer *peer = coordinator->peers; peer->name != NULL; peer++) {
+        if (peer->failure == NULL)
             return TRUE;
     }
     return FALSE;
@@ -357,9 +354,7 @@ static gboolean shut_down(Coordinator *coordinator)
             leave_undone(link->data);
     }
     drop_rounds(coordinator);
-    if (engine_now(engine) < coordinator->verdict_ms)
-        engine_wake_by(engine, coordinator->verdict_ms);
-    return engine_now(engine) >= coordinator->verdict_ms;
+    return engine_is_due(engine, coordinator->verdict_ms);
 }
 
 void coordinator_pump(Coordinator *coordinator)

@@ -240,7 +240,7 @@ static gboolean names_failed_table(const json_t *rows)
 
 static void take_unit_answer(Round *round, const Peer *peer, const Value *answer)
 {
-    g_autoptr(json_t) rows = value_dup_json(value_field(answer, ANSWER_ROWS));
+    g_autoptr(json_t) rows = value_field_json(answer, ANSWER_ROWS);
     for (size_t i = 0; i < json_array_size(rows); i++)
         add_row(round->coordinator, peer->name, json_incref(json_array_get(rows, i)));
     gint64 phase = value_field_integer(answer, ANSWER_LATER_PHASE);
@@ -265,7 +265,7 @@ void planner_take_answer(Round *round, guint index, const Value *answer)
     Peer *peer = &round->coordinator->peers[index];
     const Value *error = value_field(answer, ANSWER_ERROR);
     const char *why = value_field_text(error, ERROR_TEXT);
-    g_autoptr(json_t) left_out = value_dup_json(value_field(answer, ANSWER_UNHELD));
+    g_autoptr(json_t) left_out = value_field_json(answer, ANSWER_UNHELD);
     exclusions_add(round->coordinator, left_out);
     if (why != NULL) {
         if (!blame_object(round, peer->name, why,

@@ -252,13 +252,9 @@ static void give_up_if_silent(const Round *round, Peer *peer)
     guint64 patience = 2 * (guint64)(peer->answered_ms == 0 ? options->order_timeout_ms
                                                             : options->read_timeout_ms);
     guint64 deadline = MAX(round->since_ms, peer->answered_ms) + patience;
-    const Member *member = g_tree_lookup(engine->replicated->members, peer->name);
-    if (member != NULL && member->evicted)
-        peer->failure = g_strdup("it was evicted");
-    else if (engine_now(engine) < deadline)
-        engine_wake_by(engine, deadline);
-    else if (engine_is_current(engine))
-        peer->failure = g_strdup("it did not answer in time");
+    const char *absence = engine_find_absence(engine, peer->name, deadline);
+    if (absence != NULL)
+        peer->failure = g_strconcat("it ", absence, NULL);
 }
 
 /* Its reading waits for earlier changes to be applied here, and other zones must not wait too. */

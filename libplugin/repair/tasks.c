@@ -338,16 +338,11 @@ static guint64 truth_zone_timeout_ms(const Participant *participant, const Task 
 
 static void watch_truth_zone(Participant *participant, const Task *task)
 {
-    Engine *engine = participant->engine;
-    const Member *truth =
-        g_tree_lookup(engine->replicated->members, member_text(task->request, "truthZone"));
     guint64 deadline = participant->message_ms + truth_zone_timeout_ms(participant, task);
-    if (truth != NULL && truth->evicted)
-        end_without_truth_zone(participant, task, "was evicted");
-    else if (engine_now(engine) < deadline)
-        engine_wake_by(engine, deadline);
-    else if (engine_is_current(engine))
-        end_without_truth_zone(participant, task, "did not answer in time");
+    const char *absence =
+        engine_find_absence(participant->engine, member_text(task->request, "truthZone"), deadline);
+    if (absence != NULL)
+        end_without_truth_zone(participant, task, absence);
 }
 
 static void lead(Participant *participant, const Task *task)

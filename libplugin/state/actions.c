@@ -108,9 +108,8 @@ Value *actions_encode(const Actions *actions)
     Value *packed = value_new_list(T_STRING);
     FOR_EACH (GBytes, rows, actions->packed)
         value_append(packed, value_new_bytes(rows));
-    g_autofree char *counts = json_to_text(actions->counts);
-    g_autofree char *taken = json_to_text(actions->taken);
-    return fields("vsss", packed, actions->recent->str, counts, taken);
+    return fields("vsvv", packed, actions->recent->str, value_new_json(actions->counts),
+                  value_new_json(actions->taken));
 }
 
 void actions_restore(Actions *actions, const Value *value)
@@ -120,8 +119,6 @@ void actions_restore(Actions *actions, const Value *value)
             g_ptr_array_add(actions->packed, value_dup_bytes(rows));
     }
     g_string_assign(actions->recent, value_field_text(value, ACTIONS_RECENT) ?: "");
-    json_object_update_new(actions->counts,
-                           json_loads(value_field_text(value, ACTIONS_COUNTS), 0, NULL));
-    json_object_update_new(actions->taken,
-                           json_loads(value_field_text(value, ACTIONS_TAKEN), 0, NULL));
+    json_object_update_new(actions->counts, value_field_json(value, ACTIONS_COUNTS));
+    json_object_update_new(actions->taken, value_field_json(value, ACTIONS_TAKEN));
 }

@@ -231,7 +231,7 @@ static void forget_rule(ReplicatedState *replicated, const char *identity)
 static gboolean take_rules(const AgreedProposal *agreed, GError **error)
 {
     ReplicatedState *replicated = agreed->replicated;
-    g_autoptr(json_t) edit = json_loads(value_field_text(agreed->body, RULES_EDIT), 0, NULL);
+    g_autoptr(json_t) edit = value_field_json(agreed->body, RULES_EDIT);
     Ruleset *rules = document_edit(replicated->rules, edit, error);
     if (rules == NULL)
         return FALSE;

@@ -91,8 +91,7 @@ static gboolean restore_rules(ReplicatedState *replicated, const Value *snapshot
         ruleset_unref(replicated->rules);
         replicated->rules = rules;
     }
-    g_autoptr(json_t) versions =
-        json_loads(value_field_text(snapshot, SNAPSHOT_RULE_VERSIONS), 0, NULL);
+    g_autoptr(json_t) versions = value_field_json(snapshot, SNAPSHOT_RULE_VERSIONS);
     return json_object_update(replicated->rule_versions, versions) == 0 || incomplete(error);
 }
 

@@ -5,17 +5,6 @@ enum { REGISTRY_TASKS = 1, REGISTRY_SCHEDULES, REGISTRY_UNITS };
 enum { KEPT_ID = 1, KEPT_REQUEST, KEPT_STATUS, KEPT_ROWS, KEPT_ACTIONS };
 enum { OPEN_CLAIM = 1, OPEN_TASK, OPEN_ASKED };
 
-Value *value_new_json(const json_t *json)
-{
-    g_autofree char *text = json_to_text(json);
-    return value_new_string(text);
-}
-
-json_t *value_dup_json(const Value *value)
-{
-    return json_loads(value_text(value), 0, NULL);
-}
-
 static void task_free(Task *task)
 {
     json_decref(task->request);
@@ -66,18 +55,17 @@ gboolean task_is_running(const Task *task)
     return json_object_get(task->status, "state") == NULL;
 }
 
-static void merge(json_t *into, const Value *text)
+static void merge(json_t *into, const Value *parent, int id)
 {
-    g_autoptr(json_t) members = value_dup_json(text);
-    json_object_update(into, members);
+    json_object_update_new(into, value_field_json(parent, id));
 }
 
-static Task *add_task(TaskRegistry *registry, guint64 id, const Value *request)
+static Task *add_task(TaskRegistry *registry, guint64 id, const Value *parent, int request)
 {
     Task *task = g_new(Task, 1);
     *task = (Task){id, json_object(), json_object(),
                    g_ptr_array_new_with_free_func((GDestroyNotify)g_bytes_unref), actions_new()};
-    merge(task->request, request);
+    merge(task->request, parent, request);
     g_tree_insert(registry->tasks, number_new(id), task);
     return task;
 }
@@ -150,7 +138,7 @@ gboolean registry_start(TaskRegistry *registry, guint64 position, const Value *b
         return error_set(error, SKEP_CONFLICT,
                          "%d checks and repairs are running; wait for one, or cancel one",
                          MAX_RUNNING);
-    add_task(registry, position, value_field(body, TASK_REQUEST));
+    add_task(registry, position, body, TASK_REQUEST);
     forget_old_tasks(registry);
     return TRUE;
 }
@@ -168,7 +156,7 @@ gboolean registry_note(TaskRegistry *registry, const Value *body, GError **error
         json_object_set(task->status, "cancelled", cancelled);
         g_ptr_array_set_size(task->rows, 0);
     }
-    merge(task->status, value_field(body, NOTE_STATUS));
+    merge(task->status, body, NOTE_STATUS);
     if (member_is(task->status, "state", "done")) /* The cancellation came too late. */
         json_object_del(task->status, "cancelled");
     GBytes *rows = value_dup_bytes(value_field(body, NOTE_ROWS));
@@ -182,7 +170,7 @@ gboolean registry_schedule(TaskRegistry *registry, const Value *body, GError **e
     const char *rule = value_field_text(body, SCHEDULE_RULE);
     if (rule == NULL)
         return error_set(error, SKEP_INVALID, "ruleIdentity: it is required");
-    json_t *schedule = value_dup_json(value_field(body, SCHEDULE_TERMS));
+    json_t *schedule = value_field_json(body, SCHEDULE_TERMS);
     if (schedule != NULL)
         json_object_set_new(registry->schedules, rule, schedule);
     else
@@ -194,7 +182,7 @@ static void add_unit(TaskRegistry *registry, guint64 task, guint64 claim, const 
 {
     OpenUnit *unit = g_new(OpenUnit, 1);
     *unit = (OpenUnit){task, key_decode(value_field(asked, OPEN_UNIT_KEY)),
-                       value_dup_json(value_field(asked, OPEN_UNIT_ZONES))};
+                       value_field_json(asked, OPEN_UNIT_ZONES)};
     if (unit->key != NULL && json_array_size(unit->zones) > 0)
         g_tree_insert(registry->units, number_new(claim), unit);
     else
@@ -279,9 +267,8 @@ Value *registry_encode(const TaskRegistry *registry)
 void registry_restore(TaskRegistry *registry, const Value *value)
 {
     FOR_EACH_VALUE (kept, value_field(value, REGISTRY_TASKS)) {
-        Task *task =
-            add_task(registry, value_field_u64(kept, KEPT_ID), value_field(kept, KEPT_REQUEST));
-        merge(task->status, value_field(kept, KEPT_STATUS));
+        Task *task = add_task(registry, value_field_u64(kept, KEPT_ID), kept, KEPT_REQUEST);
+        merge(task->status, kept, KEPT_STATUS);
         FOR_EACH_VALUE (rows, value_field(kept, KEPT_ROWS)) {
             if (value_text(rows) != NULL)
                 g_ptr_array_add(task->rows, value_dup_bytes(rows));
@@ -293,5 +280,5 @@ void registry_restore(TaskRegistry *registry, const Value *value)
             add_unit(registry, value_field_u64(open, OPEN_TASK), value_field_u64(open, OPEN_CLAIM),
                      value_field(open, OPEN_ASKED));
     }
-    merge(registry->schedules, value_field(value, REGISTRY_SCHEDULES));
+    merge(registry->schedules, value, REGISTRY_SCHEDULES);
 }

@@ -4,6 +4,7 @@
 #include "catalog/key.h"
 #include "state/actions.h"
 #include "state/entry.h"
+#include "wire/pack.h"
 
 typedef struct {
     guint64 id;      /* The position of the entry that started it. */
@@ -50,7 +51,3 @@ gboolean registry_task_awaits(const TaskRegistry *registry, guint64 task, const 
 
 Value *registry_encode(const TaskRegistry *registry);
 void registry_restore(TaskRegistry *registry, const Value *value);
-
-/* JSON as a Thrift string, and back. Text that is not JSON gives NULL. */
-Value *value_new_json(const json_t *json);
-json_t *value_dup_json(const Value *value);

@@ -3,7 +3,6 @@
 
 #include <zstd.h>
 
-#include "base/base.h"
 #include "base/spare.h"
 
 enum { MAX_RATIO = 32 << 10 }; /* At best, four bytes of zstd stand for a block of 128 KiB. */
@@ -52,4 +51,15 @@ Value *unpack(skep_bytes bytes, GError **error)
         return NULL;
     }
     return struct_decode(SKEP_PROTOCOL_COMPACT, (skep_bytes){plain, size}, error);
+}
+
+Value *value_new_json(const json_t *json)
+{
+    g_autofree char *text = json_to_text(json);
+    return value_new_string(text);
+}
+
+json_t *value_field_json(const Value *parent, int id)
+{
+    return json_loads(value_field_text(parent, id), 0, NULL);
 }

@@ -363,10 +363,8 @@ void commands_pump(Engine *engine)
             answer_with_rule(engine, command);
         else if (engine->halt_reason != NULL)
             end_waiting(engine, command, engine->halt_reason);
-        else if (engine_now(engine) >= command->deadline_ms)
+        else if (engine_is_due(engine, command->deadline_ms))
             end_waiting(engine, command, "the zones' order did not answer in time");
-        else
-            engine_wake_by(engine, command->deadline_ms);
     }
 }
 
