@@ -5,19 +5,6 @@
 
 #define BYTE_ORDER_MARK "\xef\xbb\xbf"
 
-const Field *body_field(const BodyShape *shape, const char *name, GError **error)
-{
-    g_autoptr(GString) known = g_string_new(NULL);
-    for (const Field *field = shape->fields; field->name != NULL; field++) {
-        if (g_str_equal(field->name, name))
-            return field;
-        if (field->type != FIELD_READ_ONLY)
-            g_string_append_printf(known, "%s%s", known->len > 0 ? ", " : "", field->name);
-    }
-    (void)FAIL(error, "Unknown field '%s'. The fields are: %s", name, known->str);
-    return NULL;
-}
-
 static void append_requoted(GString *json, const char *text)
 {
     for (const char *c = text; *c != '\0'; c++) {
@@ -77,64 +64,16 @@ static json_t *parse_json(const char *data, gsize size, GError **error)
     return body;
 }
 
-static gboolean holds_only_text(json_t *container)
-{
-    for (gsize i = 0; i < json_array_size(container); i++)
-        if (!json_is_string(json_array_get(container, i)))
-            return FALSE;
-    for (void *i = json_object_iter(container); i != NULL; i = json_object_iter_next(container, i))
-        if (!json_is_string(json_object_iter_value(i)))
-            return FALSE;
-    return TRUE;
-}
-
-static gboolean holds_only_lists(json_t *object)
-{
-    for (void *i = json_object_iter(object); i != NULL; i = json_object_iter_next(object, i))
-        if (!json_is_array(json_object_iter_value(i)) ||
-            !holds_only_text(json_object_iter_value(i)))
-            return FALSE;
-    return TRUE;
-}
-
-static gboolean check_type(const Field *field, json_t *value, GError **error)
-{
-    if (field->type == FIELD_TEXT)
-        return json_is_string(value) || FAIL(error, "%s must be text", field->name);
-    if (field->type == FIELD_FLAG)
-        return json_is_boolean(value) || FAIL(error, "%s must be true or false", field->name);
-    if (field->type == FIELD_NUMBER)
-        return (json_is_integer(value) ||
-                FAIL(error, "%s must be a whole number, with no quotes or decimal point",
-                     field->name)) &&
-               ((guint64)json_integer_value(value) <= G_MAXINT32 ||
-                FAIL(error, "%s must be a whole number from 0 to %d", field->name, G_MAXINT32));
-    if (field->type == FIELD_LIST)
-        return (json_is_array(value) && holds_only_text(value)) ||
-               FAIL(error, "%s must be a list of text", field->name);
-    if (field->type == FIELD_LIST_BY_ZONE)
-        return (json_is_object(value) && holds_only_lists(value)) ||
-               FAIL(error, "%s must be an object with a list of text for each zone", field->name);
-    return (json_is_object(value) && holds_only_text(value)) ||
-           FAIL(error, "%s must be an object with a text for each zone", field->name);
-}
-
+/* Also removes the members that count as absent. */
 static gboolean check(const BodyShape *shape, json_t *body, GError **error)
 {
     if (!json_is_object(body))
         return FAIL(error, "The body must be one %s object", shape->element);
-    for (void *i = json_object_iter(body); i != NULL; i = json_object_iter_next(body, i))
-        if (body_field(shape, json_object_iter_key(i), error) == NULL)
-            return FALSE;
-    for (const Field *field = shape->fields; field->name != NULL; field++) {
-        if (field->type == FIELD_READ_ONLY || json_is_null(json_object_get(body, field->name)))
+    if (!options_check(body, shape->fields, OPTIONS_OF_BODY, error))
+        return FALSE;
+    for (const Option *field = shape->fields; field->name != NULL; field++)
+        if (field->type == OPTION_READ_ONLY || json_is_null(json_object_get(body, field->name)))
             json_object_del(body, field->name);
-        json_t *value = json_object_get(body, field->name);
-        if (value == NULL && field->required)
-            return FAIL(error, "%s is required", field->name);
-        if (value != NULL && !check_type(field, value, error))
-            return FALSE;
-    }
     return TRUE;
 }
 
@@ -161,7 +100,8 @@ json_t *body_parse(const BodyShape *shape, const char *content_type, const char 
         (void)FAIL(error, "The request needs a body: a %s, in JSON or XML", shape->element);
         return NULL;
     }
-    json_auto_t *body = is_xml(content_type, data, size) ? xml_read(shape, data, size, error)
-                                                         : parse_json(data, size, error);
+    json_auto_t *body = is_xml(content_type, data, size)
+                            ? xml_read(shape->element, shape->fields, data, size, error)
+                            : parse_json(data, size, error);
     return body != NULL && check(shape, body, error) ? g_steal_pointer(&body) : NULL;
 }

@@ -4,24 +4,24 @@
 
 #define DIRECTORY_LIST "hiveReplicatedDirectoryDTOList"
 
-static const Parameter database_filter[] = {{TEXT_PARAMETER("databaseFilter")}, {0}};
-static const Parameter table_filter[] = {{TEXT_PARAMETER("tableFilter")}, {0}};
-static const Parameter optional_path[] = {{TEXT_PARAMETER("path")}, {0}};
-static const Parameter required_path[] = {{TEXT_PARAMETER("path"), .required = TRUE}, {0}};
-static const Parameter object_name[] = {
-    {TEXT_PARAMETER("dbName"), .required = TRUE},
-    {TEXT_PARAMETER("tableName")},
+static const Option database_filter[] = {{TEXT_OPTION("databaseFilter")}, {0}};
+static const Option table_filter[] = {{TEXT_OPTION("tableFilter")}, {0}};
+static const Option optional_path[] = {{TEXT_OPTION("path")}, {0}};
+static const Option required_path[] = {{TEXT_OPTION("path"), .required = TRUE}, {0}};
+static const Option object_name[] = {
+    {TEXT_OPTION("dbName"), .required = TRUE},
+    {TEXT_OPTION("tableName")},
     {0},
 };
-static const Parameter partition_page[] = {
-    {TEXT_PARAMETER("containing")},
-    {NUMBER_PARAMETER("page", "0")},
-    {NUMBER_PARAMETER("pageSize", "1000"), .min = 1},
+static const Option partition_page[] = {
+    {TEXT_OPTION("containing")},
+    {NUMBER_OPTION("page", "0")},
+    {NUMBER_OPTION("pageSize", "1000"), .min = 1},
     {0},
 };
-static const Parameter patterns[] = {
-    {TEXT_PARAMETER("dbNamePattern"), .required = TRUE},
-    {TEXT_PARAMETER("tableNamePattern"), .required = TRUE},
+static const Option patterns[] = {
+    {TEXT_OPTION("dbNamePattern"), .required = TRUE},
+    {TEXT_OPTION("tableNamePattern"), .required = TRUE},
     {0},
 };
 

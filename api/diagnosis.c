@@ -3,8 +3,8 @@
 
 const Route *diagnosis_routes(void)
 {
-    static const Parameter filter[] = {{TEXT_PARAMETER("databaseFilter")}, {0}};
-    static const Parameter root[] = {{TEXT_PARAMETER("pathRule")}, {0}};
+    static const Option filter[] = {{TEXT_OPTION("databaseFilter")}, {0}};
+    static const Option root[] = {{TEXT_OPTION("pathRule")}, {0}};
     static const Route routes[] = {
         {"GET", "/diagnosis", "diagnoseZone", route_run_command, "diagnosis",
          .command = "diagnosis.zone", .parameters = filter},

@@ -96,10 +96,10 @@ static Reply get_events(const Request *request)
 
 const Route *event_routes(void)
 {
-    static const Parameter parameters[] = {
-        {NUMBER_PARAMETER("from", NULL), .max = G_MAXINT64},
-        {NUMBER_PARAMETER("limit", "1000"), .min = 1, .max = MAX_PAGE},
-        {NUMBER_PARAMETER("waitMs", "0"), .max = MAX_WAIT_MS},
+    static const Option parameters[] = {
+        {NUMBER_OPTION("from", NULL), .max = G_MAXINT64},
+        {NUMBER_OPTION("limit", "1000"), .min = 1, .max = MAX_PAGE},
+        {NUMBER_OPTION("waitMs", "0"), .max = MAX_WAIT_MS},
         {0},
     };
     static const Route routes[] = {

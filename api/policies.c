@@ -4,84 +4,81 @@
 
 /* clang-format off */
 #define FILTER                                                                                     \
-    {TEXT_PARAMETER("partitionValues")}, {TEXT_PARAMETER("datePatterns")},                         \
-    {TEXT_PARAMETER("from")}, {TEXT_PARAMETER("to")}, {TEXT_PARAMETER("timeZone")}
+    {TEXT_OPTION("partitionValues")}, {TEXT_OPTION("datePatterns")},                               \
+    {TEXT_OPTION("from")}, {TEXT_OPTION("to")}, {TEXT_OPTION("timeZone")}
 #define EITHER_SIDE                                                                                \
-    {TEXT_PARAMETER("dbName"), .required = TRUE}, {TEXT_PARAMETER("staging"), .required = TRUE},   \
-    {TEXT_PARAMETER("tableName")}, {TEXT_PARAMETER("excludeTableName")},                           \
-    {TEXT_PARAMETER("series")}, {FLAG_PARAMETER("metadataOnly", "false")},                         \
-    {FLAG_PARAMETER("ranger", "false")}, {FLAG_PARAMETER("atlas", "false")},                       \
-    {FLAG_PARAMETER("dryRun", "false")}, {NUMBER_PARAMETER("parallel", "4"), .min = 1}, WAIT
+    {TEXT_OPTION("dbName"), .required = TRUE}, {TEXT_OPTION("staging"), .required = TRUE},         \
+    {TEXT_OPTION("tableName")}, {TEXT_OPTION("excludeTableName")},                                 \
+    {TEXT_OPTION("series")}, {FLAG_OPTION("metadataOnly", "false")},                               \
+    {FLAG_OPTION("ranger", "false")}, {FLAG_OPTION("atlas", "false")},                             \
+    {FLAG_OPTION("dryRun", "false")}, {NUMBER_OPTION("parallel", "4"), .min = 1}, WAIT
 /* clang-format on */
 
-static const Parameter dump_parameters[] = {
-    EITHER_SIDE,
-    FILTER,
-    {FLAG_PARAMETER("bootstrap", "false")},
-    {FLAG_PARAMETER("proxied", "false")},
+static const Option dump_parameters[] = {
+    EITHER_SIDE, FILTER, {FLAG_OPTION("bootstrap", "false")}, {FLAG_OPTION("proxied", "false")},
     {0},
 };
-static const Parameter load_parameters[] = {
+static const Option load_parameters[] = {
     EITHER_SIDE,
-    {TEXT_PARAMETER("destination")},
-    {FLAG_PARAMETER("separateStorage", "false")},
-    {FLAG_PARAMETER("forceOverwrite", "false")},
-    {FLAG_PARAMETER("deleteFiles", "false")},
-    {NUMBER_PARAMETER("batchSize", "10000"), .min = 1},
-    {FLAG_PARAMETER("rangerReadOnly", "false")},
+    {TEXT_OPTION("destination")},
+    {FLAG_OPTION("separateStorage", "false")},
+    {FLAG_OPTION("forceOverwrite", "false")},
+    {FLAG_OPTION("deleteFiles", "false")},
+    {NUMBER_OPTION("batchSize", "10000"), .min = 1},
+    {FLAG_OPTION("rangerReadOnly", "false")},
     {0},
 };
-static const Parameter run_parameters[] = {
-    {FLAG_PARAMETER("dryRun", "false")},
-    {FLAG_PARAMETER("bootstrap", "false")},
-    {FLAG_PARAMETER("forceOverwrite", "false")},
+static const Option run_parameters[] = {
+    {FLAG_OPTION("dryRun", "false")},
+    {FLAG_OPTION("bootstrap", "false")},
+    {FLAG_OPTION("forceOverwrite", "false")},
     WAIT,
     {0},
 };
-static const Parameter wait_parameters[] = {WAIT, {0}};
-static const Parameter table_parameters[] = {{FLAG_PARAMETER("includeViews", "false")}, {0}};
-static const Parameter partition_parameters[] = {
+static const Option wait_parameters[] = {WAIT, {0}};
+static const Option table_parameters[] = {{FLAG_OPTION("includeViews", "false")}, {0}};
+static const Option partition_parameters[] = {
     FILTER,
-    {TEXT_PARAMETER("locations"), .fallback = "compute"},
-    {NUMBER_PARAMETER("page", "0")},
-    {NUMBER_PARAMETER("pageSize", "2147483647"), .min = 1},
+    {TEXT_OPTION("locations"), .fallback = "compute"},
+    {NUMBER_OPTION("page", "0")},
+    {NUMBER_OPTION("pageSize", "2147483647"), .min = 1},
     {0},
 };
 
-static const Field policy_fields[] = {
-    {"name", FIELD_TEXT, FALSE},
-    {"description", FIELD_TEXT, FALSE},
-    {"source", FIELD_TEXT, FALSE},
-    {"target", FIELD_TEXT, FALSE},
-    {"series", FIELD_TEXT, FALSE},
-    {"schedule", FIELD_TEXT, FALSE},
-    {"timeZone", FIELD_TEXT, FALSE},
-    {"paused", FIELD_FLAG, FALSE},
-    {"dbName", FIELD_TEXT, TRUE},
-    {"tableName", FIELD_TEXT, FALSE},
-    {"excludeDbName", FIELD_TEXT, FALSE},
-    {"excludeTableName", FIELD_TEXT, FALSE},
-    {"partitionValues", FIELD_TEXT, FALSE},
-    {"datePatterns", FIELD_TEXT, FALSE},
-    {"from", FIELD_TEXT, FALSE},
-    {"to", FIELD_TEXT, FALSE},
-    {"proxied", FIELD_FLAG, FALSE},
-    {"sourceRoot", FIELD_TEXT, FALSE},
-    {"destination", FIELD_TEXT, FALSE},
-    {"separateStorage", FIELD_FLAG, FALSE},
-    {"forceOverwrite", FIELD_FLAG, FALSE},
-    {"batchSize", FIELD_NUMBER, FALSE},
-    {"parallel", FIELD_NUMBER, FALSE},
-    {"ranger", FIELD_FLAG, FALSE},
-    {"rangerReadOnly", FIELD_FLAG, FALSE},
-    {"atlas", FIELD_FLAG, FALSE},
-    {"metadataOnly", FIELD_FLAG, FALSE},
-    {"excludeFiles", FIELD_LIST, FALSE},
-    {"bytesPerSecond", FIELD_NUMBER, FALSE},
-    {"deleteFiles", FIELD_FLAG, FALSE},
-    {"useCommand", FIELD_FLAG, FALSE},
-    {"nextRunAt", FIELD_READ_ONLY, FALSE},
-    {"lastRun", FIELD_READ_ONLY, FALSE},
+static const Option policy_fields[] = {
+    {TEXT_OPTION("name")},
+    {TEXT_OPTION("description")},
+    {TEXT_OPTION("source")},
+    {TEXT_OPTION("target")},
+    {TEXT_OPTION("series")},
+    {TEXT_OPTION("schedule")},
+    {TEXT_OPTION("timeZone")},
+    {FLAG_OPTION("paused", NULL)},
+    {TEXT_OPTION("dbName"), .required = TRUE},
+    {TEXT_OPTION("tableName")},
+    {TEXT_OPTION("excludeDbName")},
+    {TEXT_OPTION("excludeTableName")},
+    {TEXT_OPTION("partitionValues")},
+    {TEXT_OPTION("datePatterns")},
+    {TEXT_OPTION("from")},
+    {TEXT_OPTION("to")},
+    {FLAG_OPTION("proxied", NULL)},
+    {TEXT_OPTION("sourceRoot")},
+    {TEXT_OPTION("destination")},
+    {FLAG_OPTION("separateStorage", NULL)},
+    {FLAG_OPTION("forceOverwrite", NULL)},
+    {NUMBER_OPTION("batchSize", NULL)},
+    {NUMBER_OPTION("parallel", NULL)},
+    {FLAG_OPTION("ranger", NULL)},
+    {FLAG_OPTION("rangerReadOnly", NULL)},
+    {FLAG_OPTION("atlas", NULL)},
+    {FLAG_OPTION("metadataOnly", NULL)},
+    {"excludeFiles", .type = OPTION_TEXT_LIST},
+    {NUMBER_OPTION("bytesPerSecond", NULL)},
+    {FLAG_OPTION("deleteFiles", NULL)},
+    {FLAG_OPTION("useCommand", NULL)},
+    {"nextRunAt", .type = OPTION_READ_ONLY},
+    {"lastRun", .type = OPTION_READ_ONLY},
     {0},
 };
 static const BodyShape policy_shape = {"policy", policy_fields};

@@ -11,7 +11,7 @@
 #define API_BASE_PATH "/plugin/hive"
 
 /* clang-format off */
-#define WAIT {FLAG_PARAMETER("wait", "false")}
+#define WAIT {FLAG_OPTION("wait", "false")}
 /* clang-format on */
 
 typedef struct Route Route;
@@ -29,11 +29,11 @@ struct Route {
     const char *path; /* Below /plugin/hive. Of two that match, the earlier one wins. */
     const char *name; /* In the WADL and in openapi.yaml. */
     Reply (*handle)(const Request *request);
-    const char *element;         /* The root of its answer in XML. */
-    const char *command;         /* For the handler. */
-    const Parameter *parameters; /* NULL if it takes none. */
-    const BodyShape *body;       /* NULL if it takes none. */
-    const void *detail;          /* For the handler. */
+    const char *element;      /* The root of its answer in XML. */
+    const char *command;      /* For the handler. */
+    const Option *parameters; /* NULL if it takes none. */
+    const BodyShape *body;    /* NULL if it takes none. */
+    const void *detail;       /* For the handler. */
 };
 
 /* Each table ends with a NULL method. */

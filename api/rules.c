@@ -10,32 +10,34 @@ typedef struct {
 static const RuleKind hive_rules = {"hiveRules", "Hive rule"};
 static const RuleKind path_rules = {"pathRules", "path rule"};
 
-static const Field hive_rule_fields[] = {
-    {"dbNamePattern", FIELD_TEXT, TRUE},
-    {"tableNamePattern", FIELD_TEXT, TRUE},
-    {"tableLocationPattern", FIELD_TEXT, FALSE},
-    {"membershipIdentity", FIELD_TEXT, FALSE},
-    {"ruleIdentity", FIELD_TEXT, FALSE},
-    {"description", FIELD_TEXT, FALSE},
-    {"zones", FIELD_LIST, FALSE},
-    {"active", FIELD_READ_ONLY, FALSE},
+static const Option hive_rule_fields[] = {
+    {TEXT_OPTION("dbNamePattern"), .required = TRUE},
+    {TEXT_OPTION("tableNamePattern"), .required = TRUE},
+    {TEXT_OPTION("tableLocationPattern")},
+    {TEXT_OPTION("membershipIdentity")},
+    {TEXT_OPTION("ruleIdentity")},
+    {TEXT_OPTION("description")},
+    {"zones", .type = OPTION_TEXT_LIST},
+    {"active", .type = OPTION_READ_ONLY},
     {0},
 };
-static const Field path_rule_fields[] = {
-    {"roots", FIELD_BY_ZONE, TRUE},
-    {"aliases", FIELD_LIST_BY_ZONE, FALSE},
-    {"storage", FIELD_TEXT, FALSE},
-    {"files", FIELD_TEXT, FALSE},
-    {"ruleIdentity", FIELD_TEXT, FALSE},
-    {"description", FIELD_TEXT, FALSE},
-    {"active", FIELD_READ_ONLY, FALSE},
-    {"warning", FIELD_READ_ONLY, FALSE},
+static const Option path_rule_fields[] = {
+    {"roots", .type = OPTION_TEXT_BY_ZONE, .required = TRUE},
+    {"aliases", .type = OPTION_LIST_BY_ZONE},
+    {TEXT_OPTION("storage")},
+    {TEXT_OPTION("files")},
+    {TEXT_OPTION("ruleIdentity")},
+    {TEXT_OPTION("description")},
+    {"active", .type = OPTION_READ_ONLY},
+    {"warning", .type = OPTION_READ_ONLY},
     {0},
 };
-static const Field zones_fields[] = {{"zones", FIELD_LIST, TRUE}, {0}};
-static const Field roots_fields[] = {{"roots", FIELD_BY_ZONE, TRUE}, {0}};
-static const Field aliases_fields[] = {{"aliases", FIELD_LIST_BY_ZONE, TRUE}, {0}};
-static const Field files_fields[] = {{"files", FIELD_TEXT, TRUE}, {0}};
+static const Option zones_fields[] = {{"zones", .type = OPTION_TEXT_LIST, .required = TRUE}, {0}};
+static const Option roots_fields[] = {{"roots", .type = OPTION_TEXT_BY_ZONE, .required = TRUE},
+                                      {0}};
+static const Option aliases_fields[] = {{"aliases", .type = OPTION_LIST_BY_ZONE, .required = TRUE},
+                                        {0}};
+static const Option files_fields[] = {{TEXT_OPTION("files"), .required = TRUE}, {0}};
 
 static const BodyShape hive_rule_body = {"hiveRule", hive_rule_fields};
 static const BodyShape path_rule_body = {"pathRule", path_rule_fields};
@@ -44,10 +46,10 @@ static const BodyShape roots_body = {"roots", roots_fields};
 static const BodyShape aliases_body = {"aliases", aliases_fields};
 static const BodyShape files_body = {"files", files_fields};
 
-static const Parameter filters[] = {
-    {TEXT_PARAMETER("dbName")},
-    {TEXT_PARAMETER("tableName")},
-    {TEXT_PARAMETER("path")},
+static const Option filters[] = {
+    {TEXT_OPTION("dbName")},
+    {TEXT_OPTION("tableName")},
+    {TEXT_OPTION("path")},
     {0},
 };
 

@@ -3,49 +3,49 @@
 #include "common/json.h"
 
 /* clang-format off */
-#define RATE {NUMBER_PARAMETER("objectsPerSecond", "0")}
-#define SIMPLE {FLAG_PARAMETER("simpleCheck", "true")}
+#define RATE {NUMBER_OPTION("objectsPerSecond", "0")}
+#define SIMPLE {FLAG_OPTION("simpleCheck", "true")}
 #define WITHIN_DATABASE                                                                            \
-    {TEXT_PARAMETER("tableName")}, {TEXT_PARAMETER("partName")}, {TEXT_PARAMETER("indexName")}
+    {TEXT_OPTION("tableName")}, {TEXT_OPTION("partName")}, {TEXT_OPTION("indexName")}
 /* clang-format on */
 #define REPAIR(needs_database, recursive)                                                          \
-    {TEXT_PARAMETER("truthZone"), .required = TRUE},                                               \
-        {TEXT_PARAMETER("dbName"), .required = (needs_database)}, WITHIN_DATABASE,                 \
-        {FLAG_PARAMETER("recursive", recursive)}, {FLAG_PARAMETER("addMissing", "true")},          \
-        {FLAG_PARAMETER("removeExtra", "true")}, {FLAG_PARAMETER("updateDifferent", "true")},      \
-        SIMPLE, {FLAG_PARAMETER("dryRun", "false")}, {FLAG_PARAMETER("deleteFiles", "false")},     \
-        {FLAG_PARAMETER("confirm", "false")}, {TEXT_PARAMETER("plan")}, RATE, WAIT
+    {TEXT_OPTION("truthZone"), .required = TRUE},                                                  \
+        {TEXT_OPTION("dbName"), .required = (needs_database)}, WITHIN_DATABASE,                    \
+        {FLAG_OPTION("recursive", recursive)}, {FLAG_OPTION("addMissing", "true")},                \
+        {FLAG_OPTION("removeExtra", "true")}, {FLAG_OPTION("updateDifferent", "true")}, SIMPLE,    \
+        {FLAG_OPTION("dryRun", "false")}, {FLAG_OPTION("deleteFiles", "false")},                   \
+        {FLAG_OPTION("confirm", "false")}, {TEXT_OPTION("plan")}, RATE, WAIT
 
-static const Parameter check_parameters[] = {
-    {TEXT_PARAMETER("dbName")}, WITHIN_DATABASE, SIMPLE, {TEXT_PARAMETER("truthZone")}, WAIT, {0},
+static const Option check_parameters[] = {
+    {TEXT_OPTION("dbName")}, WITHIN_DATABASE, SIMPLE, {TEXT_OPTION("truthZone")}, WAIT, {0},
 };
-static const Parameter repair_parameters[] = {REPAIR(TRUE, "false"), {0}};
-static const Parameter rule_repair_parameters[] = {REPAIR(FALSE, "true"), {0}};
-static const Parameter transfer_parameters[] = {
-    {TEXT_PARAMETER("dbName")},
-    {TEXT_PARAMETER("tableName")},
-    {TEXT_PARAMETER("truthZone")},
+static const Option repair_parameters[] = {REPAIR(TRUE, "false"), {0}};
+static const Option rule_repair_parameters[] = {REPAIR(FALSE, "true"), {0}};
+static const Option transfer_parameters[] = {
+    {TEXT_OPTION("dbName")},
+    {TEXT_OPTION("tableName")},
+    {TEXT_OPTION("truthZone")},
     RATE,
     WAIT,
     {0},
 };
-static const Parameter report_parameters[] = {{FLAG_PARAMETER("withDiffs", "false")}, WAIT, {0}};
-static const Parameter page_parameters[] = {
-    {NUMBER_PARAMETER("pageSize", "2147483647"), .min = 1},
-    {NUMBER_PARAMETER("page", "0")},
-    {TEXT_PARAMETER("dbName")},
-    {TEXT_PARAMETER("tableName")},
-    {FLAG_PARAMETER("partitions", "false")},
-    {FLAG_PARAMETER("indexes", "false")},
+static const Option report_parameters[] = {{FLAG_OPTION("withDiffs", "false")}, WAIT, {0}};
+static const Option page_parameters[] = {
+    {NUMBER_OPTION("pageSize", "2147483647"), .min = 1},
+    {NUMBER_OPTION("page", "0")},
+    {TEXT_OPTION("dbName")},
+    {TEXT_OPTION("tableName")},
+    {FLAG_OPTION("partitions", "false")},
+    {FLAG_OPTION("indexes", "false")},
     {0},
 };
-static const Parameter list_parameters[] = {
-    {TEXT_PARAMETER("type")},
-    {TEXT_PARAMETER("ruleIdentity")},
+static const Option list_parameters[] = {
+    {TEXT_OPTION("type")},
+    {TEXT_OPTION("ruleIdentity")},
     {0},
 };
-static const Parameter schedule_parameters[] = {
-    {NUMBER_PARAMETER("intervalSeconds", NULL), .required = TRUE, .min = 1},
+static const Option schedule_parameters[] = {
+    {NUMBER_OPTION("intervalSeconds", NULL), .required = TRUE, .min = 1},
     SIMPLE,
     {0},
 };

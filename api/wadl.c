@@ -15,12 +15,12 @@ static xmlNode *add(xmlNode *parent, const char *element, const char *attribute,
     return child;
 }
 
-static void add_parameter(xmlNode *parent, const Parameter *parameter, const char *style)
+static void add_parameter(xmlNode *parent, const Option *parameter, const char *style)
 {
     static const char *const types[] = {
-        [PARAMETER_TEXT] = "xs:string",
-        [PARAMETER_FLAG] = "xs:boolean",
-        [PARAMETER_NUMBER] = "xs:int",
+        [OPTION_TEXT] = "xs:string",
+        [OPTION_FLAG] = "xs:boolean",
+        [OPTION_NUMBER] = "xs:int",
     };
     xmlNode *node = add(parent, "param", "name", parameter->name);
     set(node, "style", style);
@@ -33,7 +33,7 @@ static void add_variables(xmlNode *resource, const char *path)
 {
     for (const char *at = strchr(path, '{'); at != NULL; at = strchr(at + 1, '{')) {
         g_autofree char *name = g_strndup(at + 1, strcspn(at + 1, "}"));
-        add_parameter(resource, &(Parameter){TEXT_PARAMETER(name)}, "template");
+        add_parameter(resource, &(Option){TEXT_OPTION(name)}, "template");
     }
 }
 
@@ -50,7 +50,7 @@ static void add_method(xmlNode *resource, const Route *route)
     set(method, "name", route->method);
     if (route->parameters != NULL || route->body != NULL) {
         xmlNode *request = add(method, "request", NULL, NULL);
-        for (const Parameter *each = route->parameters; each != NULL && each->name != NULL; each++)
+        for (const Option *each = route->parameters; each != NULL && each->name != NULL; each++)
             add_parameter(request, each, "query");
         if (route->body != NULL)
             add_representations(request, route->body->element);
@@ -90,7 +90,7 @@ static Reply get_wadl(const Request *request)
 const Route *wadl_routes(void)
 {
     /* In the guide, `detail` asks for every route. They are always all there. */
-    static const Parameter parameters[] = {{FLAG_PARAMETER("detail", "false")}, {0}};
+    static const Option parameters[] = {{FLAG_OPTION("detail", "false")}, {0}};
     static const Route routes[] = {
         {"GET", "/application.wadl", "getWadl", get_wadl, .parameters = parameters},
         {0},

@@ -158,15 +158,6 @@ static json_t *read_text(xmlNode *node, GError **error)
     return json_string(text);
 }
 
-/* What is neither a flag nor a number stays text, which the body's check refuses. */
-static json_t *read_literal(xmlNode *node, GError **error)
-{
-    json_auto_t *text = read_text(node, error);
-    g_autofree char *lower = text != NULL ? g_ascii_strdown(json_string_value(text), -1) : NULL;
-    json_t *literal = lower != NULL ? json_loads(lower, JSON_DECODE_ANY, NULL) : NULL;
-    return literal != NULL ? literal : g_steal_pointer(&text);
-}
-
 /* Takes `value`, which is NULL if reading it failed. */
 static gboolean set_once(json_t *object, const char *key, json_t *value, GError **error)
 {
@@ -178,7 +169,7 @@ static gboolean set_once(json_t *object, const char *key, json_t *value, GError 
     return json_object_set(object, key, owned) == 0;
 }
 
-static gboolean read_item(FieldType type, xmlNode *item, json_t *items, GError **error)
+static gboolean read_item(OptionType type, xmlNode *item, json_t *items, GError **error)
 {
     const char *expected = item_name(NAME(item->parent));
     if (!g_str_equal(NAME(item), expected))
@@ -191,51 +182,53 @@ static gboolean read_item(FieldType type, xmlNode *item, json_t *items, GError *
     g_autofree char *zone = take_stripped(xmlGetProp(item, BAD_CAST "zone"));
     if (zone == NULL)
         return FAIL(error, "<%s> needs a zone attribute", expected);
-    if (type == FIELD_BY_ZONE)
+    if (type == OPTION_TEXT_BY_ZONE)
         return set_once(items, zone, read_text(item, error), error);
     if (json_object_get(items, zone) == NULL)
         json_object_set_new(items, zone, json_array());
     return json_array_append_new(json_object_get(items, zone), read_text(item, error)) == 0;
 }
 
-static json_t *read_field(const Field *field, xmlNode *node, GError **error)
+static json_t *read_field(const Option *field, xmlNode *node, GError **error)
 {
-    if (field->type == FIELD_READ_ONLY)
+    if (field->type == OPTION_READ_ONLY)
         return json_null();
-    if (field->type == FIELD_TEXT)
-        return read_text(node, error);
-    if (field->type == FIELD_FLAG || field->type == FIELD_NUMBER)
-        return read_literal(node, error);
-    json_auto_t *items = field->type == FIELD_LIST ? json_array() : json_object();
+    if (field->type == OPTION_TEXT || field->type == OPTION_FLAG || field->type == OPTION_NUMBER) {
+        json_auto_t *text = read_text(node, error);
+        return text != NULL ? option_parse(field, json_string_value(text), error) : NULL;
+    }
+    json_auto_t *items = field->type == OPTION_TEXT_LIST ? json_array() : json_object();
     for (xmlNode *item = xmlFirstElementChild(node); item; item = xmlNextElementSibling(item))
         if (!read_item(field->type, item, items, error))
             return NULL;
     return check_no_text(node, error) ? g_steal_pointer(&items) : NULL;
 }
 
-static gboolean add_field(const BodyShape *shape, xmlNode *node, json_t *body, GError **error)
+static gboolean add_field(const Option *fields, xmlNode *node, json_t *body, GError **error)
 {
-    const Field *field = body_field(shape, NAME(node), error);
+    const Option *field = option_find(fields, NAME(node), OPTIONS_OF_BODY, error);
     return field != NULL && check_attributes(node, NULL, error) &&
            set_once(body, field->name, read_field(field, node, error), error);
 }
 
-static gboolean read_root(const BodyShape *shape, xmlDoc *document, json_t *body, GError **error)
+static gboolean read_root(const char *element, const Option *fields, xmlDoc *document, json_t *body,
+                          GError **error)
 {
     xmlNode *root = xmlDocGetRootElement(document);
     if (document->intSubset != NULL)
         return FAIL(error, "The body may not have a DOCTYPE");
-    if (!g_str_equal(NAME(root), shape->element))
-        return FAIL(error, "The body must be <%s>, not <%s>", shape->element, NAME(root));
-    if (g_str_equal(shape->fields[0].name, shape->element))
-        return add_field(shape, root, body, error);
+    if (!g_str_equal(NAME(root), element))
+        return FAIL(error, "The body must be <%s>, not <%s>", element, NAME(root));
+    if (g_str_equal(fields[0].name, element))
+        return add_field(fields, root, body, error);
     for (xmlNode *node = xmlFirstElementChild(root); node; node = xmlNextElementSibling(node))
-        if (!add_field(shape, node, body, error))
+        if (!add_field(fields, node, body, error))
             return FALSE;
     return check_attributes(root, NULL, error) && check_no_text(root, error);
 }
 
-json_t *xml_read(const BodyShape *shape, const char *data, gsize size, GError **error)
+json_t *xml_read(const char *element, const Option *fields, const char *data, gsize size,
+                 GError **error)
 {
     for (; size > 0 && g_ascii_isspace(*data); size--)
         data++;
@@ -250,5 +243,5 @@ json_t *xml_read(const BodyShape *shape, const char *data, gsize size, GError **
         return NULL;
     }
     json_auto_t *body = json_object();
-    return read_root(shape, document, body, error) ? g_steal_pointer(&body) : NULL;
+    return read_root(element, fields, document, body, error) ? g_steal_pointer(&body) : NULL;
 }

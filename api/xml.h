@@ -7,7 +7,7 @@
 
 #include <libxml/tree.h>
 
-#include "api/body.h"
+#include "common/option.h"
 
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(xmlDoc, xmlFreeDoc)
 
@@ -15,4 +15,6 @@ char *xml_dump(xmlDoc *document);
 
 /* An object whose one field is named `root` is written as that field. */
 char *xml_write(const char *root, json_t *value);
-json_t *xml_read(const BodyShape *shape, const char *data, gsize size, GError **error);
+/* Reads a document whose root is `element`. The result is not yet checked against `fields`. */
+json_t *xml_read(const char *element, const Option *fields, const char *data, gsize size,
+                 GError **error);

@@ -1,9 +1,17 @@
-/* Members of JSON objects. One that is absent, or of another type, is NULL, FALSE or 0. */
+/* Small aids for Jansson: JSON as text, the members of objects and the items of lists. */
 #pragma once
 
 #include <glib.h>
 #include <jansson.h>
 
+/* A JSON string of any bytes: what is not UTF-8 is replaced. NULL gives JSON's null. */
+json_t *json_text(const char *text);
+/* Release the result with g_free. */
+char *json_to_text(const json_t *json);
+char *json_to_sorted_text(const json_t *json);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(json_t, json_decref)
+
+/* A member that is absent, or of another type, reads as NULL, FALSE or 0. */
 static inline const char *member_text(const json_t *object, const char *member)
 {
     return json_string_value(json_object_get(object, member));

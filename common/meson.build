@@ -1,15 +1,18 @@
-# The library's connector links the sockets, and what secures them, alone.
-socket_dependencies = [
+# The part that the library links too: options, JSON, sockets and what secures them.
+core_dependencies = [
   skep_header,
   glib,
+  jansson,
   dependency('krb5', include_type: 'system'),
   dependency('krb5-gssapi', include_type: 'system'),
   dependency('libsasl2'),
   dependency('openssl', version: '>= 3.0'),
 ]
-common_sockets = declare_dependency(
+common_core = declare_dependency(
   link_with: static_library(
-    'skep-sockets',
+    'skep-core',
+    'json.c',
+    'option.c',
     'redact.c',
     'secure/channel.c',
     'secure/connection.c',
@@ -24,12 +27,12 @@ common_sockets = declare_dependency(
     'secure/token.c',
     'socket.c',
     include_directories: root_include,
-    dependencies: socket_dependencies,
+    dependencies: core_dependencies,
     gnu_symbol_visibility: 'hidden',
     pic: true,
   ),
   include_directories: root_include,
-  dependencies: socket_dependencies,
+  dependencies: core_dependencies,
 )
 
 # From 7.84 on, any thread may initialise libcurl.
@@ -47,9 +50,7 @@ common_http_client = declare_dependency(
 )
 
 common_dependencies = [
-  common_sockets,
-  skep_header,
-  jansson,
+  common_core,
   dependency('dl'),
   dependency('libxml-2.0', include_type: 'system'),
 ]

@@ -22,7 +22,6 @@ library_sources = files(
   'apply/tables.c',
   'apply/unmoved.c',
   'apply/unstorable.c',
-  'base/arguments.c',
   'base/base.c',
   'catalog/catalog.c',
   'catalog/compare.c',
@@ -201,7 +200,7 @@ library_sources = files(
 
 library_dependencies = [
   skep_header,
-  common_sockets,
+  common_core,
   common_http_client,
   glib,
   jansson,

@@ -60,10 +60,11 @@ skep_status abi_dump_load(const skep_dump_host *host, const char *options, char 
 skep_status abi_filter_new(const char *options, uint64_t unix_ms, skep_filter **filter,
                            char **error)
 {
-    static const Argument ARGUMENTS[] = {FILTER_ARGUMENTS, {0}};
+    static const Option ARGUMENTS[] = {FILTER_ARGUMENTS, {0}};
     g_autoptr(GError) problem = NULL;
     g_autoptr(json_t) given = boundary_options(options, &problem);
-    g_autoptr(json_t) clean = given != NULL ? arguments_clean(given, ARGUMENTS, &problem) : NULL;
+    g_autoptr(json_t) clean =
+        given != NULL ? options_read(given, ARGUMENTS, OPTIONS_OF_COMMAND, &problem) : NULL;
     *filter = clean != NULL ? filter_new(clean, unix_ms, &problem) : NULL;
     return *filter != NULL ? SKEP_OK : boundary_error(problem, error);
 }

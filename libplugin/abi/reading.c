@@ -2,7 +2,7 @@
 
 #include "abi/boundary.h"
 #include "abi/hosting.h"
-#include "base/arguments.h"
+#include "common/option.h"
 #include "repair/direct.h"
 #include "scan/browse.h"
 
@@ -11,10 +11,11 @@
 /* Puts the option that all these functions take into `limits`, and gives the others. */
 static json_t *read_options(const char *text, skep_engine_options *limits, GError **error)
 {
-    static const Argument COMMON[] = {{TIMEOUT, ARGUMENT_NUMBER, FALSE, 0}, {0}};
+    static const Option COMMON[] = {{NUMBER_OPTION(TIMEOUT, "0")}, {0}};
     g_autoptr(json_t) given = boundary_options(text, error);
     g_autoptr(json_t) common = json_pack("{s:O*}", TIMEOUT, json_object_get(given, TIMEOUT));
-    g_autoptr(json_t) clean = given != NULL ? arguments_clean(common, COMMON, error) : NULL;
+    g_autoptr(json_t) clean =
+        given != NULL ? options_read(common, COMMON, OPTIONS_OF_COMMAND, error) : NULL;
     const skep_engine_options chosen = {
         .size = sizeof chosen,
         .read_timeout_ms = (uint32_t)json_integer_value(json_object_get(clean, TIMEOUT)),

@@ -1,4 +1,4 @@
-/* What every part of the library uses: an error domain, and small aids for JSON and GLib. */
+/* What every part of the library uses: its error domain, and small aids for GLib. */
 #pragma once
 
 #include "common/json.h"
@@ -14,13 +14,6 @@ skep_status error_status(const GError *error);
 
 skep_bytes bytes_of_text(const char *text);
 gboolean bytes_are_text(skep_bytes bytes, const char *text);
-
-/* A JSON string of any bytes: what is not UTF-8 is replaced. NULL gives JSON's null. */
-json_t *json_text(const char *text);
-/* Release the result with g_free. */
-char *json_to_text(const json_t *json);
-char *json_to_sorted_text(const json_t *json);
-G_DEFINE_AUTOPTR_CLEANUP_FUNC(json_t, json_decref)
 
 /* Visits a GPtrArray, which must not change meanwhile. */
 /* NOLINTBEGIN(bugprone-macro-parentheses): the arguments are a type and a name. */

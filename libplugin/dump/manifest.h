@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "base/arguments.h"
+#include "base/base.h"
 #include "change/change.h"
 #include "dump/store.h"
 

@@ -5,23 +5,23 @@
 
 enum { MAX_PARALLEL = 64 };
 
-static const Argument OPTIONS[] = {
-    {"dbName", ARGUMENT_TEXT, TRUE, 0},
-    {"tableName", ARGUMENT_TEXT, FALSE, 0},
-    {"excludeDbName", ARGUMENT_TEXT, FALSE, 0},
-    {"excludeTableName", ARGUMENT_TEXT, FALSE, 0},
+static const Option OPTIONS[] = {
+    {TEXT_OPTION("dbName"), .required = TRUE},
+    {TEXT_OPTION("tableName")},
+    {TEXT_OPTION("excludeDbName")},
+    {TEXT_OPTION("excludeTableName")},
     FILTER_ARGUMENTS,
-    {"sourceRoot", ARGUMENT_TEXT, FALSE, 0},
-    {"metadataOnly", ARGUMENT_FLAG, FALSE, 0},
-    {"direct", ARGUMENT_FLAG, FALSE, 0},
-    {"bootstrap", ARGUMENT_FLAG, FALSE, 0},
-    {"destination", ARGUMENT_TEXT, FALSE, 0},
-    {"separateStorage", ARGUMENT_FLAG, FALSE, 0},
-    {"forceOverwrite", ARGUMENT_FLAG, FALSE, 0},
-    {"deleteFiles", ARGUMENT_FLAG, FALSE, 0},
-    {"dryRun", ARGUMENT_FLAG, FALSE, 0},
-    {"batchSize", ARGUMENT_NUMBER, FALSE, 10000},
-    {"parallel", ARGUMENT_NUMBER, FALSE, 4},
+    {TEXT_OPTION("sourceRoot")},
+    {FLAG_OPTION("metadataOnly", "false")},
+    {FLAG_OPTION("direct", "false")},
+    {FLAG_OPTION("bootstrap", "false")},
+    {TEXT_OPTION("destination")},
+    {FLAG_OPTION("separateStorage", "false")},
+    {FLAG_OPTION("forceOverwrite", "false")},
+    {FLAG_OPTION("deleteFiles", "false")},
+    {FLAG_OPTION("dryRun", "false")},
+    {NUMBER_OPTION("batchSize", "10000")},
+    {NUMBER_OPTION("parallel", "4")},
     {0},
 };
 
@@ -94,7 +94,7 @@ DumpOptions *dump_options_new(const json_t *given, guint64 unix_ms, GError **err
     g_autoptr(json_t) rest = json_copy((json_t *)given);
     options->touched = json_incref(json_object_get(given, "touched"));
     json_object_del(rest, "touched");
-    options->json = arguments_clean(rest, OPTIONS, error);
+    options->json = options_read(rest, OPTIONS, OPTIONS_OF_COMMAND, error);
     if (options->json == NULL || !name_patterns_read(&options->selection, options->json, error) ||
         !clean_root(options->json, "sourceRoot", error) ||
         !clean_root(options->json, "destination", error) || !check_sizes(options->json, error))
@@ -121,7 +121,7 @@ gboolean dump_options_filter_partitions(const DumpOptions *options)
 json_t *dump_options_for_manifest(const DumpOptions *options)
 {
     json_t *chosen = json_object();
-    for (const Argument *option = OPTIONS; !g_str_equal(option->name, "bootstrap"); option++)
+    for (const Option *option = OPTIONS; !g_str_equal(option->name, "bootstrap"); option++)
         json_object_set(chosen, option->name, json_object_get(options->json, option->name));
     return chosen;
 }

@@ -1,6 +1,5 @@
 #include "dump/store.h"
 
-#include "base/arguments.h"
 #include "wire/codec.h"
 
 typedef struct {

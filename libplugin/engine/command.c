@@ -5,10 +5,10 @@
 
 #include "engine/outbox.h"
 
-gboolean command_clean_arguments(Command *command, const Argument *known, GError **error)
+gboolean command_clean_arguments(Command *command, const Option *known, GError **error)
 {
     g_autoptr(json_t) given = command->arguments;
-    command->arguments = arguments_clean(given, known, error);
+    command->arguments = options_read(given, known, OPTIONS_OF_COMMAND, error);
     return command->arguments != NULL;
 }
 

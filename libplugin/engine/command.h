@@ -1,7 +1,8 @@
 /* One open command, for the code that runs it. */
 #pragma once
 
-#include "base/arguments.h"
+#include "base/base.h"
+#include "common/option.h"
 #include "engine/core.h"
 
 typedef struct Command {
@@ -21,7 +22,7 @@ typedef struct Command {
 } Command;
 
 /* Puts the clean arguments in place of the given ones. */
-gboolean command_clean_arguments(Command *command, const Argument *known, GError **error);
+gboolean command_clean_arguments(Command *command, const Option *known, GError **error);
 /* The `poll` of a command that a background job answers: the background job's own time limits end
  * the wait. */
 void command_keep_waiting(Engine *engine, Command *command);

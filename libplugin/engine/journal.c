@@ -88,7 +88,7 @@ static json_t *touched_after(const struct Journal *journal, guint64 time)
 /* A mark holds for one host and one version of the rules, which every proxy must have stored. */
 gboolean run_touched_since(Engine *engine, Command *command, GError **error)
 {
-    static const Argument ARGUMENTS[] = {{"mark", ARGUMENT_TEXT, FALSE, 0}, {0}};
+    static const Option ARGUMENTS[] = {{TEXT_OPTION("mark")}, {0}};
     if (!command_clean_arguments(command, ARGUMENTS, error))
         return FALSE;
     struct Journal *journal = engine->journal;

@@ -2,7 +2,6 @@
 
 #include <string.h>
 
-#include "base/arguments.h"
 #include "work/steps.h"
 
 enum {

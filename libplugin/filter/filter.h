@@ -1,14 +1,15 @@
 /* Chooses partitions by their names: by values, by fixed dates or by a sliding window. */
 #pragma once
 
-#include "base/arguments.h"
+#include "base/base.h"
+#include "common/option.h"
 
 /* For the list of any command that takes a filter. */
 /* clang-format off */
 #define FILTER_ARGUMENTS                                                                           \
-    {"partitionValues", ARGUMENT_TEXT, FALSE, 0}, {"datePatterns", ARGUMENT_TEXT, FALSE, 0},       \
-    {"from", ARGUMENT_TEXT, FALSE, 0}, {"to", ARGUMENT_TEXT, FALSE, 0},                            \
-    {"timeZone", ARGUMENT_TEXT, FALSE, 0}
+    {TEXT_OPTION("partitionValues")}, {TEXT_OPTION("datePatterns")},                               \
+    {TEXT_OPTION("from")}, {TEXT_OPTION("to")},                                                    \
+    {TEXT_OPTION("timeZone")}
 /* clang-format on */
 
 /* Immutable, so threads may share one. */

@@ -1,6 +1,7 @@
 /* Spells names as the metastore stores them. */
 #pragma once
 
+#include "common/option.h"
 #include "wire/value.h"
 
 /* The only one that replicates. */
@@ -8,7 +9,9 @@
 
 /* Trimmed and in lower case. NULL gives NULL. */
 char *name_normalize(const char *name);
-/* The same, without the "@catalog#" that clients put first from Hive 3 on. */
+/* For a table of options (common/option.h): text that is normalized so. */
+#define NAME_OPTION(key) TEXT_OPTION(key), .normalize = name_normalize
+/* As name_normalize, without the "@catalog#" that clients put first from Hive 3 on. */
 char *database_name_normalize(const char *name);
 
 /* The parts of "@catalog#database", and the whole. Each takes NULL, and a name with no catalog. */

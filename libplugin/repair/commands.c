@@ -1,5 +1,6 @@
 #include "repair/commands.h"
 
+#include "hive/names.h"
 #include "repair/report.h"
 #include "repair/request.h"
 #include "repair/tasks.h"
@@ -144,8 +145,8 @@ static void answer_named_task(Engine *engine, Command *command)
 
 gboolean run_get_task(Engine *engine, Command *command, GError **error)
 {
-    static const Argument KNOWN[] = {
-        {"taskIdentity", ARGUMENT_TEXT, TRUE, 0}, {"wait", ARGUMENT_FLAG, FALSE, FALSE}, {0}};
+    static const Option KNOWN[] = {
+        {TEXT_OPTION("taskIdentity"), .required = TRUE}, {FLAG_OPTION("wait", "false")}, {0}};
     if (!command_clean_arguments(command, KNOWN, error))
         return FALSE;
     command->deadline_ms = engine_now(engine) + LONGEST_WAIT_MS;
@@ -174,7 +175,7 @@ static json_t *cancelled_status(const Engine *engine, const Task *task)
 
 gboolean run_cancel_task(Engine *engine, Command *command, GError **error)
 {
-    static const Argument KNOWN[] = {{"taskIdentity", ARGUMENT_TEXT, TRUE, 0}, {0}};
+    static const Option KNOWN[] = {{TEXT_OPTION("taskIdentity"), .required = TRUE}, {0}};
     const Task *task =
         command_clean_arguments(command, KNOWN, error) ? named_task(engine, command, error) : NULL;
     if (task == NULL)
@@ -191,8 +192,7 @@ static gboolean agrees_on(const json_t *filter, const char *name, const char *va
 
 gboolean run_list_tasks(Engine *engine, Command *command, GError **error)
 {
-    static const Argument KNOWN[] = {
-        {"type", ARGUMENT_NAME, FALSE, 0}, {"ruleIdentity", ARGUMENT_TEXT, FALSE, 0}, {0}};
+    static const Option KNOWN[] = {{NAME_OPTION("type")}, {TEXT_OPTION("ruleIdentity")}, {0}};
     static const char *const TYPES[] = {"check", "repair", "transfer", NULL};
     if (!command_clean_arguments(command, KNOWN, error))
         return FALSE;
@@ -259,14 +259,14 @@ static json_t *page_of(const Engine *engine, const Task *task, const json_t *fil
 
 gboolean run_page_diffs(Engine *engine, Command *command, GError **error)
 {
-    static const Argument KNOWN[] = {
-        {"taskIdentity", ARGUMENT_TEXT, TRUE, 0},
-        {"page", ARGUMENT_NUMBER, FALSE, 0},
-        {"pageSize", ARGUMENT_NUMBER, FALSE, G_MAXINT32},
-        {"dbName", ARGUMENT_NAME, FALSE, 0},
-        {"tableName", ARGUMENT_NAME, FALSE, 0},
-        {"partitions", ARGUMENT_FLAG, FALSE, FALSE},
-        {"indexes", ARGUMENT_FLAG, FALSE, FALSE},
+    static const Option KNOWN[] = {
+        {TEXT_OPTION("taskIdentity"), .required = TRUE},
+        {NUMBER_OPTION("page", "0")},
+        {NUMBER_OPTION("pageSize", "2147483647")},
+        {NAME_OPTION("dbName")},
+        {NAME_OPTION("tableName")},
+        {FLAG_OPTION("partitions", "false")},
+        {FLAG_OPTION("indexes", "false")},
         {0},
     };
     const Task *task =

@@ -1,7 +1,6 @@
 #include "repair/coordinator.h"
 
 #include "apply/marks.h"
-#include "base/arguments.h"
 #include "engine/outbox.h"
 #include "repair/exclusions.h"
 #include "repair/planner.h"

@@ -1,8 +1,8 @@
 #include "repair/direct.h"
 
-#include "base/arguments.h"
 #include "catalog/held.h"
 #include "change/plan.h"
+#include "common/option.h"
 #include "hive/table.h"
 #include "match/edit.h"
 #include "match/pattern.h"
@@ -16,10 +16,13 @@ static const char *const SIDE_NAMES[SIDES] = {"truth", "other"};
 static const char *const SIDE_TITLES[SIDES] = {"the first metastore", "the second metastore"};
 static const char *const ROOT_OPTIONS[SIDES] = {"truthRoot", "otherRoot"};
 
-static const Argument OPTIONS[] = {
-    {"dbName", ARGUMENT_TEXT, FALSE, 0},      {"tableName", ARGUMENT_TEXT, FALSE, 0},
-    {"truthRoot", ARGUMENT_TEXT, FALSE, 0},   {"otherRoot", ARGUMENT_TEXT, FALSE, 0},
-    {"simpleCheck", ARGUMENT_FLAG, FALSE, 0}, {0},
+static const Option OPTIONS[] = {
+    {TEXT_OPTION("dbName")},
+    {TEXT_OPTION("tableName")},
+    {TEXT_OPTION("truthRoot")},
+    {TEXT_OPTION("otherRoot")},
+    {FLAG_OPTION("simpleCheck", "false")},
+    {0},
 };
 
 typedef struct {
@@ -35,7 +38,8 @@ typedef struct {
 
 json_t *direct_describe(Metastore *metastore, const json_t *given, GError **error)
 {
-    g_autoptr(json_t) options = arguments_clean(given, (const Argument[]){{0}}, error);
+    g_autoptr(json_t) options =
+        options_read(given, (const Option[]){{0}}, OPTIONS_OF_COMMAND, error);
     g_autoptr(Names) databases = options != NULL ? list_databases(metastore, error) : NULL;
     if (databases == NULL)
         return NULL;
@@ -233,7 +237,7 @@ static json_t *conclude(const Comparison *comparison)
 
 json_t *direct_diff(Metastore *truth, Metastore *other, const json_t *given, GError **error)
 {
-    g_autoptr(json_t) options = arguments_clean(given, OPTIONS, error);
+    g_autoptr(json_t) options = options_read(given, OPTIONS, OPTIONS_OF_COMMAND, error);
     g_auto(GStrv) databases = options != NULL ? pattern_option(options, "dbName", error) : NULL;
     g_auto(GStrv) tables = databases != NULL ? pattern_option(options, "tableName", error) : NULL;
     g_auto(Report) report = report_new();

@@ -1,7 +1,6 @@
 #include "repair/planner.h"
 
 #include "apply/marks.h"
-#include "base/arguments.h"
 #include "engine/findings.h"
 #include "repair/approval.h"
 #include "repair/exclusions.h"

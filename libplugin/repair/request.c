@@ -1,44 +1,44 @@
 #include "repair/request.h"
 
-#include "base/arguments.h"
+#include "common/option.h"
 #include "engine/outbox.h"
+#include "hive/names.h"
 #include "match/zones.h"
 #include "scan/selection.h"
 
+/* clang-format off */
 #define SELECTION_ARGUMENTS                                                                        \
-    {"ruleIdentity", ARGUMENT_TEXT, FALSE, 0}, {"dbName", ARGUMENT_NAME, FALSE, 0},                \
-        {"tableName", ARGUMENT_NAME, FALSE, 0}, {"partName", ARGUMENT_TEXT, FALSE, 0},             \
-    {                                                                                              \
-        "indexName", ARGUMENT_NAME, FALSE, 0                                                       \
-    }
+    {TEXT_OPTION("ruleIdentity")}, {NAME_OPTION("dbName")}, {NAME_OPTION("tableName")},            \
+    {TEXT_OPTION("partName")}, {NAME_OPTION("indexName")}
+/* clang-format on */
 
-static const Argument CHECK[] = {
+static const Option CHECK[] = {
     SELECTION_ARGUMENTS,
-    {"truthZone", ARGUMENT_TEXT, FALSE, 0},
-    {"simpleCheck", ARGUMENT_FLAG, FALSE, TRUE},
+    {TEXT_OPTION("truthZone")},
+    {FLAG_OPTION("simpleCheck", "true")},
     {0},
 };
 
-static const Argument REPAIR[] = {
+static const Option REPAIR[] = {
     SELECTION_ARGUMENTS,
-    {"truthZone", ARGUMENT_TEXT, TRUE, 0},
-    {"recursive", ARGUMENT_FLAG, FALSE, TRUE},
-    {"addMissing", ARGUMENT_FLAG, FALSE, TRUE},
-    {"removeExtra", ARGUMENT_FLAG, FALSE, TRUE},
-    {"updateDifferent", ARGUMENT_FLAG, FALSE, TRUE},
-    {"simpleCheck", ARGUMENT_FLAG, FALSE, TRUE},
-    {"dryRun", ARGUMENT_FLAG, FALSE, FALSE},
-    {"deleteFiles", ARGUMENT_FLAG, FALSE, FALSE},
-    {"confirm", ARGUMENT_FLAG, FALSE, FALSE},
-    {"plan", ARGUMENT_TEXT, FALSE, 0},
-    {"objectsPerSecond", ARGUMENT_NUMBER, FALSE, 0},
+    {TEXT_OPTION("truthZone"), .required = TRUE},
+    {FLAG_OPTION("recursive", "true")},
+    {FLAG_OPTION("addMissing", "true")},
+    {FLAG_OPTION("removeExtra", "true")},
+    {FLAG_OPTION("updateDifferent", "true")},
+    {FLAG_OPTION("simpleCheck", "true")},
+    {FLAG_OPTION("dryRun", "false")},
+    {FLAG_OPTION("deleteFiles", "false")},
+    {FLAG_OPTION("confirm", "false")},
+    {TEXT_OPTION("plan")},
+    {NUMBER_OPTION("objectsPerSecond", "0")},
     {0},
 };
 
-static const Argument TRANSFER[] = {
+static const Option TRANSFER[] = {
     SELECTION_ARGUMENTS,
-    {"truthZone", ARGUMENT_TEXT, FALSE, 0},
-    {"objectsPerSecond", ARGUMENT_NUMBER, FALSE, 0},
+    {TEXT_OPTION("truthZone")},
+    {NUMBER_OPTION("objectsPerSecond", "0")},
     {0},
 };
 
@@ -182,10 +182,10 @@ static gboolean check_plan(const Engine *engine, const json_t *request, GError *
 json_t *task_request_new(const Engine *engine, const char *type, const json_t *arguments,
                          GError **error)
 {
-    const Argument *known = g_str_equal(type, "check")    ? CHECK
-                            : g_str_equal(type, "repair") ? REPAIR
-                                                          : TRANSFER;
-    g_autoptr(json_t) request = arguments_clean(arguments, known, error);
+    const Option *known = g_str_equal(type, "check")    ? CHECK
+                          : g_str_equal(type, "repair") ? REPAIR
+                                                        : TRANSFER;
+    g_autoptr(json_t) request = options_read(arguments, known, OPTIONS_OF_COMMAND, error);
     if (request == NULL)
         return NULL;
     if (!engine->has_joined) {

@@ -5,10 +5,10 @@
 #include "repair/request.h"
 #include "scan/selection.h"
 
-static const Argument SCHEDULE[] = {
-    {"ruleIdentity", ARGUMENT_TEXT, TRUE, 0},
-    {"intervalSeconds", ARGUMENT_NUMBER, TRUE, 0},
-    {"simpleCheck", ARGUMENT_FLAG, FALSE, TRUE},
+static const Option SCHEDULE[] = {
+    {TEXT_OPTION("ruleIdentity"), .required = TRUE},
+    {NUMBER_OPTION("intervalSeconds", NULL), .required = TRUE},
+    {FLAG_OPTION("simpleCheck", "true")},
     {0},
 };
 
@@ -33,7 +33,7 @@ gboolean run_set_schedule(Engine *engine, Command *command, GError **error)
 
 gboolean run_list_schedules(Engine *engine, Command *command, GError **error)
 {
-    if (!command_clean_arguments(command, &(Argument){0}, error))
+    if (!command_clean_arguments(command, &(Option){0}, error))
         return FALSE;
     json_t *list = json_array();
     const char *rule = NULL;

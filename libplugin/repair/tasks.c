@@ -1,6 +1,5 @@
 #include "repair/tasks.h"
 
-#include "base/arguments.h"
 #include "engine/background_jobs.h"
 #include "engine/checkpoint.h"
 #include "engine/outbox.h"

@@ -14,19 +14,19 @@
 
 enum { SAMPLE_SIZE = 32, MAX_UNPARSED_SHOWN = 100 };
 
-static const Argument LIST_ARGUMENTS[] = {
-    {"dbName", ARGUMENT_NAME, FALSE, 0},
-    {"tableName", ARGUMENT_NAME, FALSE, 0},
-    {"includeViews", ARGUMENT_FLAG, FALSE, 0},
-    {"locations", ARGUMENT_NAME, FALSE, 0},
-    {"page", ARGUMENT_NUMBER, FALSE, 0},
-    {"pageSize", ARGUMENT_NUMBER, FALSE, 10000},
+static const Option LIST_ARGUMENTS[] = {
+    {NAME_OPTION("dbName")},
+    {NAME_OPTION("tableName")},
+    {FLAG_OPTION("includeViews", "false")},
+    {NAME_OPTION("locations")},
+    {NUMBER_OPTION("page", "0")},
+    {NUMBER_OPTION("pageSize", "10000")},
     FILTER_ARGUMENTS,
     {0},
 };
-static const Argument TABLE_ARGUMENTS[] = {
-    {"dbName", ARGUMENT_NAME, TRUE, 0},
-    {"tableName", ARGUMENT_NAME, TRUE, 0},
+static const Option TABLE_ARGUMENTS[] = {
+    {NAME_OPTION("dbName"), .required = TRUE},
+    {NAME_OPTION("tableName"), .required = TRUE},
     {0},
 };
 
@@ -206,7 +206,7 @@ static gboolean check_listing(const json_t *arguments, GError **error)
 
 json_t *browse_list(Metastore *metastore, const json_t *given, guint64 unix_ms, GError **error)
 {
-    g_autoptr(json_t) arguments = arguments_clean(given, LIST_ARGUMENTS, error);
+    g_autoptr(json_t) arguments = options_read(given, LIST_ARGUMENTS, OPTIONS_OF_COMMAND, error);
     g_autoptr(Filter) filter = arguments != NULL && check_listing(arguments, error)
                                    ? filter_new(arguments, unix_ms, error)
                                    : NULL;
@@ -262,7 +262,7 @@ static json_t *describe_columns(const json_t *columns)
 
 json_t *browse_table(Metastore *metastore, const json_t *given, GError **error)
 {
-    g_autoptr(json_t) arguments = arguments_clean(given, TABLE_ARGUMENTS, error);
+    g_autoptr(json_t) arguments = options_read(given, TABLE_ARGUMENTS, OPTIONS_OF_COMMAND, error);
     Key key = {SKEP_OBJECT_TABLE, member_text(arguments, "dbName"),
                .table = member_text(arguments, "tableName")};
     g_autoptr(Value) table = arguments != NULL ? read_existing(metastore, key, error) : NULL;

@@ -1,6 +1,5 @@
 #include "scan/catalog_reader.h"
 
-#include "base/arguments.h"
 #include "catalog/compare.h"
 #include "catalog/coverage.h"
 #include "hive/table.h"

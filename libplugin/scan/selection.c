@@ -2,7 +2,6 @@
 
 #include <string.h>
 
-#include "base/arguments.h"
 #include "match/pattern.h"
 #include "match/zones.h"
 

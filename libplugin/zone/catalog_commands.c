@@ -3,17 +3,14 @@
 #include "diagnose/hazards.h"
 #include "diagnose/write_test.h"
 #include "engine/background_jobs.h"
+#include "hive/names.h"
 #include "match/edit.h"
 #include "scan/catalog_reader.h"
 
-#define ANY_RULE                                                                                   \
-    {                                                                                              \
-        "ruleIdentity", ARGUMENT_TEXT, FALSE, 0                                                    \
-    }
-#define DATABASE                                                                                   \
-    {                                                                                              \
-        "dbName", ARGUMENT_NAME, TRUE, 0                                                           \
-    }
+/* clang-format off */
+#define ANY_RULE {TEXT_OPTION("ruleIdentity")}
+#define DATABASE {NAME_OPTION("dbName"), .required = TRUE}
+/* clang-format on */
 
 typedef json_t *(*CatalogReader)(const CatalogQuery *query, GError **error);
 
@@ -64,8 +61,8 @@ static gboolean browse_under(Engine *engine, Command *command, const Ruleset *ru
     return TRUE;
 }
 
-static gboolean browse(Engine *engine, Command *command, const Argument *known,
-                       CatalogReader reader, GError **error)
+static gboolean browse(Engine *engine, Command *command, const Option *known, CatalogReader reader,
+                       GError **error)
 {
     return command_clean_arguments(command, known, error) &&
            browse_under(engine, command, engine->replicated->rules, reader, error);
@@ -73,75 +70,74 @@ static gboolean browse(Engine *engine, Command *command, const Argument *known,
 
 gboolean run_list_databases(Engine *engine, Command *command, GError **error)
 {
-    static const Argument KNOWN[] = {ANY_RULE, {"databaseFilter", ARGUMENT_TEXT, FALSE, 0}, {0}};
+    static const Option KNOWN[] = {ANY_RULE, {TEXT_OPTION("databaseFilter")}, {0}};
     return browse(engine, command, KNOWN, query_databases, error);
 }
 
 gboolean run_get_database(Engine *engine, Command *command, GError **error)
 {
-    static const Argument KNOWN[] = {ANY_RULE, DATABASE, {0}};
+    static const Option KNOWN[] = {ANY_RULE, DATABASE, {0}};
     return browse(engine, command, KNOWN, query_object, error);
 }
 
 gboolean run_list_tables(Engine *engine, Command *command, GError **error)
 {
-    static const Argument KNOWN[] = {
-        ANY_RULE, DATABASE, {"tableFilter", ARGUMENT_TEXT, FALSE, 0}, {0}};
+    static const Option KNOWN[] = {ANY_RULE, DATABASE, {TEXT_OPTION("tableFilter")}, {0}};
     return browse(engine, command, KNOWN, query_tables, error);
 }
 
 gboolean run_get_table(Engine *engine, Command *command, GError **error)
 {
-    static const Argument KNOWN[] = {
-        ANY_RULE, DATABASE, {"tableName", ARGUMENT_NAME, TRUE, 0}, {0}};
+    static const Option KNOWN[] = {
+        ANY_RULE, DATABASE, {NAME_OPTION("tableName"), .required = TRUE}, {0}};
     return browse(engine, command, KNOWN, query_object, error);
 }
 
 gboolean run_summarize(Engine *engine, Command *command, GError **error)
 {
-    static const Argument KNOWN[] = {ANY_RULE, {0}};
+    static const Option KNOWN[] = {ANY_RULE, {0}};
     return browse(engine, command, KNOWN, query_summary, error);
 }
 
 gboolean run_list_directories(Engine *engine, Command *command, GError **error)
 {
-    static const Argument KNOWN[] = {ANY_RULE, {"path", ARGUMENT_TEXT, FALSE, 0}, {0}};
+    static const Option KNOWN[] = {ANY_RULE, {TEXT_OPTION("path")}, {0}};
     return browse(engine, command, KNOWN, query_directories, error);
 }
 
 gboolean run_explain(Engine *engine, Command *command, GError **error)
 {
-    static const Argument KNOWN[] = {DATABASE, {"tableName", ARGUMENT_NAME, FALSE, 0}, {0}};
+    static const Option KNOWN[] = {DATABASE, {NAME_OPTION("tableName")}, {0}};
     return browse(engine, command, KNOWN, query_explanation, error);
 }
 
 gboolean run_diagnose_zone(Engine *engine, Command *command, GError **error)
 {
-    static const Argument KNOWN[] = {{"databaseFilter", ARGUMENT_TEXT, FALSE, 0}, {0}};
+    static const Option KNOWN[] = {{TEXT_OPTION("databaseFilter")}, {0}};
     return browse(engine, command, KNOWN, query_zone_hazards, error);
 }
 
 gboolean run_diagnose_database(Engine *engine, Command *command, GError **error)
 {
-    static const Argument KNOWN[] = {DATABASE, {0}};
+    static const Option KNOWN[] = {DATABASE, {0}};
     return browse(engine, command, KNOWN, query_database_hazards, error);
 }
 
 gboolean run_try_writing(Engine *engine, Command *command, GError **error)
 {
-    static const Argument KNOWN[] = {DATABASE, {"pathRule", ARGUMENT_TEXT, FALSE, 0}, {0}};
+    static const Option KNOWN[] = {DATABASE, {TEXT_OPTION("pathRule")}, {0}};
     return browse(engine, command, KNOWN, query_write_test, error);
 }
 
 gboolean run_list_partitions(Engine *engine, Command *command, GError **error)
 {
-    static const Argument KNOWN[] = {
+    static const Option KNOWN[] = {
         ANY_RULE,
         DATABASE,
-        {"tableName", ARGUMENT_NAME, TRUE, 0},
-        {"containing", ARGUMENT_TEXT, FALSE, 0},
-        {"page", ARGUMENT_NUMBER, FALSE, 0},
-        {"pageSize", ARGUMENT_NUMBER, FALSE, 1000},
+        {NAME_OPTION("tableName"), .required = TRUE},
+        {TEXT_OPTION("containing")},
+        {NUMBER_OPTION("page", "0")},
+        {NUMBER_OPTION("pageSize", "1000")},
         {0},
     };
     return browse(engine, command, KNOWN, query_partitions, error);
@@ -150,9 +146,9 @@ gboolean run_list_partitions(Engine *engine, Command *command, GError **error)
 /* Looks under the rules as they would be with one more, which nobody else sees. */
 gboolean run_preview(Engine *engine, Command *command, GError **error)
 {
-    static const Argument KNOWN[] = {{"dbNamePattern", ARGUMENT_TEXT, TRUE, 0},
-                                     {"tableNamePattern", ARGUMENT_TEXT, TRUE, 0},
-                                     {0}};
+    static const Option KNOWN[] = {{TEXT_OPTION("dbNamePattern"), .required = TRUE},
+                                   {TEXT_OPTION("tableNamePattern"), .required = TRUE},
+                                   {0}};
     if (!command_clean_arguments(command, KNOWN, error))
         return FALSE;
     const skep_host *host = &engine->runtime.host;

@@ -17,15 +17,6 @@
 
 enum { ACTIVATION_WAIT_MS = 20000, MAX_NAME_LENGTH = 255 };
 
-static const char *required_text(const Command *command, const char *field, GError **error)
-{
-    const char *text = member_text(command->arguments, field);
-    if (text != NULL && text[0] != '\0' && strlen(text) <= MAX_NAME_LENGTH)
-        return text;
-    error_set(error, SKEP_INVALID, "%s: expected text of 1 to %d bytes", field, MAX_NAME_LENGTH);
-    return NULL;
-}
-
 static gboolean run_status(Engine *engine, Command *command, GError **error G_GNUC_UNUSED)
 {
     gboolean is_cut_off = member_flag(command->arguments, "isCutOff");
@@ -144,19 +135,16 @@ static gboolean run_add_path_rule(Engine *engine, Command *command, GError **err
 
 static gboolean run_remove_rule(Engine *engine, Command *command, GError **error)
 {
-    const char *identity = required_text(command, DOCUMENT_IDENTITY, error);
-    return identity != NULL &&
-           propose_edit(engine, command, json_pack("{s:s}", "remove", identity), error);
+    const char *identity = member_text(command->arguments, DOCUMENT_IDENTITY);
+    return propose_edit(engine, command, json_pack("{s:s}", "remove", identity), error);
 }
 
 static gboolean set_field(Engine *engine, Command *command, const char *field, GError **error)
 {
-    const char *identity = required_text(command, DOCUMENT_IDENTITY, error);
+    const char *identity = member_text(command->arguments, DOCUMENT_IDENTITY);
     json_t *value = json_object_get(command->arguments, field);
-    if (identity == NULL)
-        return FALSE;
     if (value == NULL || g_strcmp0(json_string_value(value), "") == 0)
-        return error_set(error, SKEP_INVALID, "%s: it is required", field);
+        return error_set(error, SKEP_INVALID, "%s is required", field);
     return propose_edit(engine, command,
                         json_pack("{s:s, s:{s:O}}", "update", identity, "rule", field, value),
                         error);
@@ -194,37 +182,30 @@ static void answer_done(Engine *engine, Command *command)
 
 static gboolean run_register_proxy(Engine *engine, Command *command, GError **error)
 {
-    const char *name = required_text(command, "name", error);
-    return name != NULL &&
-           command_propose(engine, command, PROPOSAL_PROXY, fields("s", name), answer_rules, error);
+    const char *name = member_text(command->arguments, "name");
+    return command_propose(engine, command, PROPOSAL_PROXY, fields("s", name), answer_rules, error);
 }
 
 static gboolean run_proxy_stored(Engine *engine, Command *command, GError **error)
 {
-    const char *name = required_text(command, "name", error);
-    const json_t *version = json_object_get(command->arguments, "rulesVersion");
-    if (name == NULL)
-        return FALSE;
-    if (!json_is_integer(version) || json_integer_value(version) < 0)
-        return error_set(error, SKEP_INVALID, "rulesVersion: expected a whole number");
-    return command_propose(engine, command, PROPOSAL_PROXY,
-                           fields("su", name, (guint64)json_integer_value(version)), answer_done,
-                           error);
+    const char *name = member_text(command->arguments, "name");
+    guint64 version = member_u64(command->arguments, "rulesVersion");
+    return command_propose(engine, command, PROPOSAL_PROXY, fields("su", name, version),
+                           answer_done, error);
 }
 
 static gboolean run_evict_proxy(Engine *engine, Command *command, GError **error)
 {
-    const char *zone = required_text(command, "zone", error);
-    const char *name = zone != NULL ? required_text(command, "name", error) : NULL;
-    return name != NULL && command_propose(engine, command, PROPOSAL_EVICT,
-                                           fields("ss", zone, name), answer_done, error);
+    const char *zone = member_text(command->arguments, "zone");
+    const char *name = member_text(command->arguments, "name");
+    return command_propose(engine, command, PROPOSAL_EVICT, fields("ss", zone, name), answer_done,
+                           error);
 }
 
 static gboolean run_evict_zone(Engine *engine, Command *command, GError **error)
 {
-    const char *zone = required_text(command, "zone", error);
-    return zone != NULL &&
-           command_propose(engine, command, PROPOSAL_EVICT, fields("s", zone), answer_done, error);
+    const char *zone = member_text(command->arguments, "zone");
+    return command_propose(engine, command, PROPOSAL_EVICT, fields("s", zone), answer_done, error);
 }
 
 static gboolean run_resume_zone(Engine *engine, Command *command, GError **error)
@@ -237,33 +218,35 @@ static gboolean run_resume_zone(Engine *engine, Command *command, GError **error
     return TRUE;
 }
 
-#define TAKES(...)                                                                                 \
-    .takes = (const char *const[])                                                                 \
-    {                                                                                              \
-        __VA_ARGS__, NULL                                                                          \
-    }
+/* clang-format off */
+#define NAMED(key) {TEXT_OPTION(key), .required = TRUE, .max = MAX_NAME_LENGTH}
+#define ANY(key) {key, .type = OPTION_ANY}
+#define VERSION {NUMBER_OPTION("rulesVersion", NULL), .required = TRUE, .max = G_MAXINT64}
+#define TAKES(...) .takes = (const Option[]){__VA_ARGS__, {0}}
+/* clang-format on */
 
 static const struct {
     const char *name;
     /* Answers the command or sets it going; or fails, and leaves it. */
     gboolean (*run)(Engine *engine, Command *command, GError **error);
-    const char *const *takes; /* Its arguments' names; NULL if `run` refuses the unknown ones. */
+    const Option *takes; /* NULL if `run` checks the arguments itself. */
 } COMMANDS[] = {
-    {"status", .run = run_status, TAKES("isCutOff")},
-    {"rules.get", .run = run_get_rules, TAKES(NULL)},
+    {"status", .run = run_status, TAKES(ANY("isCutOff"))},
+    {"rules.get", .run = run_get_rules, TAKES({0})},
     {"rules.addHive", .run = run_add_hive_rule},
     {"rules.addPath", .run = run_add_path_rule},
-    {"rules.remove", .run = run_remove_rule, TAKES(DOCUMENT_IDENTITY)},
-    {"rules.setZones", .run = run_set_zones, TAKES(DOCUMENT_IDENTITY, "zones")},
-    {"rules.setRoots", .run = run_set_roots, TAKES(DOCUMENT_IDENTITY, "roots")},
-    {"rules.setAliases", .run = run_set_aliases, TAKES(DOCUMENT_IDENTITY, DOCUMENT_ALIASES)},
-    {"rules.setFiles", .run = run_set_files, TAKES(DOCUMENT_IDENTITY, "files")},
-    {"proxy.register", .run = run_register_proxy, TAKES("name")},
-    {"proxy.stored", .run = run_proxy_stored, TAKES("name", "rulesVersion")},
-    {"proxy.linked", .run = run_proxies_linked, TAKES("names", "refusing")},
-    {"proxy.evict", .run = run_evict_proxy, TAKES("zone", "name")},
-    {"zone.evict", .run = run_evict_zone, TAKES("zone")},
-    {"zone.resume", .run = run_resume_zone, TAKES(NULL)},
+    {"rules.remove", .run = run_remove_rule, TAKES(NAMED(DOCUMENT_IDENTITY))},
+    {"rules.setZones", .run = run_set_zones, TAKES(NAMED(DOCUMENT_IDENTITY), ANY("zones"))},
+    {"rules.setRoots", .run = run_set_roots, TAKES(NAMED(DOCUMENT_IDENTITY), ANY("roots"))},
+    {"rules.setAliases", .run = run_set_aliases,
+     TAKES(NAMED(DOCUMENT_IDENTITY), ANY(DOCUMENT_ALIASES))},
+    {"rules.setFiles", .run = run_set_files, TAKES(NAMED(DOCUMENT_IDENTITY), ANY("files"))},
+    {"proxy.register", .run = run_register_proxy, TAKES(NAMED("name"))},
+    {"proxy.stored", .run = run_proxy_stored, TAKES(NAMED("name"), VERSION)},
+    {"proxy.linked", .run = run_proxies_linked, TAKES(ANY("names"), ANY("refusing"))},
+    {"proxy.evict", .run = run_evict_proxy, TAKES(NAMED("zone"), NAMED("name"))},
+    {"zone.evict", .run = run_evict_zone, TAKES(NAMED("zone"))},
+    {"zone.resume", .run = run_resume_zone, TAKES({0})},
     {"check.start", .run = run_start_check},
     {"repair.start", .run = run_start_repair},
     {"transfer.start", .run = run_start_transfer},
@@ -292,24 +275,14 @@ static const struct {
     {"files.announce", .run = run_announce_files},
 };
 
-static gboolean check_names(json_t *arguments, const char *const *known, GError **error)
-{
-    const char *name = NULL;
-    json_t *value = NULL;
-    json_object_foreach (arguments, name, value) {
-        if (known != NULL && !g_strv_contains(known, name))
-            return error_set(error, SKEP_INVALID, "%s: there is no such argument", name);
-    }
-    return TRUE;
-}
-
 static gboolean run(Engine *engine, Command *command, const char *name, GError **error)
 {
     if (!json_is_object(command->arguments))
         return error_set(error, SKEP_INVALID, "the arguments are not a JSON object");
     for (guint i = 0; i < G_N_ELEMENTS(COMMANDS); i++) {
         if (strcmp(COMMANDS[i].name, name) == 0)
-            return check_names(command->arguments, COMMANDS[i].takes, error) &&
+            return (COMMANDS[i].takes == NULL ||
+                    command_clean_arguments(command, COMMANDS[i].takes, error)) &&
                    COMMANDS[i].run(engine, command, error);
     }
     return error_set(error, SKEP_NOT_FOUND, "there is no command %s", name);

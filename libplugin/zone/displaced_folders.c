@@ -85,10 +85,11 @@ void displaced_folders_on_jump(Engine *engine)
 
 gboolean run_find_displaced(Engine *engine, Command *command, GError **error)
 {
-    static const Argument KNOWN[] = {{"ruleIdentity", ARGUMENT_TEXT, TRUE, 0},
-                                     {"path", ARGUMENT_TEXT, FALSE, 0},
-                                     {"since", ARGUMENT_POSITION, TRUE, 0},
-                                     {0}};
+    static const Option KNOWN[] = {
+        {TEXT_OPTION("ruleIdentity"), .required = TRUE},
+        {TEXT_OPTION("path")},
+        {NUMBER_OPTION("since", NULL), .max = G_MAXINT64, .required = TRUE},
+        {0}};
     if (!command_clean_arguments(command, KNOWN, error))
         return FALSE;
     const char *path = member_text(command->arguments, "path");

@@ -2,17 +2,20 @@
 
 #include "engine/background_jobs.h"
 #include "engine/jobs.h"
+#include "hive/names.h"
 #include "notify/event_batch.h"
 
 /* Gives a set of their keys. */
 static GTree *read_tables(const Command *command, GError **error)
 {
-    static const Argument KNOWN[] = {
-        {"dbName", ARGUMENT_NAME, TRUE, 0}, {"tableName", ARGUMENT_NAME, TRUE, 0}, {0}};
+    static const Option KNOWN[] = {{NAME_OPTION("dbName"), .required = TRUE},
+                                   {NAME_OPTION("tableName"), .required = TRUE},
+                                   {0}};
     const json_t *tables = json_object_get(command->arguments, "tables");
     g_autoptr(GTree) keys = key_tree_new(NULL);
     for (size_t i = 0; i < json_array_size(tables); i++) {
-        g_autoptr(json_t) table = arguments_clean(json_array_get(tables, i), KNOWN, error);
+        g_autoptr(json_t) table =
+            options_read(json_array_get(tables, i), KNOWN, OPTIONS_OF_COMMAND, error);
         if (table == NULL)
             return NULL;
         g_tree_insert(
@@ -31,8 +34,9 @@ static gboolean may_be_displacing(const Engine *engine, const Claim *claim, cons
 
 gboolean run_hold_files(Engine *engine, Command *command, GError **error)
 {
-    static const Argument KNOWN[] = {
-        {"name", ARGUMENT_TEXT, TRUE, 0}, {"tables", ARGUMENT_LIST, TRUE, 0}, {0}};
+    static const Option KNOWN[] = {{TEXT_OPTION("name"), .required = TRUE},
+                                   {"tables", .type = OPTION_LIST, .required = TRUE},
+                                   {0}};
     if (!command_clean_arguments(command, KNOWN, error))
         return FALSE;
     g_autoptr(GTree) tables = read_tables(command, error);
@@ -50,7 +54,7 @@ gboolean run_hold_files(Engine *engine, Command *command, GError **error)
 
 gboolean run_release_files(Engine *engine, Command *command, GError **error)
 {
-    static const Argument KNOWN[] = {{"name", ARGUMENT_TEXT, TRUE, 0}, {0}};
+    static const Option KNOWN[] = {{TEXT_OPTION("name"), .required = TRUE}, {0}};
     if (!command_clean_arguments(command, KNOWN, error))
         return FALSE;
     holds_end(jobs_holds(engine), member_text(command->arguments, "name"));
@@ -87,8 +91,9 @@ static void on_announced(Engine *engine, gpointer command, gpointer *data G_GNUC
 
 gboolean run_announce_files(Engine *engine, Command *command, GError **error)
 {
-    static const Argument KNOWN[] = {
-        {"origin", ARGUMENT_TEXT, TRUE, 0}, {"tables", ARGUMENT_LIST, TRUE, 0}, {0}};
+    static const Option KNOWN[] = {{TEXT_OPTION("origin"), .required = TRUE},
+                                   {"tables", .type = OPTION_LIST, .required = TRUE},
+                                   {0}};
     static const BackgroundJobKind ANNOUNCE = {announce, on_announced, announcement_free, TRUE};
     g_autoptr(GTree) tables =
         command_clean_arguments(command, KNOWN, error) ? read_tables(command, error) : NULL;

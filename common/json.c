@@ -1,0 +1,33 @@
+/* Converts between JSON values and text. */
+#include "common/json.h"
+
+json_t *json_text(const char *text)
+{
+    if (text == NULL)
+        return json_null();
+    g_autofree char *valid = g_utf8_make_valid(text, -1);
+    return json_string(valid);
+}
+
+static int append_text(const char *text, size_t size, void *output)
+{
+    g_string_append_len(output, text, (gssize)size);
+    return 0;
+}
+
+static char *dump_json(const json_t *json, size_t flags)
+{
+    GString *output = g_string_new(NULL);
+    json_dump_callback(json, append_text, output, JSON_COMPACT | JSON_ENCODE_ANY | flags);
+    return g_string_free(output, FALSE);
+}
+
+char *json_to_text(const json_t *json)
+{
+    return dump_json(json, 0);
+}
+
+char *json_to_sorted_text(const json_t *json)
+{
+    return dump_json(json, JSON_SORT_KEYS);
+}
