@@ -9,7 +9,7 @@
 #include "host/base/time_slice.h"
 #include "host/commands.h"
 #include "host/diagnosis.h"
-#include "host/governance/follower.h"
+#include "host/governance/poller.h"
 #include "host/monitoring.h"
 #include "host/policies/policies.h"
 #include "host/proxies.h"
@@ -28,7 +28,7 @@ typedef struct {
     Storage *storage;
     Events *events;
     Governance *governance;
-    Follower *follower;
+    Poller *poller;
     Zone *zone;
     Proxies *proxies;
     Commands *commands;
@@ -52,8 +52,8 @@ static gboolean prepare(Host *host, GError **error)
     if (host->events != NULL)
         host->governance = governance_new(settings, error);
     if (host->governance != NULL)
-        host->follower = follower_new(settings, host->governance, error);
-    if (host->follower != NULL)
+        host->poller = poller_new(settings, host->governance, error);
+    if (host->poller != NULL)
         host->link_token = settings_read_token(settings, "skep.link.token.file", error);
     if (host->link_token != NULL)
         host->audit = audit_open(settings, error);
@@ -83,8 +83,8 @@ static gboolean start_policies(Host *host, GError **error)
                                   host->storage->incarnation);
     live_files_start(zone_files(host->zone), commands_interface(host->commands));
     host->policies =
-        policies_new(&(Facilities){host->api, host->settings, commands_interface(host->commands),
-                                   host->zone, host->events, host->governance},
+        policies_new(&(HostServices){host->api, host->settings, commands_interface(host->commands),
+                                     host->zone, host->events, host->governance},
                      error);
     return host->policies != NULL;
 }
@@ -186,7 +186,7 @@ static void serve(Host *host)
     log_info("Hosting zone %s, as incarnation %" G_GUINT64_FORMAT " on log %s",
              settings_text(host->settings, "skep.zone.name"), host->storage->incarnation,
              host->storage->order->identity);
-    follower_start(host->follower, host->api, commands_interface(host->commands));
+    poller_start(host->poller, host->api, commands_interface(host->commands));
     while (host->signals == 0 && loop_failure(host->loop) == NULL)
         loop_turn(host->loop);
     drain(host);
@@ -198,7 +198,7 @@ static void clear(Host *host)
 {
     events_close(host->events);
     api_server_stop(host->server);
-    follower_free(host->follower);
+    poller_free(host->poller);
     policies_free(host->policies);
     commands_free(host->commands);
     proxies_free(host->proxies);

@@ -14,7 +14,7 @@ typedef struct {
     const skep_api *api;
     const json_t *roots; /* A list of [the source's, the target's]. */
     gboolean is_read_only;
-    const char *keeper;         /* Tells this rule or policy from others with the same target. */
+    const char *owner_name;     /* Tells this rule or policy from others with the same target. */
     gboolean has_export_failed; /* Then what is in the folder is old. */
     const char *metastore_user; /* Who may write all the same. */
 

@@ -47,7 +47,7 @@ static GError *write_policy(const Copies *copies, json_t *pair, const json_t *po
 {
     const json_t *stored = json_object_get(pair, "stored");
     if (has_stopped(copies) || (stored == NULL && policy == NULL) ||
-        (stored != NULL && policy != NULL && ranger_policy_is_as(stored, policy)))
+        (stored != NULL && policy != NULL && ranger_policy_matches(stored, policy)))
         return NULL;
     GError *error = NULL;
     json_t *answer = call(copies->target, stored, policy, &error);

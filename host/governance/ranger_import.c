@@ -12,7 +12,7 @@ typedef struct {
     const PathMap *paths;
     const json_t *export;
     const char *origin;
-    const char *keeper; /* The label of the copies that this rule or policy follows. */
+    const char *owner_label; /* The label of the copies that this rule or policy follows. */
     Copies copies;
 } Import;
 
@@ -59,20 +59,20 @@ static json_t *find_copies(const Import *import, const char *database)
     FOR_EACH_ITEM (policy, import->target->policies)
         if (g_strcmp0(ranger_policy_database(policy), database) == 0 &&
             (ranger_policy_is_from(policy, import->origin) ||
-             ranger_policy_has_label(policy, import->keeper)))
+             ranger_policy_has_label(policy, import->owner_label)))
             json_array_append(found, policy);
     return found;
 }
 
 /* Rules and policies that share a database would otherwise undo each other's labels. */
-static void add_keepers(const Import *import, json_t *policy, const json_t *stored)
+static void add_owner_labels(const Import *import, json_t *policy, const json_t *stored)
 {
     json_t *labels = json_object_get(policy, "policyLabels");
-    list_add_text(labels, import->keeper);
+    list_add_text(labels, import->owner_label);
     FOR_EACH_ITEM (copy, stored)
         if (ranger_policies_share_name(copy, policy))
             FOR_EACH_ITEM (label, json_object_get(copy, "policyLabels"))
-                if (ranger_label_is_from(label, RANGER_KEEPER))
+                if (ranger_label_is_from(label, RANGER_OWNER))
                     list_add_text(labels, json_string_value(label));
 }
 
@@ -89,7 +89,7 @@ static void import_database(Import *import, const char *database)
             narrow_other_sets(policy, database);
         ranger_policy_adopt(policy, import->target->endpoint->name, label);
         ranger_policy_map_urls(policy, import->paths);
-        add_keepers(import, policy, stored);
+        add_owner_labels(import, policy, stored);
         if (gap == NULL)
             ranger_members_import(import->target, policy, json_object_get(import->export, "groups"),
                                   &gap);
@@ -107,21 +107,21 @@ static void retire(Import *import, const json_t *copy)
     json_auto_t *rest = ranger_policy_without_grants(copy);
     json_t *labels = json_object_get(rest, "policyLabels");
     for (gsize i = json_array_size(labels); i-- > 0;)
-        if (g_strcmp0(json_string_value(json_array_get(labels, i)), import->keeper) == 0)
+        if (g_strcmp0(json_string_value(json_array_get(labels, i)), import->owner_label) == 0)
             json_array_remove(labels, i);
     copies_replace(&import->copies, copy, rest);
 }
 
 /* Looks after a copy of this origin that the export says nothing of. */
-static void tend(Import *import, const json_t *copy)
+static void update_unexported_copy(Import *import, const json_t *copy)
 {
     const char *database = ranger_policy_database(copy);
     gboolean is_imported = list_has_text(import->context->databases, database);
     gboolean is_exported = exported(import, "databases", database) != NULL;
     if (is_imported ? member_flag(import->export, "isEmpty")
-                    : !is_exported && ranger_policy_has_label(copy, import->keeper)) {
+                    : !is_exported && ranger_policy_has_label(copy, import->owner_label)) {
         retire(import, copy);
-    } else if (!is_imported && !ranger_policy_is_from(copy, RANGER_KEEPER)) {
+    } else if (!is_imported && !ranger_policy_is_from(copy, RANGER_OWNER)) {
         json_auto_t *narrowed = json_deep_copy(copy);
         narrow_other_sets(narrowed, database);
         copies_replace(&import->copies, copy, narrowed);
@@ -138,7 +138,7 @@ static void import_all(Import *import)
     }
     FOR_EACH_ITEM (policy, import->target->policies)
         if (import->export != NULL && ranger_policy_is_from(policy, import->origin))
-            tend(import, policy);
+            update_unexported_copy(import, policy);
 }
 
 static gboolean check_export(const json_t *export, const ExportContext *context, GError **error)
@@ -183,8 +183,9 @@ gboolean ranger_import(const Endpoint *target, const ExportContext *context, GEr
     if (g_str_equal(service.guid, origin))
         return HOST_FAIL(error, FAILED, "the source and the target are one service");
     g_autoptr(PathMap) paths = path_map_new(context);
-    g_autofree char *keeper = ranger_label(RANGER_KEEPER, context->keeper);
-    Import import = {&service, context, paths, export, origin, keeper, {target, context, NULL}};
+    g_autofree char *owner_label = ranger_label(RANGER_OWNER, context->owner_name);
+    Import import = {
+        &service, context, paths, export, origin, owner_label, {target, context, NULL}};
     import_all(&import);
     if (import.copies.failure != NULL) {
         g_propagate_error(error, import.copies.failure);

@@ -74,7 +74,7 @@ gboolean ranger_needs_add_tags(const RangerService *source, const char *database
 static gboolean has_equivalent(const json_t *policies, const json_t *needed)
 {
     FOR_EACH_ITEM (policy, policies)
-        if (ranger_policy_stands_for(policy, needed))
+        if (ranger_policy_satisfies(policy, needed))
             return TRUE;
     return FALSE;
 }

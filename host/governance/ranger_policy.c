@@ -36,7 +36,7 @@ gboolean ranger_policy_is_from(const json_t *policy, const char *origin)
 const char *ranger_policy_database(const json_t *policy)
 {
     FOR_EACH_ITEM (label, json_object_get(policy, "policyLabels")) {
-        if (!starts_with(label, LABEL_PREFIX) || ranger_label_is_from(label, RANGER_KEEPER))
+        if (!starts_with(label, LABEL_PREFIX) || ranger_label_is_from(label, RANGER_OWNER))
             continue;
         const char *slash = strchr(json_string_value(label) + strlen(LABEL_PREFIX), '/');
         if (slash != NULL)
@@ -216,7 +216,7 @@ gboolean ranger_policies_restrict_alike(const json_t *a, const json_t *b)
     return ranger_policies_share_resources(a, b);
 }
 
-gboolean ranger_policy_stands_for(const json_t *policy, const json_t *needed)
+gboolean ranger_policy_satisfies(const json_t *policy, const json_t *needed)
 {
     return ranger_policies_restrict_alike(policy, needed) &&
            (!member_flag(needed, "isDenyAllElse") || (agree_on(policy, needed, "policyItems") &&
@@ -241,7 +241,7 @@ static json_t *substance_of(const json_t *policy)
     return copy;
 }
 
-gboolean ranger_policy_is_as(const json_t *stored, const json_t *wanted)
+gboolean ranger_policy_matches(const json_t *stored, const json_t *wanted)
 {
     json_auto_t *left = substance_of(stored);
     json_auto_t *right = substance_of(wanted);

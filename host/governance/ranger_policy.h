@@ -8,8 +8,8 @@
  * service or this word. No other policy is ever changed.
  */
 #define RANGER_READ_ONLY "read-only"
-/* They also carry skep/by/KEEPER for each rule or policy of Skep's that follows them. */
-#define RANGER_KEEPER "by"
+/* They also carry skep/by/OWNER for each rule or policy of Skep's that follows them. */
+#define RANGER_OWNER "by"
 
 enum { RANGER_ACCESS, RANGER_MASK, RANGER_ROW_FILTER }; /* A policyType. */
 
@@ -42,6 +42,6 @@ gboolean ranger_policies_share_resources(const json_t *a, const json_t *b);
 /* Whether they are equal in all but their names, labels, audits and grants. */
 gboolean ranger_policies_restrict_alike(const json_t *a, const json_t *b);
 /* Whether it denies, masks and filters just as the needed one does. */
-gboolean ranger_policy_stands_for(const json_t *policy, const json_t *needed);
+gboolean ranger_policy_satisfies(const json_t *policy, const json_t *needed);
 /* Whether the stored policy has all that is wanted. */
-gboolean ranger_policy_is_as(const json_t *stored, const json_t *wanted);
+gboolean ranger_policy_matches(const json_t *stored, const json_t *wanted);

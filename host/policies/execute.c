@@ -5,13 +5,13 @@
 #include "common/error.h"
 #include "common/json.h"
 #include "host/base/ask.h"
-#include "host/policies/extras.h"
+#include "host/policies/governance_steps.h"
 
 enum { USUAL_PARALLEL = 4 };
 
 /* One side's share of a run. */
 typedef struct {
-    Assignment *assignment;
+    RunContext *run;
     const json_t *policy;
     gboolean is_dry_run;
     Copier *copier;
@@ -25,20 +25,20 @@ typedef struct {
     skep_rules *rules;
     json_t *options;
     json_t *report;
-} Execution;
+} Side;
 
-static void execution_clear(Execution *execution)
+static void side_clear(Side *side)
 {
-    const skep_api *api = execution->assignment->facilities->api;
-    folder_free(execution->state);
-    if (execution->connector != NULL)
-        api->connector_free(execution->connector);
-    if (execution->rules != NULL)
-        api->rules_free(execution->rules);
-    json_decref(execution->options);
-    json_decref(execution->report);
+    const skep_api *api = side->run->services->api;
+    folder_free(side->state);
+    if (side->connector != NULL)
+        api->connector_free(side->connector);
+    if (side->rules != NULL)
+        api->rules_free(side->rules);
+    json_decref(side->options);
+    json_decref(side->report);
 }
-G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Execution, execution_clear)
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Side, side_clear)
 
 static gboolean fail_with(const skep_api *api, char *message, GError **error)
 {
@@ -47,25 +47,25 @@ static gboolean fail_with(const skep_api *api, char *message, GError **error)
     return FALSE;
 }
 
-static void tell(const Execution *execution, const char *part, json_t *report)
+static void on_report(const Side *side, const char *part, json_t *report)
 {
     json_auto_t *owned = report;
-    execution->assignment->tell(execution->assignment->listener, part, report);
+    side->run->on_report(side->run->listener, part, report);
 }
 
 static void copy(void *context, const char *from, const char *to, skep_result_fn result,
                  void *argument)
 {
     static const char UNCHANGED[] = "unchanged";
-    const Execution *execution = context;
+    const Side *side = context;
     g_autoptr(GError) error = NULL;
     CopyOutcome outcome = {0};
-    staging_copy(execution->staging, from, to,
-                 member_flag(execution->policy, "deleteFiles") ? COPY_EXACTLY : COPY_ADDING,
-                 &outcome, &error);
-    tell(execution, "files",
-         json_pack("{sIsI}", "copied", (json_int_t)g_atomic_pointer_get(&execution->copier->files),
-                   "bytes", (json_int_t)g_atomic_pointer_get(&execution->copier->bytes)));
+    staging_copy(side->staging, from, to,
+                 member_flag(side->policy, "deleteFiles") ? COPY_EXACTLY : COPY_ADDING, &outcome,
+                 &error);
+    on_report(side, "files",
+              json_pack("{sIsI}", "copied", (json_int_t)g_atomic_pointer_get(&side->copier->files),
+                        "bytes", (json_int_t)g_atomic_pointer_get(&side->copier->bytes)));
     if (error != NULL)
         report_outcome(error, result, argument);
     else if (outcome.source < SOURCE_UNSEEN)
@@ -77,100 +77,95 @@ static void copy(void *context, const char *from, const char *to, skep_result_fn
 
 static int note_progress(void *context, const char *json)
 {
-    const Execution *execution = context;
-    tell(execution, execution->part, json_loads(json, 0, NULL));
-    return g_cancellable_is_cancelled(execution->assignment->stop);
+    const Side *side = context;
+    on_report(side, side->part, json_loads(json, 0, NULL));
+    return g_cancellable_is_cancelled(side->run->stop);
 }
 
 static skep_status announce(void *context, const char *events)
 {
-    const Execution *execution = context;
-    return events_announce(execution->assignment->facilities->events, events, NULL)
-               ? SKEP_OK
-               : SKEP_UNAVAILABLE;
+    const Side *side = context;
+    return events_announce(side->run->services->events, events, NULL) ? SKEP_OK : SKEP_UNAVAILABLE;
 }
 
-static gboolean open_metastore(Execution *execution, const char *end, GError **error)
+static gboolean open_metastore(Side *side, const char *end, GError **error)
 {
-    const Facilities *facilities = execution->assignment->facilities;
+    const HostServices *services = side->run->services;
     char *message = NULL;
-    execution->is_of_zone = g_str_equal(end, THIS_ZONE);
-    if (!execution->is_of_zone)
-        return zone_connect(facilities->zone, facilities->settings, end, &execution->connector,
-                            error);
-    json_auto_t *document = ask_engine(&facilities->engine, "rules.get", NULL, error);
+    side->is_of_zone = g_str_equal(end, THIS_ZONE);
+    if (!side->is_of_zone)
+        return zone_connect(services->zone, services->settings, end, &side->connector, error);
+    json_auto_t *document = ask_engine(&services->engine, "rules.get", NULL, error);
     g_autofree char *text = document != NULL ? json_dumps(document, JSON_COMPACT) : NULL;
-    return text != NULL && (facilities->api->rules_parse((skep_bytes){text, strlen(text)},
-                                                         &execution->rules, &message) == SKEP_OK ||
-                            fail_with(facilities->api, message, error));
+    return text != NULL && (services->api->rules_parse((skep_bytes){text, strlen(text)},
+                                                       &side->rules, &message) == SKEP_OK ||
+                            fail_with(services->api, message, error));
 }
 
 /* State is kept apart for each place that it describes, so a changed policy starts afresh. */
-static char *folder_for(const Assignment *assignment, const char *part, const char *one,
-                        const char *other)
+static char *folder_for(const RunContext *run, const char *part, const char *one, const char *other)
 {
     g_autofree char *both = g_strconcat(one, "\n", other, NULL);
     g_autofree char *hash = g_compute_checksum_for_string(G_CHECKSUM_SHA256, both, -1);
-    return g_strdup_printf("%s/%s-%.16s", assignment->folder, part, hash);
+    return g_strdup_printf("%s/%s-%.16s", run->folder, part, hash);
 }
 
-static char *scratch_for(const Assignment *assignment, const char *part)
+static char *scratch_for(const RunContext *run, const char *part)
 {
-    return g_build_filename(assignment->folder, "scratch", part, NULL);
+    return g_build_filename(run->folder, "scratch", part, NULL);
 }
 
-static gboolean prepare(Execution *execution, const char *part, const char *end,
-                        const char *partner, GError **error)
+static gboolean prepare(Side *side, const char *part, const char *end, const char *partner,
+                        GError **error)
 {
-    g_autofree char *state = folder_for(execution->assignment, part, end, partner);
-    g_autofree char *scratch = scratch_for(execution->assignment, part);
-    execution->part = part;
-    execution->state = execution->is_dry_run ? folder_new(scratch, state) : folder_new(state, NULL);
-    execution->options = policy_options(execution->policy);
-    return open_metastore(execution, end, error);
+    g_autofree char *state = folder_for(side->run, part, end, partner);
+    g_autofree char *scratch = scratch_for(side->run, part);
+    side->part = part;
+    side->state = side->is_dry_run ? folder_new(scratch, state) : folder_new(state, NULL);
+    side->options = policy_options(side->policy);
+    return open_metastore(side, end, error);
 }
 
-static gboolean call_library(Execution *execution,
+static gboolean call_library(Side *side,
                              skep_status (*work)(const skep_dump_host *, const char *, char **,
                                                  char **),
                              GError **error)
 {
-    const Facilities *facilities = execution->assignment->facilities;
-    const skep_engine_options limits = zone_engine_options(facilities->settings);
+    const HostServices *services = side->run->services;
+    const skep_engine_options limits = zone_engine_options(services->settings);
     const skep_dump_host host = {
         .size = sizeof host,
-        .context = execution,
-        .zone = settings_text(facilities->settings, "skep.zone.name"),
+        .context = side,
+        .zone = settings_text(services->settings, "skep.zone.name"),
         .unix_ms = unix_now_ms(),
-        .connector =
-            execution->is_of_zone ? zone_connector(facilities->zone) : execution->connector,
+        .connector = side->is_of_zone ? zone_connector(services->zone) : side->connector,
         .options = &limits,
-        .rules = execution->rules,
-        .staging = &execution->staging->store,
-        .state = &execution->state->store,
+        .rules = side->rules,
+        .staging = &side->staging->store,
+        .state = &side->state->store,
         .copy = copy,
         .progress = note_progress,
-        .announce = execution->is_of_zone ? announce : NULL,
+        .announce = side->is_of_zone ? announce : NULL,
     };
-    g_autofree char *options = json_dumps(execution->options, JSON_COMPACT);
+    g_autofree char *options = json_dumps(side->options, JSON_COMPACT);
     char *json = NULL;
     char *message = NULL;
     skep_status status = work(&host, options, &json, &message);
     malloc_trim(0); /* The next run's threads may get other heaps, and leave these unused. */
-    execution->report = json != NULL ? json_loads(json, JSON_ALLOW_NUL, NULL) : NULL;
-    facilities->api->release(json);
-    return status == SKEP_OK || fail_with(facilities->api, message, error);
+    side->report = json != NULL ? json_loads(json, JSON_ALLOW_NUL, NULL) : NULL;
+    services->api->release(json);
+    return status == SKEP_OK || fail_with(services->api, message, error);
 }
 
-static gint64 count_of(const Execution *execution, const char *counter)
+static gint64 count_of(const Side *side, const char *counter)
 {
-    return member_integer(json_object_get(execution->report, "counts"), counter);
+    return member_integer(json_object_get(side->report, "counts"), counter);
 }
 
 /* Adds to `faults` what the side left undone, and hands in its report. */
-static gboolean conclude(Execution *execution, gboolean has_ended, GString *faults)
+static gboolean finish_side(Side *side, gboolean has_ended, GString *faults)
 {
-    const json_t *rows = json_object_get(execution->report, "rows");
+    const json_t *rows = json_object_get(side->report, "rows");
     for (gsize i = 0; i < json_array_size(rows) && faults->len == 0; i++) {
         const json_t *row = json_array_get(rows, i);
         const char *state = member_text(row, "state");
@@ -178,112 +173,108 @@ static gboolean conclude(Execution *execution, gboolean has_ended, GString *faul
             g_string_printf(faults,
                             "Failed: %" G_GINT64_FORMAT ", in conflict: %" G_GINT64_FORMAT
                             ". The first is %s: %s",
-                            count_of(execution, "failed"), count_of(execution, "conflict"),
+                            count_of(side, "failed"), count_of(side, "conflict"),
                             member_text(row, "object"), member_text(row, "reason"));
     }
-    if (faults->len == 0 && count_of(execution, "failed") + count_of(execution, "conflict") > 0)
+    if (faults->len == 0 && count_of(side, "failed") + count_of(side, "conflict") > 0)
         g_string_assign(faults, "Some objects failed, or are in conflict");
-    if (execution->report != NULL)
-        tell(execution, execution->part, json_incref(execution->report));
+    if (side->report != NULL)
+        on_report(side, side->part, json_incref(side->report));
     return has_ended;
 }
 
 /* One that fails makes the run fail, but holds back no table. */
-static void carry_extras(const Execution *execution, gboolean is_import, GString *faults)
+static void run_governance_steps(const Side *side, gboolean is_import, GString *faults)
 {
     g_autoptr(GError) error = NULL;
-    if (!execution->is_dry_run &&
-        !extras_carry(execution->assignment->facilities, execution->policy, is_import,
-                      execution->staging->folder, execution->report, execution->outcomes, &error))
+    if (!side->is_dry_run &&
+        !governance_steps_run(side->run->services, side->policy, is_import, side->staging->folder,
+                              side->report, side->outcomes, &error))
         g_string_append_printf(faults, "%s%s", faults->len > 0 ? ". " : "", error->message);
-    if (json_array_size(execution->outcomes) > 0)
-        tell(execution, "governance", json_incref(execution->outcomes));
+    if (json_array_size(side->outcomes) > 0)
+        on_report(side, "governance", json_incref(side->outcomes));
 }
 
 /* A dump that was resumed has read some tables before this mark was made. */
-static void move_mark(const Execution *execution, const json_t *journal)
+static void move_mark(const Side *side, const json_t *journal)
 {
-    Assignment *assignment = execution->assignment;
-    if (execution->is_dry_run || member_flag(execution->report, "resumed") ||
-        count_of(execution, "failed") + count_of(execution, "unsettled") > 0)
+    RunContext *run = side->run;
+    if (side->is_dry_run || member_flag(side->report, "resumed") ||
+        count_of(side, "failed") + count_of(side, "unsettled") > 0)
         return;
-    g_free(assignment->mark);
-    assignment->mark = g_strdup(member_text(journal, "mark"));
+    g_free(run->mark);
+    run->mark = g_strdup(member_text(journal, "mark"));
 }
 
-static gboolean run_dump(Execution common, GString *faults, GError **error)
+static gboolean run_dump(Side common, GString *faults, GError **error)
 {
-    g_auto(Execution) execution = common;
-    const Assignment *assignment = execution.assignment;
-    json_auto_t *journal = member_flag(execution.policy, "proxied")
-                               ? ask_engine(&assignment->facilities->engine, "touched.since",
-                                            json_pack("{ss*}", "mark", assignment->mark), NULL)
+    g_auto(Side) side = common;
+    const RunContext *run = side.run;
+    json_auto_t *journal = member_flag(side.policy, "proxied")
+                               ? ask_engine(&run->services->engine, "touched.since",
+                                            json_pack("{ss*}", "mark", run->mark), NULL)
                                : NULL;
-    if (!prepare(&execution, "dump", member_text(execution.policy, "source"),
-                 execution.staging->uri, error))
+    if (!prepare(&side, "dump", member_text(side.policy, "source"), side.staging->uri, error))
         return FALSE;
-    json_object_set(execution.options, "touched", json_object_get(journal, "touched"));
-    gboolean is_written =
-        staging_before_dump(execution.staging, error) &&
-        call_library(&execution, execution.assignment->facilities->api->dump_write, error);
+    json_object_set(side.options, "touched", json_object_get(journal, "touched"));
+    gboolean is_written = staging_before_dump(side.staging, error) &&
+                          call_library(&side, side.run->services->api->dump_write, error);
     if (is_written) {
-        move_mark(&execution, journal);
-        carry_extras(&execution, FALSE, faults);
+        move_mark(&side, journal);
+        run_governance_steps(&side, FALSE, faults);
     }
-    return conclude(&execution, is_written && staging_after_dump(execution.staging, error), faults);
+    return finish_side(&side, is_written && staging_after_dump(side.staging, error), faults);
 }
 
-static gboolean run_load(Execution common, GString *faults, GError **error)
+static gboolean run_load(Side common, GString *faults, GError **error)
 {
-    g_auto(Execution) execution = common;
-    const Facilities *facilities = execution.assignment->facilities;
-    if (!prepare(&execution, "load", member_text(execution.policy, "target"), "", error) ||
-        !staging_before_load(execution.staging, error))
+    g_auto(Side) side = common;
+    const HostServices *services = side.run->services;
+    if (!prepare(&side, "load", member_text(side.policy, "target"), "", error) ||
+        !staging_before_load(side.staging, error))
         return FALSE;
-    gboolean is_loaded = call_library(&execution, facilities->api->dump_load, error);
+    gboolean is_loaded = call_library(&side, services->api->dump_load, error);
     if (is_loaded)
-        carry_extras(&execution, TRUE, faults);
+        run_governance_steps(&side, TRUE, faults);
     /* A refusal is also told to the source. */
     gboolean is_acknowledged =
-        staging_after_load(execution.staging, settings_text(facilities->settings, "skep.zone.name"),
+        staging_after_load(side.staging, settings_text(services->settings, "skep.zone.name"),
                            is_loaded ? error : NULL);
-    return conclude(&execution, is_loaded && is_acknowledged, faults);
+    return finish_side(&side, is_loaded && is_acknowledged, faults);
 }
 
-static Staging *open_staging(const Assignment *assignment, Copier *copier)
+static Staging *open_staging(const RunContext *run, Copier *copier)
 {
-    const json_t *policy = assignment->policy;
+    const json_t *policy = run->policy;
     PolicyKind kind = policy_kind(policy);
-    g_autofree char *own = folder_for(assignment, "staging", member_text(policy, "source"),
-                                      member_text(policy, "target"));
+    g_autofree char *own =
+        folder_for(run, "staging", member_text(policy, "source"), member_text(policy, "target"));
     g_autofree char *uri =
         kind == POLICY_COPY
             ? g_strconcat("file:", own, NULL)
             : g_build_path("/", member_text(policy, kind == POLICY_DUMP ? "target" : "source"),
                            member_text(policy, "series"), NULL);
-    g_autofree char *mirror =
-        folder_for(assignment, "mirror", uri, kind == POLICY_DUMP ? "dump" : "load");
-    g_autofree char *scratch = copier->is_dry_run ? scratch_for(assignment, "staging") : NULL;
+    g_autofree char *mirror = folder_for(run, "mirror", uri, kind == POLICY_DUMP ? "dump" : "load");
+    g_autofree char *scratch = copier->is_dry_run ? scratch_for(run, "staging") : NULL;
     return staging_new(uri, mirror, scratch, copier);
 }
 
-gboolean execute(Assignment *assignment, GError **error)
+gboolean execute_run(RunContext *run, GError **error)
 {
-    const json_t *policy = assignment->policy;
+    const json_t *policy = run->policy;
     gint64 parallel = member_integer(policy, "parallel") > 0 ? member_integer(policy, "parallel")
                                                              : USUAL_PARALLEL;
-    Copier copier = {.settings = assignment->facilities->settings,
-                     .stop = assignment->stop,
+    Copier copier = {.settings = run->services->settings,
+                     .stop = run->stop,
                      .uses_command = member_flag(policy, "useCommand"),
                      .excluded = json_object_get(policy, "excludeFiles"),
                      .bytes_per_second =
                          (member_integer(policy, "bytesPerSecond") + parallel - 1) / parallel,
                      .is_dry_run = member_flag(policy, "dryRun")};
-    g_autoptr(Staging) staging = open_staging(assignment, &copier);
-    g_autoptr(Folder) own = folder_new(assignment->folder, NULL);
+    g_autoptr(Staging) staging = open_staging(run, &copier);
+    g_autoptr(Folder) own = folder_new(run->folder, NULL);
     json_auto_t *outcomes = json_array();
-    Execution common = {assignment, policy,  copier.is_dry_run,
-                        &copier,    staging, .outcomes = outcomes};
+    Side common = {run, policy, copier.is_dry_run, &copier, staging, .outcomes = outcomes};
     g_autoptr(GString) faults = g_string_new(NULL);
     gboolean has_ended = folder_remove(own, "scratch", error) &&
                          (policy_kind(policy) == POLICY_LOAD || run_dump(common, faults, error)) &&

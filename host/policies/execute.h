@@ -5,16 +5,16 @@
 #include "host/policies/policy.h"
 
 typedef struct {
-    const Facilities *facilities;
+    const HostServices *services;
     const json_t *policy;
     const char *folder; /* Where its state lasts from run to run. */
     GCancellable *stop;
     /* Gets the report so far of the "dump", the "load" or the "files". Any thread. */
-    void (*tell)(void *listener, const char *part, json_t *report);
+    void (*on_report)(void *listener, const char *part, json_t *report);
     void *listener;
     /* The journal's mark at the last dump, or NULL. A dump that leaves nothing out moves it. */
     char *mark;
-} Assignment;
+} RunContext;
 
 /* Blocks. Objects that failed, and conflicts, are an error too. */
-gboolean execute(Assignment *assignment, GError **error);
+gboolean execute_run(RunContext *run, GError **error);

@@ -15,7 +15,7 @@
 enum { LONGEST_WAIT_MS = 10000, MAX_POLICIES = 1000 };
 
 struct Policies {
-    Facilities facilities;
+    HostServices services;
     Folder *state;
     Runs *runs;
     GThread *scheduler;
@@ -51,7 +51,7 @@ static json_t *start_run(Policies *policies, const json_t *policy, const json_t 
         if (json_is_true(value))
             json_object_set(request, name, value);
     json_auto_t *clean =
-        more != NULL ? policy_clean(&policies->facilities, request, error) : json_incref(request);
+        more != NULL ? policy_clean(&policies->services, request, error) : json_incref(request);
     return clean != NULL ? runs_start(policies->runs, clean, trigger, error) : NULL;
 }
 
@@ -70,7 +70,7 @@ static gint64 start_if_due(Policies *policies, const char *name, json_t *policy)
     return CLAMP(member_integer(policy, NEXT_RUN) - unix_now_ms(), 1, LONGEST_WAIT_MS);
 }
 
-static gpointer keep_schedules(gpointer argument)
+static gpointer run_scheduler(gpointer argument)
 {
     Policies *policies = argument;
     g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&policies->lock);
@@ -141,7 +141,7 @@ static gboolean check_series_is_free(const Policies *policies, const json_t *pol
 
 static json_t *add_policy(Policies *policies, const json_t *arguments, GError **error)
 {
-    json_auto_t *policy = policy_clean(&policies->facilities, arguments, error);
+    json_auto_t *policy = policy_clean(&policies->services, arguments, error);
     if (policy == NULL || !check_series_is_free(policies, policy, error))
         return NULL;
     if (json_object_get(policies->all, member_text(policy, "name")) != NULL)
@@ -166,7 +166,7 @@ static json_t *replace_policy(Policies *policies, const json_t *arguments, GErro
         (void)POLICY_FAIL(error, SKEP_INVALID, "name: a policy cannot be renamed");
         return NULL;
     }
-    json_auto_t *policy = policy_clean(&policies->facilities, given, error);
+    json_auto_t *policy = policy_clean(&policies->services, given, error);
     if (policy == NULL || !check_series_is_free(policies, policy, error))
         return NULL;
     plan_next_run(policy);
@@ -230,10 +230,10 @@ static json_t *run_policy(Policies *policies, const json_t *arguments, GError **
     return policy != NULL ? start_run(policies, policy, arguments, "request", error) : NULL;
 }
 
-static json_t *start_alone(Policies *policies, PolicyKind kind, const json_t *arguments,
-                           GError **error)
+static json_t *start_lone_run(Policies *policies, PolicyKind kind, const json_t *arguments,
+                              GError **error)
 {
-    json_auto_t *policy = policy_for_one_run(&policies->facilities, kind, arguments, error);
+    json_auto_t *policy = policy_for_one_run(&policies->services, kind, arguments, error);
     return policy != NULL && check_series_is_free(policies, policy, error)
                ? runs_start(policies->runs, policy, "request", error)
                : NULL;
@@ -241,12 +241,12 @@ static json_t *start_alone(Policies *policies, PolicyKind kind, const json_t *ar
 
 static json_t *start_dump(Policies *policies, const json_t *arguments, GError **error)
 {
-    return start_alone(policies, POLICY_DUMP, arguments, error);
+    return start_lone_run(policies, POLICY_DUMP, arguments, error);
 }
 
 static json_t *start_load(Policies *policies, const json_t *arguments, GError **error)
 {
-    return start_alone(policies, POLICY_LOAD, arguments, error);
+    return start_lone_run(policies, POLICY_LOAD, arguments, error);
 }
 
 static json_t *list_runs(Policies *policies, const json_t *arguments, GError **error)
@@ -295,10 +295,10 @@ static skep_status run_command(void *context, const char *command, const json_t 
         *answer = json_pack("{ss}", "error", reason);
         return error->domain == POLICY_ERROR ? (skep_status)error->code : SKEP_UNAVAILABLE;
     }
-    const Facilities *facilities = &policies->facilities;
+    const HostServices *services = &policies->services;
     if (reader_has_command(command))
-        return reader_run(facilities, command, arguments, answer);
-    return facilities->engine.run(facilities->engine.context, command, arguments, answer);
+        return reader_run(services, command, arguments, answer);
+    return services->engine.run(services->engine.context, command, arguments, answer);
 }
 
 /* ---- Starting and stopping ---- */
@@ -314,24 +314,24 @@ static json_t *load_definitions(const Folder *state, GError **error)
     return names != NULL ? g_steal_pointer(&all) : NULL;
 }
 
-Policies *policies_new(const Facilities *facilities, GError **error)
+Policies *policies_new(const HostServices *services, GError **error)
 {
-    g_autofree char *root = settings_dup_path(facilities->settings, "skep.state.dir");
+    g_autofree char *root = settings_dup_path(services->settings, "skep.state.dir");
     g_autofree char *path = g_build_filename(root, "policies", NULL);
     Policies *policies = g_new0(Policies, 1);
-    policies->facilities = *facilities;
+    policies->services = *services;
     policies->state = folder_new(path, NULL);
     g_mutex_init(&policies->lock);
     g_cond_init(&policies->changed);
     policies->all = load_definitions(policies->state, error);
     if (policies->all != NULL)
         policies->runs =
-            runs_new(&policies->facilities, policies->state, on_run_ended, policies, error);
+            runs_new(&policies->services, policies->state, on_run_ended, policies, error);
     if (policies->runs == NULL) {
         policies_free(policies);
         return NULL;
     }
-    policies->scheduler = g_thread_new("schedules", keep_schedules, policies);
+    policies->scheduler = g_thread_new("schedules", run_scheduler, policies);
     return policies;
 }
 

@@ -1,12 +1,12 @@
 /* This host's policies and their schedules, and the commands for them and for their runs. */
 #pragma once
 
-#include "host/policies/facilities.h"
+#include "host/policies/services.h"
 
 typedef struct Policies Policies;
 
 /* Reads what is saved, and starts the runs that were interrupted or missed. */
-Policies *policies_new(const Facilities *facilities, GError **error);
+Policies *policies_new(const HostServices *services, GError **error);
 /* Runs its own commands, and hands any other to the engine. */
 ApiCommands policies_interface(Policies *policies);
 

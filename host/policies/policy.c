@@ -3,7 +3,7 @@
 #include "common/json.h"
 #include "common/socket.h"
 #include "host/files/staging.h"
-#include "host/policies/extras.h"
+#include "host/policies/governance_steps.h"
 #include "host/policies/schedule.h"
 
 #define INVALID(error, ...) POLICY_FAIL(error, SKEP_INVALID, __VA_ARGS__)
@@ -125,7 +125,7 @@ static gboolean check_direction(const json_t *policy, GError **error)
                          error);
 }
 
-static gboolean check_copying(const Facilities *facilities, const json_t *policy, GError **error)
+static gboolean check_copying(const HostServices *services, const json_t *policy, GError **error)
 {
     static const char *const RCLONE_FIELDS[] = {"excludeFiles", "bytesPerSecond", "deleteFiles",
                                                 NULL};
@@ -140,20 +140,20 @@ static gboolean check_copying(const Facilities *facilities, const json_t *policy
         g_autofree char *path = destination != NULL ? rclone_path(destination, &problem) : NULL;
         return problem == NULL || INVALID(error, "destination: %s", problem->message);
     }
-    return (copier_check_command(facilities->settings, &problem) ||
+    return (copier_check_command(services->settings, &problem) ||
             INVALID(error, "useCommand: %s", problem->message)) &&
            refuse_fields(policy, RCLONE_FIELDS, "it is for rclone; say it in the command instead",
                          error);
 }
 
-static gboolean check_options(const Facilities *facilities, const json_t *policy, GError **error)
+static gboolean check_options(const HostServices *services, const json_t *policy, GError **error)
 {
     json_auto_t *options = policy_options(policy);
     g_autofree char *text = json_dumps(options, JSON_COMPACT);
     char *message = NULL;
-    gboolean is_valid = facilities->api->dump_check(text, unix_now_ms(), &message) == SKEP_OK ||
+    gboolean is_valid = services->api->dump_check(text, unix_now_ms(), &message) == SKEP_OK ||
                         INVALID(error, "%s", message);
-    facilities->api->release(message);
+    services->api->release(message);
     return is_valid;
 }
 
@@ -167,14 +167,15 @@ static gboolean check_schedule(const json_t *policy, GError **error)
            INVALID(error, "%s", problem->message);
 }
 
-static gboolean check_rest(const Facilities *facilities, json_t *policy, GError **error)
+static gboolean check_fields(const HostServices *services, json_t *policy, GError **error)
 {
-    return check_direction(policy, error) && check_options(facilities, policy, error) &&
+    return check_direction(policy, error) && check_options(services, policy, error) &&
            check_name(policy, "series", error) && check_schedule(policy, error) &&
-           check_copying(facilities, policy, error) && extras_check(facilities, policy, error);
+           check_copying(services, policy, error) &&
+           governance_steps_check(services, policy, error);
 }
 
-json_t *policy_clean(const Facilities *facilities, const json_t *given, GError **error)
+json_t *policy_clean(const HostServices *services, const json_t *given, GError **error)
 {
     json_auto_t *policy = json_object();
     if (!copy_trimmed(given, policy, error) || !check_name(policy, "name", error) ||
@@ -184,10 +185,10 @@ json_t *policy_clean(const Facilities *facilities, const json_t *given, GError *
     json_auto_t *defaults =
         json_pack("{sOsb}", "series", json_object_get(policy, "name"), "paused", FALSE);
     json_object_update_missing(policy, defaults);
-    return check_rest(facilities, policy, error) ? g_steal_pointer(&policy) : NULL;
+    return check_fields(services, policy, error) ? g_steal_pointer(&policy) : NULL;
 }
 
-json_t *policy_for_one_run(const Facilities *facilities, PolicyKind kind, const json_t *arguments,
+json_t *policy_for_one_run(const HostServices *services, PolicyKind kind, const json_t *arguments,
                            GError **error)
 {
     json_auto_t *policy = json_pack("{ssss}", "source", THIS_ZONE, "target", THIS_ZONE);
@@ -210,7 +211,7 @@ json_t *policy_for_one_run(const Facilities *facilities, PolicyKind kind, const 
             return NULL;
         }
     }
-    return clean_end(policy, end, "staging", error) && check_rest(facilities, policy, error)
+    return clean_end(policy, end, "staging", error) && check_fields(services, policy, error)
                ? g_steal_pointer(&policy)
                : NULL;
 }

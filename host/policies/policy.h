@@ -2,7 +2,7 @@
  */
 #pragma once
 
-#include "host/policies/facilities.h"
+#include "host/policies/services.h"
 
 #define THIS_ZONE "local"
 
@@ -13,9 +13,9 @@ typedef enum {
 } PolicyKind;
 
 /* With its text trimmed and its defaults filled in; or NULL, with an error that names the field. */
-json_t *policy_clean(const Facilities *facilities, const json_t *given, GError **error);
+json_t *policy_clean(const HostServices *services, const json_t *given, GError **error);
 /* For dump.start and load.start, whose arguments have `staging` in place of both ends. */
-json_t *policy_for_one_run(const Facilities *facilities, PolicyKind kind, const json_t *arguments,
+json_t *policy_for_one_run(const HostServices *services, PolicyKind kind, const json_t *arguments,
                            GError **error);
 
 PolicyKind policy_kind(const json_t *policy);

@@ -5,21 +5,21 @@ gboolean reader_has_command(const char *command)
     return g_str_equal(command, "reader.list") || g_str_equal(command, "reader.table");
 }
 
-skep_status reader_run(const Facilities *facilities, const char *command, const json_t *arguments,
+skep_status reader_run(const HostServices *services, const char *command, const json_t *arguments,
                        json_t **answer)
 {
-    const skep_api *api = facilities->api;
+    const skep_api *api = services->api;
     json_auto_t *request = json_deep_copy(arguments);
     json_object_set_new(request, "timeoutMs",
-                        json_integer(zone_engine_options(facilities->settings).read_timeout_ms));
+                        json_integer(zone_engine_options(services->settings).read_timeout_ms));
     g_autofree char *options = json_dumps(request, JSON_COMPACT);
     char *json = NULL;
     char *message = NULL;
     skep_status status =
         g_str_equal(command, "reader.list")
-            ? api->metastore_list(zone_connector(facilities->zone), options, unix_now_ms(), &json,
+            ? api->metastore_list(zone_connector(services->zone), options, unix_now_ms(), &json,
                                   &message)
-            : api->metastore_table(zone_connector(facilities->zone), options, &json, &message);
+            : api->metastore_table(zone_connector(services->zone), options, &json, &message);
     g_autofree char *reason = message != NULL ? g_utf8_make_valid(message, -1) : NULL;
     *answer = status == SKEP_OK ? json_loads(json, 0, NULL) : json_pack("{ss}", "error", reason);
     api->release(json);

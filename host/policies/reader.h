@@ -2,9 +2,9 @@
  * metastore. */
 #pragma once
 
-#include "host/policies/facilities.h"
+#include "host/policies/services.h"
 
 gboolean reader_has_command(const char *command);
 /* As ApiCommands' `run`. */
-skep_status reader_run(const Facilities *facilities, const char *command, const json_t *arguments,
+skep_status reader_run(const HostServices *services, const char *command, const json_t *arguments,
                        json_t **answer);

@@ -20,7 +20,7 @@ typedef struct {
 } Run;
 
 struct Runs {
-    const Facilities *facilities;
+    const HostServices *services;
     const Folder *state;
     void (*ended)(void *);
     void *listener;
@@ -171,18 +171,18 @@ static gpointer work(gpointer argument)
     g_autofree char *pair =
         g_strjoin(" ", run->folder, member_text(policy, "source"), member_text(policy, "target"),
                   member_text(policy, "series"), NULL);
-    Assignment assignment = {runs->facilities,
-                             policy,
-                             folder,
-                             run->stop,
-                             take_report,
-                             run,
-                             g_strdup(member_text(runs->marks, pair))};
+    RunContext context = {runs->services,
+                          policy,
+                          folder,
+                          run->stop,
+                          take_report,
+                          run,
+                          g_strdup(member_text(runs->marks, pair))};
     g_mutex_unlock(&runs->lock);
 
     g_autoptr(GError) error = NULL;
-    execute(&assignment, &error);
-    g_autofree char *mark = assignment.mark;
+    execute_run(&context, &error);
+    g_autofree char *mark = context.mark;
 
     g_mutex_lock(&runs->lock);
     json_object_del(runs->marks, pair);
@@ -210,14 +210,14 @@ static void start_due(Runs *runs)
     }
 }
 
-Runs *runs_new(const Facilities *facilities, const Folder *state, void (*ended)(void *),
+Runs *runs_new(const HostServices *services, const Folder *state, void (*ended)(void *),
                void *listener, GError **error)
 {
     g_autoptr(GPtrArray) names = records_list(state, RUNS, error);
     if (names == NULL)
         return NULL;
     Runs *runs = g_new(Runs, 1);
-    *runs = (Runs){facilities,
+    *runs = (Runs){services,
                    state,
                    ended,
                    listener,

@@ -5,12 +5,12 @@
 #pragma once
 
 #include "host/files/folder.h"
-#include "host/policies/facilities.h"
+#include "host/policies/services.h"
 
 typedef struct Runs Runs;
 
 /* Borrows both. `ended` is called after each run, on its thread. */
-Runs *runs_new(const Facilities *facilities, const Folder *state, void (*ended)(void *),
+Runs *runs_new(const HostServices *services, const Folder *state, void (*ended)(void *),
                void *listener, GError **error);
 /* Asks them all to stop, and starts no more. */
 void runs_close(Runs *runs);

@@ -1,4 +1,4 @@
-#include "host/policies/extras.h"
+#include "host/policies/governance_steps.h"
 
 #include "common/json.h"
 
@@ -21,12 +21,12 @@ static gboolean check_system(const Governance *governance, const json_t *policy,
             governance_require(governance, system, server_for(policy, TRUE), error));
 }
 
-gboolean extras_check(const Facilities *facilities, const json_t *policy, GError **error)
+gboolean governance_steps_check(const HostServices *services, const json_t *policy, GError **error)
 {
     g_autoptr(GError) problem = NULL;
     for (System system = 0; system < SYSTEM_COUNT; system++)
         if (member_flag(policy, system_name(system)) &&
-            !check_system(facilities->governance, policy, system, &problem))
+            !check_system(services->governance, policy, system, &problem))
             return POLICY_FAIL(error, SKEP_INVALID, "%s: %s", system_name(system),
                                problem->message);
     if (!member_flag(policy, "rangerReadOnly"))
@@ -34,12 +34,13 @@ gboolean extras_check(const Facilities *facilities, const json_t *policy, GError
     if (!member_flag(policy, "ranger") || policy_kind(policy) == POLICY_DUMP)
         return POLICY_FAIL(error, SKEP_INVALID,
                            "rangerReadOnly: it needs ranger, in a policy that loads");
-    return governance_require_writer(facilities->governance, &problem) ||
+    return governance_require_writer(services->governance, &problem) ||
            POLICY_FAIL(error, SKEP_INVALID, "rangerReadOnly: %s", problem->message);
 }
 
-gboolean extras_carry(const Facilities *facilities, const json_t *policy, gboolean is_import,
-                      Folder *staging, const json_t *report, json_t *outcomes, GError **error)
+gboolean governance_steps_run(const HostServices *services, const json_t *policy,
+                              gboolean is_import, Folder *staging, const json_t *report,
+                              json_t *outcomes, GError **error)
 {
     json_auto_t *roots = json_array();
     FOR_EACH_ITEM (root, json_object_get(report, "sourceRoots"))
@@ -49,15 +50,14 @@ gboolean extras_carry(const Facilities *facilities, const json_t *policy, gboole
     g_autofree char *owner = g_strconcat(name != NULL ? "policy " : "series ",
                                          name != NULL ? name : member_text(policy, "series"), NULL);
     /* Loads of different databases may give their series one name. */
-    g_autofree char *keeper =
+    g_autofree char *owner_name =
         g_strjoin(" of ", owner, name ? NULL : member_text(policy, "dbName"), NULL);
     GovernanceStep step = {owner, .server = server_for(policy, is_import), .is_import = is_import,
-                           .context = {json_object_get(report, "databases"), staging,
-                                       facilities->api, roots,
-                                       member_flag(policy, "rangerReadOnly"), keeper}};
+                           .context = {json_object_get(report, "databases"), staging, services->api,
+                                       roots, member_flag(policy, "rangerReadOnly"), owner_name}};
     gboolean ok = TRUE;
     for (step.system = 0; step.system < SYSTEM_COUNT; step.system++)
         if (member_flag(policy, system_name(step.system)))
-            ok &= governance_run(facilities->governance, &step, outcomes, ok ? error : NULL);
+            ok &= governance_run(services->governance, &step, outcomes, ok ? error : NULL);
     return ok;
 }

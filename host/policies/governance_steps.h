@@ -5,11 +5,12 @@
 #include "host/policies/policy.h"
 
 /* Whether the servers that the policy's steps need are in the settings. */
-gboolean extras_check(const Facilities *facilities, const json_t *policy, GError **error);
+gboolean governance_steps_check(const HostServices *services, const json_t *policy, GError **error);
 
 /*
  * Exports after a dump, or imports after a load, whose `report` it reads. Adds each step's outcome
  * to `outcomes`, and goes on past one that fails.
  */
-gboolean extras_carry(const Facilities *facilities, const json_t *policy, gboolean is_import,
-                      Folder *staging, const json_t *report, json_t *outcomes, GError **error);
+gboolean governance_steps_run(const HostServices *services, const json_t *policy,
+                              gboolean is_import, Folder *staging, const json_t *report,
+                              json_t *outcomes, GError **error);

@@ -14,7 +14,7 @@ typedef struct {
     const Zone *zone;
     Events *events;
     Governance *governance;
-} Facilities;
+} HostServices;
 
 /* The codes of this domain are skep_status values. */
 #define POLICY_ERROR g_quark_from_static_string("skep-policy-error")

@@ -5,10 +5,10 @@
 #include "api/commands.h"
 #include "host/governance/governance.h"
 
-typedef struct Follower Follower;
+typedef struct Poller Poller;
 
 /* Checks the settings. It borrows both arguments for its life. */
-Follower *follower_new(const Settings *settings, Governance *governance, GError **error);
-void follower_start(Follower *follower, const skep_api *api, ApiCommands commands);
+Poller *poller_new(const Settings *settings, Governance *governance, GError **error);
+void poller_start(Poller *poller, const skep_api *api, ApiCommands commands);
 /* Only after governance_stop. */
-void follower_free(Follower *follower);
+void poller_free(Poller *poller);
