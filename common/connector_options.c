@@ -63,3 +63,17 @@ void connector_options_free(skep_connector_options *options)
     g_free((char *)options->tls_ca_file);
     g_free(options);
 }
+
+gboolean connector_open(const skep_api *api, const Settings *settings, const char *uris,
+                        skep_connector **connector, GError **error)
+{
+    g_autoptr(skep_connector_options) options = connector_options_read(settings, error);
+    if (options == NULL)
+        return FALSE;
+    options->uris = uris;
+    char *message = NULL;
+    gboolean ok =
+        api->connector_new(options, connector, &message) == SKEP_OK || FAIL(error, "%s", message);
+    api->release(message);
+    return ok;
+}

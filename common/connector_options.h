@@ -10,3 +10,7 @@ void connector_options_free(skep_connector_options *options);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(skep_connector_options, connector_options_free)
 
 skep_protection settings_protection(const Settings *settings, const char *name);
+
+/* A connector with those options to the metastores at `uris`. */
+gboolean connector_open(const skep_api *api, const Settings *settings, const char *uris,
+                        skep_connector **connector, GError **error);

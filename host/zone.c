@@ -266,18 +266,6 @@ static gboolean fail_with(const Zone *zone, char *message, GError **error)
     return FALSE;
 }
 
-gboolean zone_connect(const Zone *zone, const Settings *settings, const char *uris,
-                      skep_connector **connector, GError **error)
-{
-    g_autoptr(skep_connector_options) options = connector_options_read(settings, error);
-    if (options == NULL)
-        return FALSE;
-    options->uris = uris;
-    char *message = NULL;
-    return zone->api->connector_new(options, connector, &message) == SKEP_OK ||
-           fail_with(zone, message, error);
-}
-
 LiveFiles *zone_files(const Zone *zone)
 {
     return zone->files;
@@ -360,7 +348,7 @@ Zone *zone_new(const skep_api *api, const Settings *settings, Storage *storage, 
     zone->workers = g_thread_pool_new(run_job, zone, -1, FALSE, NULL);
     zone->announcers = g_thread_pool_new(run_announcement, zone, -1, FALSE, NULL);
     const char *uris = settings_text(settings, "live.hive.proxy.remote.thrift.uris");
-    if (zone_connect(zone, settings, uris, &zone->connector, error) &&
+    if (connector_open(api, settings, uris, &zone->connector, error) &&
         make_engine(zone, settings, error))
         return zone;
     zone_halt(zone);

@@ -15,10 +15,8 @@ Zone *zone_new(const skep_api *api, const Settings *settings, Storage *storage, 
 void zone_free(Zone *zone);
 
 const skep_api *zone_api(const Zone *zone);
-/* On any thread: the connector to its metastore, and a new one like it to other `uris`. */
+/* On any thread: the connector to its metastore. */
 const skep_connector *zone_connector(const Zone *zone);
-gboolean zone_connect(const Zone *zone, const Settings *settings, const char *uris,
-                      skep_connector **connector, GError **error);
 skep_engine_options zone_engine_options(const Settings *settings);
 LiveFiles *zone_files(const Zone *zone);
 

@@ -2,6 +2,7 @@
 
 #include <malloc.h>
 
+#include "common/connector_options.h"
 #include "common/error.h"
 #include "common/json.h"
 #include "host/base/ask.h"
@@ -94,7 +95,7 @@ static gboolean open_metastore(Side *side, const char *end, GError **error)
     char *message = NULL;
     side->is_of_zone = g_str_equal(end, THIS_ZONE);
     if (!side->is_of_zone)
-        return zone_connect(services->zone, services->settings, end, &side->connector, error);
+        return connector_open(services->api, services->settings, end, &side->connector, error);
     json_auto_t *document = ask_engine(&services->engine, "rules.get", NULL, error);
     g_autofree char *text = document != NULL ? json_dumps(document, JSON_COMPACT) : NULL;
     return text != NULL && (services->api->rules_parse((skep_bytes){text, strlen(text)},
@@ -132,14 +133,13 @@ static gboolean call_library(Side *side,
                              GError **error)
 {
     const HostServices *services = side->run->services;
-    const skep_engine_options limits = zone_engine_options(services->settings);
     const skep_dump_host host = {
         .size = sizeof host,
         .context = side,
         .zone = settings_text(services->settings, "skep.zone.name"),
         .unix_ms = unix_now_ms(),
-        .connector = side->is_of_zone ? zone_connector(services->zone) : side->connector,
-        .options = &limits,
+        .connector = side->is_of_zone ? services->connector : side->connector,
+        .options = &services->limits,
         .rules = side->rules,
         .staging = &side->staging->store,
         .state = &side->state->store,

@@ -4,9 +4,6 @@
 #include "host/files/folder.h"
 #include "host/policies/policy.h"
 
-/* Whether the servers that the policy's steps need are in the settings. */
-gboolean governance_steps_check(const HostServices *services, const json_t *policy, GError **error);
-
 /*
  * Exports after a dump, or imports after a load, whose `report` it reads. Adds each step's outcome
  * to `outcomes`, and goes on past one that fails.

@@ -3,7 +3,6 @@
 #include "common/json.h"
 #include "common/socket.h"
 #include "host/files/staging.h"
-#include "host/policies/governance_steps.h"
 #include "host/policies/schedule.h"
 
 #define INVALID(error, ...) POLICY_FAIL(error, SKEP_INVALID, __VA_ARGS__)
@@ -167,12 +166,46 @@ static gboolean check_schedule(const json_t *policy, GError **error)
            INVALID(error, "%s", problem->message);
 }
 
+Server policy_server(const json_t *policy, gboolean is_import)
+{
+    return g_str_equal(member_text(policy, is_import ? "target" : "source"), THIS_ZONE)
+               ? SERVER_OWN
+               : SERVER_PEER;
+}
+
+static gboolean check_system(const Governance *governance, const json_t *policy, System system,
+                             GError **error)
+{
+    PolicyKind kind = policy_kind(policy);
+    if (kind == POLICY_COPY && policy_server(policy, FALSE) == policy_server(policy, TRUE))
+        return HOST_FAIL(error, FAILED, "the source or the target must be this zone");
+    return (kind == POLICY_LOAD ||
+            governance_require(governance, system, policy_server(policy, FALSE), error)) &&
+           (kind == POLICY_DUMP ||
+            governance_require(governance, system, policy_server(policy, TRUE), error));
+}
+
+/* The settings must name the Ranger and Atlas servers that the policy needs. */
+static gboolean check_governance(const HostServices *services, const json_t *policy, GError **error)
+{
+    g_autoptr(GError) problem = NULL;
+    for (System system = 0; system < SYSTEM_COUNT; system++)
+        if (member_flag(policy, system_name(system)) &&
+            !check_system(services->governance, policy, system, &problem))
+            return INVALID(error, "%s: %s", system_name(system), problem->message);
+    if (!member_flag(policy, "rangerReadOnly"))
+        return TRUE;
+    if (!member_flag(policy, "ranger") || policy_kind(policy) == POLICY_DUMP)
+        return INVALID(error, "rangerReadOnly: it needs ranger, in a policy that loads");
+    return governance_require_writer(services->governance, &problem) ||
+           INVALID(error, "rangerReadOnly: %s", problem->message);
+}
+
 static gboolean check_fields(const HostServices *services, json_t *policy, GError **error)
 {
     return check_direction(policy, error) && check_options(services, policy, error) &&
            check_name(policy, "series", error) && check_schedule(policy, error) &&
-           check_copying(services, policy, error) &&
-           governance_steps_check(services, policy, error);
+           check_copying(services, policy, error) && check_governance(services, policy, error);
 }
 
 json_t *policy_clean(const HostServices *services, const json_t *given, GError **error)

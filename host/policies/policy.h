@@ -19,5 +19,7 @@ json_t *policy_for_one_run(const HostServices *services, PolicyKind kind, const 
                            GError **error);
 
 PolicyKind policy_kind(const json_t *policy);
+/* Whose Ranger or Atlas the policy exports from, or imports into. */
+Server policy_server(const json_t *policy, gboolean is_import);
 /* Those of its fields that the library takes. */
 json_t *policy_options(const json_t *policy);

@@ -10,16 +10,14 @@ skep_status reader_run(const HostServices *services, const char *command, const 
 {
     const skep_api *api = services->api;
     json_auto_t *request = json_deep_copy(arguments);
-    json_object_set_new(request, "timeoutMs",
-                        json_integer(zone_engine_options(services->settings).read_timeout_ms));
+    json_object_set_new(request, "timeoutMs", json_integer(services->limits.read_timeout_ms));
     g_autofree char *options = json_dumps(request, JSON_COMPACT);
     char *json = NULL;
     char *message = NULL;
     skep_status status =
         g_str_equal(command, "reader.list")
-            ? api->metastore_list(zone_connector(services->zone), options, unix_now_ms(), &json,
-                                  &message)
-            : api->metastore_table(zone_connector(services->zone), options, &json, &message);
+            ? api->metastore_list(services->connector, options, unix_now_ms(), &json, &message)
+            : api->metastore_table(services->connector, options, &json, &message);
     g_autofree char *reason = message != NULL ? g_utf8_make_valid(message, -1) : NULL;
     *answer = status == SKEP_OK ? json_loads(json, 0, NULL) : json_pack("{ss}", "error", reason);
     api->release(json);

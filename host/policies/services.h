@@ -4,14 +4,15 @@
 
 #include "api/commands.h"
 #include "common/json.h"
+#include "host/events/events.h"
 #include "host/governance/governance.h"
-#include "host/zone.h"
 
 typedef struct {
     const skep_api *api;
     const Settings *settings;
     ApiCommands engine;
-    const Zone *zone;
+    const skep_connector *connector; /* To this zone's metastore. */
+    skep_engine_options limits;
     Events *events;
     Governance *governance;
 } HostServices;
