@@ -14,6 +14,7 @@ common_core = declare_dependency(
     'json.c',
     'option.c',
     'redact.c',
+    'schedule.c',
     'secure/channel.c',
     'secure/connection.c',
     'secure/digest.c',

@@ -68,7 +68,6 @@ host_core = declare_dependency(
     'order/heartbeat_files.c',
     'order/order.c',
     'order/proposer.c',
-    'policies/schedule.c',
     'state/group_commit.c',
     'state/local.c',
     'storage.c',

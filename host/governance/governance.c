@@ -104,7 +104,7 @@ gboolean governance_require_writer(const Governance *governance, GError **error)
                "set skep.metastore.user, or a read-only database would refuse Skep's own writes");
 }
 
-gboolean governance_rest(Governance *governance, gint64 duration_us)
+gboolean governance_sleep(Governance *governance, gint64 duration_us)
 {
     gint64 deadline = g_get_monotonic_time() + duration_us;
     g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&governance->lock);
@@ -166,7 +166,7 @@ gboolean governance_run(Governance *governance, const GovernanceStep *step, json
         if (!HOST_ERROR_MAY_PASS(failure) || tries == governance->tries)
             break;
         json_decref(note(governance, step, "retrying", counts, failure->message));
-        if (!governance_rest(governance, (gint64)backoff_next(&backoff)))
+        if (!governance_sleep(governance, (gint64)backoff_next(&backoff)))
             break;
         g_clear_error(&failure);
     }

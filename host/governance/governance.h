@@ -42,7 +42,7 @@ gboolean governance_run(Governance *governance, const GovernanceStep *step, json
 /* Shows in the status that a step could not begin. */
 void governance_note_failure(Governance *governance, const GovernanceStep *step, const char *why);
 /* Waits that long. FALSE, at once, when it is stopped. */
-gboolean governance_rest(Governance *governance, gint64 duration_us);
+gboolean governance_sleep(Governance *governance, gint64 duration_us);
 
 /* A list of the latest outcome of each step. */
 json_t *governance_status(Governance *governance);

@@ -1,6 +1,7 @@
 #include "host/governance/poller.h"
 
 #include "common/json.h"
+#include "common/schedule.h"
 #include "host/base/ask.h"
 
 #define PEER_ZONE "skep.governance.peer.zone"
@@ -112,13 +113,15 @@ static void *poll_system(void *argument)
 {
     const PollThread *self = argument;
     const Poller *poller = self->poller;
-    guint64 interval_ms = settings_number(poller->settings, "skep.governance.interval.ms");
-    while (is_starting(poller) && governance_rest(poller->governance, START_CHECK_US))
+    Schedule schedule = {
+        .interval_ms = (gint64)settings_number(poller->settings, "skep.governance.interval.ms")};
+    while (is_starting(poller) && governance_sleep(poller->governance, START_CHECK_US))
         continue;
     do {
         for (char **rule = self->rules; *rule != NULL; rule++)
             poll_rule(self, *rule);
-    } while (governance_rest(poller->governance, (gint64)interval_ms * 1000));
+        schedule_plan(&schedule, g_get_monotonic_time() / 1000); /* From the end of the poll. */
+    } while (governance_sleep(poller->governance, schedule.due_ms * 1000 - g_get_monotonic_time()));
     return NULL;
 }
 

@@ -2,11 +2,11 @@
 
 #include "common/json.h"
 #include "common/log.h"
+#include "common/schedule.h"
 #include "host/policies/policy.h"
 #include "host/policies/reader.h"
 #include "host/policies/records.h"
 #include "host/policies/runs.h"
-#include "host/policies/schedule.h"
 
 #define DEFINITIONS "definitions"
 #define NEXT_RUN "nextRunAt"
@@ -28,16 +28,27 @@ struct Policies {
 
 /* ---- Schedules ---- */
 
+static Schedule schedule_of(const json_t *policy)
+{
+    return (Schedule){.text = member_text(policy, "schedule"),
+                      .time_zone = member_text(policy, "timeZone"),
+                      .due_ms = member_integer(policy, NEXT_RUN) ?: SCHEDULE_NEVER};
+}
+
+static void set_next_run(json_t *policy, const Schedule *schedule)
+{
+    json_object_del(policy, NEXT_RUN);
+    if (schedule->due_ms != SCHEDULE_NEVER)
+        member_set_u64(policy, NEXT_RUN, schedule->due_ms);
+}
+
 static void plan_next_run(json_t *policy)
 {
-    const char *schedule = member_text(policy, "schedule");
-    gint64 next =
-        schedule != NULL && !member_flag(policy, "paused")
-            ? schedule_next(schedule, member_text(policy, "timeZone"), unix_now_ms() / 1000, NULL)
-            : -1;
     json_object_del(policy, NEXT_RUN);
-    if (next >= 0)
-        json_object_set_new(policy, NEXT_RUN, json_integer(next * 1000));
+    Schedule schedule = schedule_of(policy);
+    if (schedule.text != NULL && !member_flag(policy, "paused"))
+        schedule_plan(&schedule, unix_now_ms());
+    set_next_run(policy, &schedule);
 }
 
 static json_t *start_run(Policies *policies, const json_t *policy, const json_t *more,
@@ -55,19 +66,20 @@ static json_t *start_run(Policies *policies, const json_t *policy, const json_t 
     return clean != NULL ? runs_start(policies->runs, clean, trigger, error) : NULL;
 }
 
-/* However many times have passed, it runs once. One that is running stays due until it ends. */
+/* Gives how long to wait before looking again. */
 static gint64 start_if_due(Policies *policies, const char *name, json_t *policy)
 {
-    if (json_object_get(policy, NEXT_RUN) == NULL || runs_are_under_way(policies->runs, name))
-        return LONGEST_WAIT_MS;
-    if (member_integer(policy, NEXT_RUN) <= unix_now_ms()) {
+    Schedule schedule = schedule_of(policy);
+    gboolean is_running = runs_are_under_way(policies->runs, name);
+    if (schedule_fire(&schedule, unix_now_ms(), is_running)) {
         g_autoptr(GError) error = NULL;
         json_auto_t *run = start_run(policies, policy, NULL, "schedule", &error);
-        plan_next_run(policy);
+        set_next_run(policy, &schedule);
         if (run == NULL || !record_save(policies->state, DEFINITIONS, name, policy, &error))
             log_warning("The schedule of policy %s: %s", name, error->message);
     }
-    return CLAMP(member_integer(policy, NEXT_RUN) - unix_now_ms(), 1, LONGEST_WAIT_MS);
+    return is_running ? LONGEST_WAIT_MS
+                      : CLAMP(schedule.due_ms - unix_now_ms(), 1, LONGEST_WAIT_MS);
 }
 
 static gpointer run_scheduler(gpointer argument)

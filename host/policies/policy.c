@@ -1,9 +1,9 @@
 #include "host/policies/policy.h"
 
 #include "common/json.h"
+#include "common/schedule.h"
 #include "common/socket.h"
 #include "host/files/staging.h"
-#include "host/policies/schedule.h"
 
 #define INVALID(error, ...) POLICY_FAIL(error, SKEP_INVALID, __VA_ARGS__)
 

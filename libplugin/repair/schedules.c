@@ -1,5 +1,8 @@
+/* The commands that set and list the schedules of checks, and the start of each check that is due.
+ */
 #include "repair/schedules.h"
 
+#include "common/schedule.h"
 #include "engine/outbox.h"
 #include "match/zones.h"
 #include "repair/request.h"
@@ -66,11 +69,6 @@ static const Task *last_scheduled(const Engine *engine, const char *rule)
     return last;
 }
 
-typedef struct {
-    guint64 interval_ms;
-    guint64 due_ms;
-} Slot;
-
 /* A host that restarts more often than the interval must still get round to checking. */
 static guint64 first_wait(const Engine *engine, const char *rule, guint64 interval_ms)
 {
@@ -97,8 +95,6 @@ static gboolean is_under_way(const Engine *engine, const Task *task)
 
 static void start_check(Engine *engine, const char *rule, const json_t *schedule)
 {
-    if (is_under_way(engine, last_scheduled(engine, rule)))
-        return;
     g_autoptr(GError) error = NULL;
     g_autoptr(json_t) arguments = json_pack("{s:s, s:b}", "ruleIdentity", rule, "simpleCheck",
                                             member_flag(schedule, "simpleCheck"));
@@ -112,26 +108,28 @@ static void start_check(Engine *engine, const char *rule, const json_t *schedule
     outbox_propose(engine, PROPOSAL_TASK, fields("v", value_new_json(request)), NULL, NULL);
 }
 
-static void keep_schedule(Engine *engine, Timetable *timetable, const char *rule,
-                          const json_t *schedule)
+static void start_if_due(Engine *engine, Timetable *timetable, const char *rule,
+                         const json_t *terms)
 {
-    guint64 interval_ms = member_u64(schedule, "intervalSeconds") * 1000;
-    Slot *slot = g_hash_table_lookup(timetable, rule);
-    if (slot == NULL || slot->interval_ms != interval_ms) {
-        slot = g_new(Slot, 1);
-        *slot = (Slot){interval_ms, engine_now(engine) + first_wait(engine, rule, interval_ms)};
-        g_hash_table_insert(timetable, g_strdup(rule), slot);
+    gint64 interval_ms = member_integer(terms, "intervalSeconds") * 1000;
+    gint64 now = (gint64)engine_now(engine);
+    Schedule *schedule = g_hash_table_lookup(timetable, rule);
+    if (schedule == NULL || schedule->interval_ms != interval_ms) {
+        schedule = g_new(Schedule, 1);
+        *schedule = (Schedule){interval_ms, .skips_if_running = TRUE,
+                               .due_ms = now + (gint64)first_wait(engine, rule, interval_ms)};
+        g_hash_table_insert(timetable, g_strdup(rule), schedule);
     }
-    if (engine_now(engine) >= slot->due_ms && engine_is_current(engine)) {
-        slot->due_ms = engine_now(engine) + interval_ms;
-        start_check(engine, rule, schedule);
-    }
-    if (engine_now(engine) < slot->due_ms)
-        engine_wake_by(engine, slot->due_ms);
+    if (now >= schedule->due_ms && engine_is_current(engine) &&
+        schedule_fire(schedule, now, is_under_way(engine, last_scheduled(engine, rule))))
+        start_check(engine, rule, terms);
+    if (now < schedule->due_ms)
+        engine_wake_by(engine, schedule->due_ms);
 }
 
-/* The zone that set it or, while that is evicted, the first that its rule has. */
-static const char *keeper_of(const Engine *engine, const json_t *schedule)
+/* The zone that starts the checks: the one that set the schedule or, while that is evicted, the
+ * rule's first. */
+static const char *scheduling_zone(const Engine *engine, const json_t *schedule)
 {
     const char *setter = member_text(schedule, "zone");
     if (setter == NULL || is_member(g_tree_lookup(engine->replicated->members, setter)))
@@ -150,7 +148,7 @@ void timetable_pump(Engine *engine, Timetable *timetable)
     const char *rule = NULL;
     json_t *schedule = NULL;
     json_object_foreach (engine->replicated->registry->schedules, rule, schedule) {
-        if (g_strcmp0(keeper_of(engine, schedule), engine->runtime.host.zone) == 0)
-            keep_schedule(engine, timetable, rule, schedule);
+        if (g_strcmp0(scheduling_zone(engine, schedule), engine->runtime.host.zone) == 0)
+            start_if_due(engine, timetable, rule, schedule);
     }
 }

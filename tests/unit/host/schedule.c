@@ -6,7 +6,7 @@
 
 #include <cmocka.h>
 
-#include "host/policies/schedule.h"
+#include "common/schedule.h"
 
 static gint64 instant(const char *text)
 {

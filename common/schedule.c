@@ -1,4 +1,5 @@
-#include "host/policies/schedule.h"
+/* Reads intervals and cron expressions, and finds the next time that one names. */
+#include "common/schedule.h"
 
 #include <string.h>
 
@@ -166,4 +167,22 @@ gint64 schedule_next(const char *schedule, const char *time_zone, gint64 after, 
         return after + interval;
     Cron cron = {0};
     return read_cron(text, &cron, error) ? next_of_cron(&cron, zone, after, error) : -1;
+}
+
+void schedule_plan(Schedule *schedule, gint64 now_ms)
+{
+    if (schedule->text == NULL) {
+        schedule->due_ms = now_ms + schedule->interval_ms;
+        return;
+    }
+    gint64 next = schedule_next(schedule->text, schedule->time_zone, now_ms / 1000, NULL);
+    schedule->due_ms = next >= 0 ? next * 1000 : SCHEDULE_NEVER;
+}
+
+gboolean schedule_fire(Schedule *schedule, gint64 now_ms, gboolean is_running)
+{
+    if (now_ms < schedule->due_ms || (is_running && !schedule->skips_if_running))
+        return FALSE;
+    schedule_plan(schedule, now_ms);
+    return !is_running;
 }
