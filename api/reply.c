@@ -32,11 +32,6 @@ gboolean reply_failed(const Reply *reply)
     return reply->status >= MHD_HTTP_BAD_REQUEST;
 }
 
-gboolean reply_is_running(const Reply *reply)
-{
-    return g_strcmp0(member_text(reply->body, "state"), "running") == 0;
-}
-
 static guint http_status(skep_status status)
 {
     switch (status) {

@@ -21,8 +21,6 @@ G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Reply, reply_clear)
 Reply reply_ok(json_t *body);
 Reply reply_error(guint status, const char *format, ...) G_GNUC_PRINTF(2, 3);
 gboolean reply_failed(const Reply *reply);
-/* Whether it shows a task or a run that has not ended. */
-gboolean reply_is_running(const Reply *reply);
 
 /* Runs a command. It is 202 when agreed but still waiting for proxies. */
 Reply reply_from_command(const ApiCommands *commands, const char *command, const json_t *arguments);

@@ -1,6 +1,7 @@
 #include "api/router.h"
 
 #include "common/json.h"
+#include "common/operation.h"
 
 /* The Live Hive guide gives the WADL this second address. */
 #define FUSION_WADL "/fusion/application.wadl"
@@ -127,7 +128,7 @@ void route_await_end(const Request *request, const char *command, const char *id
                      Reply *reply)
 {
     json_auto_t *arguments = json_pack("{sO}", identity, json_object_get(reply->body, identity));
-    for (gulong waited = 0; reply_is_running(reply);) {
+    for (gulong waited = 0; operation_is_running(reply->body);) {
         gulong pause = CLAMP(waited / 100, SHORTEST_PAUSE_US, LONGEST_PAUSE_US);
         g_usleep(pause);
         waited += pause;
@@ -147,7 +148,7 @@ Reply route_start(const Request *request, const char *follow_command, const char
         return started;
     if (wait)
         route_await_end(request, follow_command, identity, &started);
-    if (!wait || reply_is_running(&started))
+    if (!wait || operation_is_running(started.body))
         started.status = MHD_HTTP_ACCEPTED;
     return started;
 }

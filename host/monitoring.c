@@ -2,6 +2,7 @@
 #include "host/monitoring.h"
 
 #include "common/json.h"
+#include "common/operation.h"
 #include "host/base/ask.h"
 
 #define WRITES "skep_write_duration_seconds"
@@ -127,7 +128,7 @@ static json_t *find_last_checks(const Monitoring *monitoring)
     for (gsize i = json_array_size(checks); i-- > 0;) {
         json_t *check = json_array_get(checks, i);
         const char *rule = member_text_or_empty(check, "ruleIdentity");
-        if (member_is(check, "state", "done") && *member_text_or_empty(check, "dbName") == '\0' &&
+        if (operation_is_done(check) && *member_text_or_empty(check, "dbName") == '\0' &&
             !would_hide(check, json_object_get(last, rule)))
             json_object_set(last, rule, check);
     }
@@ -158,7 +159,7 @@ static void write_policies(GString *text, const Monitoring *monitoring)
     for (gsize i = 0; i < json_array_size(policies); i++) {
         const json_t *policy = json_array_get(policies, i);
         metrics_sample(text, failed, LABELS("policy", member_text_or_empty(policy, "name")),
-                       member_is(json_object_get(policy, "lastRun"), "state", "failed"));
+                       operation_has_failed(json_object_get(policy, "lastRun")));
     }
 }
 

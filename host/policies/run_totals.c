@@ -2,6 +2,7 @@
 
 #include "common/json.h"
 #include "common/log.h"
+#include "common/operation.h"
 #include "host/policies/records.h"
 
 /* The counts of a load and of its files that a later try does not find again. */
@@ -36,7 +37,7 @@ RunTotals *run_totals_new(const Folder *state, const json_t *record)
     *totals = (RunTotals){state, g_strconcat("removals/", member_text(record, "runIdentity"), NULL),
                           0, json_object(), json_array()};
     /* A dry run starts over. */
-    if (member_flag(record, "dryRun") || !member_is(record, "state", "running"))
+    if (member_flag(record, "dryRun") || !operation_is_running(record))
         return totals;
     json_object_update(totals->earlier, counts_in(json_object_get(record, "load")));
     json_object_update(totals->earlier, json_object_get(record, "files"));

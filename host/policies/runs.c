@@ -2,13 +2,14 @@
 
 #include "common/json.h"
 #include "common/log.h"
+#include "common/operation.h"
 #include "host/policies/execute.h"
 #include "host/policies/records.h"
 #include "host/policies/run_totals.h"
 
 #define RUNS "runs"
 
-enum { KEPT_RUNS = 50, MAX_UNFINISHED = 64 };
+enum { MAX_UNFINISHED = 64 };
 
 typedef struct {
     Runs *runs;
@@ -44,7 +45,7 @@ static void run_free(Run *run)
 
 static gboolean is_unfinished(const Run *run)
 {
-    return g_strcmp0(member_text(run->record, "state"), "running") == 0;
+    return operation_is_running(run->record);
 }
 
 static gboolean is_of(const Run *run, const char *policy)
@@ -133,22 +134,21 @@ static void finish(Run *run, const GError *error)
 {
     json_t *record = run->record;
     gboolean was_cancelled = error != NULL && g_cancellable_is_cancelled(run->stop);
-    json_object_set_new(record, "state", json_string(error == NULL ? "done" : "failed"));
+    operation_end(record, error == NULL   ? NULL
+                          : was_cancelled ? "It was cancelled"
+                                          : error->message);
     json_object_set_new(record, "cancelled", json_boolean(was_cancelled));
     set_elapsed(record);
-    if (error != NULL) {
-        g_autofree char *reason =
-            g_utf8_make_valid(was_cancelled ? "It was cancelled" : error->message, -1);
-        json_object_set_new(record, "error", json_string(reason));
+    if (error != NULL)
         log_warning("Run %s (%s) failed: %s", member_text(record, "runIdentity"),
-                    member_text(json_object_get(record, "request"), "series"), reason);
-    }
+                    member_text(json_object_get(record, "request"), "series"),
+                    member_text(record, "error"));
     run_totals_complete(run->totals, record);
     if (save_report(run))
         drop_rows(record);
     run_totals_discard(run->totals);
     g_autofree char *policy = g_strdup(member_text(record, "policy"));
-    trim(run->runs, policy, KEPT_RUNS);
+    trim(run->runs, policy, OPERATION_HISTORY);
 }
 
 static void take_report(void *listener, const char *part, json_t *report)
@@ -227,7 +227,7 @@ Runs *runs_new(const HostServices *services, const Folder *state, void (*ended)(
     for (guint i = 0; i < names->len; i++) {
         g_autoptr(GError) problem = NULL;
         json_t *record = record_load(state, RUNS, names->pdata[i], &problem);
-        if (member_is(record, "state", "running"))
+        if (record != NULL && operation_is_running(record))
             member_set_u64(record, "interruptions", member_u64(record, "interruptions") + 1);
         if (record != NULL)
             add_run(runs, record);
@@ -294,7 +294,7 @@ json_t *runs_start(Runs *runs, const json_t *policy, const char *trigger, GError
         json_pack("{so ss ss* ss ss sb sI so}", "runIdentity",
                   json_sprintf("%" G_GINT64_FORMAT, MAX(now, runs->last_identity + 1)), "type",
                   TYPES[policy_kind(policy)], "policy", member_text(policy, "name"), "state",
-                  "running", "trigger", trigger, "dryRun", member_flag(policy, "dryRun"),
+                  OPERATION_RUNNING, "trigger", trigger, "dryRun", member_flag(policy, "dryRun"),
                   "startedAt", (json_int_t)now, "request", json_deep_copy(policy)));
     if (!save(run, error)) {
         g_ptr_array_remove(runs->all, run);

@@ -30,7 +30,7 @@ ApprovedPlan *approved_plan_new(const TaskRegistry *registry, const json_t *requ
     if (plan == NULL)
         return approved;
     approved->is_partial =
-        member_flag(plan->status, "truncated") || !member_is(plan->status, "state", "done");
+        member_flag(plan->status, "truncated") || !operation_is_done(plan->status);
     FOR_EACH (GBytes, packed, plan->rows) {
         g_autoptr(json_t) rows = rows_unpack(packed);
         FOR_EACH_ITEM (row, rows)

@@ -70,9 +70,9 @@ static json_t *describe_task(const Engine *engine, const Task *task)
 {
     g_autoptr(json_t) status = tasks_status(engine, task);
     g_auto(Report) empty = report_new();
-    json_t *json = json_pack("{s:o, s:s, s:i, s:O, s:b}", "taskIdentity",
-                             json_sprintf("%" G_GUINT64_FORMAT, task->id), "state", "running",
-                             "elapsedMs", 0, "counts", empty.counts, "truncated", FALSE);
+    json_t *json = json_pack(
+        "{s:o, s:s, s:i, s:O, s:b}", "taskIdentity", json_sprintf("%" G_GUINT64_FORMAT, task->id),
+        "state", OPERATION_RUNNING, "elapsedMs", 0, "counts", empty.counts, "truncated", FALSE);
     if (!task_is_running(task) && !task_request_is(task->request, "repair"))
         json_object_set_new(json, "consistent", json_false());
     json_object_update(json, task->request);

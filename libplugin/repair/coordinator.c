@@ -175,9 +175,7 @@ static void add_verdict(const Coordinator *coordinator, json_t *status)
     g_autofree char *failure = find_failure(coordinator, unchecked);
     gboolean is_clean = failure == NULL && json_object_size(unchecked) == 0 &&
                         coordinator->report.problems.rows == 0;
-    json_object_set_new(status, "state", json_string(failure != NULL ? "failed" : "done"));
-    if (failure != NULL)
-        json_object_set_new(status, "error", json_text(failure));
+    operation_end(status, failure);
     if (json_object_size(unchecked) > 0)
         json_object_set(status, "unchecked", unchecked);
     if (coordinator->refusal != NULL)

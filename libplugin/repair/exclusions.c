@@ -181,7 +181,7 @@ static gboolean has_met_all_gaps(const Coordinator *coordinator, const json_t *s
 {
     Key database = key_of_database(table);
     GTree *unverified = coordinator->exclusions->unverified;
-    return member_is(status, "state", "done") && json_object_get(status, "unchecked") == NULL &&
+    return operation_is_done(status) && json_object_get(status, "unchecked") == NULL &&
            coordinator->refusal == NULL && asks_every_holder(coordinator, table) &&
            (coordinator->flags & REPAIR_EVERYTHING) == REPAIR_EVERYTHING &&
            g_tree_lookup(unverified, table) == NULL && g_tree_lookup(unverified, &database) == NULL;

@@ -293,7 +293,7 @@ static void end_task(Participant *participant, const Task *task, json_t *status)
     if (outbox_is_pending(participant->engine, participant->ending_ticket))
         return;
     g_autoptr(GBytes) packed = NULL;
-    if (member_is(status, "state", "failed")) {
+    if (operation_has_failed(status)) {
         g_auto(Report) report = report_new();
         json_object_update(report.counts, json_object_get(task->status, "counts"));
         report_add(&report, unfinished_whole(task->request));
@@ -306,18 +306,13 @@ static void end_task(Participant *participant, const Task *task, json_t *status)
         NULL);
 }
 
-static json_t *failure(const char *why)
-{
-    return json_pack("{s:s, s:s}", "state", "failed", "error", why);
-}
-
 static void end_without_truth_zone(Participant *participant, const Task *task,
                                    const char *what_it_did)
 {
     g_autofree char *why = g_strconcat("the truth zone ", what_it_did, NULL);
-    json_t *status = member_flag(task->status, "cancelled")    ? failure(TASK_CANCELLED)
-                     : task_request_is(task->request, "check") ? json_pack("{s:s}", "state", "done")
-                                                               : failure(why);
+    const char *failure = task_request_is(task->request, "check") ? NULL : why;
+    json_t *status = operation_end(
+        json_object(), member_flag(task->status, "cancelled") ? TASK_CANCELLED : failure);
     json_object_set_new(
         status, "unchecked",
         json_pack("{s:s+}", member_text(task->request, "truthZone"), "it ", what_it_did));
@@ -348,7 +343,7 @@ static void lead(Participant *participant, const Task *task)
 {
     /* A new coordinator would start its rows over, only to stop. */
     if (participant->coordinator == NULL && member_flag(task->status, "cancelled")) {
-        end_task(participant, task, failure(TASK_CANCELLED));
+        end_task(participant, task, operation_end(json_object(), TASK_CANCELLED));
         return;
     }
     if (participant->coordinator == NULL)
@@ -361,7 +356,7 @@ static void run_participant(Participant *participant, const Task *task)
 {
     const char *truth = member_text(task->request, "truthZone");
     if (participant->selection == NULL || truth == NULL) {
-        end_task(participant, task, failure("its rule is gone"));
+        end_task(participant, task, operation_end(json_object(), "its rule is gone"));
     } else if (engine_is_own_zone(participant->engine, truth)) {
         lead(participant, task);
     } else {

@@ -1,6 +1,6 @@
 #include "state/task_registry.h"
 
-enum { MAX_RUNNING = 16, MAX_KEPT = 50, MAX_VERDICTS = 500, MAX_KEPT_BYTES = 2 << 20 };
+enum { MAX_RUNNING = 16, MAX_VERDICTS = 500, MAX_KEPT_BYTES = 2 << 20 };
 enum { REGISTRY_TASKS = 1, REGISTRY_SCHEDULES, REGISTRY_UNITS };
 enum { KEPT_ID = 1, KEPT_REQUEST, KEPT_STATUS, KEPT_ROWS, KEPT_ACTIONS };
 enum { OPEN_CLAIM = 1, OPEN_TASK, OPEN_ASKED };
@@ -52,7 +52,7 @@ Task *registry_find_named(const TaskRegistry *registry, const char *identity)
 
 gboolean task_is_running(const Task *task)
 {
-    return json_object_get(task->status, "state") == NULL;
+    return operation_is_running(task->status);
 }
 
 static void merge(json_t *into, const Value *parent, int id)
@@ -73,7 +73,7 @@ static Task *add_task(TaskRegistry *registry, guint64 id, const Value *parent, i
 /* Whether it is the first met, of the simple or of the full checks of a whole rule. */
 static gboolean is_verdict(const Task *task, GHashTable *met)
 {
-    if (!member_is(task->request, "type", "check") || !member_is(task->status, "state", "done") ||
+    if (!member_is(task->request, "type", "check") || !operation_is_done(task->status) ||
         member_text(task->request, "dbName") != NULL || g_hash_table_size(met) >= MAX_VERDICTS)
         return FALSE;
     gboolean is_simple = member_flag(task->request, "simpleCheck");
@@ -119,7 +119,7 @@ static void forget_old_tasks(TaskRegistry *registry)
         bytes += actions_size(&task->actions);
         FOR_EACH (GBytes, rows, task->rows)
             bytes += g_bytes_get_size(rows);
-        gboolean is_old = ++kept > MAX_KEPT || (kept > 1 && bytes > MAX_KEPT_BYTES);
+        gboolean is_old = ++kept > OPERATION_HISTORY || (kept > 1 && bytes > MAX_KEPT_BYTES);
         if (!is_verdict(task, met) && is_old) {
             forget_task(registry, task->id);
         } else if (is_old && task->rows->len > 0) {
@@ -157,7 +157,7 @@ gboolean registry_note(TaskRegistry *registry, const Value *body, GError **error
         g_ptr_array_set_size(task->rows, 0);
     }
     merge(task->status, body, NOTE_STATUS);
-    if (member_is(task->status, "state", "done")) /* The cancellation came too late. */
+    if (operation_is_done(task->status)) /* The cancellation came too late. */
         json_object_del(task->status, "cancelled");
     GBytes *rows = value_dup_bytes(value_field(body, NOTE_ROWS));
     if (rows != NULL)

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "catalog/key.h"
+#include "common/operation.h"
 #include "state/actions.h"
 #include "state/entry.h"
 #include "wire/pack.h"
@@ -9,7 +10,7 @@
 typedef struct {
     guint64 id;      /* The position of the entry that started it. */
     json_t *request; /* With its "type", and the "zones" that are compared with the truth zone. */
-    json_t *status;  /* What its notes have said. With no "state", it is running. */
+    json_t *status;  /* What its notes have said. See common/operation.h. */
     GPtrArray *rows; /* Those that its notes have brought, packed. */
     Actions actions; /* The rest of its report. */
 } Task;
