@@ -85,7 +85,7 @@ static gboolean start_policies(Host *host, GError **error)
     host->policies = policies_new(
         &(HostServices){host->api, host->settings, commands_interface(host->commands),
                         zone_connector(host->zone), zone_engine_options(host->settings),
-                        host->events, host->governance},
+                        host->storage->state, host->events, host->governance},
         error);
     return host->policies != NULL;
 }

@@ -86,7 +86,7 @@ static gboolean check_same_log(const Storage *storage, State *local, GError **er
 {
     const char *identity = storage->order->identity;
     Contents contents = {0};
-    gboolean loaded = local->load(local, note_record, &contents, error);
+    gboolean loaded = local->load(local, "", note_record, &contents, error);
     g_autofree char *known = contents.log;
     if (!loaded || contents.has_engine_records)
         return loaded;

@@ -159,7 +159,7 @@ static skep_status load(void *context, skep_record_fn record, void *argument)
 {
     Zone *zone = context;
     State *state = zone->storage->state;
-    return state->load(state, load_if_engines, &(Loading){record, argument}, &zone->load_error)
+    return state->load(state, "", load_if_engines, &(Loading){record, argument}, &zone->load_error)
                ? SKEP_OK
                : SKEP_UNAVAILABLE;
 }

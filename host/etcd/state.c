@@ -30,7 +30,7 @@ typedef struct {
     GRWLock turn;          /* Partial saves run side by side, a whole one alone. */
     guint64 history_bytes; /* Replaced since the last compaction. Changed only alone. */
     GMutex lock;           /* Guards what follows. */
-    GHashTable *records;
+    GTree *records;
     guint64 saves, whole_bytes, journal_bytes;
 } EtcdState;
 
@@ -51,24 +51,24 @@ static void apply(EtcdState *self, GVariant *save)
         g_autoptr(GVariant) value = NULL;
         g_variant_get_child(save, i, "(^aym@ay)", &key, &value);
         if (value == NULL)
-            g_hash_table_remove(self->records, key);
+            g_tree_remove(self->records, key);
         else
-            g_hash_table_insert(self->records, g_steal_pointer(&key),
-                                g_bytes_new(g_variant_get_data(value), g_variant_get_size(value)));
+            g_tree_insert(self->records, g_steal_pointer(&key),
+                          g_bytes_new(g_variant_get_data(value), g_variant_get_size(value)));
     }
 }
 
-static gboolean load(State *state, skep_record_fn record, void *argument,
+static gboolean load(State *state, const char *prefix, skep_record_fn record, void *argument,
                      GError **error G_GNUC_UNUSED)
 {
     EtcdState *self = (EtcdState *)state;
     g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&self->lock);
-    GHashTableIter next;
-    g_hash_table_iter_init(&next, self->records);
-    for (void *key, *value; g_hash_table_iter_next(&next, &key, &value);) {
+    for (GTreeNode *node = g_tree_lower_bound(self->records, prefix);
+         node != NULL && g_str_has_prefix(g_tree_node_key(node), prefix);
+         node = g_tree_node_next(node)) {
         gsize size = 0;
-        const void *data = g_bytes_get_data(value, &size);
-        record(argument, key, (skep_bytes){size > 0 ? data : "", size});
+        const void *data = g_bytes_get_data(g_tree_node_value(node), &size);
+        record(argument, g_tree_node_key(node), (skep_bytes){size > 0 ? data : "", size});
     }
     return TRUE;
 }
@@ -127,7 +127,7 @@ static gboolean write_save(EtcdState *self, GVariant *save, gboolean whole, GErr
 static GVariant *gather(State *source, GError **error)
 {
     g_auto(GVariantBuilder) builder = G_VARIANT_BUILDER_INIT(G_VARIANT_TYPE(SAVE_TYPE));
-    if (!source->load(source, add_record, &builder, error))
+    if (!source->load(source, "", add_record, &builder, error))
         return NULL;
     return g_variant_ref_sink(g_variant_builder_end(&builder));
 }
@@ -204,7 +204,7 @@ static void replay_pair(void *argument, const json_t *pair)
     g_byte_array_append(replay->chunks, g_bytes_get_data(chunk, NULL), g_bytes_get_size(chunk));
 
     if (g_str_has_suffix(key, "/whole"))
-        g_hash_table_remove_all(replay->self->records);
+        g_tree_remove_all(replay->self->records);
     else if (!g_str_has_suffix(key, "/part"))
         return;
     g_autoptr(GBytes) bytes = g_bytes_new(replay->chunks->data, replay->chunks->len);
@@ -247,7 +247,7 @@ static gboolean read_or_seed(EtcdState *self, State *seed, GError **error)
 static void free_state(State *state)
 {
     EtcdState *self = (EtcdState *)state;
-    g_hash_table_unref(self->records);
+    g_tree_unref(self->records);
     g_rw_lock_clear(&self->turn);
     g_mutex_clear(&self->lock);
     if (self->note >= 0)
@@ -265,8 +265,7 @@ State *etcd_state_open(const Keyspace *space, const char *zone, guint64 incarnat
     self->space = *space;
     self->zone = g_strdup(zone);
     self->incarnation = incarnation;
-    self->records =
-        g_hash_table_new_full(g_str_hash, g_str_equal, g_free, (GDestroyNotify)g_bytes_unref);
+    self->records = record_tree_new();
     g_rw_lock_init(&self->turn);
     g_mutex_init(&self->lock);
     self->note = note != NULL ? open(note, O_RDWR | O_CREAT | O_CLOEXEC, 0600) : -1;

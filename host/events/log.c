@@ -72,7 +72,7 @@ EventLog *event_log_open(State *state, const char *zone, guint retention, GError
     g_mutex_init(&log->lock);
     g_cond_init(&log->grown);
     g_cond_init(&log->closing);
-    if (state->load(state, load_record, log, error))
+    if (state->load(state, PREFIX, load_record, log, error))
         return log;
     event_log_free(log);
     return NULL;

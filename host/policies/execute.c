@@ -7,6 +7,7 @@
 #include "common/json.h"
 #include "host/base/ask.h"
 #include "host/policies/governance_steps.h"
+#include "host/policies/series_store.h"
 
 enum { USUAL_PARALLEL = 4 };
 
@@ -20,7 +21,7 @@ typedef struct {
     json_t *outcomes; /* Of the Ranger and Atlas steps. */
 
     const char *part; /* "dump" or "load". */
-    Folder *state;
+    SeriesStore *state;
     gboolean is_of_zone; /* Its metastore is this zone's. */
     skep_connector *connector;
     skep_rules *rules;
@@ -31,7 +32,7 @@ typedef struct {
 static void side_clear(Side *side)
 {
     const skep_api *api = side->run->services->api;
-    folder_free(side->state);
+    g_clear_pointer(&side->state, series_store_free);
     if (side->connector != NULL)
         api->connector_free(side->connector);
     if (side->rules != NULL)
@@ -48,7 +49,7 @@ static gboolean fail_with(const skep_api *api, char *message, GError **error)
     return FALSE;
 }
 
-static void on_report(const Side *side, const char *part, json_t *report)
+static void send_report(const Side *side, const char *part, json_t *report)
 {
     json_auto_t *owned = report;
     side->run->on_report(side->run->listener, part, report);
@@ -64,9 +65,10 @@ static void copy(void *context, const char *from, const char *to, skep_result_fn
     staging_copy(side->staging, from, to,
                  member_flag(side->policy, "deleteFiles") ? COPY_EXACTLY : COPY_ADDING, &outcome,
                  &error);
-    on_report(side, "files",
-              json_pack("{sIsI}", "copied", (json_int_t)g_atomic_pointer_get(&side->copier->files),
-                        "bytes", (json_int_t)g_atomic_pointer_get(&side->copier->bytes)));
+    send_report(side, "files",
+                json_pack("{sIsI}", "copied",
+                          (json_int_t)g_atomic_pointer_get(&side->copier->files), "bytes",
+                          (json_int_t)g_atomic_pointer_get(&side->copier->bytes)));
     if (error != NULL)
         report_outcome(error, result, argument);
     else if (outcome.source < SOURCE_UNSEEN)
@@ -79,7 +81,7 @@ static void copy(void *context, const char *from, const char *to, skep_result_fn
 static int note_progress(void *context, const char *json)
 {
     const Side *side = context;
-    on_report(side, side->part, json_loads(json, 0, NULL));
+    send_report(side, side->part, json_loads(json, 0, NULL));
     return g_cancellable_is_cancelled(side->run->stop);
 }
 
@@ -104,25 +106,31 @@ static gboolean open_metastore(Side *side, const char *end, GError **error)
 }
 
 /* State is kept apart for each place that it describes, so a changed policy starts afresh. */
-static char *folder_for(const RunContext *run, const char *part, const char *one, const char *other)
+static char *name_for(const RunContext *run, const char *part, const char *one, const char *other)
 {
     g_autofree char *both = g_strconcat(one, "\n", other, NULL);
     g_autofree char *hash = g_compute_checksum_for_string(G_CHECKSUM_SHA256, both, -1);
-    return g_strdup_printf("%s/%s-%.16s", run->folder, part, hash);
+    return g_strdup_printf("%s/%s-%.16s", run->series, part, hash);
+}
+
+static char *folder_for(const RunContext *run, const char *part, const char *one, const char *other)
+{
+    g_autofree char *name = name_for(run, part, one, other);
+    return g_build_filename(run->root->path, name, NULL);
 }
 
 static char *scratch_for(const RunContext *run, const char *part)
 {
-    return g_build_filename(run->folder, "scratch", part, NULL);
+    return g_build_filename(run->root->path, run->series, "scratch", part, NULL);
 }
 
 static gboolean prepare(Side *side, const char *part, const char *end, const char *partner,
                         GError **error)
 {
-    g_autofree char *state = folder_for(side->run, part, end, partner);
-    g_autofree char *scratch = scratch_for(side->run, part);
+    g_autofree char *name = name_for(side->run, part, end, partner);
+    g_autofree char *scratch = side->is_dry_run ? scratch_for(side->run, part) : NULL;
     side->part = part;
-    side->state = side->is_dry_run ? folder_new(scratch, state) : folder_new(state, NULL);
+    side->state = series_store_new(side->run->services->state, side->run->root, name, scratch);
     side->options = policy_options(side->policy);
     return open_metastore(side, end, error);
 }
@@ -142,7 +150,7 @@ static gboolean call_library(Side *side,
         .options = &services->limits,
         .rules = side->rules,
         .staging = &side->staging->store,
-        .state = &side->state->store,
+        .state = series_store_interface(side->state),
         .copy = copy,
         .progress = note_progress,
         .announce = side->is_of_zone ? announce : NULL,
@@ -179,7 +187,7 @@ static gboolean finish_side(Side *side, gboolean has_ended, GString *faults)
     if (faults->len == 0 && count_of(side, "failed") + count_of(side, "conflict") > 0)
         g_string_assign(faults, "Some objects failed, or are in conflict");
     if (side->report != NULL)
-        on_report(side, side->part, json_incref(side->report));
+        send_report(side, side->part, json_incref(side->report));
     return has_ended;
 }
 
@@ -192,7 +200,7 @@ static void run_governance_steps(const Side *side, gboolean is_import, GString *
                               side->report, side->outcomes, &error))
         g_string_append_printf(faults, "%s%s", faults->len > 0 ? ". " : "", error->message);
     if (json_array_size(side->outcomes) > 0)
-        on_report(side, "governance", json_incref(side->outcomes));
+        send_report(side, "governance", json_incref(side->outcomes));
 }
 
 /* A dump that was resumed has read some tables before this mark was made. */
@@ -272,13 +280,14 @@ gboolean execute_run(RunContext *run, GError **error)
                          (member_integer(policy, "bytesPerSecond") + parallel - 1) / parallel,
                      .is_dry_run = member_flag(policy, "dryRun")};
     g_autoptr(Staging) staging = open_staging(run, &copier);
-    g_autoptr(Folder) own = folder_new(run->folder, NULL);
+    g_autofree char *scratch = g_build_filename(run->series, "scratch", NULL);
     json_auto_t *outcomes = json_array();
     Side common = {run, policy, copier.is_dry_run, &copier, staging, .outcomes = outcomes};
     g_autoptr(GString) faults = g_string_new(NULL);
-    gboolean has_ended = folder_remove(own, "scratch", error) &&
+    gboolean has_ended = series_claim_cache(run->services->state, run->root, run->series, error) &&
+                         folder_remove(run->root, scratch, error) &&
                          (policy_kind(policy) == POLICY_LOAD || run_dump(common, faults, error)) &&
                          (policy_kind(policy) == POLICY_DUMP || run_load(common, faults, error));
-    folder_remove(own, "scratch", NULL);
+    folder_remove(run->root, scratch, NULL);
     return has_ended && (faults->len == 0 || FAIL(error, "%s", faults->str));
 }

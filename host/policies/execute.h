@@ -7,7 +7,8 @@
 typedef struct {
     const HostServices *services;
     const json_t *policy;
-    const char *folder; /* Where its state lasts from run to run. */
+    const Folder *root; /* Of the local caches. */
+    const char *series; /* Names its records, and its folder within `root`. */
     GCancellable *stop;
     /* Gets the report so far of the "dump", the "load" or the "files". Any thread. */
     void (*on_report)(void *listener, const char *part, json_t *report);

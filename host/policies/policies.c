@@ -3,12 +3,12 @@
 #include "common/json.h"
 #include "common/log.h"
 #include "common/schedule.h"
+#include "host/policies/migration.h"
 #include "host/policies/policy.h"
 #include "host/policies/reader.h"
 #include "host/policies/records.h"
 #include "host/policies/runs.h"
 
-#define DEFINITIONS "definitions"
 #define NEXT_RUN "nextRunAt"
 
 /* The wall clock may be set meanwhile, so no wait is longer. */
@@ -16,7 +16,7 @@ enum { LONGEST_WAIT_MS = 10000, MAX_POLICIES = 1000 };
 
 struct Policies {
     HostServices services;
-    Folder *state;
+    Folder *root; /* Of the local caches. */
     Runs *runs;
     GThread *scheduler;
 
@@ -51,35 +51,40 @@ static void plan_next_run(json_t *policy)
     set_next_run(policy, &schedule);
 }
 
-static json_t *start_run(Policies *policies, const json_t *policy, const json_t *more,
-                         const char *trigger, GError **error)
+/* The run and the next time are saved together, so that no crash doubles or loses a run. */
+static gboolean start_scheduled_run(Policies *policies, json_t *policy, const Schedule *next)
 {
-    json_auto_t *request = json_deep_copy(policy);
-    json_object_del(request, NEXT_RUN);
-    const char *name = NULL;
-    json_t *value = NULL;
-    json_object_foreach ((json_t *)more, name, value)
-        if (json_is_true(value))
-            json_object_set(request, name, value);
-    json_auto_t *clean =
-        more != NULL ? policy_clean(&policies->services, request, error) : json_incref(request);
-    return clean != NULL ? runs_start(policies->runs, clean, trigger, error) : NULL;
+    const char *name = member_text(policy, "name");
+    json_auto_t *planned = json_deep_copy(policy);
+    set_next_run(planned, next);
+    g_autoptr(Records) definition = record_tree_new();
+    records_add_json(definition, DEFINITIONS, name, planned);
+    json_object_del(planned, NEXT_RUN);
+    g_autoptr(GError) error = NULL;
+    json_auto_t *run = runs_start(policies->runs, planned, "schedule", definition, &error);
+    if (run != NULL)
+        set_next_run(policy, next);
+    else
+        log_warning("The schedule of policy %s: %s", name, error->message);
+    return run != NULL;
 }
 
-/* Gives how long to wait before looking again. */
-static gint64 start_if_due(Policies *policies, const char *name, json_t *policy)
+/* Gives how long to wait before looking again. A run that cannot be saved stays due. */
+static gint64 start_due_runs(Policies *policies)
 {
-    Schedule schedule = schedule_of(policy);
-    gboolean is_running = runs_are_under_way(policies->runs, name);
-    if (schedule_fire(&schedule, unix_now_ms(), is_running)) {
-        g_autoptr(GError) error = NULL;
-        json_auto_t *run = start_run(policies, policy, NULL, "schedule", &error);
-        set_next_run(policy, &schedule);
-        if (run == NULL || !record_save(policies->state, DEFINITIONS, name, policy, &error))
-            log_warning("The schedule of policy %s: %s", name, error->message);
+    gint64 wait_ms = LONGEST_WAIT_MS;
+    const char *name = NULL;
+    json_t *policy = NULL;
+    json_object_foreach (policies->all, name, policy) {
+        Schedule schedule = schedule_of(policy);
+        gboolean is_running = runs_are_under_way(policies->runs, name);
+        if (schedule_fire(&schedule, unix_now_ms(), is_running) &&
+            !start_scheduled_run(policies, policy, &schedule))
+            return LONGEST_WAIT_MS;
+        if (!is_running)
+            wait_ms = CLAMP(schedule.due_ms - unix_now_ms(), 1, wait_ms);
     }
-    return is_running ? LONGEST_WAIT_MS
-                      : CLAMP(schedule.due_ms - unix_now_ms(), 1, LONGEST_WAIT_MS);
+    return wait_ms;
 }
 
 static gpointer run_scheduler(gpointer argument)
@@ -87,13 +92,7 @@ static gpointer run_scheduler(gpointer argument)
     Policies *policies = argument;
     g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&policies->lock);
     while (!policies->is_closed) {
-        gint64 wait_ms = LONGEST_WAIT_MS;
-        const char *name = NULL;
-        json_t *policy = NULL;
-        json_object_foreach (policies->all, name, policy) {
-            gint64 its_wait_ms = start_if_due(policies, name, policy);
-            wait_ms = MIN(wait_ms, its_wait_ms);
-        }
+        gint64 wait_ms = start_due_runs(policies);
         g_cond_wait_until(&policies->changed, &policies->lock,
                           g_get_monotonic_time() + wait_ms * 1000);
     }
@@ -129,7 +128,8 @@ static json_t *find(const Policies *policies, const json_t *arguments, GError **
 
 static json_t *store(Policies *policies, json_t *policy, GError **error)
 {
-    if (!record_save(policies->state, DEFINITIONS, member_text(policy, "name"), policy, error))
+    if (!record_save(policies->services.state, DEFINITIONS, member_text(policy, "name"), policy,
+                     NULL, error))
         return NULL;
     json_object_set(policies->all, member_text(policy, "name"), policy);
     g_cond_signal(&policies->changed);
@@ -229,8 +229,9 @@ static json_t *remove_policy(Policies *policies, const json_t *arguments, GError
     if (policy != NULL && runs_are_under_way(policies->runs, name))
         (void)POLICY_FAIL(error, SKEP_CONFLICT,
                           "The policy %s is running: pause it, and cancel that run first", name);
+    g_autofree char *record = g_strconcat(DEFINITIONS "/", name, NULL);
     if (*error != NULL || !runs_forget(policies->runs, name, error) ||
-        !record_remove(policies->state, DEFINITIONS, name, error))
+        !records_remove(policies->services.state, record, error))
         return NULL;
     json_object_del(policies->all, name);
     return g_steal_pointer(&policy);
@@ -238,8 +239,17 @@ static json_t *remove_policy(Policies *policies, const json_t *arguments, GError
 
 static json_t *run_policy(Policies *policies, const json_t *arguments, GError **error)
 {
-    const json_t *policy = find(policies, arguments, error);
-    return policy != NULL ? start_run(policies, policy, arguments, "request", error) : NULL;
+    json_auto_t *request = json_deep_copy(find(policies, arguments, error));
+    if (request == NULL)
+        return NULL;
+    json_object_del(request, NEXT_RUN);
+    const char *name = NULL;
+    json_t *value = NULL;
+    json_object_foreach ((json_t *)arguments, name, value)
+        if (json_is_true(value))
+            json_object_set(request, name, value);
+    json_auto_t *clean = policy_clean(&policies->services, request, error);
+    return clean != NULL ? runs_start(policies->runs, clean, "request", NULL, error) : NULL;
 }
 
 static json_t *start_lone_run(Policies *policies, PolicyKind kind, const json_t *arguments,
@@ -247,7 +257,7 @@ static json_t *start_lone_run(Policies *policies, PolicyKind kind, const json_t 
 {
     json_auto_t *policy = policy_for_one_run(&policies->services, kind, arguments, error);
     return policy != NULL && check_series_is_free(policies, policy, error)
-               ? runs_start(policies->runs, policy, "request", error)
+               ? runs_start(policies->runs, policy, "request", NULL, error)
                : NULL;
 }
 
@@ -315,15 +325,15 @@ static skep_status run_command(void *context, const char *command, const json_t 
 
 /* ---- Starting and stopping ---- */
 
-static json_t *load_definitions(const Folder *state, GError **error)
+static json_t *load_definitions(State *state, GError **error)
 {
-    g_autoptr(GPtrArray) names = records_list(state, DEFINITIONS, error);
+    g_autoptr(Records) saved = records_read(state, DEFINITIONS, error);
     json_auto_t *all = json_object();
-    for (guint i = 0; names != NULL && i < names->len; i++)
-        if (json_object_set_new(all, names->pdata[i],
-                                record_load(state, DEFINITIONS, names->pdata[i], error)) != 0)
+    FOR_EACH_RECORD (node, saved)
+        if (json_object_set_new(all, strchr(g_tree_node_key(node), '/') + 1,
+                                record_json(node, error)) != 0)
             return NULL;
-    return names != NULL ? g_steal_pointer(&all) : NULL;
+    return saved != NULL ? g_steal_pointer(&all) : NULL;
 }
 
 Policies *policies_new(const HostServices *services, GError **error)
@@ -332,13 +342,14 @@ Policies *policies_new(const HostServices *services, GError **error)
     g_autofree char *path = g_build_filename(root, "policies", NULL);
     Policies *policies = g_new0(Policies, 1);
     policies->services = *services;
-    policies->state = folder_new(path, NULL);
+    policies->root = folder_new(path, NULL);
     g_mutex_init(&policies->lock);
     g_cond_init(&policies->changed);
-    policies->all = load_definitions(policies->state, error);
+    if (migrate_policy_files(services->state, policies->root, error))
+        policies->all = load_definitions(services->state, error);
     if (policies->all != NULL)
         policies->runs =
-            runs_new(&policies->services, policies->state, on_run_ended, policies, error);
+            runs_new(&policies->services, policies->root, on_run_ended, policies, error);
     if (policies->runs == NULL) {
         policies_free(policies);
         return NULL;
@@ -370,7 +381,7 @@ void policies_free(Policies *policies)
     g_clear_pointer(&policies->scheduler, g_thread_join);
     g_clear_pointer(&policies->runs, runs_free);
     json_decref(policies->all);
-    folder_free(policies->state);
+    folder_free(policies->root);
     g_cond_clear(&policies->changed);
     g_mutex_clear(&policies->lock);
     g_free(policies);

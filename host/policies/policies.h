@@ -1,4 +1,4 @@
-/* This host's policies and their schedules, and the commands for them and for their runs. */
+/* This zone's policies and their schedules, and the commands for them and for their runs. */
 #pragma once
 
 #include "host/policies/services.h"

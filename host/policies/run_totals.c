@@ -3,13 +3,12 @@
 #include "common/json.h"
 #include "common/log.h"
 #include "common/operation.h"
-#include "host/policies/records.h"
 
 /* The counts of a load and of its files that a later try does not find again. */
 static const char *const CHANGES[] = {"added", "updated", "renamed", "removed", "copied", "bytes"};
 
 struct RunTotals {
-    const Folder *state;
+    State *state;
     char *kind;       /* Of the records that hold the rows of its removals. */
     guint saves;      /* How many of those there are. */
     json_t *earlier;  /* The CHANGES under earlier hosts. */
@@ -23,19 +22,20 @@ static json_t *counts_in(const json_t *report)
 
 static void load_removals(RunTotals *totals)
 {
-    g_autoptr(GPtrArray) names = records_list(totals->state, totals->kind, NULL);
-    for (; names != NULL && totals->saves < names->len; totals->saves++) {
-        json_auto_t *saved =
-            record_load(totals->state, totals->kind, names->pdata[totals->saves], NULL);
+    g_autoptr(Records) records = records_read(totals->state, totals->kind, NULL);
+    FOR_EACH_RECORD (node, records) {
+        json_auto_t *saved = record_json(node, NULL);
         json_array_extend(totals->removals, json_object_get(saved, "rows"));
+        totals->saves++;
     }
 }
 
-RunTotals *run_totals_new(const Folder *state, const json_t *record)
+RunTotals *run_totals_new(State *state, const json_t *record)
 {
     RunTotals *totals = g_new(RunTotals, 1);
-    *totals = (RunTotals){state, g_strconcat("removals/", member_text(record, "runIdentity"), NULL),
-                          0, json_object(), json_array()};
+    *totals =
+        (RunTotals){state, g_strconcat(REMOVALS "/", member_text(record, "runIdentity"), NULL), 0,
+                    json_object(), json_array()};
     /* A dry run starts over. */
     if (member_flag(record, "dryRun") || !operation_is_running(record))
         return totals;
@@ -60,7 +60,7 @@ static void save_removals(RunTotals *totals, json_t *rows)
     g_autofree char *name = g_strdup_printf("%08u", totals->saves++);
     json_auto_t *record = json_pack("{sO}", "rows", rows);
     g_autoptr(GError) problem = NULL;
-    if (!record_save(totals->state, totals->kind, name, record, &problem))
+    if (!record_save(totals->state, totals->kind, name, record, NULL, &problem))
         log_warning("Cannot save a run's report: %s", problem->message);
 }
 
@@ -98,5 +98,5 @@ void run_totals_complete(const RunTotals *totals, json_t *record)
 void run_totals_discard(const RunTotals *totals)
 {
     if (totals->saves > 0)
-        folder_remove(totals->state, totals->kind, NULL);
+        records_remove(totals->state, totals->kind, NULL);
 }

@@ -7,14 +7,12 @@
 #include "host/policies/records.h"
 #include "host/policies/run_totals.h"
 
-#define RUNS "runs"
-
 enum { MAX_UNFINISHED = 64 };
 
 typedef struct {
     Runs *runs;
-    json_t *record; /* As it is shown, but for the rows, which are only on disk. */
-    char *folder;   /* Of its state, within the policies'. */
+    json_t *record; /* As it is shown, but for the rows, which are only in the saved record. */
+    char *series;   /* Names the records and the local folder that last from run to run. */
     RunTotals *totals;
     GCancellable *stop;
     gboolean has_thread;
@@ -22,13 +20,14 @@ typedef struct {
 
 struct Runs {
     const HostServices *services;
-    const Folder *state;
+    State *state;
+    const Folder *root;
     void (*ended)(void *);
     void *listener;
 
     GMutex lock;    /* Guards what follows, and every Run. */
     GPtrArray *all; /* Oldest first. */
-    json_t *marks;  /* The journal's, for each source and target of a folder. */
+    json_t *marks;  /* The journal's, for each source and target of a series. */
     gint64 last_identity;
     guint threads;
     gboolean is_closed;
@@ -37,7 +36,7 @@ struct Runs {
 static void run_free(Run *run)
 {
     json_decref(run->record);
-    g_free(run->folder);
+    g_free(run->series);
     run_totals_free(run->totals);
     g_object_unref(run->stop);
     g_free(run);
@@ -53,9 +52,9 @@ static gboolean is_of(const Run *run, const char *policy)
     return g_strcmp0(member_text(run->record, "policy"), policy) == 0;
 }
 
-static char *folder_of_policy(const char *name)
+static char *series_of_policy(const char *name)
 {
-    return g_strconcat("state/policy-", name, NULL);
+    return g_strconcat(SERIES "/policy-", name, NULL);
 }
 
 static void drop_rows(json_t *record)
@@ -72,8 +71,8 @@ static Run *add_run(Runs *runs, json_t *record)
     *run = (Run){runs,
                  record,
                  policy != NULL
-                     ? folder_of_policy(policy)
-                     : g_strconcat("state/", member_text(record, "type"), "-",
+                     ? series_of_policy(policy)
+                     : g_strconcat(SERIES "/", member_text(record, "type"), "-",
                                    member_text(json_object_get(record, "request"), "series"), NULL),
                  run_totals_new(runs->state, record),
                  g_cancellable_new(),
@@ -85,16 +84,21 @@ static Run *add_run(Runs *runs, json_t *record)
     return run;
 }
 
-static gboolean save(const Run *run, GError **error)
+static char *record_name(const Run *run)
+{
+    return g_strconcat(RUNS "/", member_text(run->record, "runIdentity"), NULL);
+}
+
+static gboolean save(const Run *run, Records *more, GError **error)
 {
     return record_save(run->runs->state, RUNS, member_text(run->record, "runIdentity"), run->record,
-                       error);
+                       more, error);
 }
 
 static gboolean save_report(const Run *run)
 {
     g_autoptr(GError) problem = NULL;
-    if (!save(run, &problem))
+    if (!save(run, NULL, &problem))
         log_warning("Cannot save a run's report: %s", problem->message);
     return problem == NULL;
 }
@@ -125,7 +129,8 @@ static void trim(Runs *runs, const char *policy, guint kept)
             kept--;
             continue;
         }
-        record_remove(runs->state, RUNS, member_text(run->record, "runIdentity"), NULL);
+        g_autofree char *name = record_name(run);
+        records_remove(runs->state, name, NULL);
         g_ptr_array_remove_index(runs->all, i);
     }
 }
@@ -167,17 +172,12 @@ static gpointer work(gpointer argument)
     Runs *runs = run->runs;
     g_mutex_lock(&runs->lock);
     json_auto_t *policy = json_deep_copy(json_object_get(run->record, "request"));
-    g_autofree char *folder = g_build_filename(runs->state->path, run->folder, NULL);
     g_autofree char *pair =
-        g_strjoin(" ", run->folder, member_text(policy, "source"), member_text(policy, "target"),
+        g_strjoin(" ", run->series, member_text(policy, "source"), member_text(policy, "target"),
                   member_text(policy, "series"), NULL);
-    RunContext context = {runs->services,
-                          policy,
-                          folder,
-                          run->stop,
-                          take_report,
-                          run,
-                          g_strdup(member_text(runs->marks, pair))};
+    RunContext context = {
+        runs->services, policy,      runs->root, run->series,
+        run->stop,      take_report, run,        g_strdup(member_text(runs->marks, pair))};
     g_mutex_unlock(&runs->lock);
 
     g_autoptr(GError) error = NULL;
@@ -202,7 +202,7 @@ static void start_due(Runs *runs)
     g_autoptr(GHashTable) taken = g_hash_table_new(g_str_hash, g_str_equal);
     for (guint i = 0; i < runs->all->len && !runs->is_closed; i++) {
         Run *run = runs->all->pdata[i];
-        if (!is_unfinished(run) || !g_hash_table_add(taken, run->folder) || run->has_thread)
+        if (!is_unfinished(run) || !g_hash_table_add(taken, run->series) || run->has_thread)
             continue;
         run->has_thread = TRUE;
         g_atomic_int_inc(&runs->threads);
@@ -210,23 +210,24 @@ static void start_due(Runs *runs)
     }
 }
 
-Runs *runs_new(const HostServices *services, const Folder *state, void (*ended)(void *),
+Runs *runs_new(const HostServices *services, const Folder *root, void (*ended)(void *),
                void *listener, GError **error)
 {
-    g_autoptr(GPtrArray) names = records_list(state, RUNS, error);
-    if (names == NULL)
+    g_autoptr(Records) saved = records_read(services->state, RUNS, error);
+    if (saved == NULL)
         return NULL;
     Runs *runs = g_new(Runs, 1);
     *runs = (Runs){services,
-                   state,
+                   services->state,
+                   root,
                    ended,
                    listener,
                    .all = g_ptr_array_new_with_free_func((GDestroyNotify)run_free),
                    .marks = json_object()};
     g_mutex_init(&runs->lock);
-    for (guint i = 0; i < names->len; i++) {
+    FOR_EACH_RECORD (node, saved) {
         g_autoptr(GError) problem = NULL;
-        json_t *record = record_load(state, RUNS, names->pdata[i], &problem);
+        json_t *record = record_json(node, &problem);
         if (record != NULL && operation_is_running(record))
             member_set_u64(record, "interruptions", member_u64(record, "interruptions") + 1);
         if (record != NULL)
@@ -281,7 +282,8 @@ static gboolean has_room(const Runs *runs, const char *policy, GError **error)
                        "%d dumps and loads are under way: wait for one to end", MAX_UNFINISHED);
 }
 
-json_t *runs_start(Runs *runs, const json_t *policy, const char *trigger, GError **error)
+json_t *runs_start(Runs *runs, const json_t *policy, const char *trigger, Records *more,
+                   GError **error)
 {
     static const char *const TYPES[] = {
         [POLICY_DUMP] = "dump", [POLICY_LOAD] = "load", [POLICY_COPY] = "copy"};
@@ -296,7 +298,7 @@ json_t *runs_start(Runs *runs, const json_t *policy, const char *trigger, GError
                   TYPES[policy_kind(policy)], "policy", member_text(policy, "name"), "state",
                   OPERATION_RUNNING, "trigger", trigger, "dryRun", member_flag(policy, "dryRun"),
                   "startedAt", (json_int_t)now, "request", json_deep_copy(policy)));
-    if (!save(run, error)) {
+    if (!save(run, more, error)) {
         g_ptr_array_remove(runs->all, run);
         return NULL;
     }
@@ -320,7 +322,10 @@ json_t *runs_get(Runs *runs, const char *identity, GError **error)
     const Run *run = find(runs, identity, error);
     if (run == NULL || is_unfinished(run))
         return run != NULL ? describe(run) : NULL;
-    json_auto_t *saved = record_load(runs->state, RUNS, identity, NULL);
+    g_autofree char *name = record_name(run);
+    g_autoptr(Records) found = records_read(runs->state, name, NULL);
+    GTreeNode *node = found != NULL ? g_tree_node_first(found) : NULL;
+    json_auto_t *saved = node != NULL ? record_json(node, NULL) : NULL;
     return json_equal(json_object_get(saved, "state"), json_object_get(run->record, "state"))
                ? g_steal_pointer(&saved)
                : json_deep_copy(run->record);
@@ -355,7 +360,7 @@ gboolean runs_are_under_way(Runs *runs, const char *policy)
 gboolean runs_forget(Runs *runs, const char *policy, GError **error)
 {
     g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&runs->lock);
-    g_autofree char *folder = folder_of_policy(policy);
+    g_autofree char *series = series_of_policy(policy);
     trim(runs, policy, 0);
-    return folder_remove(runs->state, folder, error);
+    return records_remove(runs->state, series, error) && folder_remove(runs->root, series, error);
 }

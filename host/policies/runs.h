@@ -1,16 +1,19 @@
 /*
- * Runs, each on a thread of its own, and their history. Those that share a state take turns. One
- * that a stop or a crash interrupted goes on when the host is back. Any thread may call these.
+ * Runs, each on a thread of its own, and their history. Those of one series take turns. One
+ * that a stop or a crash interrupted goes on when the zone has a host again. Any thread may call
+ * these.
  */
 #pragma once
 
 #include "host/files/folder.h"
+#include "host/policies/records.h"
 #include "host/policies/services.h"
 
 typedef struct Runs Runs;
 
-/* Borrows both. `ended` is called after each run, on its thread. */
-Runs *runs_new(const HostServices *services, const Folder *state, void (*ended)(void *),
+/* Borrows `services`, and `root` for local caches. `ended` is called after each run, on its thread.
+ */
+Runs *runs_new(const HostServices *services, const Folder *root, void (*ended)(void *),
                void *listener, GError **error);
 /* Asks them all to stop, and starts no more. */
 void runs_close(Runs *runs);
@@ -18,8 +21,10 @@ gboolean runs_are_idle(Runs *runs);
 /* Only once they are idle. */
 void runs_free(Runs *runs);
 
-/* `policy` is clean, and has no name if it is for this run alone. */
-json_t *runs_start(Runs *runs, const json_t *policy, const char *trigger, GError **error);
+/* `policy` is clean, and has no name if it is for this run alone. `more` is saved together with the
+ * run, and may be NULL. */
+json_t *runs_start(Runs *runs, const json_t *policy, const char *trigger, Records *more,
+                   GError **error);
 /* With the rows of its reports, once it has ended. */
 json_t *runs_get(Runs *runs, const char *identity, GError **error);
 json_t *runs_cancel(Runs *runs, const char *identity, GError **error);

@@ -6,6 +6,7 @@
 #include "common/json.h"
 #include "host/events/events.h"
 #include "host/governance/governance.h"
+#include "host/state/state.h"
 
 typedef struct {
     const skep_api *api;
@@ -13,6 +14,7 @@ typedef struct {
     ApiCommands engine;
     const skep_connector *connector; /* To this zone's metastore. */
     skep_engine_options limits;
+    State *state; /* The zone's. */
     Events *events;
     Governance *governance;
 } HostServices;

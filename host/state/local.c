@@ -68,11 +68,14 @@ static gboolean take_record(void *argument, sqlite3_stmt *row)
     return TRUE;
 }
 
-static gboolean load(State *state, skep_record_fn record, void *argument, GError **error)
+static gboolean load(State *state, const char *prefix, skep_record_fn record, void *argument,
+                     GError **error)
 {
     Local *local = (Local *)state;
+    g_autofree char *end = g_strconcat(prefix, "\xff", NULL);
     g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&local->lock);
-    return sql_each(local->sql, "SELECT * FROM records", NULL, take_record,
+    return sql_each(local->sql, "SELECT * FROM records WHERE key >= ? AND key < ?",
+                    SQL_VALUES(SQL_TEXT(prefix), SQL_TEXT(end)), take_record,
                     &(Loading){record, argument}, error);
 }
 

@@ -9,9 +9,11 @@
 
 typedef struct State State;
 
-/* An implementation's own struct begins with this one. The functions are as in skep_host. */
+/* An implementation's own struct begins with this one. The functions are as in skep_host,
+ * but `load` gives only the records whose keys begin with `prefix`. Any thread may call them. */
 struct State {
-    gboolean (*load)(State *state, skep_record_fn record, void *argument, GError **error);
+    gboolean (*load)(State *state, const char *prefix, skep_record_fn record, void *argument,
+                     GError **error);
     gboolean (*save)(State *state, const char *const *keys, const skep_bytes *values, gsize count,
                      GError **error);
     void (*free)(State *state);
@@ -22,3 +24,15 @@ static inline void state_free(State *state)
     state->free(state);
 }
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(State, state_free)
+
+static inline int compare_record_keys(gconstpointer a, gconstpointer b,
+                                      gpointer unused G_GNUC_UNUSED)
+{
+    return g_strcmp0(a, b);
+}
+
+/* Records in memory, from key to GBytes. It owns both. */
+static inline GTree *record_tree_new(void)
+{
+    return g_tree_new_full(compare_record_keys, NULL, g_free, (GDestroyNotify)g_bytes_unref);
+}

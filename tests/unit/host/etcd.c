@@ -174,8 +174,8 @@ static void assert_same_records(State *one, State *other)
 {
     json_auto_t *these = json_object();
     json_auto_t *those = json_object();
-    assert_ok(one->load(one, take_record, these, &error));
-    assert_ok(other->load(other, take_record, those, &error));
+    assert_ok(one->load(one, "", take_record, these, &error));
+    assert_ok(other->load(other, "", take_record, those, &error));
     assert_true(json_object_size(these) > 0 && json_equal(these, those));
 }
 

@@ -16,8 +16,8 @@ typedef struct {
     gboolean lands, fails;
 } Memory;
 
-static gboolean load(State *state, skep_record_fn record, void *argument,
-                     GError **error G_GNUC_UNUSED)
+static gboolean load(State *state, const char *prefix G_GNUC_UNUSED, skep_record_fn record,
+                     void *argument, GError **error G_GNUC_UNUSED)
 {
     GHashTableIter next;
     g_hash_table_iter_init(&next, ((Memory *)state)->records);

@@ -1,0 +1,143 @@
+/*
+ * Moves the files of earlier releases into the zone's state. The file import-id names the attempt,
+ * a record of that name is saved with all the others, and the file is the last to be removed.
+ */
+#include "host/policies/migration.h"
+
+#include "common/log.h"
+#include "host/policies/series_store.h"
+
+#define IMPORT_ID "import-id"
+
+typedef struct {
+    State *state;
+    const Folder *root;
+    skep_bytes id;
+    Records *records;
+    GPtrArray *moved; /* Names under `root`, to remove once the records are saved. */
+} Migration;
+
+typedef gboolean (*ImportFn)(Migration *migration, const char *name, GError **error);
+
+static gboolean import_each(Migration *migration, const char *folder, ImportFn import,
+                            GError **error)
+{
+    g_auto(GStrv) files = folder_list(migration->root, folder, error);
+    for (char **file = files; file != NULL && *file != NULL; file++) {
+        g_autofree char *name = g_build_filename(folder, *file, NULL);
+        if (!import(migration, name, error))
+            return FALSE;
+    }
+    return files != NULL;
+}
+
+static gboolean has(const Folder *root, const char *name, GFileTest test)
+{
+    g_autofree char *path = g_build_filename(root->path, name, NULL);
+    return g_file_test(path, test);
+}
+
+/* A policy that cannot be read stops the host. Such a run is only left out of the history. */
+static gboolean import_json(Migration *migration, const char *name, GError **error)
+{
+    if (has(migration->root, name, G_FILE_TEST_IS_DIR))
+        return import_each(migration, name, import_json, error);
+    if (!g_str_has_suffix(name, ".json"))
+        return TRUE;
+    g_autofree char *record = g_strndup(name, strlen(name) - strlen(".json"));
+    g_autofree char *path = g_build_filename(migration->root->path, name, NULL);
+    g_autoptr(GBytes) bytes = folder_read(migration->root, name, error);
+    g_autoptr(Records) present =
+        bytes != NULL ? records_read(migration->state, record, error) : NULL;
+    if (present == NULL)
+        return FALSE;
+    gboolean is_policy = g_str_has_prefix(name, DEFINITIONS);
+    json_auto_t *object = record_parse(bytes, path, is_policy ? error : NULL);
+    g_auto(GStrv) parts = g_strsplit(record, "/", 2);
+    if (object == NULL && !is_policy)
+        log_warning("A run is left out of the history: %s cannot be read", path);
+    else if (object != NULL && g_tree_nnodes(present) == 0)
+        records_add_json(migration->records, parts[0], parts[1], object);
+    else if (object != NULL && is_policy)
+        log_warning("The zone already has the policy in %s, and keeps its own. That file held %s",
+                    path, (const char *)g_bytes_get_data(bytes, NULL));
+    return object != NULL || !is_policy;
+}
+
+/* `name` is state/SERIES/SIDE, or lies below that. */
+static gboolean import_side(Migration *migration, const char *name, GError **error)
+{
+    g_auto(GStrv) parts = g_strsplit(name, "/", 4);
+    if ((!g_str_has_prefix(parts[2], "dump-") && !g_str_has_prefix(parts[2], "load-")) ||
+        (parts[3] != NULL && !series_store_shares(parts[3], (skep_bytes){0})))
+        return TRUE;
+    if (has(migration->root, name, G_FILE_TEST_IS_DIR))
+        return import_each(migration, name, import_side, error);
+    g_autoptr(GBytes) file = folder_read(migration->root, name, error);
+    if (file == NULL)
+        return FALSE;
+    skep_bytes bytes = {g_bytes_get_data(file, NULL), g_bytes_get_size(file)};
+    if (parts[3] != NULL && series_store_shares(parts[3], bytes)) {
+        records_add(migration->records, name, bytes);
+        g_ptr_array_add(migration->moved, g_strdup(name));
+    }
+    return TRUE;
+}
+
+/* The cache that stays behind is marked as current. That of a series that is left is not. */
+static gboolean import_series(Migration *migration, const char *name, GError **error)
+{
+    g_autofree char *cache_id = g_build_filename(name, CACHE_ID, NULL);
+    g_autoptr(Records) present = records_read(migration->state, cache_id, error);
+    if (present == NULL)
+        return FALSE;
+    g_autoptr(GBytes) own = g_bytes_new(migration->id.data, migration->id.size);
+    GBytes *theirs = g_tree_lookup(present, cache_id);
+    if (theirs != NULL && !g_bytes_equal(theirs, own))
+        return TRUE;
+    records_add(migration->records, cache_id, migration->id);
+    return folder_write(migration->root, cache_id, migration->id, error) &&
+           import_each(migration, name, import_side, error);
+}
+
+static GBytes *read_or_make_id(const Folder *root, GError **error)
+{
+    g_autofree char *id = g_uuid_string_random();
+    return has(root, IMPORT_ID, G_FILE_TEST_EXISTS) ||
+                   folder_write(root, IMPORT_ID, (skep_bytes){id, strlen(id)}, error)
+               ? folder_read(root, IMPORT_ID, error)
+               : NULL;
+}
+
+static gboolean save_once(const Migration *migration, GError **error)
+{
+    g_autofree char *mark = g_strconcat("imports/", migration->id.data, NULL);
+    g_autoptr(Records) earlier = records_read(migration->state, mark, error);
+    records_add(migration->records, mark, migration->id);
+    return earlier != NULL && (g_tree_nnodes(earlier) > 0 ||
+                               records_write(migration->state, migration->records, error));
+}
+
+gboolean migrate_policy_files(State *state, const Folder *root, GError **error)
+{
+    static const char *const KINDS[] = {DEFINITIONS, RUNS, REMOVALS};
+    if (!has(root, DEFINITIONS, G_FILE_TEST_EXISTS) && !has(root, RUNS, G_FILE_TEST_EXISTS) &&
+        !has(root, IMPORT_ID, G_FILE_TEST_EXISTS))
+        return TRUE;
+    g_autoptr(GBytes) id = read_or_make_id(root, error);
+    if (id == NULL)
+        return FALSE;
+    g_autoptr(Records) records = record_tree_new();
+    g_autoptr(GPtrArray) moved = g_ptr_array_new_with_free_func(g_free);
+    Migration migration = {
+        state, root, {g_bytes_get_data(id, NULL), g_bytes_get_size(id)}, records, moved};
+    gboolean ok = import_each(&migration, SERIES, import_series, error);
+    for (gsize i = 0; ok && i < G_N_ELEMENTS(KINDS); i++) {
+        ok = import_each(&migration, KINDS[i], import_json, error);
+        g_ptr_array_add(moved, g_strdup(KINDS[i]));
+    }
+    ok = ok && save_once(&migration, error);
+    for (guint i = 0; ok && i < moved->len; i++)
+        ok = folder_remove(root, moved->pdata[i], error);
+    return ok && folder_remove(root, IMPORT_ID, error);
+}
