@@ -1,3 +1,4 @@
+/* Reads an Atlas export's summary, and rewrites its entities for another cluster. */
 #include "host/governance/atlas_archive.h"
 
 #include <zip.h>

@@ -1,3 +1,4 @@
+/* Makes HTTP calls to a Ranger or Atlas server. */
 #include "host/governance/endpoint.h"
 
 #include "common/json.h"

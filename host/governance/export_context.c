@@ -1,3 +1,4 @@
+/* Reads and writes the files of an export, and maps its paths to the target. */
 #include "host/governance/export_context.h"
 
 #include "common/json.h"

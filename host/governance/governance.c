@@ -1,3 +1,4 @@
+/* Runs export and import steps with retries, and remembers their outcomes. */
 #include "host/governance/governance.h"
 
 #include "common/backoff.h"

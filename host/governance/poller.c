@@ -1,3 +1,4 @@
+/* Runs one thread for each system, which exports from the peer and imports here. */
 #include "host/governance/poller.h"
 
 #include "common/json.h"

@@ -1,5 +1,4 @@
-/* Pulls from the peer's Ranger and Atlas, on an interval, for the Hive rules that the settings
- * name. */
+/* Polls the peer's Ranger and Atlas for the Hive rules that the settings name. */
 #pragma once
 
 #include "api/commands.h"

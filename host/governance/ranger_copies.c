@@ -1,3 +1,4 @@
+/* Creates, updates and deletes copied policies, in an order that never grants too much. */
 #include "host/governance/ranger_copies.h"
 
 #include "common/json.h"

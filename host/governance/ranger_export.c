@@ -1,3 +1,4 @@
+/* Exports the policies of some databases from the source's Ranger. */
 #include "common/json.h"
 #include "host/governance/ranger.h"
 #include "host/governance/ranger_members.h"

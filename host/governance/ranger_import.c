@@ -1,3 +1,4 @@
+/* Makes the target's copies of Ranger policies match an export. */
 #include "common/json.h"
 #include "host/governance/ranger.h"
 #include "host/governance/ranger_copies.h"
@@ -112,7 +113,7 @@ static void retire(Import *import, const json_t *copy)
     copies_replace(&import->copies, copy, rest);
 }
 
-/* Looks after a copy of this origin that the export says nothing of. */
+/* Retires or narrows a copy from this origin that the export does not mention. */
 static void update_unexported_copy(Import *import, const json_t *copy)
 {
     const char *database = ranger_policy_database(copy);

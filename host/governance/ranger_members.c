@@ -1,3 +1,4 @@
+/* Expands the roles and groups in a restriction into their users. */
 #include "host/governance/ranger_members.h"
 
 #include "common/json.h"

@@ -1,3 +1,4 @@
+/* Matches a policy's resource patterns against one database. */
 #include "host/governance/ranger_narrow.h"
 
 #include "common/json.h"

@@ -1,3 +1,4 @@
+/* Finds the restrictions that the target must have itself, and checks that it does. */
 #include "host/governance/ranger_needs.h"
 
 #include "common/json.h"

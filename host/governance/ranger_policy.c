@@ -1,3 +1,4 @@
+/* Labels, compares and rewrites Ranger policies. */
 #include "host/governance/ranger_policy.h"
 
 #include "common/json.h"

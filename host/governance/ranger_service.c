@@ -1,3 +1,4 @@
+/* Reads a service and its policies from Ranger, and caches the answers. */
 #include "host/governance/ranger_service.h"
 
 #include "common/json.h"

@@ -1,3 +1,4 @@
+/* Sets up each side of a run, calls the library for it, and gathers the reports. */
 #include "host/policies/execute.h"
 
 #include <malloc.h>
@@ -11,7 +12,7 @@
 
 enum { USUAL_PARALLEL = 4 };
 
-/* One side's share of a run. */
+/* The dump or the load of a run. A copy has both. */
 typedef struct {
     RunContext *run;
     const json_t *policy;

@@ -1,3 +1,4 @@
+/* Turns a policy's ranger and atlas fields into governance steps, and runs them. */
 #include "host/policies/governance_steps.h"
 
 #include "common/json.h"

@@ -1,3 +1,4 @@
+/* Holds the policies, starts those that are due, and answers the commands for policies and runs. */
 #include "host/policies/policies.h"
 
 #include "common/json.h"

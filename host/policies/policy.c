@@ -1,3 +1,4 @@
+/* Checks a policy's fields, and fills in their defaults. */
 #include "host/policies/policy.h"
 
 #include "common/json.h"

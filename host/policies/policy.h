@@ -1,5 +1,4 @@
-/* A policy is a flat JSON object (docs/policies.md). A lone dump or load is one that is not kept.
- */
+/* A policy is a flat JSON object (docs/policies.md). A lone dump or load has one with no name. */
 #pragma once
 
 #include "host/policies/services.h"

@@ -1,3 +1,4 @@
+/* Passes the catalog reader's commands to the library. */
 #include "host/policies/reader.h"
 
 gboolean reader_has_command(const char *command)

@@ -1,5 +1,4 @@
-/* The commands reader.list and reader.table: the library's catalog reader, on this zone's
- * metastore. */
+/* The commands reader.list and reader.table, which read this zone's metastore. */
 #pragma once
 
 #include "host/policies/services.h"

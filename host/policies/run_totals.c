@@ -1,3 +1,4 @@
+/* Adds the counts and removals from before an interruption to a run's report. */
 #include "host/policies/run_totals.h"
 
 #include "common/json.h"

@@ -1,3 +1,4 @@
+/* Starts, resumes and cancels runs, and keeps their history. */
 #include "host/policies/runs.h"
 
 #include "common/json.h"

@@ -1,5 +1,4 @@
-/* What policies and their runs use of the host. All of it is borrowed, and any thread may use it.
- */
+/* What policies and their runs borrow from the host. Any thread may use it. */
 #pragma once
 
 #include "api/commands.h"

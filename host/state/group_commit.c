@@ -1,3 +1,4 @@
+/* Gathers the items of waiting threads into groups, and commits one group at a time. */
 #include "host/state/group_commit.h"
 
 typedef struct {

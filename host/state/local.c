@@ -1,3 +1,4 @@
+/* Keeps a zone's records in SQLite, and locks the state folder. */
 #include "host/state/local.h"
 
 #include <errno.h>
