@@ -54,7 +54,8 @@ def give_zone_2_a_past(lab: Lab) -> None:
     tasks.check(two, "early")
     one.api.call("PUT", "/schedules/both?intervalSeconds=2000000000")
     policy = {"name": "nightly", "dbName": "hr", "source": "file:/staging", "schedule": "0 2 * * *"}
-    two.api.call("POST", "/policies", policy | {"paused": True})
+    # Long enough to be stored compressed.
+    two.api.call("POST", "/policies", policy | {"paused": True, "description": "long " * 300})
     lab.settle()
 
 

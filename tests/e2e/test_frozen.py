@@ -82,6 +82,22 @@ def test_what_was_loaded_is_not_loaded_again(revived, stored):
         assert "loaded" not in client.get_all_databases()
 
 
+def test_policies_and_their_history_need_no_files(stored, tmp_path):
+    with hosting(tmp_path) as hosts:
+        shutil.copy(stored / "order.db", tmp_path)
+        zone = hosts.define("zone2")
+        shutil.copytree(stored / "state", zone.folder / "state", dirs_exist_ok=True)
+        zone.host.start()
+        zone.host.kill()
+        files = (zone.folder / "state/policies").rglob("*")
+        assert {file.name for file in files if file.is_file()} <= {"cache-id"}
+        shutil.rmtree(zone.folder / "state/policies")
+        zone.host.start()
+        assert zone.api.call("GET", "/policies/nightly")["paused"]
+        [run] = zone.api.call("GET", "/runs")["runs"]
+        assert done(run)["load"]["counts"]["added"] == 2
+
+
 def test_a_log_and_a_state_in_etcd_go_on(stored, tmp_path):
     with hosting(tmp_path) as hosts:
         [member] = hosts.start_etcd(count=1)

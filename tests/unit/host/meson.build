@@ -9,7 +9,7 @@ host_tests = declare_dependency(
 )
 foreach name : [
   'checkpoint_race', 'child', 'embedded', 'etcd_client', 'event_log', 'feed', 'group_commit',
-  'pull', 'schedule', 'survey',
+  'policy_records', 'pull', 'survey',
 ]
   test('host-' + name, executable(name, name + '.c', dependencies: host_tests), timeout: 120)
 endforeach

@@ -1,4 +1,4 @@
-/* Cron and intervals. */
+/* Cron, intervals, and when work is due. */
 #include <setjmp.h>
 #include <stdarg.h>
 #include <stddef.h>
@@ -59,12 +59,27 @@ static void a_wrong_schedule_is_refused(void **state G_GNUC_UNUSED)
     }
 }
 
+static void missed_times_fire_once_and_never_overlap(void **state G_GNUC_UNUSED)
+{
+    Schedule waits = {100, .due_ms = 100};
+    assert_false(schedule_fire(&waits, 99, FALSE));
+    assert_false(schedule_fire(&waits, 550, TRUE));
+    assert_true(schedule_fire(&waits, 560, FALSE));
+    assert_int_equal(waits.due_ms, 660);
+
+    Schedule skips = {100, .skips_if_running = TRUE};
+    assert_false(schedule_fire(&skips, 550, TRUE));
+    assert_false(schedule_fire(&skips, 560, FALSE));
+    assert_true(schedule_fire(&skips, 650, FALSE));
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(the_next_time_is_found),
         cmocka_unit_test(a_daily_time_comes_once_a_day_when_clocks_skip_or_repeat_it),
         cmocka_unit_test(a_wrong_schedule_is_refused),
+        cmocka_unit_test(missed_times_fire_once_and_never_overlap),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -1,0 +1,108 @@
+"""Policies, their history and their checkpoints follow a zone to another machine, and back."""
+
+import signal
+import sys
+import time
+from itertools import pairwise
+
+import pytest
+
+from lab import free_addresses, wait_until
+from support import hive, runs
+from support.hosts import hosting
+from support.runs import Policy, Series, done, metastore_of
+
+COPIER = """
+import os, shutil, sys, time
+gate, source, target = (word.removeprefix("file:") for word in sys.argv[1:])
+while os.path.exists(gate):
+    open(gate + ".reached", "w").close()
+    time.sleep(0.02)
+shutil.copytree(source, target, dirs_exist_ok=True)
+"""
+
+
+@pytest.fixture
+def machines(lab, tmp_path):
+    """A host and its standby, in front of zone 2's metastore. Copies wait while there is a gate."""
+    hive.put_file(tmp_path / "copier.py", COPIER)
+    copier = f"{sys.executable} {tmp_path}/copier.py {tmp_path}/gate"
+    settings = {
+        "skep.state.store": "etcd",
+        "live.hive.proxy.remote.thrift.uris": metastore_of(lab.zones[1]),
+        "skep.copy.command": copier + " {source} {target}",
+    }
+    with hosting(tmp_path) as hosts:
+        hosts.start_etcd(count=1)
+        first = hosts.start("standby", settings)
+        second = first.second_machine(free_addresses())
+        second.host.spawn()
+        try:
+            yield first, second
+        finally:
+            (tmp_path / "gate").unlink(missing_ok=True)
+            second.host.kill()
+
+
+def carry(zone):
+    """Returns the dump's report."""
+    dumped = done(Policy(zone, "out").run())
+    done(Policy(zone, "in").run())
+    return dumped["dump"]
+
+
+def test_a_standby_with_an_empty_disk_goes_on_with_the_policies(lab, home_db, machines, tmp_path):
+    db, (first, second), staging = home_db, machines, str(tmp_path / "staging")
+    series, gate = Series(lab, db, staging), tmp_path / "gate"
+    for fields in (
+        {"name": "out", "source": metastore_of(lab.zones[0]), "target": staging, "series": db},
+        {"name": "in", "source": staging, "series": db, "useCommand": True, "schedule": "1d"},
+        {"name": "often", "source": staging, "schedule": "3s"},
+    ):
+        first.api.call("POST", "/policies", {"dbName": db, **fields})
+    with lab.zones[0].client(direct=True) as source:
+        table = hive.create(source, db, "t", "1", "2")
+        hive.create(source, db, "dropped")
+        carry(first)
+
+        hive.create(source, db, "slow")
+        hive.put_file(hive.folder(lab.zones[0], db) / "slow/f")
+        done(Policy(first, "out").run())
+        gate.touch()
+        interrupted = Policy(first, "in").call("POST", "/run")
+        wait_until(gate.with_suffix(".reached").exists, "the load to copy files")
+        wait_until(Policy(first, "often").history, "a scheduled run")
+        history, planned = Policy(first, "out").history(), Policy(first, "in").call("GET")
+        first.host.kill()
+        killed_at = time.time() * 1000
+        gate.unlink()
+
+        second.wait_host_running()
+        assert Policy(second, "out").history() == history
+        assert Policy(second, "in").call("GET")["nextRunAt"] == planned["nextRunAt"]
+        assert done(runs.finish(second, interrupted))["interruptions"] == 1
+        source.drop_table(db, "dropped", True)
+        source.drop_partition(db, "t", ["2"], True)
+        source.add_partition(hive.partition(table, "3"))
+        assert not carry(second)["bootstrap"]
+        assert series.equal().names("table", db) == {"t", "slow"}
+        often = Policy(second, "often")
+        wait_until(lambda: often.history()[0]["startedAt"] > killed_at, "the schedule to go on")
+        for later, sooner in pairwise(often.history()):
+            assert later["startedAt"] - sooner["startedAt"] >= 2000
+
+        stale = first.folder / "state/policies/state/policy-out/stale"
+        stale.touch()
+        often.call("POST", "/pause")
+        often.wait_idle()
+        often.call("DELETE")
+        second.host.kill(signal.SIGTERM)
+        first.host.start()
+        first.wait_host_running()
+        listed = first.api.call("GET", "/policies")["policies"]
+        assert [policy["name"] for policy in listed] == ["in", "out"]
+        source.drop_partition(db, "t", ["3"], True)
+        source.add_partition(hive.partition(table, "2"))
+        assert not carry(first)["bootstrap"]
+        assert series.equal().names("partition", db) == {"t.1", "t.2"}
+        assert not stale.exists()
