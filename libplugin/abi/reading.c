@@ -4,7 +4,7 @@
 #include "abi/hosting.h"
 #include "common/option.h"
 #include "repair/direct.h"
-#include "scan/browse.h"
+#include "scan/catalog_reader.h"
 
 #define TIMEOUT "timeoutMs"
 

@@ -7,7 +7,6 @@
 #include "hive/table.h"
 #include "match/pattern.h"
 #include "metastore/reader.h"
-#include "scan/listing.h"
 
 #define MANAGEMENT "metastore.partition.management."
 #define DISCOVERY_FILTER "hive_filter_field_params__discover__partitions like \"true\""
@@ -81,7 +80,8 @@ json_t *query_zone_hazards(const CatalogQuery *query, GError **error)
 {
     g_auto(GStrv) pattern =
         pattern_parse(member_text(query->arguments, "databaseFilter") ?: "*", error);
-    g_autoptr(Names) names = pattern != NULL ? list_databases(query->metastore, error) : NULL;
+    g_autoptr(Names) names =
+        pattern != NULL ? list_names(query->metastore, SKEP_OBJECT_DATABASE, NULL, error) : NULL;
     if (names == NULL)
         return NULL;
     json_t *databases = json_array();
@@ -142,8 +142,10 @@ static gboolean find_discovery(Config *config, const char *database, Discovery *
 static Names *list_candidates(Metastore *metastore, const char *database, GError **error)
 {
     g_autoptr(Value) found = metastore_filter_tables(metastore, database, DISCOVERY_FILTER, NULL);
-    return value_count(found) > 0 ? value_dup_strings(found)
-                                  : list_tables(metastore, database, error);
+    return value_count(found) > 0
+               ? value_dup_strings(found)
+               : list_names(metastore, SKEP_OBJECT_TABLE,
+                            &(Key){SKEP_OBJECT_DATABASE, .database = database}, error);
 }
 
 static gboolean is_discovered(const CatalogQuery *query, const Discovery *discovery,
@@ -183,14 +185,9 @@ static json_t *list_discovered(const CatalogQuery *query, const Discovery *disco
 json_t *query_database_hazards(const CatalogQuery *query, GError **error)
 {
     const char *name = query->selection->database;
-    g_autoptr(Value) database = NULL;
-    if (!read_object(query->metastore, (Key){SKEP_OBJECT_DATABASE, .database = name}, &database,
-                     error))
+    g_autoptr(Value) database = query_read_existing(query, error);
+    if (database == NULL)
         return NULL;
-    if (database == NULL) {
-        error_set(error, SKEP_NOT_FOUND, "zone %s has no database %s", query->zone, name);
-        return NULL;
-    }
     const char *type =
         value_lookup_text(value_field(database, DATABASE_PARAMETERS), "defaultTableType") ?: "";
     json_t *answer = json_pack("{s:s, s:b}", "dbName", name, "acidByDefault",

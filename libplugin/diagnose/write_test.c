@@ -89,12 +89,9 @@ static gboolean choose_folder(const CatalogQuery *query, char **folder, GError *
     const Ruleset *rules = query->selection->rules;
     const char *name = query->selection->database;
     const char *identity = member_text(query->arguments, "pathRule");
-    g_autoptr(Value) database = NULL;
-    if (!read_object(query->metastore, (Key){SKEP_OBJECT_DATABASE, .database = name}, &database,
-                     error))
-        return FALSE;
+    g_autoptr(Value) database = query_read_existing(query, error);
     if (database == NULL)
-        return error_set(error, SKEP_NOT_FOUND, "zone %s has no database %s", query->zone, name);
+        return FALSE;
     if (identity != NULL)
         return (*folder = find_root(query, identity, error)) != NULL;
     const char *location = object_location(SKEP_OBJECT_DATABASE, database);

@@ -5,6 +5,7 @@
 #include "dump/warehouse.h"
 #include "match/path.h"
 #include "match/pattern.h"
+#include "scan/walker.h"
 
 #define LAST_RECORD "last.json"
 #define PENDING_RECORD CHECKPOINTS_FOLDER "/dump.json"
@@ -175,17 +176,9 @@ static gboolean begin_or_resume(Dump *dump, GError **error)
            store_put_record(host->state, PENDING_RECORD, dump->manifest, error);
 }
 
-/* Takes `names`, which is NULL if listing them failed. */
-static gboolean add_entries(const Dump *dump, json_t *entries, Key key, Names *names)
+static gboolean add_entry(void *entries, const Key *key, GError **error G_GNUC_UNUSED)
 {
-    g_autoptr(Names) owned = names;
-    if (names == NULL)
-        return FALSE;
-    FOR_EACH (const char, name, names) {
-        *(key.kind == SKEP_OBJECT_TABLE ? &key.table : &key.name) = name;
-        if (name_patterns_include(&dump->executor->options->selection, &key))
-            json_array_append_new(entries, entry_new(&key));
-    }
+    json_array_append_new(entries, entry_new(key));
     return TRUE;
 }
 
@@ -201,33 +194,22 @@ static gboolean check_matches_any(const Dump *dump, const json_t *entries, GErro
         if (member_text(entry, "table") != NULL)
             return TRUE;
     }
-    return pattern_matches_all(options->selection.tables) ||
+    return pattern_matches_all(options->selection->tables) ||
            error_set(error, SKEP_NOT_FOUND, "tableName: the source has no table that matches %s",
                      member_text(options->json, "tableName"));
 }
 
 static json_t *list_entries(const Dump *dump, Metastore *metastore, GError **error)
 {
-    g_autoptr(Names) databases = list_databases(metastore, error);
-    if (databases == NULL)
-        return NULL;
     g_autoptr(json_t) entries = json_array();
-    json_t *chosen = json_array();
-    json_object_set_new(dump->executor->summary, "databases", chosen);
-    FOR_EACH (const char, name, databases) {
-        Key key = {SKEP_OBJECT_DATABASE, .database = name};
-        if (!name_patterns_include(&dump->executor->options->selection, &key))
-            continue;
-        json_array_append_new(chosen, json_text(name));
-        json_array_append_new(entries, entry_new(&key));
-        if (!add_entries(dump, entries, (Key){SKEP_OBJECT_FUNCTION, .database = name},
-                         list_functions(metastore, name, error)) ||
-            !add_entries(dump, entries, (Key){SKEP_OBJECT_TABLE, .database = name},
-                         list_tables(metastore, name, error)))
-            return NULL;
-    }
-    return dump->last != NULL || check_matches_any(dump, entries, error) ? g_steal_pointer(&entries)
-                                                                         : NULL;
+    Walker walker = {{metastore}, dump->executor->options->selection, entries, add_entry, add_entry,
+                     add_entry};
+    gboolean is_listed = walk_catalog(&walker, error);
+    if (is_listed || json_array_size(entries) > 0)
+        executor_report_databases(dump->executor, entries);
+    return is_listed && (dump->last != NULL || check_matches_any(dump, entries, error))
+               ? g_steal_pointer(&entries)
+               : NULL;
 }
 
 /* An identity that two of them share tells nothing. */
@@ -239,7 +221,7 @@ static void note_vanished(Dump *dump)
         const Key *key = g_tree_node_key(node);
         char *identity = (char *)member_text(g_tree_node_value(node), "identity");
         if (identity != NULL && g_tree_lookup(present, key) == NULL &&
-            name_patterns_include(&dump->executor->options->selection, key))
+            selection_includes(dump->executor->options->selection, key))
             g_hash_table_insert(
                 dump->vanished, identity,
                 g_hash_table_contains(dump->vanished, identity) ? NULL : g_tree_node_value(node));

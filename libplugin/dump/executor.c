@@ -29,6 +29,18 @@ json_t *executor_report(const Executor *executor)
     return report;
 }
 
+void executor_report_databases(Executor *executor, const json_t *entries)
+{
+    json_t *databases = json_array();
+    FOR_EACH_ITEM (entry, entries) {
+        Key key = entry_key(entry);
+        if (key.kind == SKEP_OBJECT_DATABASE &&
+            selection_includes(executor->options->selection, &key))
+            json_array_append(databases, json_object_get(entry, "db"));
+    }
+    json_object_set_new(executor->summary, "databases", databases);
+}
+
 gboolean executor_has_option(const Executor *executor, const char *flag)
 {
     return member_flag(executor->options->json, flag);

@@ -25,6 +25,8 @@ void executor_clear(Executor *executor);
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Executor, executor_clear)
 /* The report so far. Only while no worker runs. */
 json_t *executor_report(const Executor *executor);
+/* Names the selected databases among those entries in the report. Only while no worker runs. */
+void executor_report_databases(Executor *executor, const json_t *entries);
 gboolean executor_has_option(const Executor *executor, const char *flag);
 
 /* These may be called from any worker. */

@@ -50,14 +50,11 @@ static gboolean acknowledge(const Load *load, const json_t *entries, GError **er
 static json_t *choose_entries(const Load *load)
 {
     json_t *entries = json_array();
-    json_t *databases = json_array();
     FOR_EACH_ITEM (entry, json_object_get(load->manifest, "objects")) {
         Key key = entry_key(entry);
         gboolean has_failed = member_is(entry, "state", "failed");
-        if (!name_patterns_include(&load->executor->options->selection, &key))
+        if (!selection_includes(load->executor->options->selection, &key))
             continue;
-        if (key.kind == SKEP_OBJECT_DATABASE)
-            json_array_append(databases, json_object_get(entry, "db"));
         if (!has_failed && !member_is(entry, "state", "skipped")) {
             json_array_append(entries, entry);
         } else if (load->is_last) {
@@ -66,26 +63,25 @@ static json_t *choose_entries(const Load *load)
             executor_note(load->executor, &key, has_failed ? "failed" : "skipped", reason);
         }
     }
-    json_object_set_new(load->executor->summary, "databases", databases);
+    executor_report_databases(load->executor, json_object_get(load->manifest, "objects"));
     return entries;
 }
 
 /* The load checkpoints of what the dump would hold, if the source still had it. */
 static json_t *find_dropped(const Load *load, GError **error)
 {
-    g_auto(NamePatterns) dumped = {0};
+    g_autoptr(Selection) dumped =
+        dump_selection_new(json_object_get(load->manifest, "terms"), error);
     g_autoptr(json_t) checkpoints =
-        name_patterns_read(&dumped, json_object_get(load->manifest, "terms"), error)
-            ? load_checkpoints_list(load->executor->host->state, error)
-            : NULL;
+        dumped != NULL ? load_checkpoints_list(load->executor->host->state, error) : NULL;
     if (checkpoints == NULL)
         return NULL;
     g_autoptr(GTree) present = entries_by_key(load->manifest);
     json_t *dropped = json_array();
     FOR_EACH_ITEM (checkpoint, checkpoints) {
         Key key = entry_key(checkpoint);
-        if (g_tree_lookup(present, &key) == NULL && name_patterns_include(&dumped, &key) &&
-            name_patterns_include(&load->executor->options->selection, &key))
+        if (g_tree_lookup(present, &key) == NULL && selection_includes(dumped, &key) &&
+            selection_includes(load->executor->options->selection, &key))
             json_array_append(dropped, checkpoint);
     }
     return dropped;

@@ -7,8 +7,7 @@
 #include "hive/ids.h"
 #include "hive/table.h"
 #include "match/path.h"
-#include "metastore/reader.h"
-#include "scan/selection.h"
+#include "scan/walker.h"
 #include "wire/codec.h"
 
 enum { MAX_ROUNDS = 6, BATCHES_IN_PIECE = 4 };
@@ -110,16 +109,11 @@ static gboolean add_piece(const ObjectDump *self, const Change *change, GError *
     return json_array_append_new(pieces, write_piece(self, label, change, error)) == 0;
 }
 
-static Key partition_key(const ObjectDump *self, const char *name)
-{
-    return (Key){SKEP_OBJECT_PARTITION, self->key->database, self->key->table, name, NULL};
-}
-
 /* A step needs an image on its side; that of a removal is an empty struct. */
 static void add_removal(const ObjectDump *self, Change *change, const char *name)
 {
     g_autoptr(GBytes) empty = g_bytes_new_static("", 1);
-    g_autoptr(Key) key = key_new(partition_key(self, name));
+    g_autoptr(Key) key = key_new(key_of_listed(SKEP_OBJECT_PARTITION, self->key, name));
     change_add(change, (Step){.before = {key, empty, NULL}});
     g_tree_remove(self->baseline, key->partition);
     note_change(self, TRUE);
@@ -134,7 +128,7 @@ static void add_objects(Change *change, GTreeNode *first, const GTreeNode *end)
 static void compare_partition(const ObjectDump *self, ObjectSet *found, const char *name,
                               Change *change)
 {
-    Key key = partition_key(self, name);
+    Key key = key_of_listed(SKEP_OBJECT_PARTITION, self->key, name);
     const PartitionDigest *known = g_tree_lookup(self->baseline, name);
     GTreeNode *first = g_tree_lookup_node(found, &key);
     if (first == NULL) {
@@ -155,20 +149,16 @@ static void compare_partition(const ObjectDump *self, ObjectSet *found, const ch
                  member_text(self->entry, "location"));
 }
 
-static gboolean read_range(const ObjectDump *self, const Names *names, guint start, guint end,
-                           GError **error)
+static gboolean dump_batch(const ObjectDump *self, NameSlice batch, GError **error)
 {
-    g_autoptr(ReadSet) read_set = read_set_new();
-    Selector *selector = read_set_select(read_set, *self->key, PARTS_OF_PARTITION);
-    for (guint i = start; i < end; i++)
-        selector_add_partition(selector, names->pdata[i]);
-    g_autoptr(ObjectSet) found = read_objects(self->metastore, read_set, error);
+    g_autoptr(ObjectSet) found =
+        read_with_partitions(self->metastore, self->key, PARTS_OF_PARTITION, batch, error);
     if (found == NULL)
         return FALSE;
     g_autoptr(Change) change = change_new();
-    for (guint i = start; i < end; i++)
-        compare_partition(self, found, names->pdata[i], change);
-    executor_count(self->dump->executor, "partitionsRead", end - start);
+    for (guint i = 0; i < batch.count; i++)
+        compare_partition(self, found, batch.names[i], change);
+    executor_count(self->dump->executor, "partitionsRead", batch.count);
     return add_piece(self, change, error);
 }
 
@@ -185,11 +175,11 @@ static gboolean remove_unlisted(const ObjectDump *self, const Names *listed, GEr
         if (!names_have(listed, g_tree_node_key(node)))
             g_ptr_array_add(gone, g_strdup(g_tree_node_key(node)));
     }
-    guint size = self->metastore->batch_size * BATCHES_IN_PIECE;
-    for (guint start = 0; start < gone->len; start += size) {
+    for (NameSlice rest = slice_of(gone); rest.count > 0;) {
+        NameSlice batch = slice_take(&rest, self->metastore->batch_size * BATCHES_IN_PIECE);
         g_autoptr(Change) change = change_new();
-        for (guint i = start; i < MIN(start + size, gone->len); i++)
-            add_removal(self, change, gone->pdata[i]);
+        for (guint i = 0; i < batch.count; i++)
+            add_removal(self, change, batch.names[i]);
         if (!add_piece(self, change, error))
             return FALSE;
     }
@@ -213,7 +203,7 @@ static Names *choose(const ObjectDump *self, const Names *listed)
     const char *reached = member_text(self->entry, "reached");
     FOR_EACH (const char, name, listed) {
         skep_choice choice = filter_choose(self->dump->executor->options->filter, name);
-        Key key = partition_key(self, name);
+        Key key = key_of_listed(SKEP_OBJECT_PARTITION, self->key, name);
         if (choice == SKEP_UNPARSED && member_u64(self->entry, "round") == 0)
             executor_note(self->dump->executor, &key, "unparsed",
                           "its values do not fit datePatterns");
@@ -226,19 +216,19 @@ static Names *choose(const ObjectDump *self, const Names *listed)
 
 static gboolean read_partitions(const ObjectDump *self, GError **error)
 {
-    g_autoptr(Names) listed = self->touched != NULL
-                                  ? list_touched(self)
-                                  : list_partitions(self->metastore, self->key, error);
+    g_autoptr(Names) listed =
+        self->touched != NULL
+            ? list_touched(self)
+            : list_names(self->metastore, SKEP_OBJECT_PARTITION, self->key, error);
     if (listed == NULL || (self->touched == NULL && !remove_unlisted(self, listed, error)))
         return FALSE;
     g_autoptr(Names) names = choose(self, listed);
-    guint size = self->metastore->batch_size * BATCHES_IN_PIECE;
-    for (guint start = 0; start < names->len; start += size) {
-        guint end = MIN(start + size, names->len);
-        if (!read_range(self, names, start, end, error))
+    for (NameSlice rest = slice_of(names); rest.count > 0;) {
+        NameSlice batch = slice_take(&rest, self->metastore->batch_size * BATCHES_IN_PIECE);
+        if (!dump_batch(self, batch, error))
             return FALSE;
-        set_text(self, "reached", names->pdata[end - 1]);
-        if ((end < names->len && !save_checkpoint(self, error)) ||
+        set_text(self, "reached", batch.names[batch.count - 1]);
+        if ((rest.count > 0 && !save_checkpoint(self, error)) ||
             !executor_continues(self->dump->executor, error))
             return FALSE;
     }
@@ -253,17 +243,17 @@ static gboolean is_selected_parent(const ObjectDump *self, const Value *row)
     Key parent = {SKEP_OBJECT_TABLE, value_field_text(row, FOREIGN_KEY_PARENT_DATABASE),
                   .table = value_field_text(row, FOREIGN_KEY_PARENT_TABLE)};
     return parent.database != NULL &&
-           name_patterns_include(&self->dump->executor->options->selection, &parent);
+           selection_includes(self->dump->executor->options->selection, &parent);
 }
 
 /* Leaves out the foreign keys whose parents the target will not have. */
 static ObjectSet *read_head(const ObjectDump *self, GError **error)
 {
     metastore_forget(self->metastore);
-    g_autoptr(ReadSet) read_set = read_set_new();
-    read_set_select(read_set, *self->key,
-                    parts_to_compare(self->key->kind, FALSE) & ~(guint)PART_INDEXES);
-    g_autoptr(ObjectSet) found = read_objects(self->metastore, read_set, error);
+    guint parts = selection_parts(self->dump->executor->options->selection, self->key->kind) &
+                  ~(guint)PART_INDEXES;
+    g_autoptr(ObjectSet) found =
+        read_with_partitions(self->metastore, self->key, parts, NO_NAMES, error);
     if (found == NULL)
         return NULL;
     ObjectSet *head = object_set_new();

@@ -9,7 +9,6 @@
 #include "match/path.h"
 #include "match/zones.h"
 #include "metastore/reader.h"
-#include "scan/selection.h"
 
 /* Of the images of one batch, and of all that are being applied. Decoded, they take ten times it.
  */
@@ -314,7 +313,7 @@ static gboolean load_partitions(const ObjectLoad *self, GError **error)
 {
     if (!is_whole(self))
         return load_pieces(self, NULL, error);
-    g_autoptr(Names) names = list_partitions(self->metastore, self->key, error);
+    g_autoptr(Names) names = list_names(self->metastore, SKEP_OBJECT_PARTITION, self->key, error);
     if (names == NULL)
         return FALSE;
     g_autoptr(GHashTable) listed = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
@@ -400,7 +399,8 @@ static gboolean load_head(const ObjectLoad *self, LoadScope scope, gboolean *has
 {
     g_autoptr(ReadSet) read_set = read_set_new();
     read_set_select(read_set, *self->key,
-                    parts_to_compare(self->key->kind, FALSE) & ~(guint)PART_INDEXES);
+                    selection_parts(self->executor->options->selection, self->key->kind) &
+                        ~(guint)PART_INDEXES);
     return reconcile(self->executor, self->metastore, read_set, self->head, scope, has_keys, error);
 }
 

@@ -35,33 +35,15 @@ static gboolean read_pattern(const json_t *json, const char *field, const char *
     return FALSE;
 }
 
-gboolean name_patterns_read(NamePatterns *selection, const json_t *json, GError **error)
+Selection *dump_selection_new(const json_t *json, GError **error)
 {
-    return read_pattern(json, "dbName", "", &selection->databases, error) &&
-           read_pattern(json, "tableName", "*", &selection->tables, error) &&
-           read_pattern(json, "excludeDbName", NULL, &selection->excluded_databases, error) &&
-           read_pattern(json, "excludeTableName", NULL, &selection->excluded_tables, error);
-}
-
-void name_patterns_clear(NamePatterns *selection)
-{
-    g_strfreev(selection->databases);
-    g_strfreev(selection->tables);
-    g_strfreev(selection->excluded_databases);
-    g_strfreev(selection->excluded_tables);
-}
-
-static gboolean is_included(GStrv included, GStrv excluded, const char *name)
-{
-    return pattern_matches(included, name) &&
-           (excluded == NULL || !pattern_matches(excluded, name));
-}
-
-gboolean name_patterns_include(const NamePatterns *selection, const Key *key)
-{
-    return is_included(selection->databases, selection->excluded_databases, key->database) &&
-           (key->table == NULL ||
-            is_included(selection->tables, selection->excluded_tables, key->table));
+    g_autoptr(Selection) selection = selection_new(NULL, NULL, NULL);
+    gboolean is_read =
+        read_pattern(json, "dbName", "", &selection->databases, error) &&
+        read_pattern(json, "tableName", "*", &selection->tables, error) &&
+        read_pattern(json, "excludeDbName", NULL, &selection->excluded_databases, error) &&
+        read_pattern(json, "excludeTableName", NULL, &selection->excluded_tables, error);
+    return is_read ? g_steal_pointer(&selection) : NULL;
 }
 
 static gboolean clean_root(json_t *json, const char *field, GError **error)
@@ -95,7 +77,8 @@ DumpOptions *dump_options_new(const json_t *given, guint64 unix_ms, GError **err
     options->touched = json_incref(json_object_get(given, "touched"));
     json_object_del(rest, "touched");
     options->json = options_read(rest, OPTIONS, OPTIONS_OF_COMMAND, error);
-    if (options->json == NULL || !name_patterns_read(&options->selection, options->json, error) ||
+    if (options->json == NULL ||
+        (options->selection = dump_selection_new(options->json, error)) == NULL ||
         !clean_root(options->json, "sourceRoot", error) ||
         !clean_root(options->json, "destination", error) || !check_sizes(options->json, error))
         return NULL;
@@ -107,7 +90,7 @@ void dump_options_free(DumpOptions *options)
 {
     json_decref(options->json);
     json_decref(options->touched);
-    name_patterns_clear(&options->selection);
+    selection_unref(options->selection);
     filter_free(options->filter);
     g_free(options);
 }

@@ -6,7 +6,7 @@
 #include "apply/marks.h"
 #include "hive/table.h"
 #include "metastore/reader.h"
-#include "scan/listing.h"
+#include "scan/walker.h"
 
 #define NOT_PLANNED                                                                                \
     "the plan does not remove it as it is now: it is new, or it or what it holds has changed"
@@ -37,10 +37,12 @@ static void add_object(Digest *digest, const Key *key, GBytes *image)
         XXH3_64bits_withSeed(content.data, content.size, XXH3_64bits(name, strlen(name)));
 }
 
-static ObjectSet *add_all_of_kind(Digest *digest, ReadSet *read_set, skep_object_kind kind)
+static ObjectSet *add_all_of_kind(Digest *digest, const Key *table, NameSlice partitions,
+                                  skep_object_kind kind)
 {
-    ObjectSet *reading =
-        read_objects(digest->review->metastore, read_set, &digest->review->work->error);
+    ObjectSet *reading = read_with_partitions(digest->review->metastore, table,
+                                              kind == SKEP_OBJECT_INDEX ? PART_INDEXES : 0,
+                                              partitions, &digest->review->work->error);
     if (reading == NULL)
         return NULL;
     FOR_EACH_NODE (node, reading) {
@@ -53,17 +55,17 @@ static ObjectSet *add_all_of_kind(Digest *digest, ReadSet *read_set, skep_object
 static gboolean add_partitions(Digest *digest, const Key *table)
 {
     Metastore *metastore = digest->review->metastore;
-    g_autoptr(Names) names = list_partitions(metastore, table, &digest->review->work->error);
-    for (guint next = 0; names != NULL && next < names->len;) {
-        g_autoptr(ReadSet) read_set = read_set_new();
-        Selector *selector = read_set_select(read_set, *table, 0);
-        for (guint room = metastore->batch_size; room > 0 && next < names->len; room--)
-            selector_add_partition(selector, names->pdata[next++]);
-        g_autoptr(ObjectSet) batch = add_all_of_kind(digest, read_set, SKEP_OBJECT_PARTITION);
+    g_autoptr(Names) names =
+        list_names(metastore, SKEP_OBJECT_PARTITION, table, &digest->review->work->error);
+    if (names == NULL)
+        return FALSE;
+    for (NameSlice rest = slice_of(names); rest.count > 0;) {
+        g_autoptr(ObjectSet) batch = add_all_of_kind(
+            digest, table, slice_take(&rest, metastore->batch_size), SKEP_OBJECT_PARTITION);
         if (batch == NULL)
             return FALSE;
     }
-    return names != NULL;
+    return TRUE;
 }
 
 /* Hive drops it with its index. */
@@ -75,17 +77,13 @@ static gboolean add_index_table(Digest *digest, const Key *key, GBytes *image)
     if (!index_table_name(index, key->database, &database, &name))
         return TRUE;
     Key table = {SKEP_OBJECT_TABLE, database, .table = name};
-    g_autoptr(ReadSet) read_set = read_set_new();
-    read_set_select(read_set, table, 0);
-    g_autoptr(ObjectSet) reading = add_all_of_kind(digest, read_set, SKEP_OBJECT_TABLE);
+    g_autoptr(ObjectSet) reading = add_all_of_kind(digest, &table, NO_NAMES, SKEP_OBJECT_TABLE);
     return reading != NULL && add_partitions(digest, &table);
 }
 
 static gboolean add_indexes(Digest *digest, const Key *table)
 {
-    g_autoptr(ReadSet) read_set = read_set_new();
-    read_set_select(read_set, *table, PART_INDEXES);
-    g_autoptr(ObjectSet) reading = add_all_of_kind(digest, read_set, SKEP_OBJECT_INDEX);
+    g_autoptr(ObjectSet) reading = add_all_of_kind(digest, table, NO_NAMES, SKEP_OBJECT_INDEX);
     if (reading == NULL)
         return FALSE;
     FOR_EACH_NODE (node, reading) {
@@ -128,9 +126,9 @@ static gboolean review_removal(const Review *review, const Step *step)
 static gboolean review_database(const Review *review, const Key *key)
 {
     GError **error = &review->work->error;
-    g_autoptr(Names) tables = list_tables(review->metastore, key->database, error);
+    g_autoptr(Names) tables = list_names(review->metastore, SKEP_OBJECT_TABLE, key, error);
     g_autoptr(Names) functions =
-        tables != NULL ? list_functions(review->metastore, key->database, error) : NULL;
+        tables != NULL ? list_names(review->metastore, SKEP_OBJECT_FUNCTION, key, error) : NULL;
     if (functions == NULL)
         return FALSE;
     if (tables->len + functions->len > 0 || g_tree_nnodes(review->spared) > 0)

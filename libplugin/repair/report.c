@@ -1,3 +1,4 @@
+/* Adds rows to a report, within its limits on rows and bytes. */
 #include "repair/report.h"
 
 enum { MAX_ROWS = 10000, MAX_BYTES = 4 << 20 };

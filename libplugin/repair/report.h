@@ -1,4 +1,4 @@
-/* Counts every row of a report, and keeps as many as is reasonable. */
+/* The report of a check, repair, dump or load. It counts every row, and keeps a bounded number. */
 #pragma once
 
 #include "catalog/key.h"
@@ -11,7 +11,7 @@ typedef struct {
 typedef struct {
     json_t *rows;   /* Those kept. Whoever has stored them may empty the list. */
     json_t *counts; /* By "state". */
-    /* Apart, so that what was repaired cannot crowd out what is still wrong. */
+    /* Each has its own limit, so that what was repaired cannot crowd out what is still wrong. */
     RowTally actions;
     RowTally problems;
     gboolean is_truncated;

@@ -1,25 +1,30 @@
-/* What a zone's metastore has of the objects that replicate, as JSON. These block. */
+/*
+ * The catalog reader: what one metastore holds, as JSON. It serves the console's catalog routes,
+ * under a zone's rules, and `skepctl ls` and `describe`, which need no host. All of these block.
+ */
 #pragma once
 
-#include "metastore/client.h"
-#include "scan/selection.h"
+#include "scan/walker.h"
 
 typedef struct {
     Metastore *metastore;
     const Selection *selection;
-    const char *zone;
-    const json_t *arguments;
+    const char *zone;        /* NULL with no host. */
+    const json_t *arguments; /* Checked already. */
 } CatalogQuery;
 
+/* The table that the query names, or else its database. */
+Key query_key(const CatalogQuery *query);
+/* Reads that object. SKEP_NOT_FOUND if it is absent. */
+Value *query_read_existing(const CatalogQuery *query, GError **error);
+/* That object, with all its fields. */
+json_t *query_object(const CatalogQuery *query, GError **error);
+/* These give names. Those of partitions come a page at a time. */
 json_t *query_databases(const CatalogQuery *query, GError **error);
 json_t *query_tables(const CatalogQuery *query, GError **error);
-/* One page of the names. */
 json_t *query_partitions(const CatalogQuery *query, GError **error);
-/* The selection's table, or else its database. */
-json_t *query_object(const CatalogQuery *query, GError **error);
-json_t *query_summary(const CatalogQuery *query, GError **error);
-json_t *query_directories(const CatalogQuery *query, GError **error);
-/* Whether the selection's table or database replicates, and where to; or why not. */
-json_t *query_explanation(const CatalogQuery *query, GError **error);
-/* Counts what the selection's rule matches, and explains the first tables. */
-json_t *query_preview(const CatalogQuery *query, GError **error);
+
+/* With no host: the databases, the tables of `dbName`, or the partitions of its `tableName`. */
+json_t *browse_list(Metastore *metastore, const json_t *given, guint64 unix_ms, GError **error);
+/* With no host: a table's columns, types and format. */
+json_t *browse_table(Metastore *metastore, const json_t *given, GError **error);

@@ -1,3 +1,4 @@
+/* Parses the text of a column type. */
 #include "scan/column_types.h"
 
 #include <string.h>

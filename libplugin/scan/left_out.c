@@ -1,3 +1,4 @@
+/* Finds the objects that do not replicate, and the views that read a missing table. */
 #include "scan/left_out.h"
 
 #include <string.h>
@@ -7,6 +8,7 @@
 #include "hive/view_text.h"
 #include "match/zones.h"
 #include "metastore/reader.h"
+#include "scan/walker.h"
 
 /* Lends the item. */
 static json_t *add_item(const LeftOut *left_out, const Key *key, const char *reason)
@@ -18,17 +20,17 @@ static json_t *add_item(const LeftOut *left_out, const Key *key, const char *rea
     return item;
 }
 
-static char *zones_holding(const LeftOut *left_out, ObjectSet *reading, const Key *key)
+static char *zones_holding(const LeftOut *left_out, ObjectSet *objects, const Key *key)
 {
-    g_autoptr(Coverage) coverage = coverage_new(left_out->rules, left_out->zone, reading);
+    g_autoptr(Coverage) coverage = coverage_new(left_out->rules, left_out->zone, objects);
     return g_strdup(coverage_zones(coverage, key));
 }
 
-void left_out_note_object(const LeftOut *left_out, ObjectSet *reading, const Key *key)
+void left_out_note_object(const LeftOut *left_out, ObjectSet *objects, const Key *key)
 {
     const Ruleset *rules = left_out->rules;
     g_autoptr(Value) object = key->kind == SKEP_OBJECT_DATABASE || key->kind == SKEP_OBJECT_TABLE
-                                  ? image_outline(key->kind, g_tree_lookup(reading, key))
+                                  ? image_outline(key->kind, g_tree_lookup(objects, key))
                                   : NULL;
     if (object == NULL || !ruleset_matches_name(rules, left_out->zone, key->database, key->table))
         return;
@@ -37,7 +39,7 @@ void left_out_note_object(const LeftOut *left_out, ObjectSet *reading, const Key
         add_item(left_out, key, obstacle);
         return;
     }
-    g_autofree char *zones = zones_holding(left_out, reading, key);
+    g_autofree char *zones = zones_holding(left_out, objects, key);
     for (const char *const *partner = left_out->partners; *partner != NULL; partner++) {
         if (zones_include(zones, *partner) ||
             !ruleset_matches_name(rules, *partner, key->database, key->table))
@@ -62,26 +64,15 @@ static void meet_source(const char *database, const char *table, gpointer data)
     g_queue_push_tail(&sources->unread, key);
 }
 
-/* A table that a healthy metastore cannot read is of as little use to the view as none. */
-static gboolean read_source(Metastore *metastore, const Key *key, Value **table, GError **error)
-{
-    g_autoptr(GError) problem = NULL;
-    if (read_object(metastore, *key, table, &problem) ||
-        (metastore_error_is_exception(problem) && metastore_is_healthy(metastore)))
-        return TRUE;
-    g_propagate_error(error, g_steal_pointer(&problem));
-    return FALSE;
-}
-
-gboolean left_out_note_view(const LeftOut *left_out, ObjectSet *reading, const Key *key,
+gboolean left_out_note_view(const LeftOut *left_out, ObjectSet *objects, const Key *key,
                             Metastore *metastore, GError **error)
 {
     g_autoptr(Value) view = key->kind == SKEP_OBJECT_TABLE
-                                ? image_outline(key->kind, g_tree_lookup(reading, key))
+                                ? image_outline(key->kind, g_tree_lookup(objects, key))
                                 : NULL;
     if (!table_has_type(view, TABLE_TYPE_VIEW))
         return TRUE;
-    g_autofree char *zones = zones_holding(left_out, reading, key);
+    g_autofree char *zones = zones_holding(left_out, objects, key);
     if (strcmp(zones, ZONES_NONE) == 0)
         return TRUE;
     g_autoptr(GTree) met = key_tree_new(NULL);
@@ -89,7 +80,10 @@ gboolean left_out_note_view(const LeftOut *left_out, ObjectSet *reading, const K
     view_for_each_table(view, key->database, meet_source, &sources);
     for (const Key *source = NULL; (source = g_queue_pop_head(&sources.unread)) != NULL;) {
         g_autoptr(Value) table = NULL;
-        if (!read_source(metastore, source, &table, error)) {
+        GError *problem = NULL;
+        /* A table that cannot be read is of as little use to the view as a missing one. */
+        if (!read_object(metastore, *source, &table, &problem) &&
+            !tolerate_unreadable(metastore, problem, error)) {
             g_queue_clear(&sources.unread);
             return FALSE;
         }

@@ -4,9 +4,9 @@
 #include "catalog/image.h"
 #include "metastore/client.h"
 
-/* Members that the truth zone uses, and takes out. */
+/* Members of an item that are for the truth zone, which removes them from the report. */
 #define LEFT_OUT_UNCOMPARED "uncompared" /* It replicates, but not to the zone that asks. */
-#define LEFT_OUT_VIEW_ZONES "viewZones"  /* Those that hold the view. */
+#define LEFT_OUT_VIEW_ZONES "viewZones"  /* The zones that hold the view. */
 
 typedef struct {
     const Ruleset *rules;
@@ -15,8 +15,8 @@ typedef struct {
     json_t *items;
 } LeftOut;
 
-/* Adds a database or table of `reading` that a Hive rule gives to a partner, if it stays away. */
-void left_out_note_object(const LeftOut *left_out, ObjectSet *reading, const Key *key);
-/* If that is a view that replicates, adds it for each table that it reads and the zone lacks. */
-gboolean left_out_note_view(const LeftOut *left_out, ObjectSet *reading, const Key *key,
+/* Adds the database or table `key` if a Hive rule matches it, but a partner does not get it. */
+void left_out_note_object(const LeftOut *left_out, ObjectSet *objects, const Key *key);
+/* If `key` is a view that replicates, adds it for each table that it reads and the zone lacks. */
+gboolean left_out_note_view(const LeftOut *left_out, ObjectSet *objects, const Key *key,
                             Metastore *metastore, GError **error);

@@ -1,3 +1,4 @@
+/* Lists names through the metastore's typed operations, and sorts them. */
 #include "scan/listing.h"
 
 #include <string.h>
@@ -5,47 +6,37 @@
 #include "hive/ids.h"
 #include "metastore/reader.h"
 
-static Names *list(Metastore *metastore, skep_object_kind kind, const Key *holder, GError **error)
+Names *list_names(Metastore *metastore, skep_object_kind kind, const Key *parent, GError **error)
 {
-    g_autoptr(Value) result = metastore_list(metastore, kind, holder, error);
-    if (result == NULL)
+    if (parent != NULL) {
+        gboolean is_table = kind == SKEP_OBJECT_PARTITION;
+        g_autoptr(Value) object = NULL;
+        if (!read_object(metastore, is_table ? *parent : key_of_database(parent), &object, error))
+            return NULL;
+        if (object == NULL ||
+            (is_table && value_count(value_field(object, TABLE_PARTITION_KEYS)) == 0))
+            return g_ptr_array_new_with_free_func(g_free);
+    }
+    g_autoptr(Value) listed = metastore_list(metastore, kind, parent, error);
+    if (listed == NULL)
         return NULL;
-    Names *names = value_dup_strings(result);
+    Names *names = value_dup_strings(listed);
     g_ptr_array_sort(names, compare_listed_strings);
     return names;
 }
 
-static Names *list_within(Metastore *metastore, Key holder, skep_object_kind kind, GError **error)
+Key key_of_listed(skep_object_kind kind, const Key *parent, const char *name)
 {
-    g_autoptr(Value) object = NULL;
-    if (!read_object(metastore, holder, &object, error))
-        return NULL;
-    if (object == NULL || (holder.kind == SKEP_OBJECT_TABLE &&
-                           value_count(value_field(object, TABLE_PARTITION_KEYS)) == 0))
-        return g_ptr_array_new_with_free_func(g_free);
-    return list(metastore, kind, &holder, error);
-}
-
-Names *list_databases(Metastore *metastore, GError **error)
-{
-    return list(metastore, SKEP_OBJECT_DATABASE, NULL, error);
-}
-
-Names *list_functions(Metastore *metastore, const char *database, GError **error)
-{
-    return list_within(metastore, (Key){SKEP_OBJECT_DATABASE, .database = database},
-                       SKEP_OBJECT_FUNCTION, error);
-}
-
-Names *list_tables(Metastore *metastore, const char *database, GError **error)
-{
-    return list_within(metastore, (Key){SKEP_OBJECT_DATABASE, .database = database},
-                       SKEP_OBJECT_TABLE, error);
-}
-
-Names *list_partitions(Metastore *metastore, const Key *table, GError **error)
-{
-    return list_within(metastore, *table, SKEP_OBJECT_PARTITION, error);
+    switch (kind) {
+    case SKEP_OBJECT_DATABASE:
+        return (Key){kind, .database = name};
+    case SKEP_OBJECT_FUNCTION:
+        return (Key){kind, parent->database, .name = name};
+    case SKEP_OBJECT_TABLE:
+        return (Key){kind, parent->database, .table = name};
+    default:
+        return (Key){kind, parent->database, parent->table, .partition = name};
+    }
 }
 
 guint names_find(const Names *names, const char *name)
@@ -61,14 +52,14 @@ guint names_find(const Names *names, const char *name)
     return low;
 }
 
-Names *names_union(const Names *a, const Names *b)
+NameSlice slice_of(const Names *names)
 {
-    Names *all = g_ptr_array_new_with_free_func(g_free);
-    for (guint i = 0, j = 0; i < a->len || j < b->len;) {
-        int order = i == a->len ? 1 : j == b->len ? -1 : strcmp(a->pdata[i], b->pdata[j]);
-        g_ptr_array_add(all, g_strdup(order <= 0 ? a->pdata[i] : b->pdata[j]));
-        i += order <= 0;
-        j += order >= 0;
-    }
-    return all;
+    return (NameSlice){(char **)names->pdata, names->len};
+}
+
+NameSlice slice_take(NameSlice *rest, guint size)
+{
+    NameSlice batch = {rest->names, MIN(size, rest->count)};
+    *rest = (NameSlice){rest->names + batch.count, rest->count - batch.count};
+    return batch;
 }

@@ -1,4 +1,4 @@
-/* Lists the names in a metastore, sorted. */
+/* Sorted lists of names: listing them from a metastore, searching them, and cutting them up. */
 #pragma once
 
 #include "metastore/client.h"
@@ -6,12 +6,24 @@
 typedef GPtrArray Names;
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Names, g_ptr_array_unref)
 
-Names *list_databases(Metastore *metastore, GError **error);
-/* A database or table that is absent holds none. */
-Names *list_functions(Metastore *metastore, const char *database, GError **error);
-Names *list_tables(Metastore *metastore, const char *database, GError **error);
-Names *list_partitions(Metastore *metastore, const Key *table, GError **error);
+/*
+ * Lists the databases (`parent` is NULL), the functions or tables of a database, or the partitions
+ * of a table. A parent that is absent has none.
+ */
+Names *list_names(Metastore *metastore, skep_object_kind kind, const Key *parent, GError **error);
+/* The key for one name of such a list. It borrows its strings. */
+Key key_of_listed(skep_object_kind kind, const Key *parent, const char *name);
 
-/* The index of the first name that is not below `name`. */
+/* The index of the first name that does not sort before `name`. */
 guint names_find(const Names *names, const char *name);
-Names *names_union(const Names *a, const Names *b);
+
+/* Consecutive names of a list, borrowed from it. */
+typedef struct {
+    char **names;
+    guint count;
+} NameSlice;
+
+#define NO_NAMES ((NameSlice){NULL, 0})
+NameSlice slice_of(const Names *names);
+/* Takes the next batch, of at most `size` names, off the front of `rest`. */
+NameSlice slice_take(NameSlice *rest, guint size);

@@ -1,3 +1,4 @@
+/* Walks one scan range and hashes its objects, or cuts it up if it is too large. */
 #include "scan/range_hasher.h"
 
 #include <string.h>
@@ -6,9 +7,10 @@
 #include "catalog/catalog.h"
 #include "catalog/compare.h"
 #include "catalog/gap.h"
+#include "hive/table.h"
+#include "match/path.h"
 #include "metastore/reader.h"
 #include "scan/left_out.h"
-#include "scan/occupied_folders.h"
 #include "wire/codec.h"
 
 enum {
@@ -45,7 +47,7 @@ void listing_cache_unref(ListingCache *listings)
     g_atomic_rc_box_release_full(listings, (GDestroyNotify)listing_cache_clear);
 }
 
-/* Gives the listing with that id, which is `fresh` if there was none. */
+/* Returns the cached listing with that id. If there is none, caches and returns `fresh`. */
 static Names *listing_cache_share(ListingCache *listings, guint64 id, Names *fresh)
 {
     g_autoptr(GMutexLocker) locker G_GNUC_UNUSED = g_mutex_locker_new(&listings->lock);
@@ -122,10 +124,10 @@ static void hash_for_all(const RangeHasher *hasher, Key key, guint64 digest)
         hashes_at(each, key)->digest = digest;
 }
 
-/* No hash shows a gap, so its partition is always a suspect. */
-static void suspect_gaps(const RangeHasher *hasher, ObjectSet *reading, const Key *whole)
+/* No hash would show a gap (catalog/gap.h), so its partition always counts as a suspect. */
+static void suspect_gaps(const RangeHasher *hasher, ObjectSet *objects, const Key *whole)
 {
-    g_autoptr(Value) gaps = gaps_find(hasher->selection->rules, hasher->zone, reading);
+    g_autoptr(Value) gaps = gaps_find(hasher->selection->rules, hasher->zone, objects);
     FOR_EACH_VALUE (gap, gaps) {
         g_autoptr(Key) key = key_decode(value_field(gap, GAP_KEY));
         FOR_EACH (ObjectHashes, each, hasher->hashes) {
@@ -138,11 +140,11 @@ static void suspect_gaps(const RangeHasher *hasher, ObjectSet *reading, const Ke
     }
 }
 
-/* With no `whole` to stand for all that is read, each partition stands for itself. */
-static void add_hashes(const RangeHasher *hasher, ObjectSet *reading, const Key *whole,
+/* Adds all the objects to the hash of `whole`. If that is NULL, each partition has its own hash. */
+static void add_hashes(const RangeHasher *hasher, ObjectSet *objects, const Key *whole,
                        guint64 partitions)
 {
-    Catalog catalog = {hasher->selection->rules, (char *)hasher->zone, reading};
+    Catalog catalog = {hasher->selection->rules, (char *)hasher->zone, objects};
     for (guint i = 0; i < hasher->hashes->len; i++) {
         g_autoptr(ObjectSet) shared = catalog_shared_with(&catalog, hasher->partners[i]);
         FOR_EACH_NODE (node, shared) {
@@ -157,173 +159,124 @@ static void add_hashes(const RangeHasher *hasher, ObjectSet *reading, const Key 
             hash->digest += hash_is_large(hash) && key_equal(key, whole) ? 1 : 0;
         }
     }
-    suspect_gaps(hasher, reading, whole);
+    suspect_gaps(hasher, objects, whole);
 }
 
-/* Takes `problem`. TRUE if it is the fault of the object alone. */
-static gboolean tolerate(Metastore *metastore, GError *problem, GError **error)
+/* Hashes a database, function or table. A table includes its partitions, unless it has many. */
+static gboolean read_whole(const RangeHasher *hasher, const Key *key, GError **error)
 {
-    if (metastore_error_is_exception(problem) && metastore_is_healthy(metastore)) {
-        g_error_free(problem);
-        return TRUE;
-    }
-    g_propagate_error(error, problem);
-    return FALSE;
-}
-
-static gboolean read_whole(const RangeHasher *hasher, Metastore *metastore, const Key *key,
-                           GError **error)
-{
-    g_autoptr(ReadSet) read_set = read_set_new();
-    Selector *selector =
-        read_set_select(read_set, *key, selection_parts(hasher->selection, key->kind));
-    ObjectHash size = {0};
-    if (key->kind == SKEP_OBJECT_TABLE && hasher->selection->is_recursive) {
-        g_autoptr(Names) names = list_partitions(metastore, key, error);
-        if (names == NULL)
-            return FALSE;
-        size.partitions = names->len;
-        for (guint i = 0; i < names->len && !hash_is_large(&size); i++)
-            selector_add_partition(selector, names->pdata[i]);
-    }
-    g_autoptr(ObjectSet) reading = read_objects(metastore, read_set, error);
-    if (reading == NULL)
+    Metastore *metastore = hasher->metastore;
+    g_autoptr(Names) names = key->kind == SKEP_OBJECT_TABLE && hasher->selection->is_recursive
+                                 ? list_names(metastore, SKEP_OBJECT_PARTITION, key, error)
+                                 : g_ptr_array_new();
+    if (names == NULL)
         return FALSE;
-    add_hashes(hasher, reading, key, size.partitions);
+    gboolean is_large = hash_is_large(&(ObjectHash){.partitions = names->len});
+    g_autoptr(ObjectSet) objects =
+        read_with_partitions(metastore, key, selection_parts(hasher->selection, key->kind),
+                             is_large ? NO_NAMES : slice_of(names), error);
+    if (objects == NULL)
+        return FALSE;
+    add_hashes(hasher, objects, key, names->len);
     LeftOut left_out = {hasher->selection->rules, hasher->zone,
                         (const char *const *)hasher->partners, hasher->left_out};
-    left_out_note_object(&left_out, reading, key);
-    return left_out_note_view(&left_out, reading, key, metastore, error);
+    left_out_note_object(&left_out, objects, key);
+    return left_out_note_view(&left_out, objects, key, metastore, error);
 }
 
-static gboolean hash_object(const RangeHasher *hasher, Metastore *metastore, Key key,
-                            GError **error)
+static gboolean hash_object(void *context, const Key *key, GError **error)
 {
+    const RangeHasher *hasher = context;
     GError *problem = NULL;
-    if (!selection_includes(hasher->selection, &key) ||
-        read_whole(hasher, metastore, &key, &problem))
+    if (!selection_includes(hasher->selection, key) || read_whole(hasher, key, &problem))
         return TRUE;
-    hash_for_all(hasher, key, 0);
-    return tolerate(metastore, problem, error);
+    hash_for_all(hasher, *key, 0);
+    return tolerate_unreadable(hasher->metastore, problem, error);
 }
 
-static gboolean hash_database(const RangeHasher *hasher, Metastore *metastore, GError **error)
+static gboolean hash_name(void *context, const Key *key, GError **error G_GNUC_UNUSED)
 {
-    const Key *database = hasher->range->holder;
-    g_autoptr(Names) functions = list_functions(metastore, database->database, error);
-    if (functions == NULL)
-        return FALSE;
-    FOR_EACH (const char, name, functions) {
-        if (!hash_object(hasher, metastore,
-                         (Key){SKEP_OBJECT_FUNCTION, database->database, .name = name}, error))
-            return FALSE;
-    }
-    return hash_object(hasher, metastore, *database, error);
+    hash_for_all(context, *key, hash_of(key, (skep_bytes){"", 0}));
+    return TRUE;
 }
 
-static Key key_within(const Key *holder, const char *name)
+static skep_object_kind listed_kind(const ScanRange *range)
 {
-    return holder->table != NULL
-               ? (Key){SKEP_OBJECT_PARTITION, holder->database, holder->table, name, NULL}
-               : (Key){SKEP_OBJECT_TABLE, holder->database, .table = name};
+    return range->level == RANGE_PARTITIONS ? SKEP_OBJECT_PARTITION : SKEP_OBJECT_TABLE;
 }
-
-/* Some of a listing's names, borrowed. */
-typedef struct {
-    char **names;
-    guint count;
-} NameSlice;
 
 static void leave_unread(const RangeHasher *hasher, NameSlice slice)
 {
+    const ScanRange *range = hasher->range;
     for (guint i = 0; i < slice.count; i++)
-        hash_for_all(hasher, key_within(hasher->range->holder, slice.names[i]), 0);
+        hash_for_all(hasher, key_of_listed(listed_kind(range), range->holder, slice.names[i]), 0);
 }
 
-static gboolean hash_batch(RangeHasher *hasher, Metastore *metastore, NameSlice batch,
-                           GError **error)
+static gboolean hash_partitions(const RangeHasher *hasher, NameSlice rest, GError **error)
 {
-    g_autoptr(ReadSet) read_set = read_set_new();
-    Selector *selector = read_set_select(read_set, *hasher->range->holder,
-                                         selection_parts(hasher->selection, SKEP_OBJECT_PARTITION));
-    for (guint i = 0; i < batch.count; i++)
-        selector_add_partition(selector, batch.names[i]);
-    GError *problem = NULL;
-    g_autoptr(ObjectSet) reading = read_objects(metastore, read_set, &problem);
-    if (reading == NULL) {
-        leave_unread(hasher, batch);
-        return tolerate(metastore, problem, error);
-    }
-    add_hashes(hasher, reading, NULL, 0);
-    return TRUE;
-}
-
-static gboolean hash_partitions(RangeHasher *hasher, Metastore *metastore, NameSlice slice,
-                                GError **error)
-{
-    for (guint start = 0; start < slice.count; start += metastore->batch_size) {
-        NameSlice batch = {slice.names + start, MIN(metastore->batch_size, slice.count - start)};
-        if (!hash_batch(hasher, metastore, batch, error))
-            return FALSE;
-    }
-    return TRUE;
-}
-
-static gboolean hash_tables(RangeHasher *hasher, Metastore *metastore, NameSlice slice,
-                            GError **error)
-{
-    for (guint i = 0; i < slice.count; i++) {
-        if (!hash_object(hasher, metastore, key_within(hasher->range->holder, slice.names[i]),
-                         error))
-            return FALSE;
-    }
-    return TRUE;
-}
-
-/* The database stands for all its folders, if a table that cannot be read may lie in any. */
-static gboolean find_occupied_folders(const RangeHasher *hasher, Metastore *metastore,
-                                      const Value *database, NameSlice slice, GError **error)
-{
-    const Key *holder = hasher->range->holder;
-    for (guint i = 0; i < slice.count; i++) {
-        g_autofree char *owner = NULL;
+    guint parts = selection_parts(hasher->selection, SKEP_OBJECT_PARTITION);
+    while (rest.count > 0) {
+        NameSlice batch = slice_take(&rest, hasher->metastore->batch_size);
         GError *problem = NULL;
-        if (!find_folder_owner(metastore, database, key_within(holder, slice.names[i]), &owner,
-                               &problem)) {
-            hash_for_all(hasher, *holder, 0);
-            return tolerate(metastore, problem, error);
-        }
-        if (owner != NULL)
-            hash_for_all(hasher, key_within(holder, owner), 0);
+        g_autoptr(ObjectSet) objects =
+            read_with_partitions(hasher->metastore, hasher->range->holder, parts, batch, &problem);
+        if (objects != NULL)
+            add_hashes(hasher, objects, NULL, 0);
+        else if (tolerate_unreadable(hasher->metastore, problem, error))
+            leave_unread(hasher, batch);
+        else
+            return FALSE;
     }
     return TRUE;
 }
 
-static Names *list_afresh(const RangeHasher *hasher, Metastore *metastore, GError **error)
+/* The name of the table in whose default folder `table` lies, unless that is its own; or NULL. */
+static char *find_folder_owner(const Value *database, const Value *table, const char *name)
 {
-    const Key *holder = hasher->range->holder;
-    if (hasher->range->level == RANGE_PARTITIONS)
-        return list_partitions(metastore, holder, error);
-    g_autoptr(Names) all = list_tables(metastore, holder->database, error);
-    if (all == NULL)
+    g_autofree char *home = path_normalize(object_location(SKEP_OBJECT_DATABASE, database));
+    g_autofree char *location = path_normalize(object_data_location(SKEP_OBJECT_TABLE, table));
+    if (home == NULL || location == NULL)
         return NULL;
-    Names *chosen = g_ptr_array_new_with_free_func(g_free);
-    FOR_EACH (const char, name, all) {
-        Key table = key_within(holder, name);
-        if (hasher->range->level == RANGE_OCCUPIED || selection_includes(hasher->selection, &table))
-            g_ptr_array_add(chosen, g_strdup(name));
+    /* By the name of the database's folder alone, since a root has several spellings. */
+    g_autofree char *folder = g_path_get_basename(home);
+    g_auto(GStrv) segments = g_strsplit(location, "/", -1);
+    for (guint i = g_strv_length(segments); i-- > 1;) {
+        if (g_str_equal(segments[i - 1], folder))
+            return g_ascii_strcasecmp(segments[i], name) != 0 ? g_ascii_strdown(segments[i], -1)
+                                                              : NULL;
     }
-    return chosen;
+    return NULL;
 }
 
-static Names *list_names(const RangeHasher *hasher, Metastore *metastore, GError **error)
+/* A table that cannot be read may lie in any folder, so then the whole database is reported. */
+static gboolean find_occupied_folders(const RangeHasher *hasher, const Value *database,
+                                      NameSlice slice, GError **error)
 {
-    Names *known = listing_cache_share(hasher->listings, hasher->range->listing, NULL);
+    const Key *parent = hasher->range->holder;
+    for (guint i = 0; i < slice.count; i++) {
+        g_autoptr(Value) table = NULL;
+        GError *problem = NULL;
+        if (!read_object(hasher->metastore,
+                         key_of_listed(SKEP_OBJECT_TABLE, parent, slice.names[i]), &table,
+                         &problem)) {
+            hash_for_all(hasher, *parent, 0);
+            return tolerate_unreadable(hasher->metastore, problem, error);
+        }
+        g_autofree char *owner = find_folder_owner(database, table, slice.names[i]);
+        if (owner != NULL)
+            hash_for_all(hasher, key_of_listed(SKEP_OBJECT_TABLE, parent, owner), 0);
+    }
+    return TRUE;
+}
+
+static Names *list_cached(const RangeHasher *hasher, const Walker *walker, GError **error)
+{
+    const ScanRange *range = hasher->range;
+    Names *known = listing_cache_share(hasher->listings, range->listing, NULL);
     if (known != NULL)
         return known;
-    g_autoptr(Names) fresh = list_afresh(hasher, metastore, error);
-    return fresh != NULL ? listing_cache_share(hasher->listings, hasher->range->listing, fresh)
-                         : NULL;
+    g_autoptr(Names) fresh = walker_list(walker, listed_kind(range), range->holder, error);
+    return fresh != NULL ? listing_cache_share(hasher->listings, range->listing, fresh) : NULL;
 }
 
 static void cut(RangeHasher *hasher, Names *names, guint size)
@@ -342,29 +295,24 @@ static NameSlice range_of(const ScanRange *range, const Names *names)
 {
     guint start = range->from != NULL ? names_find(names, range->from) : 0;
     guint end = range->to != NULL ? names_find(names, range->to) : names->len;
-    return start < end ? (NameSlice){(char **)names->pdata + start, end - start} : (NameSlice){0};
-}
-
-static gboolean hash_catalog(const RangeHasher *hasher, Metastore *metastore, GError **error)
-{
-    g_autoptr(Names) names = list_databases(metastore, error);
-    if (names == NULL)
-        return FALSE;
-    FOR_EACH (const char, name, names) {
-        Key key = {SKEP_OBJECT_DATABASE, .database = name};
-        if (selection_reaches(hasher->selection, name, NULL))
-            hash_for_all(hasher, key, hash_of(&key, (skep_bytes){"", 0}));
-    }
-    return TRUE;
+    return start < end ? (NameSlice){(char **)names->pdata + start, end - start} : NO_NAMES;
 }
 
 gboolean range_hasher_run(RangeHasher *hasher, Metastore *metastore, GError **error)
 {
     const ScanRange *range = hasher->range;
+    hasher->metastore = metastore;
     if (range->level == RANGE_CATALOG)
-        return hash_catalog(hasher, metastore, error);
+        return walk_catalog(
+            &(Walker){{metastore}, hasher->selection, hasher, .on_database = hash_name}, error);
+    /* A table that is not selected can occupy a folder too. */
+    Walker walker = {{metastore},
+                     range->level != RANGE_OCCUPIED ? hasher->selection : NULL,
+                     hasher,
+                     .on_function = hash_object,
+                     .on_table = hash_object};
     g_autoptr(Value) holder = NULL;
-    g_autoptr(Names) names = list_names(hasher, metastore, error);
+    g_autoptr(Names) names = list_cached(hasher, &walker, error);
     if (names == NULL || !read_object(metastore, *range->holder, &holder, error))
         return FALSE;
     hasher->has_holder = holder != NULL;
@@ -374,15 +322,17 @@ gboolean range_hasher_run(RangeHasher *hasher, Metastore *metastore, GError **er
         return TRUE;
     }
     if (range->level == RANGE_TABLES && range->from == NULL &&
-        !hash_database(hasher, metastore, error))
+        !(walk_level(&walker, SKEP_OBJECT_FUNCTION, range->holder, error) &&
+          hash_object(hasher, range->holder, error)))
         return FALSE;
     NameSlice slice = range_of(range, names);
     if (range->level == RANGE_OCCUPIED)
-        return find_occupied_folders(hasher, metastore, holder, slice, error);
+        return find_occupied_folders(hasher, holder, slice, error);
     if (range->is_all_suspect || slice.count > OVERFULL * size) {
         leave_unread(hasher, slice);
         return TRUE;
     }
-    return (range->level == RANGE_TABLES ? hash_tables : hash_partitions)(hasher, metastore, slice,
-                                                                          error);
+    return range->level == RANGE_TABLES
+               ? walk_names(&walker, SKEP_OBJECT_TABLE, range->holder, slice, error)
+               : hash_partitions(hasher, slice, error);
 }

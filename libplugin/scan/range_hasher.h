@@ -1,14 +1,13 @@
 /*
- * Reads one bounded range of a zone's catalog into hashes, with no claim. What two zones' hashes
- * disagree on is only a suspect.
+ * Reads one scan range of a zone's catalog into hashes, for a check. It holds no claim, so an
+ * object whose hashes differ between two zones is only a suspect, to be compared again under one.
  */
 #pragma once
 
-#include "scan/listing.h"
 #include "scan/scan_range.h"
-#include "scan/selection.h"
+#include "scan/walker.h"
 
-/* The latest listings, for the workers of one task. Counted. */
+/* The latest listings of one task, so that ranges cut from one share it. Reference counted. */
 typedef struct ListingCache ListingCache;
 ListingCache *listing_cache_new(void);
 void listing_cache_unref(ListingCache *listings);
@@ -18,13 +17,14 @@ typedef struct {
     ListingCache *listings;
     ScanRange *range;
     const char *zone;
-    GStrv partners;
-    guint64 new_listing; /* If not 0, a range that is too large is cut, and not read. */
+    GStrv partners;       /* The zones that it is compared with. */
+    Metastore *metastore; /* Only while it runs. */
+    guint64 new_listing;  /* If not 0, a range that is too large is cut into ranges with this id. */
 
-    GPtrArray *hashes; /* For each partner, of the objects that the rules give to both. */
-    GPtrArray *cuts;   /* Ranges. */
-    json_t *left_out;  /* Items as in scan/left_out.h. */
-    gboolean has_holder;
+    GPtrArray *hashes;   /* For each partner, of the objects that the rules give to both. */
+    GPtrArray *cuts;     /* The ScanRanges that it was cut into, if it was not read. */
+    json_t *left_out;    /* Items as in scan/left_out.h. */
+    gboolean has_holder; /* The range's database or table exists. */
 } RangeHasher;
 
 /* Copies the range and the partners. */

@@ -1,3 +1,4 @@
+/* Copies, encodes and compares scan ranges and their hashes. */
 #include "scan/scan_range.h"
 
 enum { RANGE_LEVEL = 1, RANGE_HOLDER, RANGE_FROM, RANGE_TO, RANGE_LISTING };

@@ -1,4 +1,4 @@
-/* A range of a catalog, and the hashes of its objects, as zones tell them to each other. */
+/* A range of names in a catalog, and the hashes of its objects, as zones send them in a check. */
 #pragma once
 
 #include "catalog/key.h"
@@ -6,18 +6,21 @@
 /* The values are stored. */
 typedef enum {
     RANGE_CATALOG,    /* The names of the databases. */
-    RANGE_TABLES,     /* A range of them; the first also has the database and its functions. */
-    RANGE_PARTITIONS, /* A range of them. */
-    RANGE_MARKS,      /* What the zone has marked as diverged. The engine knows, so none reads. */
-    RANGE_OCCUPIED, /* The folders that a range of tables borrows: see occupied_folders.h. Format 2.
-                     */
+    RANGE_TABLES,     /* Tables. A database's first range also has itself and its functions. */
+    RANGE_PARTITIONS, /* Partitions of one table. */
+    RANGE_MARKS,      /* The objects marked as diverged. The engine has them, so nothing is read. */
+    /*
+     * The tables whose default folders hold another table, as after the rename of an external one.
+     * Hive deletes a folder whole, so a repair that deletes files looks for these first. Format 2.
+     */
+    RANGE_OCCUPIED,
 } RangeLevel;
 
 typedef struct {
     RangeLevel level;
     Key *holder; /* The database or table. */
     char *from;  /* The first name of the range, or NULL. */
-    char *to;    /* The first that is past it, or NULL. */
+    char *to;    /* The first name after the range, or NULL. */
     /* The same for all ranges that were cut from one listing, so each zone lists once; or 0. */
     guint64 listing;
     gboolean is_all_suspect; /* So the truth zone need not read it. Other zones are not told. */
@@ -27,13 +30,13 @@ ScanRange *scan_range_new(RangeLevel level, const Key *holder);
 ScanRange *scan_range_copy(const ScanRange *range);
 void scan_range_free(ScanRange *range);
 Value *scan_range_encode(const ScanRange *range);
-ScanRange *scan_range_decode(const Value *value); /* NULL unless it is whole. */
+ScanRange *scan_range_decode(const Value *value); /* NULL if it is malformed. */
 
-/* Stands for a database, function, table or partition, and for what was read with it. */
+/* The hash of a database, function, table or partition, with the parts that were read with it. */
 typedef struct {
     guint64 digest;     /* 0 if it was not read, which matches nothing. */
-    guint64 partitions; /* Of a table. */
-    guint64 rounding;   /* What a zone that rounds the statistics would have more in its digest. */
+    guint64 partitions; /* How many a table has. */
+    guint64 rounding;   /* What to add to get the digest of a zone that rounds statistics. */
     gboolean is_gap;    /* A partition that this zone alone of the two gets. Its digest is 0. */
 } ObjectHash;
 

@@ -1,3 +1,4 @@
+/* Matches names against a selection's rules, exact names and patterns. */
 #include "scan/selection.h"
 
 #include <string.h>
@@ -12,6 +13,10 @@ static void selection_clear(Selection *selection)
     g_free(selection->table);
     g_free(selection->partition);
     g_free(selection->index);
+    g_strfreev(selection->databases);
+    g_strfreev(selection->tables);
+    g_strfreev(selection->excluded_databases);
+    g_strfreev(selection->excluded_tables);
 }
 
 Selection *selection_ref(const Selection *selection)
@@ -49,7 +54,7 @@ Selection *selection_new(const json_t *request, const Ruleset *rules, GError **e
 {
     g_autoptr(Selection) selection = g_atomic_rc_box_new(Selection);
     /* A repair that left statistics or keys behind would end in a zone that is not equal. */
-    *selection = (Selection){.rules = ruleset_ref(rules),
+    *selection = (Selection){.rules = rules != NULL ? ruleset_ref(rules) : NULL,
                              .database = g_strdup(member_text(request, "dbName")),
                              .table = g_strdup(member_text(request, "tableName")),
                              .partition = g_strdup(member_text(request, "partName")),
@@ -57,21 +62,27 @@ Selection *selection_new(const json_t *request, const Ruleset *rules, GError **e
                              .is_recursive = !json_is_false(json_object_get(request, "recursive")),
                              .is_simple = member_flag(request, "simpleCheck") &&
                                           g_strcmp0(member_text(request, "type"), "check") == 0};
-    if (!find_rule(selection, member_text(request, "ruleIdentity"), error) ||
+    if ((rules != NULL && !find_rule(selection, member_text(request, "ruleIdentity"), error)) ||
         !check_names(selection, error))
         return NULL;
     return g_steal_pointer(&selection);
 }
 
-static gboolean is_chosen(const char *chosen, const char *name)
+static gboolean name_passes(const char *name, const char *exact, GStrv included, GStrv excluded)
 {
-    return chosen == NULL || name == NULL || strcmp(chosen, name) == 0;
+    return name == NULL || ((exact == NULL || strcmp(exact, name) == 0) &&
+                            (included == NULL || pattern_matches(included, name)) &&
+                            (excluded == NULL || !pattern_matches(excluded, name)));
 }
 
 gboolean selection_reaches(const Selection *selection, const char *database, const char *table)
 {
-    if (!is_chosen(selection->database, database) || !is_chosen(selection->table, table))
+    if (!name_passes(database, selection->database, selection->databases,
+                     selection->excluded_databases) ||
+        !name_passes(table, selection->table, selection->tables, selection->excluded_tables))
         return FALSE;
+    if (selection->rules == NULL)
+        return TRUE;
     FOR_EACH (const HiveRule, rule, selection->rules->hive_rules) {
         if ((selection->rule == NULL || selection->rule == rule) &&
             pattern_matches(rule->databases, database) &&
@@ -81,7 +92,8 @@ gboolean selection_reaches(const Selection *selection, const char *database, con
     return FALSE;
 }
 
-/* A pattern that is matched as if it were a name is covered in all that it matches. */
+/* Matches the rule's patterns as if they were names: a rule that covers one covers all it matches.
+ */
 static gboolean is_held_whole(const Selection *selection, const HiveRule *rule, const char *zone)
 {
     for (char **database = rule->databases; *database != NULL; database++) {
@@ -125,22 +137,16 @@ gboolean selection_is_everything(const Selection *selection)
     return selection->is_recursive && selection->database == NULL;
 }
 
-guint parts_to_compare(skep_object_kind kind, gboolean is_simple)
-{
-    switch (kind) {
-    case SKEP_OBJECT_DATABASE:
-        return is_simple ? 0 : PART_GRANTS | PART_ROUTINES;
-    case SKEP_OBJECT_TABLE:
-        return is_simple ? PART_INDEXES : PARTS_OF_TABLE & ~(guint)PART_ALL_PARTITIONS;
-    case SKEP_OBJECT_PARTITION:
-        return is_simple ? 0 : PARTS_OF_PARTITION;
-    default:
-        return 0;
-    }
-}
-
 guint selection_parts(const Selection *selection, skep_object_kind kind)
 {
-    return parts_to_compare(kind, selection->is_simple) &
-           ~(guint)(selection->is_recursive ? 0 : PART_INDEXES);
+    guint indexes = selection->is_recursive ? PART_INDEXES : 0;
+    if (kind == SKEP_OBJECT_TABLE)
+        return indexes | (selection->is_simple
+                              ? 0
+                              : PARTS_OF_TABLE & ~(guint)(PART_ALL_PARTITIONS | PART_INDEXES));
+    if (selection->is_simple)
+        return 0;
+    return kind == SKEP_OBJECT_DATABASE    ? PART_GRANTS | PART_ROUTINES
+           : kind == SKEP_OBJECT_PARTITION ? PARTS_OF_PARTITION
+                                           : 0;
 }

@@ -5,7 +5,7 @@
 #include "engine/background_jobs.h"
 #include "hive/names.h"
 #include "match/edit.h"
-#include "scan/catalog_reader.h"
+#include "scan/explain.h"
 
 /* clang-format off */
 #define ANY_RULE {TEXT_OPTION("ruleIdentity")}
