@@ -2,16 +2,11 @@
 #pragma once
 
 #include "engine/command.h"
+#include "scan/catalog_reader.h"
 
-gboolean run_list_databases(Engine *engine, Command *command, GError **error);
-gboolean run_get_database(Engine *engine, Command *command, GError **error);
-gboolean run_list_tables(Engine *engine, Command *command, GError **error);
-gboolean run_get_table(Engine *engine, Command *command, GError **error);
-gboolean run_summarize(Engine *engine, Command *command, GError **error);
-gboolean run_list_directories(Engine *engine, Command *command, GError **error);
-gboolean run_diagnose_zone(Engine *engine, Command *command, GError **error);
-gboolean run_diagnose_database(Engine *engine, Command *command, GError **error);
-gboolean run_try_writing(Engine *engine, Command *command, GError **error);
-gboolean run_explain(Engine *engine, Command *command, GError **error);
-gboolean run_list_partitions(Engine *engine, Command *command, GError **error);
+/* A function of scan/ or diagnose/ that answers a query. It blocks, so it runs on a worker. */
+typedef json_t *(*CatalogReader)(const CatalogQuery *query, GError **error);
+
+gboolean run_query(Engine *engine, Command *command, CatalogReader reader, GError **error);
+/* Queries under the rules as they would be with one more Hive rule, which is not stored. */
 gboolean run_preview(Engine *engine, Command *command, GError **error);

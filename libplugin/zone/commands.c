@@ -2,13 +2,17 @@
 
 #include <string.h>
 
+#include "diagnose/hazards.h"
+#include "diagnose/write_test.h"
 #include "engine/checkpoint.h"
 #include "engine/command.h"
 #include "engine/journal.h"
 #include "engine/outbox.h"
+#include "hive/names.h"
 #include "match/edit.h"
 #include "repair/commands.h"
 #include "repair/schedules.h"
+#include "scan/explain.h"
 #include "zone/catalog_commands.h"
 #include "zone/displaced_folders.h"
 #include "zone/file_commands.h"
@@ -222,6 +226,9 @@ static gboolean run_resume_zone(Engine *engine, Command *command, GError **error
 #define NAMED(key) {TEXT_OPTION(key), .required = TRUE, .max = MAX_NAME_LENGTH}
 #define ANY(key) {key, .type = OPTION_ANY}
 #define VERSION {NUMBER_OPTION("rulesVersion", NULL), .required = TRUE, .max = G_MAXINT64}
+#define RULE {TEXT_OPTION("ruleIdentity")}
+#define DATABASE {NAME_OPTION("dbName"), .required = TRUE}
+#define TABLE {NAME_OPTION("tableName"), .required = TRUE}
 #define TAKES(...) .takes = (const Option[]){__VA_ARGS__, {0}}
 /* clang-format on */
 
@@ -230,6 +237,7 @@ static const struct {
     /* Answers the command or sets it going; or fails, and leaves it. */
     gboolean (*run)(Engine *engine, Command *command, GError **error);
     const Option *takes; /* NULL if `run` checks the arguments itself. */
+    CatalogReader query; /* In place of `run`, for a command that only asks the metastore. */
 } COMMANDS[] = {
     {"status", .run = run_status, TAKES(ANY("isCutOff"))},
     {"rules.get", .run = run_get_rules, TAKES({0})},
@@ -256,18 +264,22 @@ static const struct {
     {"task.diffs", .run = run_page_diffs},
     {"schedule.set", .run = run_set_schedule},
     {"schedule.list", .run = run_list_schedules},
-    {"catalog.databases", .run = run_list_databases},
-    {"catalog.database", .run = run_get_database},
-    {"catalog.tables", .run = run_list_tables},
-    {"catalog.table", .run = run_get_table},
-    {"catalog.partitions", .run = run_list_partitions},
-    {"catalog.preview", .run = run_preview},
-    {"catalog.summary", .run = run_summarize},
-    {"catalog.directories", .run = run_list_directories},
-    {"diagnosis.zone", .run = run_diagnose_zone},
-    {"diagnosis.database", .run = run_diagnose_database},
-    {"diagnosis.write", .run = run_try_writing},
-    {"explain", .run = run_explain},
+    {"catalog.databases", .query = query_databases, TAKES(RULE, {TEXT_OPTION("databaseFilter")})},
+    {"catalog.database", .query = query_object, TAKES(RULE, DATABASE)},
+    {"catalog.tables", .query = query_tables, TAKES(RULE, DATABASE, {TEXT_OPTION("tableFilter")})},
+    {"catalog.table", .query = query_object, TAKES(RULE, DATABASE, TABLE)},
+    {"catalog.partitions", .query = query_partitions,
+     TAKES(RULE, DATABASE, TABLE, {TEXT_OPTION("containing")}, {NUMBER_OPTION("page", "0")},
+           {NUMBER_OPTION("pageSize", "1000")})},
+    {"catalog.preview", .run = run_preview,
+     TAKES({TEXT_OPTION("dbNamePattern"), .required = TRUE},
+           {TEXT_OPTION("tableNamePattern"), .required = TRUE})},
+    {"catalog.summary", .query = query_summary, TAKES(RULE)},
+    {"catalog.directories", .query = query_directories, TAKES(RULE, {TEXT_OPTION("path")})},
+    {"diagnosis.zone", .query = query_zone_hazards, TAKES({TEXT_OPTION("databaseFilter")})},
+    {"diagnosis.database", .query = query_database_hazards, TAKES(DATABASE)},
+    {"diagnosis.write", .query = query_write_test, TAKES(DATABASE, {TEXT_OPTION("pathRule")})},
+    {"explain", .query = query_explanation, TAKES(DATABASE, {NAME_OPTION("tableName")})},
     {"touched.since", .run = run_touched_since},
     {"files.displaced", .run = run_find_displaced},
     {"files.hold", .run = run_hold_files},
@@ -280,10 +292,13 @@ static gboolean run(Engine *engine, Command *command, const char *name, GError *
     if (!json_is_object(command->arguments))
         return error_set(error, SKEP_INVALID, "the arguments are not a JSON object");
     for (guint i = 0; i < G_N_ELEMENTS(COMMANDS); i++) {
-        if (strcmp(COMMANDS[i].name, name) == 0)
-            return (COMMANDS[i].takes == NULL ||
-                    command_clean_arguments(command, COMMANDS[i].takes, error)) &&
-                   COMMANDS[i].run(engine, command, error);
+        if (strcmp(COMMANDS[i].name, name) != 0)
+            continue;
+        if (COMMANDS[i].takes != NULL &&
+            !command_clean_arguments(command, COMMANDS[i].takes, error))
+            return FALSE;
+        return COMMANDS[i].query != NULL ? run_query(engine, command, COMMANDS[i].query, error)
+                                         : COMMANDS[i].run(engine, command, error);
     }
     return error_set(error, SKEP_NOT_FOUND, "there is no command %s", name);
 }
