@@ -1,7 +1,5 @@
 #include "engine/applied.h"
 
-#include "work/stale_read.h"
-
 enum { MAX_BYTES = 4 << 20, OVERHEAD_BYTES = 512, NAME_GROUPS = 1 << 16 };
 
 struct Applied {
@@ -55,23 +53,21 @@ void applied_add(Engine *engine, Scope *scope, Ruleset *rules, GBytes *change, g
         forget_oldest(applied);
 }
 
-void applied_lend(const Engine *engine, Work *work)
+void applied_lend(const Engine *engine, Scope *scope, ReadTimes read, UnseenChanges *unseen)
 {
-    g_clear_pointer(&work->unseen, g_ptr_array_unref);
-    const ReadTimes *read = &work->submission->read;
-    if (read->oldest_ms == 0)
+    g_clear_pointer(&unseen->changes, g_ptr_array_unref);
+    if (read.oldest_ms == 0)
         return;
-    work->unseen = g_ptr_array_new_with_free_func((GDestroyNotify)applied_change_unref);
+    unseen->changes = g_ptr_array_new_with_free_func((GDestroyNotify)applied_change_unref);
     for (GList *link = engine->applied->oldest_first.tail; link != NULL; link = link->prev) {
         AppliedChange *change = link->data;
-        if (change->ended_ms < read->oldest_ms)
+        if (change->ended_ms < read.oldest_ms)
             break;
-        if (scope_conflicts(change->scope, work->scope))
-            g_ptr_array_add(work->unseen, g_atomic_rc_box_acquire(change));
+        if (scope_conflicts(change->scope, scope))
+            g_ptr_array_add(unseen->changes, g_atomic_rc_box_acquire(change));
     }
-    FOR_EACH_NODE (name, work->scope) {
-        work->has_unseen_forgotten |=
-            scope_mode(name) == SCOPE_ALONE && read->newest_ms != 0 &&
-            engine->applied->forgotten_ms[group_of(name)] >= read->newest_ms;
+    FOR_EACH_NODE (name, scope) {
+        unseen->has_forgotten |= scope_mode(name) == SCOPE_ALONE && read.newest_ms != 0 &&
+                                 engine->applied->forgotten_ms[group_of(name)] >= read.newest_ms;
     }
 }

@@ -24,8 +24,8 @@ void claims_free(struct Claims *claims)
     g_free(claims);
 }
 
-static void propose_end(Engine *engine, guint64 position, GBytes *change, gboolean commit_landed,
-                        const Value *reserved, const Value *gaps)
+void claims_publish(Engine *engine, guint64 position, GBytes *change, gboolean commit_landed,
+                    const Value *reserved, const Value *gaps)
 {
     Claim *claim = g_tree_lookup(engine->replicated->claims, &position);
     if (claim == NULL || claim->is_being_ended)
@@ -40,13 +40,16 @@ static void propose_end(Engine *engine, guint64 position, GBytes *change, gboole
 
 void claims_end(Engine *engine, guint64 position, GBytes *change)
 {
-    propose_end(engine, position, change, FALSE, NULL, NULL);
+    claims_publish(engine, position, change, FALSE, NULL, NULL);
 }
 
-void claims_publish(Engine *engine, const Work *work)
+void claims_answer(Engine *engine, guint64 position, GBytes *answer, const Value *gaps,
+                   GBytes *actions)
 {
-    propose_end(engine, work->claim, work->change, work->commit.has_landed, work->missing,
-                work->gaps);
+    outbox_propose(engine, PROPOSAL_ANSWER,
+                   fields("uvvv", position, value_new_bytes(answer), value_copy(gaps),
+                          value_new_bytes(actions)),
+                   NULL, NULL);
 }
 
 /* Whoever expires a commit's claim inherits the commit. */

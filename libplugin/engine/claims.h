@@ -8,7 +8,11 @@ void claims_free(struct Claims *claims);
 
 /* Proposes the change that ends a claim of this zone's, unless it has ended. NULL has no steps. */
 void claims_end(Engine *engine, guint64 position, GBytes *change);
-/* The same, with the work's change. */
-void claims_publish(Engine *engine, const Work *work);
+/* The same, with what a write or a lookup adds to the entry. Each value may be NULL. */
+void claims_publish(Engine *engine, guint64 position, GBytes *change, gboolean commit_landed,
+                    const Value *reserved, const Value *gaps);
+/* Proposes this zone's answer to another zone's question or reference copy. */
+void claims_answer(Engine *engine, guint64 position, GBytes *answer, const Value *gaps,
+                   GBytes *actions);
 /* `is_awaited_here` says whether a client of this zone waits for that claim. */
 void claims_tick(Engine *engine, gboolean (*is_awaited_here)(const Engine *engine, guint64 claim));

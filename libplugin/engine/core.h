@@ -66,6 +66,7 @@ struct skep_engine {
     struct Writes *writes;
     struct Claims *claims;
     struct Jobs *jobs;
+    struct Waits *waits;
     struct Applied *applied;
     struct Findings *findings;
     struct Reservations *reservations;

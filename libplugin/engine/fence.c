@@ -77,7 +77,7 @@ Turnover *fence_turnover(const Engine *engine)
     return engine->fence->turnover;
 }
 
-static void await(Engine *engine)
+void fence_await(Engine *engine)
 {
     if (!engine->fence->is_awaited)
         engine_wake_by(engine, engine_now(engine));
@@ -91,55 +91,37 @@ static void end_waiting(Engine *engine)
     engine->fence->is_awaited = FALSE;
 }
 
-static gboolean period_holds(const Period *period, const Job *job)
+static gboolean period_holds(const Period *period, Scope *scope, gboolean is_change)
 {
-    return scope_conflicts(job->work.scope, period->rewritten) ||
-           (job->kind != JOB_APPLY && scope_conflicts(job->work.scope, period->displaced));
+    return scope_conflicts(scope, period->rewritten) ||
+           (!is_change && scope_conflicts(scope, period->displaced));
 }
 
-gboolean fence_holds(Engine *engine, const Job *job)
+gboolean fence_holds(Engine *engine, Scope *scope, gboolean is_change)
 {
     const struct Fence *fence = engine->fence;
-    if (job->has_run || job->kind == JOB_READ_AHEAD)
+    if (!period_holds(&fence->open, scope, is_change) &&
+        !period_holds(&fence->closed, scope, is_change))
         return FALSE;
-    /* A process that was restored with its memory finds that out in the entries yet to come. */
-    if (job->kind != JOB_EXECUTE && job->displaces && !engine->is_paused &&
-        engine->replicated->last.position < job->known_head) {
-        engine_wake_soon(engine);
-        return TRUE;
-    }
-    if (!period_holds(&fence->open, job) && !period_holds(&fence->closed, job))
-        return FALSE;
-    await(engine);
+    fence_await(engine);
     return TRUE;
 }
 
-/* An old doubt would take what has been done since for a late call. */
-static gboolean rewrites(const Job *job)
-{
-    const Work *work = &job->work;
-    if (job->kind == JOB_LOOK)
-        return job->ending_doubt != 0;
-    return job->kind == JOB_UNDO || work->doubts->len > 0 ||
-           (job->kind == JOB_RECONCILE && work->progress.stage == STAGE_APPLYING);
-}
-
-void fence_on_try_ended(Engine *engine, const Job *job)
+void fence_on_applied(Engine *engine, Scope *scope, gboolean displaces)
 {
     struct Fence *fence = engine->fence;
-    if (job->work.awaits_fence)
-        await(engine);
-    if (job->has_failed || (job->kind != JOB_APPLY && !rewrites(job)))
-        return;
-    if (rewrites(job)) {
-        scope_add_all(fence->open.rewritten, job->work.scope);
-        FOR_EACH (const Doubt, doubt, job->work.doubts)
-            scope_add_all(fence->open.rewritten, doubt->scope);
-    } else if (job->displaces) {
-        scope_add_all(fence->open.displaced, job->work.scope);
-    }
+    if (displaces)
+        scope_add_all(fence->open.displaced, scope);
     if (fence->close_ms == 0)
         fence->close_ms = engine_now(engine) + SAVE_DELAY_MS;
+}
+
+void fence_on_rewritten(Engine *engine, Scope *scope, const GPtrArray *doubts)
+{
+    scope_add_all(engine->fence->open.rewritten, scope);
+    FOR_EACH (const Doubt, doubt, doubts)
+        scope_add_all(engine->fence->open.rewritten, doubt->scope);
+    fence_on_applied(engine, scope, FALSE);
 }
 
 void fence_on_told(Engine *engine, guint64 generation)

@@ -6,16 +6,21 @@
  */
 #pragma once
 
-#include "engine/job.h"
+#include "engine/core.h"
+#include "work/turnover.h"
 
 struct Fence *fence_new(void);
 void fence_free(struct Fence *fence);
 
 Turnover *fence_turnover(const Engine *engine);
 
-/* Whether a job whose turn has come must wait. A tick follows once it need not. */
-gboolean fence_holds(Engine *engine, const Job *job);
-void fence_on_try_ended(Engine *engine, const Job *job);
+/* Whether work on those names must wait. `is_change` says that it applies another zone's change. */
+gboolean fence_holds(Engine *engine, Scope *scope, gboolean is_change);
+/* Work waits for the fence. A tick follows once it need not. */
+void fence_await(Engine *engine);
+/* After a change was applied, and after work that a replay would make set objects back. */
+void fence_on_applied(Engine *engine, Scope *scope, gboolean displaces);
+void fence_on_rewritten(Engine *engine, Scope *scope, const GPtrArray *doubts);
 /* The order has an entry that tells that generation. */
 void fence_on_told(Engine *engine, guint64 generation);
 void fence_pump(Engine *engine);

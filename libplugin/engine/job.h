@@ -1,19 +1,51 @@
-/* One job, and how a worker tries it. jobs.c says when. */
+/*
+ * One job, and the table that describes its kind. jobs.c says when a job is tried. The kinds are in
+ * the job_*.c files, and in repair/jobs.c.
+ */
 #pragma once
 
 #include "common/backoff.h"
-#include "engine/jobs.h"
+#include "engine/core.h"
 
-typedef enum {
-    JOB_READ_AHEAD,
-    JOB_EXECUTE,
-    JOB_PUBLISH,
-    JOB_UNDO,
-    JOB_APPLY,
-    JOB_LOOK,
-    JOB_READ_REFERENCE,
-    JOB_RECONCILE,
-    JOB_TELL_HOLDINGS,
+typedef struct Job Job;
+
+/* The traits of a kind. */
+enum {
+    JOB_IS_AWAITED = 1 << 0,     /* A client waits for it, so it runs even during a backoff. */
+    JOB_SENDS_REQUEST = 1 << 1,  /* It sends a client's own request. */
+    JOB_HOLDS_CLAIM = 1 << 2,    /* It works for a client, under an open claim of this zone's. */
+    JOB_READS_BACK = 1 << 3,     /* It reads what a write of this zone's has left. */
+    JOB_APPLIES_CHANGE = 1 << 4, /* It applies another zone's change. */
+    JOB_IGNORES_FENCE = 1 << 5,
+    JOB_NEVER_WAITS = 1 << 6, /* As waits.h means it. */
+    JOB_IS_UNQUEUED = 1 << 7, /* It takes no place in the lock queue, and gets one try. */
+};
+
+/* All but `run` are called on the engine thread. Those below `finish` may be NULL. */
+typedef struct {
+    gsize size; /* Of the kind's struct, which begins with a Work. */
+    guint traits;
+    /* One try, on a worker thread. */
+    gboolean (*run)(Work *work, Metastore *metastore);
+    /* After each try: ends the job, or has it tried again. */
+    void (*finish)(Engine *engine, Job *job);
+    /* Frees what the struct holds besides its Work. */
+    void (*clear)(Work *work);
+    /* Once the job has its locks: whether it is needed no more, and whether it can start yet. */
+    gboolean (*is_obsolete)(const Engine *engine, const Job *job);
+    gboolean (*may_start)(Engine *engine, Job *job);
+    /* Before each try. */
+    void (*prepare)(Engine *engine, Job *job);
+    /* The job's claim has ended, and no try is running. By default the job ends. */
+    void (*on_claim_ended)(Engine *engine, Job *job);
+    /* Whether a replay of its try would set objects back. By default: if any were in doubt. */
+    gboolean (*rewrites)(const Work *work);
+    /* Whether its try, which succeeded, shows that the metastore stores writes. */
+    gboolean (*has_stored)(const Work *work);
+    /* It is queued behind a job that has long waited. Whether it has made that one give up. */
+    gboolean (*end_wait_ahead)(Engine *engine, const Job *job, Job *ahead);
+    /* If it has not, this is called once, with the cause of the delay. */
+    void (*report_delay)(Engine *engine, Job *job, const GError *cause);
 } JobKind;
 
 /* How a metastore that is up met a try. */
@@ -28,43 +60,45 @@ typedef struct {
     Backoff backoff;
     guint tries;             /* Those that were refused, */
     guint64 refused_ms;      /* and the time that they span. */
-    guint64 examined;        /* The last later change that was looked at for a drop. */
     guint64 gives_up_before; /* Not 0 once it is to give up, as are later jobs below that id. */
 } Wait;
 
-typedef struct {
+struct Job {
     skep_task task;
     guint64 id; /* Its claim's position, if it has a claim. */
-    JobKind kind;
-    Work work;
+    const JobKind *kind;
+    Work *work;
     ClaimState claim_state;
-    gboolean displaces;
-    guint64 known_head;   /* When it was added. */
-    guint64 ending_doubt; /* Of a JOB_LOOK. */
-    guint64 asked_by;     /* The claim that a JOB_TELL_HOLDINGS answers. */
-    ReferenceRead reference_read;
-    guint64 task_id;  /* Of a repair unit. */
-    ReadSet *touched; /* By the try that is running. */
-    guint unanswered; /* As in the Metastore of the last try. */
-    Refusal refusal;  /* Of the last try. */
-    guint64 added_ms, began_ms;
+    gboolean displaces; /* It may move or delete folders. */
+    guint64 known_head; /* The order's last position when the job was added. */
+    guint64 added_ms;
     guint64 first_began_ms; /* 0 if that was under an earlier host. */
-    Wait wait;
-    guint64 behind;   /* The waiting job that it was last seen to be queued behind, or 0. */
-    gboolean is_told; /* A repair unit's task knows that it is. */
 
-    LockRequest *lock;
-    GQueue *queue; /* Which one it waits in, or NULL. */
-    GList link;
-    gboolean is_running;
+    /* Its last try. */
+    guint64 began_ms;
+    ReadSet *touched; /* While the try is running. */
+    guint unanswered; /* As in its Metastore. */
+    Refusal refusal;
+    gboolean is_running, has_failed;
+    gboolean has_run;   /* Under this host. */
     gboolean has_begun; /* Under this host or an earlier one. */
-    gboolean has_run;
-    gboolean has_failed; /* Its last try. */
 
-    guint64 owed_since; /* The position that made it a debt of the zone's, or 0. */
+    /* Its place among the other jobs. */
+    LockRequest *lock;
+    GQueue *queue; /* Which one it is in, or NULL. */
+    GList link;
+    Wait wait;
+    guint64 behind; /* The waiting job that it was last seen to be queued behind, or 0. */
+    gboolean has_reported_delay;
+    guint64 owed_since; /* The position that put it into the backlog, or 0. */
     GList owed_link;
     gsize weight;
-} Job;
+};
+
+static inline gboolean job_has_trait(const Job *job, guint trait)
+{
+    return (job->kind->traits & trait) != 0;
+}
 
 void job_free(Job *job);
 /* Worker thread. */

@@ -1,8 +1,7 @@
+/* Keeps the jobs that wait, and decides when each tries again or gives up. */
 #include "engine/waits.h"
 
 #include <string.h>
-
-#include "work/steps.h"
 
 enum {
     FIRST_BACKOFF_MS = 50,
@@ -17,15 +16,16 @@ enum {
 };
 
 struct Waits {
+    GTree *all;  /* Every job, by id, borrowed. */
     GQueue jobs; /* The longest wait first. */
     guint64 review_ms;
     guint64 reminder_ms;
     guint64 stored_ms; /* When the last try began that changed the metastore. */
 };
 
-struct Waits *waits_new(void)
+struct Waits *waits_new(GTree *all_jobs)
 {
-    return g_new0(struct Waits, 1);
+    return g_memdup2(&(struct Waits){.all = all_jobs}, sizeof(struct Waits));
 }
 
 void waits_count_refusal(const Engine *engine, Job *job)
@@ -35,21 +35,21 @@ void waits_count_refusal(const Engine *engine, Job *job)
         engine_now(engine) - job->began_ms >= engine->runtime.options.read_timeout_ms)
         job->refusal = REFUSAL_MAY_PASS;
     if (job->refusal == REFUSAL_MAY_PASS)
-        job->work.faults++;
+        job->work->faults++;
     else if (job->refusal != REFUSAL_NONE)
-        job->work.refusals++;
+        job->work->refusals++;
 }
 
 static const Key *object_of(const Job *job)
 {
-    const ExpectedState *before = job->work.progress.before;
+    const ExpectedState *before = job->work->progress.before;
     GTreeNode *first = before != NULL ? g_tree_node_first(before->read_set) : NULL;
     return job->wait.object ?: (first != NULL ? g_tree_node_key(first) : NULL);
 }
 
 static char *name_of(const Job *job)
 {
-    return object_of(job) != NULL ? key_describe(object_of(job)) : scope_describe(job->work.scope);
+    return object_of(job) != NULL ? key_describe(object_of(job)) : scope_describe(job->work->scope);
 }
 
 static guint64 waited_ms(const Engine *engine, const Job *job)
@@ -76,7 +76,7 @@ static char *shorten(const char *message)
 
 static void begin(Engine *engine, Job *job)
 {
-    struct Waits *waits = jobs_waits(engine);
+    struct Waits *waits = engine->waits;
     guint64 now = engine_now(engine);
     job->wait.since_ms = job->wait.tried_ms = now;
     job->wait.backoff = (Backoff){.first = FIRST_BACKOFF_MS, .longest = LONGEST_BACKOFF_MS};
@@ -93,13 +93,13 @@ static void begin(Engine *engine, Job *job)
 gboolean waits_take(Engine *engine, Job *job)
 {
     Wait *wait = &job->wait;
-    /* A repair unit is soon given up, and its task says why. */
-    if (job->kind == JOB_RECONCILE || (job->refusal != REFUSAL_MAY_PASS && !job_is_waiting(job)))
+    if (job_has_trait(job, JOB_NEVER_WAITS) ||
+        (job->refusal != REFUSAL_MAY_PASS && !job_is_waiting(job)))
         return FALSE;
     key_unref(wait->object);
-    wait->object = key_ref(job->work.object);
+    wait->object = key_ref(job->work->object);
     g_autofree char *earlier = wait->reason;
-    wait->reason = shorten(job->work.error->message);
+    wait->reason = shorten(job->work->error->message);
     if (earlier == NULL)
         begin(engine, job);
     if (job->refusal != REFUSAL_NONE) { /* A metastore that is away says nothing of the change. */
@@ -107,19 +107,11 @@ gboolean waits_take(Engine *engine, Job *job)
         wait->tries++;
     }
     wait->tried_ms = engine_now(engine);
-    gboolean is_verdict = job->refusal == REFUSAL_LASTING && !work_is_last_try(&job->work);
+    gboolean is_verdict = job->refusal == REFUSAL_LASTING && !work_is_last_try(job->work);
     guint64 delay_ms = backoff_next(&wait->backoff);
     wait->next_try_ms = engine_now(engine) + (is_verdict ? FIRST_BACKOFF_MS : delay_ms);
     engine_wake_by(engine, MIN(wait->next_try_ms, engine_now(engine) + REVIEW_MS));
     return TRUE;
-}
-
-static gboolean has_stored(const Job *job)
-{
-    if (job->kind == JOB_EXECUTE)
-        return job->work.change != NULL;
-    return job->kind == JOB_APPLY && job->work.progress.stage == STAGE_APPLYING &&
-           g_tree_nnodes(job->work.marks) == 0;
 }
 
 /* Else each of the changes that have queued up would wait as long again. */
@@ -127,29 +119,28 @@ static void pass_on_giving_up(const Job *job, GTree *jobs)
 {
     FOR_EACH_NODE (node, jobs) {
         Job *later = g_tree_node_value(node);
-        if (later->behind == job->id && later->kind == JOB_APPLY && !later->has_run &&
-            later->id < job->wait.gives_up_before)
+        if (later->behind == job->id && job_has_trait(later, JOB_APPLIES_CHANGE) &&
+            !later->has_run && later->id < job->wait.gives_up_before)
             later->wait.gives_up_before = job->wait.gives_up_before;
     }
 }
 
-void waits_release(Engine *engine, Job *job, GTree *jobs)
+void waits_release(Engine *engine, Job *job)
 {
     gboolean has_succeeded = job->has_run && !job->has_failed;
-    if (has_succeeded && has_stored(job))
-        jobs_waits(engine)->stored_ms = MAX(jobs_waits(engine)->stored_ms, job->began_ms);
+    if (has_succeeded && job->kind->has_stored != NULL && job->kind->has_stored(job->work))
+        engine->waits->stored_ms = MAX(engine->waits->stored_ms, job->began_ms);
     if (!job_is_waiting(job))
         return;
-    if (has_succeeded && job->work.gives_up && g_tree_nnodes(job->work.marks) > 0)
-        pass_on_giving_up(job, jobs);
-    g_queue_unlink(&jobs_waits(engine)->jobs, &job->wait.link);
+    if (has_succeeded && job->work->gives_up && g_tree_nnodes(job->work->marks) > 0)
+        pass_on_giving_up(job, engine->waits->all);
+    g_queue_unlink(&engine->waits->jobs, &job->wait.link);
     g_clear_pointer(&job->wait.reason, g_free);
-    if (jobs_waits(engine)->jobs.length == 0)
+    if (engine->waits->jobs.length == 0)
         runtime_log(&engine->runtime, SKEP_LOG_INFO, "no change is waiting any more");
 }
 
-/* So do the changes behind it, whose ids are below `before`. */
-static void give_up(Engine *engine, Job *job, guint64 before, const char *why)
+void waits_give_up(Engine *engine, Job *job, guint64 before, const char *why)
 {
     if (job->wait.gives_up_before != 0)
         return;
@@ -160,78 +151,14 @@ static void give_up(Engine *engine, Job *job, guint64 before, const char *why)
                       "a change to %s gets its last try, since %s", name, why);
 }
 
-static Change *open_change(const Engine *engine, const Work *work)
+/* Whether `later` is now to report that it is held up. */
+static gboolean weigh(Engine *engine, Job *ahead, Job *later)
 {
-    Change *change = change_unpack(work->change, NULL) ?: change_new();
-    change_narrow(change, engine->runtime.host.zone);
-    return change;
-}
-
-static gboolean removes(const Change *change, const Key *key)
-{
-    FOR_EACH (const Step, step, change) {
-        if (step->after.key == NULL && key_contains(step->before.key, key))
-            return TRUE;
-    }
-    return FALSE;
-}
-
-/* A table or partition that has missed an update would no longer be the one that is dropped. */
-static gboolean is_made_needless(const Change *waiting, const Change *later)
-{
-    FOR_EACH (const Step, step, waiting) {
-        const Key *key = step_key(step);
-        gboolean is_detail = key->table != NULL && key->name != NULL;
-        if ((step->before.key != NULL && !is_detail) || !removes(later, key))
-            return FALSE;
-    }
-    return TRUE;
-}
-
-static gboolean renames_any(const Change *change)
-{
-    FOR_EACH (const Step, step, change) {
-        if (step_renames(step))
-            return TRUE;
-    }
-    return FALSE;
-}
-
-/* Files that were copied for a change go only with their object, so that must be made. */
-static void yield_to_drop(Engine *engine, Job *job, const Job *later)
-{
-    if (job->kind != JOB_APPLY || job->is_running || job->work.has_asked_for_files ||
-        later->id <= job->wait.examined)
-        return;
-    g_autoptr(Change) waiting = open_change(engine, &job->work);
-    for (guint i = 0; i < job->work.progress.joined && job->work.followers != NULL; i++)
-        g_ptr_array_extend_and_steal(waiting, open_change(engine, job->work.followers->pdata[i]));
-    g_autoptr(Change) change = open_change(engine, &later->work);
-    /* After a rename, a drop of the same name is about another object. */
-    job->wait.examined = renames_any(change) ? G_MAXUINT64 : later->id;
-    if (is_made_needless(waiting, change))
-        give_up(engine, job, job->id, "what it makes has been dropped");
-}
-
-static gboolean is_repair(const Engine *engine, const Job *unit)
-{
-    const Task *task = registry_find(engine->replicated->registry, unit->task_id);
-    return task != NULL && g_strcmp0(member_text(task->request, "type"), "check") != 0 &&
-           !member_flag(task->request, "dryRun");
-}
-
-/* Whether `later` is a repair unit that is to be told that it is held up. */
-static gboolean weigh(Engine *engine, Job *job, Job *later)
-{
-    if (later->kind == JOB_APPLY && later->displaces)
-        yield_to_drop(engine, job, later);
-    if (later->kind == JOB_RECONCILE && is_repair(engine, later)) {
-        give_up(engine, job, later->id, "a repair needs the object");
+    const JobKind *kind = later->kind;
+    if (kind->end_wait_ahead != NULL && kind->end_wait_ahead(engine, later, ahead))
         return FALSE;
-    }
-    gboolean is_news = (later->kind == JOB_READ_REFERENCE || later->kind == JOB_RECONCILE) &&
-                       !later->is_told && !later->has_run;
-    later->is_told |= is_news;
+    gboolean is_news = kind->report_delay != NULL && !later->has_reported_delay && !later->has_run;
+    later->has_reported_delay |= is_news;
     return is_news;
 }
 
@@ -268,8 +195,8 @@ static gboolean is_past_grace(const Engine *engine, const Job *job)
     return engine_now(engine) - job->added_ms >= GRACE_MS && job->wait.tries >= GRACE_TRIES;
 }
 
-/* Jobs with a name in common take turns in the order of their claims. */
-static void follow_queues(Engine *engine, GTree *jobs, GPtrArray *units)
+/* Jobs with a name in common get their locks in the order of their claims. */
+static void follow_queues(Engine *engine, GTree *jobs, GPtrArray *delayed)
 {
     g_autoptr(GHashTable) alone = g_hash_table_new(g_str_hash, g_str_equal);
     g_autoptr(GHashTable) at_all = g_hash_table_new(g_str_hash, g_str_equal);
@@ -278,12 +205,12 @@ static void follow_queues(Engine *engine, GTree *jobs, GPtrArray *units)
         Job *job = g_tree_node_value(node);
         Job *ahead = job_is_waiting(job) ? job
                      : job->has_run      ? NULL
-                                         : find_ahead(&queues, job->work.scope);
+                                         : find_ahead(&queues, job->work->scope);
         job->behind = ahead != NULL && ahead != job ? ahead->id : 0;
         if (ahead != NULL)
-            hold_up(&queues, job->work.scope, ahead);
+            hold_up(&queues, job->work->scope, ahead);
         if (job->behind != 0 && is_past_grace(engine, ahead) && weigh(engine, ahead, job))
-            g_ptr_array_add(units, job);
+            g_ptr_array_add(delayed, job);
     }
 }
 
@@ -291,28 +218,28 @@ static void follow_queues(Engine *engine, GTree *jobs, GPtrArray *units)
  * A full backlog stops every table. That is the lesser harm while the metastore stores nothing
  * anyway, as when its database is read-only.
  */
-static void relieve_backlog(Engine *engine)
+static void relieve_backlog(Engine *engine, gboolean only_waits)
 {
-    const struct Waits *waits = jobs_waits(engine);
+    const struct Waits *waits = engine->waits;
     Job *oldest = waits->jobs.head->data;
     if (engine->is_paused && waited_ms(engine, oldest) >= GRACE_MS && !engine->is_unreachable &&
-        jobs_only_wait(engine) &&
-        (waits->jobs.length == 1 || waits->stored_ms > oldest->wait.since_ms))
-        give_up(engine, oldest, G_MAXUINT64, "the backlog is full, and holds up other tables");
+        only_waits && (waits->jobs.length == 1 || waits->stored_ms > oldest->wait.since_ms))
+        waits_give_up(engine, oldest, G_MAXUINT64,
+                      "the backlog is full, and holds up other tables");
 }
 
 static void check_patience(Engine *engine)
 {
-    for (const GList *link = jobs_waits(engine)->jobs.head; link != NULL; link = link->next) {
+    for (const GList *link = engine->waits->jobs.head; link != NULL; link = link->next) {
         Job *job = link->data;
         if (job->wait.refused_ms >= engine->runtime.options.patience_ms)
-            give_up(engine, job, G_MAXUINT64, "it has been refused for too long");
+            waits_give_up(engine, job, G_MAXUINT64, "it has been refused for too long");
     }
 }
 
 static void remind(Engine *engine)
 {
-    struct Waits *waits = jobs_waits(engine);
+    struct Waits *waits = engine->waits;
     if (engine_now(engine) < waits->reminder_ms)
         return;
     waits->reminder_ms = engine_now(engine) + REMINDER_MS;
@@ -321,27 +248,27 @@ static void remind(Engine *engine)
                 waits->jobs.length);
 }
 
-GPtrArray *waits_review(Engine *engine, GTree *jobs)
+GPtrArray *waits_review(Engine *engine, gboolean only_waits)
 {
-    struct Waits *waits = jobs_waits(engine);
-    GPtrArray *units = g_ptr_array_new();
+    struct Waits *waits = engine->waits;
+    GPtrArray *delayed = g_ptr_array_new();
     if (waits->jobs.length == 0)
-        return units;
+        return delayed;
     if (engine_now(engine) >= waits->review_ms) {
         waits->review_ms = engine_now(engine) + REVIEW_MS;
-        follow_queues(engine, jobs, units);
+        follow_queues(engine, waits->all, delayed);
         check_patience(engine);
-        relieve_backlog(engine);
+        relieve_backlog(engine, only_waits);
         remind(engine);
     }
     engine_wake_by(engine, waits->review_ms);
-    return units;
+    return delayed;
 }
 
 void waits_describe(const Engine *engine, json_t *status)
 {
     json_t *list = json_array();
-    for (const GList *link = jobs_waits(engine)->jobs.head;
+    for (const GList *link = engine->waits->jobs.head;
          link != NULL && json_array_size(list) < MAX_LISTED; link = link->next) {
         const Job *job = link->data;
         g_autofree char *name = name_of(job);

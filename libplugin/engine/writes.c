@@ -3,11 +3,13 @@
 #include "classify/reply.h"
 #include "classify/route.h"
 #include "engine/claims.h"
+#include "engine/job_read_ahead.h"
+#include "engine/jobs.h"
 #include "engine/outbox.h"
 #include "engine/outcomes.h"
 #include "engine/polls.h"
 #include "engine/reservations.h"
-#include "work/commit.h"
+#include "work/origin/commit.h"
 #include "work/write_set.h"
 
 enum {
@@ -246,9 +248,9 @@ void writes_submit(Engine *engine, const skep_session *session, skep_bytes bytes
                          g_array_append_vals(g_array_new(FALSE, FALSE, sizeof waiter), &waiter, 1),
                      .scope = request_scope(request),
                      .deadline_ms = engine_now(engine) + engine->runtime.options.claim_wait_ms};
-    g_autoptr(GBytes) normal = request_normalize(request) ? message_encode(request->message) : NULL;
-    write->submission = submission_new(g_steal_pointer(&request),
-                                       normal != NULL ? bytes_view(normal) : bytes, session);
+    write->submission = request_normalize(request)
+                            ? submission_encode(g_steal_pointer(&request), session)
+                            : submission_new(g_steal_pointer(&request), bytes, session);
     guint64 now_ms = engine_now(engine); /* Once, as equal ages must give equal times. */
     write->submission->read = (ReadTimes){time_ago(now_ms, session->oldest_read_age_ms),
                                           time_ago(now_ms, session->newest_read_age_ms)};
@@ -258,7 +260,7 @@ void writes_submit(Engine *engine, const skep_session *session, skep_bytes bytes
     /* A drop or rename may read a whole table, and would keep other zones' changes waiting. */
     if (!is_lookup && !request_displaces(write->submission->request)) {
         g_autoptr(Scope) scope = request_scope(write->submission->request);
-        jobs_read_ahead(engine, scope, write->submission);
+        job_read_ahead_start(engine, scope, write->submission);
     }
 }
 
@@ -294,26 +296,23 @@ static void recall_first_try(const Engine *engine, const Write *write)
     write->submission->first_change = image_ref(earlier->change);
 }
 
-gboolean writes_on_claim_granted(Engine *engine, const Claim *claim)
+Submission *writes_on_claim_granted(Engine *engine, const Claim *claim)
 {
     Write *write = write_of(engine, claim->position);
-    if (write == NULL)
-        return FALSE;
     if (write->phase != WRITE_WAITING)
-        return TRUE;
+        return NULL;
     recall_first_try(engine, write);
     if (standing_obstacle(engine) != NULL) {
         give_up(engine, write, LASTING, standing_obstacle(engine));
-        return TRUE;
+        return NULL;
     }
     if (hides_a_commit(engine, write, claim) ||
         polls_is_unasked(engine, claim, write->submission->request)) {
         claim_again(engine, write);
-        return TRUE;
+        return NULL;
     }
     enter(engine, write, WRITE_GRANTED, BEHIND_WAIT_MS);
-    jobs_execute(engine, claim, write->submission);
-    return TRUE;
+    return write->submission;
 }
 
 static void on_claim_lost(Engine *engine, Write *write)
@@ -349,7 +348,7 @@ void writes_on_claim_ended(Engine *engine, const Claim *claim, ClaimState state,
                      "the metastore did not answer; read the object to see what it did");
 }
 
-static void note_sent(Engine *engine, const Work *work, gsize change_size)
+static void note_sent(Engine *engine, const Work *work, GBytes *reply, gsize change_size)
 {
     Write *write = write_of(engine, work->claim);
     if (write == NULL)
@@ -360,16 +359,16 @@ static void note_sent(Engine *engine, const Work *work, gsize change_size)
               engine->runtime.options.order_timeout_ms *
                   (1 + change_size / BYTES_PER_ORDER_TIMEOUT));
     g_bytes_unref(write->reply);
-    write->reply = image_ref(work->reply);
+    write->reply = image_ref(reply);
     write->awaits_metastore = work->is_unreachable;
     if (g_tree_lookup(engine->replicated->claims, &write->claim) == NULL)
         on_claim_lost(engine, write);
 }
 
-/* Whether the work is a lookup whose answer is put off for another zone's reservation. */
-static gboolean yield_to_reservation(Engine *engine, const Work *work)
+/* Whether the lookup's answer is put off for another zone's reservation. */
+static gboolean yield_to_reservation(Engine *engine, const LookupWork *work)
 {
-    Write *write = write_of(engine, work->claim);
+    Write *write = write_of(engine, work->base.claim);
     Reserved reserved = reservations_find(engine, work->missing);
     if (write == NULL || reserved == RESERVED_BY_NONE)
         return FALSE;
@@ -391,28 +390,36 @@ static gboolean yield_to_reservation(Engine *engine, const Work *work)
     return TRUE;
 }
 
-static void on_published(Engine *engine, const Work *work)
+void writes_on_looked_up(Engine *engine, const LookupWork *work)
 {
     if (yield_to_reservation(engine, work))
         return;
     reservations_follow(engine, work);
-    polls_on_published(engine, work);
-    claims_publish(engine, work);
-    note_sent(engine, work, work->change != NULL ? g_bytes_get_size(work->change) : 0);
+    claims_publish(engine, work->base.claim, NULL, FALSE, work->missing, NULL);
+    note_sent(engine, &work->base, work->reply, 0);
 }
 
-static void on_stalled(Engine *engine, const Work *work)
+void writes_on_published(Engine *engine, const WriteWork *work)
 {
-    note_sent(engine, work, 0);
+    polls_on_published(engine, work);
+    claims_publish(engine, work->base.claim, work->change, work->commit.has_landed, NULL,
+                   work->gaps);
+    note_sent(engine, &work->base, work->reply,
+              work->change != NULL ? g_bytes_get_size(work->change) : 0);
 }
 
-static void on_refused(Engine *engine, const Work *work)
+void writes_on_stalled(Engine *engine, const WriteWork *work)
+{
+    note_sent(engine, &work->base, work->reply, 0);
+}
+
+void writes_on_refused(Engine *engine, const Work *work, gboolean is_stale_commit)
 {
     claims_end(engine, work->claim, NULL);
     Write *write = write_of(engine, work->claim);
     if (write == NULL)
         return;
-    if (work->commit.is_stale) { /* No try of it has landed or can, in any zone. */
+    if (is_stale_commit) { /* No try of it has landed or can, in any zone. */
         answer_error(engine, write, SKEP_CONFLICT, LASTING, work->error->message);
         return;
     }
@@ -422,11 +429,6 @@ static void on_refused(Engine *engine, const Work *work)
     }
     scope_add_all(write->scope, work->wider_scope);
     claim_again(engine, write);
-}
-
-OwnWriteListener writes_listener(void)
-{
-    return (OwnWriteListener){on_published, on_refused, on_stalled};
 }
 
 gboolean writes_await(const Engine *engine, guint64 claim)

@@ -1,20 +1,30 @@
 /* Takes each client's write from its claim to its answer. */
 #pragma once
 
-#include "engine/jobs.h"
+#include "engine/core.h"
+#include "work/origin/lookup.h"
+#include "work/origin/write_work.h"
 
 struct Writes *writes_new(void);
 /* Answers the writes that are still open. */
 void writes_free(Engine *engine);
-OwnWriteListener writes_listener(void);
 
 void writes_submit(Engine *engine, const skep_session *session, skep_bytes bytes,
                    skep_result_fn done, void *argument);
 
 /* For claims of this zone. */
 void writes_on_claim_heard(Engine *engine, const Claim *claim);
-/* FALSE if no client waits for the claim. */
-gboolean writes_on_claim_granted(Engine *engine, const Claim *claim);
+/* For a claim that a client waits for: lends what is now to be executed, or gives NULL. */
+Submission *writes_on_claim_granted(Engine *engine, const Claim *claim);
 void writes_on_claim_ended(Engine *engine, const Claim *claim, ClaimState state, GBytes *change);
+/* Whether a client waits for the claim. */
 gboolean writes_await(const Engine *engine, guint64 claim);
 void writes_tick(Engine *engine);
+
+/* What became of a job's try. First the successes. */
+void writes_on_published(Engine *engine, const WriteWork *work);
+void writes_on_looked_up(Engine *engine, const LookupWork *work);
+/* The request was sent, and what it did cannot be read yet. */
+void writes_on_stalled(Engine *engine, const WriteWork *work);
+/* The request was not sent, and never will be under this claim. */
+void writes_on_refused(Engine *engine, const Work *work, gboolean is_stale_commit);

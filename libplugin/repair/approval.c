@@ -24,7 +24,7 @@ typedef struct {
 static void add_object(Digest *digest, const Key *key, GBytes *image)
 {
     const Work *work = digest->review->work;
-    const char *zone = work->runtime->host.zone;
+    const char *zone = work->zone;
     gboolean has_files = key->kind == SKEP_OBJECT_TABLE || key->kind == SKEP_OBJECT_PARTITION;
     g_autoptr(Value) object =
         digest->deletes_files && has_files ? image_outline(key->kind, image) : NULL;

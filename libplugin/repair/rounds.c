@@ -164,7 +164,7 @@ gboolean round_on_claim_granted(Round *round, const Claim *claim, ReferenceRead 
     approved_plan_apply(round->coordinator->approved, round->unit);
     if (round->unit->purpose == UNIT_REPAIR && claim->rules->format >= FORMAT_2)
         round->unit->flags |= UNIT_REPORTS_ACTIONS;
-    jobs_read_reference(engine, claim, repair_unit_encode(round->unit), made);
+    job_reference_add(engine, claim, repair_unit_encode(round->unit), made);
     return TRUE;
 }
 
@@ -190,7 +190,7 @@ static Value *describe_reference(const Round *round)
 }
 
 /* As CHANGE_GAPS, or NULL. */
-static Value *list_gaps(const Round *round, const Work *work)
+static Value *list_gaps(const Round *round, const ReferenceWork *work)
 {
     g_autoptr(Value) news = value_copy(work->gaps) ?: value_new_list(T_STRUCT);
     if (work->table_zones != NULL)
@@ -204,28 +204,28 @@ gboolean round_may_change_zones(const Round *round)
            round->state >= ROUND_PUBLISHED;
 }
 
-void round_on_reference_read(Round *round, const Work *work)
+void round_on_reference_read(Round *round, const ReferenceWork *work)
 {
     Engine *engine = round->coordinator->engine;
-    if (work->error == NULL) {
-        Value *reference =
-            fields("uv--v", work->claim, value_new_bytes(work->change), list_gaps(round, work));
+    if (work->base.error == NULL) {
+        Value *reference = fields("uv--v", work->base.claim, value_new_bytes(work->reference),
+                                  list_gaps(round, work));
         value_set(reference, CHANGE_UNIT, describe_reference(round));
         round->state = ROUND_PUBLISHED;
         round->ticket =
             outbox_propose(engine, PROPOSAL_CHANGE, reference, on_reference_taken, round);
-        if (table_mark_is_pending(work->marks, round->unit))
+        if (table_mark_is_pending(work->base.marks, round->unit))
             planner_take_pending_mark(round, engine->runtime.host.zone);
         return;
     }
-    claims_end(engine, work->claim, NULL);
-    if (work->wider_scope != NULL) {
-        scope_add_all(round->scope, work->wider_scope);
+    claims_end(engine, work->base.claim, NULL);
+    if (work->base.wider_scope != NULL) {
+        scope_add_all(round->scope, work->base.wider_scope);
         propose(round);
         return;
     }
-    g_autoptr(GError) error = g_error_copy(work->error);
-    error->code = work->is_unreachable ? SKEP_UNAVAILABLE : SKEP_CONFLICT;
+    g_autoptr(GError) error = g_error_copy(work->base.error);
+    error->code = work->base.is_unreachable ? SKEP_UNAVAILABLE : SKEP_CONFLICT;
     planner_fail(round, error);
     end_round(round);
 }

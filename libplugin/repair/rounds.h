@@ -1,8 +1,8 @@
 /* Takes a coordinator's rounds from their start to the last answer. */
 #pragma once
 
-#include "engine/jobs.h"
 #include "repair/coordinator_state.h"
+#include "repair/jobs.h"
 
 void round_free(Round *round);
 /* Adds it to the active ones. */
@@ -14,6 +14,6 @@ gboolean round_may_change_zones(const Round *round);
 
 /* Whether the claim is the round's. Then it reads under it. */
 gboolean round_on_claim_granted(Round *round, const Claim *claim, ReferenceRead made);
-void round_on_reference_read(Round *round, const Work *work);
+void round_on_reference_read(Round *round, const ReferenceWork *work);
 /* `packed` is NULL if the peer's hashes are equal. */
 void round_on_answer(Round *round, const char *zone, GBytes *packed);

@@ -16,15 +16,14 @@
 #include "repair/table_mark.h"
 #include "scan/left_out.h"
 #include "wire/pack.h"
-#include "work/arrival.h"
-#include "work/steps.h"
+#include "work/in_doubt.h"
 
 #define WITHHELD                                                                                   \
     "it has diverged in the truth zone, or never reached it, so copying it would undo an "         \
     "acknowledged write; repair from another zone, or confirm"
 
 typedef struct {
-    Work *work;
+    ReconcileWork *work;
     Metastore *metastore;
     RepairUnit *unit;
     GTree *withheld;
@@ -60,18 +59,18 @@ G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Reception, reception_clear)
 
 static gboolean open_reference(Reception *reception)
 {
-    Work *work = reception->work;
-    g_autoptr(Value) reference = unpack(bytes_view(work->change), &work->error);
+    ReconcileWork *work = reception->work;
+    g_autoptr(Value) reference = unpack(bytes_view(work->reference), &work->base.error);
     if (reference == NULL)
         return FALSE;
     reception->unit = repair_unit_decode(value_field(reference, REFERENCE_UNIT));
     g_autoptr(GBytes) packed = value_dup_bytes(value_field(reference, REFERENCE_OBJECTS));
     if (reception->unit == NULL || packed == NULL)
-        return error_set(&work->error, SKEP_INVALID, "a reference copy is incomplete");
-    g_autoptr(Change) objects = change_unpack(packed, &work->error);
+        return error_set(&work->base.error, SKEP_INVALID, "a reference copy is incomplete");
+    g_autoptr(Change) objects = change_unpack(packed, &work->base.error);
     if (objects == NULL)
         return FALSE;
-    change_narrow(objects, work->runtime->host.zone);
+    change_narrow(objects, work->base.zone);
     reception->truth_gaps = value_steal(reference, REFERENCE_GAPS);
     reception->truth_capabilities =
         capabilities_decode(value_field(reference, REFERENCE_CAPABILITIES),
@@ -90,17 +89,18 @@ static gboolean open_reference(Reception *reception)
 
 static gboolean read_here(Reception *reception)
 {
-    Work *work = reception->work;
-    ObjectSet *local = read_objects(reception->metastore, reception->unit->read_set, &work->error);
+    ReconcileWork *work = reception->work;
+    ObjectSet *local =
+        read_objects(reception->metastore, reception->unit->read_set, &work->base.error);
     if (local == NULL)
         return FALSE;
     g_clear_pointer(&reception->local, g_tree_unref);
     g_clear_pointer(&reception->shared, g_tree_unref);
     reception->local = local;
     value_free(work->gaps);
-    work->gaps = gaps_find(work->rules, work->runtime->host.zone, local);
+    work->gaps = gaps_find(work->base.rules, work->base.zone, local);
     reception->shared = catalog_shared_with(
-        &(Catalog){work->rules, (char *)work->runtime->host.zone, local}, work->origin);
+        &(Catalog){work->base.rules, (char *)work->base.zone, local}, work->base.origin);
     g_tree_remove_all(reception->found);
     FOR_EACH_NODE (node, reception->shared) {
         const Key *key = g_tree_node_key(node);
@@ -108,17 +108,16 @@ static gboolean read_here(Reception *reception)
             g_tree_insert(reception->found, key_ref(key), g_bytes_ref(g_tree_node_value(node)));
     }
     if (!read_capabilities(reception->metastore, reception->unit->key,
-                           repair_unit_needs(reception->unit), &work->error))
+                           repair_unit_needs(reception->unit), &work->base.error))
         return FALSE;
     held_set_aside(reception->truth, reception->reference, reception->metastore->capabilities,
-                   work->runtime->host.zone, reception->unheld);
-    held_set_aside(reception->found, local, reception->truth_capabilities, work->origin,
+                   work->base.zone, reception->unheld);
+    held_set_aside(reception->found, local, reception->truth_capabilities, work->base.origin,
                    reception->unheld);
-    held_set_aside_remnants(reception->truth, reception->found, work->runtime->host.zone,
-                            reception->unheld);
+    held_set_aside_remnants(reception->truth, reception->found, work->base.zone, reception->unheld);
     /* A repair removes this zone's own, which may be in the way of a new key. */
     if (reception->unit->purpose == UNIT_CHECK)
-        held_set_aside_remnants(reception->found, reception->truth, work->origin,
+        held_set_aside_remnants(reception->found, reception->truth, work->base.origin,
                                 reception->unheld);
     return TRUE;
 }
@@ -126,9 +125,9 @@ static gboolean read_here(Reception *reception)
 /* The scan has not read a range in which this zone has far more tables than the truth zone. */
 static gboolean note_left_out(const Reception *reception)
 {
-    Work *work = reception->work;
+    Work *work = &reception->work->base;
     const Key *key = reception->unit->key;
-    LeftOut left_out = {work->rules, work->runtime->host.zone, (const char *[]){work->origin, NULL},
+    LeftOut left_out = {work->rules, work->zone, (const char *[]){work->origin, NULL},
                         reception->unheld};
     left_out_note_object(&left_out, reception->local, key);
     return reception->unit->purpose != UNIT_CHECK ||
@@ -220,8 +219,8 @@ static gboolean review_plan(Reception *reception, Change *plan)
             step->files = FILES_DELETED;
     }
     g_tree_remove_all(reception->fingerprints);
-    Review review = {reception->work,  reception->metastore,    reception->unit,
-                     reception->local, reception->fingerprints, reception->spared};
+    Review review = {&reception->work->base, reception->metastore,    reception->unit,
+                     reception->local,       reception->fingerprints, reception->spared};
     return review_removals_in(&review, plan);
 }
 
@@ -253,9 +252,9 @@ static Change *plan_due(Reception *reception)
 }
 
 /* What a try has done is in no later plan, so the report is made from the plans of them all. */
-static void remember_plan(Work *work, const Change *plan)
+static void remember_plan(ReconcileWork *work, const Change *plan)
 {
-    if (work->progress.stage != STAGE_APPLYING)
+    if (work->base.progress.stage != STAGE_APPLYING)
         g_clear_pointer(&work->first_plan, g_ptr_array_unref);
     if (work->first_plan == NULL)
         work->first_plan = change_new();
@@ -271,7 +270,7 @@ static void remember_plan(Work *work, const Change *plan)
 /* The applier gets marks of its own: those that the zone has are what is being repaired. */
 static gboolean make_steps(Reception *reception, const Change *plan, gboolean resumed)
 {
-    Work *work = reception->work;
+    ReconcileWork *work = reception->work;
     g_autoptr(Change) change = change_new();
     FOR_EACH (const Step, step, plan) {
         if (reason_over(reception->failures, step_key(step)) == NULL &&
@@ -279,35 +278,36 @@ static gboolean make_steps(Reception *reception, const Change *plan, gboolean re
             change_add(change, *step);
     }
     change_narrow(change, NULL);
-    change_map_paths(change, &(Mapping){work->rules, NULL, work->runtime->host.zone, work->origin});
+    change_map_paths(change,
+                     &(Mapping){work->base.rules, NULL, work->base.zone, work->base.origin});
     if (change->len == 0)
         return TRUE;
-    if (!work_renew_files(work, reception->metastore, change))
+    if (!work_renew_files(&work->base, &work->files, reception->metastore, change))
         return FALSE;
     reception->has_changed = TRUE;
-    work->progress.stage = STAGE_APPLYING;
-    g_bytes_unref(work->progress.repairs);
-    work->progress.repairs = change_pack(work->first_plan);
+    work->base.progress.stage = STAGE_APPLYING;
+    g_bytes_unref(work->base.progress.repairs);
+    work->base.progress.repairs = change_pack(work->first_plan);
     Applier applier = {.metastore = reception->metastore,
-                       .zone = work->runtime->host.zone,
-                       .rules = work->rules,
-                       .contested = &work->contested,
+                       .zone = work->base.zone,
+                       .rules = work->base.rules,
+                       .contested = &work->base.contested,
                        .resumed = resumed,
                        .is_thorough = TRUE,
                        .applied = &work->applied,
-                       .last_try = work_is_last_brief_try(work),
+                       .last_try = work_is_last_brief_try(&work->base),
                        .marks = reception->failures};
-    return work_save(work, TRUE) && apply_change(&applier, change, &work->error) &&
-           work_announce(work, change, &work->applied, NOTICE_REPAIR, work->origin);
+    return work_save(&work->base, TRUE) && apply_change(&applier, change, &work->base.error) &&
+           work_announce(&work->base, change, &work->applied, NOTICE_REPAIR, work->base.origin);
 }
 
 /* What an earlier try has changed is no longer in the plan. */
 static gboolean announce_earlier_try(const Reception *reception)
 {
-    Work *work = reception->work;
+    Work *work = &reception->work->base;
     g_autoptr(EventBatch) batch = event_batch_new();
     event_batch_add_key(batch, reception->unit->key, NOTICE_REPAIR, work->origin);
-    return event_batch_announce(batch, &work->runtime->host, &work->error);
+    return work_announce_events(work, batch);
 }
 
 static gboolean updates_any(const Change *plan)
@@ -350,7 +350,7 @@ static gboolean is_level(const Reception *reception, const Key *key)
 
 static gboolean clear_marks(Reception *reception)
 {
-    Work *work = reception->work;
+    Work *work = &reception->work->base;
     if (g_tree_nnodes(work->marks) == 0)
         return TRUE;
     if (reception->has_changed && !read_here(reception))
@@ -360,7 +360,7 @@ static gboolean clear_marks(Reception *reception)
         if (is_level(reception, key) && reason_over(reception->withheld, key) == NULL)
             reception->has_changed |=
                 is_partitioned(reception, key)
-                    ? table_mark_advance(work->marks, reception->unit, work->runtime->host.zone)
+                    ? table_mark_advance(work->marks, reception->unit, work->zone)
                     : g_tree_remove(work->marks, key);
     }
     return TRUE;
@@ -369,7 +369,7 @@ static gboolean clear_marks(Reception *reception)
 /* What the repair has left is the agreed state, and no trace of a late call. */
 static gboolean update_doubts(const Reception *reception)
 {
-    Work *work = reception->work;
+    Work *work = &reception->work->base;
     const RepairUnit *unit = reception->unit;
     if (work->progress.stage != STAGE_APPLYING)
         return TRUE;
@@ -454,7 +454,7 @@ static gboolean leaves_extra_partitions(const Reception *reception)
 /* Sets the work's `answer` and `actions`. */
 static void make_answer(const Reception *reception)
 {
-    Work *work = reception->work;
+    ReconcileWork *work = reception->work;
     const Change *plan = work->first_plan;
     gboolean reports_actions = (reception->unit->flags & UNIT_REPORTS_ACTIONS) != 0;
     g_autoptr(json_t) rows = json_array();
@@ -465,23 +465,24 @@ static void make_answer(const Reception *reception)
         json_t *row = describe(reception, step);
         gboolean is_action = reports_actions && member_text(row, "action") != NULL;
         if (is_action)
-            json_object_set_new(row, "zone", json_text(work->runtime->host.zone));
+            json_object_set_new(row, "zone", json_text(work->base.zone));
         json_array_append_new(is_action ? actions : rows, row);
         g_tree_remove(unplanned, step_key(step));
     }
     FOR_EACH_NODE (node, unplanned)
         json_array_append_new(rows, report_failure(g_tree_node_key(node), g_tree_node_value(node)));
     if (reception->unit->purpose == UNIT_CHECK)
-        gaps_report(work->rules,
-                    (GapSide){work->origin, reception->truth_gaps, reception->reference},
-                    (GapSide){work->runtime->host.zone, work->gaps, reception->shared}, rows);
+        gaps_report(work->base.rules,
+                    (GapSide){work->base.origin, reception->truth_gaps, reception->reference},
+                    (GapSide){work->base.zone, work->gaps, reception->shared}, rows);
     g_autofree char *text = json_to_text(rows);
     g_autofree char *unheld =
         json_array_size(reception->unheld) > 0 ? json_to_text(reception->unheld) : NULL;
-    g_autoptr(Value) answer = fields(
-        "--siisbbb", text, (int)reception->later_phase, (int)find_follow_up(reception, plan),
-        unheld, g_tree_nnodes(reception->truth) > 0 || plan->len > 0,
-        table_mark_is_pending(work->marks, reception->unit), leaves_extra_partitions(reception));
+    g_autoptr(Value) answer =
+        fields("--siisbbb", text, (int)reception->later_phase, (int)find_follow_up(reception, plan),
+               unheld, g_tree_nnodes(reception->truth) > 0 || plan->len > 0,
+               table_mark_is_pending(work->base.marks, reception->unit),
+               leaves_extra_partitions(reception));
     work->answer = pack(answer);
     work->actions = reports_actions ? rows_pack(actions) : NULL;
 }
@@ -489,10 +490,10 @@ static void make_answer(const Reception *reception)
 /* Where it has begun to repair, each step may have been made or not. */
 static void answer_after_error(Reception *reception)
 {
-    Work *work = reception->work;
-    if (work->progress.stage == STAGE_APPLYING && work->first_plan != NULL) {
+    ReconcileWork *work = reception->work;
+    if (work->base.progress.stage == STAGE_APPLYING && work->first_plan != NULL) {
         g_autofree char *reason = g_strconcat(
-            "it may have been changed, and cannot be read back: ", work->error->message, NULL);
+            "it may have been changed, and cannot be read back: ", work->base.error->message, NULL);
         FOR_EACH (const Step, step, work->first_plan)
             marks_add_step(reception->failures, step, reason);
         marks_add(reception->failures, reception->unit->key, reason);
@@ -500,20 +501,20 @@ static void answer_after_error(Reception *reception)
         return;
     }
     g_autoptr(json_t) none = json_array();
-    work->answer = answer_with_error(work->error);
+    work->answer = answer_with_error(work->base.error);
     if ((reception->unit->flags & UNIT_REPORTS_ACTIONS) != 0)
         work->actions = rows_pack(none);
 }
 
 static gboolean reconcile_here(Reception *reception)
 {
-    Work *work = reception->work;
-    gboolean resumed = work->progress.stage == STAGE_APPLYING;
-    gboolean landed = FALSE;
+    ReconcileWork *work = reception->work;
+    gboolean resumed = work->base.progress.stage == STAGE_APPLYING;
     /* A late call that cannot be undone must not keep a repair out. */
-    work->gives_up = reception->unit->purpose == UNIT_REPAIR && work_is_last_brief_try(work);
+    work->base.gives_up =
+        reception->unit->purpose == UNIT_REPAIR && work_is_last_brief_try(&work->base);
     /* An earlier try's own calls would look like late ones. */
-    if ((!resumed && !work_check_doubts(work, reception->metastore, &landed)) ||
+    if ((!resumed && !work_check_doubts(&work->base, reception->metastore, NULL)) ||
         !read_here(reception) || !note_left_out(reception))
         return FALSE;
     g_autoptr(Change) plan = plan_due(reception);
@@ -531,14 +532,15 @@ static gboolean reconcile_here(Reception *reception)
 /* Later changes wait behind a repair unit, so one that has changed nothing is soon given up. */
 static gboolean may_give_up(const Reception *reception)
 {
-    const Work *work = reception->work;
+    const Work *work = &reception->work->base;
     if (metastore_error_is_exception(work->error))
         return work_is_last_brief_try(work);
     return work->progress.stage != STAGE_APPLYING && !work->awaits_files;
 }
 
-gboolean work_reconcile(Work *work, Metastore *metastore)
+gboolean work_reconcile(Work *base, Metastore *metastore)
 {
+    ReconcileWork *work = (ReconcileWork *)base;
     g_auto(Reception) reception = {.work = work,
                                    .metastore = metastore,
                                    .withheld = marks_new(),
@@ -551,20 +553,33 @@ gboolean work_reconcile(Work *work, Metastore *metastore)
                                    .fingerprints = marks_new()};
     g_clear_pointer(&work->answer, g_bytes_unref);
     g_clear_pointer(&work->actions, g_bytes_unref);
-    if (!work_poll_files(work) || !open_reference(&reception))
+    if (!work_poll_files(base, &work->files) || !open_reference(&reception))
         return FALSE;
-    if (!zones_include(reception.unit->zones, work->runtime->host.zone))
-        return work_save_done(work);
-    gboolean is_uncertain = work->progress.stage == STAGE_APPLYING &&
-                            (work->has_late_call || !applied_steps_is_empty(&work->applied));
-    if (work->first_plan == NULL && work->progress.repairs != NULL)
-        work->first_plan = change_unpack(work->progress.repairs, NULL);
+    if (!zones_include(reception.unit->zones, base->zone))
+        return work_save_done(base, work->actions);
+    gboolean is_uncertain = base->progress.stage == STAGE_APPLYING &&
+                            (base->has_late_call || !applied_steps_is_empty(&work->applied));
+    if (work->first_plan == NULL && base->progress.repairs != NULL)
+        work->first_plan = change_unpack(base->progress.repairs, NULL);
     if (!reconcile_here(&reception)) {
         if (!may_give_up(&reception))
             return FALSE;
         is_uncertain |= !applied_steps_is_empty(&work->applied);
         answer_after_error(&reception);
-        g_clear_error(&work->error);
+        g_clear_error(&base->error);
     }
-    return (!is_uncertain || announce_earlier_try(&reception)) && work_save_done(work);
+    return (!is_uncertain || announce_earlier_try(&reception)) &&
+           work_save_done(base, work->actions);
+}
+
+void reconcile_work_clear(Work *base)
+{
+    ReconcileWork *work = (ReconcileWork *)base;
+    g_bytes_unref(work->reference);
+    g_free(work->files.pending);
+    applied_steps_clear(&work->applied);
+    g_clear_pointer(&work->first_plan, g_ptr_array_unref);
+    g_bytes_unref(work->answer);
+    g_bytes_unref(work->actions);
+    value_free(work->gaps);
 }

@@ -1,8 +1,24 @@
-/* The work for a repair unit in every zone but the truth zone. */
+/* The work for a repair unit in every zone but the truth zone: comparing, and repairing. */
 #pragma once
 
-#include "work/work.h"
+#include "work/arrival.h"
 
-/* Compares with the reference copy in `work->change`, repairs if it is asked to, and gives
- * `answer`. */
-gboolean work_reconcile(Work *work, Metastore *metastore);
+typedef struct {
+    Work base;
+    GBytes *reference; /* The reference copy, packed. */
+    guint64 task;      /* The check or repair that the unit belongs to. */
+
+    /* Kept from try to try. */
+    FileRequests files;
+    AppliedSteps applied;
+    Change *first_plan; /* Later tries no longer see what it has done. */
+
+    /* Results. Each may be NULL. */
+    GBytes *answer;
+    GBytes *actions; /* As ANSWER_ACTIONS. */
+    Value *gaps;     /* News as in state/incomplete.h. */
+} ReconcileWork;
+
+/* Compares with the reference copy, repairs if it is asked to, and gives `answer`. */
+gboolean work_reconcile(Work *base, Metastore *metastore);
+void reconcile_work_clear(Work *base);

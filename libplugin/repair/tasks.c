@@ -110,9 +110,9 @@ static Round *find_round(const Engine *engine, guint64 position)
     return NULL;
 }
 
-static void on_reference_read(Engine *engine, const Work *work)
+static void on_reference_read(Engine *engine, const ReferenceWork *work)
 {
-    Round *round = find_round(engine, work->claim);
+    Round *round = find_round(engine, work->base.claim);
     if (round != NULL)
         round_on_reference_read(round, work);
 }

@@ -7,7 +7,7 @@
 #include "metastore/reader.h"
 #include "repair/table_mark.h"
 #include "wire/pack.h"
-#include "work/steps.h"
+#include "work/in_doubt.h"
 
 /* An index cannot be added without its table, whose name no rule need match. */
 static gboolean select_index_tables(RepairUnit *unit, ObjectSet *reading)
@@ -44,26 +44,21 @@ static ObjectSet *read_unit(Work *work, Metastore *metastore, RepairUnit *unit)
 
 static ObjectSet *read_agreed(Work *work, Metastore *metastore, RepairUnit *unit)
 {
-    for (int i = 0; i < MAX_READINGS; i++) {
+    for (guint count = 1; work->error == NULL; count++) {
         g_autoptr(ObjectSet) reading = read_unit(work, metastore, unit);
-        gboolean is_agreed = FALSE;
-        if (reading == NULL ||
-            !work_vet_reading(work, metastore, unit->read_set, reading, &is_agreed))
-            return NULL;
-        if (is_agreed)
+        if (reading != NULL && work_vet_reading(work, metastore, unit->read_set, reading, count))
             return g_steal_pointer(&reading);
     }
-    error_set(&work->error, SKEP_UNAVAILABLE, "its objects keep changing behind the proxy");
     return NULL;
 }
 
 /* A diverged object has missed a write that was acknowledged, and copying it would undo that. */
-static Value *list_withheld(const Work *work, const RepairUnit *unit)
+static Value *list_withheld(const ReferenceWork *work, const RepairUnit *unit)
 {
     Value *keys = value_new_list(T_STRUCT);
     if (unit->purpose == UNIT_CHECK || (unit->flags & UNIT_CONFIRMED) != 0)
         return keys;
-    FOR_EACH_NODE (node, work->marks)
+    FOR_EACH_NODE (node, work->base.marks)
         value_append(keys, key_encode(g_tree_node_key(node)));
     FOR_EACH_VALUE (key, work->lacking)
         value_append(keys, value_copy(key));
@@ -81,35 +76,45 @@ static gboolean clear_marks(Work *work, const RepairUnit *unit, ObjectSet *readi
         const Key *key = g_tree_node_key(node);
         if (repair_unit_includes(unit, key))
             any |= table_mark_covers_partitions(unit, key, reading)
-                       ? table_mark_advance(work->marks, unit, work->runtime->host.zone)
+                       ? table_mark_advance(work->marks, unit, work->zone)
                        : g_tree_remove(work->marks, key);
     }
     return !any || work_save(work, FALSE);
 }
 
-gboolean work_read_reference(Work *work, Metastore *metastore)
+gboolean work_read_reference(Work *base, Metastore *metastore)
 {
+    ReferenceWork *work = (ReferenceWork *)base;
     g_autoptr(RepairUnit) unit = repair_unit_decode(work->unit);
-    g_autoptr(ObjectSet) reading = read_agreed(work, metastore, unit);
+    g_autoptr(ObjectSet) reading = read_agreed(base, metastore, unit);
     if (reading == NULL ||
-        !read_capabilities(metastore, unit->key, repair_unit_needs(unit), &work->error) ||
-        !clear_marks(work, unit, reading))
+        !read_capabilities(metastore, unit->key, repair_unit_needs(unit), &base->error) ||
+        !clear_marks(base, unit, reading))
         return FALSE;
     g_autoptr(ObjectSet) nothing = object_set_new();
     g_autoptr(Effects) none = effects_new();
-    g_autoptr(Change) objects =
-        change_to_publish(nothing, reading, none, work->rules, work->runtime->host.zone);
+    g_autoptr(Change) objects = change_to_publish(nothing, reading, none, base->rules, base->zone);
     g_autoptr(GBytes) packed = change_pack(objects);
     g_autoptr(Value) reference =
         fields("vvviv", repair_unit_encode(unit), value_new_bytes(packed),
                list_withheld(work, unit), capabilities_version(metastore->capabilities),
                capabilities_encode(metastore->capabilities));
     if (table_mark_covers_partitions(unit, unit->key, reading)) {
-        g_autoptr(Coverage) coverage = coverage_new(work->rules, work->runtime->host.zone, reading);
+        g_autoptr(Coverage) coverage = coverage_new(base->rules, base->zone, reading);
         work->table_zones = g_strdup(coverage_zones(coverage, unit->key));
     }
-    work->gaps = gaps_find(work->rules, work->runtime->host.zone, reading);
+    work->gaps = gaps_find(base->rules, base->zone, reading);
     value_set(reference, REFERENCE_GAPS, value_copy(work->gaps));
-    work->change = pack(reference);
+    work->reference = pack(reference);
     return TRUE;
+}
+
+void reference_work_clear(Work *base)
+{
+    ReferenceWork *work = (ReferenceWork *)base;
+    value_free(work->unit);
+    value_free(work->lacking);
+    g_bytes_unref(work->reference);
+    value_free(work->gaps);
+    g_free(work->table_zones);
 }

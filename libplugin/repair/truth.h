@@ -1,7 +1,18 @@
-/* The truth zone's work for a repair unit. */
+/* The truth zone's work for a repair unit: reading the reference copy. */
 #pragma once
 
 #include "work/work.h"
 
-/* Reads what `work->unit` names, and gives the reference copy as `work->change`. */
-gboolean work_read_reference(Work *work, Metastore *metastore);
+typedef struct {
+    Work base;
+    Value *unit;    /* Encoded. */
+    Value *lacking; /* The keys of the partitions that never reached this zone. */
+
+    /* Results. */
+    GBytes *reference; /* The reference copy, packed. */
+    Value *gaps;       /* News as in state/incomplete.h, or NULL. */
+    char *table_zones; /* Those that get the unit's table, if it is partitioned; or NULL. */
+} ReferenceWork;
+
+gboolean work_read_reference(Work *base, Metastore *metastore);
+void reference_work_clear(Work *base);

@@ -52,7 +52,7 @@ G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Place, place_clear)
 /* Normalized and unwrapped, with its root spelt as the rule spells it. */
 static char *folder_of(const Work *work, skep_object_kind kind, const Value *object)
 {
-    const char *zone = work->runtime->host.zone;
+    const char *zone = work->zone;
     const char *location = object_data_location(kind, object);
     g_autofree char *wrapped = embedded_unwrap(location);
     char *archive = wrapped != NULL ? strstr(wrapped, ".har/") : NULL;
@@ -82,7 +82,7 @@ static gboolean find_place(Work *work, Metastore *metastore, const Side *side, P
 /* NULL unless that folder's files are copied. */
 static const PathRule *rule_that_copies(const Work *work, const char *folder)
 {
-    const char *zone = work->runtime->host.zone;
+    const char *zone = work->zone;
     const PathRule *rule = folder != NULL ? ruleset_covering(work->rules, zone, folder) : NULL;
     return rule != NULL && rule->copies_files && g_tree_lookup(rule->roots, work->origin) != NULL &&
                    ruleset_is_private(work->rules, zone, folder)
@@ -92,7 +92,7 @@ static const PathRule *rule_that_copies(const Work *work, const char *folder)
 
 static json_t *below_root(const Work *work, const PathRule *rule, const char *folder)
 {
-    return json_text(path_below(g_tree_lookup(rule->roots, work->runtime->host.zone), folder));
+    return json_text(path_below(g_tree_lookup(rule->roots, work->zone), folder));
 }
 
 /* Lends the request that `wanted` has under `name`, which it makes if there is none. */
@@ -193,57 +193,60 @@ static json_t *list_requests(Work *work, Metastore *metastore, const Change *cha
         if (need == NEED_FILES)
             json_array_append(list, request);
         else
-            add_for_each_zone(list, request, work->runtime->host.zone);
+            add_for_each_zone(list, request, work->zone);
     }
     return list;
 }
 
-gboolean work_poll_files(Work *work)
+gboolean work_poll_files(Work *work, FileRequests *files)
 {
     const skep_host *host = &work->runtime->host;
-    if (work->wanted_files == NULL)
+    if (files->pending == NULL)
         return TRUE;
-    work->awaits_files =
-        host->fetch_files(host->context, work->claim, work->wanted_files) != SKEP_OK;
+    work->awaits_files = host->fetch_files(host->context, work->claim, files->pending) != SKEP_OK;
     if (work->awaits_files)
         return error_set(&work->error, SKEP_UNAVAILABLE, "its files have not arrived");
-    g_clear_pointer(&work->wanted_files, g_free);
+    g_clear_pointer(&files->pending, g_free);
     return TRUE;
 }
 
 /* Asks only once, and notes that in `has_asked`. */
-static gboolean ask(Work *work, Metastore *metastore, const Change *change, Need need,
-                    gboolean *has_asked)
+static gboolean ask(Work *work, FileRequests *files, Metastore *metastore, const Change *change,
+                    Need need, gboolean *has_asked)
 {
     if (work->runtime->host.fetch_files == NULL || *has_asked || !ruleset_copies_files(work->rules))
         return TRUE;
     g_autoptr(json_t) requests = list_requests(work, metastore, change, need);
     if (json_array_size(requests) == 0)
         return requests != NULL;
-    work->wanted_files = json_to_text(requests);
+    files->pending = json_to_text(requests);
     *has_asked = TRUE;
-    return work_poll_files(work);
+    return work_poll_files(work, files);
 }
 
-gboolean work_await_files(Work *work, Metastore *metastore, const Change *change)
+gboolean work_await_files(Work *work, FileRequests *files, Metastore *metastore,
+                          const Change *change)
 {
     return work->progress.stage == STAGE_APPLYING || renames_a_table(change) ||
-           ask(work, metastore, change, NEED_FILES, &work->has_asked_for_files);
+           ask(work, files, metastore, change, NEED_FILES, &files->has_asked);
 }
 
-gboolean work_await_spared_files(Work *work, Metastore *metastore, const Change *change)
+gboolean work_await_spared_files(Work *work, FileRequests *files, Metastore *metastore,
+                                 const Change *change)
 {
-    work->has_asked_for_files = FALSE;
-    return ask(work, metastore, change, NEED_FILES, &work->has_asked_for_files);
+    files->has_asked = FALSE;
+    return ask(work, files, metastore, change, NEED_FILES, &files->has_asked);
 }
 
-gboolean work_renew_files(Work *work, Metastore *metastore, const Change *repair)
+gboolean work_renew_files(Work *work, FileRequests *files, Metastore *metastore,
+                          const Change *repair)
 {
     return work->progress.stage == STAGE_APPLYING ||
-           ask(work, metastore, repair, NEED_RENEWAL, &work->has_asked_for_files);
+           ask(work, files, metastore, repair, NEED_RENEWAL, &files->has_asked);
 }
 
-gboolean work_tell_of_moves(Work *work, Metastore *metastore, const Change *change)
+gboolean work_tell_of_moves(Work *work, FileRequests *files, Metastore *metastore,
+                            const Change *change)
 {
-    return ask(work, metastore, change, NEED_MOVES, &work->has_told_of_moves);
+    return ask(work, files, metastore, change, NEED_MOVES, &files->has_told_of_moves);
 }

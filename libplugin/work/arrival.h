@@ -7,13 +7,23 @@
 #include "change/change.h"
 #include "work/work.h"
 
+/* What a job has asked of the host, kept from try to try. */
+typedef struct {
+    char *pending; /* As skep_host.fetch_files takes it, until it is done; or NULL. */
+    gboolean has_asked, has_told_of_moves;
+} FileRequests;
+
 /* Begins each try: whether what an earlier one asked for is done. */
-gboolean work_poll_files(Work *work);
+gboolean work_poll_files(Work *work, FileRequests *files);
 /* Asks for the files of what another zone's change makes or alters. */
-gboolean work_await_files(Work *work, Metastore *metastore, const Change *change);
+gboolean work_await_files(Work *work, FileRequests *files, Metastore *metastore,
+                          const Change *change);
 /* Asks again, once objects of the change are diverged no more. */
-gboolean work_await_spared_files(Work *work, Metastore *metastore, const Change *change);
+gboolean work_await_spared_files(Work *work, FileRequests *files, Metastore *metastore,
+                                 const Change *change);
 /* Says which objects a repair makes, so that the files they lack do not count as deleted. */
-gboolean work_renew_files(Work *work, Metastore *metastore, const Change *repair);
+gboolean work_renew_files(Work *work, FileRequests *files, Metastore *metastore,
+                          const Change *repair);
 /* Says which folders a change has moved, once it is applied: what is known of them goes along. */
-gboolean work_tell_of_moves(Work *work, Metastore *metastore, const Change *change);
+gboolean work_tell_of_moves(Work *work, FileRequests *files, Metastore *metastore,
+                            const Change *change);

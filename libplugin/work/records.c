@@ -47,11 +47,16 @@ void doubt_free(Doubt *doubt)
     g_free(doubt);
 }
 
-static void progress_free(Progress *progress)
+void progress_clear(Progress *progress)
 {
     expected_state_free(progress->before);
     g_bytes_unref(progress->statistics);
     g_bytes_unref(progress->repairs);
+}
+
+static void progress_free(Progress *progress)
+{
+    progress_clear(progress);
     g_free(progress);
 }
 

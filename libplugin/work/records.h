@@ -44,6 +44,8 @@ typedef struct {
     GBytes *repairs; /* Of a repair unit: its plan as a packed change, and once done its actions. */
 } Progress;
 
+void progress_clear(Progress *progress);
+
 /* All that a zone has saved. */
 typedef struct {
     char *zone; /* NULL if nothing was. */

@@ -1,91 +1,131 @@
+/* What all kinds of work share: counting tries, saving progress and announcing events. */
 #include "work/work.h"
 
-#include "work/steps.h"
+#include "apply/marks.h"
 
-Submission *submission_new(Request *request, skep_bytes bytes, const skep_session *session)
-{
-    Submission *submission = g_atomic_rc_box_new(Submission);
-    *submission =
-        (Submission){.bytes = g_bytes_new(bytes.data, bytes.size),
-                     .request = request,
-                     .session = {sizeof(skep_session), g_strdup(session->user),
-                                 (const char *const *)g_strdupv((char **)session->groups),
-                                 (const char *const *)g_strdupv((char **)session->settings),
-                                 g_strdup(session->password)}};
-    return submission;
-}
-
-Submission *submission_ref(Submission *submission)
-{
-    return g_atomic_rc_box_acquire(submission);
-}
-
-static void submission_clear(Submission *submission)
-{
-    g_bytes_unref(submission->bytes);
-    g_bytes_unref(submission->first_change);
-    request_free(submission->request);
-    expected_state_free(submission->ahead.expected);
-    g_clear_pointer(&submission->ahead.tables, g_tree_unref);
-    g_free((char *)submission->session.user);
-    g_free((char *)submission->session.password);
-    g_strfreev((char **)submission->session.groups);
-    g_strfreev((char **)submission->session.settings);
-}
-
-void submission_unref(Submission *submission)
-{
-    if (submission != NULL)
-        g_atomic_rc_box_release_full(submission, (GDestroyNotify)submission_clear);
-}
+enum { TRIES_BEFORE_DIVERGED = 5 };
 
 void work_clear(Work *work)
 {
     ruleset_unref(work->rules);
-    submission_unref(work->submission);
-    g_bytes_unref(work->change);
     g_free(work->origin);
     key_unref(work->object);
-    g_free(work->wanted_files);
-    applied_steps_clear(&work->applied);
-    value_free(work->unit);
-    value_free(work->question);
-    value_free(work->poll);
-    value_free(work->missing);
-    value_free(work->lacking);
-    value_free(work->gaps);
-    g_free(work->table_zones);
-    g_clear_pointer(&work->first_plan, g_ptr_array_unref);
-    g_bytes_unref(work->answer);
-    g_bytes_unref(work->actions);
-    g_bytes_unref(work->progress.repairs);
-    expected_state_free(work->progress.before);
-    g_bytes_unref(work->progress.statistics);
-    g_bytes_unref(work->reply);
+    progress_clear(&work->progress);
     doubt_free(work->new_doubt);
     g_clear_error(&work->error);
     g_clear_pointer(&work->doubts, g_ptr_array_unref);
-    g_clear_pointer(&work->unseen, g_ptr_array_unref);
     g_clear_pointer(&work->followers, g_ptr_array_unref);
-    GTree *trees[] = {work->scope,       work->saved_marks, work->marks,        work->stored_marks,
-                      work->wider_scope, work->restored,    work->unsure_marks, work->discarded};
+    GTree *trees[] = {work->scope,       work->saved_marks, work->marks,       work->stored_marks,
+                      work->wider_scope, work->restored,    work->unsure_marks};
     for (guint i = 0; i < G_N_ELEMENTS(trees); i++)
         g_clear_pointer(&trees[i], g_tree_unref);
 }
 
-gboolean work_settle(Work *work, Metastore *metastore, guint64 ending_doubt)
+gboolean work_rules_match(const Work *work, const Key *key)
 {
-    gboolean landed = FALSE;
-    if (!work_check_doubts(work, metastore, &landed) || (landed && !work_save(work, FALSE)))
-        return FALSE;
-    if (ending_doubt == 0)
-        return TRUE;
-    FOR_EACH (const Doubt, doubt, work->doubts) {
-        if (doubt->claim == ending_doubt &&
-            !work_announce_restored(work, doubt->expected->read_set))
-            return FALSE;
+    return ruleset_matches_name(work->rules, work->zone, key->database, key->table);
+}
+
+gboolean work_is_last_try(const Work *work)
+{
+    return work->gives_up || work->refusals + 1 >= TRIES_BEFORE_DIVERGED;
+}
+
+gboolean work_is_last_brief_try(const Work *work)
+{
+    return work->refusals + work->faults + 1 >= TRIES_BEFORE_DIVERGED;
+}
+
+GPtrArray *work_all_doubts(const Work *work)
+{
+    GPtrArray *doubts = g_ptr_array_copy(work->doubts, NULL, NULL);
+    if (work->new_doubt != NULL)
+        g_ptr_array_add(doubts, work->new_doubt);
+    return doubts;
+}
+
+gboolean work_refuse_for_mark(Work *work, GTreeNode *mark)
+{
+    g_autofree char *object = key_describe(g_tree_node_key(mark));
+    return error_set(&work->error, SKEP_INVALID,
+                     "%s has diverged in zone %s, and must be repaired: %s", object, work->zone,
+                     (const char *)g_tree_node_value(mark));
+}
+
+static void add_differing(GTree *to, GTree *marks, GTree *others)
+{
+    FOR_EACH_NODE (node, marks) {
+        if (g_strcmp0(g_tree_lookup(others, g_tree_node_key(node)), g_tree_node_value(node)) != 0)
+            marks_add(to, g_tree_node_key(node), "");
     }
+}
+
+static void put_changed_marks(RecordBatch *batch, Work *work)
+{
+    GTree *stored = work->stored_marks ?: work->saved_marks;
+    add_differing(work->unsure_marks, stored, work->marks);
+    add_differing(work->unsure_marks, work->marks, stored);
+    FOR_EACH_NODE (node, work->unsure_marks) {
+        const Key *key = g_tree_node_key(node);
+        batch_put_mark(batch, key, g_tree_lookup(work->marks, key));
+    }
+}
+
+static gboolean save(Work *work, const Progress *progress, gboolean is_changing)
+{
     g_autoptr(RecordBatch) batch = batch_new();
-    batch_put_doubt(batch, ending_doubt, NULL);
+    batch_put_fingerprint(batch, work->fingerprint);
+    if (progress->stage != STAGE_NONE)
+        batch_put_progress(batch, work->claim, progress);
+    /* A save that said they were done may have been stored, although it failed. */
+    for (guint i = 0; i < work->progress.joined; i++)
+        batch_put_progress(batch, ((const Work *)work->followers->pdata[i])->claim,
+                           progress->stage == STAGE_DONE ? progress : NULL);
+    put_changed_marks(batch, work);
+    if (progress->stage == STAGE_DONE && work->doubts->len > 0)
+        batch_put_doubt(batch, work->claim, NULL); /* Unless it is still among those below. */
+    g_autoptr(GPtrArray) doubts = work_all_doubts(work);
+    FOR_EACH (Doubt, doubt, doubts) {
+        doubt->holder = is_changing ? work->claim : 0;
+        batch_put_doubt(batch, doubt->claim, doubt);
+    }
+    if (!batch_save(batch, &work->runtime->host, &work->error))
+        return FALSE;
+    g_tree_remove_all(work->unsure_marks);
+    g_clear_pointer(&work->stored_marks, g_tree_unref);
+    work->stored_marks = marks_new();
+    marks_add_all(work->stored_marks, work->marks);
+    return TRUE;
+}
+
+gboolean work_save(Work *work, gboolean is_changing)
+{
+    return save(work, &work->progress, is_changing);
+}
+
+gboolean work_save_progress(Work *work, const Progress *progress)
+{
+    g_autoptr(RecordBatch) batch = batch_new();
+    batch_put_fingerprint(batch, work->fingerprint);
+    if (progress != NULL)
+        batch_put_progress(batch, work->claim, progress);
     return batch_save(batch, &work->runtime->host, &work->error);
+}
+
+gboolean work_save_done(Work *work, GBytes *actions)
+{
+    return save(work, &(Progress){.stage = STAGE_DONE, .repairs = actions}, FALSE);
+}
+
+gboolean work_announce_events(Work *work, EventBatch *batch)
+{
+    return event_batch_announce(batch, &work->runtime->host, &work->error);
+}
+
+gboolean work_announce(Work *work, const Change *change, const AppliedSteps *applied,
+                       const char *kind, const char *origin)
+{
+    g_autoptr(EventBatch) batch = event_batch_new();
+    event_batch_add_applied(batch, change, applied, kind, origin);
+    return work_announce_events(work, batch);
 }

@@ -10,6 +10,10 @@
 #include "engine/findings.h"
 #include "engine/freshness.h"
 #include "engine/heartbeats.h"
+#include "engine/job_apply.h"
+#include "engine/job_holdings.h"
+#include "engine/job_in_doubt.h"
+#include "engine/job_write.h"
 #include "engine/journal.h"
 #include "engine/missed_entries.h"
 #include "engine/outbox.h"
@@ -17,6 +21,7 @@
 #include "engine/reservations.h"
 #include "engine/writes.h"
 #include "match/document.h"
+#include "repair/jobs.h"
 #include "repair/tasks.h"
 #include "state/snapshot.h"
 #include "zone/commands.h"
@@ -44,12 +49,14 @@ static void on_claim_heard(void *context, Claim *claim)
 static void on_claim_granted(void *context, Claim *claim)
 {
     Engine *engine = context;
-    polls_on_claim_granted(engine, claim);
+    job_holdings_add_if_asked(engine, claim);
     if (!engine_is_own_zone(engine, claim->zone))
         return;
     missed_entries_on_transition(engine, claim, CLAIM_OPEN);
-    if (!writes_on_claim_granted(engine, claim) && !tasks_on_claim_granted(engine, claim))
-        jobs_recover(engine, claim);
+    if (writes_await(engine, claim->position))
+        job_write_start(engine, claim);
+    else if (!tasks_on_claim_granted(engine, claim))
+        job_write_recover(engine, claim);
 }
 
 static void log_claim_end(const Engine *engine, const Claim *claim, ClaimState state,
@@ -78,7 +85,12 @@ static void on_claim_ended(void *context, const Claim *claim, ClaimState state, 
     displaced_folders_on_claim_ended(context, claim, state, change);
     reservations_on_claim_ended(context, claim);
     polls_on_claim_ended(context, claim, change);
-    jobs_on_claim_ended(context, claim, state, change);
+    if (!jobs_on_claim_ended(context, claim, state) && change != NULL) {
+        if (value_field(claim->terms, CLAIM_TASK) != NULL)
+            job_reconcile_add(context, claim, change);
+        else
+            job_apply_add(context, claim, change);
+    }
     writes_on_claim_ended(context, claim, state, change);
     log_claim_end(context, claim, state, change); /* Last, as a client waits for its answer. */
 }
@@ -261,7 +273,7 @@ static Engine *assemble(const skep_host *host, const skep_engine_options *option
     engine->runtime.host.log_identity = g_strdup(host->log_identity);
     engine->replicated = new_replicated_state(engine);
     engine->findings = findings_new(engine, records);
-    engine->jobs = jobs_new(engine, records, writes_listener());
+    engine->jobs = jobs_new(engine, records);
     return engine;
 }
 
@@ -303,6 +315,7 @@ void engine_free(Engine *engine)
     health_free(engine->health);
     g_array_unref(engine->lag_times);
     jobs_free(engine->jobs);
+    g_free(engine->waits);
     journal_free(engine->journal);
     recent_folders_free(engine->displaced);
     checkpoints_free(engine->checkpoints);
@@ -474,6 +487,7 @@ void engine_tick(Engine *engine)
         outbox_tick(engine);
         claims_tick(engine, is_awaited_here);
         jobs_tick(engine);
+        job_in_doubt_tick(engine);
         reservations_tick(engine);
         checkpoints_tick(engine);
     }

@@ -23,9 +23,9 @@ BUGS = {
         "return applier != NULL && location != NULL;",
     ),
     "a change that is found made is not announced": (
-        "work/replica.c",
-        "(listener.is_announced ||",
-        "(applier.resumed || listener.is_announced ||",
+        "work/replica/apply.c",
+        "(work->is_announced ||",
+        "(applier.resumed || work->is_announced ||",
     ),
     "a restored state goes unnoticed": (
         "engine/freshness.c",
@@ -38,12 +38,12 @@ BUGS = {
         "return context != NULL && entry != NULL;",
     ),
     "an expired claim is not undone": (
-        "engine/jobs.c",
+        "engine/job_write.c",
         "job->claim_state != CLAIM_EXPIRED ||",
         "job->claim_state != CLAIM_LOST ||",
     ),
     "a call with no answer leaves no doubt": (
-        "work/origin.c",
+        "work/origin/recovery.c",
         "if ((work->has_late_call || metastore->has_late_call) &&",
         "if (FALSE &&",
     ),
@@ -54,8 +54,8 @@ BUGS = {
     ),
     "a restart applies finished changes again": (
         "engine/jobs.c",
-        "saved_stage(engine, claim->position) != STAGE_DONE",
-        "TRUE",
+        "jobs_saved_stage(engine, claim->position) == STAGE_DONE",
+        "FALSE",
     ),
     "a checkpoint passes changes that are not applied": (
         "engine/checkpoint.c",
@@ -63,13 +63,13 @@ BUGS = {
         "",
     ),
     "a write goes ahead though its save failed": (
-        "work/origin.c",
-        "return work_save(work, TRUE) && check_not_abandoned(work)",
-        "return (work_save(work, TRUE) || (g_clear_error(&work->error), TRUE)) &&"
-        " check_not_abandoned(work)",
+        "work/origin/write.c",
+        "return work_save(base, TRUE) && check_not_abandoned(base)",
+        "return (work_save(base, TRUE) || (g_clear_error(&base->error), TRUE)) &&"
+        " check_not_abandoned(base)",
     ),
     "an alter from a stale read is stored as it is": (
-        "work/origin.c",
+        "work/origin/write.c",
         "!stale_read_judge(work, before->objects)",
         "FALSE",
     ),

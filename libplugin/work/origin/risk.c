@@ -1,4 +1,4 @@
-#include "work/risk.h"
+#include "work/origin/risk.h"
 
 #include "hive/purge.h"
 #include "match/path.h"
@@ -21,7 +21,7 @@ char *risk_spell(const Work *work, const char *location)
 {
     if (location == NULL)
         return NULL;
-    const char *zone = work->runtime->host.zone;
+    const char *zone = work->zone;
     g_autofree char *usual = ruleset_map_path(work->rules, zone, zone, location);
     return path_normalize(usual ?: location);
 }
@@ -65,7 +65,7 @@ static void judge_holding(const Work *work, Risks *risks, const char *zone, cons
     const char *folder = value_field_text(holding, HOLDING_FOLDER);
     if (key == NULL || folder == NULL)
         return;
-    g_autofree char *mapped = ruleset_map_path(work->rules, zone, work->runtime->host.zone, folder);
+    g_autofree char *mapped = ruleset_map_path(work->rules, zone, work->zone, folder);
     g_autofree char *counterpart = risk_spell(work, mapped ?: folder);
     if (is_replica(work, holding, key, g_tree_lookup(reading, key), counterpart))
         return;
@@ -80,14 +80,14 @@ static void judge_holding(const Work *work, Risks *risks, const char *zone, cons
 static void assume_risk(const Work *work, Risks *risks, const Value *polled, const Key *table,
                         char *folder)
 {
-    if (folder != NULL && !ruleset_is_private(work->rules, work->runtime->host.zone, folder))
+    if (folder != NULL && !ruleset_is_private(work->rules, work->zone, folder))
         add_risk(risks, value_field_text(polled, POLLED_ZONE), table, folder);
     else
         g_free(folder);
 }
 
 /* A zone that is away cannot say whose files its diverged table has. */
-static void assume_the_worst(const Work *work, Risks *risks, const Value *polled,
+static void assume_the_worst(const WriteWork *work, Risks *risks, const Value *polled,
                              ObjectSet *reading)
 {
     gboolean may_be_any = value_field_integer(polled, POLLED_UNLISTED) != 0;
@@ -97,18 +97,18 @@ static void assume_the_worst(const Work *work, Risks *risks, const Value *polled
     FOR_EACH_NODE (node, reading) {
         const Key *key = g_tree_node_key(node);
         if (key->kind == SKEP_OBJECT_TABLE && (may_be_any || g_tree_lookup(diverged, key) != NULL))
-            assume_risk(work, risks, polled, key,
-                        risk_folder_of(work, key, g_tree_node_value(node)));
+            assume_risk(&work->base, risks, polled, key,
+                        risk_folder_of(&work->base, key, g_tree_node_value(node)));
     }
     FOR_EACH_VALUE (vacated, value_field(work->poll, POLL_VACATED)) {
         g_autoptr(Key) key = key_decode(value_field(vacated, VACATED_KEY));
         if (may_be_any || g_tree_lookup(diverged, key) != NULL)
-            assume_risk(work, risks, polled, key,
-                        risk_spell(work, value_field_text(vacated, VACATED_FOLDER)));
+            assume_risk(&work->base, risks, polled, key,
+                        risk_spell(&work->base, value_field_text(vacated, VACATED_FOLDER)));
     }
 }
 
-Risks risks_find(const Work *work, ObjectSet *reading)
+Risks risks_find(const WriteWork *work, ObjectSet *reading)
 {
     Risks risks = {g_ptr_array_new_with_free_func((GDestroyNotify)risk_free), TRUE};
     FOR_EACH_VALUE (polled, value_field(work->poll, POLL_ZONES)) {
@@ -118,7 +118,8 @@ Risks risks_find(const Work *work, ObjectSet *reading)
         if (answer == NULL)
             assume_the_worst(work, &risks, polled, reading);
         FOR_EACH_VALUE (holding, value_field(answer, HOLDINGS_LIST))
-            judge_holding(work, &risks, value_field_text(polled, POLLED_ZONE), holding, reading);
+            judge_holding(&work->base, &risks, value_field_text(polled, POLLED_ZONE), holding,
+                          reading);
     }
     return risks;
 }

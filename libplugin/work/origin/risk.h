@@ -2,7 +2,7 @@
  */
 #pragma once
 
-#include "work/work.h"
+#include "work/origin/write_work.h"
 
 /* `work->poll` is a struct of these. */
 enum {
@@ -30,7 +30,7 @@ typedef struct {
 } Risks;
 
 /* `reading` has the objects that the write may change. */
-Risks risks_find(const Work *work, ObjectSet *reading);
+Risks risks_find(const WriteWork *work, ObjectSet *reading);
 void risks_clear(Risks *risks);
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Risks, risks_clear)
 

@@ -1,4 +1,4 @@
-#include "work/commit.h"
+#include "work/origin/commit.h"
 
 #include <string.h>
 #include <xxhash.h>
@@ -11,7 +11,7 @@
 #include "hive/table.h"
 #include "match/zones.h"
 #include "metastore/reader.h"
-#include "work/steps.h"
+#include "work/restore.h"
 
 #define POINTER TABLE_POINTER
 #define BASE TABLE_PREVIOUS_POINTER
@@ -102,12 +102,11 @@ Submission *commit_submission(const Value *terms, skep_protocol protocol)
     if (request == NULL || request->subjects->len == 0)
         return NULL;
     request->message->protocol = protocol;
-    g_autoptr(GBytes) bytes = message_encode(request->message);
     g_autoptr(GPtrArray) groups = value_dup_strings(value_field(commit, COMMIT_GROUPS));
     g_ptr_array_add(groups, NULL);
     skep_session session = {sizeof session, value_field_text(terms, CLAIM_USER),
                             .groups = (const char *const *)groups->pdata};
-    return submission_new(g_steal_pointer(&request), bytes_view(bytes), &session);
+    return submission_encode(g_steal_pointer(&request), &session);
 }
 
 static gboolean points_at(const Value *table, const Request *request, const char *parameter)
@@ -154,13 +153,12 @@ static gboolean loses_commits(const Work *work, const Key *key, const Value *tab
         strcmp(pointer, table_parameter(next, POINTER)) == 0 ||
         g_strcmp0(pointer, table_parameter(next, BASE)) == 0)
         return FALSE;
-    g_autofree char *zones =
-        coverage_table_zones(work->rules, work->runtime->host.zone, key, table);
-    return zones_include(zones, work->runtime->host.zone);
+    g_autofree char *zones = coverage_table_zones(work->rules, work->zone, key, table);
+    return zones_include(zones, work->zone);
 }
 
 /* A rename, for one, carries the whole table as its client last read it. */
-static gboolean judge_other_write(Work *work, ObjectSet *agreed)
+static gboolean judge_other_write(WriteWork *work, ObjectSet *agreed)
 {
     const Request *request = work->submission->request;
     if (request->method->operation != OPERATION_ALTER_TABLE || request->subjects->len == 0 ||
@@ -168,14 +166,14 @@ static gboolean judge_other_write(Work *work, ObjectSet *agreed)
         return TRUE;
     Key key = table_key(request);
     g_autoptr(Value) table = object_set_open(agreed, key);
-    return !loses_commits(work, &key, table, new_table(request)) ||
-           refuse_as_modified(work, table_parameter(table, POINTER),
+    return !loses_commits(&work->base, &key, table, new_table(request)) ||
+           refuse_as_modified(&work->base, table_parameter(table, POINTER),
                               table_parameter(new_table(request), POINTER));
 }
 
 /* Of a commit whose request was not stored, a repeat may differ from the table in pointers alone.
  */
-static gboolean is_repeat(const Work *work, const Value *table)
+static gboolean is_repeat(const WriteWork *work, const Value *table)
 {
     const Request *request = work->submission->request;
     if (work->commit.use == POINTER_OF_THIS_REQUEST)
@@ -193,7 +191,7 @@ static gboolean is_repeat(const Work *work, const Value *table)
     return image_matches(SKEP_OBJECT_TABLE, wanted, image);
 }
 
-gboolean commit_judge(Work *work, ObjectSet *agreed)
+gboolean commit_judge(WriteWork *work, ObjectSet *agreed)
 {
     if (!work->commit.is_commit)
         return judge_other_write(work, agreed);
@@ -210,71 +208,70 @@ gboolean commit_judge(Work *work, ObjectSet *agreed)
     }
     work->commit.is_stale = TRUE;
     return is_current || work->commit.use != POINTER_UNUSED
-               ? refuse_as_used(work)
-               : refuse_as_modified(work, pointer, table_parameter(new_table(request), BASE));
+               ? refuse_as_used(&work->base)
+               : refuse_as_modified(&work->base, pointer,
+                                    table_parameter(new_table(request), BASE));
 }
 
-gboolean commit_push_forward(Work *work, Metastore *metastore)
+gboolean commit_push_forward(WriteWork *work, Metastore *metastore)
 {
     const Submission *submission = work->submission;
     g_autoptr(Value) table = NULL;
     /* Its client may have seen it made in its own zone, so one exception must not end it. */
-    gboolean must_insist = work->commit.is_inherited && !work_is_last_try(work);
+    gboolean must_insist = work->commit.is_inherited && !work_is_last_try(&work->base);
     if (must_insist && work->reply != NULL && !reply_is_result(bytes_view(work->reply)))
         g_clear_pointer(&work->reply, g_bytes_unref);
     if (work->reply != NULL)
         return TRUE;
     metastore_forget(metastore);
-    if (!read_object(metastore, table_key(submission->request), &table, &work->error))
+    if (!read_object(metastore, table_key(submission->request), &table, &work->base.error))
         return FALSE;
     if (!points_at(table, submission->request, BASE))
         return TRUE;
-    g_autoptr(GBytes) reply = metastore_forward(metastore, &submission->session, submission->bytes,
-                                                submission->request, &work->error);
+    g_autoptr(GBytes) reply = submission_forward(submission, metastore, &work->base.error);
     metastore_forget(metastore);
     /* An exception says nothing of the first call, so the client is not given it. */
     if (reply != NULL && reply_is_result(bytes_view(reply)))
         work->reply = g_bytes_ref(reply);
     if (reply == NULL || work->reply != NULL || !must_insist)
         return reply != NULL;
-    work->refusals++;
-    return error_set(&work->error, SKEP_UNAVAILABLE, "the metastore refused an inherited commit");
+    work->base.refusals++;
+    return error_set(&work->base.error, SKEP_UNAVAILABLE,
+                     "the metastore refused an inherited commit");
 }
 
-static gboolean keeps_its_pointer(const Work *work, const Value *table)
+static gboolean keeps_its_pointer(const WriteWork *work, const Value *table)
 {
     g_autoptr(Value) before =
-        object_set_open(work->progress.before->objects, table_key(work->submission->request));
+        object_set_open(work->base.progress.before->objects, table_key(work->submission->request));
     return g_strcmp0(table_parameter(before, POINTER), table_parameter(table, POINTER)) == 0;
 }
 
-static gboolean check_own_not_overrun(Work *work, Metastore *metastore, ObjectSet *reading)
+static gboolean check_own_not_overrun(WriteWork *work, Metastore *metastore, ObjectSet *reading)
 {
     const Submission *submission = work->submission;
     g_autoptr(Value) table = object_set_open(reading, table_key(submission->request));
     if (table == NULL || points_at(table, submission->request, POINTER))
         return TRUE;
-    gboolean was_needed = FALSE;
     /* An older pointer is never published, whatever the reply: it would lose every later commit. */
     if (!keeps_its_pointer(work, table))
-        return work_restore(work, metastore, work->progress.before, OVERRUN, &was_needed) &&
-               error_set(&work->error, SKEP_UNAVAILABLE, OVERRUN);
+        return work_restore(&work->base, metastore, work->base.progress.before, OVERRUN, NULL) &&
+               error_set(&work->base.error, SKEP_UNAVAILABLE, OVERRUN);
     if (work->reply == NULL || !reply_is_result(bytes_view(work->reply)))
         return TRUE;
-    g_autoptr(GBytes) reply = metastore_forward(metastore, &submission->session, submission->bytes,
-                                                submission->request, &work->error);
-    return reply != NULL && error_set(&work->error, SKEP_CONFLICT, OVERRUN);
+    g_autoptr(GBytes) reply = submission_forward(submission, metastore, &work->base.error);
+    return reply != NULL && error_set(&work->base.error, SKEP_CONFLICT, OVERRUN);
 }
 
 /* Adds the step that puts the table back as it was, under the name and place that it now has. */
-static void undo_if_overrun(const Work *work, const Step *step, Change *back)
+static void undo_if_overrun(const WriteWork *work, const Step *step, Change *back)
 {
     if (step_key(step)->kind != SKEP_OBJECT_TABLE)
         return;
     g_autoptr(Value) before = image_open(step->before.image);
     g_autoptr(Value) after = image_open(step->after.image);
     const Request *request = work->submission != NULL ? work->submission->request : NULL;
-    if (!loses_commits(work, step->before.key, before, after) ||
+    if (!loses_commits(&work->base, step->before.key, before, after) ||
         (request != NULL && replaces_a_view(request) && points_at(after, request, POINTER)))
         return;
     if (step->files == FILES_MOVED)
@@ -283,13 +280,13 @@ static void undo_if_overrun(const Work *work, const Step *step, Change *back)
     change_add(back, (Step){.before = step->after, .after = {step->after.key, wanted, NULL}});
 }
 
-gboolean commit_check_not_overrun(Work *work, Metastore *metastore, ObjectSet *reading)
+gboolean commit_check_not_overrun(WriteWork *work, Metastore *metastore, ObjectSet *reading)
 {
-    if (work->doubts->len == 0)
+    if (work->base.doubts->len == 0)
         return TRUE;
     if (work->commit.is_commit && !check_own_not_overrun(work, metastore, reading))
         return FALSE;
-    const ExpectedState *before = work->progress.before;
+    const ExpectedState *before = work->base.progress.before;
     g_autoptr(Change) change = change_between(before->objects, reading, before->effects);
     g_autoptr(Change) back = change_new();
     FOR_EACH (const Step, step, change)
@@ -300,11 +297,11 @@ gboolean commit_check_not_overrun(Work *work, Metastore *metastore, ObjectSet *r
     if (!work->commit.is_commit && work->submission != NULL &&
         new_table(work->submission->request) != NULL)
         g_clear_pointer(&work->reply, g_bytes_unref);
-    return work_go_back(work, metastore, back, OVERRUN) &&
-           error_set(&work->error, SKEP_UNAVAILABLE, OVERRUN);
+    return work_go_back(&work->base, metastore, back, OVERRUN) &&
+           error_set(&work->base.error, SKEP_UNAVAILABLE, OVERRUN);
 }
 
-gboolean commit_has_landed(const Work *work, ObjectSet *reading)
+gboolean commit_has_landed(const WriteWork *work, ObjectSet *reading)
 {
     g_autoptr(Value) table = object_set_open(reading, table_key(work->submission->request));
     return points_at(table, work->submission->request, POINTER) && !keeps_its_pointer(work, table);

@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "work/work.h"
+#include "work/origin/write_work.h"
 
 /* After a client's create: takes such a table away again, and makes the reply a refusal. */
-gboolean acid_undo_create(Work *work, Metastore *metastore);
+gboolean acid_undo_create(WriteWork *work, Metastore *metastore);

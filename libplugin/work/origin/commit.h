@@ -6,7 +6,7 @@
  */
 #pragma once
 
-#include "work/work.h"
+#include "work/origin/write_work.h"
 
 /* A claim's CLAIM_COMMIT, or NULL unless the write alters a replicated Iceberg table. */
 Value *commit_describe(const Submission *submission, const Ruleset *rules, const char *zone);
@@ -18,9 +18,9 @@ Submission *commit_submission(const Value *terms, skep_protocol protocol);
  * For any write: FALSE if it would move a pointer back. For a commit that has landed before, sets
  * `work->reply`.
  */
-gboolean commit_judge(Work *work, ObjectSet *agreed);
+gboolean commit_judge(WriteWork *work, ObjectSet *agreed);
 /* Sends it again if it has had no answer, and has not landed. */
-gboolean commit_push_forward(Work *work, Metastore *metastore);
+gboolean commit_push_forward(WriteWork *work, Metastore *metastore);
 /* For any write: FALSE, after a step towards mending that, if a late call moved a pointer back. */
-gboolean commit_check_not_overrun(Work *work, Metastore *metastore, ObjectSet *reading);
-gboolean commit_has_landed(const Work *work, ObjectSet *reading);
+gboolean commit_check_not_overrun(WriteWork *work, Metastore *metastore, ObjectSet *reading);
+gboolean commit_has_landed(const WriteWork *work, ObjectSet *reading);

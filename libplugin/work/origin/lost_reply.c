@@ -1,4 +1,4 @@
-#include "work/lost_reply.h"
+#include "work/origin/lost_reply.h"
 
 #include "change/change.h"
 #include "classify/reply.h"
@@ -35,9 +35,9 @@ static gboolean is_of_its_kind(const Step *step, Operation operation)
     return FALSE;
 }
 
-static gboolean may_be_another_calls(const Work *work, const Step *step)
+static gboolean may_be_another_calls(const WriteWork *work, const Step *step)
 {
-    FOR_EACH (const Doubt, doubt, work->doubts) {
+    FOR_EACH (const Doubt, doubt, work->base.doubts) {
         if (doubt->claim != work->submission->first_try &&
             read_set_covers(doubt->expected->read_set, step_key(step)))
             return TRUE;
@@ -62,20 +62,20 @@ static gboolean drops_or_renames_as_asked(const Request *request, const Step *st
            names_table(destination, step->after.key);
 }
 
-static gboolean is_proof(const Work *work, const Step *step)
+static gboolean is_proof(const WriteWork *work, const Step *step)
 {
     const Request *request = work->submission->request;
     return is_of_its_kind(step, request->method->operation) &&
            (!may_be_another_calls(work, step) || drops_or_renames_as_asked(request, step));
 }
 
-GBytes *lost_reply_rebuild(const Work *work, GBytes *change)
+GBytes *lost_reply_rebuild(const WriteWork *work, GBytes *change)
 {
     g_autoptr(Change) steps = change != NULL ? change_unpack(change, NULL) : NULL;
     if (steps == NULL)
         return NULL;
-    const char *zone = work->runtime->host.zone;
-    change_map_paths(steps, &(Mapping){work->rules, NULL, zone, zone});
+    const char *zone = work->base.zone;
+    change_map_paths(steps, &(Mapping){work->base.rules, NULL, zone, zone});
     g_autoptr(Value) objects = value_new_list(T_STRUCT);
     FOR_EACH (const Step, step, steps) {
         const Side *side = step->after.key != NULL ? &step->after : &step->before;
@@ -84,4 +84,13 @@ GBytes *lost_reply_rebuild(const Work *work, GBytes *change)
     }
     const Message *request = work->submission->request->message;
     return value_count(objects) > 0 ? reply_success(request, objects) : NULL;
+}
+
+void lost_reply_reconsider(WriteWork *work)
+{
+    if (work->submission == NULL || work->submission->first_try == 0 || work->reply == NULL ||
+        reply_is_result(bytes_view(work->reply)))
+        return;
+    g_bytes_unref(work->reply);
+    work->reply = lost_reply_rebuild(work, work->change);
 }

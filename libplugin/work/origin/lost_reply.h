@@ -5,10 +5,12 @@
  */
 #pragma once
 
-#include "work/work.h"
+#include "work/origin/write_work.h"
 
 /*
  * The success of the work's request, if the packed `change` shows that it was made. NULL otherwise,
  * and for a call that one change cannot prove. `change` may be NULL.
  */
-GBytes *lost_reply_rebuild(const Work *work, GBytes *change);
+GBytes *lost_reply_rebuild(const WriteWork *work, GBytes *change);
+/* After the change is made: the metastore may have refused because the first try had landed. */
+void lost_reply_reconsider(WriteWork *work);

@@ -1,4 +1,4 @@
-#include "work/stale_read.h"
+#include "work/origin/stale_read.h"
 
 #include "change/change.h"
 #include "change/rebase.h"
@@ -7,18 +7,6 @@
 #include "hive/table.h"
 #include "hive/translation.h"
 #include "wire/select.h"
-
-static void applied_change_clear(AppliedChange *change)
-{
-    g_tree_unref(change->scope);
-    ruleset_unref(change->rules);
-    g_bytes_unref(change->packed);
-}
-
-void applied_change_unref(AppliedChange *change)
-{
-    g_atomic_rc_box_release_full(change, (GDestroyNotify)applied_change_clear);
-}
 
 /* One of the objects that a request stores. */
 typedef struct {
@@ -55,7 +43,7 @@ static Key *key_of_replaced(const Request *request, const Value *object, const V
 }
 
 /* By key. What a client has made up, and not read, is stored as it is. */
-static GTree *find_replacements(const Work *work, const Request *request, ObjectSet *agreed)
+static GTree *find_replacements(const WriteWork *work, const Request *request, ObjectSet *agreed)
 {
     const Target *subject = request->subjects->pdata[0];
     skep_object_kind kind = method_replaced_kind(request->method);
@@ -94,7 +82,7 @@ static gboolean follows_commit(const Value *table, const Step *step)
 /* Returns the change, which owns the steps. */
 static Change *share_out_steps(const Work *work, const AppliedChange *applied, GTree *replacements)
 {
-    const char *zone = work->runtime->host.zone;
+    const char *zone = work->zone;
     Change *change = change_unpack(applied->packed, NULL) ?: change_new();
     change_narrow(change, zone);
     change_map_paths(change, &(Mapping){applied->rules, NULL, zone, zone});
@@ -141,7 +129,7 @@ static gint64 stamp_of(const Key *key, const Value *object)
     return stamp != NULL ? g_ascii_strtoll(stamp, NULL, 10) : 0;
 }
 
-static Source source_of(const Work *work, const Key *key, const Replacement *replacement,
+static Source source_of(const WriteWork *work, const Key *key, const Replacement *replacement,
                         const Value *current)
 {
     const ReadTimes *read = &work->submission->read;
@@ -197,8 +185,8 @@ static gboolean refuse(Work *work, const Key *key)
                      object);
 }
 
-static gboolean judge_one(Work *work, const Request *request, GTreeNode *node, ObjectSet *agreed,
-                          gboolean *is_edited)
+static gboolean judge_one(WriteWork *work, const Request *request, GTreeNode *node,
+                          ObjectSet *agreed, gboolean *is_edited)
 {
     const Key *key = g_tree_node_key(node);
     const Replacement *replacement = g_tree_node_value(node);
@@ -214,7 +202,7 @@ static gboolean judge_one(Work *work, const Request *request, GTreeNode *node, O
                                              rebase_leaves_a_change(key->kind, trial, current));
     Resolution resolution = weigh(found, source, changes_more);
     if (resolution == RESOLUTION_REFUSE)
-        return refuse(work, key);
+        return refuse(&work->base, key);
     if (resolution == RESOLUTION_MERGE)
         rebase_on_all(key, replacement->object, replacement->steps, current);
     gboolean miscounts = found.rows_changed && (source.is_known || !source.may_be_fresh);
@@ -226,31 +214,31 @@ static gboolean judge_one(Work *work, const Request *request, GTreeNode *node, O
 
 /* Takes `request`. The engine's own submission stays as it is, as the write may be claimed again.
  */
-static void replace_submission(Work *work, Request *request)
+static void replace_submission(WriteWork *work, Request *request)
 {
     Submission *asked = work->submission;
-    g_autoptr(GBytes) bytes = message_encode(request->message);
-    work->submission = submission_new(request, bytes_view(bytes), &asked->session);
+    work->submission = submission_encode(request, &asked->session);
     work->submission->first_try = asked->first_try;
     submission_unref(asked);
 }
 
-gboolean stale_read_judge(Work *work, ObjectSet *agreed)
+gboolean stale_read_judge(WriteWork *work, ObjectSet *agreed)
 {
     const Request *asked = work->submission->request;
-    if (work->unseen == NULL || (work->unseen->len == 0 && !work->has_unseen_forgotten) ||
+    if (work->unseen.changes == NULL ||
+        (work->unseen.changes->len == 0 && !work->unseen.has_forgotten) ||
         asked->method->replacement == NULL || asked->subjects->len == 0)
         return TRUE;
     g_autoptr(Request) request = request_parse(bytes_view(work->submission->bytes), NULL);
     g_autoptr(GTree) replacements = find_replacements(work, request, agreed);
     if (g_tree_nnodes(replacements) == 0)
         return TRUE;
-    if (work->has_unseen_forgotten)
-        return refuse(work, g_tree_node_key(g_tree_node_first(replacements)));
+    if (work->unseen.has_forgotten)
+        return refuse(&work->base, g_tree_node_key(g_tree_node_first(replacements)));
     g_autoptr(GPtrArray) changes =
         g_ptr_array_new_with_free_func((GDestroyNotify)g_ptr_array_unref);
-    FOR_EACH (const AppliedChange, applied, work->unseen)
-        g_ptr_array_add(changes, share_out_steps(work, applied, replacements));
+    FOR_EACH (const AppliedChange, applied, work->unseen.changes)
+        g_ptr_array_add(changes, share_out_steps(&work->base, applied, replacements));
     gboolean is_edited = FALSE;
     FOR_EACH_NODE (node, replacements) {
         if (!judge_one(work, request, node, agreed, &is_edited))
@@ -270,17 +258,16 @@ static gboolean upsets_a_plan(const Step *step)
     return rebase_changes_layout(before, after);
 }
 
-gboolean stale_read_judge_lock(Work *work)
+gboolean stale_read_judge_lock(Work *work, const UnseenChanges *unseen, guint64 read_ms)
 {
-    guint64 read_ms = work->submission->read.newest_ms;
-    if (work->unseen == NULL || read_ms == 0)
+    if (unseen->changes == NULL || read_ms == 0)
         return TRUE;
-    FOR_EACH (const AppliedChange, applied, work->unseen) {
+    FOR_EACH (const AppliedChange, applied, unseen->changes) {
         /* What an earlier host applied may be far older than the read. */
         if (applied->ended_ms < read_ms || applied->began_ms == 0)
             continue;
         g_autoptr(Change) change = change_unpack(applied->packed, NULL) ?: change_new();
-        change_narrow(change, work->runtime->host.zone);
+        change_narrow(change, work->zone);
         FOR_EACH (const Step, step, change) {
             const Key *key = step->before.key;
             if (key != NULL && key->kind == SKEP_OBJECT_TABLE && scope_holds(work->scope, key) &&

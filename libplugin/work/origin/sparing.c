@@ -1,4 +1,4 @@
-#include "work/sparing.h"
+#include "work/origin/sparing.h"
 
 #include <string.h>
 
@@ -10,7 +10,7 @@
 #include "match/path.h"
 #include "match/zones.h"
 #include "metastore/reader.h"
-#include "work/risk.h"
+#include "work/origin/risk.h"
 
 /* Effects.sparing, which is stored. */
 enum {
@@ -22,7 +22,7 @@ enum {
 enum { SPARED_KEY = 1, SPARED_FOR_ZONES };
 
 typedef struct {
-    Work *work;
+    WriteWork *work;
     ObjectSet *reading;
     Risks risks;
     Value *homes; /* The folders of the database that is being dropped, if one is. */
@@ -70,12 +70,13 @@ static const Risk *find_risk(const Plan *plan, const Value *folders)
 static Value *list_folders(const Plan *plan, const Key *table, gboolean wants_all)
 {
     Value *folders = value_new_list(T_STRING);
-    g_autofree char *own = risk_folder_of(plan->work, table, g_tree_lookup(plan->reading, table));
+    g_autofree char *own =
+        risk_folder_of(&plan->work->base, table, g_tree_lookup(plan->reading, table));
     for (GTreeNode *node = g_tree_lower_bound(plan->reading, table);
          node != NULL && key_contains(table, g_tree_node_key(node));
          node = g_tree_node_next(node)) {
         const Key *key = g_tree_node_key(node);
-        g_autofree char *folder = risk_folder_of(plan->work, key, g_tree_node_value(node));
+        g_autofree char *folder = risk_folder_of(&plan->work->base, key, g_tree_node_value(node));
         if (folder == NULL || (!wants_all && !lies_in_any(plan->homes, folder)))
             continue;
         if (key->kind == SKEP_OBJECT_TABLE || own == NULL || path_below(own, folder) == NULL)
@@ -96,9 +97,9 @@ static void spare_table(const Plan *plan, const Key *table, const Value *folders
     value_append(plan->spared, fields("vs", key_encode(table), zones));
     g_autofree char *ours = key_describe(table);
     g_autofree char *theirs = key_describe(first->table);
-    runtime_log_write(plan->work->runtime, SKEP_LOG_WARNING, plan->work->claim,
-                      "no files of %s are deleted, since zone %s has files of its own %s at %s",
-                      ours, first->zone, theirs, first->folder);
+    work_log(&plan->work->base, SKEP_LOG_WARNING,
+             "no files of %s are deleted, since zone %s has files of its own %s at %s", ours,
+             first->zone, theirs, first->folder);
 }
 
 static void judge_dropped_table(const Plan *plan, const Key *table)
@@ -116,17 +117,17 @@ static void judge_dropped_table(const Plan *plan, const Key *table)
 
 static void add_home(const Plan *plan, const char *location)
 {
-    g_autofree char *folder = risk_spell(plan->work, location);
+    g_autofree char *folder = risk_spell(&plan->work->base, location);
     if (folder != NULL)
         value_append(plan->homes, value_new_string(folder));
 }
 
 static gboolean may_hold_others_files(const Plan *plan, const Key *database)
 {
-    const Work *work = plan->work;
+    const Work *work = &plan->work->base;
     FOR_EACH_VALUE (home, plan->homes) {
         if (!plan->risks.is_complete &&
-            !ruleset_is_private(work->rules, work->runtime->host.zone, value_text(home)))
+            !ruleset_is_private(work->rules, work->zone, value_text(home)))
             return TRUE;
     }
     /* Hive 4 also deletes a folder of this name in its managed warehouse, which no call shows. */
@@ -142,7 +143,8 @@ static gboolean may_hold_others_files(const Plan *plan, const Key *database)
 static void add_vacated(const Plan *plan)
 {
     FOR_EACH_VALUE (vacated, value_field(plan->work->poll, POLL_VACATED)) {
-        g_autofree char *folder = risk_spell(plan->work, value_field_text(vacated, VACATED_FOLDER));
+        g_autofree char *folder =
+            risk_spell(&plan->work->base, value_field_text(vacated, VACATED_FOLDER));
         g_autoptr(Value) alone = value_new_list(T_STRING);
         value_append(alone, value_new_string(folder ?: ""));
         if (folder != NULL && lies_in_any(plan->homes, folder) && find_risk(plan, alone) == NULL)
@@ -208,13 +210,13 @@ static gboolean check_not_theirs(const Plan *plan, const Key *table, const Effec
     if (risk == NULL || !moves_or_empties(plan, table, effects))
         return TRUE;
     g_autofree char *theirs = key_describe(risk->table);
-    return error_set(&plan->work->error, SKEP_INVALID,
+    return error_set(&plan->work->base.error, SKEP_INVALID,
                      "it would take files from %s, where zone %s has its own %s, which is left "
                      "out or diverged. Drop, move or repair that table first",
                      risk->folder, risk->zone, theirs);
 }
 
-gboolean sparing_plan(Work *work, ExpectedState *before)
+gboolean sparing_plan(WriteWork *work, ExpectedState *before)
 {
     if (work->poll == NULL)
         return TRUE;
@@ -251,14 +253,13 @@ static const Value *sparing_of(const Work *work)
     return work->progress.before->effects->sparing;
 }
 
-Submission *sparing_submission(const Work *work)
+Submission *sparing_submission(const WriteWork *work)
 {
-    if (sparing_of(work) == NULL)
+    if (sparing_of(&work->base) == NULL)
         return submission_ref(work->submission);
     Request *request = request_parse(bytes_view(work->submission->bytes), NULL);
     request_keep_files(request);
-    g_autoptr(GBytes) bytes = message_encode(request->message);
-    return submission_new(request, bytes_view(bytes), &work->submission->session);
+    return submission_encode(request, &work->submission->session);
 }
 
 /* Like Hive's own, the drop succeeds even if its folders cannot be deleted. */
@@ -266,46 +267,45 @@ static gboolean pass_over_refusal(Work *work, const Key *database)
 {
     if (!metastore_error_is_exception(work->error))
         return FALSE;
-    runtime_log_write(work->runtime, SKEP_LOG_WARNING, work->claim,
-                      "some folders of database %s may stay: %s", database->database,
-                      work->error->message);
+    work_log(work, SKEP_LOG_WARNING, "some folders of database %s may stay: %s", database->database,
+             work->error->message);
     g_clear_error(&work->error);
     return TRUE;
 }
 
 /* A late call may have dropped the database instead, and may have been one that keeps its files. */
-static gboolean may_be_another_calls_drop(const Work *work)
+static gboolean may_be_another_calls_drop(const WriteWork *work)
 {
-    return work->progress.before->effects->removal == FILES_KEPT &&
+    return work->base.progress.before->effects->removal == FILES_KEPT &&
            (work->reply == NULL || !reply_is_result(bytes_view(work->reply)));
 }
 
-gboolean sparing_finish(Work *work, Metastore *metastore)
+gboolean sparing_finish(WriteWork *work, Metastore *metastore)
 {
-    const Value *sparing = sparing_of(work);
+    const Value *sparing = sparing_of(&work->base);
     g_autoptr(Key) key = key_decode(value_field(sparing, SPARING_DATABASE));
     if (key == NULL || work->has_deleted_folders)
         return TRUE;
     g_autoptr(Value) database = NULL;
-    if (!read_object(metastore, *key, &database, &work->error))
+    if (!read_object(metastore, *key, &database, &work->base.error))
         return FALSE;
     /* Once the claim has ended, other zones may be using the folders again. */
-    if (database != NULL || g_atomic_int_get(&work->abandoned) != 0 ||
+    if (database != NULL || g_atomic_int_get(&work->base.abandoned) != 0 ||
         may_be_another_calls_drop(work))
         return sparing_abandon(work, metastore);
     const skep_session *session = work->submission != NULL ? &work->submission->session : NULL;
     work->has_deleted_folders =
         folders_delete(metastore, session, key, value_field(sparing, SPARING_TO_DELETE),
-                       value_field(sparing, SPARING_TO_REMOVE_IF_EMPTY), &work->error) ||
-        pass_over_refusal(work, key);
+                       value_field(sparing, SPARING_TO_REMOVE_IF_EMPTY), &work->base.error) ||
+        pass_over_refusal(&work->base, key);
     return work->has_deleted_folders;
 }
 
-gboolean sparing_abandon(Work *work, Metastore *metastore)
+gboolean sparing_abandon(WriteWork *work, Metastore *metastore)
 {
-    g_autoptr(Key) key = key_decode(value_field(sparing_of(work), SPARING_DATABASE));
-    return key == NULL || folders_stop_deleting(metastore, key, &work->error) ||
-           pass_over_refusal(work, key);
+    g_autoptr(Key) key = key_decode(value_field(sparing_of(&work->base), SPARING_DATABASE));
+    return key == NULL || folders_stop_deleting(metastore, key, &work->base.error) ||
+           pass_over_refusal(&work->base, key);
 }
 
 /* The zones that have files of their own there get a step of their own, and keep their table. */
@@ -321,9 +321,9 @@ static void split_removal(Change *change, Step *step, const char *spared_for)
                               .files = FILES_SPARED});
 }
 
-void sparing_amend(const Work *work, Change *change)
+void sparing_amend(const WriteWork *work, Change *change)
 {
-    FOR_EACH_VALUE (spared, value_field(sparing_of(work), SPARING_TABLES)) {
+    FOR_EACH_VALUE (spared, value_field(sparing_of(&work->base), SPARING_TABLES)) {
         g_autoptr(Key) key = key_decode(value_field(spared, SPARED_KEY));
         for (guint i = change->len; i-- > 0;) {
             Step *step = change->pdata[i];

@@ -5,15 +5,15 @@
  */
 #pragma once
 
-#include "work/work.h"
+#include "work/origin/write_work.h"
 
 /* Before the write is saved. Notes in the expected state's effects what is to be done otherwise. */
-gboolean sparing_plan(Work *work, ExpectedState *before);
+gboolean sparing_plan(WriteWork *work, ExpectedState *before);
 /* What to send in the client's name. The caller unrefs it. */
-Submission *sparing_submission(const Work *work);
+Submission *sparing_submission(const WriteWork *work);
 /* Before the write is read back: deletes what the drop of a database would have, and may. */
-gboolean sparing_finish(Work *work, Metastore *metastore);
+gboolean sparing_finish(WriteWork *work, Metastore *metastore);
 /* Before the write is undone: removes what sparing_finish may have left. */
-gboolean sparing_abandon(Work *work, Metastore *metastore);
+gboolean sparing_abandon(WriteWork *work, Metastore *metastore);
 /* Makes the change say which tables' files were kept, and for which zones. */
-void sparing_amend(const Work *work, Change *change);
+void sparing_amend(const WriteWork *work, Change *change);

@@ -1,9 +1,9 @@
-#include "work/acid.h"
+#include "work/origin/acid.h"
 
 #include "classify/reply.h"
 #include "hive/table.h"
 #include "metastore/reader.h"
-#include "work/steps.h"
+#include "work/restore.h"
 
 #define REASON "the metastore made it transactional (ACID), and such tables do not replicate"
 
@@ -18,9 +18,9 @@ static GBytes *make_refusal(const Request *request, const Key *table)
 }
 
 /* After a crash there is no request, and a create is known only by what it leaves. */
-static gboolean may_have_created(const Work *work)
+static gboolean may_have_created(const WriteWork *work)
 {
-    if ((work->runtime->options.flags & SKEP_ALLOW_TRANSACTIONS) != 0)
+    if ((work->base.runtime->options.flags & SKEP_ALLOW_TRANSACTIONS) != 0)
         return FALSE;
     return work->submission == NULL ||
            work->submission->request->method->operation == OPERATION_CREATE_TABLE;
@@ -34,7 +34,7 @@ static gboolean find_new_acid_table(Work *work, Metastore *metastore, const Key 
         const Key *key = g_tree_node_key(node);
         g_autoptr(Value) table = NULL;
         if (key->kind != SKEP_OBJECT_TABLE || g_tree_lookup(before->objects, key) != NULL ||
-            !ruleset_matches_name(work->rules, work->runtime->host.zone, key->database, key->table))
+            !work_rules_match(work, key))
             continue;
         if (!read_object(metastore, *key, &table, &work->error))
             return FALSE;
@@ -45,7 +45,7 @@ static gboolean find_new_acid_table(Work *work, Metastore *metastore, const Key 
 }
 
 /* FALSE if the metastore refused the create: then the table is somebody else's. */
-static gboolean replace_reply(Work *work, const Key *table)
+static gboolean replace_reply(WriteWork *work, const Key *table)
 {
     g_autoptr(GBytes) refusal = make_refusal(work->submission->request, table);
     if (!reply_is_result(bytes_view(work->reply)))
@@ -55,14 +55,13 @@ static gboolean replace_reply(Work *work, const Key *table)
     return TRUE;
 }
 
-gboolean acid_undo_create(Work *work, Metastore *metastore)
+gboolean acid_undo_create(WriteWork *work, Metastore *metastore)
 {
     const Key *table = NULL;
-    if (may_have_created(work) && !find_new_acid_table(work, metastore, &table))
+    if (may_have_created(work) && !find_new_acid_table(&work->base, metastore, &table))
         return FALSE;
     /* The reply first, so that no later try can acknowledge a table that this one has dropped. */
     if (table == NULL || (work->reply != NULL && !replace_reply(work, table)))
         return TRUE;
-    gboolean was_needed = FALSE;
-    return work_restore(work, metastore, work->progress.before, REASON, &was_needed);
+    return work_restore(&work->base, metastore, work->base.progress.before, REASON, NULL);
 }

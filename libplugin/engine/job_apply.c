@@ -1,0 +1,120 @@
+/* Joins queued changes into one apply, and gives up a waiting change that a drop makes needless. */
+#include "engine/job_apply.h"
+
+#include "engine/applied.h"
+#include "engine/fence.h"
+#include "engine/jobs.h"
+#include "engine/waits.h"
+#include "work/replica/apply.h"
+
+enum { MAX_FOLLOWERS = 256 };
+
+static void prepare(Engine *engine, Job *job)
+{
+    ((ApplyWork *)job->work)->turnover = fence_turnover(engine);
+    g_clear_pointer(&job->work->followers, g_ptr_array_unref);
+    job->work->followers = g_ptr_array_new();
+    g_autoptr(GPtrArray) next = lock_followers(job->lock, MAX_FOLLOWERS);
+    FOR_EACH (Job, follower, next) {
+        /* Each change waits for its own files. */
+        if (follower->kind != job->kind || ruleset_copies_files(job->work->rules) ||
+            follower->work->rules->version != job->work->rules->version ||
+            follower->work->rules->format != job->work->rules->format)
+            break;
+        g_ptr_array_add(job->work->followers, follower->work);
+    }
+}
+
+static void finish(Engine *engine, Job *job)
+{
+    if (jobs_retry_if_failed(engine, job))
+        return;
+    for (guint64 i = 0; i <= job->work->progress.joined; i++) {
+        const ApplyWork *each = i == 0 ? (void *)job->work : job->work->followers->pdata[i - 1];
+        applied_add(engine, each->base.scope, each->base.rules, each->change, job->first_began_ms);
+    }
+    jobs_end_followers(engine, job);
+    jobs_end(engine, job);
+}
+
+static gboolean has_stored(const Work *work)
+{
+    return work->progress.stage == STAGE_APPLYING && g_tree_nnodes(work->marks) == 0;
+}
+
+static Change *open_change(const ApplyWork *work)
+{
+    Change *change = change_unpack(work->change, NULL) ?: change_new();
+    change_narrow(change, work->base.zone);
+    return change;
+}
+
+static gboolean removes(const Change *change, const Key *key)
+{
+    FOR_EACH (const Step, step, change) {
+        if (step->after.key == NULL && key_contains(step->before.key, key))
+            return TRUE;
+    }
+    return FALSE;
+}
+
+/* A table or partition that has missed an update would no longer be the one that is dropped. */
+static gboolean is_made_needless(const Change *waiting, const Change *later)
+{
+    FOR_EACH (const Step, step, waiting) {
+        const Key *key = step_key(step);
+        gboolean is_detail = key->table != NULL && key->name != NULL;
+        if ((step->before.key != NULL && !is_detail) || !removes(later, key))
+            return FALSE;
+    }
+    return TRUE;
+}
+
+static gboolean renames_any(const Change *change)
+{
+    FOR_EACH (const Step, step, change) {
+        if (step_renames(step))
+            return TRUE;
+    }
+    return FALSE;
+}
+
+/* Files that were copied for a change go only with their object, so that must be made. */
+static gboolean end_wait_if_dropped(Engine *engine, const Job *job, Job *ahead)
+{
+    if (!job->displaces || ahead->kind != job->kind || ahead->is_running)
+        return FALSE;
+    ApplyWork *work = (ApplyWork *)ahead->work;
+    if (work->files.has_asked || job->id <= work->examined)
+        return FALSE;
+    g_autoptr(Change) waiting = open_change(work);
+    for (guint i = 0; i < work->base.progress.joined && work->base.followers != NULL; i++)
+        g_ptr_array_extend_and_steal(waiting, open_change(work->base.followers->pdata[i]));
+    g_autoptr(Change) change = open_change((ApplyWork *)job->work);
+    /* After a rename, a drop of the same name is about another object. */
+    work->examined = renames_any(change) ? G_MAXUINT64 : job->id;
+    if (!is_made_needless(waiting, change))
+        return FALSE;
+    waits_give_up(engine, ahead, ahead->id, "what it makes has been dropped");
+    return TRUE;
+}
+
+static const JobKind APPLY = {
+    .size = sizeof(ApplyWork),
+    .traits = JOB_APPLIES_CHANGE,
+    .run = work_apply,
+    .finish = finish,
+    .clear = apply_work_clear,
+    .prepare = prepare,
+    .has_stored = has_stored,
+    .end_wait_ahead = end_wait_if_dropped,
+};
+
+void job_apply_add(Engine *engine, const Claim *claim, GBytes *change)
+{
+    Job *job = jobs_add_incoming(engine, &APPLY, claim, change);
+    if (job != NULL)
+        ((ApplyWork *)job->work)->change = g_bytes_ref(change);
+    else
+        applied_add(engine, claim->scope, claim->rules, change, 0);
+}

@@ -1,0 +1,53 @@
+/* Checks in-doubt records. A check takes no lock: whoever works on the objects has the record. */
+#include "engine/job_in_doubt.h"
+
+#include "engine/findings.h"
+#include "engine/jobs.h"
+#include "work/in_doubt.h"
+
+typedef struct {
+    Work base;
+    guint64 ending; /* The record's claim if this is its last check, or 0. */
+} InDoubtWork;
+
+static gboolean run(Work *work, Metastore *metastore)
+{
+    return work_settle(work, metastore, ((InDoubtWork *)work)->ending);
+}
+
+static void finish(Engine *engine, Job *job)
+{
+    if (jobs_retry_if_failed(engine, job))
+        return;
+    guint64 ended = job->has_failed ? 0 : ((InDoubtWork *)job->work)->ending;
+    jobs_end(engine, job);
+    findings_end_doubt(engine, ended);
+}
+
+static gboolean is_last_check(const Work *work)
+{
+    return ((const InDoubtWork *)work)->ending != 0;
+}
+
+static const JobKind CHECK = {
+    .size = sizeof(InDoubtWork),
+    .traits = JOB_IS_UNQUEUED,
+    .run = run,
+    .finish = finish,
+    .rewrites = is_last_check,
+};
+
+void job_in_doubt_tick(Engine *engine)
+{
+    const Doubt *doubt = NULL;
+    while ((doubt = findings_next_due(engine)) != NULL) {
+        Job *job = jobs_add_unclaimed(engine, &CHECK, doubt->scope, engine->replicated->rules);
+        ((InDoubtWork *)job->work)->ending =
+            doubt->settles_ms <= engine_now(engine) ? doubt->claim : 0;
+        job->work->refusals = doubt->refusals;
+        job->work->gives_up = doubt->fault != NULL && engine_now(engine) - doubt->fault_since_ms >=
+                                                          engine->runtime.options.patience_ms;
+        if (!engine_may_work(engine) || !jobs_start(engine, job))
+            jobs_end(engine, job);
+    }
+}

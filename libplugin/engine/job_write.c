@@ -1,0 +1,170 @@
+/*
+ * A write's job begins as EXECUTE. It becomes PUBLISH if its request was sent but cannot be read
+ * back yet, and UNDO if its claim expires. So it keeps its locks until its claim ends.
+ */
+#include "engine/job_write.h"
+
+#include "engine/applied.h"
+#include "engine/job_read_ahead.h"
+#include "engine/jobs.h"
+#include "engine/polls.h"
+#include "engine/waits.h"
+#include "engine/writes.h"
+#include "work/origin/commit.h"
+#include "work/origin/recovery.h"
+#include "work/origin/write.h"
+
+static const JobKind PUBLISH, UNDO;
+
+static gboolean has_poll(Engine *engine, Job *job)
+{
+    return polls_conclude(engine, (WriteWork *)job->work);
+}
+
+static void prepare_write(Engine *engine, Job *job)
+{
+    WriteWork *work = (WriteWork *)job->work;
+    applied_lend(engine, job->work->scope, work->submission->read, &work->unseen);
+}
+
+static gboolean has_made_change(const Work *work)
+{
+    return ((const WriteWork *)work)->change != NULL;
+}
+
+static gboolean always_rewrites(const Work *work G_GNUC_UNUSED)
+{
+    return TRUE;
+}
+
+static void end_or_undo(Engine *engine, Job *job)
+{
+    if (job->claim_state != CLAIM_EXPIRED || job->work->progress.stage != STAGE_EXECUTING) {
+        jobs_end(engine, job);
+        return;
+    }
+    job->kind = &UNDO;
+    jobs_requeue(engine, job);
+}
+
+static void finish_write(Engine *engine, Job *job)
+{
+    const WriteWork *work = (WriteWork *)job->work;
+    if (job->has_failed && work->was_sent)
+        job->kind = &PUBLISH;
+    gboolean must_go_on =
+        job->kind == &PUBLISH || (work->commit.is_inherited && !work->commit.is_stale);
+    if (job->has_failed && must_go_on) {
+        writes_on_stalled(engine, work);
+        if (job->claim_state == CLAIM_OPEN)
+            jobs_back_off(engine, job);
+    } else {
+        waits_release(engine, job);
+        if (job->claim_state == CLAIM_OPEN)
+            jobs_release_doubts(engine, job);
+        if (job->has_failed)
+            writes_on_refused(engine, job->work, work->commit.is_stale);
+        else
+            writes_on_published(engine, work);
+        job->has_failed = FALSE;
+    }
+    if (job->claim_state != CLAIM_OPEN)
+        end_or_undo(engine, job);
+}
+
+static const JobKind EXECUTE = {
+    .size = sizeof(WriteWork),
+    .traits = JOB_IS_AWAITED | JOB_SENDS_REQUEST | JOB_HOLDS_CLAIM,
+    .run = work_execute,
+    .finish = finish_write,
+    .clear = write_work_clear,
+    .may_start = has_poll,
+    .prepare = prepare_write,
+    .on_claim_ended = end_or_undo,
+    .has_stored = has_made_change,
+};
+
+static const JobKind PUBLISH = {
+    .size = sizeof(WriteWork),
+    .traits = JOB_HOLDS_CLAIM | JOB_READS_BACK,
+    .run = work_publish,
+    .finish = finish_write,
+    .clear = write_work_clear,
+    .on_claim_ended = end_or_undo,
+};
+
+static const JobKind UNDO = {
+    .size = sizeof(WriteWork),
+    .traits = JOB_READS_BACK,
+    .run = work_undo,
+    .finish = jobs_end_or_retry,
+    .clear = write_work_clear,
+    .on_claim_ended = end_or_undo,
+    .rewrites = always_rewrites,
+};
+
+static void prepare_lookup(Engine *engine, Job *job)
+{
+    LookupWork *work = (LookupWork *)job->work;
+    applied_lend(engine, job->work->scope, work->submission->read, &work->unseen);
+}
+
+static void finish_lookup(Engine *engine, Job *job)
+{
+    if (job->claim_state == CLAIM_OPEN)
+        jobs_release_doubts(engine, job);
+    if (job->has_failed)
+        writes_on_refused(engine, job->work, FALSE);
+    else
+        writes_on_looked_up(engine, (LookupWork *)job->work);
+    job->has_failed = FALSE;
+    if (job->claim_state != CLAIM_OPEN)
+        jobs_end(engine, job);
+}
+
+static const JobKind LOOKUP = {
+    .size = sizeof(LookupWork),
+    .traits = JOB_IS_AWAITED | JOB_SENDS_REQUEST | JOB_HOLDS_CLAIM,
+    .run = work_look_up,
+    .finish = finish_lookup,
+    .clear = lookup_work_clear,
+    .prepare = prepare_lookup,
+};
+
+/* Takes `submission`, which may be NULL. */
+static WriteWork *add_write(Engine *engine, const JobKind *kind, const Claim *claim,
+                            Submission *submission)
+{
+    WriteWork *work = (WriteWork *)jobs_add(engine, kind, claim)->work;
+    work->submission = submission;
+    if (submission != NULL)
+        work->commit = commit_of(claim, engine->replicated->pointers);
+    return work;
+}
+
+void job_write_start(Engine *engine, const Claim *claim)
+{
+    Submission *submission = writes_on_claim_granted(engine, claim);
+    if (submission == NULL)
+        return;
+    if (submission->request->method->is_lookup) {
+        LookupWork *work = (LookupWork *)jobs_add(engine, &LOOKUP, claim)->work;
+        work->submission = submission_ref(submission);
+        return;
+    }
+    gboolean is_fresh = job_read_ahead_is_fresh(engine, &submission->ahead, claim);
+    add_write(engine, &EXECUTE, claim, submission_ref(submission))->may_use_ahead = is_fresh;
+}
+
+void job_write_recover(Engine *engine, const Claim *claim)
+{
+    Submission *commit = commit_submission(claim->terms, engine->runtime.host.connector->protocol);
+    Stage stage = jobs_saved_stage(engine, claim->position);
+    if (stage == STAGE_EXECUTING)
+        add_write(engine, &PUBLISH, claim, commit);
+    else if (stage == STAGE_NONE && commit != NULL && claim->rank != claim->position &&
+             jobs_state_of(engine, claim->position) == OWN_JOB_NONE)
+        add_write(engine, &EXECUTE, claim, commit);
+    else
+        submission_unref(commit);
+}

@@ -1,0 +1,115 @@
+/* Plugs the work in truth.c and target.c into the engine's scheduler. */
+#include "repair/jobs.h"
+
+#include "engine/applied.h"
+#include "engine/claims.h"
+#include "engine/waits.h"
+#include "repair/target.h"
+#include "repair/unit.h"
+
+typedef struct {
+    ReferenceWork work;
+    ReferenceRead on_read;
+} ReferenceJob;
+
+static void finish_reference(Engine *engine, Job *job)
+{
+    const ReferenceJob *reference = (ReferenceJob *)job->work;
+    reference->on_read(engine, &reference->work);
+    jobs_end(engine, job);
+}
+
+static void fail_reference(Engine *engine, Job *job, const GError *cause)
+{
+    job->work->error = g_error_copy(cause);
+    job->has_begun = TRUE; /* So that its round does not cancel it. */
+    finish_reference(engine, job);
+}
+
+static const JobKind REFERENCE = {
+    .size = sizeof(ReferenceJob),
+    .run = work_read_reference,
+    .finish = finish_reference,
+    .clear = reference_work_clear,
+    .report_delay = fail_reference,
+};
+
+void job_reference_add(Engine *engine, const Claim *claim, Value *unit, ReferenceRead on_read)
+{
+    ReferenceJob *job = (ReferenceJob *)jobs_add(engine, &REFERENCE, claim)->work;
+    job->work.unit = unit;
+    job->work.lacking = incomplete_list_missing(engine->replicated->incomplete, claim->scope,
+                                                engine->runtime.host.zone);
+    job->on_read = on_read;
+}
+
+/* What a transfer only adds was in nobody's read, and would crowd out the rest. */
+static gboolean has_replaced_any(const ReconcileWork *repair)
+{
+    if (repair->base.progress.repairs == NULL || repair->first_plan == NULL)
+        return FALSE;
+    FOR_EACH (const Step, step, repair->first_plan) {
+        if (step->before.key != NULL)
+            return TRUE;
+    }
+    return FALSE;
+}
+
+static void finish_reconcile(Engine *engine, Job *job)
+{
+    const ReconcileWork *work = (ReconcileWork *)job->work;
+    if (jobs_retry_if_failed(engine, job))
+        return;
+    if (work->answer != NULL)
+        claims_answer(engine, job->id, work->answer, work->gaps, work->actions);
+    if (has_replaced_any(work))
+        applied_add(engine, work->base.scope, work->base.rules, work->base.progress.repairs,
+                    job->first_began_ms);
+    jobs_end(engine, job);
+}
+
+static gboolean rewrites(const Work *work)
+{
+    return work->doubts->len > 0 || work->progress.stage == STAGE_APPLYING;
+}
+
+static gboolean end_wait_if_repairing(Engine *engine, const Job *job, Job *ahead)
+{
+    const ReconcileWork *work = (ReconcileWork *)job->work;
+    const Task *task = registry_find(engine->replicated->registry, work->task);
+    if (task == NULL || g_strcmp0(member_text(task->request, "type"), "check") == 0 ||
+        member_flag(task->request, "dryRun"))
+        return FALSE;
+    waits_give_up(engine, ahead, job->id, "a repair needs the object");
+    return TRUE;
+}
+
+/* The job keeps its place all the same: only its own try can save that it is done. */
+static void answer_with_delay(Engine *engine, Job *job, const GError *cause)
+{
+    g_autoptr(GBytes) answer = answer_with_error(cause);
+    claims_answer(engine, job->id, answer, NULL, NULL);
+}
+
+static const JobKind RECONCILE = {
+    .size = sizeof(ReconcileWork),
+    .traits = JOB_NEVER_WAITS, /* It is soon given up, and its task says why. */
+    .run = work_reconcile,
+    .finish = finish_reconcile,
+    .clear = reconcile_work_clear,
+    .rewrites = rewrites,
+    .end_wait_ahead = end_wait_if_repairing,
+    .report_delay = answer_with_delay,
+};
+
+void job_reconcile_add(Engine *engine, const Claim *claim, GBytes *reference)
+{
+    if (engine_is_own_zone(engine, claim->zone))
+        return;
+    Job *job = jobs_add_incoming(engine, &RECONCILE, claim, reference);
+    if (job == NULL)
+        return;
+    ReconcileWork *work = (ReconcileWork *)job->work;
+    work->reference = g_bytes_ref(reference);
+    work->task = value_field_u64(claim->terms, CLAIM_TASK);
+}

@@ -1,0 +1,212 @@
+/*
+ * The usual write, from top to bottom. The zone holds the claim, and has applied earlier changes.
+ *
+ *   1. Read the objects that the request can change.
+ *   2. Save that reading, so that the write can be published or undone after a crash.
+ *   3. Send the client's request to the metastore, once.
+ *   4. Read the objects back.
+ *   5. Make the change: the difference between the two readings. The engine proposes it.
+ *
+ * Late calls and undoing are in recovery.c, and a client's second try in lost_reply.c.
+ */
+#include "work/origin/write.h"
+
+#include "apply/interim.h"
+#include "change/derive.h"
+#include "metastore/reader.h"
+#include "work/in_doubt.h"
+#include "work/origin/acid.h"
+#include "work/origin/announce.h"
+#include "work/origin/commit.h"
+#include "work/origin/lost_reply.h"
+#include "work/origin/recovery.h"
+#include "work/origin/sparing.h"
+#include "work/origin/stale_read.h"
+#include "work/write_set.h"
+
+void write_work_clear(Work *base)
+{
+    WriteWork *work = (WriteWork *)base;
+    submission_unref(work->submission);
+    value_free(work->poll);
+    g_clear_pointer(&work->unseen.changes, g_ptr_array_unref);
+    g_bytes_unref(work->reply);
+    g_bytes_unref(work->change);
+    value_free(work->gaps);
+}
+
+static gboolean check_scope(Work *work, ReadSet *read_set)
+{
+    gboolean is_enough = TRUE;
+    FOR_EACH_NODE (node, read_set) {
+        const Key *key = g_tree_node_key(node);
+        guint parts = ((const Selector *)g_tree_node_value(node))->parts;
+        is_enough &= (parts & PART_CONTENTS) != 0 ? scope_holds_contents(work->scope, key->database)
+                                                  : scope_holds(work->scope, key);
+    }
+    if (is_enough)
+        return TRUE;
+    work->wider_scope = read_set_scope(read_set);
+    scope_add_all(work->wider_scope, work->scope);
+    return error_set(&work->error, SKEP_INVALID, "it touches more than it has claimed");
+}
+
+/* The claim of an inherited commit cannot be widened, so its reading leaves out late calls. */
+static ExpectedState *read_before(Work *work, Metastore *metastore, const Submission *submission,
+                                  gboolean is_inherited)
+{
+    g_autoptr(ExpectedState) expected = expected_state_new();
+    WriteSet set = {submission->request, metastore,          work->rules,
+                    work->zone,          expected->read_set, expected->effects};
+    if (!write_set_find(&set, &work->error))
+        return NULL;
+    if (!is_inherited)
+        write_include_doubts(work, submission->first_try, expected);
+    if (!check_scope(work, expected->read_set))
+        return NULL;
+    gboolean adds = set.request->method->operation == OPERATION_ADD_PARTITIONS;
+    g_autoptr(ObjectSet) reading = (adds ? read_objects_before_adding : read_objects)(
+        metastore, expected->read_set, &work->error);
+    if (reading == NULL)
+        return NULL;
+    g_tree_unref(expected->objects);
+    expected->objects = g_steal_pointer(&reading);
+    return g_steal_pointer(&expected);
+}
+
+void work_read_ahead(Work *work, Metastore *metastore, Submission *submission)
+{
+    ReadAhead *ahead = &submission->ahead;
+    ahead->expected = read_before(work, metastore, submission, FALSE);
+    ahead->tables = g_tree_ref(metastore->tables);
+    ahead->capabilities = metastore->capabilities;
+    g_clear_error(&work->error);
+}
+
+static ExpectedState *take_reading_ahead(ReadAhead *ahead, Metastore *metastore)
+{
+    g_tree_unref(metastore->tables);
+    metastore->tables = g_steal_pointer(&ahead->tables);
+    metastore->capabilities = ahead->capabilities;
+    return g_steal_pointer(&ahead->expected);
+}
+
+static ExpectedState *read_agreed_state(WriteWork *work, Metastore *metastore)
+{
+    if (work->may_use_ahead && work->submission->ahead.expected != NULL &&
+        work->base.doubts->len == 0)
+        return take_reading_ahead(&work->submission->ahead, metastore);
+    for (guint count = 1; work->base.error == NULL; count++) {
+        g_autoptr(ExpectedState) before =
+            read_before(&work->base, metastore, work->submission, work->commit.is_inherited);
+        if (before != NULL &&
+            work_vet_reading(&work->base, metastore, before->read_set, before->objects, count))
+            return g_steal_pointer(&before);
+    }
+    return NULL;
+}
+
+static gboolean check_marks(Work *work, ReadSet *read_set)
+{
+    FOR_EACH_NODE (node, work->marks) {
+        if (read_set_covers(read_set, g_tree_node_key(node)))
+            return work_refuse_for_mark(work, node);
+    }
+    return TRUE;
+}
+
+static gboolean check_not_abandoned(Work *work)
+{
+    return g_atomic_int_get(&work->abandoned) == 0 ||
+           error_set(&work->error, SKEP_UNAVAILABLE, "its claim ended before it could start");
+}
+
+static gboolean send_request(WriteWork *work, Metastore *metastore)
+{
+    g_autoptr(Submission) submission = sparing_submission(work);
+    g_autoptr(GError) problem = NULL;
+    work->reply = submission_forward(submission, metastore, &problem);
+    /* A metastore that answers Skep and takes nothing from the client has refused its login. */
+    if (work->reply == NULL && error_status(problem) == SKEP_UNAVAILABLE &&
+        metastore_is_healthy(metastore)) {
+        g_clear_error(&problem);
+        work->reply = submission_forward(submission, metastore, &problem);
+        metastore->unanswered = 0;
+    }
+    if (work->reply == NULL && error_status(problem) == SKEP_UNAVAILABLE) {
+        work->base.error = g_steal_pointer(&problem);
+        return FALSE;
+    }
+    work->was_sent = TRUE;
+    if (problem != NULL)
+        work_log(&work->base, SKEP_LOG_WARNING, "%s got no answer: %s",
+                 submission->request->message->method, problem->message);
+    if (!request_spares_tables(submission->request))
+        metastore_forget(metastore);
+    return TRUE;
+}
+
+/* A drop deletes what it would in the zone that the table came from. */
+static gboolean send_in_interim(WriteWork *work, Metastore *metastore)
+{
+    const ExpectedState *before = work->base.progress.before;
+    if ((before->effects->removal == FILES_KEPT ||
+         interims_begin_for_drop(metastore, before->objects, &work->base.error)) &&
+        send_request(work, metastore))
+        return TRUE;
+    write_end_interims(&work->base, metastore, NULL);
+    return FALSE;
+}
+
+gboolean work_execute(Work *base, Metastore *metastore)
+{
+    WriteWork *work = (WriteWork *)base;
+    g_autoptr(ExpectedState) before = read_agreed_state(work, metastore);
+    if (before == NULL)
+        return FALSE;
+    work->reply = lost_reply_rebuild(work, work->submission->first_change);
+    if (work->reply == NULL &&
+        (!check_marks(base, before->read_set) || !commit_judge(work, before->objects) ||
+         !sparing_plan(work, before) || !check_not_abandoned(base)))
+        return FALSE;
+    if (work->reply != NULL)
+        return TRUE;
+    if (!stale_read_judge(work, before->objects))
+        return FALSE;
+    expected_state_free(base->progress.before);
+    base->progress = (Progress){.stage = STAGE_EXECUTING, .before = g_steal_pointer(&before)};
+    return work_save(base, TRUE) && check_not_abandoned(base) && send_in_interim(work, metastore) &&
+           work_publish(base, metastore);
+}
+
+gboolean work_publish(Work *base, Metastore *metastore)
+{
+    WriteWork *work = (WriteWork *)base;
+    const ExpectedState *before = base->progress.before;
+    if (work->commit.is_commit && !commit_push_forward(work, metastore))
+        return FALSE;
+    if (!write_end_interims(base, metastore, &base->error) || !acid_undo_create(work, metastore) ||
+        !sparing_finish(work, metastore))
+        return write_give_up_reading(work) && work_save(base, FALSE);
+    gboolean is_doubtful = base->has_late_call || metastore->has_late_call || base->doubts->len > 0;
+    g_autoptr(ObjectSet) after = (is_doubtful ? read_objects_steadily : read_objects)(
+        metastore, before->read_set, &base->error);
+    if (after == NULL)
+        return write_give_up_reading(work) && work_save(base, FALSE);
+    if (is_doubtful && !write_after_reading(work, metastore, after))
+        return FALSE;
+    g_autoptr(Change) change =
+        change_to_publish(before->objects, after, before->effects, base->rules, base->zone);
+    sparing_amend(work, change);
+    g_autoptr(GBytes) packed = change->len > 0 ? change_pack(change) : NULL;
+    /* Last, so that writes whose events share a commit also share an append. */
+    if (!announce_write(base, after))
+        return FALSE;
+    work->commit.has_landed = work->commit.is_commit && commit_has_landed(work, after);
+    announce_unreplicated(base, before->objects, after, change);
+    value_free(work->gaps);
+    work->gaps = incomplete_news_of_write(base->rules, base->zone, before->objects, after, change);
+    work->change = g_steal_pointer(&packed);
+    lost_reply_reconsider(work);
+    return TRUE;
+}

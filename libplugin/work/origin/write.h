@@ -1,0 +1,15 @@
+/* A client's write in the zone that it came to. Each `base` is that of a WriteWork. */
+#pragma once
+
+#include "work/origin/write_work.h"
+
+void write_work_clear(Work *base);
+/* Leaves a reading in `submission->ahead`. If that fails, work_execute makes its own. */
+void work_read_ahead(Work *work, Metastore *metastore, Submission *submission);
+/*
+ * Reads, saves and sends, and then does work_publish. After FALSE, `was_sent` says whether
+ * work_publish is still due; otherwise the write can never land.
+ */
+gboolean work_execute(Work *base, Metastore *metastore);
+/* Reads back what the write has left, and makes the change. */
+gboolean work_publish(Work *base, Metastore *metastore);

@@ -1,0 +1,182 @@
+/*
+ * The usual apply, from top to bottom. The zone has applied the earlier changes to these names.
+ *
+ *   1. Open the change, with this zone's paths, and wait for its files if they are copied.
+ *   2. Join the changes that are queued behind it, where they make one change with it.
+ *   3. Save that the change is being applied.
+ *   4. Have the applier (apply/applier.h) make each step, or mark its object diverged.
+ *   5. Announce the change to query engines, and save that it is done.
+ *
+ * Late calls, leftovers of earlier changes and resuming after a crash are in recovery.c.
+ */
+#include "work/replica/apply.h"
+
+#include "apply/leftovers.h"
+#include "apply/marks.h"
+#include "change/compose.h"
+#include "work/replica/recovery.h"
+
+enum { MAX_JOINED_STEPS = 1000 };
+
+void apply_work_clear(Work *base)
+{
+    ApplyWork *work = (ApplyWork *)base;
+    g_bytes_unref(work->change);
+    g_free(work->files.pending);
+    applied_steps_clear(&work->applied);
+    g_clear_pointer(&work->discarded, g_tree_unref);
+}
+
+static Change *open_change(const ApplyWork *work, GError **error)
+{
+    const char *zone = work->base.zone;
+    Change *change = change_unpack(work->change, error);
+    if (change != NULL) {
+        change_narrow(change, zone);
+        change_map_paths(change, &(Mapping){work->base.rules, NULL, zone, work->base.origin});
+    }
+    return change;
+}
+
+/*
+ * Gives the changes that were joined, as they were, with this one first. Once a try has begun, the
+ * objects may be past this change alone, so later tries join the same.
+ */
+static GPtrArray *join_followers(Work *work, Change *change)
+{
+    GPtrArray *parts = g_ptr_array_new_with_free_func((GDestroyNotify)g_ptr_array_unref);
+    g_ptr_array_add(parts, change_new());
+    FOR_EACH (const Step, step, change)
+        change_add(parts->pdata[0], *step);
+    gboolean has_begun = work->progress.stage == STAGE_APPLYING;
+    guint64 limit = MIN(work->followers->len, has_begun ? work->progress.joined : G_MAXUINT);
+    g_auto(Composition) composition = composition_begin(change);
+    guint joined = 0;
+    for (; joined < limit && change->len < MAX_JOINED_STEPS; joined++) {
+        g_autoptr(Change) next = open_change(work->followers->pdata[joined], NULL);
+        if (next == NULL || !composition_add(&composition, next))
+            break;
+        g_ptr_array_add(parts, g_steal_pointer(&next));
+    }
+    work->progress.joined = joined;
+    return parts;
+}
+
+/* A stale zone may have objects, or locations, whose files the origin has parted from and kept. */
+static void spare_files(Change *change)
+{
+    FOR_EACH (Step, step, change) {
+        if (step->files == FILES_DELETED || step->files == FILES_PURGED)
+            step->files = FILES_KEPT;
+    }
+}
+
+static gboolean announce(ApplyWork *work, GError **error)
+{
+    g_autoptr(EventBatch) batch = event_batch_new();
+    for (guint i = 0; i < work->parts->len; i++) {
+        const Work *each = i == 0 ? &work->base : work->base.followers->pdata[i - 1];
+        event_batch_add_applied(batch, work->parts->pdata[i], &work->applied, NOTICE_REPAIR,
+                                each->origin);
+    }
+    return event_batch_announce(batch, &work->base.runtime->host, error);
+}
+
+/* Query engines need not wait for the reading back. */
+static void announce_early(void *listener)
+{
+    ApplyWork *work = listener;
+    work->is_announced = work->is_announced || announce(work, NULL);
+}
+
+static void report_stranded(const Work *work, GTree *stranded)
+{
+    FOR_EACH_NODE (node, stranded) {
+        g_autofree char *object = key_describe(g_tree_node_key(node));
+        work_log(work, SKEP_LOG_WARNING,
+                 "%s has a new location, but its files could not be moved there, and stay at %s",
+                 object, (const char *)g_tree_node_value(node));
+    }
+}
+
+static void report_unheld(const Work *work, GTree *unheld)
+{
+    FOR_EACH_NODE (node, unheld) {
+        g_autofree char *object = key_describe(g_tree_node_key(node));
+        runtime_log(work->runtime, SKEP_LOG_WARNING, "this zone cannot hold %s: %s", object,
+                    (const char *)g_tree_node_value(node));
+    }
+}
+
+static void report_applied(const Work *work)
+{
+    for (guint i = 0; i <= work->progress.joined; i++) {
+        const Work *each = i == 0 ? work : work->followers->pdata[i - 1];
+        runtime_log_write(work->runtime, SKEP_LOG_INFO, each->claim, "%s",
+                          g_tree_nnodes(work->marks) == 0 ? "applied"
+                                                          : "applied, but for what has diverged");
+    }
+}
+
+static gboolean save_and_apply(ApplyWork *work, Metastore *metastore, const Change *change)
+{
+    Work *base = &work->base;
+    g_autoptr(GTree) stranded = marks_new();
+    g_autoptr(GTree) unheld = marks_new();
+    Applier applier = {.metastore = metastore,
+                       .unheld = unheld,
+                       .zone = base->zone,
+                       .rules = base->rules,
+                       .contested = &base->contested,
+                       .last_try = work_is_last_try(base),
+                       .is_patient = !base->gives_up,
+                       .refused = &base->object,
+                       .marks = base->marks,
+                       .stranded = stranded,
+                       .applied = &work->applied,
+                       .on_shown = announce_early,
+                       .listener = work};
+    if (!replica_prepare(base, &applier, change))
+        return FALSE;
+    base->progress.stage = STAGE_APPLYING;
+    gboolean applied = work_save(base, TRUE) && replica_make_way(work, &applier, change) &&
+                       replica_apply_amid_doubts(base, &applier, change);
+    if (applied && !base->is_stale)
+        leftovers_note(base->marks, change);
+    report_stranded(base, stranded);
+    report_unheld(base, unheld);
+    replica_note_disturbed(work, change);
+    return applied && (work->is_announced || announce(work, &base->error)) &&
+           work_tell_of_moves(base, &work->files, metastore, change) &&
+           replica_update_doubts(base, &applier, change) && work_save_done(base, NULL);
+}
+
+gboolean work_apply(Work *base, Metastore *metastore)
+{
+    ApplyWork *work = (ApplyWork *)base;
+    if (!work_poll_files(base, &work->files))
+        return FALSE;
+    g_autoptr(Change) change = open_change(work, &base->error);
+    if (change == NULL || change->len == 0)
+        return change != NULL && work_save_done(base, NULL);
+    key_unref(base->object);
+    base->object = key_ref(step_key(change->pdata[0]));
+    if (!work_await_files(base, &work->files, metastore, change))
+        return FALSE;
+    g_autoptr(GPtrArray) parts = join_followers(base, change);
+    base->awaits_fence = !turnover_admits(work->turnover, change);
+    if (base->awaits_fence)
+        return error_set(&base->error, SKEP_UNAVAILABLE,
+                         "the order has yet to hear of earlier work");
+    if (base->is_stale)
+        spare_files(change);
+    work->parts = parts;
+    /* The try before has done all that shows, unless a late call has undone it. */
+    work->is_announced =
+        work->files.has_told_of_moves && base->doubts->len == 0 && !base->has_late_call;
+    if (!save_and_apply(work, metastore, change))
+        return FALSE;
+    turnover_add(work->turnover, change);
+    report_applied(base);
+    return TRUE;
+}

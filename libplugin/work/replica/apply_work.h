@@ -1,0 +1,21 @@
+/* The state of applying another zone's change, which apply.c and the files beside it share. */
+#pragma once
+
+#include "work/arrival.h"
+#include "work/turnover.h"
+
+typedef struct {
+    Work base;      /* Its `followers` are ApplyWork too. */
+    GBytes *change; /* Packed. */
+    Turnover *turnover;
+    guint64 examined; /* For the engine: the last later change that was searched for a drop. */
+
+    /* Kept from try to try. */
+    FileRequests files;
+    AppliedSteps applied;
+    GTree *discarded; /* Marks of the leftovers whose removal is in the log, or NULL. */
+
+    /* Of the try that is running. */
+    const GPtrArray *parts; /* This change and those that are joined to it, each as it was. */
+    gboolean is_announced;
+} ApplyWork;

@@ -1,0 +1,112 @@
+/* Works out the way back to an expected state, and applies it. */
+#include "work/restore.h"
+
+#include "apply/applier.h"
+#include "apply/files.h"
+#include "apply/marks.h"
+#include "hive/table.h"
+#include "metastore/reader.h"
+
+gboolean work_announce_restored(Work *work, ReadSet *read_set)
+{
+    g_autoptr(EventBatch) batch = event_batch_new();
+    FOR_EACH_NODE (node, read_set) {
+        if (!files_is_staging(g_tree_node_key(node)))
+            event_batch_add_key(batch, g_tree_node_key(node), NOTICE_RESTORE, work->zone);
+    }
+    return work_announce_events(work, batch);
+}
+
+static gboolean is_ruled(const Work *work, const Side *side)
+{
+    if (side->key == NULL)
+        return FALSE;
+    if (work_rules_match(work, side->key))
+        return TRUE;
+    g_autoptr(Value) table = side->key->kind == SKEP_OBJECT_TABLE ? image_open(side->image) : NULL;
+    return table != NULL && table_has_type(table, TABLE_TYPE_INDEX);
+}
+
+/*
+ * Writes to a name that no rule matches take no claim, so a difference there may be a client's
+ * acknowledged work. Such a name is touched only to rename back what came from it or went to it.
+ */
+Change *work_way_back(const Work *work, const ExpectedState *expected, ObjectSet *reading)
+{
+    g_autoptr(Change) all = expected_state_way_back(expected, reading);
+    g_autoptr(GTree) renamed = marks_new();
+    Change *back = change_new();
+    FOR_EACH (const Step, step, all) {
+        if (!is_ruled(work, &step->before) && !is_ruled(work, &step->after) &&
+            !marks_have_holder(renamed, step_key(step)))
+            continue;
+        if (step_renames(step))
+            marks_add_step(renamed, step, "");
+        change_add(back, *step);
+    }
+    return back;
+}
+
+gboolean work_go_back(Work *work, Metastore *metastore, const Change *back, const char *reason)
+{
+    /* To a host that was replaced, its successor's writes look like late calls. It cannot save. */
+    if (back->len > 0 && !work_save_progress(work, NULL))
+        return FALSE;
+    FOR_EACH (const Step, step, back) {
+        if (!marks_have_holder(work->restored, step_key(step)))
+            marks_add(work->restored, step_key(step), reason);
+    }
+    g_auto(AppliedSteps) applied = {0};
+    Applier applier = {.metastore = metastore,
+                       .applied = &applied,
+                       .zone = work->zone,
+                       .last_try = work_is_last_try(work),
+                       .is_patient = !work->gives_up,
+                       .refused = &work->object,
+                       .marks = work->marks};
+    int marked = g_tree_nnodes(work->marks);
+    if (!apply_change(&applier, back, &work->error) ||
+        !work_announce(work, back, &applied, NOTICE_RESTORE, applier.zone))
+        return FALSE;
+    /* Another late call may have landed meanwhile. */
+    return applier.last_try || g_tree_nnodes(work->marks) <= marked ||
+           error_set(&work->error, SKEP_CONFLICT, "an object changed while it was being put back");
+}
+
+gboolean work_remove_intruders(Work *work, Metastore *metastore, const ExpectedState *expected,
+                               ObjectSet *reading, const Relocation *confirmed, gboolean *had_any)
+{
+    g_autoptr(Change) all = expected_state_intruders(expected, reading, confirmed);
+    g_autoptr(Change) removals = change_new();
+    FOR_EACH (const Step, step, all) {
+        if (is_ruled(work, &step->before))
+            change_add(removals, *step);
+    }
+    *had_any = removals->len > 0;
+    return !*had_any || work_go_back(work, metastore, removals, LANDED_LATE);
+}
+
+ObjectSet *work_read_without_intruders(Work *work, Metastore *metastore,
+                                       const ExpectedState *expected)
+{
+    g_autoptr(ObjectSet) reading =
+        read_objects_steadily(metastore, expected->read_set, &work->error);
+    gboolean had_any = FALSE;
+    if (reading == NULL ||
+        !work_remove_intruders(work, metastore, expected, reading, NULL, &had_any))
+        return NULL;
+    return had_any ? read_objects_steadily(metastore, expected->read_set, &work->error)
+                   : g_steal_pointer(&reading);
+}
+
+gboolean work_restore(Work *work, Metastore *metastore, const ExpectedState *expected,
+                      const char *reason, gboolean *was_needed)
+{
+    g_autoptr(ObjectSet) reading = work_read_without_intruders(work, metastore, expected);
+    if (reading == NULL)
+        return FALSE;
+    g_autoptr(Change) back = work_way_back(work, expected, reading);
+    if (was_needed != NULL)
+        *was_needed = back->len > 0;
+    return work_go_back(work, metastore, back, reason);
+}
