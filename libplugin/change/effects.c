@@ -1,7 +1,7 @@
 /* Builds, reverses and encodes a call's effects. */
 #include "change/effects.h"
 
-enum { EFFECTS_REMOVAL = 1, EFFECTS_RELOCATIONS, EFFECTS_WRITES_FILES, EFFECTS_SPARING };
+enum { EFFECTS_REMOVAL = 1, EFFECTS_RELOCATIONS, EFFECTS_WRITES_FILES, EFFECTS_FILE_GUARD };
 enum { RELOCATION_FROM = 1, RELOCATION_TO, RELOCATION_EXCHANGE, RELOCATION_MOVES_FILES };
 
 static void relocation_free(Relocation *relocation)
@@ -23,7 +23,7 @@ void effects_free(Effects *effects)
     if (effects == NULL)
         return;
     g_ptr_array_unref(effects->relocations);
-    value_free(effects->sparing);
+    value_free(effects->file_guard);
     g_free(effects);
 }
 
@@ -74,7 +74,7 @@ Value *effects_encode(const Effects *effects)
     value_set_i32(value, EFFECTS_REMOVAL, (gint32)effects->removal);
     value_set(value, EFFECTS_RELOCATIONS, list);
     value_set_bool(value, EFFECTS_WRITES_FILES, effects->writes_files);
-    value_set(value, EFFECTS_SPARING, value_copy(effects->sparing));
+    value_set(value, EFFECTS_FILE_GUARD, value_copy(effects->file_guard));
     return value;
 }
 
@@ -83,7 +83,7 @@ Effects *effects_decode(const Value *value)
     Effects *effects = effects_new();
     effects->removal = (Files)value_field_integer(value, EFFECTS_REMOVAL);
     effects->writes_files = value_field_integer(value, EFFECTS_WRITES_FILES) != 0;
-    effects->sparing = value_copy(value_field(value, EFFECTS_SPARING));
+    effects->file_guard = value_copy(value_field(value, EFFECTS_FILE_GUARD));
     FOR_EACH_VALUE (item, value_field(value, EFFECTS_RELOCATIONS)) {
         g_autoptr(Key) from = key_decode(value_field(item, RELOCATION_FROM));
         g_autoptr(Key) to = key_decode(value_field(item, RELOCATION_TO));

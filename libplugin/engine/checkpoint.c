@@ -1,6 +1,6 @@
 #include "engine/checkpoint.h"
 
-#include "engine/findings.h"
+#include "engine/anomalies.h"
 #include "engine/jobs.h"
 #include "engine/outbox.h"
 #include "state/snapshot.h"
@@ -112,7 +112,7 @@ static void take_checkpoint(Engine *engine)
                                .finished = g_array_new(FALSE, FALSE, sizeof(guint64))};
     FOR_EACH_NODE (node, engine->replicated->claims)
         g_tree_insert(checkpoint->open_claims, number_new(number_key(node)), checkpoint);
-    findings_erase_dropped(engine, checkpoint->batch);
+    anomalies_erase_dropped(engine, checkpoint->batch);
     checkpoints->next = checkpoint;
     checkpoints->entries = checkpoints->bytes = 0;
     checkpoints->is_requested = FALSE;
@@ -162,9 +162,9 @@ void checkpoints_replace(Engine *engine)
 static Report current_report(const Engine *engine)
 {
     guint64 changes = engine->replicated->changes;
-    return (Report){changes - MIN(changes, jobs_count_owed(engine)),
-                    engine->checkpoints->saved_position, findings_count_diverged(engine),
-                    findings_name_tables(engine)};
+    return (Report){changes - MIN(changes, jobs_backlog_count(engine)),
+                    engine->checkpoints->saved_position, anomalies_count_diverged(engine),
+                    anomalies_name_tables(engine)};
 }
 
 static gboolean has_news(const Engine *engine)

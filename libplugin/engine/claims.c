@@ -77,7 +77,7 @@ static void expire_if_overdue(Engine *engine, Claim *claim)
 }
 
 /* Whether the claim is due to be renewed. One whose metastore is away is left to expire. */
-static gboolean tend_own(Engine *engine, const Claim *claim, gboolean is_awaited)
+static gboolean is_renewal_due(Engine *engine, const Claim *claim, gboolean is_awaited)
 {
     OwnJobState job = jobs_state_of(engine, claim->position);
     if (job == OWN_JOB_NONE && !is_awaited) {
@@ -100,7 +100,7 @@ void claims_tick(Engine *engine, gboolean (*is_awaited_here)(const Engine *engin
         Claim *claim = g_tree_node_value(node);
         if (!engine_is_own_zone(engine, claim->zone))
             expire_if_overdue(engine, claim);
-        else if (tend_own(engine, claim, is_awaited_here(engine, claim->position)))
+        else if (is_renewal_due(engine, claim, is_awaited_here(engine, claim->position)))
             value_append(due, value_new_integer(T_I64, (gint64)claim->position));
     }
     if (value_count(due) > 0 && !outbox_is_pending(engine, engine->claims->renewal_ticket))

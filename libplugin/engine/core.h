@@ -9,8 +9,8 @@
  *   writes         takes a client's write from its claim to its answer
  *   claims         renews the zone's claims, and expires those of absent zones
  *   jobs           runs the work for each claim, in order for each name
- *   applied        remembers the latest changes from other zones, for alters from stale reads
- *   findings       holds what is diverged, in doubt or restored
+ *   recent_changes remembers the latest changes from other zones, for alters from stale reads
+ *   anomalies      holds what is diverged, in doubt or restored
  *   reservations   remembers which missing partitions another zone may be about to add
  *   polls          asks the other zones what they hold in the folders that a write may take
  *   checkpoint     saves the replicated state, and reports progress
@@ -67,8 +67,8 @@ struct skep_engine {
     struct Claims *claims;
     struct Jobs *jobs;
     struct Waits *waits;
-    struct Applied *applied;
-    struct Findings *findings;
+    struct RecentChanges *recent_changes;
+    struct Anomalies *anomalies;
     struct Reservations *reservations;
     struct Polls *polls;
     struct Checkpoints *checkpoints;

@@ -7,7 +7,8 @@ enum { SAVE_DELAY_MS = 100, TELL_DELAY_MS = 300, RETRY_MS = 1000 };
 
 /* The work that one generation stands for. */
 typedef struct {
-    Scope *displaced; /* By changes. Only other changes go on there, as the turnover admits them. */
+    Scope *displaced; /* By changes. Only other changes go on there, as the replay guard admits
+                         them. */
     Scope *rewritten; /* By work that sets objects back, as a replay of it would again. */
 } Period;
 
@@ -19,7 +20,7 @@ struct Fence {
     RecordBatch *batch;
     gboolean is_saved; /* By the task. */
 
-    Turnover *turnover;
+    ReplayGuard *replay_guard;
     Period open, closed;
     guint64 close_ms; /* When the open period ends, or 0 while it has no work. */
     Phase phase;      /* Of the closed period. */
@@ -57,7 +58,7 @@ struct Fence *fence_new(void)
     struct Fence *fence = g_new(struct Fence, 1);
     *fence = (struct Fence){.task = {save_generation, finish_saving},
                             .batch = batch_new(),
-                            .turnover = turnover_new(),
+                            .replay_guard = replay_guard_new(),
                             .open = period_new(),
                             .closed = period_new()};
     return fence;
@@ -66,15 +67,15 @@ struct Fence *fence_new(void)
 void fence_free(struct Fence *fence)
 {
     g_tree_unref(fence->batch);
-    turnover_free(fence->turnover);
+    replay_guard_free(fence->replay_guard);
     period_clear(&fence->open);
     period_clear(&fence->closed);
     g_free(fence);
 }
 
-Turnover *fence_turnover(const Engine *engine)
+ReplayGuard *fence_replay_guard(const Engine *engine)
 {
-    return engine->fence->turnover;
+    return engine->fence->replay_guard;
 }
 
 void fence_await(Engine *engine)
@@ -116,11 +117,11 @@ void fence_on_applied(Engine *engine, Scope *scope, gboolean displaces)
         fence->close_ms = engine_now(engine) + SAVE_DELAY_MS;
 }
 
-void fence_on_rewritten(Engine *engine, Scope *scope, const GPtrArray *doubts)
+void fence_on_rewritten(Engine *engine, Scope *scope, const GPtrArray *in_doubt)
 {
     scope_add_all(engine->fence->open.rewritten, scope);
-    FOR_EACH (const Doubt, doubt, doubts)
-        scope_add_all(engine->fence->open.rewritten, doubt->scope);
+    FOR_EACH (const InDoubtRecord, record, in_doubt)
+        scope_add_all(engine->fence->open.rewritten, record->scope);
     fence_on_applied(engine, scope, FALSE);
 }
 
@@ -132,7 +133,7 @@ void fence_on_told(Engine *engine, guint64 generation)
     fence->phase = FENCE_TOLD;
     g_tree_remove_all(fence->closed.displaced);
     g_tree_remove_all(fence->closed.rewritten);
-    turnover_forget_closed(fence->turnover);
+    replay_guard_forget_closed(fence->replay_guard);
     if (fence->close_ms != 0)
         engine_wake_by(engine, fence->close_ms);
     end_waiting(engine);
@@ -143,7 +144,7 @@ static void close_period(struct Fence *fence)
     Period empty = fence->closed;
     fence->closed = fence->open;
     fence->open = empty;
-    turnover_close(fence->turnover);
+    replay_guard_close(fence->replay_guard);
     fence->phase = FENCE_UNSAVED;
     fence->close_ms = fence->phase_ms = 0;
 }

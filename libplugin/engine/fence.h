@@ -7,12 +7,12 @@
 #pragma once
 
 #include "engine/core.h"
-#include "work/turnover.h"
+#include "work/replay_guard.h"
 
 struct Fence *fence_new(void);
 void fence_free(struct Fence *fence);
 
-Turnover *fence_turnover(const Engine *engine);
+ReplayGuard *fence_replay_guard(const Engine *engine);
 
 /* Whether work on those names must wait. `is_change` says that it applies another zone's change. */
 gboolean fence_holds(Engine *engine, Scope *scope, gboolean is_change);
@@ -20,7 +20,7 @@ gboolean fence_holds(Engine *engine, Scope *scope, gboolean is_change);
 void fence_await(Engine *engine);
 /* After a change was applied, and after work that a replay would make set objects back. */
 void fence_on_applied(Engine *engine, Scope *scope, gboolean displaces);
-void fence_on_rewritten(Engine *engine, Scope *scope, const GPtrArray *doubts);
+void fence_on_rewritten(Engine *engine, Scope *scope, const GPtrArray *in_doubt);
 /* The order has an entry that tells that generation. */
 void fence_on_told(Engine *engine, guint64 generation);
 void fence_pump(Engine *engine);

@@ -90,8 +90,8 @@ struct Job {
     Wait wait;
     guint64 behind; /* The waiting job that it was last seen to be queued behind, or 0. */
     gboolean has_reported_delay;
-    guint64 owed_since; /* The position that put it into the backlog, or 0. */
-    GList owed_link;
+    guint64 backlog_position; /* The position that put it into the backlog, or 0. */
+    GList backlog_link;
     gsize weight;
 };
 

@@ -1,9 +1,9 @@
 /* Joins queued changes into one apply, and gives up a waiting change that a drop makes needless. */
 #include "engine/job_apply.h"
 
-#include "engine/applied.h"
 #include "engine/fence.h"
 #include "engine/jobs.h"
+#include "engine/recent_changes.h"
 #include "engine/waits.h"
 #include "work/replica/apply.h"
 
@@ -11,7 +11,7 @@ enum { MAX_FOLLOWERS = 256 };
 
 static void prepare(Engine *engine, Job *job)
 {
-    ((ApplyWork *)job->work)->turnover = fence_turnover(engine);
+    ((ApplyWork *)job->work)->replay_guard = fence_replay_guard(engine);
     g_clear_pointer(&job->work->followers, g_ptr_array_unref);
     job->work->followers = g_ptr_array_new();
     g_autoptr(GPtrArray) next = lock_followers(job->lock, MAX_FOLLOWERS);
@@ -31,7 +31,8 @@ static void finish(Engine *engine, Job *job)
         return;
     for (guint64 i = 0; i <= job->work->progress.joined; i++) {
         const ApplyWork *each = i == 0 ? (void *)job->work : job->work->followers->pdata[i - 1];
-        applied_add(engine, each->base.scope, each->base.rules, each->change, job->first_began_ms);
+        recent_changes_add(engine, each->base.scope, each->base.rules, each->change,
+                           job->first_began_ms);
     }
     jobs_end_followers(engine, job);
     jobs_end(engine, job);
@@ -116,5 +117,5 @@ void job_apply_add(Engine *engine, const Claim *claim, GBytes *change)
     if (job != NULL)
         ((ApplyWork *)job->work)->change = g_bytes_ref(change);
     else
-        applied_add(engine, claim->scope, claim->rules, change, 0);
+        recent_changes_add(engine, claim->scope, claim->rules, change, 0);
 }

@@ -1,7 +1,7 @@
 /* Checks in-doubt records. A check takes no lock: whoever works on the objects has the record. */
 #include "engine/job_in_doubt.h"
 
-#include "engine/findings.h"
+#include "engine/anomalies.h"
 #include "engine/jobs.h"
 #include "work/in_doubt.h"
 
@@ -12,7 +12,7 @@ typedef struct {
 
 static gboolean run(Work *work, Metastore *metastore)
 {
-    return work_settle(work, metastore, ((InDoubtWork *)work)->ending);
+    return in_doubt_settle(work, metastore, ((InDoubtWork *)work)->ending);
 }
 
 static void finish(Engine *engine, Job *job)
@@ -21,7 +21,7 @@ static void finish(Engine *engine, Job *job)
         return;
     guint64 ended = job->has_failed ? 0 : ((InDoubtWork *)job->work)->ending;
     jobs_end(engine, job);
-    findings_end_doubt(engine, ended);
+    anomalies_end_record(engine, ended);
 }
 
 static gboolean is_last_check(const Work *work)
@@ -39,14 +39,15 @@ static const JobKind CHECK = {
 
 void job_in_doubt_tick(Engine *engine)
 {
-    const Doubt *doubt = NULL;
-    while ((doubt = findings_next_due(engine)) != NULL) {
-        Job *job = jobs_add_unclaimed(engine, &CHECK, doubt->scope, engine->replicated->rules);
+    const InDoubtRecord *record = NULL;
+    while ((record = anomalies_next_due(engine)) != NULL) {
+        Job *job = jobs_add_unclaimed(engine, &CHECK, record->scope, engine->replicated->rules);
         ((InDoubtWork *)job->work)->ending =
-            doubt->settles_ms <= engine_now(engine) ? doubt->claim : 0;
-        job->work->refusals = doubt->refusals;
-        job->work->gives_up = doubt->fault != NULL && engine_now(engine) - doubt->fault_since_ms >=
-                                                          engine->runtime.options.patience_ms;
+            record->settles_ms <= engine_now(engine) ? record->claim : 0;
+        job->work->refusals = record->refusals;
+        job->work->gives_up =
+            record->fault != NULL &&
+            engine_now(engine) - record->fault_since_ms >= engine->runtime.options.patience_ms;
         if (!engine_may_work(engine) || !jobs_start(engine, job))
             jobs_end(engine, job);
     }

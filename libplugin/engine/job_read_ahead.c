@@ -1,7 +1,7 @@
 /* The job that reads ahead for a write. */
 #include "engine/job_read_ahead.h"
 
-#include "engine/findings.h"
+#include "engine/anomalies.h"
 #include "engine/jobs.h"
 #include "work/origin/write.h"
 
@@ -34,7 +34,7 @@ static const JobKind READ_AHEAD = {
 void job_read_ahead_start(Engine *engine, Scope *scope, Submission *submission)
 {
     /* An in-doubt record may be kept for a job that is yet to come, and would wait behind this. */
-    if (!jobs_are_idle(engine) || findings_have_doubts(engine))
+    if (!jobs_are_idle(engine) || anomalies_any_in_doubt(engine))
         return;
     Job *job = jobs_add_unclaimed(engine, &READ_AHEAD, scope, engine->replicated->rules);
     ((ReadAheadWork *)job->work)->submission = submission_ref(submission);

@@ -4,13 +4,13 @@
  */
 #include "engine/job_write.h"
 
-#include "engine/applied.h"
 #include "engine/job_read_ahead.h"
 #include "engine/jobs.h"
 #include "engine/polls.h"
+#include "engine/recent_changes.h"
 #include "engine/waits.h"
 #include "engine/writes.h"
-#include "work/origin/commit.h"
+#include "work/origin/iceberg_commit.h"
 #include "work/origin/recovery.h"
 #include "work/origin/write.h"
 
@@ -24,7 +24,7 @@ static gboolean has_poll(Engine *engine, Job *job)
 static void prepare_write(Engine *engine, Job *job)
 {
     WriteWork *work = (WriteWork *)job->work;
-    applied_lend(engine, job->work->scope, work->submission->read, &work->unseen);
+    recent_changes_find_unseen(engine, job->work->scope, work->submission->read, &work->unseen);
 }
 
 static gboolean has_made_change(const Work *work)
@@ -61,7 +61,7 @@ static void finish_write(Engine *engine, Job *job)
     } else {
         waits_release(engine, job);
         if (job->claim_state == CLAIM_OPEN)
-            jobs_release_doubts(engine, job);
+            jobs_release_records(engine, job);
         if (job->has_failed)
             writes_on_refused(engine, job->work, work->commit.is_stale);
         else
@@ -106,13 +106,13 @@ static const JobKind UNDO = {
 static void prepare_lookup(Engine *engine, Job *job)
 {
     LookupWork *work = (LookupWork *)job->work;
-    applied_lend(engine, job->work->scope, work->submission->read, &work->unseen);
+    recent_changes_find_unseen(engine, job->work->scope, work->submission->read, &work->unseen);
 }
 
 static void finish_lookup(Engine *engine, Job *job)
 {
     if (job->claim_state == CLAIM_OPEN)
-        jobs_release_doubts(engine, job);
+        jobs_release_records(engine, job);
     if (job->has_failed)
         writes_on_refused(engine, job->work, FALSE);
     else

@@ -1,8 +1,8 @@
 /* The scheduler: decides when each job starts, and when it is tried again. */
 #include "engine/jobs.h"
 
+#include "engine/anomalies.h"
 #include "engine/fence.h"
-#include "engine/findings.h"
 #include "engine/folder_claims.h"
 #include "engine/journal.h"
 #include "engine/waits.h"
@@ -27,11 +27,11 @@ struct Jobs {
     LockQueue *lock_queue;
     Pool writes;
     Pool others;
-    Pool retries;   /* Of the jobs that wait: a refusal may take the metastore long. */
-    GQueue resting; /* Those, between their tries. */
-    GQueue held;    /* Their turn has come, but they wait for something else. */
+    Pool retries;       /* Of the jobs that wait: a refusal may take the metastore long. */
+    GQueue backing_off; /* Those, between their tries. */
+    GQueue held;        /* Their turn has come, but they wait for something else. */
     GPtrArray *running;
-    GQueue owed; /* By position. */
+    GQueue backlog; /* By position. */
     guint64 backlog_bytes;
     guint64 backoff_until_ms; /* After a failure, only clients' writes start until then. */
     Backoff backoff;
@@ -114,7 +114,7 @@ static Job *add_job(Engine *engine, guint64 id, const JobKind *kind, Scope *scop
                  .known_head = engine->head,
                  .added_ms = engine_now(engine),
                  .link = {.data = job},
-                 .owed_link = {.data = job}};
+                 .backlog_link = {.data = job}};
     *job->work = (Work){&engine->runtime, engine->runtime.host.zone, g_tree_ref(scope),
                         .rules = ruleset_ref(rules)};
     g_tree_insert(engine->jobs->all, number_new(id), job);
@@ -146,10 +146,10 @@ Job *jobs_add(Engine *engine, const JobKind *kind, const Claim *claim)
 
 static void add_to_backlog(Engine *engine, Job *job, gsize size)
 {
-    job->owed_since = engine->replicated->last.position;
+    job->backlog_position = engine->replicated->last.position;
     job->weight = JOB_WEIGHT + size;
     engine->jobs->backlog_bytes += job->weight;
-    g_queue_push_tail_link(&engine->jobs->owed, &job->owed_link);
+    g_queue_push_tail_link(&engine->jobs->backlog, &job->backlog_link);
 }
 
 Job *jobs_add_incoming(Engine *engine, const JobKind *kind, const Claim *claim, GBytes *change)
@@ -163,9 +163,9 @@ Job *jobs_add_incoming(Engine *engine, const JobKind *kind, const Claim *claim, 
     return job;
 }
 
-void jobs_release_doubts(Engine *engine, const Job *job)
+void jobs_release_records(Engine *engine, const Job *job)
 {
-    if (findings_release(engine, job->id))
+    if (anomalies_release(engine, job->id))
         release_held(engine);
 }
 
@@ -174,12 +174,12 @@ void jobs_end(Engine *engine, Job *job)
     struct Jobs *jobs = engine->jobs;
     move_to(job, NULL);
     waits_release(engine, job);
-    if (job->owed_since != 0) {
-        g_queue_unlink(&jobs->owed, &job->owed_link);
+    if (job->backlog_position != 0) {
+        g_queue_unlink(&jobs->backlog, &job->backlog_link);
         jobs->backlog_bytes -= job->weight;
     }
 
-    jobs_release_doubts(engine, job);
+    jobs_release_records(engine, job);
     if (job->lock != NULL)
         lock_release(jobs->lock_queue, job->lock);
     guint64 id = job->id;
@@ -249,7 +249,7 @@ void jobs_on_jump(Engine *engine)
         if (!job->is_running)
             jobs_end(engine, job);
     }
-    findings_release_orphans(engine, job_exists);
+    anomalies_release_orphans(engine, job_exists);
     release_held(engine);
 }
 
@@ -257,7 +257,7 @@ void jobs_drop_backlog(Engine *engine)
 {
     g_autoptr(GPtrArray) all = tree_values(engine->jobs->all);
     FOR_EACH (Job, job, all) {
-        if (job->owed_since != 0 && !job->has_run)
+        if (job->backlog_position != 0 && !job->has_run)
             jobs_end(engine, job);
     }
 }
@@ -266,7 +266,7 @@ void jobs_back_off(Engine *engine, Job *job)
 {
     struct Jobs *jobs = engine->jobs;
     gboolean waits = waits_take(engine, job);
-    move_to(job, waits ? &jobs->resting : &jobs->held);
+    move_to(job, waits ? &jobs->backing_off : &jobs->held);
     if (waits || jobs->backoff_until_ms != 0)
         return;
     runtime_log_write(&engine->runtime, jobs->backoff.last == 0 ? SKEP_LOG_WARNING : SKEP_LOG_DEBUG,
@@ -331,8 +331,8 @@ static void tell_fence(Engine *engine, const Job *job)
     if (job->has_failed)
         return;
     /* An old in-doubt record would take what has been done since for a late call. */
-    if (job->kind->rewrites != NULL ? job->kind->rewrites(work) : work->doubts->len > 0)
-        fence_on_rewritten(engine, work->scope, work->doubts);
+    if (job->kind->rewrites != NULL ? job->kind->rewrites(work) : work->in_doubt->len > 0)
+        fence_on_rewritten(engine, work->scope, work->in_doubt);
     else if (job_has_trait(job, JOB_APPLIES_CHANGE))
         fence_on_applied(engine, work->scope, job->displaces);
 }
@@ -351,14 +351,14 @@ static void finish_try(Engine *engine, skep_task *task)
     if (!job->has_failed && !job_has_trait(job, JOB_SENDS_REQUEST))
         backoff_reset(&jobs->backoff);
     tell_fence(engine, job);
-    findings_collect(engine, job->work, !job->has_failed);
+    anomalies_collect(engine, job->work, !job->has_failed);
     job->kind->finish(engine, job);
 }
 
 gboolean jobs_start(Engine *engine, Job *job)
 {
     struct Jobs *jobs = engine->jobs;
-    if (!findings_lend(engine, job->work, job->id))
+    if (!anomalies_lend(engine, job->work, job->id))
         return FALSE;
     move_to(job, NULL);
     if (!job->has_begun)
@@ -440,7 +440,7 @@ static void forget_old_folder_claims(Engine *engine)
     folder_claims_forget_through(engine->jobs->folder_claims, oldest);
 }
 
-static void tend_waiting(Engine *engine)
+static void review_waiting(Engine *engine)
 {
     const Pool *others = &engine->jobs->others;
     g_autoptr(GPtrArray) delayed =
@@ -451,7 +451,7 @@ static void tend_waiting(Engine *engine)
         error_set(&cause, SKEP_CONFLICT, "%s", delay);
         job->kind->report_delay(engine, job, cause);
     }
-    for (GList *link = engine->jobs->resting.head, *next = NULL; link != NULL; link = next) {
+    for (GList *link = engine->jobs->backing_off.head, *next = NULL; link != NULL; link = next) {
         Job *job = link->data;
         next = link->next;
         if (job->wait.next_try_ms <= engine_now(engine))
@@ -468,7 +468,7 @@ void jobs_tick(Engine *engine)
         engine_wake_by(engine, jobs->backoff_until_ms);
     else
         jobs->backoff_until_ms = 0;
-    tend_waiting(engine);
+    review_waiting(engine);
     release_held(engine);
     forget_old_folder_claims(engine);
 }
@@ -488,9 +488,9 @@ char *jobs_explain_delay(const Engine *engine, guint64 claim)
     return ahead != NULL && job_is_waiting(ahead) ? waits_explain(engine, ahead) : NULL;
 }
 
-guint64 jobs_count_owed(const Engine *engine)
+guint64 jobs_backlog_count(const Engine *engine)
 {
-    guint64 count = engine->jobs->owed.length;
+    guint64 count = engine->jobs->backlog.length;
     FOR_EACH_NODE (node, engine->replicated->claims) {
         const Job *job = find_job(engine, number_key(node));
         count +=
@@ -501,9 +501,9 @@ guint64 jobs_count_owed(const Engine *engine)
     return count;
 }
 
-guint64 jobs_owed_ms(const Engine *engine)
+guint64 jobs_backlog_age_ms(const Engine *engine)
 {
-    const Job *oldest = g_queue_peek_head(&engine->jobs->owed);
+    const Job *oldest = g_queue_peek_head(&engine->jobs->backlog);
     return oldest != NULL ? engine_now(engine) - oldest->added_ms : 0;
 }
 
@@ -514,8 +514,8 @@ guint64 jobs_backlog_bytes(const Engine *engine)
 
 gboolean jobs_done_through(const Engine *engine, guint64 position)
 {
-    const Job *oldest = g_queue_peek_head(&engine->jobs->owed);
-    return oldest == NULL || oldest->owed_since > position;
+    const Job *oldest = g_queue_peek_head(&engine->jobs->backlog);
+    return oldest == NULL || oldest->backlog_position > position;
 }
 
 guint64 jobs_count_added(const Engine *engine)

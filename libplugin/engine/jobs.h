@@ -39,9 +39,9 @@ char *jobs_explain_delay(const Engine *engine, guint64 claim);
 gboolean jobs_are_idle(const Engine *engine);
 guint64 jobs_count_added(const Engine *engine);
 /* The changes and restores that are not done, and the unfinished writes of an earlier host. */
-guint64 jobs_count_owed(const Engine *engine);
+guint64 jobs_backlog_count(const Engine *engine);
 /* For how long the oldest of those changes and restores has been owed, or 0. */
-guint64 jobs_owed_ms(const Engine *engine);
+guint64 jobs_backlog_age_ms(const Engine *engine);
 guint64 jobs_backlog_bytes(const Engine *engine);
 /* Whether all is done that the entries up to `position` asked for. */
 gboolean jobs_done_through(const Engine *engine, guint64 position);
@@ -60,7 +60,7 @@ Job *jobs_add_incoming(Engine *engine, const JobKind *kind, const Claim *claim, 
 Job *jobs_add_unclaimed(Engine *engine, const JobKind *kind, Scope *scope, Ruleset *rules);
 /* Starts a try now. FALSE if another job has one of the in-doubt records that it needs. */
 gboolean jobs_start(Engine *engine, Job *job);
-void jobs_release_doubts(Engine *engine, const Job *job);
+void jobs_release_records(Engine *engine, const Job *job);
 
 /* Ways to try again: as soon as the job has its locks, at the next tick, or after a failure. */
 void jobs_requeue(Engine *engine, Job *job);

@@ -107,9 +107,9 @@ gboolean waits_take(Engine *engine, Job *job)
         wait->tries++;
     }
     wait->tried_ms = engine_now(engine);
-    gboolean is_verdict = job->refusal == REFUSAL_LASTING && !work_is_last_try(job->work);
+    gboolean is_lasting = job->refusal == REFUSAL_LASTING && !work_is_last_try(job->work);
     guint64 delay_ms = backoff_next(&wait->backoff);
-    wait->next_try_ms = engine_now(engine) + (is_verdict ? FIRST_BACKOFF_MS : delay_ms);
+    wait->next_try_ms = engine_now(engine) + (is_lasting ? FIRST_BACKOFF_MS : delay_ms);
     engine_wake_by(engine, MIN(wait->next_try_ms, engine_now(engine) + REVIEW_MS));
     return TRUE;
 }
@@ -152,7 +152,7 @@ void waits_give_up(Engine *engine, Job *job, guint64 before, const char *why)
 }
 
 /* Whether `later` is now to report that it is held up. */
-static gboolean weigh(Engine *engine, Job *ahead, Job *later)
+static gboolean note_held_up(Engine *engine, Job *ahead, Job *later)
 {
     const JobKind *kind = later->kind;
     if (kind->end_wait_ahead != NULL && kind->end_wait_ahead(engine, later, ahead))
@@ -166,26 +166,25 @@ static gboolean weigh(Engine *engine, Job *ahead, Job *later)
 typedef struct {
     GHashTable *alone;
     GHashTable *at_all;
-} Queues;
+} HeldNames;
 
-static Job *find_ahead(const Queues *queues, Scope *scope)
+static Job *find_ahead(const HeldNames *held, Scope *scope)
 {
     FOR_EACH_NODE (name, scope) {
-        Job *job =
-            g_hash_table_lookup(scope_mode(name) == SCOPE_ALONE ? queues->at_all : queues->alone,
-                                g_tree_node_key(name));
+        Job *job = g_hash_table_lookup(scope_mode(name) == SCOPE_ALONE ? held->at_all : held->alone,
+                                       g_tree_node_key(name));
         if (job != NULL)
             return job;
     }
     return NULL;
 }
 
-static void hold_up(const Queues *queues, Scope *scope, Job *job)
+static void hold_up(const HeldNames *held, Scope *scope, Job *job)
 {
     FOR_EACH_NODE (name, scope) {
-        g_hash_table_insert(queues->at_all, g_tree_node_key(name), job);
+        g_hash_table_insert(held->at_all, g_tree_node_key(name), job);
         if (scope_mode(name) == SCOPE_ALONE)
-            g_hash_table_insert(queues->alone, g_tree_node_key(name), job);
+            g_hash_table_insert(held->alone, g_tree_node_key(name), job);
     }
 }
 
@@ -196,20 +195,20 @@ static gboolean is_past_grace(const Engine *engine, const Job *job)
 }
 
 /* Jobs with a name in common get their locks in the order of their claims. */
-static void follow_queues(Engine *engine, GTree *jobs, GPtrArray *delayed)
+static void find_held_up(Engine *engine, GTree *jobs, GPtrArray *delayed)
 {
     g_autoptr(GHashTable) alone = g_hash_table_new(g_str_hash, g_str_equal);
     g_autoptr(GHashTable) at_all = g_hash_table_new(g_str_hash, g_str_equal);
-    Queues queues = {alone, at_all};
+    HeldNames held = {alone, at_all};
     FOR_EACH_NODE (node, jobs) {
         Job *job = g_tree_node_value(node);
         Job *ahead = job_is_waiting(job) ? job
                      : job->has_run      ? NULL
-                                         : find_ahead(&queues, job->work->scope);
+                                         : find_ahead(&held, job->work->scope);
         job->behind = ahead != NULL && ahead != job ? ahead->id : 0;
         if (ahead != NULL)
-            hold_up(&queues, job->work->scope, ahead);
-        if (job->behind != 0 && is_past_grace(engine, ahead) && weigh(engine, ahead, job))
+            hold_up(&held, job->work->scope, ahead);
+        if (job->behind != 0 && is_past_grace(engine, ahead) && note_held_up(engine, ahead, job))
             g_ptr_array_add(delayed, job);
     }
 }
@@ -256,7 +255,7 @@ GPtrArray *waits_review(Engine *engine, gboolean only_waits)
         return delayed;
     if (engine_now(engine) >= waits->review_ms) {
         waits->review_ms = engine_now(engine) + REVIEW_MS;
-        follow_queues(engine, waits->all, delayed);
+        find_held_up(engine, waits->all, delayed);
         check_patience(engine);
         relieve_backlog(engine, only_waits);
         remind(engine);

@@ -9,7 +9,7 @@
 #include "engine/outcomes.h"
 #include "engine/polls.h"
 #include "engine/reservations.h"
-#include "work/origin/commit.h"
+#include "work/origin/iceberg_commit.h"
 #include "work/write_set.h"
 
 enum {

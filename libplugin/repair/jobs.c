@@ -1,8 +1,8 @@
 /* Plugs the work in truth.c and target.c into the engine's scheduler. */
 #include "repair/jobs.h"
 
-#include "engine/applied.h"
 #include "engine/claims.h"
+#include "engine/recent_changes.h"
 #include "engine/waits.h"
 #include "repair/target.h"
 #include "repair/unit.h"
@@ -63,14 +63,14 @@ static void finish_reconcile(Engine *engine, Job *job)
     if (work->answer != NULL)
         claims_answer(engine, job->id, work->answer, work->gaps, work->actions);
     if (has_replaced_any(work))
-        applied_add(engine, work->base.scope, work->base.rules, work->base.progress.repairs,
-                    job->first_began_ms);
+        recent_changes_add(engine, work->base.scope, work->base.rules, work->base.progress.repairs,
+                           job->first_began_ms);
     jobs_end(engine, job);
 }
 
 static gboolean rewrites(const Work *work)
 {
-    return work->doubts->len > 0 || work->progress.stage == STAGE_APPLYING;
+    return work->in_doubt->len > 0 || work->progress.stage == STAGE_APPLYING;
 }
 
 static gboolean end_wait_if_repairing(Engine *engine, const Job *job, Job *ahead)

@@ -1,7 +1,7 @@
 #include "repair/planner.h"
 
 #include "apply/marks.h"
-#include "engine/findings.h"
+#include "engine/anomalies.h"
 #include "repair/approval.h"
 #include "repair/exclusions.h"
 #include "repair/request.h"
@@ -367,7 +367,7 @@ static void follow_tables(Round *round, ObjectHashes *own)
 ObjectHashes *planner_marked(const Engine *engine, const Selection *selection)
 {
     ObjectHashes *hashes = hashes_new();
-    g_autoptr(GPtrArray) keys = findings_list_diverged(engine);
+    g_autoptr(GPtrArray) keys = anomalies_list_diverged(engine);
     FOR_EACH (const Key, key, keys) {
         Key whole = key->partition != NULL              ? key_of_partition(key)
                     : key->table != NULL                ? key_of_table(key)

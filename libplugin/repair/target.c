@@ -42,96 +42,98 @@ typedef struct {
     GTree *fingerprints; /* and so are these. */
     RepairPhase later_phase;
     gboolean has_changed;
-} Reception;
+} Reconciler;
 
-static void reception_clear(Reception *reception)
+static void reconciler_clear(Reconciler *reconciler)
 {
-    repair_unit_free(reception->unit);
-    json_decref(reception->unheld);
-    value_free(reception->truth_gaps);
-    GTree *trees[] = {reception->withheld,  reception->truth,  reception->found,
-                      reception->local,     reception->shared, reception->failures,
-                      reception->reference, reception->spared, reception->fingerprints};
+    repair_unit_free(reconciler->unit);
+    json_decref(reconciler->unheld);
+    value_free(reconciler->truth_gaps);
+    GTree *trees[] = {reconciler->withheld,  reconciler->truth,  reconciler->found,
+                      reconciler->local,     reconciler->shared, reconciler->failures,
+                      reconciler->reference, reconciler->spared, reconciler->fingerprints};
     for (guint i = 0; i < G_N_ELEMENTS(trees); i++)
         g_clear_pointer(&trees[i], g_tree_unref);
 }
-G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Reception, reception_clear)
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Reconciler, reconciler_clear)
 
-static gboolean open_reference(Reception *reception)
+static gboolean open_reference(Reconciler *reconciler)
 {
-    ReconcileWork *work = reception->work;
+    ReconcileWork *work = reconciler->work;
     g_autoptr(Value) reference = unpack(bytes_view(work->reference), &work->base.error);
     if (reference == NULL)
         return FALSE;
-    reception->unit = repair_unit_decode(value_field(reference, REFERENCE_UNIT));
+    reconciler->unit = repair_unit_decode(value_field(reference, REFERENCE_UNIT));
     g_autoptr(GBytes) packed = value_dup_bytes(value_field(reference, REFERENCE_OBJECTS));
-    if (reception->unit == NULL || packed == NULL)
+    if (reconciler->unit == NULL || packed == NULL)
         return error_set(&work->base.error, SKEP_INVALID, "a reference copy is incomplete");
     g_autoptr(Change) objects = change_unpack(packed, &work->base.error);
     if (objects == NULL)
         return FALSE;
     change_narrow(objects, work->base.zone);
-    reception->truth_gaps = value_steal(reference, REFERENCE_GAPS);
-    reception->truth_capabilities =
+    reconciler->truth_gaps = value_steal(reference, REFERENCE_GAPS);
+    reconciler->truth_capabilities =
         capabilities_decode(value_field(reference, REFERENCE_CAPABILITIES),
                             (int)value_field_integer(reference, REFERENCE_VERSION));
     FOR_EACH (const Step, step, objects) {
-        object_set_put(reception->reference, *step_key(step), step->after.image);
-        if (repair_unit_includes(reception->unit, step_key(step)))
-            object_set_put(reception->truth, *step_key(step), step->after.image);
+        object_set_put(reconciler->reference, *step_key(step), step->after.image);
+        if (repair_unit_includes(reconciler->unit, step_key(step)))
+            object_set_put(reconciler->truth, *step_key(step), step->after.image);
     }
     FOR_EACH_VALUE (item, value_field(reference, REFERENCE_WITHHELD)) {
         g_autoptr(Key) key = key_decode(item);
-        marks_add(reception->withheld, key, WITHHELD);
+        marks_add(reconciler->withheld, key, WITHHELD);
     }
     return TRUE;
 }
 
-static gboolean read_here(Reception *reception)
+static gboolean read_here(Reconciler *reconciler)
 {
-    ReconcileWork *work = reception->work;
+    ReconcileWork *work = reconciler->work;
     ObjectSet *local =
-        read_objects(reception->metastore, reception->unit->read_set, &work->base.error);
+        read_objects(reconciler->metastore, reconciler->unit->read_set, &work->base.error);
     if (local == NULL)
         return FALSE;
-    g_clear_pointer(&reception->local, g_tree_unref);
-    g_clear_pointer(&reception->shared, g_tree_unref);
-    reception->local = local;
+    g_clear_pointer(&reconciler->local, g_tree_unref);
+    g_clear_pointer(&reconciler->shared, g_tree_unref);
+    reconciler->local = local;
     value_free(work->gaps);
     work->gaps = gaps_find(work->base.rules, work->base.zone, local);
-    reception->shared = catalog_shared_with(
+    reconciler->shared = catalog_shared_with(
         &(Catalog){work->base.rules, (char *)work->base.zone, local}, work->base.origin);
-    g_tree_remove_all(reception->found);
-    FOR_EACH_NODE (node, reception->shared) {
+    g_tree_remove_all(reconciler->found);
+    FOR_EACH_NODE (node, reconciler->shared) {
         const Key *key = g_tree_node_key(node);
-        if (repair_unit_includes(reception->unit, key))
-            g_tree_insert(reception->found, key_ref(key), g_bytes_ref(g_tree_node_value(node)));
+        if (repair_unit_includes(reconciler->unit, key))
+            g_tree_insert(reconciler->found, key_ref(key), g_bytes_ref(g_tree_node_value(node)));
     }
-    if (!read_capabilities(reception->metastore, reception->unit->key,
-                           repair_unit_needs(reception->unit), &work->base.error))
+    if (!read_capabilities(reconciler->metastore, reconciler->unit->key,
+                           repair_unit_needs(reconciler->unit), &work->base.error))
         return FALSE;
-    held_set_aside(reception->truth, reception->reference, reception->metastore->capabilities,
-                   work->base.zone, reception->unheld);
-    held_set_aside(reception->found, local, reception->truth_capabilities, work->base.origin,
-                   reception->unheld);
-    held_set_aside_remnants(reception->truth, reception->found, work->base.zone, reception->unheld);
+    held_set_aside(reconciler->truth, reconciler->reference, reconciler->metastore->capabilities,
+                   work->base.zone, reconciler->unheld);
+    held_set_aside(reconciler->found, local, reconciler->truth_capabilities, work->base.origin,
+                   reconciler->unheld);
+    held_set_aside_remnants(reconciler->truth, reconciler->found, work->base.zone,
+                            reconciler->unheld);
     /* A repair removes this zone's own, which may be in the way of a new key. */
-    if (reception->unit->purpose == UNIT_CHECK)
-        held_set_aside_remnants(reception->found, reception->truth, work->base.origin,
-                                reception->unheld);
+    if (reconciler->unit->purpose == UNIT_CHECK)
+        held_set_aside_remnants(reconciler->found, reconciler->truth, work->base.origin,
+                                reconciler->unheld);
     return TRUE;
 }
 
 /* The scan has not read a range in which this zone has far more tables than the truth zone. */
-static gboolean note_left_out(const Reception *reception)
+static gboolean note_left_out(const Reconciler *reconciler)
 {
-    Work *work = &reception->work->base;
-    const Key *key = reception->unit->key;
+    Work *work = &reconciler->work->base;
+    const Key *key = reconciler->unit->key;
     LeftOut left_out = {work->rules, work->zone, (const char *[]){work->origin, NULL},
-                        reception->unheld};
-    left_out_note_object(&left_out, reception->local, key);
-    return reception->unit->purpose != UNIT_CHECK ||
-           left_out_note_view(&left_out, reception->local, key, reception->metastore, &work->error);
+                        reconciler->unheld};
+    left_out_note_object(&left_out, reconciler->local, key);
+    return reconciler->unit->purpose != UNIT_CHECK ||
+           left_out_note_view(&left_out, reconciler->local, key, reconciler->metastore,
+                              &work->error);
 }
 
 /* The reason of the mark on the object, or on the table or partition that holds it; or NULL. */
@@ -144,34 +146,34 @@ static const char *reason_over(GTree *marks, const Key *key)
     return reason;
 }
 
-static gboolean is_withheld(const Reception *reception, const Step *step)
+static gboolean is_withheld(const Reconciler *reconciler, const Step *step)
 {
     const Key *key = step_key(step);
     GTreeNode *within =
-        step->after.key == NULL ? g_tree_lower_bound(reception->withheld, key) : NULL;
-    return reason_over(reception->withheld, key) != NULL ||
+        step->after.key == NULL ? g_tree_lower_bound(reconciler->withheld, key) : NULL;
+    return reason_over(reconciler->withheld, key) != NULL ||
            (within != NULL && key_contains(key, g_tree_node_key(within)));
 }
 
-static gboolean stays_here(const Reception *reception, Key key)
+static gboolean stays_here(const Reconciler *reconciler, Key key)
 {
-    return g_tree_lookup(reception->local, &key) != NULL &&
-           g_tree_lookup(reception->shared, &key) == NULL;
+    return g_tree_lookup(reconciler->local, &key) != NULL &&
+           g_tree_lookup(reconciler->shared, &key) == NULL;
 }
 
 /* Why the step must not be tried, or NULL. */
-static const char *obstacle_to(const Reception *reception, const Step *step)
+static const char *obstacle_to(const Reconciler *reconciler, const Step *step)
 {
     const Key *key = step_key(step);
     Key table = key_of_table(key);
-    if (is_withheld(reception, step))
+    if (is_withheld(reconciler, step))
         return WITHHELD;
-    if (stays_here(reception, *key) || stays_here(reception, table) ||
-        stays_here(reception, key_of_partition(key)))
+    if (stays_here(reconciler, *key) || stays_here(reconciler, table) ||
+        stays_here(reconciler, key_of_partition(key)))
         return "this zone has an object of that name that no rule covers, and that is left alone";
-    if (reception->unit->purpose == UNIT_REPAIR && key->table != NULL &&
-        !repair_unit_includes(reception->unit, &table) &&
-        g_tree_lookup(reception->local, &table) == NULL)
+    if (reconciler->unit->purpose == UNIT_REPAIR && key->table != NULL &&
+        !repair_unit_includes(reconciler->unit, &table) &&
+        g_tree_lookup(reconciler->local, &table) == NULL)
         return "its table is missing in this zone; repair the table";
     return NULL;
 }
@@ -180,70 +182,70 @@ static const char *obstacle_to(const Reception *reception, const Step *step)
  * Files elsewhere may be another object's: a rename that this zone missed keeps a location that was
  * chosen, and looks like a removal and an addition.
  */
-static gboolean is_at_its_own_place(const Reception *reception, const Key *key)
+static gboolean is_at_its_own_place(const Reconciler *reconciler, const Key *key)
 {
     if (key->kind != SKEP_OBJECT_TABLE && key->kind != SKEP_OBJECT_PARTITION)
         return TRUE;
     Key holder = key->kind == SKEP_OBJECT_TABLE ? key_of_database(key) : key_of_table(key);
-    g_autoptr(Value) object = object_set_open(reception->local, *key);
+    g_autoptr(Value) object = object_set_open(reconciler->local, *key);
     g_autoptr(Value) parent = NULL;
-    return read_object(reception->metastore, holder, &parent, NULL) &&
+    return read_object(reconciler->metastore, holder, &parent, NULL) &&
            location_is_default(object_location(key->kind, object),
                                object_location(holder.kind, parent),
                                key->partition != NULL ? key->partition : key->table);
 }
 
-static gboolean is_of_index_table(const Reception *reception)
+static gboolean is_of_index_table(const Reconciler *reconciler)
 {
-    Key key = key_of_table(reception->unit->key);
-    GBytes *image = key.table != NULL ? g_tree_lookup(reception->reference, &key) : NULL;
+    Key key = key_of_table(reconciler->unit->key);
+    GBytes *image = key.table != NULL ? g_tree_lookup(reconciler->reference, &key) : NULL;
     g_autoptr(Value) table = image_outline(SKEP_OBJECT_TABLE, image);
     return table_has_type(table, TABLE_TYPE_INDEX);
 }
 
 /* Hive adds an index only if its table is not there yet, so the index's repair unit has the first
  * try. */
-static gboolean awaits_its_index(const Reception *reception)
+static gboolean awaits_its_index(const Reconciler *reconciler)
 {
-    const RepairUnit *unit = reception->unit;
+    const RepairUnit *unit = reconciler->unit;
     Key table = key_of_table(unit->key);
     return unit->purpose == UNIT_REPAIR && unit->phase < PHASE_INDEX_TABLES &&
-           g_tree_lookup(reception->local, &table) == NULL && is_of_index_table(reception);
+           g_tree_lookup(reconciler->local, &table) == NULL && is_of_index_table(reconciler);
 }
 
-static gboolean review_plan(Reception *reception, Change *plan)
+static gboolean review_plan(Reconciler *reconciler, Change *plan)
 {
     FOR_EACH (Step, step, plan) {
-        if (step->after.key == NULL && (reception->unit->flags & UNIT_DELETE_FILES) != 0 &&
-            is_at_its_own_place(reception, step->before.key))
+        if (step->after.key == NULL && (reconciler->unit->flags & UNIT_DELETE_FILES) != 0 &&
+            is_at_its_own_place(reconciler, step->before.key))
             step->files = FILES_DELETED;
     }
-    g_tree_remove_all(reception->fingerprints);
-    Review review = {&reception->work->base, reception->metastore,    reception->unit,
-                     reception->local,       reception->fingerprints, reception->spared};
+    g_tree_remove_all(reconciler->fingerprints);
+    Review review = {&reconciler->work->base, reconciler->metastore,    reconciler->unit,
+                     reconciler->local,       reconciler->fingerprints, reconciler->spared};
     return review_removals_in(&review, plan);
 }
 
 /* The steps that are due in this phase, whether or not they can be made; or NULL. */
-static Change *plan_due(Reception *reception)
+static Change *plan_due(Reconciler *reconciler)
 {
-    const RepairUnit *unit = reception->unit;
-    g_autoptr(Change) all = plan_repair(reception->truth, reception->found, unit->flags);
-    if (!review_plan(reception, all))
+    const RepairUnit *unit = reconciler->unit;
+    g_autoptr(Change) all = plan_repair(reconciler->truth, reconciler->found, unit->flags);
+    if (!review_plan(reconciler, all))
         return NULL;
     Change *due = change_new();
-    if (all->len > 0 && awaits_its_index(reception)) {
-        reception->later_phase = PHASE_INDEX_TABLES;
+    if (all->len > 0 && awaits_its_index(reconciler)) {
+        reconciler->later_phase = PHASE_INDEX_TABLES;
         return due;
     }
     FOR_EACH (Step, step, all) {
         RepairPhase phase = plan_phase_of(step);
-        const char *obstacle = unit->purpose != UNIT_CHECK ? obstacle_to(reception, step) : NULL;
+        const char *obstacle = unit->purpose != UNIT_CHECK ? obstacle_to(reconciler, step) : NULL;
         if (obstacle != NULL) {
-            marks_add_step(reception->failures, step, obstacle);
+            marks_add_step(reconciler->failures, step, obstacle);
         } else if (unit->purpose == UNIT_REPAIR && phase > unit->phase) {
-            reception->later_phase =
-                reception->later_phase != 0 ? MIN(reception->later_phase, phase) : phase;
+            reconciler->later_phase =
+                reconciler->later_phase != 0 ? MIN(reconciler->later_phase, phase) : phase;
             continue;
         }
         change_add(due, *step);
@@ -268,13 +270,13 @@ static void remember_plan(ReconcileWork *work, const Change *plan)
 }
 
 /* The applier gets marks of its own: those that the zone has are what is being repaired. */
-static gboolean make_steps(Reception *reception, const Change *plan, gboolean resumed)
+static gboolean make_steps(Reconciler *reconciler, const Change *plan, gboolean resumed)
 {
-    ReconcileWork *work = reception->work;
+    ReconcileWork *work = reconciler->work;
     g_autoptr(Change) change = change_new();
     FOR_EACH (const Step, step, plan) {
-        if (reason_over(reception->failures, step_key(step)) == NULL &&
-            reason_over(reception->spared, step_key(step)) == NULL)
+        if (reason_over(reconciler->failures, step_key(step)) == NULL &&
+            reason_over(reconciler->spared, step_key(step)) == NULL)
             change_add(change, *step);
     }
     change_narrow(change, NULL);
@@ -282,13 +284,13 @@ static gboolean make_steps(Reception *reception, const Change *plan, gboolean re
                      &(Mapping){work->base.rules, NULL, work->base.zone, work->base.origin});
     if (change->len == 0)
         return TRUE;
-    if (!work_renew_files(&work->base, &work->files, reception->metastore, change))
+    if (!file_copy_note_repair(&work->base, &work->files, reconciler->metastore, change))
         return FALSE;
-    reception->has_changed = TRUE;
+    reconciler->has_changed = TRUE;
     work->base.progress.stage = STAGE_APPLYING;
     g_bytes_unref(work->base.progress.repairs);
     work->base.progress.repairs = change_pack(work->first_plan);
-    Applier applier = {.metastore = reception->metastore,
+    Applier applier = {.metastore = reconciler->metastore,
                        .zone = work->base.zone,
                        .rules = work->base.rules,
                        .contested = &work->base.contested,
@@ -296,17 +298,17 @@ static gboolean make_steps(Reception *reception, const Change *plan, gboolean re
                        .is_thorough = TRUE,
                        .applied = &work->applied,
                        .last_try = work_is_last_brief_try(&work->base),
-                       .marks = reception->failures};
+                       .marks = reconciler->failures};
     return work_save(&work->base, TRUE) && apply_change(&applier, change, &work->base.error) &&
            work_announce(&work->base, change, &work->applied, NOTICE_REPAIR, work->base.origin);
 }
 
 /* What an earlier try has changed is no longer in the plan. */
-static gboolean announce_earlier_try(const Reception *reception)
+static gboolean announce_earlier_try(const Reconciler *reconciler)
 {
-    Work *work = &reception->work->base;
+    Work *work = &reconciler->work->base;
     g_autoptr(EventBatch) batch = event_batch_new();
-    event_batch_add_key(batch, reception->unit->key, NOTICE_REPAIR, work->origin);
+    event_batch_add_key(batch, reconciler->unit->key, NOTICE_REPAIR, work->origin);
     return work_announce_events(work, batch);
 }
 
@@ -320,99 +322,99 @@ static gboolean updates_any(const Change *plan)
 }
 
 /* A metastore may drop an object's statistics when it is altered, so then it plans once more. */
-static gboolean repair(Reception *reception, const Change *plan, gboolean resumed)
+static gboolean repair(Reconciler *reconciler, const Change *plan, gboolean resumed)
 {
-    if (!make_steps(reception, plan, resumed))
+    if (!make_steps(reconciler, plan, resumed))
         return FALSE;
     if (!updates_any(plan))
         return TRUE;
-    if (!read_here(reception))
+    if (!read_here(reconciler))
         return FALSE;
-    g_autoptr(Change) rest = plan_due(reception);
-    return rest != NULL && make_steps(reception, rest, resumed);
+    g_autoptr(Change) rest = plan_due(reconciler);
+    return rest != NULL && make_steps(reconciler, rest, resumed);
 }
 
-static gboolean is_partitioned(const Reception *reception, const Key *key)
+static gboolean is_partitioned(const Reconciler *reconciler, const Key *key)
 {
-    return table_mark_covers_partitions(reception->unit, key, reception->truth);
+    return table_mark_covers_partitions(reconciler->unit, key, reconciler->truth);
 }
 
-static gboolean is_level(const Reception *reception, const Key *key)
+static gboolean is_equal(const Reconciler *reconciler, const Key *key)
 {
-    const Key *whole = reception->unit->key;
-    if (repair_unit_includes(reception->unit, key))
-        return image_matches(key->kind, g_tree_lookup(reception->truth, key),
-                             g_tree_lookup(reception->found, key));
+    const Key *whole = reconciler->unit->key;
+    if (repair_unit_includes(reconciler->unit, key))
+        return image_matches(key->kind, g_tree_lookup(reconciler->truth, key),
+                             g_tree_lookup(reconciler->found, key));
     return whole->kind == SKEP_OBJECT_TABLE && key_contains(whole, key) &&
-           g_tree_lookup(reception->truth, whole) == NULL &&
-           g_tree_lookup(reception->found, whole) == NULL;
+           g_tree_lookup(reconciler->truth, whole) == NULL &&
+           g_tree_lookup(reconciler->found, whole) == NULL;
 }
 
-static gboolean clear_marks(Reception *reception)
+static gboolean clear_marks(Reconciler *reconciler)
 {
-    Work *work = &reception->work->base;
+    Work *work = &reconciler->work->base;
     if (g_tree_nnodes(work->marks) == 0)
         return TRUE;
-    if (reception->has_changed && !read_here(reception))
+    if (reconciler->has_changed && !read_here(reconciler))
         return FALSE;
     FOR_EACH_NODE (node, work->saved_marks) {
         const Key *key = g_tree_node_key(node);
-        if (is_level(reception, key) && reason_over(reception->withheld, key) == NULL)
-            reception->has_changed |=
-                is_partitioned(reception, key)
-                    ? table_mark_advance(work->marks, reception->unit, work->zone)
+        if (is_equal(reconciler, key) && reason_over(reconciler->withheld, key) == NULL)
+            reconciler->has_changed |=
+                is_partitioned(reconciler, key)
+                    ? table_mark_advance(work->marks, reconciler->unit, work->zone)
                     : g_tree_remove(work->marks, key);
     }
     return TRUE;
 }
 
 /* What the repair has left is the agreed state, and no trace of a late call. */
-static gboolean update_doubts(const Reception *reception)
+static gboolean update_in_doubt(const Reconciler *reconciler)
 {
-    Work *work = &reception->work->base;
-    const RepairUnit *unit = reception->unit;
+    Work *work = &reconciler->work->base;
+    const RepairUnit *unit = reconciler->unit;
     if (work->progress.stage != STAGE_APPLYING)
         return TRUE;
     g_autoptr(ReadSet) touched = read_set_new();
     read_set_add_all(touched, unit->read_set);
     if (unit->key->kind == SKEP_OBJECT_TABLE)
         read_set_select(touched, *unit->key, PARTS_OF_TABLE);
-    FOR_EACH (const Doubt, doubt, work->doubts) {
+    FOR_EACH (const InDoubtRecord, record, work->in_doubt) {
         g_autoptr(ObjectSet) reading =
-            read_objects_steadily(reception->metastore, doubt->expected->read_set, &work->error);
+            read_objects_steadily(reconciler->metastore, record->expected->read_set, &work->error);
         if (reading == NULL)
             return FALSE;
-        expected_state_set(doubt->expected, touched, reading);
+        expected_state_set(record->expected, touched, reading);
     }
     g_autoptr(Effects) none = effects_new();
     return !work->has_late_call ||
-           work_begin_doubt(work, reception->metastore, unit->read_set, none);
+           in_doubt_begin(work, reconciler->metastore, unit->read_set, none);
 }
 
-static json_t *describe_possible(const Reception *reception, const Step *step)
+static json_t *describe_possible(const Reconciler *reconciler, const Step *step)
 {
     const Key *key = step_key(step);
-    if (reception->unit->purpose == UNIT_CHECK)
+    if (reconciler->unit->purpose == UNIT_CHECK)
         return plan_describe_difference(step);
-    const char *why_spared = reason_over(reception->spared, key);
-    if (why_spared != NULL && g_tree_lookup(reception->local, key) != NULL) {
+    const char *why_spared = reason_over(reconciler->spared, key);
+    if (why_spared != NULL && g_tree_lookup(reconciler->local, key) != NULL) {
         json_t *row = report_failure(key, why_spared);
         json_object_set_new(row, "state", json_string("spared"));
         return row;
     }
     json_t *row = plan_describe_step(step);
-    if (reception->unit->purpose == UNIT_DRY_RUN)
+    if (reconciler->unit->purpose == UNIT_DRY_RUN)
         json_object_set_new(row, ROW_FINGERPRINT,
-                            json_string(g_tree_lookup(reception->fingerprints, key)));
+                            json_string(g_tree_lookup(reconciler->fingerprints, key)));
     return row;
 }
 
-static json_t *describe(const Reception *reception, const Step *step)
+static json_t *describe(const Reconciler *reconciler, const Step *step)
 {
     const Key *key = step_key(step);
-    const char *reason = reason_over(reception->failures, key);
+    const char *reason = reason_over(reconciler->failures, key);
     if (reason == NULL)
-        return describe_possible(reception, step);
+        return describe_possible(reconciler, step);
     json_t *row = report_failure(key, reason);
     if (g_str_equal(reason, WITHHELD))
         json_object_set_new(row, ROW_NEEDS_CONFIRMATION, json_true());
@@ -420,49 +422,49 @@ static json_t *describe(const Reception *reception, const Step *step)
 }
 
 /* An index's repair unit brings its table's partitions, but not their statistics and grants. */
-static gboolean came_with_its_index(const Reception *reception)
+static gboolean came_with_its_index(const Reconciler *reconciler)
 {
-    const RepairUnit *unit = reception->unit;
+    const RepairUnit *unit = reconciler->unit;
     return unit->purpose == UNIT_REPAIR && unit->key->kind == SKEP_OBJECT_TABLE &&
-           g_tree_lookup(reception->found, unit->key) != NULL && is_of_index_table(reception);
+           g_tree_lookup(reconciler->found, unit->key) != NULL && is_of_index_table(reconciler);
 }
 
-static FollowUp find_follow_up(const Reception *reception, const Change *plan)
+static FollowUp find_follow_up(const Reconciler *reconciler, const Change *plan)
 {
-    const Key *key = reception->unit->key;
-    if (!(reception->has_changed || came_with_its_index(reception)) ||
-        !is_partitioned(reception, key))
+    const Key *key = reconciler->unit->key;
+    if (!(reconciler->has_changed || came_with_its_index(reconciler)) ||
+        !is_partitioned(reconciler, key))
         return FOLLOW_UP_NONE;
     FOR_EACH (const Step, step, plan) {
         if (step->before.key == NULL && key_equal(step->after.key, key))
-            return g_tree_lookup(reception->failures, key) == NULL ? FOLLOW_UP_COPY_PARTITIONS
-                                                                   : FOLLOW_UP_NONE;
+            return g_tree_lookup(reconciler->failures, key) == NULL ? FOLLOW_UP_COPY_PARTITIONS
+                                                                    : FOLLOW_UP_NONE;
     }
     return FOLLOW_UP_COMPARE_PARTITIONS;
 }
 
-static gboolean leaves_extra_partitions(const Reception *reception)
+static gboolean leaves_extra_partitions(const Reconciler *reconciler)
 {
-    const RepairUnit *unit = reception->unit;
+    const RepairUnit *unit = reconciler->unit;
     if (unit->key->kind != SKEP_OBJECT_PARTITION || (unit->flags & SKEP_REPAIR_REMOVE_EXTRA) != 0)
         return FALSE;
     g_autoptr(Change) removals =
-        plan_repair(reception->truth, reception->found, SKEP_REPAIR_REMOVE_EXTRA);
+        plan_repair(reconciler->truth, reconciler->found, SKEP_REPAIR_REMOVE_EXTRA);
     return removals->len > 0;
 }
 
 /* Sets the work's `answer` and `actions`. */
-static void make_answer(const Reception *reception)
+static void make_answer(const Reconciler *reconciler)
 {
-    ReconcileWork *work = reception->work;
+    ReconcileWork *work = reconciler->work;
     const Change *plan = work->first_plan;
-    gboolean reports_actions = (reception->unit->flags & UNIT_REPORTS_ACTIONS) != 0;
+    gboolean reports_actions = (reconciler->unit->flags & UNIT_REPORTS_ACTIONS) != 0;
     g_autoptr(json_t) rows = json_array();
     g_autoptr(json_t) actions = json_array();
     g_autoptr(GTree) unplanned = marks_new();
-    marks_add_all(unplanned, reception->failures);
+    marks_add_all(unplanned, reconciler->failures);
     FOR_EACH (const Step, step, plan) {
-        json_t *row = describe(reception, step);
+        json_t *row = describe(reconciler, step);
         gboolean is_action = reports_actions && member_text(row, "action") != NULL;
         if (is_action)
             json_object_set_new(row, "zone", json_text(work->base.zone));
@@ -471,68 +473,69 @@ static void make_answer(const Reception *reception)
     }
     FOR_EACH_NODE (node, unplanned)
         json_array_append_new(rows, report_failure(g_tree_node_key(node), g_tree_node_value(node)));
-    if (reception->unit->purpose == UNIT_CHECK)
+    if (reconciler->unit->purpose == UNIT_CHECK)
         gaps_report(work->base.rules,
-                    (GapSide){work->base.origin, reception->truth_gaps, reception->reference},
-                    (GapSide){work->base.zone, work->gaps, reception->shared}, rows);
+                    (GapSide){work->base.origin, reconciler->truth_gaps, reconciler->reference},
+                    (GapSide){work->base.zone, work->gaps, reconciler->shared}, rows);
     g_autofree char *text = json_to_text(rows);
     g_autofree char *unheld =
-        json_array_size(reception->unheld) > 0 ? json_to_text(reception->unheld) : NULL;
-    g_autoptr(Value) answer =
-        fields("--siisbbb", text, (int)reception->later_phase, (int)find_follow_up(reception, plan),
-               unheld, g_tree_nnodes(reception->truth) > 0 || plan->len > 0,
-               table_mark_is_pending(work->base.marks, reception->unit),
-               leaves_extra_partitions(reception));
+        json_array_size(reconciler->unheld) > 0 ? json_to_text(reconciler->unheld) : NULL;
+    g_autoptr(Value) answer = fields("--siisbbb", text, (int)reconciler->later_phase,
+                                     (int)find_follow_up(reconciler, plan), unheld,
+                                     g_tree_nnodes(reconciler->truth) > 0 || plan->len > 0,
+                                     table_mark_is_pending(work->base.marks, reconciler->unit),
+                                     leaves_extra_partitions(reconciler));
     work->answer = pack(answer);
     work->actions = reports_actions ? rows_pack(actions) : NULL;
 }
 
 /* Where it has begun to repair, each step may have been made or not. */
-static void answer_after_error(Reception *reception)
+static void answer_after_error(Reconciler *reconciler)
 {
-    ReconcileWork *work = reception->work;
+    ReconcileWork *work = reconciler->work;
     if (work->base.progress.stage == STAGE_APPLYING && work->first_plan != NULL) {
         g_autofree char *reason = g_strconcat(
             "it may have been changed, and cannot be read back: ", work->base.error->message, NULL);
         FOR_EACH (const Step, step, work->first_plan)
-            marks_add_step(reception->failures, step, reason);
-        marks_add(reception->failures, reception->unit->key, reason);
-        make_answer(reception);
+            marks_add_step(reconciler->failures, step, reason);
+        marks_add(reconciler->failures, reconciler->unit->key, reason);
+        make_answer(reconciler);
         return;
     }
     g_autoptr(json_t) none = json_array();
     work->answer = answer_with_error(work->base.error);
-    if ((reception->unit->flags & UNIT_REPORTS_ACTIONS) != 0)
+    if ((reconciler->unit->flags & UNIT_REPORTS_ACTIONS) != 0)
         work->actions = rows_pack(none);
 }
 
-static gboolean reconcile_here(Reception *reception)
+static gboolean reconcile_here(Reconciler *reconciler)
 {
-    ReconcileWork *work = reception->work;
+    ReconcileWork *work = reconciler->work;
     gboolean resumed = work->base.progress.stage == STAGE_APPLYING;
     /* A late call that cannot be undone must not keep a repair out. */
     work->base.gives_up =
-        reception->unit->purpose == UNIT_REPAIR && work_is_last_brief_try(&work->base);
+        reconciler->unit->purpose == UNIT_REPAIR && work_is_last_brief_try(&work->base);
     /* An earlier try's own calls would look like late ones. */
-    if ((!resumed && !work_check_doubts(&work->base, reception->metastore, NULL)) ||
-        !read_here(reception) || !note_left_out(reception))
+    if ((!resumed && !in_doubt_check(&work->base, reconciler->metastore, NULL)) ||
+        !read_here(reconciler) || !note_left_out(reconciler))
         return FALSE;
-    g_autoptr(Change) plan = plan_due(reception);
+    g_autoptr(Change) plan = plan_due(reconciler);
     if (plan == NULL)
         return FALSE;
     remember_plan(work, plan);
-    reception->has_changed = resumed;
-    if (reception->unit->purpose == UNIT_REPAIR &&
-        !(repair(reception, plan, resumed) && clear_marks(reception) && update_doubts(reception)))
+    reconciler->has_changed = resumed;
+    if (reconciler->unit->purpose == UNIT_REPAIR &&
+        !(repair(reconciler, plan, resumed) && clear_marks(reconciler) &&
+          update_in_doubt(reconciler)))
         return FALSE;
-    make_answer(reception);
+    make_answer(reconciler);
     return TRUE;
 }
 
 /* Later changes wait behind a repair unit, so one that has changed nothing is soon given up. */
-static gboolean may_give_up(const Reception *reception)
+static gboolean may_give_up(const Reconciler *reconciler)
 {
-    const Work *work = &reception->work->base;
+    const Work *work = &reconciler->work->base;
     if (metastore_error_is_exception(work->error))
         return work_is_last_brief_try(work);
     return work->progress.stage != STAGE_APPLYING && !work->awaits_files;
@@ -541,34 +544,34 @@ static gboolean may_give_up(const Reception *reception)
 gboolean work_reconcile(Work *base, Metastore *metastore)
 {
     ReconcileWork *work = (ReconcileWork *)base;
-    g_auto(Reception) reception = {.work = work,
-                                   .metastore = metastore,
-                                   .withheld = marks_new(),
-                                   .truth = object_set_new(),
-                                   .found = object_set_new(),
-                                   .reference = object_set_new(),
-                                   .unheld = json_array(),
-                                   .failures = marks_new(),
-                                   .spared = marks_new(),
-                                   .fingerprints = marks_new()};
+    g_auto(Reconciler) reconciler = {.work = work,
+                                     .metastore = metastore,
+                                     .withheld = marks_new(),
+                                     .truth = object_set_new(),
+                                     .found = object_set_new(),
+                                     .reference = object_set_new(),
+                                     .unheld = json_array(),
+                                     .failures = marks_new(),
+                                     .spared = marks_new(),
+                                     .fingerprints = marks_new()};
     g_clear_pointer(&work->answer, g_bytes_unref);
     g_clear_pointer(&work->actions, g_bytes_unref);
-    if (!work_poll_files(base, &work->files) || !open_reference(&reception))
+    if (!file_copy_poll(base, &work->files) || !open_reference(&reconciler))
         return FALSE;
-    if (!zones_include(reception.unit->zones, base->zone))
+    if (!zones_include(reconciler.unit->zones, base->zone))
         return work_save_done(base, work->actions);
     gboolean is_uncertain = base->progress.stage == STAGE_APPLYING &&
                             (base->has_late_call || !applied_steps_is_empty(&work->applied));
     if (work->first_plan == NULL && base->progress.repairs != NULL)
         work->first_plan = change_unpack(base->progress.repairs, NULL);
-    if (!reconcile_here(&reception)) {
-        if (!may_give_up(&reception))
+    if (!reconcile_here(&reconciler)) {
+        if (!may_give_up(&reconciler))
             return FALSE;
         is_uncertain |= !applied_steps_is_empty(&work->applied);
-        answer_after_error(&reception);
+        answer_after_error(&reconciler);
         g_clear_error(&base->error);
     }
-    return (!is_uncertain || announce_earlier_try(&reception)) &&
+    return (!is_uncertain || announce_earlier_try(&reconciler)) &&
            work_save_done(base, work->actions);
 }
 

@@ -1,7 +1,7 @@
 /* The work for a repair unit in every zone but the truth zone: comparing, and repairing. */
 #pragma once
 
-#include "work/arrival.h"
+#include "work/file_copy.h"
 
 typedef struct {
     Work base;

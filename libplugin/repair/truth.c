@@ -46,7 +46,8 @@ static ObjectSet *read_agreed(Work *work, Metastore *metastore, RepairUnit *unit
 {
     for (guint count = 1; work->error == NULL; count++) {
         g_autoptr(ObjectSet) reading = read_unit(work, metastore, unit);
-        if (reading != NULL && work_vet_reading(work, metastore, unit->read_set, reading, count))
+        if (reading != NULL &&
+            in_doubt_verify_reading(work, metastore, unit->read_set, reading, count))
             return g_steal_pointer(&reading);
     }
     return NULL;

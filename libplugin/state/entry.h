@@ -32,7 +32,7 @@ enum {
     CLAIM_COMMIT,
     CLAIM_TASK,
     CLAIM_WRITE_ID,
-    CLAIM_QUESTION, /* See work/holdings.h. Since format 2. */
+    CLAIM_QUESTION, /* See work/inventory.h. Since format 2. */
 };
 /*
  * An Iceberg commit: enough for any zone that holds the table to make it. One digest is of its

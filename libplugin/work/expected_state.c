@@ -141,7 +141,7 @@ static gint64 creation_time(const Key *key, GBytes *image)
                                                                       : PARTITION_CREATE_TIME);
 }
 
-static gboolean is_intruded_on(const ExpectedState *expected, ObjectSet *reading, const Key *from,
+static gboolean is_name_reused(const ExpectedState *expected, ObjectSet *reading, const Key *from,
                                const Key *to, gboolean is_confirmed)
 {
     GBytes *original = g_tree_lookup(expected->objects, from);
@@ -156,14 +156,14 @@ static gboolean is_intruded_on(const ExpectedState *expected, ObjectSet *reading
            (creation_time(to, moved) == created && creation_time(from, occupant) != created);
 }
 
-Change *expected_state_intruders(const ExpectedState *expected, ObjectSet *reading,
-                                 const Relocation *confirmed)
+Change *expected_state_name_reuses(const ExpectedState *expected, ObjectSet *reading,
+                                   const Relocation *confirmed)
 {
     Change *removals = change_new();
     FOR_EACH (const Relocation, relocation, expected->effects->relocations) {
         Key *from = relocation->from;
         if (!relocation->exchange && from->table != NULL &&
-            is_intruded_on(expected, reading, from, relocation->to, relocation == confirmed))
+            is_name_reused(expected, reading, from, relocation->to, relocation == confirmed))
             change_add(removals, (Step){.before = {from, g_tree_lookup(reading, from), NULL}});
     }
     return removals;

@@ -1,7 +1,7 @@
 /*
  * An expected state is a read set with what it should read. A write saves one before it is
- * executed, to publish from or go back to. A doubt keeps one while a call that got no answer may
- * still land.
+ * executed, to publish from or go back to. An in-doubt record keeps one while a call that got no
+ * answer may still land.
  */
 #pragma once
 
@@ -38,8 +38,8 @@ ExpectedState *expected_state_brought_along(const ExpectedState *expected, const
  * The removals of what has taken an object's old name since one of the expected state's renames
  * moved it. `confirmed` is the rename that is known to have been made, or NULL.
  */
-Change *expected_state_intruders(const ExpectedState *expected, ObjectSet *reading,
-                                 const Relocation *confirmed);
+Change *expected_state_name_reuses(const ExpectedState *expected, ObjectSet *reading,
+                                   const Relocation *confirmed);
 /* The change that leads from `reading` back to what is expected. It deletes no files. */
 Change *expected_state_way_back(const ExpectedState *expected, ObjectSet *reading);
 

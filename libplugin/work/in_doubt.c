@@ -7,8 +7,7 @@
 /* How often to read again what late calls keep changing. */
 enum { MAX_READINGS = 4 };
 
-gboolean work_begin_doubt(Work *work, Metastore *metastore, ReadSet *read_set,
-                          const Effects *effects)
+gboolean in_doubt_begin(Work *work, Metastore *metastore, ReadSet *read_set, const Effects *effects)
 {
     g_autoptr(ExpectedState) expected = expected_state_new();
     read_set_add_all(expected->read_set, read_set);
@@ -33,11 +32,11 @@ gboolean work_begin_doubt(Work *work, Metastore *metastore, ReadSet *read_set,
     }
     expected_state_set(expected, expected->read_set, reading);
     /* The reading may show an older late call, which is not thereby agreed. */
-    g_autoptr(GPtrArray) doubts = work_all_doubts(work);
-    FOR_EACH (const Doubt, older, doubts)
+    g_autoptr(GPtrArray) in_doubt = work_all_in_doubt(work);
+    FOR_EACH (const InDoubtRecord, older, in_doubt)
         expected_state_set(expected, older->expected->read_set, older->expected->objects);
-    doubt_free(work->new_doubt);
-    work->new_doubt = doubt_new(work->claim, g_steal_pointer(&expected));
+    in_doubt_record_free(work->new_record);
+    work->new_record = in_doubt_record_new(work->claim, g_steal_pointer(&expected));
     return TRUE;
 }
 
@@ -46,15 +45,16 @@ static gboolean is_among(GTree *marks, const Key *key)
     return key != NULL && (g_tree_lookup(marks, key) != NULL || marks_have_holder(marks, key));
 }
 
-/* Doubts may overlap, and one that saw only half of a late rename would undo it as a create. */
-static ExpectedState *merge_doubts(const Work *work)
+/* In-doubt records may overlap, and one that saw only half of a late rename would undo it as a
+ * create. */
+static ExpectedState *merge_records(const Work *work)
 {
     ExpectedState *all = expected_state_new();
-    g_autoptr(GPtrArray) doubts = work_all_doubts(work);
-    FOR_EACH (const Doubt, doubt, doubts) {
-        read_set_add_all(all->read_set, doubt->expected->read_set);
-        effects_add_all(all->effects, doubt->expected->effects);
-        expected_state_set(all, doubt->expected->read_set, doubt->expected->objects);
+    g_autoptr(GPtrArray) in_doubt = work_all_in_doubt(work);
+    FOR_EACH (const InDoubtRecord, record, in_doubt) {
+        read_set_add_all(all->read_set, record->expected->read_set);
+        effects_add_all(all->effects, record->expected->effects);
+        expected_state_set(all, record->expected->read_set, record->expected->objects);
     }
     return all;
 }
@@ -71,10 +71,10 @@ static void add_suspects_within(Change *back, const Key *holder, ObjectSet *read
     }
 }
 
-gboolean work_restore_suspects(Work *work, Metastore *metastore, GTree *suspects)
+gboolean in_doubt_restore_suspects(Work *work, Metastore *metastore, GTree *suspects)
 {
-    g_autoptr(ExpectedState) expected = merge_doubts(work);
-    g_autoptr(ObjectSet) reading = work_read_without_intruders(work, metastore, expected);
+    g_autoptr(ExpectedState) expected = merge_records(work);
+    g_autoptr(ObjectSet) reading = work_read_without_name_reuses(work, metastore, expected);
     if (reading == NULL)
         return FALSE;
     g_autoptr(Change) all = work_way_back(work, expected, reading);
@@ -90,9 +90,9 @@ gboolean work_restore_suspects(Work *work, Metastore *metastore, GTree *suspects
     return work_go_back(work, metastore, back, LANDED_LATE);
 }
 
-gboolean work_restore_renamed(Work *work, Metastore *metastore, const Change *change)
+gboolean in_doubt_restore_renamed(Work *work, Metastore *metastore, const Change *change)
 {
-    g_autoptr(ExpectedState) expected = merge_doubts(work);
+    g_autoptr(ExpectedState) expected = merge_records(work);
     FOR_EACH (const Step, step, change) {
         gboolean has_renamed = step_renames(step) && g_tree_nnodes(work->marks) == 0;
         g_autoptr(ExpectedState) along =
@@ -115,16 +115,16 @@ static gboolean accept_diverged(Work *work, Metastore *metastore, ExpectedState 
     return reading != NULL;
 }
 
-gboolean work_check_doubts(Work *work, Metastore *metastore, gboolean *any_landed)
+gboolean in_doubt_check(Work *work, Metastore *metastore, gboolean *any_landed)
 {
     gboolean landed = FALSE;
-    if (work->doubts->len == 0)
+    if (work->in_doubt->len == 0)
         return TRUE;
-    g_autoptr(ExpectedState) expected = merge_doubts(work);
+    g_autoptr(ExpectedState) expected = merge_records(work);
     if (!work_restore(work, metastore, expected, LANDED_LATE, &landed))
         return FALSE;
-    FOR_EACH (Doubt, doubt, work->doubts) {
-        if (landed && !accept_diverged(work, metastore, doubt->expected))
+    FOR_EACH (InDoubtRecord, record, work->in_doubt) {
+        if (landed && !accept_diverged(work, metastore, record->expected))
             return FALSE;
     }
     if (any_landed != NULL)
@@ -134,21 +134,21 @@ gboolean work_check_doubts(Work *work, Metastore *metastore, gboolean *any_lande
 
 static gboolean shows_late_call(const Work *work, ReadSet *read_set, ObjectSet *reading)
 {
-    g_autoptr(ExpectedState) agreed = merge_doubts(work);
-    g_autoptr(ExpectedState) seen = merge_doubts(work);
+    g_autoptr(ExpectedState) agreed = merge_records(work);
+    g_autoptr(ExpectedState) seen = merge_records(work);
     expected_state_set(seen, read_set, reading);
     g_autoptr(Change) back = work_way_back(work, agreed, seen->objects);
     return back->len > 0;
 }
 
-gboolean work_vet_reading(Work *work, Metastore *metastore, ReadSet *read_set, ObjectSet *reading,
-                          guint count)
+gboolean in_doubt_verify_reading(Work *work, Metastore *metastore, ReadSet *read_set,
+                                 ObjectSet *reading, guint count)
 {
     gboolean landed = FALSE;
-    if (!work_check_doubts(work, metastore, &landed) || (landed && !work_save(work, FALSE)))
+    if (!in_doubt_check(work, metastore, &landed) || (landed && !work_save(work, FALSE)))
         return FALSE;
     /* A second late call may have undone the first since the reading. */
-    if (!landed && (work->doubts->len == 0 || !shows_late_call(work, read_set, reading)))
+    if (!landed && (work->in_doubt->len == 0 || !shows_late_call(work, read_set, reading)))
         return TRUE;
     metastore_forget(metastore);
     if (count == MAX_READINGS)
@@ -156,18 +156,18 @@ gboolean work_vet_reading(Work *work, Metastore *metastore, ReadSet *read_set, O
     return FALSE;
 }
 
-gboolean work_settle(Work *work, Metastore *metastore, guint64 ending)
+gboolean in_doubt_settle(Work *work, Metastore *metastore, guint64 ending)
 {
     gboolean landed = FALSE;
-    if (!work_check_doubts(work, metastore, &landed) || (landed && !work_save(work, FALSE)))
+    if (!in_doubt_check(work, metastore, &landed) || (landed && !work_save(work, FALSE)))
         return FALSE;
     if (ending == 0)
         return TRUE;
-    FOR_EACH (const Doubt, doubt, work->doubts) {
-        if (doubt->claim == ending && !work_announce_restored(work, doubt->expected->read_set))
+    FOR_EACH (const InDoubtRecord, record, work->in_doubt) {
+        if (record->claim == ending && !work_announce_restored(work, record->expected->read_set))
             return FALSE;
     }
     g_autoptr(RecordBatch) batch = batch_new();
-    batch_put_doubt(batch, ending, NULL);
+    batch_put_in_doubt(batch, ending, NULL);
     return batch_save(batch, &work->runtime->host, &work->error);
 }

@@ -6,20 +6,20 @@
 
 #include "work/restore.h"
 
-/* Starts `new_doubt` about the read set's objects. It expects them as they now are. */
-gboolean work_begin_doubt(Work *work, Metastore *metastore, ReadSet *read_set,
-                          const Effects *effects);
+/* Starts `new_record` about the read set's objects. It expects them as they now are. */
+gboolean in_doubt_begin(Work *work, Metastore *metastore, ReadSet *read_set,
+                        const Effects *effects);
 /* Undoes whatever late calls have landed. `any_landed` may be NULL. */
-gboolean work_check_doubts(Work *work, Metastore *metastore, gboolean *any_landed);
+gboolean in_doubt_check(Work *work, Metastore *metastore, gboolean *any_landed);
 /* The same, for the objects in a tree of marks alone, and those made in such a database. */
-gboolean work_restore_suspects(Work *work, Metastore *metastore, GTree *suspects);
+gboolean in_doubt_restore_suspects(Work *work, Metastore *metastore, GTree *suspects);
 /* After `change`: undoes the late calls that landed on a table just before it was renamed. */
-gboolean work_restore_renamed(Work *work, Metastore *metastore, const Change *change);
+gboolean in_doubt_restore_renamed(Work *work, Metastore *metastore, const Change *change);
 /*
  * Whether the `count`th reading of the read set was free of late calls. If not, they are undone,
  * and the caller reads again unless `error` is set.
  */
-gboolean work_vet_reading(Work *work, Metastore *metastore, ReadSet *read_set, ObjectSet *reading,
-                          guint count);
+gboolean in_doubt_verify_reading(Work *work, Metastore *metastore, ReadSet *read_set,
+                                 ObjectSet *reading, guint count);
 /* Undoes and saves what has landed. Then erases the record of the claim `ending`, unless 0. */
-gboolean work_settle(Work *work, Metastore *metastore, guint64 ending);
+gboolean in_doubt_settle(Work *work, Metastore *metastore, guint64 ending);

@@ -12,7 +12,7 @@ enum { STATE_FORMAT = 1 };
 #define RECORD_FINGERPRINT "witness"
 #define RECORD_CHECKPOINT "checkpoint"
 #define RECORD_PROGRESS "progress/"
-#define RECORD_DOUBT "doubt/"
+#define RECORD_IN_DOUBT "doubt/"
 #define RECORD_MARK "diverged/"
 
 enum {
@@ -26,25 +26,25 @@ enum {
 enum { FINGERPRINT_POSITION = 1, FINGERPRINT_DIGEST };
 enum { CHECKPOINT_SNAPSHOT = 1, CHECKPOINT_STALE_REASON };
 enum { SAVED_CLAIM = 1, SAVED_STAGE, SAVED_BEFORE, SAVED_JOINED, SAVED_STATISTICS, SAVED_REPAIRS };
-enum { DOUBT_CLAIM = 1, DOUBT_HOLDER, DOUBT_EXPECTED };
+enum { IN_DOUBT_CLAIM = 1, IN_DOUBT_HOLDER, IN_DOUBT_EXPECTED };
 enum { MARK_KEY = 1, MARK_REASON };
 
-Doubt *doubt_new(guint64 claim, ExpectedState *expected)
+InDoubtRecord *in_doubt_record_new(guint64 claim, ExpectedState *expected)
 {
-    Doubt *doubt = g_new(Doubt, 1);
-    *doubt =
-        (Doubt){.claim = claim, .expected = expected, .scope = read_set_scope(expected->read_set)};
-    return doubt;
+    InDoubtRecord *record = g_new(InDoubtRecord, 1);
+    *record = (InDoubtRecord){
+        .claim = claim, .expected = expected, .scope = read_set_scope(expected->read_set)};
+    return record;
 }
 
-void doubt_free(Doubt *doubt)
+void in_doubt_record_free(InDoubtRecord *record)
 {
-    if (doubt == NULL)
+    if (record == NULL)
         return;
-    expected_state_free(doubt->expected);
-    g_tree_unref(doubt->scope);
-    g_free(doubt->fault);
-    g_free(doubt);
+    expected_state_free(record->expected);
+    g_tree_unref(record->scope);
+    g_free(record->fault);
+    g_free(record);
 }
 
 void progress_clear(Progress *progress)
@@ -98,12 +98,13 @@ static void load_progress(Records *records, const Value *value)
                   g_memdup2(&progress, sizeof progress));
 }
 
-static void load_doubt(Records *records, const Value *value)
+static void load_in_doubt(Records *records, const Value *value)
 {
-    Doubt *doubt = doubt_new(value_field_u64(value, DOUBT_CLAIM),
-                             expected_state_decode(value_field(value, DOUBT_EXPECTED)));
-    doubt->holder = value_field_u64(value, DOUBT_HOLDER);
-    g_tree_insert(records->doubts, number_new(doubt->claim), doubt);
+    InDoubtRecord *record =
+        in_doubt_record_new(value_field_u64(value, IN_DOUBT_CLAIM),
+                            expected_state_decode(value_field(value, IN_DOUBT_EXPECTED)));
+    record->holder = value_field_u64(value, IN_DOUBT_HOLDER);
+    g_tree_insert(records->in_doubt, number_new(record->claim), record);
 }
 
 static void load_mark(Records *records, const Value *value)
@@ -118,43 +119,43 @@ static const struct {
 } KINDS[] = {
     {RECORD_IDENTITY, load_identity},     {RECORD_FINGERPRINT, load_fingerprint},
     {RECORD_CHECKPOINT, load_checkpoint}, {RECORD_PROGRESS, load_progress},
-    {RECORD_DOUBT, load_doubt},           {RECORD_MARK, load_mark},
+    {RECORD_IN_DOUBT, load_in_doubt},     {RECORD_MARK, load_mark},
 };
 
 typedef struct {
     Records *records;
     GError *error;
     gboolean is_newer;
-} Loading;
+} RecordLoader;
 
 static void load_record(void *argument, const char *key, skep_bytes bytes)
 {
-    Loading *loading = argument;
+    RecordLoader *loader = argument;
     g_autoptr(Value) value = unpack(bytes, NULL);
     if (strcmp(key, RECORD_IDENTITY) == 0)
-        loading->is_newer = value_field_integer(value, IDENTITY_FORMAT) > STATE_FORMAT;
+        loader->is_newer = value_field_integer(value, IDENTITY_FORMAT) > STATE_FORMAT;
     for (guint i = 0; value != NULL && i < G_N_ELEMENTS(KINDS); i++) {
         if (g_str_has_prefix(key, KINDS[i].prefix)) {
-            KINDS[i].load(loading->records, value);
+            KINDS[i].load(loader->records, value);
             return;
         }
     }
-    if (loading->error == NULL)
-        error_set(&loading->error, SKEP_INVALID, "the zone's saved record %s is damaged", key);
+    if (loader->error == NULL)
+        error_set(&loader->error, SKEP_INVALID, "the zone's saved record %s is damaged", key);
 }
 
 gboolean records_load(const skep_host *host, Records *records, GError **error)
 {
     *records = (Records){.incarnations = number_tree_new(g_free),
                          .progress = number_tree_new((GDestroyNotify)progress_free),
-                         .doubts = number_tree_new((GDestroyNotify)doubt_free),
+                         .in_doubt = number_tree_new((GDestroyNotify)in_doubt_record_free),
                          .marks = marks_new()};
-    Loading loading = {.records = records};
-    skep_status status = host->load(host->context, load_record, &loading);
-    g_autoptr(GError) damage = loading.error;
+    RecordLoader loader = {.records = records};
+    skep_status status = host->load(host->context, load_record, &loader);
+    g_autoptr(GError) damage = loader.error;
     if (status != SKEP_OK)
         return error_set(error, SKEP_UNAVAILABLE, "the zone's state cannot be loaded");
-    if (loading.is_newer)
+    if (loader.is_newer)
         return error_set(error, SKEP_CONFLICT,
                          "the zone's state has a newer format than this release reads");
     return damage == NULL || error_set(error, SKEP_INVALID, "%s", damage->message);
@@ -168,7 +169,7 @@ void records_clear(Records *records)
     g_bytes_unref(records->checkpoint);
     g_free(records->stale_reason);
     g_clear_pointer(&records->progress, g_tree_unref);
-    g_clear_pointer(&records->doubts, g_tree_unref);
+    g_clear_pointer(&records->in_doubt, g_tree_unref);
     g_clear_pointer(&records->marks, g_tree_unref);
 }
 
@@ -225,12 +226,12 @@ void batch_put_progress(RecordBatch *batch, guint64 claim, const Progress *progr
                      value_new_bytes(progress->repairs)));
 }
 
-void batch_put_doubt(RecordBatch *batch, guint64 claim, const Doubt *doubt)
+void batch_put_in_doubt(RecordBatch *batch, guint64 claim, const InDoubtRecord *record)
 {
-    put(batch, numbered(RECORD_DOUBT, claim),
-        doubt == NULL
+    put(batch, numbered(RECORD_IN_DOUBT, claim),
+        record == NULL
             ? NULL
-            : fields("uuv", claim, doubt->holder, expected_state_encode(doubt->expected)));
+            : fields("uuv", claim, record->holder, expected_state_encode(record->expected)));
 }
 
 void batch_put_mark(RecordBatch *batch, const Key *key, const char *reason)

@@ -17,16 +17,16 @@ typedef struct {
     /* For the engine thread alone, and not stored. */
     guint64 taken_by;
     guint64 settles_ms;
-    guint64 next_look_ms;
+    guint64 next_check_ms;
     Backoff backoff;
     guint refusals; /* Carried from look to look, since each is tried only once. */
     char *fault;    /* The refusal that keeps its objects from being put back, and may pass. */
     guint64 fault_since_ms;
-} Doubt;
+} InDoubtRecord;
 
 /* Takes `expected`. */
-Doubt *doubt_new(guint64 claim, ExpectedState *expected);
-void doubt_free(Doubt *doubt);
+InDoubtRecord *in_doubt_record_new(guint64 claim, ExpectedState *expected);
+void in_doubt_record_free(InDoubtRecord *record);
 
 /* How far the zone has got with one claim. */
 typedef enum {
@@ -56,7 +56,7 @@ typedef struct {
     GBytes *checkpoint;
     char *stale_reason;
     GTree *progress; /* Claim to Progress. */
-    GTree *doubts;   /* Claim to Doubt. */
+    GTree *in_doubt; /* Claim to InDoubtRecord. */
     GTree *marks;
 } Records;
 
@@ -74,7 +74,7 @@ void batch_put_identity(RecordBatch *batch, const skep_host *host, guint64 first
 void batch_put_fingerprint(RecordBatch *batch, LogFingerprint fingerprint);
 void batch_put_checkpoint(RecordBatch *batch, GBytes *snapshot, const char *stale_reason);
 void batch_put_progress(RecordBatch *batch, guint64 claim, const Progress *progress);
-void batch_put_doubt(RecordBatch *batch, guint64 claim, const Doubt *doubt);
+void batch_put_in_doubt(RecordBatch *batch, guint64 claim, const InDoubtRecord *record);
 void batch_put_mark(RecordBatch *batch, const Key *key, const char *reason);
 /* After an error, the batch may have been stored or not. */
 gboolean batch_save(RecordBatch *batch, const skep_host *host, GError **error);

@@ -73,10 +73,10 @@ gboolean work_go_back(Work *work, Metastore *metastore, const Change *back, cons
            error_set(&work->error, SKEP_CONFLICT, "an object changed while it was being put back");
 }
 
-gboolean work_remove_intruders(Work *work, Metastore *metastore, const ExpectedState *expected,
+gboolean work_undo_name_reuses(Work *work, Metastore *metastore, const ExpectedState *expected,
                                ObjectSet *reading, const Relocation *confirmed, gboolean *had_any)
 {
-    g_autoptr(Change) all = expected_state_intruders(expected, reading, confirmed);
+    g_autoptr(Change) all = expected_state_name_reuses(expected, reading, confirmed);
     g_autoptr(Change) removals = change_new();
     FOR_EACH (const Step, step, all) {
         if (is_ruled(work, &step->before))
@@ -86,14 +86,14 @@ gboolean work_remove_intruders(Work *work, Metastore *metastore, const ExpectedS
     return !*had_any || work_go_back(work, metastore, removals, LANDED_LATE);
 }
 
-ObjectSet *work_read_without_intruders(Work *work, Metastore *metastore,
-                                       const ExpectedState *expected)
+ObjectSet *work_read_without_name_reuses(Work *work, Metastore *metastore,
+                                         const ExpectedState *expected)
 {
     g_autoptr(ObjectSet) reading =
         read_objects_steadily(metastore, expected->read_set, &work->error);
     gboolean had_any = FALSE;
     if (reading == NULL ||
-        !work_remove_intruders(work, metastore, expected, reading, NULL, &had_any))
+        !work_undo_name_reuses(work, metastore, expected, reading, NULL, &had_any))
         return NULL;
     return had_any ? read_objects_steadily(metastore, expected->read_set, &work->error)
                    : g_steal_pointer(&reading);
@@ -102,7 +102,7 @@ ObjectSet *work_read_without_intruders(Work *work, Metastore *metastore,
 gboolean work_restore(Work *work, Metastore *metastore, const ExpectedState *expected,
                       const char *reason, gboolean *was_needed)
 {
-    g_autoptr(ObjectSet) reading = work_read_without_intruders(work, metastore, expected);
+    g_autoptr(ObjectSet) reading = work_read_without_name_reuses(work, metastore, expected);
     if (reading == NULL)
         return FALSE;
     g_autoptr(Change) back = work_way_back(work, expected, reading);

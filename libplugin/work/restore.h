@@ -14,10 +14,10 @@ gboolean work_restore(Work *work, Metastore *metastore, const ExpectedState *exp
 gboolean work_announce_restored(Work *work, ReadSet *read_set);
 
 /* The parts of work_restore. This one reads the objects so that each rename shows as one. */
-ObjectSet *work_read_without_intruders(Work *work, Metastore *metastore,
-                                       const ExpectedState *expected);
-/* Removes those of expected_state_intruders that a rule matches. */
-gboolean work_remove_intruders(Work *work, Metastore *metastore, const ExpectedState *expected,
+ObjectSet *work_read_without_name_reuses(Work *work, Metastore *metastore,
+                                         const ExpectedState *expected);
+/* Removes those of expected_state_name_reuses that a rule matches. */
+gboolean work_undo_name_reuses(Work *work, Metastore *metastore, const ExpectedState *expected,
                                ObjectSet *reading, const Relocation *confirmed, gboolean *had_any);
 /* The change that leads from `reading` back to the expected state, for names that rules match. */
 Change *work_way_back(const Work *work, const ExpectedState *expected, ObjectSet *reading);

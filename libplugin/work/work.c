@@ -11,9 +11,9 @@ void work_clear(Work *work)
     g_free(work->origin);
     key_unref(work->object);
     progress_clear(&work->progress);
-    doubt_free(work->new_doubt);
+    in_doubt_record_free(work->new_record);
     g_clear_error(&work->error);
-    g_clear_pointer(&work->doubts, g_ptr_array_unref);
+    g_clear_pointer(&work->in_doubt, g_ptr_array_unref);
     g_clear_pointer(&work->followers, g_ptr_array_unref);
     GTree *trees[] = {work->scope,       work->saved_marks, work->marks,       work->stored_marks,
                       work->wider_scope, work->restored,    work->unsure_marks};
@@ -36,12 +36,12 @@ gboolean work_is_last_brief_try(const Work *work)
     return work->refusals + work->faults + 1 >= TRIES_BEFORE_DIVERGED;
 }
 
-GPtrArray *work_all_doubts(const Work *work)
+GPtrArray *work_all_in_doubt(const Work *work)
 {
-    GPtrArray *doubts = g_ptr_array_copy(work->doubts, NULL, NULL);
-    if (work->new_doubt != NULL)
-        g_ptr_array_add(doubts, work->new_doubt);
-    return doubts;
+    GPtrArray *in_doubt = g_ptr_array_copy(work->in_doubt, NULL, NULL);
+    if (work->new_record != NULL)
+        g_ptr_array_add(in_doubt, work->new_record);
+    return in_doubt;
 }
 
 gboolean work_refuse_for_mark(Work *work, GTreeNode *mark)
@@ -82,12 +82,12 @@ static gboolean save(Work *work, const Progress *progress, gboolean is_changing)
         batch_put_progress(batch, ((const Work *)work->followers->pdata[i])->claim,
                            progress->stage == STAGE_DONE ? progress : NULL);
     put_changed_marks(batch, work);
-    if (progress->stage == STAGE_DONE && work->doubts->len > 0)
-        batch_put_doubt(batch, work->claim, NULL); /* Unless it is still among those below. */
-    g_autoptr(GPtrArray) doubts = work_all_doubts(work);
-    FOR_EACH (Doubt, doubt, doubts) {
-        doubt->holder = is_changing ? work->claim : 0;
-        batch_put_doubt(batch, doubt->claim, doubt);
+    if (progress->stage == STAGE_DONE && work->in_doubt->len > 0)
+        batch_put_in_doubt(batch, work->claim, NULL); /* Unless it is still among those below. */
+    g_autoptr(GPtrArray) in_doubt = work_all_in_doubt(work);
+    FOR_EACH (InDoubtRecord, record, in_doubt) {
+        record->holder = is_changing ? work->claim : 0;
+        batch_put_in_doubt(batch, record->claim, record);
     }
     if (!batch_save(batch, &work->runtime->host, &work->error))
         return FALSE;

@@ -25,7 +25,7 @@ typedef struct {
     /* Set before each try. */
     LogFingerprint fingerprint;
     gboolean is_stale;    /* The zone may have missed earlier changes. */
-    GPtrArray *doubts;    /* The in-doubt records about these objects, borrowed. */
+    GPtrArray *in_doubt;  /* The in-doubt records about these objects, borrowed. */
     GTree *saved_marks;   /* The marks of those among these objects that are diverged. */
     GTree *unsure_marks;  /* Their keys, where a save that failed may have set or erased one. */
     GPtrArray *followers; /* The queued Work that may be done and saved with this, borrowed. */
@@ -43,13 +43,13 @@ typedef struct {
     GTree *marks;           /* `saved_marks` as the work leaves them. */
 
     /* Results. */
-    gboolean awaits_files; /* The try waits for the host to copy files, and is no failure. */
-    gboolean awaits_fence; /* Likewise, for the order to hear of earlier work. */
-    Scope *wider_scope;    /* What must be claimed in place of `scope`, or NULL. */
-    GTree *stored_marks;   /* `marks` as they were last saved, or NULL. */
-    Doubt *new_doubt;      /* For a late call of this work's own, or NULL. */
-    GTree *restored;       /* Marks of the objects that were put back, with the reason. */
-    Key *object;           /* What the try was last at, or NULL. */
+    gboolean awaits_files;     /* The try waits for the host to copy files, and is no failure. */
+    gboolean awaits_fence;     /* Likewise, for the order to hear of earlier work. */
+    Scope *wider_scope;        /* What must be claimed in place of `scope`, or NULL. */
+    GTree *stored_marks;       /* `marks` as they were last saved, or NULL. */
+    InDoubtRecord *new_record; /* For a late call of this work's own, or NULL. */
+    GTree *restored;           /* Marks of the objects that were put back, with the reason. */
+    Key *object;               /* What the try was last at, or NULL. */
     gboolean is_unreachable;
     GError *error;
 } Work;
@@ -65,8 +65,8 @@ gboolean work_rules_match(const Work *work, const Key *key);
 gboolean work_is_last_try(const Work *work);
 /* The same for work that waits for no fault to pass. */
 gboolean work_is_last_brief_try(const Work *work);
-/* `doubts` and `new_doubt`, borrowed. */
-GPtrArray *work_all_doubts(const Work *work);
+/* `in_doubt` and `new_record`, borrowed. */
+GPtrArray *work_all_in_doubt(const Work *work);
 /* Fails the work because of a node of `marks`. */
 gboolean work_refuse_for_mark(Work *work, GTreeNode *mark);
 

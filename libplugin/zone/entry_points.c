@@ -2,22 +2,22 @@
 
 #include <string.h>
 
-#include "engine/applied.h"
+#include "engine/anomalies.h"
 #include "engine/background_jobs.h"
 #include "engine/checkpoint.h"
 #include "engine/claims.h"
 #include "engine/fence.h"
-#include "engine/findings.h"
 #include "engine/freshness.h"
 #include "engine/heartbeats.h"
 #include "engine/job_apply.h"
-#include "engine/job_holdings.h"
 #include "engine/job_in_doubt.h"
+#include "engine/job_inventory.h"
 #include "engine/job_write.h"
 #include "engine/journal.h"
 #include "engine/missed_entries.h"
 #include "engine/outbox.h"
 #include "engine/polls.h"
+#include "engine/recent_changes.h"
 #include "engine/reservations.h"
 #include "engine/writes.h"
 #include "match/document.h"
@@ -49,7 +49,7 @@ static void on_claim_heard(void *context, Claim *claim)
 static void on_claim_granted(void *context, Claim *claim)
 {
     Engine *engine = context;
-    job_holdings_add_if_asked(engine, claim);
+    job_inventory_add_if_asked(engine, claim);
     if (!engine_is_own_zone(engine, claim->zone))
         return;
     missed_entries_on_transition(engine, claim, CLAIM_OPEN);
@@ -111,7 +111,7 @@ static void become_stale(Engine *engine, const char *cause)
 static void drop_old_work(Engine *engine)
 {
     jobs_drop_backlog(engine);
-    findings_drop_past_doubts(engine);
+    anomalies_drop_past_records(engine);
 }
 
 static void on_zone_joined(void *context, const char *zone, guint64 earlier_incarnation)
@@ -257,7 +257,7 @@ static Engine *assemble(const skep_host *host, const skep_engine_options *option
         .outbox = outbox_new(),
         .writes = writes_new(),
         .claims = claims_new(),
-        .applied = applied_new(),
+        .recent_changes = recent_changes_new(),
         .reservations = reservations_new(),
         .polls = polls_new(),
         .checkpoints = checkpoints_new(),
@@ -272,7 +272,7 @@ static Engine *assemble(const skep_host *host, const skep_engine_options *option
     engine->runtime.host.zone = g_strdup(host->zone);
     engine->runtime.host.log_identity = g_strdup(host->log_identity);
     engine->replicated = new_replicated_state(engine);
-    engine->findings = findings_new(engine, records);
+    engine->anomalies = anomalies_new(engine, records);
     engine->jobs = jobs_new(engine, records);
     return engine;
 }
@@ -319,9 +319,9 @@ void engine_free(Engine *engine)
     journal_free(engine->journal);
     recent_folders_free(engine->displaced);
     checkpoints_free(engine->checkpoints);
-    findings_free(engine->findings);
+    anomalies_free(engine->anomalies);
     claims_free(engine->claims);
-    applied_free(engine->applied);
+    recent_changes_free(engine->recent_changes);
     reservations_free(engine->reservations);
     polls_free(engine->polls);
     outbox_free(engine->outbox);

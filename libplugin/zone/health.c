@@ -125,7 +125,7 @@ gboolean health_metastore_is_down(const Engine *engine)
 {
     const struct Health *health = engine->health;
     return health->is_down ||
-           (engine->is_unreachable && (!health->is_known || jobs_count_owed(engine) > 0));
+           (engine->is_unreachable && (!health->is_known || jobs_backlog_count(engine) > 0));
 }
 
 json_t *health_describe_proxies(const Engine *engine)

@@ -1,6 +1,6 @@
 #include "zone/status.h"
 
-#include "engine/findings.h"
+#include "engine/anomalies.h"
 #include "engine/heartbeats.h"
 #include "engine/jobs.h"
 #include "engine/waits.h"
@@ -50,16 +50,16 @@ static json_t *report_with(const Engine *engine, const json_t *lists)
     return json_pack("{s:s, s:o*, s:s*, s:o, s:I, s:I, s:o*, s:o*}", "state", state_name(engine),
                      "reason", reason != NULL ? json_text(reason) : NULL, "metastore",
                      health_knows_metastore(engine) ? metastore_state(engine) : NULL, "proxies",
-                     health_describe_proxies(engine), "lagMs", (json_int_t)jobs_owed_ms(engine),
-                     "waiting", (json_int_t)json_array_size(waiting), "waitingChanges",
-                     first_items(waiting), "divergedObjects",
-                     first_items(json_object_get(lists, "diverged")));
+                     health_describe_proxies(engine), "lagMs",
+                     (json_int_t)jobs_backlog_age_ms(engine), "waiting",
+                     (json_int_t)json_array_size(waiting), "waitingChanges", first_items(waiting),
+                     "divergedObjects", first_items(json_object_get(lists, "diverged")));
 }
 
 json_t *status_report(const Engine *engine)
 {
     g_autoptr(json_t) lists = json_object();
-    findings_describe(engine, lists);
+    anomalies_describe(engine, lists);
     waits_describe(engine, lists);
     return report_with(engine, lists);
 }
@@ -119,9 +119,9 @@ static json_t *describe_zone(const Engine *engine, const char *name, const Membe
 {
     gboolean is_own = engine_is_own_zone(engine, name);
     guint64 changes = engine->replicated->changes;
-    guint64 lag = is_own ? jobs_count_owed(engine) : changes - MIN(changes, member->applied);
-    guint64 diverged = is_own ? findings_count_diverged(engine) : member->diverged;
-    const char *tables = is_own ? findings_name_tables(engine) : member->diverged_tables;
+    guint64 lag = is_own ? jobs_backlog_count(engine) : changes - MIN(changes, member->applied);
+    guint64 diverged = is_own ? anomalies_count_diverged(engine) : member->diverged;
+    const char *tables = is_own ? anomalies_name_tables(engine) : member->diverged_tables;
     json_t *zone = json_pack(
         "{s:o, s:I, s:I, s:I, s:o*, s:o}", "name", json_text(name), "lag", (json_int_t)lag,
         "lagSeconds", (json_int_t)(lag > 0 ? lag_ms(engine, member, liveness, is_own) / 1000 : 0),
@@ -163,7 +163,7 @@ json_t *status_describe(const Engine *engine, gboolean is_cut_off)
         (json_int_t)engine->head, "rulesVersion", (json_int_t)replicated->rules->version,
         "activeRulesVersion", (json_int_t)replicated_active_rules_version(replicated), "openClaims",
         g_tree_nnodes(replicated->claims), "metastore", metastore_state(engine), "lag",
-        (json_int_t)jobs_count_owed(engine));
+        (json_int_t)jobs_backlog_count(engine));
     json_object_set_new(status, "changes", json_integer((json_int_t)replicated->changes));
     json_object_set_new(status, "format", json_integer(replicated->rules->format));
     g_autoptr(json_t) earlier = replicated_zones_before(replicated, ORDER_FORMAT);
@@ -172,7 +172,7 @@ json_t *status_describe(const Engine *engine, gboolean is_cut_off)
     const char *reason = engine->halt_reason != NULL ? engine->halt_reason : engine->stale_reason;
     if (reason != NULL)
         json_object_set_new(status, "reason", json_text(reason));
-    findings_describe(engine, status);
+    anomalies_describe(engine, status);
     waits_describe(engine, status);
     json_object_set_new(status, "zones", describe_zones(engine, status, is_cut_off));
     return status;

@@ -37,9 +37,9 @@ static gboolean is_of_its_kind(const Step *step, Operation operation)
 
 static gboolean may_be_another_calls(const WriteWork *work, const Step *step)
 {
-    FOR_EACH (const Doubt, doubt, work->base.doubts) {
-        if (doubt->claim != work->submission->first_try &&
-            read_set_covers(doubt->expected->read_set, step_key(step)))
+    FOR_EACH (const InDoubtRecord, record, work->base.in_doubt) {
+        if (record->claim != work->submission->first_try &&
+            read_set_covers(record->expected->read_set, step_key(step)))
             return TRUE;
     }
     return FALSE;

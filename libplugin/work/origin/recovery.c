@@ -6,8 +6,8 @@
 #include "apply/marks.h"
 #include "classify/reply.h"
 #include "work/in_doubt.h"
-#include "work/origin/commit.h"
-#include "work/origin/sparing.h"
+#include "work/origin/file_guard.h"
+#include "work/origin/iceberg_commit.h"
 
 enum { TRIES_BEFORE_UNREADABLE = 15 };
 
@@ -16,35 +16,36 @@ enum { TRIES_BEFORE_UNREADABLE = 15 };
  * published as a drop. The readings cannot tell which call removed an object, so no files go,
  * unless the late call is this very request.
  */
-void write_include_doubts(const Work *work, guint64 first_try, ExpectedState *expected)
+void write_include_in_doubt(const Work *work, guint64 first_try, ExpectedState *expected)
 {
-    FOR_EACH (const Doubt, doubt, work->doubts) {
-        read_set_add_all(expected->read_set, doubt->expected->read_set);
-        effects_add_all(expected->effects, doubt->expected->effects);
-        if (doubt->claim != first_try)
+    FOR_EACH (const InDoubtRecord, record, work->in_doubt) {
+        read_set_add_all(expected->read_set, record->expected->read_set);
+        effects_add_all(expected->effects, record->expected->effects);
+        if (record->claim != first_try)
             expected->effects->removal = FILES_KEPT;
     }
-    if (work->doubts->len > 0)
+    if (work->in_doubt->len > 0)
         expected_state_span_renames(expected);
     /* A staging view that lands meanwhile is to be undone, never published. */
-    FOR_EACH (const Doubt, doubt, work->doubts) {
-        FOR_EACH_NODE (node, doubt->expected->read_set) {
+    FOR_EACH (const InDoubtRecord, record, work->in_doubt) {
+        FOR_EACH_NODE (node, record->expected->read_set) {
             if (files_is_staging(g_tree_node_key(node)))
                 g_tree_remove(expected->read_set, g_tree_node_key(node));
         }
     }
 }
 
-/* Has every doubt expect `reading`, and starts one if this claim's own call may still land. */
-static gboolean update_doubts(Work *work, Metastore *metastore, ObjectSet *reading)
+/* Has every in-doubt record expect `reading`, and starts one if this claim's own call may still
+ * land. */
+static gboolean update_in_doubt(Work *work, Metastore *metastore, ObjectSet *reading)
 {
     const ExpectedState *before = work->progress.before;
     if ((work->has_late_call || metastore->has_late_call) &&
-        !work_begin_doubt(work, metastore, before->read_set, before->effects))
+        !in_doubt_begin(work, metastore, before->read_set, before->effects))
         return FALSE;
-    g_autoptr(GPtrArray) doubts = work_all_doubts(work);
-    FOR_EACH (const Doubt, doubt, doubts)
-        expected_state_set(doubt->expected, before->read_set, reading);
+    g_autoptr(GPtrArray) in_doubt = work_all_in_doubt(work);
+    FOR_EACH (const InDoubtRecord, record, in_doubt)
+        expected_state_set(record->expected, before->read_set, reading);
     return TRUE;
 }
 
@@ -58,25 +59,26 @@ static const Relocation *confirmed_rename(const WriteWork *work)
     Operation operation = request->method->operation;
     gboolean renames = operation == OPERATION_RENAME_PARTITION ||
                        (operation == OPERATION_ALTER_TABLE && request_destination(request) != NULL);
-    return renames ? relocations->pdata[0] : NULL; /* The doubts' come after the request's. */
+    return renames ? relocations->pdata[0]
+                   : NULL; /* The in-doubt records' come after the request's. */
 }
 
 /* With its old name taken again, a rename would be published as an alteration and a create. */
 static gboolean check_vacated(WriteWork *work, Metastore *metastore, ObjectSet *reading)
 {
     gboolean had_any = FALSE;
-    return work->base.doubts->len == 0 ||
-           (work_remove_intruders(&work->base, metastore, work->base.progress.before, reading,
+    return work->base.in_doubt->len == 0 ||
+           (work_undo_name_reuses(&work->base, metastore, work->base.progress.before, reading,
                                   confirmed_rename(work), &had_any) &&
             (!had_any || error_set(&work->base.error, SKEP_UNAVAILABLE,
                                    "a call that landed late took a renamed object's old name")));
 }
 
-gboolean write_after_reading(WriteWork *work, Metastore *metastore, ObjectSet *after)
+gboolean write_resolve_late_calls(WriteWork *work, Metastore *metastore, ObjectSet *after)
 {
     return check_vacated(work, metastore, after) &&
            commit_check_not_overrun(work, metastore, after) &&
-           update_doubts(&work->base, metastore, after) && work_save(&work->base, FALSE);
+           update_in_doubt(&work->base, metastore, after) && work_save(&work->base, FALSE);
 }
 
 /*
@@ -119,15 +121,16 @@ gboolean work_undo(Work *base, Metastore *metastore)
     WriteWork *work = (WriteWork *)base;
     gboolean was_needed = FALSE;
     const ExpectedState *before = base->progress.before;
-    if (base->doubts->len > 0 && !work_save(base, TRUE))
+    if (base->in_doubt->len > 0 && !work_save(base, TRUE))
         return FALSE;
-    if (!write_end_interims(base, metastore, &base->error) || !sparing_abandon(work, metastore) ||
+    if (!write_end_interims(base, metastore, &base->error) ||
+        !file_guard_abandon(work, metastore) ||
         !work_restore(base, metastore, before,
                       "a write outlasted its claim, and was undone; any files that it deleted "
                       "are gone",
                       &was_needed))
         return write_give_up_reading(work) && work_save_done(base, NULL);
-    return update_doubts(base, metastore, before->objects) &&
+    return update_in_doubt(base, metastore, before->objects) &&
            ((was_needed && is_all_announced(base)) ||
             work_announce_restored(base, before->read_set)) &&
            work_save_done(base, NULL);

@@ -17,10 +17,10 @@
 #include "work/in_doubt.h"
 #include "work/origin/acid.h"
 #include "work/origin/announce.h"
-#include "work/origin/commit.h"
+#include "work/origin/file_guard.h"
+#include "work/origin/iceberg_commit.h"
 #include "work/origin/lost_reply.h"
 #include "work/origin/recovery.h"
-#include "work/origin/sparing.h"
 #include "work/origin/stale_read.h"
 #include "work/write_set.h"
 
@@ -61,7 +61,7 @@ static ExpectedState *read_before(Work *work, Metastore *metastore, const Submis
     if (!write_set_find(&set, &work->error))
         return NULL;
     if (!is_inherited)
-        write_include_doubts(work, submission->first_try, expected);
+        write_include_in_doubt(work, submission->first_try, expected);
     if (!check_scope(work, expected->read_set))
         return NULL;
     gboolean adds = set.request->method->operation == OPERATION_ADD_PARTITIONS;
@@ -94,13 +94,13 @@ static ExpectedState *take_reading_ahead(ReadAhead *ahead, Metastore *metastore)
 static ExpectedState *read_agreed_state(WriteWork *work, Metastore *metastore)
 {
     if (work->may_use_ahead && work->submission->ahead.expected != NULL &&
-        work->base.doubts->len == 0)
+        work->base.in_doubt->len == 0)
         return take_reading_ahead(&work->submission->ahead, metastore);
     for (guint count = 1; work->base.error == NULL; count++) {
         g_autoptr(ExpectedState) before =
             read_before(&work->base, metastore, work->submission, work->commit.is_inherited);
-        if (before != NULL &&
-            work_vet_reading(&work->base, metastore, before->read_set, before->objects, count))
+        if (before != NULL && in_doubt_verify_reading(&work->base, metastore, before->read_set,
+                                                      before->objects, count))
             return g_steal_pointer(&before);
     }
     return NULL;
@@ -123,7 +123,7 @@ static gboolean check_not_abandoned(Work *work)
 
 static gboolean send_request(WriteWork *work, Metastore *metastore)
 {
-    g_autoptr(Submission) submission = sparing_submission(work);
+    g_autoptr(Submission) submission = file_guard_submission(work);
     g_autoptr(GError) problem = NULL;
     work->reply = submission_forward(submission, metastore, &problem);
     /* A metastore that answers Skep and takes nothing from the client has refused its login. */
@@ -167,7 +167,7 @@ gboolean work_execute(Work *base, Metastore *metastore)
     work->reply = lost_reply_rebuild(work, work->submission->first_change);
     if (work->reply == NULL &&
         (!check_marks(base, before->read_set) || !commit_judge(work, before->objects) ||
-         !sparing_plan(work, before) || !check_not_abandoned(base)))
+         !file_guard_plan(work, before) || !check_not_abandoned(base)))
         return FALSE;
     if (work->reply != NULL)
         return TRUE;
@@ -186,18 +186,19 @@ gboolean work_publish(Work *base, Metastore *metastore)
     if (work->commit.is_commit && !commit_push_forward(work, metastore))
         return FALSE;
     if (!write_end_interims(base, metastore, &base->error) || !acid_undo_create(work, metastore) ||
-        !sparing_finish(work, metastore))
+        !file_guard_finish(work, metastore))
         return write_give_up_reading(work) && work_save(base, FALSE);
-    gboolean is_doubtful = base->has_late_call || metastore->has_late_call || base->doubts->len > 0;
-    g_autoptr(ObjectSet) after = (is_doubtful ? read_objects_steadily : read_objects)(
+    gboolean is_in_doubt =
+        base->has_late_call || metastore->has_late_call || base->in_doubt->len > 0;
+    g_autoptr(ObjectSet) after = (is_in_doubt ? read_objects_steadily : read_objects)(
         metastore, before->read_set, &base->error);
     if (after == NULL)
         return write_give_up_reading(work) && work_save(base, FALSE);
-    if (is_doubtful && !write_after_reading(work, metastore, after))
+    if (is_in_doubt && !write_resolve_late_calls(work, metastore, after))
         return FALSE;
     g_autoptr(Change) change =
         change_to_publish(before->objects, after, before->effects, base->rules, base->zone);
-    sparing_amend(work, change);
+    file_guard_amend(work, change);
     g_autoptr(GBytes) packed = change->len > 0 ? change_pack(change) : NULL;
     /* Last, so that writes whose events share a commit also share an append. */
     if (!announce_write(base, after))

@@ -140,31 +140,31 @@ static gboolean save_and_apply(ApplyWork *work, Metastore *metastore, const Chan
         return FALSE;
     base->progress.stage = STAGE_APPLYING;
     gboolean applied = work_save(base, TRUE) && replica_make_way(work, &applier, change) &&
-                       replica_apply_amid_doubts(base, &applier, change);
+                       replica_apply_change(base, &applier, change);
     if (applied && !base->is_stale)
         leftovers_note(base->marks, change);
     report_stranded(base, stranded);
     report_unheld(base, unheld);
     replica_note_disturbed(work, change);
     return applied && (work->is_announced || announce(work, &base->error)) &&
-           work_tell_of_moves(base, &work->files, metastore, change) &&
-           replica_update_doubts(base, &applier, change) && work_save_done(base, NULL);
+           file_copy_note_moves(base, &work->files, metastore, change) &&
+           replica_update_in_doubt(base, &applier, change) && work_save_done(base, NULL);
 }
 
 gboolean work_apply(Work *base, Metastore *metastore)
 {
     ApplyWork *work = (ApplyWork *)base;
-    if (!work_poll_files(base, &work->files))
+    if (!file_copy_poll(base, &work->files))
         return FALSE;
     g_autoptr(Change) change = open_change(work, &base->error);
     if (change == NULL || change->len == 0)
         return change != NULL && work_save_done(base, NULL);
     key_unref(base->object);
     base->object = key_ref(step_key(change->pdata[0]));
-    if (!work_await_files(base, &work->files, metastore, change))
+    if (!file_copy_await(base, &work->files, metastore, change))
         return FALSE;
     g_autoptr(GPtrArray) parts = join_followers(base, change);
-    base->awaits_fence = !turnover_admits(work->turnover, change);
+    base->awaits_fence = !replay_guard_admits(work->replay_guard, change);
     if (base->awaits_fence)
         return error_set(&base->error, SKEP_UNAVAILABLE,
                          "the order has yet to hear of earlier work");
@@ -173,10 +173,10 @@ gboolean work_apply(Work *base, Metastore *metastore)
     work->parts = parts;
     /* The try before has done all that shows, unless a late call has undone it. */
     work->is_announced =
-        work->files.has_told_of_moves && base->doubts->len == 0 && !base->has_late_call;
+        work->files.has_told_of_moves && base->in_doubt->len == 0 && !base->has_late_call;
     if (!save_and_apply(work, metastore, change))
         return FALSE;
-    turnover_add(work->turnover, change);
+    replay_guard_add(work->replay_guard, change);
     report_applied(base);
     return TRUE;
 }

@@ -1,13 +1,13 @@
 /* The state of applying another zone's change, which apply.c and the files beside it share. */
 #pragma once
 
-#include "work/arrival.h"
-#include "work/turnover.h"
+#include "work/file_copy.h"
+#include "work/replay_guard.h"
 
 typedef struct {
     Work base;      /* Its `followers` are ApplyWork too. */
     GBytes *change; /* Packed. */
-    Turnover *turnover;
+    ReplayGuard *replay_guard;
     guint64 examined; /* For the engine: the last later change that was searched for a drop. */
 
     /* Kept from try to try. */

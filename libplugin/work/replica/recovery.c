@@ -34,12 +34,12 @@ static void expect_step(ExpectedState *expected, const Applier *applier, const S
 }
 
 /* A late call may make the view that stands in for a new table, after the table is there. */
-static void expect_staging(Doubt *doubt, const Step *step)
+static void expect_staging(InDoubtRecord *record, const Step *step)
 {
     if (step->before.key != NULL || step->after.key->kind != SKEP_OBJECT_TABLE)
         return;
     g_autofree char *name = files_staging_name(step);
-    read_set_select(doubt->expected->read_set,
+    read_set_select(record->expected->read_set,
                     (Key){SKEP_OBJECT_TABLE, step->after.key->database, .table = name}, 0);
 }
 
@@ -50,7 +50,7 @@ static void expect_counting(const Work *work, const Step *step)
     if (key->table == NULL || g_tree_nnodes(work->saved_marks) + g_tree_nnodes(work->marks) == 0)
         return;
     g_autofree char *name = files_counting_name(key);
-    read_set_select(work->new_doubt->expected->read_set,
+    read_set_select(work->new_record->expected->read_set,
                     (Key){SKEP_OBJECT_TABLE, key->database, .table = name}, 0);
 }
 
@@ -62,22 +62,22 @@ static gboolean expect_renames(Work *work, const Applier *applier, const Change 
 {
     g_autoptr(ExpectedState) renamed = expected_state_new();
     FOR_EACH (const Step, step, change) {
-        if (work->doubts->len > 0 && step_renames(step))
+        if (work->in_doubt->len > 0 && step_renames(step))
             expect_step(renamed, applier, step);
     }
     return g_tree_nnodes(renamed->read_set) == 0 ||
-           work_begin_doubt(work, applier->metastore, renamed->read_set, renamed->effects);
+           in_doubt_begin(work, applier->metastore, renamed->read_set, renamed->effects);
 }
 
 static gboolean may_meet_late_calls(const Work *work)
 {
-    return (work->doubts->len > 0 || work->has_late_call) && !work_is_last_try(work);
+    return (work->in_doubt->len > 0 || work->has_late_call) && !work_is_last_try(work);
 }
 
 static const Key *find_late_exchange_target(const Work *work, const Key *partition)
 {
-    FOR_EACH (const Doubt, doubt, work->doubts) {
-        FOR_EACH (const Relocation, relocation, doubt->expected->effects->relocations) {
+    FOR_EACH (const InDoubtRecord, record, work->in_doubt) {
+        FOR_EACH (const Relocation, relocation, record->expected->effects->relocations) {
             if (relocation->exchange && key_contains(relocation->from, partition))
                 return relocation->to;
         }
@@ -151,12 +151,13 @@ static gboolean keep_missing(Work *work, const Applier *applier, GPtrArray *remo
     return TRUE;
 }
 
-/* An object that a late call has taken is not lost: the check of the doubts puts it back. */
-static gboolean look_before_first_try(Work *work, const Applier *applier, const Change *change)
+/* An object that a late call has taken is not lost: the check of the in-doubt records puts it back.
+ */
+static gboolean check_before_first_try(Work *work, const Applier *applier, const Change *change)
 {
     g_autoptr(GPtrArray) lost =
         work->is_stale ? g_ptr_array_new() : leftovers_list_risky(applier, change);
-    if (!keep_missing(work, applier, lost) || !work_check_doubts(work, applier->metastore, NULL) ||
+    if (!keep_missing(work, applier, lost) || !in_doubt_check(work, applier->metastore, NULL) ||
         !keep_missing(work, applier, lost) || !expect_renames(work, applier, change))
         return FALSE;
     leftovers_note_missing(applier, lost);
@@ -171,19 +172,20 @@ gboolean replica_prepare(Work *work, Applier *applier, const Change *change)
     applier->leftovers.on_discard = work->is_stale ? NULL : report_discarded;
     applier->leftovers.if_marked_only = may_meet_late_calls(work);
     /* An earlier try's own calls would look like late ones, and its drops like losses. */
-    if (!applier->resumed && !look_before_first_try(work, applier, change))
+    if (!applier->resumed && !check_before_first_try(work, applier, change))
         return FALSE;
     warn_of_late_exchanges(work, change);
     return TRUE;
 }
 
-/* Else a doubt would bring back what a leftover held, into the object that has replaced it. */
+/* Else an in-doubt record would bring back what a leftover held, into the object that has replaced
+ * it. */
 static gboolean expect_leftovers_gone(Work *work, Metastore *metastore)
 {
     g_autoptr(ReadSet) read_set = read_set_new();
     FOR_EACH_NODE (node, work->saved_marks) {
         const Key *key = g_tree_node_key(node);
-        if (work->doubts->len == 0 || g_tree_lookup(work->marks, key) != NULL)
+        if (work->in_doubt->len == 0 || g_tree_lookup(work->marks, key) != NULL)
             continue;
         read_set_add_object(read_set, key);
         if (key->table == NULL)
@@ -195,8 +197,8 @@ static gboolean expect_leftovers_gone(Work *work, Metastore *metastore)
     g_autoptr(ObjectSet) reading = read_objects(metastore, read_set, &work->error);
     if (reading == NULL)
         return FALSE;
-    FOR_EACH (const Doubt, doubt, work->doubts)
-        expected_state_set(doubt->expected, read_set, reading);
+    FOR_EACH (const InDoubtRecord, record, work->in_doubt)
+        expected_state_set(record->expected, read_set, reading);
     return TRUE;
 }
 
@@ -212,14 +214,14 @@ gboolean replica_make_way(ApplyWork *work, const Applier *applier, const Change 
            (g_tree_nnodes(work->base.marks) == marked ||
             (expect_leftovers_gone(&work->base, applier->metastore) &&
              work_save(&work->base, TRUE) &&
-             work_await_spared_files(&work->base, &work->files, applier->metastore, change)));
+             file_copy_await_again(&work->base, &work->files, applier->metastore, change)));
 }
 
 /*
- * A late call can land after the doubts were checked. So while there are any, an object that does
- * not fit is put back, and the change tried again, before it counts as diverged.
+ * A late call can land after the in-doubt records were checked. So while there are any, an object
+ * that does not fit is put back, and the change tried again, before it counts as diverged.
  */
-gboolean replica_apply_amid_doubts(Work *work, const Applier *applier, const Change *change)
+gboolean replica_apply_change(Work *work, const Applier *applier, const Change *change)
 {
     if (!may_meet_late_calls(work))
         return apply_change(applier, change, &work->error);
@@ -243,7 +245,8 @@ gboolean replica_apply_amid_doubts(Work *work, const Applier *applier, const Cha
             step->before.key->kind == SKEP_OBJECT_DATABASE)
             marks_add(suspects, step->before.key, "");
     }
-    if (g_tree_nnodes(suspects) > 0 && !work_restore_suspects(work, applier->metastore, suspects))
+    if (g_tree_nnodes(suspects) > 0 &&
+        !in_doubt_restore_suspects(work, applier->metastore, suspects))
         return FALSE;
     work->error = g_steal_pointer(&refusal);
     return work->error == NULL &&
@@ -259,36 +262,36 @@ void replica_note_disturbed(ApplyWork *work, const Change *change)
     }
 }
 
-gboolean replica_update_doubts(Work *work, const Applier *applier, const Change *change)
+gboolean replica_update_in_doubt(Work *work, const Applier *applier, const Change *change)
 {
-    if (!work_restore_renamed(work, applier->metastore, change))
+    if (!in_doubt_restore_renamed(work, applier->metastore, change))
         return FALSE;
     if (work->has_late_call) {
         g_autoptr(ExpectedState) touched = expected_state_new();
         FOR_EACH (const Step, step, change)
             expect_step(touched, applier, step);
-        if (!work_begin_doubt(work, applier->metastore, touched->read_set, touched->effects))
+        if (!in_doubt_begin(work, applier->metastore, touched->read_set, touched->effects))
             return FALSE;
         FOR_EACH (const Step, step, change) {
-            expect_staging(work->new_doubt, step);
+            expect_staging(work->new_record, step);
             expect_counting(work, step);
         }
     }
-    g_autoptr(GPtrArray) doubts = work_all_doubts(work);
-    if (doubts->len == 0)
+    g_autoptr(GPtrArray) in_doubt = work_all_in_doubt(work);
+    if (in_doubt->len == 0)
         return TRUE;
     g_autoptr(ReadSet) read_set = read_set_new();
-    FOR_EACH (const Doubt, doubt, doubts)
-        read_set_add_all(read_set, doubt->expected->read_set);
+    FOR_EACH (const InDoubtRecord, record, in_doubt)
+        read_set_add_all(read_set, record->expected->read_set);
     g_autoptr(ObjectSet) reading =
         read_objects_steadily(applier->metastore, read_set, &work->error);
     if (reading == NULL)
         return FALSE;
     if (!work->has_late_call) /* It was only that of expect_renames. */
-        g_clear_pointer(&work->new_doubt, doubt_free);
-    FOR_EACH (const Doubt, doubt, work->doubts)
-        expected_state_follow(doubt->expected, change, reading, work->marks);
-    if (work->new_doubt != NULL)
-        expected_state_follow(work->new_doubt->expected, change, reading, work->marks);
+        g_clear_pointer(&work->new_record, in_doubt_record_free);
+    FOR_EACH (const InDoubtRecord, record, work->in_doubt)
+        expected_state_follow(record->expected, change, reading, work->marks);
+    if (work->new_record != NULL)
+        expected_state_follow(work->new_record->expected, change, reading, work->marks);
     return TRUE;
 }

@@ -12,8 +12,8 @@ gboolean replica_prepare(Work *work, Applier *applier, const Change *change);
 /* Puts back the statistics that an earlier try set aside, and removes leftovers in the way. */
 gboolean replica_make_way(ApplyWork *work, const Applier *applier, const Change *change);
 /* Is apply_change, unless a late call may land meanwhile. */
-gboolean replica_apply_amid_doubts(Work *work, const Applier *applier, const Change *change);
+gboolean replica_apply_change(Work *work, const Applier *applier, const Change *change);
 /* Notes the steps that an earlier host's call, or a leftover's removal, may have made in part. */
 void replica_note_disturbed(ApplyWork *work, const Change *change);
 /* Has the in-doubt records expect what the change leaves, and starts one for a late call of its. */
-gboolean replica_update_doubts(Work *work, const Applier *applier, const Change *change);
+gboolean replica_update_in_doubt(Work *work, const Applier *applier, const Change *change);

@@ -1,4 +1,4 @@
-#include "work/origin/sparing.h"
+#include "work/origin/file_guard.h"
 
 #include <string.h>
 
@@ -10,21 +10,21 @@
 #include "match/path.h"
 #include "match/zones.h"
 #include "metastore/reader.h"
-#include "work/origin/risk.h"
+#include "work/origin/foreign_folders.h"
 
-/* Effects.sparing, which is stored. */
+/* Effects.file_guard, which is stored. */
 enum {
-    SPARING_TABLES = 1,
-    SPARING_DATABASE,
-    SPARING_TO_DELETE,
-    SPARING_TO_REMOVE_IF_EMPTY, /* The database's folders. Its location is the last. */
+    GUARD_TABLES = 1,
+    GUARD_DATABASE,
+    GUARD_TO_DELETE,
+    GUARD_TO_REMOVE_IF_EMPTY, /* The database's folders. Its location is the last. */
 };
 enum { SPARED_KEY = 1, SPARED_FOR_ZONES };
 
 typedef struct {
     WriteWork *work;
     ObjectSet *reading;
-    Risks risks;
+    ForeignFolders found;
     Value *homes; /* The folders of the database that is being dropped, if one is. */
     Value *spared;
     Value *to_delete;
@@ -32,7 +32,7 @@ typedef struct {
 
 static void plan_clear(Plan *plan)
 {
-    risks_clear(&plan->risks);
+    foreign_folders_clear(&plan->found);
     value_free(plan->homes);
     value_free(plan->spared);
     value_free(plan->to_delete);
@@ -48,20 +48,20 @@ static gboolean lies_in_any(const Value *folders, const char *path)
     return FALSE;
 }
 
-static gboolean is_in_any_of(const Risk *risk, const Value *folders)
+static gboolean is_in_any_of(const ForeignFolder *foreign, const Value *folders)
 {
     FOR_EACH_VALUE (folder, folders) {
-        if (path_overlaps(value_text(folder), risk->folder))
+        if (path_overlaps(value_text(folder), foreign->folder))
             return TRUE;
     }
     return FALSE;
 }
 
-static const Risk *find_risk(const Plan *plan, const Value *folders)
+static const ForeignFolder *find_foreign(const Plan *plan, const Value *folders)
 {
-    FOR_EACH (const Risk, risk, plan->risks.all) {
-        if (is_in_any_of(risk, folders))
-            return risk;
+    FOR_EACH (const ForeignFolder, foreign, plan->found.all) {
+        if (is_in_any_of(foreign, folders))
+            return foreign;
     }
     return NULL;
 }
@@ -71,12 +71,12 @@ static Value *list_folders(const Plan *plan, const Key *table, gboolean wants_al
 {
     Value *folders = value_new_list(T_STRING);
     g_autofree char *own =
-        risk_folder_of(&plan->work->base, table, g_tree_lookup(plan->reading, table));
+        folder_of_image(&plan->work->base, table, g_tree_lookup(plan->reading, table));
     for (GTreeNode *node = g_tree_lower_bound(plan->reading, table);
          node != NULL && key_contains(table, g_tree_node_key(node));
          node = g_tree_node_next(node)) {
         const Key *key = g_tree_node_key(node);
-        g_autofree char *folder = risk_folder_of(&plan->work->base, key, g_tree_node_value(node));
+        g_autofree char *folder = folder_of_image(&plan->work->base, key, g_tree_node_value(node));
         if (folder == NULL || (!wants_all && !lies_in_any(plan->homes, folder)))
             continue;
         if (key->kind == SKEP_OBJECT_TABLE || own == NULL || path_below(own, folder) == NULL)
@@ -85,14 +85,15 @@ static Value *list_folders(const Plan *plan, const Key *table, gboolean wants_al
     return folders;
 }
 
-static void spare_table(const Plan *plan, const Key *table, const Value *folders, const Risk *first)
+static void spare_table(const Plan *plan, const Key *table, const Value *folders,
+                        const ForeignFolder *first)
 {
     g_autofree char *zones = g_strdup(ZONES_NONE);
-    FOR_EACH (const Risk, risk, plan->risks.all) {
-        if (!key_equal(risk->table, table) || !is_in_any_of(risk, folders))
+    FOR_EACH (const ForeignFolder, foreign, plan->found.all) {
+        if (!key_equal(foreign->table, table) || !is_in_any_of(foreign, folders))
             continue;
         g_autofree char *fewer = zones;
-        zones = zones_union(fewer, risk->zone);
+        zones = zones_union(fewer, foreign->zone);
     }
     value_append(plan->spared, fields("vs", key_encode(table), zones));
     g_autofree char *ours = key_describe(table);
@@ -106,9 +107,9 @@ static void judge_dropped_table(const Plan *plan, const Key *table)
 {
     g_autoptr(Value) object = object_set_open(plan->reading, *table);
     g_autoptr(Value) folders = list_folders(plan, table, !table_keeps_files(object));
-    const Risk *risk = find_risk(plan, folders);
-    if (risk != NULL) {
-        spare_table(plan, table, folders, risk);
+    const ForeignFolder *foreign = find_foreign(plan, folders);
+    if (foreign != NULL) {
+        spare_table(plan, table, folders, foreign);
         return;
     }
     FOR_EACH_VALUE (folder, folders)
@@ -117,7 +118,7 @@ static void judge_dropped_table(const Plan *plan, const Key *table)
 
 static void add_home(const Plan *plan, const char *location)
 {
-    g_autofree char *folder = risk_spell(&plan->work->base, location);
+    g_autofree char *folder = folder_spelling(&plan->work->base, location);
     if (folder != NULL)
         value_append(plan->homes, value_new_string(folder));
 }
@@ -126,14 +127,14 @@ static gboolean may_hold_others_files(const Plan *plan, const Key *database)
 {
     const Work *work = &plan->work->base;
     FOR_EACH_VALUE (home, plan->homes) {
-        if (!plan->risks.is_complete &&
+        if (!plan->found.is_complete &&
             !ruleset_is_private(work->rules, work->zone, value_text(home)))
             return TRUE;
     }
     /* Hive 4 also deletes a folder of this name in its managed warehouse, which no call shows. */
     g_autofree char *managed = g_strconcat("/", database->database, ".db/", NULL);
-    FOR_EACH (const Risk, risk, plan->risks.all) {
-        if (is_in_any_of(risk, plan->homes) || strstr(risk->folder, managed) != NULL)
+    FOR_EACH (const ForeignFolder, foreign, plan->found.all) {
+        if (is_in_any_of(foreign, plan->homes) || strstr(foreign->folder, managed) != NULL)
             return TRUE;
     }
     return FALSE;
@@ -144,10 +145,10 @@ static void add_vacated(const Plan *plan)
 {
     FOR_EACH_VALUE (vacated, value_field(plan->work->poll, POLL_VACATED)) {
         g_autofree char *folder =
-            risk_spell(&plan->work->base, value_field_text(vacated, VACATED_FOLDER));
+            folder_spelling(&plan->work->base, value_field_text(vacated, VACATED_FOLDER));
         g_autoptr(Value) alone = value_new_list(T_STRING);
         value_append(alone, value_new_string(folder ?: ""));
-        if (folder != NULL && lies_in_any(plan->homes, folder) && find_risk(plan, alone) == NULL)
+        if (folder != NULL && lies_in_any(plan->homes, folder) && find_foreign(plan, alone) == NULL)
             value_append(plan->to_delete, value_new_string(folder));
     }
 }
@@ -171,7 +172,7 @@ static Value *plan_database_drop(const Plan *plan, const Key *key)
     g_autoptr(Value) database = object_set_open(plan->reading, *key);
     add_home(plan, value_field_text(database, DATABASE_MANAGED_LOCATION));
     add_home(plan, value_field_text(database, DATABASE_LOCATION));
-    if (plan->risks.is_complete && plan->risks.all->len == 0)
+    if (plan->found.is_complete && plan->found.all->len == 0)
         return NULL;
     /* It is to be refused, but might land late, on a new database of that name. */
     if (value_count(plan->homes) == 0)
@@ -184,7 +185,7 @@ static Value *plan_database_drop(const Plan *plan, const Key *key)
     if (value_count(plan->spared) == 0 && !may_hold_others_files(plan, key))
         return NULL;
     const Request *request = plan->work->submission->request;
-    if (plan->risks.is_complete || request_flag(request, request->method->cascade))
+    if (plan->found.is_complete || request_flag(request, request->method->cascade))
         add_vacated(plan);
     return fields("vvvv", value_copy(plan->spared), key_encode(key), without_homes(plan),
                   value_copy(plan->homes));
@@ -198,7 +199,7 @@ static gboolean moves_or_empties(const Plan *plan, const Key *table, const Effec
         return !table_is_external(object);
     if (operation != OPERATION_ALTER_TABLE)
         return TRUE;
-    /* The doubts' come after the request's. */
+    /* The in-doubt records' come after the request's. */
     return effects->relocations->len > 0 &&
            ((const Relocation *)effects->relocations->pdata[0])->moves_files;
 }
@@ -206,17 +207,17 @@ static gboolean moves_or_empties(const Plan *plan, const Key *table, const Effec
 static gboolean check_not_theirs(const Plan *plan, const Key *table, const Effects *effects)
 {
     g_autoptr(Value) folders = list_folders(plan, table, TRUE);
-    const Risk *risk = find_risk(plan, folders);
-    if (risk == NULL || !moves_or_empties(plan, table, effects))
+    const ForeignFolder *foreign = find_foreign(plan, folders);
+    if (foreign == NULL || !moves_or_empties(plan, table, effects))
         return TRUE;
-    g_autofree char *theirs = key_describe(risk->table);
+    g_autofree char *theirs = key_describe(foreign->table);
     return error_set(&plan->work->base.error, SKEP_INVALID,
                      "it would take files from %s, where zone %s has its own %s, which is left "
                      "out or diverged. Drop, move or repair that table first",
-                     risk->folder, risk->zone, theirs);
+                     foreign->folder, foreign->zone, theirs);
 }
 
-gboolean sparing_plan(WriteWork *work, ExpectedState *before)
+gboolean file_guard_plan(WriteWork *work, ExpectedState *before)
 {
     if (work->poll == NULL)
         return TRUE;
@@ -225,37 +226,37 @@ gboolean sparing_plan(WriteWork *work, ExpectedState *before)
     Key key = {target->kind, target->database, .table = target->name};
     g_auto(Plan) plan = {work,
                          before->objects,
-                         risks_find(work, before->objects),
+                         foreign_folders_find(work, before->objects),
                          value_new_list(T_STRING),
                          value_new_list(T_STRUCT),
                          value_new_list(T_STRING)};
     Operation operation = request->method->operation;
     if (operation == OPERATION_DROP_DATABASE) {
-        before->effects->sparing = plan_database_drop(&plan, &key);
+        before->effects->file_guard = plan_database_drop(&plan, &key);
         return TRUE;
     }
-    work->is_held_alike = operation == OPERATION_DROP_PARTITIONS && plan.risks.is_complete &&
-                          plan.risks.all->len == 0;
-    if (plan.risks.all->len == 0)
+    work->is_held_alike = operation == OPERATION_DROP_PARTITIONS && plan.found.is_complete &&
+                          plan.found.all->len == 0;
+    if (plan.found.all->len == 0)
         return TRUE;
     if (request->method->delete_data == NULL)
         return check_not_theirs(&plan, &key, before->effects);
     judge_dropped_table(&plan, &key);
     if (value_count(plan.spared) > 0) {
-        before->effects->sparing = fields("v", value_copy(plan.spared));
+        before->effects->file_guard = fields("v", value_copy(plan.spared));
         before->effects->removal = FILES_KEPT;
     }
     return TRUE;
 }
 
-static const Value *sparing_of(const Work *work)
+static const Value *guard_of(const Work *work)
 {
-    return work->progress.before->effects->sparing;
+    return work->progress.before->effects->file_guard;
 }
 
-Submission *sparing_submission(const WriteWork *work)
+Submission *file_guard_submission(const WriteWork *work)
 {
-    if (sparing_of(&work->base) == NULL)
+    if (guard_of(&work->base) == NULL)
         return submission_ref(work->submission);
     Request *request = request_parse(bytes_view(work->submission->bytes), NULL);
     request_keep_files(request);
@@ -280,10 +281,10 @@ static gboolean may_be_another_calls_drop(const WriteWork *work)
            (work->reply == NULL || !reply_is_result(bytes_view(work->reply)));
 }
 
-gboolean sparing_finish(WriteWork *work, Metastore *metastore)
+gboolean file_guard_finish(WriteWork *work, Metastore *metastore)
 {
-    const Value *sparing = sparing_of(&work->base);
-    g_autoptr(Key) key = key_decode(value_field(sparing, SPARING_DATABASE));
+    const Value *guard = guard_of(&work->base);
+    g_autoptr(Key) key = key_decode(value_field(guard, GUARD_DATABASE));
     if (key == NULL || work->has_deleted_folders)
         return TRUE;
     g_autoptr(Value) database = NULL;
@@ -292,18 +293,18 @@ gboolean sparing_finish(WriteWork *work, Metastore *metastore)
     /* Once the claim has ended, other zones may be using the folders again. */
     if (database != NULL || g_atomic_int_get(&work->base.abandoned) != 0 ||
         may_be_another_calls_drop(work))
-        return sparing_abandon(work, metastore);
+        return file_guard_abandon(work, metastore);
     const skep_session *session = work->submission != NULL ? &work->submission->session : NULL;
     work->has_deleted_folders =
-        folders_delete(metastore, session, key, value_field(sparing, SPARING_TO_DELETE),
-                       value_field(sparing, SPARING_TO_REMOVE_IF_EMPTY), &work->base.error) ||
+        folders_delete(metastore, session, key, value_field(guard, GUARD_TO_DELETE),
+                       value_field(guard, GUARD_TO_REMOVE_IF_EMPTY), &work->base.error) ||
         pass_over_refusal(&work->base, key);
     return work->has_deleted_folders;
 }
 
-gboolean sparing_abandon(WriteWork *work, Metastore *metastore)
+gboolean file_guard_abandon(WriteWork *work, Metastore *metastore)
 {
-    g_autoptr(Key) key = key_decode(value_field(sparing_of(&work->base), SPARING_DATABASE));
+    g_autoptr(Key) key = key_decode(value_field(guard_of(&work->base), GUARD_DATABASE));
     return key == NULL || folders_stop_deleting(metastore, key, &work->base.error) ||
            pass_over_refusal(&work->base, key);
 }
@@ -321,9 +322,9 @@ static void split_removal(Change *change, Step *step, const char *spared_for)
                               .files = FILES_SPARED});
 }
 
-void sparing_amend(const WriteWork *work, Change *change)
+void file_guard_amend(const WriteWork *work, Change *change)
 {
-    FOR_EACH_VALUE (spared, value_field(sparing_of(&work->base), SPARING_TABLES)) {
+    FOR_EACH_VALUE (spared, value_field(guard_of(&work->base), GUARD_TABLES)) {
         g_autoptr(Key) key = key_decode(value_field(spared, SPARED_KEY));
         for (guint i = change->len; i-- > 0;) {
             Step *step = change->pdata[i];

@@ -8,12 +8,12 @@
 #include "work/work.h"
 
 enum { ASKED_KEYS = 1, ASKED_FOR_PARTITIONS };
-enum { HOLDINGS_LIST = 1, HOLDINGS_IS_PARTIAL }; /* Packed. */
+enum { INVENTORY_ITEMS = 1, INVENTORY_IS_PARTIAL }; /* Packed. */
 enum {
-    HOLDING_KEY = 1,
-    HOLDING_FOLDER, /* As the zone spells it. */
-    HOLDING_IS_OWN, /* It is left out, or is not the table that other zones know by its name. */
-    HOLDING_KEEPS_FILES,
+    ITEM_KEY = 1,
+    ITEM_FOLDER, /* As the zone spells it. */
+    ITEM_IS_OWN, /* It is left out, or is not the table that other zones know by its name. */
+    ITEM_KEEPS_FILES,
 };
 
 typedef struct {
@@ -21,13 +21,13 @@ typedef struct {
     guint64 asked_by; /* The other zone's claim. */
     Value *question;
     GBytes *answer;
-} HoldingsWork;
+} InventoryWork;
 
 /* NULL if the request leaves every folder where it is. */
-Value *holdings_question(const Request *request);
+Value *inventory_question(const Request *request);
 /* Answers the question with the tables and partitions whose folders others may reach. */
-gboolean work_tell_holdings(Work *base, Metastore *metastore);
-void holdings_work_clear(Work *base);
+gboolean work_take_inventory(Work *base, Metastore *metastore);
+void inventory_work_clear(Work *base);
 
 /* Of a table or partition. NULL if it has none. */
-char *holding_folder(const Key *key, const Value *object);
+char *inventory_folder_of(const Key *key, const Value *object);

@@ -1,23 +1,23 @@
-#include "engine/applied.h"
+#include "engine/recent_changes.h"
 
 enum { MAX_BYTES = 4 << 20, OVERHEAD_BYTES = 512, NAME_GROUPS = 1 << 16 };
 
-struct Applied {
+struct RecentChanges {
     GQueue oldest_first;
     gsize bytes;
     /* For each group of names, when the last change to them that is forgotten was applied. */
     guint64 forgotten_ms[NAME_GROUPS];
 };
 
-struct Applied *applied_new(void)
+struct RecentChanges *recent_changes_new(void)
 {
-    return g_new0(struct Applied, 1);
+    return g_new0(struct RecentChanges, 1);
 }
 
-void applied_free(struct Applied *applied)
+void recent_changes_free(struct RecentChanges *recent)
 {
-    g_queue_clear_full(&applied->oldest_first, (GDestroyNotify)applied_change_unref);
-    g_free(applied);
+    g_queue_clear_full(&recent->oldest_first, (GDestroyNotify)applied_change_unref);
+    g_free(recent);
 }
 
 static gsize weight_of(const AppliedChange *change)
@@ -30,36 +30,38 @@ static guint group_of(GTreeNode *name)
     return g_str_hash(g_tree_node_key(name)) % NAME_GROUPS;
 }
 
-static void forget_oldest(struct Applied *applied)
+static void forget_oldest(struct RecentChanges *recent)
 {
-    AppliedChange *oldest = g_queue_pop_head(&applied->oldest_first);
-    applied->bytes -= weight_of(oldest);
+    AppliedChange *oldest = g_queue_pop_head(&recent->oldest_first);
+    recent->bytes -= weight_of(oldest);
     FOR_EACH_NODE (name, oldest->scope) {
         if (scope_mode(name) == SCOPE_ALONE)
-            applied->forgotten_ms[group_of(name)] = oldest->ended_ms;
+            recent->forgotten_ms[group_of(name)] = oldest->ended_ms;
     }
     applied_change_unref(oldest);
 }
 
-void applied_add(Engine *engine, Scope *scope, Ruleset *rules, GBytes *change, guint64 began_ms)
+void recent_changes_add(Engine *engine, Scope *scope, Ruleset *rules, GBytes *change,
+                        guint64 began_ms)
 {
-    struct Applied *applied = engine->applied;
+    struct RecentChanges *recent = engine->recent_changes;
     AppliedChange *added = g_atomic_rc_box_new(AppliedChange);
     *added = (AppliedChange){g_tree_ref(scope), ruleset_ref(rules), g_bytes_ref(change), began_ms,
                              engine_now(engine)};
-    g_queue_push_tail(&applied->oldest_first, added);
-    applied->bytes += weight_of(added);
-    while (applied->bytes > MAX_BYTES)
-        forget_oldest(applied);
+    g_queue_push_tail(&recent->oldest_first, added);
+    recent->bytes += weight_of(added);
+    while (recent->bytes > MAX_BYTES)
+        forget_oldest(recent);
 }
 
-void applied_lend(const Engine *engine, Scope *scope, ReadTimes read, UnseenChanges *unseen)
+void recent_changes_find_unseen(const Engine *engine, Scope *scope, ReadTimes read,
+                                UnseenChanges *unseen)
 {
     g_clear_pointer(&unseen->changes, g_ptr_array_unref);
     if (read.oldest_ms == 0)
         return;
     unseen->changes = g_ptr_array_new_with_free_func((GDestroyNotify)applied_change_unref);
-    for (GList *link = engine->applied->oldest_first.tail; link != NULL; link = link->prev) {
+    for (GList *link = engine->recent_changes->oldest_first.tail; link != NULL; link = link->prev) {
         AppliedChange *change = link->data;
         if (change->ended_ms < read.oldest_ms)
             break;
@@ -67,7 +69,8 @@ void applied_lend(const Engine *engine, Scope *scope, ReadTimes read, UnseenChan
             g_ptr_array_add(unseen->changes, g_atomic_rc_box_acquire(change));
     }
     FOR_EACH_NODE (name, scope) {
-        unseen->has_forgotten |= scope_mode(name) == SCOPE_ALONE && read.newest_ms != 0 &&
-                                 engine->applied->forgotten_ms[group_of(name)] >= read.newest_ms;
+        unseen->has_forgotten |=
+            scope_mode(name) == SCOPE_ALONE && read.newest_ms != 0 &&
+            engine->recent_changes->forgotten_ms[group_of(name)] >= read.newest_ms;
     }
 }

@@ -8,12 +8,12 @@
 #include "work/origin/write_work.h"
 
 /* Before the write is saved. Notes in the expected state's effects what is to be done otherwise. */
-gboolean sparing_plan(WriteWork *work, ExpectedState *before);
+gboolean file_guard_plan(WriteWork *work, ExpectedState *before);
 /* What to send in the client's name. The caller unrefs it. */
-Submission *sparing_submission(const WriteWork *work);
+Submission *file_guard_submission(const WriteWork *work);
 /* Before the write is read back: deletes what the drop of a database would have, and may. */
-gboolean sparing_finish(WriteWork *work, Metastore *metastore);
-/* Before the write is undone: removes what sparing_finish may have left. */
-gboolean sparing_abandon(WriteWork *work, Metastore *metastore);
+gboolean file_guard_finish(WriteWork *work, Metastore *metastore);
+/* Before the write is undone: removes what file_guard_finish may have left. */
+gboolean file_guard_abandon(WriteWork *work, Metastore *metastore);
 /* Makes the change say which tables' files were kept, and for which zones. */
-void sparing_amend(const WriteWork *work, Change *change);
+void file_guard_amend(const WriteWork *work, Change *change);

@@ -22,19 +22,19 @@ typedef struct {
     const char *zone;
     Key *table;
     char *folder;
-} Risk;
+} ForeignFolder;
 
 typedef struct {
     GPtrArray *all;
     gboolean is_complete; /* Every zone has answered in full. */
-} Risks;
+} ForeignFolders;
 
 /* `reading` has the objects that the write may change. */
-Risks risks_find(const WriteWork *work, ObjectSet *reading);
-void risks_clear(Risks *risks);
-G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Risks, risks_clear)
+ForeignFolders foreign_folders_find(const WriteWork *work, ObjectSet *reading);
+void foreign_folders_clear(ForeignFolders *risks);
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(ForeignFolders, foreign_folders_clear)
 
-/* One spelling for each place, as a Risk has it. Takes NULL. */
-char *risk_spell(const Work *work, const char *location);
+/* One spelling for each place, as a ForeignFolder has it. Takes NULL. */
+char *folder_spelling(const Work *work, const char *location);
 /* The same for the folder of a table or partition; NULL for any other object. */
-char *risk_folder_of(const Work *work, const Key *key, GBytes *image);
+char *folder_of_image(const Work *work, const Key *key, GBytes *image);

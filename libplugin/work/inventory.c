@@ -1,4 +1,4 @@
-#include "work/holdings.h"
+#include "work/inventory.h"
 
 #include "apply/files.h"
 #include "apply/leftovers.h"
@@ -27,7 +27,7 @@ static gboolean may_take_folders(const Request *request)
     }
 }
 
-Value *holdings_question(const Request *request)
+Value *inventory_question(const Request *request)
 {
     if (request->subjects->len == 0 || !may_take_folders(request))
         return NULL;
@@ -40,7 +40,7 @@ Value *holdings_question(const Request *request)
                   operation == OPERATION_DROP_DATABASE || operation == OPERATION_DROP_TABLE);
 }
 
-char *holding_folder(const Key *key, const Value *object)
+char *inventory_folder_of(const Key *key, const Value *object)
 {
     if (key->kind == SKEP_OBJECT_TABLE ? table_has_type(object, TABLE_TYPE_VIEW)
                                        : key->kind != SKEP_OBJECT_PARTITION)
@@ -59,19 +59,19 @@ static gboolean is_own_table(const Work *work, const Key *key, const Value *tabl
 /* The zone may show what a late call has made, or what the others have long since dropped. */
 static gboolean is_unsure_of(const Work *work, const Key *table)
 {
-    FOR_EACH (const Doubt, doubt, work->doubts) {
-        if (read_set_covers(doubt->expected->read_set, table))
+    FOR_EACH (const InDoubtRecord, record, work->in_doubt) {
+        if (read_set_covers(record->expected->read_set, table))
             return TRUE;
     }
     return work->is_stale;
 }
 
-static void add_holding(const Work *work, Value *answer, const Key *key, const Value *object,
-                        gboolean is_own)
+static void add_item(const Work *work, Value *answer, const Key *key, const Value *object,
+                     gboolean is_own)
 {
-    g_autofree char *folder = holding_folder(key, object);
+    g_autofree char *folder = inventory_folder_of(key, object);
     if (folder != NULL && !ruleset_is_private(work->rules, work->zone, folder))
-        value_append(value_field(answer, HOLDINGS_LIST),
+        value_append(value_field(answer, INVENTORY_ITEMS),
                      fields("vsbb", key_encode(key), folder, is_own,
                             key->kind == SKEP_OBJECT_TABLE && table_keeps_files(object)));
 }
@@ -88,12 +88,12 @@ static gboolean add_partitions(Work *work, Metastore *metastore, Value *answer, 
         const Key *key = g_tree_node_key(node);
         g_autoptr(Value) partition = image_outline(key->kind, g_tree_node_value(node));
         if (key->kind == SKEP_OBJECT_PARTITION)
-            add_holding(work, answer, key, partition, is_own);
+            add_item(work, answer, key, partition, is_own);
     }
     return TRUE;
 }
 
-static gboolean add_table(HoldingsWork *work, Metastore *metastore, Value *answer, Key key)
+static gboolean add_table(InventoryWork *work, Metastore *metastore, Value *answer, Key key)
 {
     g_autoptr(Value) table = NULL;
     if (!read_object(metastore, key, &table, &work->base.error))
@@ -102,16 +102,16 @@ static gboolean add_table(HoldingsWork *work, Metastore *metastore, Value *answe
         return TRUE;
     gboolean is_own = is_own_table(&work->base, &key, table);
     if (!is_own && is_unsure_of(&work->base, &key)) {
-        value_set_bool(answer, HOLDINGS_IS_PARTIAL, TRUE);
+        value_set_bool(answer, INVENTORY_IS_PARTIAL, TRUE);
         return TRUE;
     }
-    add_holding(&work->base, answer, &key, table, is_own);
+    add_item(&work->base, answer, &key, table, is_own);
     return value_field_integer(work->question, ASKED_FOR_PARTITIONS) == 0 ||
            (!is_own && table_keeps_files(table)) ||
            add_partitions(&work->base, metastore, answer, key, is_own);
 }
 
-static gboolean add_database(HoldingsWork *work, Metastore *metastore, Value *answer,
+static gboolean add_database(InventoryWork *work, Metastore *metastore, Value *answer,
                              const Key *key)
 {
     g_autoptr(Value) database = NULL;
@@ -130,9 +130,9 @@ static gboolean add_database(HoldingsWork *work, Metastore *metastore, Value *an
     return TRUE;
 }
 
-gboolean work_tell_holdings(Work *base, Metastore *metastore)
+gboolean work_take_inventory(Work *base, Metastore *metastore)
 {
-    HoldingsWork *work = (HoldingsWork *)base;
+    InventoryWork *work = (InventoryWork *)base;
     g_autoptr(Value) answer = fields("v", value_new_list(T_STRUCT));
     FOR_EACH_VALUE (asked, value_field(work->question, ASKED_KEYS)) {
         g_autoptr(Key) key = key_decode(asked);
@@ -144,8 +144,8 @@ gboolean work_tell_holdings(Work *base, Metastore *metastore)
     return TRUE;
 }
 
-void holdings_work_clear(Work *base)
+void inventory_work_clear(Work *base)
 {
-    value_free(((HoldingsWork *)base)->question);
-    g_bytes_unref(((HoldingsWork *)base)->answer);
+    value_free(((InventoryWork *)base)->question);
+    g_bytes_unref(((InventoryWork *)base)->answer);
 }

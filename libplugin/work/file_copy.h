@@ -14,16 +14,16 @@ typedef struct {
 } FileRequests;
 
 /* Begins each try: whether what an earlier one asked for is done. */
-gboolean work_poll_files(Work *work, FileRequests *files);
+gboolean file_copy_poll(Work *work, FileRequests *files);
 /* Asks for the files of what another zone's change makes or alters. */
-gboolean work_await_files(Work *work, FileRequests *files, Metastore *metastore,
-                          const Change *change);
+gboolean file_copy_await(Work *work, FileRequests *files, Metastore *metastore,
+                         const Change *change);
 /* Asks again, once objects of the change are diverged no more. */
-gboolean work_await_spared_files(Work *work, FileRequests *files, Metastore *metastore,
-                                 const Change *change);
+gboolean file_copy_await_again(Work *work, FileRequests *files, Metastore *metastore,
+                               const Change *change);
 /* Says which objects a repair makes, so that the files they lack do not count as deleted. */
-gboolean work_renew_files(Work *work, FileRequests *files, Metastore *metastore,
-                          const Change *repair);
+gboolean file_copy_note_repair(Work *work, FileRequests *files, Metastore *metastore,
+                               const Change *repair);
 /* Says which folders a change has moved, once it is applied: what is known of them goes along. */
-gboolean work_tell_of_moves(Work *work, FileRequests *files, Metastore *metastore,
-                            const Change *change);
+gboolean file_copy_note_moves(Work *work, FileRequests *files, Metastore *metastore,
+                              const Change *change);

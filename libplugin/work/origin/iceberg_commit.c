@@ -1,4 +1,4 @@
-#include "work/origin/commit.h"
+#include "work/origin/iceberg_commit.h"
 
 #include <string.h>
 #include <xxhash.h>
@@ -282,7 +282,7 @@ static void undo_if_overrun(const WriteWork *work, const Step *step, Change *bac
 
 gboolean commit_check_not_overrun(WriteWork *work, Metastore *metastore, ObjectSet *reading)
 {
-    if (work->base.doubts->len == 0)
+    if (work->base.in_doubt->len == 0)
         return TRUE;
     if (work->commit.is_commit && !check_own_not_overrun(work, metastore, reading))
         return FALSE;

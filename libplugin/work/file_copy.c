@@ -1,4 +1,4 @@
-#include "work/arrival.h"
+#include "work/file_copy.h"
 
 #include "apply/marks.h"
 #include "hive/ids.h"
@@ -40,14 +40,14 @@ static gboolean renames_a_table(const Change *change)
 typedef struct {
     char *folder;
     char *part; /* A path within it, or "" for all of it. */
-} Place;
+} FileLocation;
 
-static void place_clear(const Place *place)
+static void file_location_clear(const FileLocation *where)
 {
-    g_free(place->folder);
-    g_free(place->part);
+    g_free(where->folder);
+    g_free(where->part);
 }
-G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Place, place_clear)
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(FileLocation, file_location_clear)
 
 /* Normalized and unwrapped, with its root spelt as the rule spells it. */
 static char *folder_of(const Work *work, skep_object_kind kind, const Value *object)
@@ -62,8 +62,9 @@ static char *folder_of(const Work *work, skep_object_kind kind, const Value *obj
     return path_normalize(folder ?: location);
 }
 
-/* Leaves `place` empty if the object has no location. */
-static gboolean find_place(Work *work, Metastore *metastore, const Side *side, Place *place)
+/* Leaves `where` empty if the object has no location. */
+static gboolean locate_files(Work *work, Metastore *metastore, const Side *side,
+                             FileLocation *where)
 {
     g_autoptr(Value) object = image_outline(side->key->kind, side->image);
     g_autofree char *location = folder_of(work, side->key->kind, object);
@@ -75,7 +76,7 @@ static gboolean find_place(Work *work, Metastore *metastore, const Side *side, P
         return FALSE;
     g_autofree char *folder = folder_of(work, SKEP_OBJECT_TABLE, table);
     const char *part = folder != NULL ? path_below(folder, location) : NULL;
-    *place = (Place){g_strdup(part != NULL ? folder : location), g_strdup(part ?: "")};
+    *where = (FileLocation){g_strdup(part != NULL ? folder : location), g_strdup(part ?: "")};
     return TRUE;
 }
 
@@ -116,30 +117,30 @@ static json_t *request_for(const Work *work, json_t *wanted, const char *name, c
 
 static gboolean want_files(Work *work, Metastore *metastore, const Step *step, json_t *wanted)
 {
-    g_auto(Place) place = {0};
-    if (!find_place(work, metastore, &step->after, &place))
+    g_auto(FileLocation) where = {0};
+    if (!locate_files(work, metastore, &step->after, &where))
         return FALSE;
-    const PathRule *rule = rule_that_copies(work, place.folder);
+    const PathRule *rule = rule_that_copies(work, where.folder);
     if (rule == NULL)
         return TRUE;
-    json_t *request = request_for(work, wanted, place.folder, rule, place.folder, step->after.key);
+    json_t *request = request_for(work, wanted, where.folder, rule, where.folder, step->after.key);
     if (json_object_get(request, "isNew") == NULL)
         json_object_update_new(request, json_pack("{s:b, s:[]}", "isNew", TRUE, "within"));
     if (step->before.key != NULL)
         json_object_set_new(request, "isNew", json_false());
-    if (place.part[0] == '\0')
+    if (where.part[0] == '\0')
         json_object_del(request, "within");
     else
-        json_array_append_new(json_object_get(request, "within"), json_text(place.part));
+        json_array_append_new(json_object_get(request, "within"), json_text(where.part));
     return TRUE;
 }
 
 static gboolean add_move(Work *work, Metastore *metastore, const Step *step, json_t *wanted)
 {
-    g_auto(Place) from = {0};
-    g_auto(Place) to = {0};
-    if (!find_place(work, metastore, &step->before, &from) ||
-        !find_place(work, metastore, &step->after, &to))
+    g_auto(FileLocation) from = {0};
+    g_auto(FileLocation) to = {0};
+    if (!locate_files(work, metastore, &step->before, &from) ||
+        !locate_files(work, metastore, &step->after, &to))
         return FALSE;
     const PathRule *rule = rule_that_copies(work, to.folder);
     if (rule == NULL || rule != rule_that_copies(work, from.folder))
@@ -198,7 +199,7 @@ static json_t *list_requests(Work *work, Metastore *metastore, const Change *cha
     return list;
 }
 
-gboolean work_poll_files(Work *work, FileRequests *files)
+gboolean file_copy_poll(Work *work, FileRequests *files)
 {
     const skep_host *host = &work->runtime->host;
     if (files->pending == NULL)
@@ -221,32 +222,32 @@ static gboolean ask(Work *work, FileRequests *files, Metastore *metastore, const
         return requests != NULL;
     files->pending = json_to_text(requests);
     *has_asked = TRUE;
-    return work_poll_files(work, files);
+    return file_copy_poll(work, files);
 }
 
-gboolean work_await_files(Work *work, FileRequests *files, Metastore *metastore,
-                          const Change *change)
+gboolean file_copy_await(Work *work, FileRequests *files, Metastore *metastore,
+                         const Change *change)
 {
     return work->progress.stage == STAGE_APPLYING || renames_a_table(change) ||
            ask(work, files, metastore, change, NEED_FILES, &files->has_asked);
 }
 
-gboolean work_await_spared_files(Work *work, FileRequests *files, Metastore *metastore,
-                                 const Change *change)
+gboolean file_copy_await_again(Work *work, FileRequests *files, Metastore *metastore,
+                               const Change *change)
 {
     files->has_asked = FALSE;
     return ask(work, files, metastore, change, NEED_FILES, &files->has_asked);
 }
 
-gboolean work_renew_files(Work *work, FileRequests *files, Metastore *metastore,
-                          const Change *repair)
+gboolean file_copy_note_repair(Work *work, FileRequests *files, Metastore *metastore,
+                               const Change *repair)
 {
     return work->progress.stage == STAGE_APPLYING ||
            ask(work, files, metastore, repair, NEED_RENEWAL, &files->has_asked);
 }
 
-gboolean work_tell_of_moves(Work *work, FileRequests *files, Metastore *metastore,
-                            const Change *change)
+gboolean file_copy_note_moves(Work *work, FileRequests *files, Metastore *metastore,
+                              const Change *change)
 {
     return ask(work, files, metastore, change, NEED_MOVES, &files->has_told_of_moves);
 }

@@ -1,0 +1,40 @@
+/* What a zone has found out about its objects: which are diverged, in doubt, or were restored. */
+#pragma once
+
+#include "engine/core.h"
+
+/* Takes the marks and in-doubt records out of `records`. */
+struct Anomalies *anomalies_new(Engine *engine, Records *records);
+void anomalies_free(struct Anomalies *anomalies);
+
+/*
+ * Gives the work the marks and in-doubt records on its objects. FALSE if other work has one of the
+ * in-doubt records. `taker` is any number that tells the work from all other.
+ */
+gboolean anomalies_lend(Engine *engine, Work *work, guint64 taker);
+/* Takes in what a try has found. */
+void anomalies_collect(Engine *engine, Work *work, gboolean succeeded);
+/* Whether `taker` had any in-doubt records. */
+gboolean anomalies_release(Engine *engine, guint64 taker);
+/* Releases the in-doubt records of each taker that `exists` denies. */
+void anomalies_release_orphans(Engine *engine, gboolean (*exists)(Engine *engine, guint64 taker));
+
+gboolean anomalies_any_in_doubt(const Engine *engine);
+/* An in-doubt record that nobody has, and that is due to be looked at; or NULL. */
+InDoubtRecord *anomalies_next_due(Engine *engine);
+void anomalies_end_record(Engine *engine, guint64 claim);
+/* Forgets the in-doubt records of the claims that have ended, without a look at their objects. */
+void anomalies_drop_past_records(Engine *engine);
+/* Has a checkpoint erase those, so that none outlasts the entries that showed it to be outdated. */
+void anomalies_erase_dropped(const Engine *engine, RecordBatch *batch);
+
+/* The keys of the objects that are diverged, borrowed. */
+GPtrArray *anomalies_list_diverged(const Engine *engine);
+guint64 anomalies_count_diverged(const Engine *engine);
+/*
+ * Lends, as a JSON list, the names of the tables that are diverged or hold something that is.
+ * NULL if nothing is diverged, or too much to list.
+ */
+const char *anomalies_name_tables(const Engine *engine);
+/* Adds "diverged", "incomplete", "inDoubt" and "restored". */
+void anomalies_describe(const Engine *engine, json_t *status);
