@@ -60,7 +60,7 @@ static int token_field(const Message *message)
 {
     if (message == NULL || method_named(message->method)->kind != SKEP_KIND_TOKEN)
         return NO_FIELD;
-    if (g_str_equal(message->method, "get_delegation_token"))
+    if (g_str_equal(message->method, METHOD_GET_TOKEN))
         return message->type == T_REPLY ? RESULT : NO_FIELD;
     return message->type == T_CALL ? FIRST_ARGUMENT : NO_FIELD;
 }
@@ -126,7 +126,7 @@ static void describe_session(Call *call, const Message *message)
 {
     const char *first = value_field_text(message->body, 1);
     const char *second = value_field_text(message->body, 2);
-    if (strcmp(message->method, "set_ugi") == 0) {
+    if (strcmp(message->method, METHOD_SET_UGI) == 0) {
         GPtrArray *groups = value_dup_strings(value_field(message->body, 2));
         FOR_EACH (char, group, groups)
             keep(call, group);
@@ -183,7 +183,7 @@ skep_status abi_classify(const skep_rules *rules, const char *zone, uint32_t fla
         keep(made, g_strdup(value_text(request_value(parsed, parsed->method->asked_setting))));
     if (made->public.route == SKEP_ROUTE_REFUSE)
         describe_refusal(made, parsed->message);
-    else if (g_str_equal(made->public.method, "cancel_delegation_token"))
+    else if (g_str_equal(made->public.method, METHOD_CANCEL_TOKEN))
         describe_success(made, parsed->message);
     if (made->public.route == SKEP_ROUTE_METASTORE && (flags & SKEP_DESCRIBE_EVENTS) != 0)
         describe_events(made, parsed, zone);

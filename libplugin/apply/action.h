@@ -1,7 +1,7 @@
 /* What the applier hands to the code for each kind of object. */
 #pragma once
 
-#include "apply/applier.h"
+#include "apply/context.h"
 
 /* A step that is still to be made. */
 typedef struct {
@@ -27,8 +27,6 @@ gboolean act_on_constraints(const Applier *applier, const GPtrArray *actions, GE
 gboolean act_on_statistics(const Applier *applier, const GPtrArray *actions, GError **error);
 gboolean act_on_grants(const Applier *applier, const GPtrArray *actions, GError **error);
 
-/* Has them kept, and deletes them. Each step renames one; apply_kept_statistics puts them back. */
-gboolean statistics_set_aside(const Applier *applier, const Change *statistics, GError **error);
 /* Whether a new database has yet to get it, which takes a second call. */
 gboolean database_lacks_managed_location(const Applier *applier, const Action *action);
 /* The source, without what the first calls of this step would have done to it. */

@@ -5,7 +5,6 @@
 #include "apply/interim.h"
 #include "apply/leftovers.h"
 #include "apply/marks.h"
-#include "apply/refusal.h"
 #include "apply/sequence.h"
 #include "apply/spelling.h"
 #include "apply/unmoved.h"
@@ -221,12 +220,6 @@ static gboolean may_change_newer_fields_only(const Applier *applier, const Step 
            image_matches(step_key(step)->kind, step->before.image, step->after.image);
 }
 
-gboolean applier_takes_as_final(const Applier *applier, const GError *problem)
-{
-    return applier->last_try && metastore_error_is_exception(problem) &&
-           (!applier->is_patient || refusal_is_lasting(problem));
-}
-
 /* Hive cannot alter some of the newer fields, and does not say so. */
 static gboolean has_taken_whole(const Applier *applier, const Action *tried, GBytes *now)
 {
@@ -417,8 +410,7 @@ static gboolean apply_group(const Applier *applier, const GPtrArray *group, gboo
     g_autoptr(GError) refusal = NULL;
     if (!ACTORS[kind](applier, actions, &refusal) && !metastore_error_is_exception(refusal)) {
         applied_steps_disturbed(applier, actions, NULL);
-        g_propagate_error(error, g_steal_pointer(&refusal));
-        return FALSE;
+        return error_pass_on(error, &refusal);
     }
     if (refusal != NULL && !unmoved_take_back(applier, actions->pdata[0], refusal, error))
         return FALSE;
@@ -446,8 +438,7 @@ gboolean apply_change(const Applier *applier, const Change *change, GError **err
                 key_unref(*applier->refused);
                 *applier->refused = key_ref(step_key(steps->pdata[0]));
             }
-            g_propagate_error(error, g_steal_pointer(&problem));
-            return FALSE;
+            return error_pass_on(error, &problem);
         }
         FOR_EACH (const Step, step, steps) {
             g_autofree char *cause = unstorable_explain(step, NULL, problem);
@@ -455,6 +446,41 @@ gboolean apply_change(const Applier *applier, const Change *change, GError **err
                 g_strconcat("it cannot be read: ", problem->message, cause, NULL);
             marks_add_step(applier->marks, step, reason);
         }
+    }
+    return TRUE;
+}
+
+static gboolean make_way_for(const Applier *applier, const Step *step, GError **error)
+{
+    g_autoptr(Change) removal = NULL;
+    if (!leftover_plan_removal(applier, step, &removal, error))
+        return FALSE;
+    if (removal == NULL)
+        return TRUE;
+    g_autoptr(GTree) failures = marks_new();
+    Applier plain = *applier;
+    plain.marks = failures;
+    plain.leftovers = (Leftovers){0};
+    plain.applied = NULL;
+    plain.on_shown = NULL;
+    if (!apply_change(&plain, removal, error))
+        return FALSE;
+    GTreeNode *failure = g_tree_node_first(failures);
+    leftover_note_removal(applier, step->after.key,
+                          failure != NULL ? g_tree_node_value(failure) : NULL);
+    return TRUE;
+}
+
+gboolean leftovers_make_way(const Applier *applier, const Change *change, GError **error)
+{
+    FOR_EACH (const Step, step, change) {
+        g_autoptr(GError) problem = NULL;
+        if (make_way_for(applier, step, &problem))
+            continue;
+        if (!applier_takes_as_final(applier, problem))
+            return error_pass_on(error, &problem);
+        g_autofree char *failure = g_strconcat("it cannot be replaced: ", problem->message, NULL);
+        leftover_note_removal(applier, step->after.key, failure);
     }
     return TRUE;
 }

@@ -4,7 +4,6 @@
 #include <xxhash.h>
 
 #include "apply/marks.h"
-#include "apply/refusal.h"
 #include "hive/ids.h"
 #include "hive/table.h"
 #include "match/path.h"
@@ -53,9 +52,8 @@ gboolean files_may_delete_table(const Applier *applier, Files files, Key table, 
     if (!is_private(applier, object_location(SKEP_OBJECT_TABLE, object)))
         return TRUE;
 
-    g_autoptr(ReadSet) read_set = read_set_new();
-    read_set_select(read_set, table, PART_ALL_PARTITIONS);
-    g_autoptr(ObjectSet) objects = read_objects(applier->metastore, read_set, error);
+    g_autoptr(ObjectSet) objects =
+        read_object_with(applier->metastore, &table, PART_ALL_PARTITIONS, error);
     if (objects == NULL)
         return FALSE;
     FOR_EACH_NODE (node, objects) {
@@ -65,6 +63,11 @@ gboolean files_may_delete_table(const Applier *applier, Files files, Key table, 
     }
     *may = TRUE;
     return TRUE;
+}
+
+DropFlags files_drop_flags(Files files, gboolean may_delete)
+{
+    return (may_delete ? DROP_FILES : 0) | (files == FILES_PURGED ? DROP_PURGE : 0);
 }
 
 gboolean files_may_move(const Applier *applier, const Step *step, const char *from, const char *to)
@@ -140,21 +143,4 @@ gboolean location_is_default(const char *location, const char *parent, const cha
 {
     g_autofree char *expected = parent != NULL ? g_strconcat(parent, "/", name, NULL) : NULL;
     return path_equal(location, expected);
-}
-
-static Value *context_with(const char *key)
-{
-    Value *properties = value_new_map(T_STRING, T_STRING);
-    value_put_text(properties, key, "true");
-    return fields("v", properties);
-}
-
-Value *context_keeping_statistics(void)
-{
-    return context_with("DO_NOT_UPDATE_STATS");
-}
-
-Value *context_for_drop(Files files)
-{
-    return files == FILES_PURGED ? context_with("ifPurge") : NULL;
 }

@@ -1,12 +1,14 @@
 /* Decides what a zone may let its metastore do to files. When in doubt, nothing. */
 #pragma once
 
-#include "apply/applier.h"
+#include "apply/context.h"
 
 gboolean files_may_delete_partition(const Applier *applier, const Step *step, GBytes *image);
 /* Asks for every partition's location, since the metastore deletes those too. */
 gboolean files_may_delete_table(const Applier *applier, Files files, Key table, gboolean *may,
                                 GError **error);
+/* For a drop that did `files` at the origin. `may_delete` is the answer of one of those two. */
+DropFlags files_drop_flags(Files files, gboolean may_delete);
 gboolean files_may_move(const Applier *applier, const Step *step, const char *from, const char *to);
 /* Whether the metastore's refusal to move files is one that trying again will not change. */
 gboolean files_cannot_move(const Applier *applier, const GError *problem);
@@ -29,6 +31,3 @@ gboolean files_is_staging(const Key *key);
 
 /* Whether `location` is `name` directly within `parent`, as Hive lays things out by default. */
 gboolean location_is_default(const char *location, const char *parent, const char *name);
-/* Environment contexts. */
-Value *context_keeping_statistics(void);
-Value *context_for_drop(Files files);

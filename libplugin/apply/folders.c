@@ -51,8 +51,7 @@ static gboolean remove_counter(Metastore *metastore, const Key *counter, GError 
     g_autoptr(Value) table = NULL;
     return read_counter(metastore, counter, &table, error) &&
            (table == NULL ||
-            metastore_write(metastore, "drop_table_with_environment_context",
-                            fields("ssb", counter->database, counter->table, FALSE), error));
+            metastore_drop_table(metastore, NULL, counter, DROP_METADATA_ONLY, error));
 }
 
 /* A creation counts the files, unless it has had to make the folder. */
@@ -60,8 +59,7 @@ static gboolean create_once(Metastore *metastore, const Key *counter, const char
                             gboolean *has_counted, GError **error)
 {
     g_autoptr(Value) table = NULL;
-    if (!metastore_write(metastore, "create_table", fields("v", counter_at(counter, folder)),
-                         error) ||
+    if (!metastore_create_scratch_table(metastore, counter_at(counter, folder), error) ||
         !read_counter(metastore, counter, &table, error))
         return FALSE;
     *has_counted = table == NULL || table_parameter(table, "numFiles") != NULL;
@@ -96,13 +94,9 @@ static gboolean remove_if_empty(Metastore *metastore, const Key *remover, const 
                                 GError **error)
 {
     g_autofree char *scratch = path_join(folder, SCRATCH_FOLDER);
-    Value *partitions = value_new_list(T_STRUCT);
-    value_append(partitions, partition_at(remover, 0, scratch));
-    g_autoptr(Value) values = value_copy(value_field(value_at(partitions, 0), PARTITION_VALUES));
-    return metastore_write(metastore, "add_partitions", fields("v", partitions), error) &&
-           metastore_write(
-               metastore, "drop_partition",
-               fields("ssvb", remover->database, remover->table, value_copy(values), TRUE), error);
+    g_autoptr(Value) partition = partition_at(remover, 0, scratch);
+    return metastore_add_partitions(metastore, value_new_list_of(value_copy(partition)), error) &&
+           metastore_drop_partition_with_files(metastore, remover, partition, error);
 }
 
 static int deepest_first(const void *a, const void *b)
@@ -132,14 +126,13 @@ static gboolean remove_empty_folders(Metastore *metastore, const Key *remover, c
                                      const GPtrArray *all, GError **error)
 {
     g_autoptr(GError) problem = NULL;
-    gboolean goes_on = metastore_write(metastore, "create_table",
-                                       fields("v", remover_at(remover, folder)), &problem);
+    gboolean goes_on =
+        metastore_create_scratch_table(metastore, remover_at(remover, folder), &problem);
     for (guint i = 0; goes_on && i < all->len; i++)
         goes_on = remove_if_empty(metastore, remover, all->pdata[i], &problem);
     if (goes_on || metastore_error_is_exception(problem))
         return remove_counter(metastore, remover, error);
-    g_propagate_error(error, g_steal_pointer(&problem));
-    return FALSE;
+    return error_pass_on(error, &problem);
 }
 
 /*
@@ -174,17 +167,16 @@ static gboolean delete_as_partitions(Metastore *metastore, const skep_session *s
 {
     Value *table = remover_at(remover, home);
     value_set_text(table, TABLE_OWNER, session != NULL ? session->user : NULL);
-    if (!metastore_write(metastore, "create_table", fields("v", table), error))
+    if (!metastore_create_scratch_table(metastore, table, error))
         return FALSE;
     for (guint next = 0; next < value_count(folders);) {
         Value *batch = value_new_list(T_STRUCT);
         for (; next < value_count(folders) && value_count(batch) < metastore->batch_size; next++)
             value_append(batch, partition_at(remover, next, value_text(value_at(folders, next))));
-        if (!metastore_write(metastore, "add_partitions", fields("v", batch), error))
+        if (!metastore_add_partitions(metastore, batch, error))
             return FALSE;
     }
-    return metastore_write_as(metastore, session, "drop_table_with_environment_context",
-                              fields("ssb", remover->database, remover->table, TRUE), error);
+    return metastore_drop_table(metastore, session, remover, DROP_FILES, error);
 }
 
 gboolean folders_delete(Metastore *metastore, const skep_session *session, const Key *database,

@@ -2,7 +2,7 @@
  * storage. */
 #pragma once
 
-#include "apply/applier.h"
+#include "apply/context.h"
 
 /*
  * For the table or partition `key`, which is about to be made at `folder`. `*is_empty` is TRUE only

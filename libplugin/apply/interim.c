@@ -1,8 +1,8 @@
 #include "apply/interim.h"
 
-#include "apply/alter.h"
 #include "hive/purge.h"
 #include "hive/table.h"
+#include "metastore/alter.h"
 #include "metastore/reader.h"
 
 typedef gboolean (*TableAction)(Metastore *metastore, const Key *table, GError **error);
@@ -10,12 +10,11 @@ typedef gboolean (*TableAction)(Metastore *metastore, const Key *table, GError *
 static gboolean store(Metastore *metastore, const Key *key, Value *found, gboolean is_interim,
                       GError **error)
 {
-    const Applier applier = {.metastore = metastore};
     g_autoptr(GBytes) image = image_make(SKEP_OBJECT_TABLE, found);
-    Value *table = table_as_stored(&applier, key, image);
+    Value *table = table_as_stored(metastore, key, image);
     if (is_interim)
         table_make_interim(table);
-    gboolean is_stored = alter_table(&applier, key, table, error);
+    gboolean is_stored = metastore_alter_table(metastore, key, table, error);
     metastore_forget(metastore);
     return is_stored;
 }
@@ -30,8 +29,7 @@ gboolean interim_begin(Metastore *metastore, const Key *table, GError **error)
         return TRUE;
     if (store(metastore, table, found, TRUE, &problem) || metastore_error_is_exception(problem))
         return TRUE;
-    g_propagate_error(error, g_steal_pointer(&problem));
-    return FALSE;
+    return error_pass_on(error, &problem);
 }
 
 gboolean interim_begin_for_drop(Metastore *metastore, const Key *table, GError **error)

@@ -35,11 +35,10 @@ G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Holding, holding_clear)
 static gboolean read_holding(const Applier *applier, const Key *key, Holding *holding,
                              GError **error)
 {
-    g_autoptr(ReadSet) read_set = read_set_new();
-    read_set_add_object(read_set, key);
-    if (key->kind == SKEP_OBJECT_TABLE || key->kind == SKEP_OBJECT_DATABASE)
-        read_set_select(read_set, *key, key->table != NULL ? PART_ALL_PARTITIONS : PART_GRANTS);
-    *holding = (Holding){key, read_objects(applier->metastore, read_set, error), NULL};
+    guint parts = key->kind == SKEP_OBJECT_TABLE      ? PART_ALL_PARTITIONS
+                  : key->kind == SKEP_OBJECT_DATABASE ? PART_GRANTS
+                                                      : 0;
+    *holding = (Holding){key, read_object_with(applier->metastore, key, parts, error), NULL};
     if (holding->local != NULL)
         holding->object = object_set_open(holding->local, *key);
     return holding->local != NULL;
@@ -192,9 +191,10 @@ static void tell_of_discarding(const Applier *applier, const Holding *holding, G
     applier->leftovers.on_discard(applier->listener, key, account->str);
 }
 
-/* A partition's folder need not lie in its table's. `absent` may be NULL. */
-static void clear_marks(const Applier *applier, const Key *key, const char *absent)
+/* A partition's folder need not lie in its table's. The object's own has been proven empty. */
+static void clear_marks(const Applier *applier, const Key *key)
 {
+    g_autofree char *absent = kept_folder(applier->marks, key);
     g_autoptr(GTree) outlasting = leftovers_outlasting(applier->marks, key);
     g_free(marks_clear_within(applier->marks, key));
     FOR_EACH_NODE (node, outlasting) {
@@ -204,25 +204,14 @@ static void clear_marks(const Applier *applier, const Key *key, const char *abse
     }
 }
 
-/* Takes the object's marks off if the steps are made, and else says why not. */
-static gboolean make_steps(const Applier *applier, const Key *key, const Change *change,
-                           const char *absent, GError **error)
+void leftover_note_removal(const Applier *applier, const Key *key, const char *failure)
 {
-    g_autoptr(GTree) failures = marks_new();
-    Applier plain = *applier;
-    plain.marks = failures;
-    plain.leftovers = (Leftovers){0};
-    plain.applied = NULL;
-    plain.on_shown = NULL;
-    if (!apply_change(&plain, change, error))
-        return FALSE;
-    if (g_tree_nnodes(failures) > 0)
-        mark(applier->marks, key, "%s", (char *)g_tree_node_value(g_tree_node_first(failures)));
+    if (failure != NULL)
+        mark(applier->marks, key, "%s", failure);
     else if (key->kind == SKEP_OBJECT_DATABASE)
         g_tree_remove(applier->marks, key);
     else
-        clear_marks(applier, key, absent);
-    return TRUE;
+        clear_marks(applier, key);
 }
 
 /* Those of the zone's objects that lie within `folder`, spelt like it. */
@@ -239,7 +228,8 @@ static GPtrArray *list_subfolders(const Applier *applier, const Holding *holding
 }
 
 /* A table or partition gives way only to one in the very folder that it keeps, if that is empty. */
-static gboolean discard_if_safe(const Applier *applier, const Side *successor, GError **error)
+static gboolean discard_if_safe(const Applier *applier, const Side *successor, Change **steps,
+                                GError **error)
 {
     Key *key = successor->key;
     g_autofree char *kept = kept_folder(applier->marks, key);
@@ -257,51 +247,43 @@ static gboolean discard_if_safe(const Applier *applier, const Side *successor, G
     if (kept != NULL && !folder_prove_empty(applier, key, wanted, subfolders, &is_safe, error))
         return FALSE;
     GBytes *found = g_tree_lookup(holding.local, key);
-    g_autoptr(Change) removal = change_new();
+    *steps = is_safe ? change_new() : NULL;
     if (is_safe && found != NULL) {
         tell_of_discarding(applier, &holding, successor->image);
-        change_add(removal, (Step){.before = {key, found, NULL}});
+        change_add(*steps, (Step){.before = {key, found, NULL}});
     }
-    return !is_safe || make_steps(applier, key, removal, kept, error);
+    return TRUE;
 }
 
 /* It stays for what only this zone has in it, so it is altered into the new one. */
-static gboolean renew_database(const Applier *applier, const Step *creation, GError **error)
+static gboolean renew_database(const Applier *applier, const Step *creation, Change **steps,
+                               GError **error)
 {
     g_auto(Holding) holding = {0};
     if (!read_holding(applier, creation->after.key, &holding, error))
         return FALSE;
     if (is_left_alone(applier, &holding))
         return TRUE;
-    g_autoptr(Change) renewal = change_new();
+    *steps = change_new();
     FOR_EACH_NODE (node, holding.local) {
         Side old = {g_tree_node_key(node), g_tree_node_value(node), NULL};
         gboolean is_grant = old.key->kind == SKEP_OBJECT_GRANT;
-        change_add(renewal, (Step){.before = old, .after = is_grant ? (Side){0} : creation->after});
+        change_add(*steps, (Step){.before = old, .after = is_grant ? (Side){0} : creation->after});
     }
     if (holding.object != NULL)
         tell_of_discarding(applier, &holding, creation->after.image);
-    return make_steps(applier, holding.key, renewal, NULL, error);
+    return TRUE;
 }
 
-gboolean leftovers_make_way(const Applier *applier, const Change *change, GError **error)
+gboolean leftover_plan_removal(const Applier *applier, const Step *step, Change **steps,
+                               GError **error)
 {
-    FOR_EACH (const Step, step, change) {
-        Key *key = step->after.key;
-        if (step->before.key != NULL || !is_leftover(applier->marks, key) ||
-            marks_have_holder(applier->marks, key))
-            continue;
-        g_autoptr(GError) problem = NULL;
-        if (key->kind == SKEP_OBJECT_DATABASE ? renew_database(applier, step, &problem)
-                                              : discard_if_safe(applier, &step->after, &problem))
-            continue;
-        if (!applier_takes_as_final(applier, problem)) {
-            g_propagate_error(error, g_steal_pointer(&problem));
-            return FALSE;
-        }
-        mark(applier->marks, key, "it cannot be replaced: %s", problem->message);
-    }
-    return TRUE;
+    const Key *key = step->after.key;
+    if (step->before.key != NULL || !is_leftover(applier->marks, key) ||
+        marks_have_holder(applier->marks, key))
+        return TRUE;
+    return key->kind == SKEP_OBJECT_DATABASE ? renew_database(applier, step, steps, error)
+                                             : discard_if_safe(applier, &step->after, steps, error);
 }
 
 /* One that this zone merely lacks has no files to keep. */

@@ -5,7 +5,7 @@
  */
 #pragma once
 
-#include "apply/applier.h"
+#include "apply/context.h"
 
 typedef enum {
     FATE_AS_USUAL,
@@ -27,8 +27,12 @@ gboolean leftover_judge(const Applier *applier, const Step *step, GBytes *found,
                         Fate *fate, GError **error);
 /* After a change: the objects whose removal did not take are leftovers too. */
 void leftovers_note(GTree *marks, const Change *change);
-/* Before a change: removes the leftovers whose names it takes again, where no file is at risk. */
-gboolean leftovers_make_way(const Applier *applier, const Change *change, GError **error);
+/* If the step creates a leftover's name again and no file is at risk, sets the steps that free it.
+ */
+gboolean leftover_plan_removal(const Applier *applier, const Step *step, Change **steps,
+                               GError **error);
+/* After those steps: takes the object's marks off, or with a `failure` says why it stays. */
+void leftover_note_removal(const Applier *applier, const Key *key, const char *failure);
 /* Whether the step is about a later object of a leftover's name. Then it has marked its names. */
 gboolean leftover_is_in_the_way(GTree *marks, const Step *step);
 /* The marks that are to stay when the object has gone, since their folders do. */

@@ -1,21 +1,12 @@
 /* Applies steps to the partitions of one table, a batch to a call. */
 #include "apply/action.h"
-#include "apply/alter.h"
 #include "apply/files.h"
 #include "apply/interim.h"
 #include "apply/spelling.h"
 #include "hive/ids.h"
 #include "hive/table.h"
+#include "metastore/alter.h"
 #include "metastore/reader.h"
-
-/* Takes `list`, and makes no call if it is empty. */
-static gboolean add_partitions(const Applier *applier, Value *list, GError **error)
-{
-    g_autoptr(Value) partitions = list;
-    return value_count(partitions) == 0 ||
-           metastore_write(applier->metastore, "add_partitions",
-                           fields("v", g_steal_pointer(&partitions)), error);
-}
 
 /* Unless a new partition has this count too, Hive 4 lists its files, and distrusts its statistics.
  */
@@ -49,21 +40,15 @@ static gboolean put_partitions(const Applier *applier, const GPtrArray *actions,
         }
         value_append(action->target == NULL && parking == NULL ? to_add : to_alter, partition);
     }
-    if (!add_partitions(applier, to_add, error))
-        return FALSE;
-    return key == NULL || value_count(to_alter) == 0 ||
-           metastore_write(applier->metastore, "alter_partitions_with_environment_context",
-                           fields("ssvv", key->database, key->table, g_steal_pointer(&to_alter),
-                                  context_keeping_statistics()),
-                           error);
+    return metastore_add_partitions(applier->metastore, to_add, error) &&
+           metastore_alter_partitions(applier->metastore, key, g_steal_pointer(&to_alter), error);
 }
 
-/* Takes `arguments`. */
-static gboolean write_and_end_interim(const Applier *applier, const Key *table, const char *method,
-                                      Value *arguments, GError **error)
+/* After a write for which the table was made managed. `error` is the write's, if that failed. */
+static gboolean end_interim(const Applier *applier, const Key *table, gboolean is_written,
+                            GError **error)
 {
     g_autoptr(GError) unended = NULL;
-    gboolean is_written = metastore_write(applier->metastore, method, arguments, error);
     if (interim_end(applier->metastore, table, &unended) || !is_written)
         return is_written;
     /* Not passed on as a refusal, which a step that shows as made would excuse. */
@@ -89,41 +74,34 @@ static gboolean drop_partitions(const Applier *applier, const GPtrArray *actions
     Key table = key_of_table(step->before.key);
     if (delete_data && !interim_begin_for_drop(applier->metastore, &table, error))
         return FALSE;
-    Value *request =
-        fields("ssvbb-vb", table.database, table.table, fields("v", g_steal_pointer(&names)),
-               delete_data, TRUE, context_for_drop(step->files), FALSE);
-    return write_and_end_interim(applier, &table, "drop_partitions_req", fields("v", request),
-                                 error);
+    gboolean is_dropped =
+        metastore_drop_partitions(applier->metastore, &table, g_steal_pointer(&names),
+                                  files_drop_flags(step->files, delete_data), error);
+    return end_interim(applier, &table, is_dropped, error);
 }
 
-static Value *partition_spec(const Value *table, const Value *partition)
-{
-    Value *spec = value_new_map(T_STRING, T_STRING);
-    const Value *keys = value_field(table, TABLE_PARTITION_KEYS);
-    for (guint i = 0; i < value_count(keys); i++)
-        value_put_text(spec, value_field_text(value_at(keys, i), COLUMN_NAME),
-                       value_text(value_at(value_field(partition, PARTITION_VALUES), i)));
-    return spec;
-}
-
-/* Takes `arguments`. For the call, the table is made managed if the metastore needs that. */
+/* For the call, the table is made managed if the metastore moves no files otherwise. */
 static gboolean rename_moving(const Applier *applier, const Key *holder, Value *table,
-                              Value *arguments, GError **error)
+                              const Value *old, const Value *new, GError **error)
 {
-    g_autoptr(Value) request = arguments;
+    Metastore *metastore = applier->metastore;
     g_autoptr(GBytes) image = image_make(SKEP_OBJECT_TABLE, table);
     gboolean lifts = FALSE;
     /* Hive 2 moves the files here if EXTERNAL is not in capitals, as it goes by the type. */
     if (table_has_type(table, TABLE_TYPE_EXTERNAL))
-        return interim_begin(applier->metastore, holder, error) &&
-               write_and_end_interim(applier, holder, "rename_partition", g_steal_pointer(&request),
-                                     error);
-    if (!translation_bars_moves(applier, image, &lifts, error) ||
-        (lifts && !alter_table(applier, holder, table_untranslated(holder, image), error)))
+        return interim_begin(metastore, holder, error) &&
+               end_interim(
+                   applier, holder,
+                   metastore_rename_partition(metastore, holder, old, value_copy(new), error),
+                   error);
+    if (!translation_bars_moves(metastore, image, &lifts, error) ||
+        (lifts &&
+         !metastore_alter_table(metastore, holder, table_untranslated(holder, image), error)))
         return FALSE;
     gboolean is_renamed =
-        metastore_write(applier->metastore, "rename_partition", g_steal_pointer(&request), error);
-    return (!lifts || alter_table(applier, holder, table_as_stored(applier, holder, image),
+        metastore_rename_partition(metastore, holder, old, value_copy(new), error);
+    return (!lifts ||
+            metastore_alter_table(metastore, holder, table_as_stored(metastore, holder, image),
                                   is_renamed ? error : NULL)) &&
            is_renamed;
 }
@@ -160,15 +138,10 @@ static gboolean move_partition(const Applier *applier, const Action *action, GEr
     if (!spelling_align(applier, exchanges ? &old_holder : old, key_of_table(new), error))
         return FALSE;
     if (exchanges)
-        return metastore_write(applier->metastore, "exchange_partitions",
-                               fields("vssss", partition_spec(old_table, source), old->database,
-                                      old->table, new->database, new->table),
-                               error);
-    return rename_moving(applier, &old_holder, old_table,
-                         fields("ssvv", old->database, old->table,
-                                value_copy(value_field(source, PARTITION_VALUES)),
-                                g_steal_pointer(&wanted)),
-                         error);
+        return metastore_exchange_partition(applier->metastore, old, new,
+                                            value_field(old_table, TABLE_PARTITION_KEYS), source,
+                                            error);
+    return rename_moving(applier, &old_holder, old_table, source, wanted, error);
 }
 
 /* Adds the action to `unmoved` unless the metastore made it, files and all. */
@@ -180,10 +153,8 @@ static gboolean try_moving(const Applier *applier, const Action *action, GPtrArr
     if (untouched && action->step->files == FILES_MOVED &&
         move_partition(applier, action, &problem))
         return TRUE;
-    if (problem != NULL && !files_cannot_move(applier, problem)) {
-        g_propagate_error(error, g_steal_pointer(&problem));
-        return FALSE;
-    }
+    if (problem != NULL && !files_cannot_move(applier, problem))
+        return error_pass_on(error, &problem);
     g_ptr_array_add(unmoved, (gpointer)action);
     g_autoptr(Value) source = image_open(action->source);
     return !untouched || files_left_behind(applier, action->step,

@@ -1,9 +1,8 @@
 #include "apply/spelling.h"
 
-#include "apply/alter.h"
-#include "apply/files.h"
 #include "hive/table.h"
 #include "match/path.h"
+#include "metastore/alter.h"
 #include "metastore/reader.h"
 
 char *spelling_like(const Applier *applier, const char *location, const char *model)
@@ -31,16 +30,6 @@ gboolean spelling_is_within(const Applier *applier, const char *location, const 
     return path != NULL && root != NULL && path_below(root, path) != NULL;
 }
 
-static gboolean store_partition(const Applier *applier, const Key *key, GBytes *image,
-                                GError **error)
-{
-    Value *list = value_new_list(T_STRUCT);
-    value_append(list, image_to_object(key, image));
-    return metastore_write(
-        applier->metastore, "alter_partitions_with_environment_context",
-        fields("ssvv", key->database, key->table, list, context_keeping_statistics()), error);
-}
-
 static gboolean read_location(const Applier *applier, Key key, char **location, GError **error)
 {
     g_autoptr(Value) object = NULL;
@@ -53,9 +42,7 @@ static gboolean read_location(const Applier *applier, Key key, char **location, 
 static gboolean align_with(const Applier *applier, const Key *key, const char *model,
                            GError **error)
 {
-    g_autoptr(ReadSet) read_set = read_set_new();
-    read_set_add_object(read_set, key);
-    g_autoptr(ObjectSet) reading = read_objects(applier->metastore, read_set, error);
+    g_autoptr(ObjectSet) reading = read_object_with(applier->metastore, key, 0, error);
     if (reading == NULL)
         return FALSE;
     g_autoptr(Value) found = object_set_open(reading, *key);
@@ -67,8 +54,10 @@ static gboolean align_with(const Applier *applier, const Key *key, const char *m
     g_autoptr(GBytes) image = image_make(key->kind, found);
     gboolean is_stored =
         key->kind == SKEP_OBJECT_TABLE
-            ? alter_table(applier, key, table_as_stored(applier, key, image), error)
-            : store_partition(applier, key, image, error);
+            ? metastore_alter_table(applier->metastore, key,
+                                    table_as_stored(applier->metastore, key, image), error)
+            : metastore_alter_partitions(applier->metastore, key,
+                                         value_new_list_of(image_to_object(key, image)), error);
     metastore_forget(applier->metastore);
     return is_stored;
 }

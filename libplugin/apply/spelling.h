@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "apply/applier.h"
+#include "apply/context.h"
 
 /* `location` under the spelling of its root that `model` has, or else as it is. Takes NULL. */
 char *spelling_like(const Applier *applier, const char *location, const char *model);

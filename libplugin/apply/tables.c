@@ -1,13 +1,14 @@
 /* Applies steps to tables, views and indexes. */
 #include "apply/action.h"
-#include "apply/alter.h"
 #include "apply/files.h"
 #include "apply/interim.h"
 #include "apply/spelling.h"
+#include "apply/statistics.h"
 #include "catalog/compare.h"
 #include "hive/ids.h"
 #include "hive/table.h"
 #include "match/path.h"
+#include "metastore/alter.h"
 #include "metastore/reader.h"
 
 #define PLACEHOLDER "skep.stands.in"
@@ -19,48 +20,28 @@ static Value *table_to_store(const Action *action, Translation translation)
     return table;
 }
 
-/* What the metastore would make of a new one depends on its settings, so it is asked. */
-static gboolean ask_translation(const Applier *applier, const Action *action,
-                                Translation *translation, GError **error)
-{
-    Metastore *metastore = applier->metastore;
-    const Key *key = action->step->after.key;
-    g_autoptr(Value) translated = table_to_store(action, TRANSLATION_FULL);
-    g_autoptr(Value) preview = NULL;
-    if (!table_has_translation_mark(translated))
-        return TRUE;
-    if (!read_capabilities(metastore, key, CAN_PREVIEW_TRANSLATION, error) ||
-        !metastore_read_if(metastore, CAN_PREVIEW_TRANSLATION, "translate_table_dryrun",
-                           fields("v", fields("v", table_to_store(action, TRANSLATION_NONE))), 0,
-                           &preview, error) ||
-        (preview == NULL && !read_capabilities(metastore, key, CAN_TRANSLATE, error)))
-        return FALSE;
-    if (preview != NULL ? table_has_translation_mark(preview)
-                        : metastore_can(metastore, CAN_TRANSLATE))
-        *translation = TRANSLATION_FULL;
-    return TRUE;
-}
-
 /* The metastore makes no directory for a view, and moves none when it renames one. */
 static gboolean create_without_directory(const Applier *applier, const Action *action,
                                          GError **error)
 {
     const Key *key = action->step->after.key;
     g_autofree char *name = files_staging_name(action->step);
-    Translation translation = TRANSLATION_NONE;
-    if (!ask_translation(applier, action, &translation, error))
+    g_autoptr(Value) translated = table_to_store(action, TRANSLATION_FULL);
+    gboolean translates = FALSE;
+    if (table_has_translation_mark(translated) &&
+        !metastore_would_translate(applier->metastore, key,
+                                   table_to_store(action, TRANSLATION_NONE), &translates, error))
         return FALSE;
     Value *view = table_to_store(action, TRANSLATION_NONE);
     value_set_text(view, TABLE_NAME, name);
     value_set_text(view, TABLE_TYPE, TABLE_TYPE_VIEW);
     g_autoptr(GError) problem = NULL;
-    if (!metastore_write(applier->metastore, "create_table", fields("v", view), &problem) &&
-        !(applier->resumed && metastore_error_is_exception(problem))) {
-        g_propagate_error(error, g_steal_pointer(&problem));
-        return FALSE;
-    }
+    if (!metastore_create_scratch_table(applier->metastore, view, &problem) &&
+        !(applier->resumed && metastore_error_is_exception(problem)))
+        return error_pass_on(error, &problem);
     Key staged = {SKEP_OBJECT_TABLE, key->database, .table = name};
-    return alter_table(applier, &staged, table_to_store(action, translation), error);
+    Value *table = table_to_store(action, translates ? TRANSLATION_FULL : TRANSLATION_NONE);
+    return metastore_alter_table(applier->metastore, &staged, table, error);
 }
 
 static gboolean create_table(const Applier *applier, const Action *action, GError **error)
@@ -70,15 +51,8 @@ static gboolean create_table(const Applier *applier, const Action *action, GErro
     gboolean is_view = table_has_type(table, TABLE_TYPE_VIEW);
     if (!is_view && (location_is_placeholder(location) || files_must_not_make(applier, location)))
         return create_without_directory(applier, action, error);
-    /* Where it would count the files, the metastore obeys this parameter, and then drops it. */
-    if (!is_view && value_count(value_field(table, TABLE_PARTITION_KEYS)) == 0)
-        value_put_text(value_field(table, TABLE_PARAMETERS), "DO_NOT_UPDATE_STATS", "true");
-    /* Likewise, or with metastore.create.as.acid it would make the table an ACID one. */
-    if (table_has_type(table, TABLE_TYPE_MANAGED) && !table_is_acid(table))
-        value_put_text(value_field(table, TABLE_PARAMETERS), "transactional", "false");
-    return table_prepare(applier, action->step->after.key, table, error) &&
-           metastore_write(applier->metastore, "create_table", fields("v", g_steal_pointer(&table)),
-                           error);
+    return metastore_create_table(applier->metastore, action->step->after.key,
+                                  g_steal_pointer(&table), error);
 }
 
 static gboolean is_at_default_place(const Applier *applier, const Key *key, const char *location,
@@ -100,7 +74,7 @@ static gboolean is_at_default_place(const Applier *applier, const Key *key, cons
 static gboolean try_moving(const Applier *applier, const Key *old, Value *table, GError **error)
 {
     g_autoptr(GError) problem = NULL;
-    if (alter_table(applier, old, table, &problem))
+    if (metastore_alter_table(applier->metastore, old, table, &problem))
         return TRUE;
     /* It refuses when the destination exists, as after a copy of the origin's files. */
     if (!files_cannot_move(applier, problem))
@@ -119,7 +93,7 @@ static gboolean try_moving_translated(const Applier *applier, const Action *acti
     g_autoptr(Value) wanted = table_to_store(action, TRANSLATION_FULL);
     gboolean lifts = FALSE;
     gboolean movable = FALSE;
-    if (!translation_bars_moves(applier, action->source, &lifts, error))
+    if (!translation_bars_moves(applier->metastore, action->source, &lifts, error))
         return FALSE;
     if (!lifts)
         return spelling_align(applier, old, key_of_database(action->step->after.key), error) &&
@@ -148,13 +122,12 @@ static gboolean rename_translated(const Applier *applier, const Action *action, 
         is_at_default_place(applier, new, to, &lands_right, &problem) && lands_right &&
         try_moving_translated(applier, action, from, &problem))
         return TRUE;
-    if (problem != NULL) {
-        g_propagate_error(error, g_steal_pointer(&problem));
-        return FALSE;
-    }
+    if (problem != NULL)
+        return error_pass_on(error, &problem);
     return files_left_behind(applier, action->step, from, error) &&
-           alter_table(applier, old, table_to_store(action, TRANSLATION_PAUSED), error) &&
-           alter_table(applier, new, g_steal_pointer(&wanted), error);
+           metastore_alter_table(applier->metastore, old,
+                                 table_to_store(action, TRANSLATION_PAUSED), error) &&
+           metastore_alter_table(applier->metastore, new, g_steal_pointer(&wanted), error);
 }
 
 /* The default place for a managed table may be in a root that no call shows. */
@@ -180,13 +153,14 @@ static gboolean rename_table(const Applier *applier, const Action *action, GErro
     const char *to = object_location(SKEP_OBJECT_TABLE, wanted);
     gboolean is_managed =
         from != NULL && !table_is_external(source) && !table_has_type(source, TABLE_TYPE_VIEW);
-    if (is_managed && translation_of(applier, action->source) != TRANSLATION_NONE)
+    if (is_managed && translation_of(applier->metastore, action->source) != TRANSLATION_NONE)
         return rename_translated(applier, action, from, to, error);
     /* Hive throws when a table loses its location in a rename, but not when a view does. */
     if (table_has_type(wanted, TABLE_TYPE_VIEW) && to == NULL && from != NULL &&
         applier->rules == NULL)
-        return alter_table(applier, old, image_to_object(old, action->wanted), error) &&
-               alter_table(applier, old, g_steal_pointer(&wanted), error);
+        return metastore_alter_table(applier->metastore, old, image_to_object(old, action->wanted),
+                                     error) &&
+               metastore_alter_table(applier->metastore, old, g_steal_pointer(&wanted), error);
     gboolean movable = FALSE;
     gboolean lands_right = FALSE;
     if (is_managed &&
@@ -204,18 +178,17 @@ static gboolean rename_table(const Applier *applier, const Action *action, GErro
         g_autoptr(GError) problem = NULL;
         if (try_moving(applier, old, moving, &problem))
             return TRUE;
-        if (problem != NULL) {
-            g_propagate_error(error, g_steal_pointer(&problem));
-            return FALSE;
-        }
+        if (problem != NULL)
+            return error_pass_on(error, &problem);
     }
     movable |= is_managed && may_be_at_managed_place(applier, old, from);
     if (!files_left_behind(applier, step, from, error))
         return FALSE;
     /* The plain call would move files that the origin left in place. */
     if (movable && (to == NULL || path_equal(from, to)))
-        return alter_suspended(applier, old, action->source, g_steal_pointer(&wanted), error);
-    return alter_table(applier, old, g_steal_pointer(&wanted), error);
+        return alter_suspended(applier->metastore, old, action->source, g_steal_pointer(&wanted),
+                               error);
+    return metastore_alter_table(applier->metastore, old, g_steal_pointer(&wanted), error);
 }
 
 /* Whether the table has that column with another type than its statistics are of. */
@@ -235,9 +208,9 @@ static gboolean read_statistics_at_risk(const Applier *applier, const Action *ac
                                         Change *statistics, GError **error)
 {
     const Step *step = action->step;
-    g_autoptr(ReadSet) read_set = read_set_new();
-    read_set_select(read_set, *step->before.key, PART_ALL_PARTITIONS | PART_PARTITION_STATISTICS);
-    g_autoptr(ObjectSet) read = read_objects(applier->metastore, read_set, error);
+    g_autoptr(ObjectSet) read =
+        read_object_with(applier->metastore, step->before.key,
+                         PART_ALL_PARTITIONS | PART_PARTITION_STATISTICS, error);
     if (read == NULL)
         return FALSE;
     g_autoptr(Value) wanted = image_open(action->wanted);
@@ -274,10 +247,7 @@ static gboolean keeping_statistics(const Applier *applier, const Action *action,
         !apply_kept_statistics(applier, statistics, &unstored))
         return error_set(error, SKEP_UNAVAILABLE, "a table's statistics are not yet back: %s",
                          unstored->message);
-    if (problem == NULL)
-        return TRUE;
-    g_propagate_error(error, g_steal_pointer(&problem));
-    return FALSE;
+    return problem == NULL || error_pass_on(error, &problem);
 }
 
 static gboolean revises_columns(GBytes *before, GBytes *after)
@@ -289,8 +259,9 @@ static gboolean revises_columns(GBytes *before, GBytes *after)
 
 static gboolean store_columns(const Applier *applier, const Action *action, GError **error)
 {
-    return alter_columns(applier, action->step->before.key, action->source,
-                         table_to_store(action, translation_of(applier, action->source)), error);
+    return alter_columns(applier->metastore, action->step->before.key, action->source,
+                         table_to_store(action, translation_of(applier->metastore, action->source)),
+                         error);
 }
 
 static gboolean update_table(const Applier *applier, const Action *action, GError **error)
@@ -335,7 +306,7 @@ static gboolean rename_with_columns(const Applier *applier, const Action *action
 GBytes *table_before_first_call(const Applier *applier, const Action *action)
 {
     const Step *step = action->step;
-    g_autoptr(GBytes) resumed = table_image_resumed(applier, action->source);
+    g_autoptr(GBytes) resumed = table_image_resumed(applier->metastore, action->source);
     if (resumed == NULL || !step_renames(step) ||
         !revises_columns(step->before.image, step->after.image))
         return g_steal_pointer(&resumed);
@@ -356,17 +327,15 @@ static gboolean drop_index(const Applier *applier, const Key *key, GBytes *image
         !files_may_delete_table(applier, files, (Key){SKEP_OBJECT_TABLE, database, .table = table},
                                 &delete_data, error))
         return FALSE;
-    return metastore_write(applier->metastore, "drop_index_by_name",
-                           fields("sssb", key->database, key->table, key->name, delete_data),
-                           error);
+    return metastore_drop_index(applier->metastore, key, files_drop_flags(files, delete_data),
+                                error);
 }
 
 /* Left to drop_table, they would lose their files whatever it is told. */
 static gboolean drop_indexes(const Applier *applier, const Step *step, GError **error)
 {
-    g_autoptr(ReadSet) read_set = read_set_new();
-    read_set_select(read_set, *step->before.key, PART_INDEXES);
-    g_autoptr(ObjectSet) objects = read_objects(applier->metastore, read_set, error);
+    g_autoptr(ObjectSet) objects =
+        read_object_with(applier->metastore, step->before.key, PART_INDEXES, error);
     if (objects == NULL)
         return FALSE;
     FOR_EACH_NODE (node, objects) {
@@ -386,10 +355,8 @@ static gboolean drop_table(const Applier *applier, const Step *step, GError **er
         !files_may_delete_table(applier, step->files, *key, &delete_data, error) ||
         (delete_data && !interim_begin_for_drop(applier->metastore, key, error)))
         return FALSE;
-    if (metastore_write(
-            applier->metastore, "drop_table_with_environment_context",
-            fields("ssbv", key->database, key->table, delete_data, context_for_drop(step->files)),
-            error))
+    if (metastore_drop_table(applier->metastore, NULL, key,
+                             files_drop_flags(step->files, delete_data), error))
         return TRUE;
     interim_end(applier->metastore, key, NULL);
     return FALSE;
@@ -408,15 +375,15 @@ static gboolean free_partition_keys(const Applier *applier, const Action *action
                       value_field(wanted, TABLE_PARTITION_KEYS)) == 0)
         return TRUE;
     value_set_text(table, TABLE_TYPE, TABLE_TYPE_VIEW);
-    return alter_table(applier, key, g_steal_pointer(&table), error);
+    return metastore_alter_table(applier->metastore, key, g_steal_pointer(&table), error);
 }
 
 static gboolean change_table(const Applier *applier, const Action *action, GError **error)
 {
     /* An earlier try may have left it suspended, and a repair then finds it so. */
     const Step *step = action->step;
-    g_autoptr(GBytes) source = table_image_resumed(applier, action->source);
-    g_autoptr(GBytes) before = table_image_resumed(applier, step->before.image);
+    g_autoptr(GBytes) source = table_image_resumed(applier->metastore, action->source);
+    g_autoptr(GBytes) before = table_image_resumed(applier->metastore, step->before.image);
     g_autoptr(GBytes) wanted = source != action->source
                                    ? image_merge(source, before, step->after.image)
                                    : g_bytes_ref(action->wanted);
@@ -426,7 +393,7 @@ static gboolean change_table(const Applier *applier, const Action *action, GErro
         return alter(applier, &resumed, error);
     g_autoptr(GError) problem = NULL;
     return alter(applier, &resumed, &problem) ||
-           alter_resume_after(applier, step->before.key, source, problem, error);
+           alter_resume_after(applier->metastore, step->before.key, source, problem, error);
 }
 
 gboolean act_on_tables(const Applier *applier, const GPtrArray *actions, GError **error)
@@ -438,8 +405,9 @@ gboolean act_on_tables(const Applier *applier, const GPtrArray *actions, GError 
         return free_partition_keys(applier, action, error) && change_table(applier, action, error);
     if (action->target == NULL)
         return create_table(applier, action, error);
-    return alter_table(applier, action->step->after.key,
-                       table_to_store(action, translation_of(applier, action->target)), error);
+    return metastore_alter_table(
+        applier->metastore, action->step->after.key,
+        table_to_store(action, translation_of(applier->metastore, action->target)), error);
 }
 
 gboolean table_is_placeholder(GBytes *image)
@@ -465,8 +433,7 @@ static gboolean add_index(const Applier *applier, const Action *action, GError *
     value_set_text(view, TABLE_TYPE, TABLE_TYPE_VIEW);
     value_set(view, TABLE_STORAGE, value_copy(value_field(index, INDEX_STORAGE)));
     value_set(view, TABLE_PARAMETERS, parameters);
-    return metastore_write(applier->metastore, "add_index",
-                           fields("vv", g_steal_pointer(&index), view), error);
+    return metastore_add_index(applier->metastore, g_steal_pointer(&index), view, error);
 }
 
 static gboolean act_on_index(const Applier *applier, const Action *action, GError **error)
@@ -476,9 +443,7 @@ static gboolean act_on_index(const Applier *applier, const Action *action, GErro
         return drop_index(applier, key, action->source, action->step->files, error);
     if (action->target == NULL)
         return add_index(applier, action, error);
-    return metastore_write(
-        applier->metastore, "alter_index",
-        fields("sssv", key->database, key->table, key->name, action_object(action)), error);
+    return metastore_alter_index(applier->metastore, key, action_object(action), error);
 }
 
 gboolean act_on_indexes(const Applier *applier, const GPtrArray *actions, GError **error)

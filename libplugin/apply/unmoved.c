@@ -1,14 +1,8 @@
 #include "apply/unmoved.h"
 
-#include <string.h>
-
-#include "apply/files.h"
-#include "hive/ids.h"
 #include "hive/table.h"
 #include "metastore/reader.h"
-
-/* How Hive passes on an error of its storage. */
-#define STORAGE_FAILED "refused rename_partition: Got exception: "
+#include "metastore/refusal.h"
 
 static Value *partition_at(const Key *key, GBytes *image, const char *location)
 {
@@ -21,11 +15,7 @@ static Value *partition_at(const Key *key, GBytes *image, const char *location)
 /* Takes `partition`. */
 static gboolean alter(Metastore *metastore, const Key *key, Value *partition, GError **error)
 {
-    Value *list = value_new_list(T_STRUCT);
-    value_append(list, partition);
-    return metastore_write(
-        metastore, "alter_partitions_with_environment_context",
-        fields("ssvv", key->database, key->table, list, context_keeping_statistics()), error);
+    return metastore_alter_partitions(metastore, key, value_new_list_of(partition), error);
 }
 
 /* Hive asks nothing of the storage for a partition that is at its new name's place already. */
@@ -39,11 +29,8 @@ static gboolean rename_back(Metastore *metastore, const Action *action, ObjectSe
     g_autofree char *place =
         g_strconcat(object_location(SKEP_OBJECT_TABLE, table), "/", old->partition, NULL);
     return alter(metastore, new, partition_at(new, g_tree_lookup(now, new), place), error) &&
-           metastore_write(metastore, "rename_partition",
-                           fields("ssvv", new->database, new->table,
-                                  value_copy(value_field(renamed, PARTITION_VALUES)),
-                                  partition_at(old, action->source, place)),
-                           error) &&
+           metastore_rename_partition(metastore, new, renamed,
+                                      partition_at(old, action->source, place), error) &&
            alter(metastore, old, partition_at(old, action->source, NULL), error);
 }
 
@@ -51,7 +38,7 @@ gboolean unmoved_take_back(const Applier *applier, const Action *action, const G
                            GError **error)
 {
     const Step *step = action->step;
-    if (strstr(refusal->message, STORAGE_FAILED) == NULL || action->source == NULL)
+    if (!refusal_is_failed_partition_move(refusal) || action->source == NULL)
         return TRUE;
     g_autoptr(ReadSet) read_set = read_set_new();
     read_set_add_object(read_set, step->before.key);

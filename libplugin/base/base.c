@@ -15,6 +15,12 @@ gboolean error_set(GError **error, skep_status status, const char *format, ...)
     return FALSE;
 }
 
+gboolean error_pass_on(GError **error, GError **problem)
+{
+    g_propagate_error(error, g_steal_pointer(problem));
+    return FALSE;
+}
+
 skep_status error_status(const GError *error)
 {
     return error->domain == SKEP_ERROR ? (skep_status)error->code : SKEP_INVALID;

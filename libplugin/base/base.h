@@ -9,6 +9,8 @@
 
 /* Sets `error`, with any credentials hidden, and returns FALSE. */
 gboolean error_set(GError **error, skep_status status, const char *format, ...) G_GNUC_PRINTF(3, 4);
+/* Moves `*problem`, which must be set, into `error`, and returns FALSE. */
+gboolean error_pass_on(GError **error, GError **problem);
 /* SKEP_INVALID for an error of another domain. */
 skep_status error_status(const GError *error);
 

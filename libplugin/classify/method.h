@@ -3,6 +3,11 @@
 
 #include "base/base.h"
 
+/* The methods that the ABI describes one by one. */
+#define METHOD_SET_UGI "set_ugi"
+#define METHOD_GET_TOKEN "get_delegation_token"
+#define METHOD_CANCEL_TOKEN "cancel_delegation_token"
+
 typedef enum {
     OPERATION_NONE,
     OPERATION_CREATE_DATABASE,

@@ -11,7 +11,7 @@
 #define MANAGEMENT "metastore.partition.management."
 #define DISCOVERY_FILTER "hive_filter_field_params__discover__partitions like \"true\""
 
-enum { DATABASE_PARAMETERS = 4, SETTING_IS_SECRET = 1, MAX_TABLES_READ = 50 };
+enum { DATABASE_PARAMETERS = 4, MAX_TABLES_READ = 50 };
 
 /* Hive answers with its default for a setting that it knows, and else with the one that we give. */
 typedef struct {
@@ -45,10 +45,9 @@ static json_t *conclude(Config *config, json_t *answer, GError **error)
 /* Trimmed and in lower case. Hive 2 tells none whose name begins with "metastore". */
 static const char *setting(Config *config, const char *name)
 {
-    g_autoptr(Value) value = NULL;
-    if (config->error == NULL)
-        metastore_read(config->metastore, "get_config_value", fields("ss", name, ""),
-                       SETTING_IS_SECRET, &value, &config->error);
+    g_autoptr(Value) value = config->error == NULL
+                                 ? metastore_find_setting(config->metastore, name, &config->error)
+                                 : NULL;
     char *text = g_strstrip(g_ascii_strdown(value_text(value) ?: "", -1));
     g_ptr_array_add(config->answers, text);
     return text;

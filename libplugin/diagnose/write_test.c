@@ -6,16 +6,6 @@
 #include "hive/table.h"
 #include "metastore/reader.h"
 
-/* It shows in the metastore's log, where it should explain itself. */
-#define ABSENT_COLUMN "skep_doctor_expects_this_error"
-
-static Value *list_of(Value *element)
-{
-    Value *list = value_new_list(T_STRUCT);
-    value_append(list, element);
-    return list;
-}
-
 static Value *new_parameters(void)
 {
     return value_new_map(T_STRING, T_STRING);
@@ -26,7 +16,7 @@ static Value *new_table(const char *database, const char *name, const char *type
 {
     Value *serde =
         fields("-sv", "org.apache.hadoop.hive.serde2.lazy.LazySimpleSerDe", new_parameters());
-    Value *storage = fields("vsss--v", list_of(fields("ss", "a", "string")), location,
+    Value *storage = fields("vsss--v", value_new_list_of(fields("ss", "a", "string")), location,
                             "org.apache.hadoop.mapred.TextInputFormat",
                             "org.apache.hadoop.hive.ql.io.HiveIgnoreKeyTextOutputFormat", serde);
     Value *parameters = new_parameters();
@@ -45,17 +35,9 @@ static gboolean try_table(Metastore *metastore, const char *database, const char
     /* Engines pass over a folder whose name begins so. */
     g_autofree char *hidden = g_strconcat("_", name, NULL);
     g_autofree char *location = folder != NULL ? g_build_path("/", folder, hidden, NULL) : NULL;
-    Value *arguments = fields("vvv", new_table(database, name, type, location),
-                              list_of(fields("sssis", database, name, ABSENT_COLUMN, 1, name)),
-                              value_new_list(T_STRUCT));
-    g_autoptr(GError) problem = NULL;
-    /* No release of Hive takes that key, but another metastore might. */
-    if (metastore_write(metastore, "create_table_with_constraints", arguments, &problem))
-        return metastore_write(metastore, "drop_table", fields("ssb", database, name, TRUE), error);
-    if (metastore_error_is_exception(problem) && strstr(problem->message, ABSENT_COLUMN) != NULL)
-        return TRUE;
-    g_propagate_error(error, g_steal_pointer(&problem));
-    return FALSE;
+    Key key = {SKEP_OBJECT_TABLE, database, .table = name};
+    return metastore_test_create_table(metastore, &key, new_table(database, name, type, location),
+                                       error);
 }
 
 /* Hive 4 keeps external tables out of its managed warehouse, and a strict Hive 3 takes no other. */
@@ -67,8 +49,7 @@ static gboolean try_folder(Metastore *metastore, const char *database, const cha
         return TRUE;
     if (strstr(problem->message, "strict managed") != NULL)
         return try_table(metastore, database, TABLE_TYPE_EXTERNAL, folder, error);
-    g_propagate_error(error, g_steal_pointer(&problem));
-    return FALSE;
+    return error_pass_on(error, &problem);
 }
 
 static char *find_root(const CatalogQuery *query, const char *identity, GError **error)

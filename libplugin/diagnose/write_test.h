@@ -1,8 +1,4 @@
-/*
- * Proves that Skep's user can write, with a table whose primary key names no column. The metastore
- * authorizes the call, makes the folder and stores the table before it meets that key, and then
- * undoes it all itself. So no reader ever sees the table, and no caller has anything to clean up.
- */
+/* Proves that Skep's user can create a table and its folder, and leaves nothing behind. */
 #pragma once
 
 #include "scan/catalog_reader.h"

@@ -1,7 +1,7 @@
 /* Runs one try of a job on a worker thread, and judges how the metastore met it. */
 #include "engine/job.h"
 
-#include "apply/refusal.h"
+#include "metastore/refusal.h"
 
 void job_free(Job *job)
 {

@@ -14,8 +14,6 @@ enum {
 };
 
 typedef struct {
-    const char *get_method;
-    const char *add_method;
     int name_field; /* Of a row. */
     int order_field;
     int column_fields[2]; /* A foreign key also names its parent's column. */

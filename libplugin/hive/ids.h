@@ -66,7 +66,8 @@ enum { EXCEPTION_MESSAGE = 1, EXCEPTION_TYPE = 2 };
 /* Hive 4 keeps column statistics apart for each engine. Older ones have only these. */
 #define STATISTICS_ENGINE "hive"
 
-/* HiveObjectType, PrincipalType and TApplicationException's types. */
+/* LockType, HiveObjectType, PrincipalType and TApplicationException's types. */
+enum { LOCK_SHARED_READ = 1 };
 enum { LEVEL_GLOBAL = 1, LEVEL_DATABASE, LEVEL_TABLE, LEVEL_PARTITION, LEVEL_COLUMN };
 enum { PRINCIPAL_USER = 1, PRINCIPAL_ROLE, PRINCIPAL_GROUP };
 enum { EXCEPTION_UNKNOWN_METHOD = 1, EXCEPTION_INTERNAL_ERROR = 6 };

@@ -2,7 +2,6 @@
 
 #include "hive/ids.h"
 #include "hive/table.h"
-#include "hive/translation.h"
 
 #define OBEYED "PURGED_BY_SKEP"
 #define IGNORED "KEPT_BY_SKEP"

@@ -14,6 +14,7 @@
 #define DDL_TIME "transient_lastDdlTime"
 #define STATISTICS_ACCURACY "COLUMN_STATS_ACCURATE"
 
+#define TRANSLATION_MARK "TRANSLATED_TO_EXTERNAL" /* See translation.h. */
 #define PARAMETER_EXTERNAL "EXTERNAL"
 #define PARAMETER_PURGE "external.table.purge"
 /* Before the value of one of those two, it keeps the metastore from acting on it: see purge.h. */

@@ -8,8 +8,6 @@
 
 #include "wire/value.h"
 
-#define TRANSLATION_MARK "TRANSLATED_TO_EXTERNAL"
-
 gboolean table_has_translation_mark(const Value *table);
 /* Makes a table that such a metastore gave into the one that it stands for. */
 void table_undo_translation(Value *table);

@@ -2,8 +2,7 @@
 
 #include <string.h>
 
-#include "hive/names.h"
-#include "hive/routine.h"
+#include "metastore/details.h"
 
 /* So many tasks go by one answer, which would otherwise cost each write a round trip. */
 enum { TRANSLATION_CREDIT = 1000 };
@@ -19,7 +18,7 @@ static const struct {
 gboolean read_shown_database(Metastore *metastore, const char *name, Value **database,
                              GError **error)
 {
-    if (!metastore_read(metastore, "get_database", fields("s", name), 1, database, error))
+    if (!rpc_find(metastore, "get_database", fields("s", name), 1, database, error))
         return FALSE;
     capabilities_observe(&metastore->capabilities, SKEP_OBJECT_DATABASE, *database);
     return TRUE;
@@ -36,15 +35,10 @@ static gboolean read_signs(Metastore *metastore, const Key *near, GError **error
     return TRUE;
 }
 
-static gboolean try_routines(Metastore *metastore, skep_object_kind kind, guint open,
-                             GError **error)
+static gboolean try_routines(Metastore *metastore, skep_object_kind kind, GError **error)
 {
-    const RoutineKind *routine = routine_kind(kind);
     g_autoptr(Value) names = NULL;
-    return (open & routine->capability) == 0 ||
-           metastore_read_if(metastore, routine->capability, routine->list,
-                             fields("v", fields("ss", DEFAULT_CATALOG, "default")), 0, &names,
-                             error);
+    return list_routines(metastore, kind, "default", &names, error);
 }
 
 static gboolean read_setting(Metastore *metastore, Capability capability, const char *name,
@@ -53,9 +47,8 @@ static gboolean read_setting(Metastore *metastore, Capability capability, const 
     gint *credit = capability == CAN_TRANSLATE ? metastore->translation_credit : NULL;
     gboolean is_present = credit != NULL && g_atomic_int_add(credit, -1) > 0;
     if (!is_present) {
-        g_autoptr(Value) value = NULL;
-        if (!metastore_read(metastore, "get_config_value", fields("ss", name, ""), 0, &value,
-                            error))
+        g_autoptr(Value) value = metastore_get_setting(metastore, name, error);
+        if (value == NULL)
             return FALSE;
         const char *text = value_text(value);
         is_present = text != NULL && text[strspn(text, " \t\r\n")] != '\0';
@@ -79,8 +72,9 @@ gboolean read_capabilities(Metastore *metastore, const Key *near, guint wanted, 
             !read_setting(metastore, capability, SETTINGS[i].name, error))
             return FALSE;
     }
-    return try_routines(metastore, SKEP_OBJECT_PROCEDURE, open, error) &&
-           try_routines(metastore, SKEP_OBJECT_PACKAGE, open, error);
+    return ((open & CAN_HOLD_PROCEDURES) == 0 ||
+            try_routines(metastore, SKEP_OBJECT_PROCEDURE, error)) &&
+           ((open & CAN_HOLD_PACKAGES) == 0 || try_routines(metastore, SKEP_OBJECT_PACKAGE, error));
 }
 
 gboolean read_purging(Metastore *metastore, const Key *near, gboolean *obeys, GError **error)

@@ -1,14 +1,5 @@
 /* Lists the names of a metastore's objects. */
-#include "metastore/client.h"
-
-enum { NO_LIMIT = -1 };
-
-static Value *rpc_read(Metastore *metastore, const char *method, Value *arguments, GError **error)
-{
-    Value *result = NULL;
-    metastore_read(metastore, method, arguments, 0, &result, error);
-    return result;
-}
+#include "metastore/rpc.h"
 
 Value *metastore_list(Metastore *metastore, skep_object_kind kind, const Key *holder,
                       GError **error)
@@ -50,23 +41,5 @@ Value *metastore_filter_partitions(Metastore *metastore, const Key *table, Value
                                    GError **error)
 {
     Value *request = fields("ssv-h", table->database, table->table, expression, NO_LIMIT);
-    g_autoptr(Value) result =
-        rpc_read(metastore, "get_partitions_by_expr", fields("v", request), error);
-    return result != NULL ? value_steal(result, 1) ?: value_new_list(T_STRUCT) : NULL;
-}
-
-Value *metastore_get_setting(Metastore *metastore, const char *name, GError **error)
-{
-    return rpc_read(metastore, "get_config_value", fields("ss", name, ""), error);
-}
-
-Value *metastore_get_version(Metastore *metastore, GError **error)
-{
-    return rpc_read(metastore, "getVersion", fields(""), error);
-}
-
-gboolean metastore_ping(Metastore *metastore)
-{
-    g_autoptr(Value) names = rpc_read(metastore, "get_databases", fields("s", "default"), NULL);
-    return names != NULL;
+    return rpc_read_wrapped(metastore, "get_partitions_by_expr", request, error);
 }

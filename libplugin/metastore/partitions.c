@@ -1,15 +1,23 @@
-#include "metastore/partitions.h"
-
+/* Reads the partitions that a selector chooses, in the calls that cost least, and writes them. */
 #include <string.h>
 
 #include "hive/ids.h"
 #include "hive/names.h"
+#include "metastore/details.h"
 
 /*
  * get_partitions_by_names runs a dozen queries if it finds any, so for a few partitions single
  * reads cost less.
  */
 enum { MAX_PARTITIONS_READ_SINGLY = 3 };
+
+Value *batch_of_names(const GPtrArray *names, guint start, guint size)
+{
+    Value *batch = value_new_list(T_STRING);
+    for (guint i = start; i < names->len && i - start < size; i++)
+        value_append(batch, value_new_string(names->pdata[i]));
+    return batch;
+}
 
 static void add_partition(const Owner *owner, Value *partition)
 {
@@ -32,12 +40,9 @@ static GPtrArray *choose_partitions(const Owner *owner, const Selector *selector
             g_ptr_array_add(names, g_tree_node_key(node));
         return names;
     }
-    g_autoptr(Value) names = NULL;
-    if (!metastore_read(owner->metastore, "get_partition_names",
-                        fields("ssh", owner->key->database, owner->key->table, -1), 0, &names,
-                        error))
-        return NULL;
-    return value_dup_strings(names);
+    g_autoptr(Value) names =
+        metastore_list(owner->metastore, SKEP_OBJECT_PARTITION, owner->key, error);
+    return names != NULL ? value_dup_strings(names) : NULL;
 }
 
 /*
@@ -50,9 +55,9 @@ static gboolean read_singly(const Owner *owner, const GPtrArray *names, GError *
         Value *values = partition_name_parse(value_field(owner->table, TABLE_PARTITION_KEYS), name);
         g_autoptr(Value) partition = NULL;
         if (values != NULL &&
-            !metastore_read(owner->metastore, "get_partition_with_auth",
-                            fields("ssv", owner->key->database, owner->key->table, values), 2,
-                            &partition, error))
+            !rpc_find(owner->metastore, "get_partition_with_auth",
+                      fields("ssv", owner->key->database, owner->key->table, values), 2, &partition,
+                      error))
             return FALSE;
         add_partition(owner, partition);
     }
@@ -74,15 +79,13 @@ static gboolean read_batch(const Owner *owner, const GPtrArray *names, guint sta
 {
     Metastore *metastore = owner->metastore;
     g_autoptr(GError) problem = NULL;
-    while (!metastore_read(metastore, "get_partitions_by_names",
-                           fields("ssv", owner->key->database, owner->key->table,
-                                  batch_of_names(names, start, metastore->partition_batch_size)),
-                           0, partitions, &problem)) {
+    while (!rpc_find(metastore, "get_partitions_by_names",
+                     fields("ssv", owner->key->database, owner->key->table,
+                            batch_of_names(names, start, metastore->partition_batch_size)),
+                     0, partitions, &problem)) {
         guint limit = limit_named_by(problem);
-        if (limit == 0 || limit >= metastore->partition_batch_size) {
-            g_propagate_error(error, g_steal_pointer(&problem));
-            return FALSE;
-        }
+        if (limit == 0 || limit >= metastore->partition_batch_size)
+            return error_pass_on(error, &problem);
         metastore->partition_batch_size = limit;
         g_clear_error(&problem);
     }
@@ -192,4 +195,58 @@ gboolean read_partitions(const Owner *owner, const Selector *selector, GError **
     gboolean splits =
         names->len > owner->metastore->batch_size && takes_any_thread(owner->metastore->connector);
     return splits ? read_halves(owner, names, error) : read_batches(owner, names, NULL, error);
+}
+
+gboolean metastore_add_partitions(Metastore *metastore, Value *partitions, GError **error)
+{
+    g_autoptr(Value) owned = partitions;
+    return value_count(owned) == 0 ||
+           rpc_write(metastore, "add_partitions", fields("v", g_steal_pointer(&owned)), error);
+}
+
+gboolean metastore_alter_partitions(Metastore *metastore, const Key *table, Value *partitions,
+                                    GError **error)
+{
+    g_autoptr(Value) owned = partitions;
+    return value_count(owned) == 0 ||
+           rpc_write(metastore, "alter_partitions_with_environment_context",
+                     fields("ssvv", table->database, table->table, g_steal_pointer(&owned),
+                            context_keeping_statistics()),
+                     error);
+}
+
+gboolean metastore_drop_partitions(Metastore *metastore, const Key *table, Value *names,
+                                   DropFlags flags, GError **error)
+{
+    Value *request = fields("ssvbb-vb", table->database, table->table, fields("v", names),
+                            (flags & DROP_FILES) != 0, TRUE, context_for_drop(flags), FALSE);
+    return rpc_write(metastore, "drop_partitions_req", fields("v", request), error);
+}
+
+gboolean metastore_drop_partition_with_files(Metastore *metastore, const Key *table,
+                                             const Value *partition, GError **error)
+{
+    Value *values = value_copy(value_field(partition, PARTITION_VALUES));
+    return rpc_write(metastore, "drop_partition",
+                     fields("ssvb", table->database, table->table, values, TRUE), error);
+}
+
+gboolean metastore_rename_partition(Metastore *metastore, const Key *table, const Value *old,
+                                    Value *new, GError **error)
+{
+    Value *values = value_copy(value_field(old, PARTITION_VALUES));
+    return rpc_write(metastore, "rename_partition",
+                     fields("ssvv", table->database, table->table, values, new), error);
+}
+
+gboolean metastore_exchange_partition(Metastore *metastore, const Key *from, const Key *to,
+                                      const Value *columns, const Value *partition, GError **error)
+{
+    Value *spec = value_new_map(T_STRING, T_STRING);
+    for (guint i = 0; i < value_count(columns); i++)
+        value_put_text(spec, value_field_text(value_at(columns, i), COLUMN_NAME),
+                       value_text(value_at(value_field(partition, PARTITION_VALUES), i)));
+    return rpc_write(metastore, "exchange_partitions",
+                     fields("vssss", spec, from->database, from->table, to->database, to->table),
+                     error);
 }

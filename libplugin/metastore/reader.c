@@ -5,7 +5,7 @@
 #include "hive/purge.h"
 #include "hive/suspension.h"
 #include "hive/translation.h"
-#include "metastore/partitions.h"
+#include "metastore/details.h"
 
 enum { MAX_READINGS = 8 };
 
@@ -19,11 +19,9 @@ static gboolean fetch_database(Metastore *metastore, const char *name, Value **d
     if (shown == NULL)
         return TRUE;
     const char *catalog = value_field_text(shown, DATABASE_CATALOG);
-    Value *capabilities = value_new_list(T_STRING);
-    value_append(capabilities, value_new_string("MANAGE_RAW_METADATA"));
-    if (!metastore_read_if(metastore, CAN_SHOW_RAW_DATABASES, "get_database_req",
-                           fields("v", fields("ssv", name, catalog, capabilities)), 1, database,
-                           error))
+    Value *capabilities = value_new_list_of(value_new_string("MANAGE_RAW_METADATA"));
+    if (!rpc_find_if(metastore, CAN_SHOW_RAW_DATABASES, "get_database_req",
+                     fields("v", fields("ssv", name, catalog, capabilities)), 1, database, error))
         return FALSE;
     if (!metastore_can(metastore, CAN_SHOW_RAW_DATABASES))
         *database = g_steal_pointer(&shown);
@@ -56,11 +54,11 @@ static gboolean note_purge(Metastore *metastore, Value *table, GError **error)
 static gboolean fetch_table(Metastore *metastore, const Key *key, Value **table, GError **error)
 {
     /* Without this, Hive 3 and 4 refuse to show an insert-only table. Hive 2 ignores it. */
-    Value *capabilities = value_new_list(T_I32);
-    value_append(capabilities, value_new_integer(T_I32, CAPABILITY_INSERT_ONLY_TABLES));
+    Value *capabilities =
+        value_new_list_of(value_new_integer(T_I32, CAPABILITY_INSERT_ONLY_TABLES));
     Value *request = fields("ssv", key->database, key->table, fields("v", capabilities));
     g_autoptr(Value) result = NULL;
-    if (!metastore_read(metastore, "get_table_req", fields("v", request), 2, &result, error))
+    if (!rpc_find(metastore, "get_table_req", fields("v", request), 2, &result, error))
         return FALSE;
     if (result == NULL)
         return TRUE;
@@ -85,12 +83,12 @@ static gboolean check_catalog(skep_object_kind kind, const Value *object, GError
 static gboolean fetch_image(Metastore *metastore, const Key *key, GBytes **image, GError **error)
 {
     g_autoptr(Value) object = NULL;
-    gboolean answered =
-        key->kind == SKEP_OBJECT_DATABASE ? fetch_database(metastore, key->database, &object, error)
-        : key->kind == SKEP_OBJECT_FUNCTION
-            ? metastore_read(metastore, "get_function", fields("ss", key->database, key->name), 2,
-                             &object, error)
-            : fetch_table(metastore, key, &object, error);
+    gboolean answered = key->kind == SKEP_OBJECT_DATABASE
+                            ? fetch_database(metastore, key->database, &object, error)
+                        : key->kind == SKEP_OBJECT_FUNCTION
+                            ? rpc_find(metastore, "get_function",
+                                       fields("ss", key->database, key->name), 2, &object, error)
+                            : fetch_table(metastore, key, &object, error);
     if (!answered || !check_catalog(key->kind, object, error))
         return FALSE;
     *image = object != NULL ? image_make(key->kind, object) : NULL;
@@ -152,12 +150,12 @@ static gboolean read_into(Owner owner, ReadSet *read_set, GError **error);
 static gboolean read_contents(const Owner *owner, GError **error)
 {
     const char *database = owner->key->database;
-    g_autoptr(Value) tables = NULL;
-    g_autoptr(Value) functions = NULL;
-    if (!metastore_read(owner->metastore, "get_all_tables", fields("s", database), 0, &tables,
-                        error) ||
-        !metastore_read(owner->metastore, "get_functions", fields("ss", database, "*"), 0,
-                        &functions, error))
+    g_autoptr(Value) tables =
+        metastore_list(owner->metastore, SKEP_OBJECT_TABLE, owner->key, error);
+    g_autoptr(Value) functions =
+        tables != NULL ? metastore_list(owner->metastore, SKEP_OBJECT_FUNCTION, owner->key, error)
+                       : NULL;
+    if (functions == NULL)
         return FALSE;
     g_autoptr(ReadSet) contents = read_set_new();
     FOR_EACH_VALUE (name, tables)
@@ -208,6 +206,15 @@ static ObjectSet *read_anew(Owner owner, ReadSet *read_set, GError **error)
 ObjectSet *read_objects(Metastore *metastore, ReadSet *read_set, GError **error)
 {
     return read_anew((Owner){.metastore = metastore}, read_set, error);
+}
+
+ObjectSet *read_object_with(Metastore *metastore, const Key *key, guint parts, GError **error)
+{
+    g_autoptr(ReadSet) read_set = read_set_new();
+    read_set_add_object(read_set, key);
+    if (parts != 0)
+        read_set_select(read_set, *key, parts);
+    return read_objects(metastore, read_set, error);
 }
 
 ObjectSet *read_objects_before_adding(Metastore *metastore, ReadSet *read_set, GError **error)

@@ -10,5 +10,7 @@ ObjectSet *read_objects_before_adding(Metastore *metastore, ReadSet *read_set, G
 /* Reads until two readings agree, for when a late call may land in the middle of one. */
 ObjectSet *read_objects_steadily(Metastore *metastore, ReadSet *read_set, GError **error);
 
+/* One object of any kind, and its holder. Only a table or database can have `parts`. */
+ObjectSet *read_object_with(Metastore *metastore, const Key *key, guint parts, GError **error);
 /* One database, function or table, without its names. `*object` is NULL if it is absent. */
 gboolean read_object(Metastore *metastore, Key key, Value **object, GError **error);

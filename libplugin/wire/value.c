@@ -108,6 +108,13 @@ Value *value_new_list(ThriftType element_type)
     return list;
 }
 
+Value *value_new_list_of(Value *element)
+{
+    Value *list = value_new_list(element->type);
+    value_append(list, element);
+    return list;
+}
+
 Value *value_new_map(ThriftType key_type, ThriftType value_type)
 {
     Value *map = new_container(T_MAP);

@@ -29,6 +29,7 @@ Value *value_new_binary(const void *data, gsize size);
 Value *value_new_bytes(GBytes *bytes); /* NULL gives NULL. */
 Value *value_new_struct(void);
 Value *value_new_list(ThriftType element_type);
+Value *value_new_list_of(Value *element); /* Takes its one element. */
 Value *value_new_map(ThriftType key_type, ThriftType value_type);
 Value *value_copy(const Value *value);
 void value_free(Value *value);

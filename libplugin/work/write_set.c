@@ -10,7 +10,6 @@
 #include "hive/table.h"
 #include "hive/translation.h"
 #include "match/path.h"
-#include "metastore/details.h"
 #include "metastore/reader.h"
 #include "wire/select.h"
 
@@ -85,21 +84,17 @@ static void select_named_in_rows(const WriteSet *set, const Value *rows, int dat
 /* Their foreign keys go when `parent`, a table or a database, does. */
 static gboolean select_children(const WriteSet *set, Key parent, GError **error)
 {
-    g_autoptr(Value) rows = value_new_list(T_STRUCT);
-    if (!read_foreign_keys_to(set->metastore, parent, rows, error))
-        return FALSE;
+    g_autoptr(Value) rows = metastore_list_foreign_keys_to(set->metastore, parent, error);
     select_named_in_rows(set, rows, FOREIGN_KEY_DATABASE, FOREIGN_KEY_TABLE);
-    return TRUE;
+    return rows != NULL;
 }
 
 /* Their names are in the child's keys, so their renames must keep their place in the order. */
 static gboolean select_parents(const WriteSet *set, Key child, GError **error)
 {
-    g_autoptr(Value) rows = NULL;
-    if (!read_foreign_keys(set->metastore, (Key){0}, child, &rows, error))
-        return FALSE;
+    g_autoptr(Value) rows = metastore_list_foreign_keys(set->metastore, (Key){0}, child, error);
     select_named_in_rows(set, rows, FOREIGN_KEY_PARENT_DATABASE, FOREIGN_KEY_PARENT_TABLE);
-    return TRUE;
+    return rows != NULL;
 }
 
 static gboolean select_index_tables(const WriteSet *set, Key table, GError **error)

@@ -74,7 +74,7 @@ BUGS = {
         "FALSE",
     ),
     "any exception reads as absence": (
-        "metastore/client.c",
+        "metastore/rpc.c",
         "exception->id == absent_id &&",
         "TRUE &&",
     ),

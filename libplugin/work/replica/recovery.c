@@ -4,6 +4,7 @@
 #include "apply/files.h"
 #include "apply/leftovers.h"
 #include "apply/marks.h"
+#include "apply/statistics.h"
 #include "hive/table.h"
 #include "metastore/reader.h"
 #include "work/in_doubt.h"

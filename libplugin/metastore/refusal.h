@@ -11,3 +11,5 @@
 gboolean refusal_is_lasting(const GError *refusal);
 /* Whether it says that a folder cannot be moved to that place, however healthy the storage. */
 gboolean refusal_bars_move(const GError *refusal);
+/* Whether the server's storage failed during the rename of a partition. */
+gboolean refusal_is_failed_partition_move(const GError *refusal);

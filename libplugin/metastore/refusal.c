@@ -1,4 +1,4 @@
-#include "apply/refusal.h"
+#include "metastore/refusal.h"
 
 #include <string.h>
 
@@ -91,4 +91,9 @@ gboolean refusal_bars_move(const GError *refusal)
     const char *text = refusal->message;
     return (strstr(text, " already exists") != NULL || strstr(text, " does not exist") != NULL) &&
            strstr(text, "Unable to change partition or table") == NULL;
+}
+
+gboolean refusal_is_failed_partition_move(const GError *refusal)
+{
+    return strstr(refusal->message, "refused rename_partition: Got exception: ") != NULL;
 }

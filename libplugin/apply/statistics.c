@@ -1,0 +1,128 @@
+/* Applies steps to column statistics, and carries them across the alter of their table. */
+#include "apply/statistics.h"
+
+#include "apply/action.h"
+#include "apply/marks.h"
+#include "hive/statistics.h"
+#include "metastore/reader.h"
+
+static const Key *key_at(const GPtrArray *actions, guint index)
+{
+    return step_key(((const Action *)actions->pdata[index])->step);
+}
+
+/* An update leaves a bound as it was unless it gives another, so the old statistics go first. */
+static gboolean store_without_extremes(const Applier *applier, const GPtrArray *actions,
+                                       GError **error)
+{
+    const Key *key = NULL;
+    g_autoptr(Value) columns = value_new_list(T_STRUCT);
+    FOR_EACH (const Action, action, actions) {
+        key = action->step->after.key;
+        Value *column = action_object(action);
+        value_append(columns, column);
+        if (statistics_drop_extremes(column) && action->target != NULL &&
+            !metastore_delete_statistics(applier->metastore, key, error))
+            return FALSE;
+    }
+    return key == NULL ||
+           metastore_update_statistics(applier->metastore, key, g_steal_pointer(&columns), error);
+}
+
+static gboolean has_extremes(const GPtrArray *actions)
+{
+    FOR_EACH (const Action, action, actions) {
+        g_autoptr(Value) column = image_open(action->wanted);
+        if (statistics_drop_extremes(column))
+            return TRUE;
+    }
+    return FALSE;
+}
+
+/* For one table or partition. `is_limited` is set once the database has refused an extreme. */
+static gboolean put_statistics(const Applier *applier, const GPtrArray *actions,
+                               gboolean *is_limited, GError **error)
+{
+    if (*is_limited)
+        return store_without_extremes(applier, actions, error);
+    Value *columns = value_new_list(T_STRUCT);
+    FOR_EACH (const Action, action, actions)
+        value_append(columns, action_object(action));
+    g_autoptr(GError) problem = NULL;
+    if (metastore_update_statistics(applier->metastore, key_at(actions, 0), columns, &problem))
+        return TRUE;
+    *is_limited = metastore_error_is_exception(problem) && has_extremes(actions);
+    return *is_limited ? store_without_extremes(applier, actions, error)
+                       : error_pass_on(error, &problem);
+}
+
+gboolean act_on_statistics(const Applier *applier, const GPtrArray *actions, GError **error)
+{
+    g_autoptr(GPtrArray) columns = g_ptr_array_new();
+    gboolean is_limited = FALSE;
+    for (guint i = 0; i < actions->len; i++) {
+        const Action *action = actions->pdata[i];
+        const Key *key = key_at(actions, i);
+        if (action->wanted == NULL) {
+            if (!metastore_delete_statistics(applier->metastore, key, error))
+                return FALSE;
+            continue;
+        }
+        g_ptr_array_add(columns, (gpointer)action);
+        if (i + 1 < actions->len &&
+            g_strcmp0(key_at(actions, i + 1)->partition, key->partition) == 0)
+            continue;
+        if (!put_statistics(applier, columns, &is_limited, error))
+            return FALSE;
+        g_ptr_array_set_size(columns, 0);
+    }
+    return TRUE;
+}
+
+static gboolean keep(const Applier *applier, const Change *statistics, GError **error)
+{
+    return applier->keep == NULL || applier->keep(applier->listener, statistics, error);
+}
+
+gboolean statistics_set_aside(const Applier *applier, const Change *statistics, GError **error)
+{
+    if (!keep(applier, statistics, error))
+        return FALSE;
+    FOR_EACH (const Step, step, statistics) {
+        if (!metastore_delete_statistics(applier->metastore, step->before.key, error))
+            return FALSE;
+    }
+    return TRUE;
+}
+
+static gboolean store_sides(const Applier *applier, const Change *statistics, gboolean is_renamed,
+                            GError **error)
+{
+    g_autoptr(Change) creations = change_new();
+    FOR_EACH (const Step, step, statistics)
+        change_add(creations, (Step){.after = is_renamed ? step->after : step->before});
+    g_autoptr(GPtrArray) actions = g_ptr_array_new_with_free_func(g_free);
+    FOR_EACH (const Step, step, creations) {
+        Action action = {.step = step, .wanted = step->after.image};
+        g_ptr_array_add(actions, g_memdup2(&action, sizeof action));
+    }
+    return act_on_statistics(applier, actions, error);
+}
+
+gboolean apply_kept_statistics(const Applier *applier, const Change *statistics, GError **error)
+{
+    const Step *first = statistics->pdata[0];
+    g_autoptr(Value) renamed = NULL;
+    g_autoptr(GError) problem = NULL;
+    metastore_forget(applier->metastore);
+    if (read_object(applier->metastore, key_of_table(first->after.key), &renamed, &problem) &&
+        store_sides(applier, statistics, renamed != NULL, &problem))
+        return keep(applier, NULL, error);
+    if (!applier_takes_as_final(applier, problem))
+        return error_pass_on(error, &problem);
+    Key table = key_of_table(renamed != NULL ? first->after.key : first->before.key);
+    g_autofree char *reason =
+        g_strconcat("a change lost its partitions' statistics: ", problem->message, NULL);
+    marks_add(applier->marks, &table, reason);
+    return keep(applier, NULL, error);
+}

@@ -1,0 +1,9 @@
+/* Carries the statistics of a table's partitions across an alter in which Hive would lose them. */
+#pragma once
+
+#include "apply/context.h"
+
+/* Saves them by the applier's `keep`, and deletes them. Each step has an old and a new name. */
+gboolean statistics_set_aside(const Applier *applier, const Change *statistics, GError **error);
+/* Stores them again, under the name that the table has now. Also call it before a later try. */
+gboolean apply_kept_statistics(const Applier *applier, const Change *statistics, GError **error);

@@ -1,0 +1,69 @@
+/* Reads, stores and drops Hive 4's stored procedures and packages. Their names keep their case. */
+#include "hive/names.h"
+#include "metastore/details.h"
+
+typedef struct {
+    const char *list, *get, *put, *drop;
+    int catalog_field;
+    Capability capability;
+} RoutineMethods;
+
+static const RoutineMethods *methods_for(skep_object_kind kind)
+{
+    static const RoutineMethods PROCEDURES = {"get_all_stored_procedures",
+                                              "get_stored_procedure",
+                                              "create_stored_procedure",
+                                              "drop_stored_procedure",
+                                              3,
+                                              CAN_HOLD_PROCEDURES};
+    static const RoutineMethods PACKAGES = {
+        "get_all_packages", "find_package", "add_package", "drop_package", 1, CAN_HOLD_PACKAGES};
+    return kind == SKEP_OBJECT_PROCEDURE ? &PROCEDURES : &PACKAGES;
+}
+
+static Value *request_for(const char *database, const char *name)
+{
+    return fields("v", fields("sss", DEFAULT_CATALOG, database, name));
+}
+
+gboolean list_routines(Metastore *metastore, skep_object_kind kind, const char *database,
+                       Value **names, GError **error)
+{
+    return rpc_find_if(metastore, methods_for(kind)->capability, methods_for(kind)->list,
+                       request_for(database, NULL), 0, names, error);
+}
+
+static gboolean read_routines_of(const Owner *owner, skep_object_kind kind, GError **error)
+{
+    const char *database = owner->key->database;
+    g_autoptr(Value) names = NULL;
+    if (!list_routines(owner->metastore, kind, database, &names, error))
+        return FALSE;
+    FOR_EACH_VALUE (name, names) {
+        g_autoptr(Value) routine = NULL;
+        if (!rpc_find(owner->metastore, methods_for(kind)->get,
+                      request_for(database, value_text(name)), 2, &routine, error))
+            return FALSE;
+        if (routine != NULL)
+            add_detail(owner, kind, NULL, value_text(name), routine);
+    }
+    return TRUE;
+}
+
+gboolean read_routines(const Owner *owner, GError **error)
+{
+    return read_routines_of(owner, SKEP_OBJECT_PROCEDURE, error) &&
+           read_routines_of(owner, SKEP_OBJECT_PACKAGE, error);
+}
+
+gboolean metastore_put_routine(Metastore *metastore, const Key *key, Value *routine, GError **error)
+{
+    value_set_text(routine, methods_for(key->kind)->catalog_field, DEFAULT_CATALOG);
+    return rpc_write(metastore, methods_for(key->kind)->put, fields("v", routine), error);
+}
+
+gboolean metastore_drop_routine(Metastore *metastore, const Key *key, GError **error)
+{
+    return rpc_write(metastore, methods_for(key->kind)->drop, request_for(key->database, key->name),
+                     error);
+}
