@@ -31,6 +31,8 @@ check '\.py$' ruff format --quiet --diff
 check '^api/console/.*\.(js|css)$' npx --yes @biomejs/biome@2.6.11 ci --error-on-warnings
 check '^tests/(abi|lab|bench|chaos|demo|fuzz)/.*\.py$|^examples/.*\.py$' mypy --no-error-summary
 check '\.(ba)?sh$|^dev$|^\.ci/run$' shellcheck --external-sources
+# Always on the whole manual, since renaming any file or heading can break a page.
+python tests/scripts/manual.py || failed+=(manual)
 
 if ((${#failed[@]} > 0)); then
     echo "lint: failed: ${failed[*]}" >&2
