@@ -20,8 +20,9 @@ static const SqlSchema schema = {
 typedef struct {
     State state;
     GroupCommit *saves; /* Of Saving. */
+    Sql *sql;           /* For the one commit that runs at a time. */
     GMutex lock;        /* Guards what follows. */
-    Sql *sql;
+    Sql *reader;        /* Apart, so that a read waits for no sync. */
 } Local;
 
 static gboolean take_lock(int fd, const char *folder, gboolean standby, GError **error)
@@ -75,7 +76,7 @@ static gboolean load(State *state, const char *prefix, skep_record_fn record, vo
     Local *local = (Local *)state;
     g_autofree char *end = g_strconcat(prefix, "\xff", NULL);
     g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&local->lock);
-    return sql_each(local->sql, "SELECT * FROM records WHERE key >= ? AND key < ?",
+    return sql_each(local->reader, "SELECT * FROM records WHERE key >= ? AND key < ?",
                     SQL_VALUES(SQL_TEXT(prefix), SQL_TEXT(end)), take_record,
                     &(Loading){record, argument}, error);
 }
@@ -97,7 +98,6 @@ typedef struct {
 static gboolean commit_saves(void *context, const GPtrArray *saves, GError **error)
 {
     Local *local = context;
-    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&local->lock);
     gboolean ok = sql_begin_write(local->sql, error);
     for (guint i = 0; i < saves->len; i++) {
         const Saving *saving = saves->pdata[i];
@@ -116,6 +116,7 @@ static gboolean save(State *state, const char *const *keys, const skep_bytes *va
 static void free_local(State *state)
 {
     Local *local = (Local *)state;
+    sql_free(local->reader);
     sql_free(local->sql);
     group_commit_free(local->saves);
     g_mutex_clear(&local->lock);
@@ -125,12 +126,14 @@ static void free_local(State *state)
 State *local_state_open(const char *folder, GError **error)
 {
     g_autofree char *path = g_build_filename(folder, "host.db", NULL);
-    Sql *sql = sql_open(path, &schema, error);
-    if (sql == NULL)
+    g_autoptr(Sql) sql = sql_open(path, &schema, error);
+    Sql *reader = sql != NULL ? sql_open(path, &schema, error) : NULL;
+    if (reader == NULL)
         return NULL;
     Local *local = g_new0(Local, 1);
     local->state = (State){load, save, free_local};
-    local->sql = sql;
+    local->sql = g_steal_pointer(&sql);
+    local->reader = reader;
     local->saves = group_commit_new(commit_saves, local);
     g_mutex_init(&local->lock);
     return &local->state;
