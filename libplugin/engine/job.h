@@ -16,9 +16,10 @@ enum {
     JOB_HOLDS_CLAIM = 1 << 2,    /* It works for a client, under an open claim of this zone's. */
     JOB_READS_BACK = 1 << 3,     /* It reads what a write of this zone's has left. */
     JOB_APPLIES_CHANGE = 1 << 4, /* It applies another zone's change. */
-    JOB_IGNORES_FENCE = 1 << 5,
-    JOB_NEVER_WAITS = 1 << 6, /* As waits.h means it. */
-    JOB_IS_UNQUEUED = 1 << 7, /* It takes no place in the lock queue, and gets one try. */
+    JOB_IGNORES_FENCE = 1 << 5,  /* It changes nothing, so it need not wait (fence.h). */
+    JOB_NEVER_WAITS = 1 << 6,    /* It gets no backoff of its own, as those in waits.h do. */
+    JOB_IS_UNQUEUED = 1 << 7,    /* It takes no place in the lock queue, and gets one try. */
+    JOB_IS_OVERDUE = 1 << 8,     /* It counts as backlog even while its claim is open. */
 };
 
 /* All but `run` are called on the engine thread. Those below `finish` may be NULL. */

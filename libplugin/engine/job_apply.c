@@ -45,9 +45,7 @@ static gboolean has_stored(const Work *work)
 
 static Change *open_change(const ApplyWork *work)
 {
-    Change *change = change_unpack(work->change, NULL) ?: change_new();
-    change_narrow(change, work->base.zone);
-    return change;
+    return work_open_change(&work->base, work->change, NULL) ?: change_new();
 }
 
 static gboolean removes(const Change *change, const Key *key)

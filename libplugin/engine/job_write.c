@@ -86,7 +86,7 @@ static const JobKind EXECUTE = {
 
 static const JobKind PUBLISH = {
     .size = sizeof(WriteWork),
-    .traits = JOB_HOLDS_CLAIM | JOB_READS_BACK,
+    .traits = JOB_HOLDS_CLAIM | JOB_READS_BACK | JOB_IS_OVERDUE,
     .run = work_publish,
     .finish = finish_write,
     .clear = write_work_clear,

@@ -25,11 +25,11 @@ typedef struct {
 struct Jobs {
     GTree *all; /* By id. */
     LockQueue *lock_queue;
-    Pool writes;
+    Pool writes; /* Of the jobs that a client waits for. */
     Pool others;
     Pool retries;       /* Of the jobs that wait: a refusal may take the metastore long. */
     GQueue backing_off; /* Those, between their tries. */
-    GQueue held;        /* Their turn has come, but they wait for something else. */
+    GQueue held;        /* They have their locks, but they wait for something else. */
     GPtrArray *running;
     GQueue backlog; /* By position. */
     guint64 backlog_bytes;
@@ -178,7 +178,6 @@ void jobs_end(Engine *engine, Job *job)
         g_queue_unlink(&jobs->backlog, &job->backlog_link);
         jobs->backlog_bytes -= job->weight;
     }
-
     jobs_release_records(engine, job);
     if (job->lock != NULL)
         lock_release(jobs->lock_queue, job->lock);
@@ -216,7 +215,7 @@ gboolean jobs_on_claim_ended(Engine *engine, const Claim *claim, ClaimState stat
     return TRUE;
 }
 
-/* Entries that it has not taken yet may hold such a claim too. */
+/* Whether a later claim may move or delete its folders. Entries yet to be taken may hold one. */
 static gboolean is_contested(const Engine *engine, const Job *job)
 {
     return folder_claims_follow(engine->jobs->folder_claims, job->id, job->work->scope) ||
@@ -493,10 +492,7 @@ guint64 jobs_backlog_count(const Engine *engine)
     guint64 count = engine->jobs->backlog.length;
     FOR_EACH_NODE (node, engine->replicated->claims) {
         const Job *job = find_job(engine, number_key(node));
-        count +=
-            job != NULL && job_has_trait(job, JOB_HOLDS_CLAIM) && job_has_trait(job, JOB_READS_BACK)
-                ? 1
-                : 0;
+        count += job != NULL && job_has_trait(job, JOB_IS_OVERDUE) ? 1 : 0;
     }
     return count;
 }

@@ -67,10 +67,9 @@ static gboolean open_reference(Reconciler *reconciler)
     g_autoptr(GBytes) packed = value_dup_bytes(value_field(reference, REFERENCE_OBJECTS));
     if (reconciler->unit == NULL || packed == NULL)
         return error_set(&work->base.error, SKEP_INVALID, "a reference copy is incomplete");
-    g_autoptr(Change) objects = change_unpack(packed, &work->base.error);
+    g_autoptr(Change) objects = work_open_change(&work->base, packed, &work->base.error);
     if (objects == NULL)
         return FALSE;
-    change_narrow(objects, work->base.zone);
     reconciler->truth_gaps = value_steal(reference, REFERENCE_GAPS);
     reconciler->truth_capabilities =
         capabilities_decode(value_field(reference, REFERENCE_CAPABILITIES),

@@ -26,6 +26,14 @@ gboolean work_rules_match(const Work *work, const Key *key)
     return ruleset_matches_name(work->rules, work->zone, key->database, key->table);
 }
 
+Change *work_open_change(const Work *work, GBytes *packed, GError **error)
+{
+    Change *change = change_unpack(packed, error);
+    if (change != NULL)
+        change_narrow(change, work->zone);
+    return change;
+}
+
 gboolean work_is_last_try(const Work *work)
 {
     return work->gives_up || work->refusals + 1 >= TRIES_BEFORE_DIVERGED;

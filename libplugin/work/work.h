@@ -61,6 +61,8 @@ void work_clear(Work *work);
 
 /* Whether a Hive rule matches the name of the object, or of the table that holds it. */
 gboolean work_rules_match(const Work *work, const Key *key);
+/* Unpacks a change, and leaves the steps that this zone is to make. */
+Change *work_open_change(const Work *work, GBytes *packed, GError **error);
 /* Whether one more refusal makes the work give up, and mark its objects diverged. */
 gboolean work_is_last_try(const Work *work);
 /* The same for work that waits for no fault to pass. */

@@ -25,6 +25,12 @@ static const Target *subject_of(const WriteSet *set)
     return set->request->subjects->pdata[0];
 }
 
+Key request_table(const Request *request)
+{
+    const Target *subject = request->subjects->pdata[0];
+    return (Key){SKEP_OBJECT_TABLE, subject->database, .table = subject->name};
+}
+
 /* Values that fit no table now may fit the one that a late call meets later. */
 static void select_partition(Selector *selector, const Value *keys, const Value *values)
 {

@@ -19,6 +19,9 @@ typedef struct {
 
 gboolean write_set_find(const WriteSet *set, GError **error);
 
+/* For a request whose first subject is a table: its key. It borrows the text. */
+Key request_table(const Request *request);
+
 /* What to claim first. The write set may show that more is needed. */
 Scope *request_scope(const Request *request);
 /* Whether it can move or delete directories. */

@@ -70,8 +70,8 @@ BUGS = {
     ),
     "an alter from a stale read is stored as it is": (
         "work/origin/write.c",
-        "!stale_read_judge(work, before->objects)",
-        "FALSE",
+        "stale_read_judge(work, before->objects)",
+        "TRUE",
     ),
     "any exception reads as absence": (
         "metastore/rpc.c",

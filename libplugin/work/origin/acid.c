@@ -48,7 +48,7 @@ static gboolean find_new_acid_table(Work *work, Metastore *metastore, const Key 
 static gboolean replace_reply(WriteWork *work, const Key *table)
 {
     g_autoptr(GBytes) refusal = make_refusal(work->submission->request, table);
-    if (!reply_is_result(bytes_view(work->reply)))
+    if (!write_was_accepted(work))
         return g_bytes_equal(work->reply, refusal);
     g_bytes_unref(work->reply);
     work->reply = g_steal_pointer(&refusal);

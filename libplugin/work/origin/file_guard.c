@@ -3,7 +3,6 @@
 #include <string.h>
 
 #include "apply/folders.h"
-#include "classify/reply.h"
 #include "hive/ids.h"
 #include "hive/purge.h"
 #include "hive/table.h"
@@ -277,8 +276,7 @@ static gboolean pass_over_refusal(Work *work, const Key *database)
 /* A late call may have dropped the database instead, and may have been one that keeps its files. */
 static gboolean may_be_another_calls_drop(const WriteWork *work)
 {
-    return work->base.progress.before->effects->removal == FILES_KEPT &&
-           (work->reply == NULL || !reply_is_result(bytes_view(work->reply)));
+    return work->base.progress.before->effects->removal == FILES_KEPT && !write_was_accepted(work);
 }
 
 gboolean file_guard_finish(WriteWork *work, Metastore *metastore)

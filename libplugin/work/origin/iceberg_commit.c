@@ -12,6 +12,7 @@
 #include "match/zones.h"
 #include "metastore/reader.h"
 #include "work/restore.h"
+#include "work/write_set.h"
 
 #define POINTER TABLE_POINTER
 #define BASE TABLE_PREVIOUS_POINTER
@@ -20,12 +21,6 @@
 static const Value *new_table(const Request *request)
 {
     return request_value(request, request->method->table);
-}
-
-static Key table_key(const Request *request)
-{
-    const Target *subject = request->subjects->pdata[0];
-    return (Key){SKEP_OBJECT_TABLE, subject->database, .table = subject->name};
 }
 
 /* Trino's CREATE OR REPLACE MATERIALIZED VIEW starts a new history, and so names no base. */
@@ -72,7 +67,7 @@ Value *commit_describe(const Submission *submission, const Ruleset *rules, const
     if (request->method->operation != OPERATION_ALTER_TABLE || request->subjects->len == 0 ||
         request_destination(request) != NULL || pointer == NULL || replaces_a_view(request))
         return NULL;
-    Key key = table_key(request);
+    Key key = request_table(request);
     g_autofree char *zones = coverage_table_zones(rules, zone, &key, new_table(request));
     if (!zones_include(zones, zone))
         return NULL;
@@ -164,7 +159,7 @@ static gboolean judge_other_write(WriteWork *work, ObjectSet *agreed)
     if (request->method->operation != OPERATION_ALTER_TABLE || request->subjects->len == 0 ||
         table_parameter(new_table(request), POINTER) == NULL || replaces_a_view(request))
         return TRUE;
-    Key key = table_key(request);
+    Key key = request_table(request);
     g_autoptr(Value) table = object_set_open(agreed, key);
     return !loses_commits(&work->base, &key, table, new_table(request)) ||
            refuse_as_modified(&work->base, table_parameter(table, POINTER),
@@ -196,7 +191,7 @@ gboolean commit_judge(WriteWork *work, ObjectSet *agreed)
     if (!work->commit.is_commit)
         return judge_other_write(work, agreed);
     const Request *request = work->submission->request;
-    g_autoptr(Value) table = object_set_open(agreed, table_key(request));
+    g_autoptr(Value) table = object_set_open(agreed, request_table(request));
     const char *pointer = table_parameter(table, POINTER);
     gboolean is_current = points_at(table, request, POINTER);
     if (pointer == NULL || points_at(table, request, BASE) ||
@@ -219,12 +214,12 @@ gboolean commit_push_forward(WriteWork *work, Metastore *metastore)
     g_autoptr(Value) table = NULL;
     /* Its client may have seen it made in its own zone, so one exception must not end it. */
     gboolean must_insist = work->commit.is_inherited && !work_is_last_try(&work->base);
-    if (must_insist && work->reply != NULL && !reply_is_result(bytes_view(work->reply)))
+    if (must_insist && !write_was_accepted(work))
         g_clear_pointer(&work->reply, g_bytes_unref);
     if (work->reply != NULL)
         return TRUE;
     metastore_forget(metastore);
-    if (!read_object(metastore, table_key(submission->request), &table, &work->base.error))
+    if (!read_object(metastore, request_table(submission->request), &table, &work->base.error))
         return FALSE;
     if (!points_at(table, submission->request, BASE))
         return TRUE;
@@ -242,22 +237,22 @@ gboolean commit_push_forward(WriteWork *work, Metastore *metastore)
 
 static gboolean keeps_its_pointer(const WriteWork *work, const Value *table)
 {
-    g_autoptr(Value) before =
-        object_set_open(work->base.progress.before->objects, table_key(work->submission->request));
+    g_autoptr(Value) before = object_set_open(work->base.progress.before->objects,
+                                              request_table(work->submission->request));
     return g_strcmp0(table_parameter(before, POINTER), table_parameter(table, POINTER)) == 0;
 }
 
 static gboolean check_own_not_overrun(WriteWork *work, Metastore *metastore, ObjectSet *reading)
 {
     const Submission *submission = work->submission;
-    g_autoptr(Value) table = object_set_open(reading, table_key(submission->request));
+    g_autoptr(Value) table = object_set_open(reading, request_table(submission->request));
     if (table == NULL || points_at(table, submission->request, POINTER))
         return TRUE;
     /* An older pointer is never published, whatever the reply: it would lose every later commit. */
     if (!keeps_its_pointer(work, table))
         return work_restore(&work->base, metastore, work->base.progress.before, OVERRUN, NULL) &&
                error_set(&work->base.error, SKEP_UNAVAILABLE, OVERRUN);
-    if (work->reply == NULL || !reply_is_result(bytes_view(work->reply)))
+    if (!write_was_accepted(work))
         return TRUE;
     g_autoptr(GBytes) reply = submission_forward(submission, metastore, &work->base.error);
     return reply != NULL && error_set(&work->base.error, SKEP_CONFLICT, OVERRUN);
@@ -303,6 +298,6 @@ gboolean commit_check_not_overrun(WriteWork *work, Metastore *metastore, ObjectS
 
 gboolean commit_has_landed(const WriteWork *work, ObjectSet *reading)
 {
-    g_autoptr(Value) table = object_set_open(reading, table_key(work->submission->request));
+    g_autoptr(Value) table = object_set_open(reading, request_table(work->submission->request));
     return points_at(table, work->submission->request, POINTER) && !keeps_its_pointer(work, table);
 }

@@ -89,7 +89,7 @@ GBytes *lost_reply_rebuild(const WriteWork *work, GBytes *change)
 void lost_reply_reconsider(WriteWork *work)
 {
     if (work->submission == NULL || work->submission->first_try == 0 || work->reply == NULL ||
-        reply_is_result(bytes_view(work->reply)))
+        write_was_accepted(work))
         return;
     g_bytes_unref(work->reply);
     work->reply = lost_reply_rebuild(work, work->change);

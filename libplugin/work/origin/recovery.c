@@ -4,7 +4,6 @@
 #include "apply/files.h"
 #include "apply/interim.h"
 #include "apply/marks.h"
-#include "classify/reply.h"
 #include "work/in_doubt.h"
 #include "work/origin/file_guard.h"
 #include "work/origin/iceberg_commit.h"
@@ -53,7 +52,7 @@ static gboolean update_in_doubt(Work *work, Metastore *metastore, ObjectSet *rea
 static const Relocation *confirmed_rename(const WriteWork *work)
 {
     const GPtrArray *relocations = work->base.progress.before->effects->relocations;
-    if (work->reply == NULL || !reply_is_result(bytes_view(work->reply)) || relocations->len == 0)
+    if (!write_was_accepted(work) || relocations->len == 0)
         return NULL;
     const Request *request = work->submission->request;
     Operation operation = request->method->operation;

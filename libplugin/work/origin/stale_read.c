@@ -82,10 +82,8 @@ static gboolean follows_commit(const Value *table, const Step *step)
 /* Returns the change, which owns the steps. */
 static Change *share_out_steps(const Work *work, const AppliedChange *applied, GTree *replacements)
 {
-    const char *zone = work->zone;
-    Change *change = change_unpack(applied->packed, NULL) ?: change_new();
-    change_narrow(change, zone);
-    change_map_paths(change, &(Mapping){applied->rules, NULL, zone, zone});
+    Change *change = work_open_change(work, applied->packed, NULL) ?: change_new();
+    change_map_paths(change, &(Mapping){applied->rules, NULL, work->zone, work->zone});
     FOR_EACH (Step, step, change) {
         Replacement *replacement =
             step->before.key != NULL ? g_tree_lookup(replacements, step->before.key) : NULL;
@@ -266,8 +264,7 @@ gboolean stale_read_judge_lock(Work *work, const UnseenChanges *unseen, guint64 
         /* What an earlier host applied may be far older than the read. */
         if (applied->ended_ms < read_ms || applied->began_ms == 0)
             continue;
-        g_autoptr(Change) change = change_unpack(applied->packed, NULL) ?: change_new();
-        change_narrow(change, work->zone);
+        g_autoptr(Change) change = work_open_change(work, applied->packed, NULL) ?: change_new();
         FOR_EACH (const Step, step, change) {
             const Key *key = step->before.key;
             if (key != NULL && key->kind == SKEP_OBJECT_TABLE && scope_holds(work->scope, key) &&

@@ -35,6 +35,7 @@ void write_work_clear(Work *base)
     value_free(work->gaps);
 }
 
+/* Fails with a wider scope to claim, if the request can change more than its claim names. */
 static gboolean check_scope(Work *work, ReadSet *read_set)
 {
     gboolean is_enough = TRUE;
@@ -91,6 +92,7 @@ static ExpectedState *take_reading_ahead(ReadAhead *ahead, Metastore *metastore)
     return g_steal_pointer(&ahead->expected);
 }
 
+/* Reads the objects as the zones have agreed on them, and so with any late call undone. */
 static ExpectedState *read_agreed_state(WriteWork *work, Metastore *metastore)
 {
     if (work->may_use_ahead && work->submission->ahead.expected != NULL &&
@@ -146,7 +148,7 @@ static gboolean send_request(WriteWork *work, Metastore *metastore)
     return TRUE;
 }
 
-/* A drop deletes what it would in the zone that the table came from. */
+/* An interim (apply/interim.h) makes a drop delete what it would in the table's first zone. */
 static gboolean send_in_interim(WriteWork *work, Metastore *metastore)
 {
     const ExpectedState *before = work->base.progress.before;
@@ -158,27 +160,32 @@ static gboolean send_in_interim(WriteWork *work, Metastore *metastore)
     return FALSE;
 }
 
+/* FALSE refuses the write. It sets `reply` if an earlier try has made the write already. */
+static gboolean admit(WriteWork *work, ExpectedState *before)
+{
+    work->reply = lost_reply_rebuild(work, work->submission->first_change);
+    return work->reply != NULL ||
+           (check_marks(&work->base, before->read_set) && commit_judge(work, before->objects) &&
+            file_guard_plan(work, before) && check_not_abandoned(&work->base) &&
+            (work->reply != NULL || stale_read_judge(work, before->objects)));
+}
+
+/* Steps 1 to 3. */
 gboolean work_execute(Work *base, Metastore *metastore)
 {
     WriteWork *work = (WriteWork *)base;
     g_autoptr(ExpectedState) before = read_agreed_state(work, metastore);
-    if (before == NULL)
-        return FALSE;
-    work->reply = lost_reply_rebuild(work, work->submission->first_change);
-    if (work->reply == NULL &&
-        (!check_marks(base, before->read_set) || !commit_judge(work, before->objects) ||
-         !file_guard_plan(work, before) || !check_not_abandoned(base)))
+    if (before == NULL || !admit(work, before))
         return FALSE;
     if (work->reply != NULL)
         return TRUE;
-    if (!stale_read_judge(work, before->objects))
-        return FALSE;
     expected_state_free(base->progress.before);
     base->progress = (Progress){.stage = STAGE_EXECUTING, .before = g_steal_pointer(&before)};
     return work_save(base, TRUE) && check_not_abandoned(base) && send_in_interim(work, metastore) &&
            work_publish(base, metastore);
 }
 
+/* Steps 4 and 5. */
 gboolean work_publish(Work *base, Metastore *metastore)
 {
     WriteWork *work = (WriteWork *)base;

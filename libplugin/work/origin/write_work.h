@@ -1,6 +1,7 @@
 /* The state of a client's write, which write.c and the files beside it share. */
 #pragma once
 
+#include "classify/reply.h"
 #include "work/origin/submission.h"
 #include "work/work.h"
 
@@ -31,3 +32,9 @@ typedef struct {
     GBytes *change; /* Packed, or NULL if it has no steps. */
     Value *gaps;    /* News as in state/incomplete.h, or NULL. */
 } WriteWork;
+
+/* Whether the metastore has answered the request, and not with an exception. */
+static inline gboolean write_was_accepted(const WriteWork *work)
+{
+    return work->reply != NULL && reply_is_result(bytes_view(work->reply));
+}

@@ -29,12 +29,10 @@ void apply_work_clear(Work *base)
 
 static Change *open_change(const ApplyWork *work, GError **error)
 {
-    const char *zone = work->base.zone;
-    Change *change = change_unpack(work->change, error);
-    if (change != NULL) {
-        change_narrow(change, zone);
-        change_map_paths(change, &(Mapping){work->base.rules, NULL, zone, work->base.origin});
-    }
+    const Work *base = &work->base;
+    Change *change = work_open_change(base, work->change, error);
+    if (change != NULL)
+        change_map_paths(change, &(Mapping){base->rules, NULL, base->zone, base->origin});
     return change;
 }
 
@@ -118,6 +116,7 @@ static void report_applied(const Work *work)
     }
 }
 
+/* Steps 3 to 5. */
 static gboolean save_and_apply(ApplyWork *work, Metastore *metastore, const Change *change)
 {
     Work *base = &work->base;
