@@ -1,3 +1,4 @@
+/* Holds the zone's marks and in-doubt records, lends them to work, and takes in its results. */
 #include "engine/anomalies.h"
 
 #include "apply/marks.h"

@@ -1,3 +1,4 @@
+/* Proposes the entries that end, renew, expire or answer a claim. */
 #include "engine/claims.h"
 
 #include "engine/jobs.h"

@@ -1,3 +1,4 @@
+/* Keeps, for each name, the last claim that may move or delete its folders. */
 #include "engine/folder_claims.h"
 
 FolderClaims *folder_claims_new(void)

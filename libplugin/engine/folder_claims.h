@@ -10,5 +10,6 @@ typedef GTree FolderClaims; /* For each name, the last such claim. */
 
 FolderClaims *folder_claims_new(void);
 void folder_claims_add(FolderClaims *folder_claims, const Claim *claim);
+/* Whether such a claim on one of the names comes after `claim`. */
 gboolean folder_claims_follow(FolderClaims *folder_claims, guint64 claim, Scope *scope);
 void folder_claims_forget_through(FolderClaims *folder_claims, guint64 claim);

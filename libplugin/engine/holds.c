@@ -1,3 +1,4 @@
+/* Keeps the holds, each as a scope. */
 #include "engine/holds.h"
 
 static void hold_free(Hold *hold)

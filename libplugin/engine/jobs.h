@@ -36,11 +36,12 @@ typedef enum {
 OwnJobState jobs_state_of(const Engine *engine, guint64 claim);
 /* If that claim's job is queued behind one that waits, says what for. Else NULL. */
 char *jobs_explain_delay(const Engine *engine, guint64 claim);
+/* Whether there is no job now; and how many there have ever been. */
 gboolean jobs_are_idle(const Engine *engine);
 guint64 jobs_count_added(const Engine *engine);
 /* The changes and restores that are not done, and the unfinished writes of an earlier host. */
 guint64 jobs_backlog_count(const Engine *engine);
-/* For how long the oldest of those changes and restores has been owed, or 0. */
+/* The age of the oldest of those changes and restores, or 0. */
 guint64 jobs_backlog_age_ms(const Engine *engine);
 guint64 jobs_backlog_bytes(const Engine *engine);
 /* Whether all is done that the entries up to `position` asked for. */

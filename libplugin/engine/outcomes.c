@@ -1,3 +1,4 @@
+/* Keeps the outcomes of writes by id, and forgets the oldest first. */
 #include "engine/outcomes.h"
 
 enum {

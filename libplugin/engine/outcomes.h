@@ -7,9 +7,9 @@
 typedef struct {
     guint64 write_id;
     skep_status status;
-    GBytes *answer; /* That this host gave with `status`, or NULL. */
+    GBytes *answer; /* What this host answered with `status`, or NULL. */
     guint64 claim;  /* The last that an earlier host made for it, or 0. */
-    GBytes *change; /* That was agreed under such a claim, packed; or NULL. */
+    GBytes *change; /* What was agreed under such a claim, packed; or NULL. */
 } Outcome;
 
 typedef struct Outcomes Outcomes;

@@ -1,3 +1,4 @@
+/* Keeps the latest applied changes, and when older ones to each group of names were forgotten. */
 #include "engine/recent_changes.h"
 
 enum { MAX_BYTES = 4 << 20, OVERHEAD_BYTES = 512, NAME_GROUPS = 1 << 16 };

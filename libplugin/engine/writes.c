@@ -1,3 +1,4 @@
+/* Claims for a client's write, watches its deadlines, and gives the client its answer. */
 #include "engine/writes.h"
 
 #include "classify/reply.h"

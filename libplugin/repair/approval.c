@@ -1,3 +1,4 @@
+/* Takes the fingerprint of each removal, and spares those that the approved plan lacks. */
 #include "repair/approval.h"
 
 #include <string.h>

@@ -15,10 +15,9 @@ typedef struct {
     Work *work; /* Gets any error. */
     Metastore *metastore;
     const RepairUnit *unit;
-    ObjectSet *local; /* As this zone has the repair unit's objects. */
-    GTree *
-        fingerprints; /* Marks: gets that of each removal that is approved, or needs no approval. */
-    GTree *spared;    /* Marks: gets why each of the others stays. */
+    ObjectSet *local;    /* As this zone has the repair unit's objects. */
+    GTree *fingerprints; /* Marks: gets that of each removal that may go ahead. */
+    GTree *spared;       /* Marks: gets why each of the others stays. */
 } Review;
 
 /* `plan` has the steps of every phase, and says which delete files. */

@@ -1,3 +1,4 @@
+/* Rewords and removes a partitioned table's mark as its repair goes on. */
 #include "repair/table_mark.h"
 
 #include "apply/marks.h"

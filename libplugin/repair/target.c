@@ -1,3 +1,4 @@
+/* Reads this zone's objects, plans against the reference copy, repairs, and makes the answer. */
 #include "repair/target.h"
 
 #include "apply/applier.h"
@@ -22,6 +23,7 @@
     "it has diverged in the truth zone, or never reached it, so copying it would undo an "         \
     "acknowledged write; repair from another zone, or confirm"
 
+/* The state of one try. */
 typedef struct {
     ReconcileWork *work;
     Metastore *metastore;
@@ -202,8 +204,7 @@ static gboolean is_of_index_table(const Reconciler *reconciler)
     return table_has_type(table, TABLE_TYPE_INDEX);
 }
 
-/* Hive adds an index only if its table is not there yet, so the index's repair unit has the first
- * try. */
+/* Hive adds an index only if its table is not there yet, so the index's unit tries first. */
 static gboolean awaits_its_index(const Reconciler *reconciler)
 {
     const RepairUnit *unit = reconciler->unit;

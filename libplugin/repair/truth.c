@@ -1,3 +1,4 @@
+/* Reads a repair unit's objects in the truth zone, and packs them as the reference copy. */
 #include "repair/truth.h"
 
 #include "catalog/coverage.h"

@@ -18,7 +18,7 @@ typedef struct {
     guint64 applied;
     guint64 checkpoint;
     guint64 diverged;
-    char *diverged_tables; /* As findings_name_tables gives them. */
+    char *diverged_tables; /* As anomalies_name_tables gives them. */
 
     GTree *proxies; /* Name to the guint64 version of the rules that it has stored. */
 } Member;

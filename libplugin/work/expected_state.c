@@ -1,3 +1,4 @@
+/* Keeps an expected state in step with changes, and finds the way back to it. */
 #include "work/expected_state.h"
 
 #include "apply/marks.h"

@@ -1,7 +1,6 @@
 /*
- * An expected state is a read set with what it should read. A write saves one before it is
- * executed, to publish from or go back to. An in-doubt record keeps one while a call that got no
- * answer may still land.
+ * An expected state is a read set, with the objects that reading it should give. A write saves one
+ * before it is sent, to publish from or go back to. An in-doubt record keeps one too.
  */
 #pragma once
 
@@ -29,7 +28,7 @@ void expected_state_follow(ExpectedState *expected, const Change *change, Object
 /* Selects under each table's new name what it does under the old, so that nothing seems to go. */
 void expected_state_span_renames(ExpectedState *expected);
 /*
- * Expected states, under its new name, what a table that `change` has renamed has brought along.
+ * What a table that `change` has renamed should have brought along, under its new name.
  * Call it before expected_state_follow. NULL if the table was not tracked.
  */
 ExpectedState *expected_state_brought_along(const ExpectedState *expected, const Step *rename,

@@ -1,3 +1,4 @@
+/* Turns a change's steps into requests for skep_host.fetch_files. */
 #include "work/file_copy.h"
 
 #include "apply/marks.h"

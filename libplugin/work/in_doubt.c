@@ -45,8 +45,7 @@ static gboolean is_among(GTree *marks, const Key *key)
     return key != NULL && (g_tree_lookup(marks, key) != NULL || marks_have_holder(marks, key));
 }
 
-/* In-doubt records may overlap, and one that saw only half of a late rename would undo it as a
- * create. */
+/* Records may overlap, and one that saw only half of a late rename would undo it as a create. */
 static ExpectedState *merge_records(const Work *work)
 {
     ExpectedState *all = expected_state_new();

@@ -1,3 +1,4 @@
+/* Makes the question about other zones' folders, and reads this zone's answer to one. */
 #include "work/inventory.h"
 
 #include "apply/files.h"

@@ -1,6 +1,6 @@
 /*
  * Before a write deletes or moves folders on shared storage, its claim asks the other zones what
- * they hold under the same names. These are that question and its answer. Every number is stored.
+ * they hold under the same names. The answer is an inventory. The numbers here are stored.
  */
 #pragma once
 

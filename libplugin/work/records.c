@@ -1,3 +1,4 @@
+/* Encodes, saves and loads the records of a zone's state. */
 #include "work/records.h"
 
 #include <string.h>

@@ -1,25 +1,25 @@
-/* The stored form of a zone's own state. Every number here is stored. */
+/* The records in which a zone saves its own state. The numbers here are stored: never change one.
+ */
 #pragma once
 
 #include "common/backoff.h"
 #include "state/replicated_state.h"
 #include "work/expected_state.h"
 
-/* Objects that a late call may still change. */
+/* Objects that a late call may still change, and how they should read: see in_doubt.h. */
 typedef struct {
     guint64 claim; /* Under which the call was made; its id. */
     ExpectedState *expected;
     Scope *scope;
-    /* The claim whose work is changing these objects, and has yet to update the expected state; or
-     * 0. */
-    guint64 holder;
+    guint64
+        holder; /* The claim whose work is changing them, and has yet to update `expected`; or 0. */
 
     /* For the engine thread alone, and not stored. */
-    guint64 taken_by;
-    guint64 settles_ms;
+    guint64 taken_by;   /* The job that has borrowed it, or 0. */
+    guint64 settles_ms; /* When the call is taken to be lost for good. */
     guint64 next_check_ms;
     Backoff backoff;
-    guint refusals; /* Carried from look to look, since each is tried only once. */
+    guint refusals; /* Carried from check to check, since each is tried only once. */
     char *fault;    /* The refusal that keeps its objects from being put back, and may pass. */
     guint64 fault_since_ms;
 } InDoubtRecord;
@@ -41,7 +41,7 @@ typedef struct {
     ExpectedState *before;
     guint64 joined;     /* How many of the following changes are applied together with it. */
     GBytes *statistics; /* Those that a rename has set aside, as a packed change; or NULL. */
-    GBytes *repairs; /* Of a repair unit: its plan as a packed change, and once done its actions. */
+    GBytes *repairs;    /* A repair unit's plan as a packed change, and once done its actions. */
 } Progress;
 
 void progress_clear(Progress *progress);

@@ -1,3 +1,4 @@
+/* Keeps two sets of keys that have come or gone, one for each period of the fence. */
 #include "work/replay_guard.h"
 
 struct ReplayGuard {

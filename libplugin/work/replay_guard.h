@@ -1,8 +1,7 @@
 /*
- * The databases, tables and partitions that have come or gone by changes which the order does not
- * yet know to be applied. None of them comes or goes again until it does (engine/fence.h). So no
- * replay that goes unnoticed can drop a newer object, or make an old one and drop its folder again.
- * Any thread.
+ * Keeps an object from being created or dropped a second time until the order knows that the zone
+ * has applied the first (engine/fence.h). Otherwise a zone that was restored from a backup could
+ * replay both unnoticed, and drop a newer object or its folder. Any thread may call it.
  */
 #pragma once
 

@@ -1,3 +1,4 @@
+/* Writes to the host's log. */
 #include "work/runtime.h"
 
 void runtime_log_write(const Runtime *runtime, skep_log_level level, guint64 claim,

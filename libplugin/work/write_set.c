@@ -1,3 +1,4 @@
+/* One function for each kind of operation selects the objects that it can change. */
 #include "work/write_set.h"
 
 #include <string.h>

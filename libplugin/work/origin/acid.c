@@ -1,3 +1,4 @@
+/* Finds and removes a table that the metastore has made transactional by itself. */
 #include "work/origin/acid.h"
 
 #include "classify/reply.h"

@@ -1,3 +1,4 @@
+/* Plans which folders a drop may delete, deletes them, and says so in the change. */
 #include "work/origin/file_guard.h"
 
 #include <string.h>
@@ -198,7 +199,7 @@ static gboolean moves_or_empties(const Plan *plan, const Key *table, const Effec
         return !table_is_external(object);
     if (operation != OPERATION_ALTER_TABLE)
         return TRUE;
-    /* The in-doubt records' come after the request's. */
+    /* The request's own relocation comes before those of the in-doubt records. */
     return effects->relocations->len > 0 &&
            ((const Relocation *)effects->relocations->pdata[0])->moves_files;
 }

@@ -7,11 +7,11 @@
 
 #include "work/origin/write_work.h"
 
-/* Before the write is saved. Notes in the expected state's effects what is to be done otherwise. */
+/* Before the write is saved: refuses it, or notes in `before` which folders its drop must keep. */
 gboolean file_guard_plan(WriteWork *work, ExpectedState *before);
 /* What to send in the client's name. The caller unrefs it. */
 Submission *file_guard_submission(const WriteWork *work);
-/* Before the write is read back: deletes what the drop of a database would have, and may. */
+/* Before the write is read back: deletes those of a dropped database's folders that may go. */
 gboolean file_guard_finish(WriteWork *work, Metastore *metastore);
 /* Before the write is undone: removes what file_guard_finish may have left. */
 gboolean file_guard_abandon(WriteWork *work, Metastore *metastore);

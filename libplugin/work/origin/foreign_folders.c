@@ -1,3 +1,4 @@
+/* Compares each zone's inventory with this zone's objects. */
 #include "work/origin/foreign_folders.h"
 
 #include "hive/purge.h"
@@ -47,7 +48,7 @@ static void add_foreign(ForeignFolders *found, const char *zone, const Key *key,
                                           sizeof(ForeignFolder)));
 }
 
-/* `counterpart` is the holding's folder, as it would be under this zone's root. */
+/* `counterpart` is the item's folder, as it would be under this zone's root. */
 static gboolean is_replica(const Work *work, const Value *item, const Key *key, GBytes *image,
                            const char *counterpart)
 {

@@ -1,5 +1,4 @@
-/* Works out from the other zones' answers which folders are theirs, and not the origin's to take.
- */
+/* Works out from other zones' inventories which folders are theirs, and must not be taken. */
 #pragma once
 
 #include "work/origin/write_work.h"
@@ -31,7 +30,7 @@ typedef struct {
 
 /* `reading` has the objects that the write may change. */
 ForeignFolders foreign_folders_find(const WriteWork *work, ObjectSet *reading);
-void foreign_folders_clear(ForeignFolders *risks);
+void foreign_folders_clear(ForeignFolders *found);
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(ForeignFolders, foreign_folders_clear)
 
 /* One spelling for each place, as a ForeignFolder has it. Takes NULL. */

@@ -1,3 +1,4 @@
+/* Describes a commit in its claim, judges it against the table's pointer, and sends it again. */
 #include "work/origin/iceberg_commit.h"
 
 #include <string.h>
@@ -166,8 +167,7 @@ static gboolean judge_other_write(WriteWork *work, ObjectSet *agreed)
                               table_parameter(new_table(request), POINTER));
 }
 
-/* Of a commit whose request was not stored, a repeat may differ from the table in pointers alone.
- */
+/* If a commit's request was not stored, its repeat may differ from the table in pointers alone. */
 static gboolean is_repeat(const WriteWork *work, const Value *table)
 {
     const Request *request = work->submission->request;

@@ -10,6 +10,7 @@
 
 /* A claim's CLAIM_COMMIT, or NULL unless the write alters a replicated Iceberg table. */
 Value *commit_describe(const Submission *submission, const Ruleset *rules, const char *zone);
+/* What the claim, and the pointers that the order has seen, say of its write. */
 Commit commit_of(const Claim *claim, Pointers *pointers);
 /* The write that a claim's terms describe, in `protocol`; or NULL. */
 Submission *commit_submission(const Value *terms, skep_protocol protocol);
@@ -23,4 +24,5 @@ gboolean commit_judge(WriteWork *work, ObjectSet *agreed);
 gboolean commit_push_forward(WriteWork *work, Metastore *metastore);
 /* For any write: FALSE, after a step towards mending that, if a late call moved a pointer back. */
 gboolean commit_check_not_overrun(WriteWork *work, Metastore *metastore, ObjectSet *reading);
+/* Whether `reading` shows that this commit has moved the pointer. */
 gboolean commit_has_landed(const WriteWork *work, ObjectSet *reading);

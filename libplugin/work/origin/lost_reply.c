@@ -1,3 +1,4 @@
+/* Rebuilds a write's reply from the steps of its change. */
 #include "work/origin/lost_reply.h"
 
 #include "change/change.h"

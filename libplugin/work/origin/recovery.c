@@ -34,8 +34,7 @@ void write_include_in_doubt(const Work *work, guint64 first_try, ExpectedState *
     }
 }
 
-/* Has every in-doubt record expect `reading`, and starts one if this claim's own call may still
- * land. */
+/* Has every record expect `reading`, and starts one if this claim's own call may still land. */
 static gboolean update_in_doubt(Work *work, Metastore *metastore, ObjectSet *reading)
 {
     const ExpectedState *before = work->progress.before;
@@ -58,8 +57,7 @@ static const Relocation *confirmed_rename(const WriteWork *work)
     Operation operation = request->method->operation;
     gboolean renames = operation == OPERATION_RENAME_PARTITION ||
                        (operation == OPERATION_ALTER_TABLE && request_destination(request) != NULL);
-    return renames ? relocations->pdata[0]
-                   : NULL; /* The in-doubt records' come after the request's. */
+    return renames ? relocations->pdata[0] : NULL; /* The request's own comes first. */
 }
 
 /* With its old name taken again, a rename would be published as an alteration and a create. */

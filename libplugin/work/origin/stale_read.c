@@ -1,3 +1,4 @@
+/* Rebases an alter's objects on the changes that its client missed, or refuses it. */
 #include "work/origin/stale_read.h"
 
 #include "change/change.h"

@@ -16,12 +16,12 @@ typedef struct {
     Capabilities capabilities;
 } ReadAhead;
 
-/* Between which times the read that a write was made from began. Each is 0 if it is unknown. */
+/* The earliest and latest time at which the client read what it now writes. 0 is unknown. */
 typedef struct {
     guint64 oldest_ms, newest_ms;
 } ReadTimes;
 
-/* A client's write. Counted, because the client may be answered while a task still reads it. */
+/* A write or lookup. Counted, because the client may be answered while a task still reads it. */
 typedef struct {
     GBytes *bytes;
     Request *request;

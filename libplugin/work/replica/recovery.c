@@ -152,8 +152,7 @@ static gboolean keep_missing(Work *work, const Applier *applier, GPtrArray *remo
     return TRUE;
 }
 
-/* An object that a late call has taken is not lost: the check of the in-doubt records puts it back.
- */
+/* An object that a late call has taken is not lost: in_doubt_check puts it back. */
 static gboolean check_before_first_try(Work *work, const Applier *applier, const Change *change)
 {
     g_autoptr(GPtrArray) lost =
@@ -179,8 +178,7 @@ gboolean replica_prepare(Work *work, Applier *applier, const Change *change)
     return TRUE;
 }
 
-/* Else an in-doubt record would bring back what a leftover held, into the object that has replaced
- * it. */
+/* Else an in-doubt record would bring what a leftover held back, into its successor. */
 static gboolean expect_leftovers_gone(Work *work, Metastore *metastore)
 {
     g_autoptr(ReadSet) read_set = read_set_new();
@@ -203,7 +201,7 @@ static gboolean expect_leftovers_gone(Work *work, Metastore *metastore)
     return TRUE;
 }
 
-/* Saved at once: a later try could not tell the new object from the leftover. */
+/* A leftover's removal is saved at once: a later try could not tell the new object from it. */
 gboolean replica_make_way(ApplyWork *work, const Applier *applier, const Change *change)
 {
     if (!put_back_statistics(&work->base, applier))

@@ -11,7 +11,7 @@
 gboolean replica_prepare(Work *work, Applier *applier, const Change *change);
 /* Puts back the statistics that an earlier try set aside, and removes leftovers in the way. */
 gboolean replica_make_way(ApplyWork *work, const Applier *applier, const Change *change);
-/* Is apply_change, unless a late call may land meanwhile. */
+/* Calls apply_change. If a late call has landed in its way, undoes that and fails the try. */
 gboolean replica_apply_change(Work *work, const Applier *applier, const Change *change);
 /* Notes the steps that an earlier host's call, or a leftover's removal, may have made in part. */
 void replica_note_disturbed(ApplyWork *work, const Change *change);
