@@ -56,7 +56,7 @@ static skep_interpreter *new_interpreter(void)
     return interpreter_new((Capabilities){0});
 }
 
-/* Left empty, a move would say to send the request again. So it gets what every release has. */
+/* An empty move would mean "send the request again", so it gets the fields of every release. */
 static void give_move(skep_move own, skep_move *move)
 {
     own.size = MAX(move->size, offsetof(skep_move, reserved));

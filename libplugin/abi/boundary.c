@@ -1,3 +1,4 @@
+/* Converts errors, bytes, sized structs and JSON options at the ABI. */
 #include "abi/boundary.h"
 
 #include <string.h>

@@ -1,3 +1,4 @@
+/* Converts, answers and classifies Thrift messages for a host or a proxy. */
 #include "abi/calls.h"
 
 #include <string.h>

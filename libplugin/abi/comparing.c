@@ -1,3 +1,4 @@
+/* Compares two catalogs in memory, and gives the differences or a plan as JSON. */
 #include "abi/comparing.h"
 
 #include "catalog/catalog.h"

@@ -1,3 +1,4 @@
+/* Checks a dump's host and options, and runs the dump or the load. */
 #include "abi/dumping.h"
 
 #include "abi/boundary.h"

@@ -1,3 +1,4 @@
+/* Checks a host's structs, fills in defaults, and creates the engine. */
 #include "abi/hosting.h"
 
 #include "abi/boundary.h"

@@ -1,3 +1,4 @@
+/* Opens a metastore for one direct reading, and returns the answer as JSON. */
 #include "abi/reading.h"
 
 #include "abi/boundary.h"

@@ -1,3 +1,4 @@
+/* Queues background jobs, and runs a few at a time on the host's workers. */
 #include "engine/background_jobs.h"
 
 typedef struct {

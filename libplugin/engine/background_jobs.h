@@ -9,7 +9,7 @@ typedef struct {
     /* On the engine thread. It may take `*data`. */
     void (*done)(Engine *engine, gpointer owner, gpointer *data, const GError *error);
     GDestroyNotify free_data;
-    gboolean is_urgent; /* Somebody waits for it. */
+    gboolean is_urgent; /* Somebody waits for it, so it goes first. */
 } BackgroundJobKind;
 
 struct BackgroundJobs *background_jobs_new(void);

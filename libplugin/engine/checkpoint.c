@@ -1,3 +1,4 @@
+/* Takes and saves checkpoints, and proposes the zone's progress reports. */
 #include "engine/checkpoint.h"
 
 #include "engine/anomalies.h"
@@ -7,8 +8,7 @@
 
 enum { CHECKPOINT_BYTES = 8 << 20, RETRY_MS = 1000, REPORT_DELAY_MS = 200 };
 
-/* The replicated state at one position. It is saved once all that the entries up to there ask is
- * done. */
+/* The replicated state at one position. It is saved once the jobs up to there are done. */
 typedef struct {
     skep_task task;
     const Runtime *runtime;

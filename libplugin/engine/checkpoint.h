@@ -1,5 +1,6 @@
-/* Saves the replicated state now and then, so that a restart replays little, and reports the zone's
- * progress.
+/*
+ * Saves the replicated state now and then, so that a restart replays little. It also reports the
+ * zone's progress to the order, which may then trim its log.
  */
 #pragma once
 
@@ -10,10 +11,9 @@ void checkpoints_free(struct Checkpoints *checkpoints);
 
 void checkpoints_on_loaded(Engine *engine);
 void checkpoints_on_entry(Engine *engine, gsize size);
-/* Asks for one as soon as may be, because the zone's standing has changed. */
+/* Asks for a checkpoint soon, as when the zone has become stale or is so no longer. */
 void checkpoints_request(Engine *engine);
-/* The same, and gives up one that is taken and not yet saved: its replicated state had missed an
- * entry. */
+/* The same, and discards one that is not saved yet, because it had missed an entry. */
 void checkpoints_replace(Engine *engine);
 void checkpoints_pump(Engine *engine);
 void checkpoints_tick(Engine *engine);

@@ -1,3 +1,4 @@
+/* The engine's clock, and the questions about its state that every part asks. */
 #include "engine/core.h"
 
 #include <string.h>

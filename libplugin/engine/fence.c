@@ -1,3 +1,4 @@
+/* Saves each generation, tells it to the order, and holds back the jobs that need that. */
 #include "engine/fence.h"
 
 #include "engine/outbox.h"

@@ -1,8 +1,10 @@
 /*
- * Makes the order a witness of the zone's saved state. Soon after work, the state gets its next
- * generation, and every entry then tells that number. So a copy of the state from before that work
- * is known to be old (freshness.h). Later work waits for this only if it would make a replay of
- * the earlier harmful. A write of the zone's own needs no generation: its change is the witness.
+ * Records in the order how far the zone's saved state has got, so that an old copy of it shows.
+ *
+ * Soon after the zone has done some work, its saved state gets the next generation number, and
+ * every later entry carries that number. A copy from before the work has a lower one (freshness.h).
+ * A job waits for this only if, with the job done, a replay of the earlier work would do harm. The
+ * zone's own writes need no generation, because their changes are in the order.
  */
 #pragma once
 

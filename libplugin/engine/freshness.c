@@ -1,3 +1,4 @@
+/* Compares the saved state's identity with what the zone's earlier hosts told the order. */
 #include "engine/freshness.h"
 
 #include "engine/jobs.h"
@@ -132,7 +133,7 @@ static gboolean must_read_ahead(const Engine *engine)
            jobs_backlog_bytes(engine) > engine->runtime.options.max_backlog_bytes;
 }
 
-/* After a suspect outlook, the engine reads as far itself, and drops its backlog there. */
+/* If the state looks suspect, the engine reads as far itself, and drops its backlog there. */
 gboolean freshness_read_ahead(Engine *engine, guint64 position, skep_bytes entry)
 {
     struct Freshness *freshness = engine->freshness;

@@ -1,6 +1,7 @@
 /*
- * Tells whether the zone's saved state is its latest, from what the zone's earlier hosts have told
- * the order. A starting host does no work until it has read all of that, up to its own first entry.
+ * Detects that the zone's saved state is lost, or is an old copy, as after a restore from backup.
+ * It goes by what the zone's earlier hosts have told the order. A starting host does no work until
+ * it has read all of that, up to its own first entry.
  */
 #pragma once
 
@@ -9,7 +10,7 @@
 struct Freshness *freshness_new(void);
 void freshness_free(struct Freshness *freshness);
 
-/* Saves that this host has had the state. It must, before it proposes anything. */
+/* Records this host in the saved state. It must come before the host proposes anything. */
 gboolean freshness_begin(Engine *engine, GError **error);
 /* Whether this host began with no state. */
 gboolean freshness_is_new(const Engine *engine);
@@ -17,14 +18,14 @@ gboolean freshness_is_new(const Engine *engine);
 void freshness_on_claim_ended(Engine *engine, const Claim *claim, GBytes *change);
 /* When a host of this zone joins: what is wrong with the state that it began with, or NULL. */
 const char *freshness_on_joined(Engine *engine, guint64 earlier_incarnation);
-/* After a jump over entries: whether the state may be an old copy, for all that can still be told.
- */
+/* After a jump over entries: whether the state may be an old copy, as far as can be told. */
 gboolean freshness_on_jump(Engine *engine);
 /* Whether the order has entries of this very host that it does not remember. */
 gboolean freshness_has_lost_memory(const Engine *engine);
 
 /*
- * While the backlog is full, reads on for the verdict alone, and then has the engine read from
- * where it was. TRUE if the entry was used for that.
+ * A full backlog would stop the engine before its own first entry. This then reads on with a second
+ * replicated state, only to judge the saved state, and afterwards has the engine read on from where
+ * it was. Returns TRUE if it has used the entry for that.
  */
 gboolean freshness_read_ahead(Engine *engine, guint64 position, skep_bytes entry);

@@ -1,3 +1,4 @@
+/* Exchanges heartbeats on a worker, and judges from them whether a zone is alive. */
 #include "engine/heartbeats.h"
 
 #include "wire/pack.h"

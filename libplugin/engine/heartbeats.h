@@ -17,8 +17,8 @@ typedef enum {
 
 typedef struct {
     LivenessKind kind;
-    const json_t *report; /* Its last, as status_report gave it, however old. Or NULL. */
-    guint64 silent_ms;    /* At least. */
+    const json_t *report; /* From its last heartbeat, however old that is; or NULL. */
+    guint64 silent_ms;    /* For at least this long, it has sent no heartbeat. */
 } Liveness;
 
 /* Makes the JSON that a heartbeat carries. */
@@ -32,5 +32,5 @@ void heartbeats_hurry(Engine *engine);
 void heartbeats_on_zone_joined(Engine *engine, const char *zone);
 void heartbeats_pump(Engine *engine);
 
-/* Of another zone. */
+/* Whether another zone is alive, by its last heartbeat. */
 Liveness heartbeats_judge(const Engine *engine, const char *zone, const Member *member);

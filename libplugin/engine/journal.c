@@ -1,3 +1,4 @@
+/* Records the objects that jobs touch, and answers "touched.since". */
 #include "engine/journal.h"
 
 enum { MAX_NAMES = 100000 };

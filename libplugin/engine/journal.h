@@ -1,6 +1,7 @@
 /*
- * Which tables and partitions the zone's work has touched, so that a dump need read no others. It
- * is bounded and in memory: a mark that it can no longer answer for only costs a full reading.
+ * Records which tables and partitions the zone's work has touched, so that an incremental dump need
+ * read no others. It is bounded and in memory. If it has forgotten a dump's mark, that dump reads
+ * everything.
  */
 #pragma once
 
@@ -9,7 +10,7 @@
 struct Journal *journal_new(void);
 void journal_free(struct Journal *journal);
 
-/* For a try that is starting: where it is to note what it reads. NULL until someone has asked. */
+/* A read set in which a job's try notes what it reads. NULL until a dump has asked once. */
 ReadSet *journal_lend(const Engine *engine);
 /* Takes what journal_lend gave, when the try has ended. */
 void journal_take(Engine *engine, ReadSet *touched);

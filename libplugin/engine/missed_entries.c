@@ -1,3 +1,4 @@
+/* Detects an entry that was not delivered, and rebuilds the replicated state with it. */
 #include "engine/missed_entries.h"
 
 #include "engine/outbox.h"
@@ -11,7 +12,7 @@ typedef struct {
     guint64 position, count;
 } EntryCount;
 
-/* What the zone may have acted on, and a missed entry may have made wrong. */
+/* A grant or an expiry that the zone may have acted on, and that a missed entry may void. */
 typedef struct {
     guint64 position, claim, rules_version;
     ClaimState state;
@@ -24,8 +25,7 @@ typedef struct {
     GBytes *change;
 } ClaimEnd;
 
-/* The replicated state, built anew from the oldest that the order keeps, up to where the engine's
- * is. */
+/* A second replicated state, built from the order's oldest entry up to the engine's position. */
 typedef struct {
     ReplicatedState *replicated;
     GArray *claim_ends; /* Of the claims that the engine's still has. */
@@ -178,8 +178,7 @@ static Rebuild *begin_rebuild(Engine *engine)
     return engine->missed->rebuild = rebuild;
 }
 
-/* If it has taken no entry since the one that it missed, the engine's replicated state is still
- * good. */
+/* The replicated state is still good if it has taken no entry since the missed one. */
 static void read_again(Engine *engine, gboolean is_replicated_state_good)
 {
     struct MissedEntries *missed = engine->missed;
@@ -309,7 +308,7 @@ gboolean missed_entries_take_snapshot(Engine *engine, skep_bytes snapshot)
     return TRUE;
 }
 
-/* No entry tells of the order's last. So once all has gone quiet, the host is asked once more. */
+/* No later entry can show that the last one was missed. So when all is quiet, it reads again. */
 void missed_entries_tick(Engine *engine)
 {
     struct MissedEntries *missed = engine->missed;

@@ -1,3 +1,4 @@
+/* Cuts proposals into chunks, sends them to the order, and retries with a backoff. */
 #include "engine/outbox.h"
 
 #include "common/backoff.h"

@@ -9,17 +9,16 @@ typedef void (*ProposalTaken)(Engine *engine, void *argument, const GError *erro
 struct Outbox *outbox_new(void);
 void outbox_free(struct Outbox *outbox);
 
-/* Takes `body`, and returns the proposal's ticket. `taken` may be NULL. */
+/* Takes `body`, and returns the proposal's ticket, which is its id. `taken` may be NULL. */
 guint64 outbox_propose(Engine *engine, ProposalKind kind, Value *body, ProposalTaken taken,
                        void *argument);
-/* An entry for the sake of what every entry tells of its zone. */
+/* An empty proposal, for what every entry carries: the generation, and how far the zone read. */
 guint64 outbox_propose_nothing(Engine *engine);
 /* Tells the order that the zone is here, and the newest format that it reads. */
 void outbox_join(Engine *engine);
 /* Starts a newer format, if every zone now reads it. */
 void outbox_start_format(Engine *engine);
-/* Whether what is proposed now is in that format, or a newer. If not, says which zones to upgrade.
- */
+/* Whether the zone proposes in that format or a newer. If not, names the zones to upgrade. */
 gboolean outbox_check_format(const Engine *engine, Format format, const char *feature,
                              GError **error);
 /* Stops trying, and forgets the callback. The proposal may still land. */

@@ -1,3 +1,4 @@
+/* Keeps the strongest impact on each table, and makes one event of it. */
 #include "notify/event_batch.h"
 
 #include "notify/impact.h"

@@ -1,4 +1,4 @@
-/* The events that a piece of work owes to query engines, gathered to be announced together. */
+/* Gathers the events that some work causes for query engines, to announce them together. */
 #pragma once
 
 #include "change/applied_steps.h"

@@ -1,3 +1,4 @@
+/* Looks steps, fields and calls up in rules/notifications.def. */
 #include "notify/impact.h"
 
 #include <string.h>

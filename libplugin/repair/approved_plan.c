@@ -1,3 +1,4 @@
+/* Indexes a plan's fingerprints by object, and hands them to each repair unit. */
 #include "repair/approved_plan.h"
 
 #include "repair/approval.h"

@@ -1,3 +1,4 @@
+/* Schedules and throttles a task's rounds, and sends its notes and its verdict. */
 #include "repair/coordinator.h"
 
 #include "apply/marks.h"
@@ -232,7 +233,7 @@ static gboolean is_of_a_table(const Round *round)
     return round->unit != NULL && round->unit->key->kind == SKEP_OBJECT_TABLE;
 }
 
-/* A table's repair unit may have to claim again, and what it holds would then come before it. */
+/* A table is repaired before what it holds, even if its repair unit has to claim again. */
 static gboolean awaits_its_table(const Round *round, const GPtrArray *others)
 {
     FOR_EACH (const Round, other, others) {
@@ -301,7 +302,7 @@ static gboolean has_peers_left(const Coordinator *coordinator)
     return FALSE;
 }
 
-/* A zone that is unchecked says as much for a task that changes nothing, and so does a refusal. */
+/* Reports a round that will not finish. A check's unchecked zone, or a refusal, says enough. */
 static void leave_undone(const Round *round)
 {
     Coordinator *coordinator = round->coordinator;
@@ -327,7 +328,7 @@ static gboolean awaits_actions(const Coordinator *coordinator)
     return FALSE;
 }
 
-/* Lets the repairs that are under way end, and drops all else. Whether the report is whole. */
+/* Lets the repairs that are under way end, and drops all else. TRUE once the report is whole. */
 static gboolean shut_down(Coordinator *coordinator)
 {
     Engine *engine = coordinator->engine;

@@ -1,3 +1,4 @@
+/* Collects what a task left out, and adds that to its final status. */
 #include "repair/exclusions.h"
 
 #include "catalog/gap.h"
@@ -114,7 +115,7 @@ gboolean exclusions_found_nothing(const Coordinator *coordinator)
            !pattern_matches_all(rule->tables) && !coordinator->exclusions->has_met_table;
 }
 
-/* Then the view answers alike everywhere, or the name is no table. A zone not asked may have it. */
+/* If no zone has the table, the view behaves alike everywhere. A zone not asked may have it. */
 static gboolean is_lacked_by_all(const Coordinator *coordinator, json_t *by_zone)
 {
     const json_t *item = json_object_iter_value(json_object_iter(by_zone));

@@ -1,3 +1,4 @@
+/* Turns differences between hashes into further scan ranges and repair units. */
 #include "repair/planner.h"
 
 #include "apply/marks.h"
@@ -40,7 +41,7 @@ static Round *new_round(Coordinator *coordinator, guint size)
     return round;
 }
 
-/* Lends the range. */
+/* Returns the new range, which its round owns. */
 static ScanRange *queue_range(Coordinator *coordinator, RangeLevel level, const Key *holder)
 {
     Round *round = new_round(coordinator, 1);
@@ -291,7 +292,7 @@ void planner_fail(Round *round, const GError *error)
     coordinator->has_ended = TRUE;
 }
 
-/* This zone's prints for every peer together. */
+/* This zone's hashes, for all the peers together. */
 static ObjectHashes *own_hashes(const Round *round)
 {
     ObjectHashes *all = hashes_new();
@@ -308,8 +309,7 @@ static gboolean is_pinpointed(const Selection *selection)
     return selection->partition != NULL || selection->index != NULL;
 }
 
-/* Its tables need no reading before their repair units. The transfer's check lists what is left
- * out. */
+/* Such a database's tables need no hashing. The transfer's check lists what is left out. */
 static gboolean is_copied_whole(const Coordinator *coordinator, const Suspect *database)
 {
     return coordinator->purpose == UNIT_REPAIR &&
@@ -336,8 +336,7 @@ static void follow_catalog(Round *round, ObjectHashes *own)
             is_copied_whole(coordinator, g_tree_node_value(node));
 }
 
-/* A repair compares the partitions of a table that it adds afterwards, and of an extra one never.
- */
+/* A repair leaves a missing table's partitions for later, and never compares an extra one's. */
 static gboolean has_partitions_to_compare(const Round *round, const Suspect *suspect,
                                           const ObjectHash *own)
 {

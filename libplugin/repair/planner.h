@@ -1,4 +1,4 @@
-/* Decides the course of a coordinator: which rounds follow from what each has found. */
+/* Decides which rounds follow from what each round has found, and when a task ends. */
 #pragma once
 
 #include "repair/coordinator_state.h"
@@ -7,13 +7,13 @@ void planner_begin(Coordinator *coordinator);
 /* Call it when no round of the phase is left. */
 void planner_end_phase(Coordinator *coordinator);
 
-/* The round's range was too large, and its hasher has cut it. */
+/* The round's scan range was too large, and has been cut into smaller ones. */
 void planner_take_cuts(Round *round);
 /* `answer` is NULL if the peer's hashes equal this zone's. */
 void planner_take_answer(Round *round, guint index, const Value *answer);
 /* That zone has a mark on the round's table, which the task is to take off. */
 void planner_take_pending_mark(Round *round, const char *zone);
-/* Every peer has answered, or has been given up. */
+/* Queues what follows from a round that every peer has answered, or has failed to. */
 void planner_conclude(Round *round);
 /* This zone could not read the round's objects. */
 void planner_fail(Round *round, const GError *error);

@@ -1,3 +1,4 @@
+/* Validates a task's arguments and its plan, and chooses the zones that take part. */
 #include "repair/request.h"
 
 #include "common/option.h"

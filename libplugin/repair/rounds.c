@@ -1,3 +1,4 @@
+/* Proposes a round's question or claim, publishes its reference copy, and collects answers. */
 #include "repair/rounds.h"
 
 #include "engine/background_jobs.h"
@@ -257,7 +258,7 @@ static void give_up_if_silent(const Round *round, Peer *peer)
         peer->failure = g_strconcat("it ", absence, NULL);
 }
 
-/* Its reading waits for earlier changes to be applied here, and other zones must not wait too. */
+/* Gives the claim up if its reading is queued behind earlier changes, and others wait for it. */
 static void check_claim(Round *round)
 {
     Engine *engine = round->coordinator->engine;

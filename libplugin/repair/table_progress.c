@@ -1,3 +1,4 @@
+/* Keeps one record for each partitioned table that a task adds, or finds marked. */
 #include "repair/table_progress.h"
 
 #include "match/zones.h"

@@ -1,3 +1,4 @@
+/* Gives each running task a participant here, which leads it or answers its questions. */
 #include "repair/tasks.h"
 
 #include "engine/background_jobs.h"
@@ -141,7 +142,7 @@ void tasks_on_jump(Engine *engine)
     g_hash_table_remove_all(engine->tasks->levelled);
 }
 
-/* The zone's place in the task's list of zones, or -1. */
+/* The zone's index in the task's list of zones, or -1. */
 static int own_index(const Engine *engine, const Task *task)
 {
     const json_t *zones = json_object_get(task->request, "zones");
@@ -195,7 +196,10 @@ static gboolean note_levelled(const Participant *participant)
     return TRUE;
 }
 
-/* What the zone missed, it had missed before the task began, so the task has seen all of that. */
+/*
+ * Ends the zone's part in a task. Once full repairs that began after the zone became stale have
+ * covered each of its rules, it is no longer stale.
+ */
 static void leave(Participant *participant, const Task *task)
 {
     Engine *engine = participant->engine;

@@ -1,3 +1,4 @@
+/* Makes the report's "undone" and "unconfirmed" rows. */
 #include "repair/unfinished.h"
 
 /* Takes `row`. */

@@ -1,3 +1,4 @@
+/* Creates repair units, works out their scopes, and encodes them. */
 #include "repair/unit.h"
 
 #include "apply/files.h"

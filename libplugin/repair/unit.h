@@ -1,8 +1,8 @@
 /*
- * A repair unit compares or repairs one database, function, table or batch of partitions at one
+ * A repair unit compares or repairs one database, function, table or batch of partitions, at one
  * point in the order. The truth zone claims the objects, reads them, and ends the claim with a
- * reference copy of what it found. Each other zone, in its turn, reads the same objects, and
- * answers.
+ * reference copy of what it found. When each other zone gets to that claim, it reads the same
+ * objects, reconciles them with the copy, and answers.
  */
 #pragma once
 
@@ -21,8 +21,7 @@ enum { /* Beside SKEP_REPAIR_*. */
 };
 
 typedef struct {
-    /* A database, function or table; an index; or any of the read set's partitions, for them all.
-     */
+    /* A database, function, table or index. For a batch of partitions, any one of them. */
     Key *key;
     ReadSet *read_set;
     Purpose purpose;
@@ -31,8 +30,8 @@ typedef struct {
     char *zones;          /* Those that are to answer. */
     guint64 task;         /* 0 from a zone that reads only format 1. */
     GHashTable *approved; /* The plan's fingerprints for these objects; NULL if it is not bound. */
-    char *
-        mended; /* Of a table's last repair unit: the zones in which its partitions are repaired. */
+    /* Set only in the unit that takes a table's mark off: the zones whose partitions are level. */
+    char *mended;
 } RepairUnit;
 
 RepairUnit *repair_unit_new(const Key *key, guint parts);
@@ -49,8 +48,7 @@ guint repair_unit_needs(const RepairUnit *unit);
 Value *repair_unit_encode(const RepairUnit *unit);
 RepairUnit *repair_unit_decode(const Value *value); /* NULL unless it is whole. */
 
-/* A reference copy, packed. WITHHELD lists the keys of the objects whose writes the truth zone
- * missed. */
+/* The fields of a reference copy. WITHHELD lists the objects whose writes the truth zone missed. */
 enum {
     REFERENCE_UNIT = 1,
     REFERENCE_OBJECTS,
@@ -71,7 +69,7 @@ enum {
     ANSWER_MARK_IS_PENDING, /* As in table_mark.h. */
     ANSWER_LEAVES_EXTRA     /* Partitions, which the task is not to remove. */
 };
-/* What the repair of a table leaves to do: until then, it could take no change to a partition. */
+/* What is left to do for a table's partitions, which could take no change until it was repaired. */
 typedef enum { FOLLOW_UP_NONE, FOLLOW_UP_COPY_PARTITIONS, FOLLOW_UP_COMPARE_PARTITIONS } FollowUp;
 /* Set in a row for an object that only a confirmed repair may touch. */
 #define ROW_NEEDS_CONFIRMATION "needsConfirmation"

@@ -1,3 +1,4 @@
+/* Counts and stores the rows of what a task changed, compressed in batches. */
 #include "state/actions.h"
 
 #include <string.h>

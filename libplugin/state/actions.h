@@ -1,6 +1,6 @@
 /*
- * The rows of what a task has changed. Each zone tells the order its own, so that they outlast the
- * task's leader, and the task itself.
+ * The rows that say what a task has changed. Each zone tells the order its own, so they are kept
+ * even if the task's coordinator is lost, or the task has ended.
  */
 #pragma once
 
@@ -11,7 +11,7 @@ typedef struct {
     GPtrArray *packed; /* As rows_pack makes them. */
     GString *recent;   /* Too few to compress well: JSON objects with commas between. */
     json_t *counts;    /* By "state". */
-    json_t *taken;     /* Of the room for rows. */
+    json_t *taken;     /* How many rows and bytes it holds, against the limits. */
 } Actions;
 
 /* A JSON list of rows as entries carry it, and back. What cannot be read gives NULL. */

@@ -1,3 +1,4 @@
+/* Encodes and decodes the entries of the order. */
 #include "state/entry.h"
 
 #include "base/base.h"

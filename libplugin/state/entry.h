@@ -46,7 +46,7 @@ enum {
     COMMIT_GROUPS,
     COMMIT_REQUEST_DIGEST
 };
-/* With nothing packed, it only ends the claim. A lookup reserves partitions, by their digests. */
+/* A change with nothing packed only ends its claim. RESERVED has digests of partitions. */
 enum {
     CHANGE_CLAIM = 1,
     CHANGE_PACKED,
@@ -55,8 +55,7 @@ enum {
     CHANGE_GAPS,
     CHANGE_UNIT
 };
-/* From format 2, of a repair's reference copy: its object, and the zones that owe an
- * ANSWER_ACTIONS. */
+/* The fields of CHANGE_UNIT, since format 2: an object, and the zones that must report on it. */
 enum { OPEN_UNIT_KEY = 1, OPEN_UNIT_ZONES };
 enum { RENEW_CLAIMS = 1, RENEW_RESERVED, RENEW_LEASE_MS }; /* Claims, or else partitions. */
 enum { EXPIRE_CLAIM = 1, EXPIRE_RENEWALS };
@@ -65,10 +64,10 @@ enum { RULES_EDIT = 1 }; /* JSON, as document_edit takes it. */
 enum { PROXY_NAME = 1, PROXY_RULES_VERSION };
 enum { EVICT_ZONE = 1, EVICT_PROXY };
 enum { TASK_REQUEST = 1 };
-/* Its rows are the new ones. Here and elsewhere, GAPS are news as in state/incomplete.h. */
+/* A note reports on a task, with its new rows. Each GAPS field is as in state/incomplete.h. */
 enum { NOTE_TASK = 1, NOTE_STATUS, NOTE_ROWS, NOTE_STARTS_OVER, NOTE_GAPS };
 enum { QUESTION_TASK = 1, QUESTION_RANGE, QUESTION_DIGESTS }; /* One for each of its zones. */
-/* To a question or claim. With nothing packed, all is equal. ACTIONS are a report's rows. */
+/* Answers a question or a claim. With nothing packed, all is equal. ACTIONS are report rows. */
 enum { ANSWER_POSITION = 1, ANSWER_PACKED, ANSWER_GAPS, ANSWER_ACTIONS };
 enum { SCHEDULE_RULE = 1, SCHEDULE_TERMS }; /* With no terms, it ends the schedule. */
 
@@ -86,7 +85,7 @@ typedef struct {
     /* These are 0 from a release that does not tell them. */
     guint64 generation;    /* Of the proposer's saved state: see engine/fence.h. */
     guint64 read_position; /* The last entry that the proposer had taken, */
-    guint64 read_count; /* and its replicated state's `count` there: see engine/missed_entries.h. */
+    guint64 read_count;    /* and how many that made: see engine/missed_entries.h. */
 } Entry;
 
 /* What an entry takes besides its payload, at most. */

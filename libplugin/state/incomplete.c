@@ -1,3 +1,4 @@
+/* Keeps each incomplete table's gaps up to date, and describes them for status. */
 #include "state/incomplete.h"
 
 #include <string.h>
@@ -6,8 +7,7 @@
 #include "match/zones.h"
 #include "state/member.h"
 
-/* Every snapshot of the replicated state carries the gaps, so a table's further ones share one
- * record. */
+/* Every snapshot carries the gaps, so beyond a limit a table's gaps share one record. */
 enum { MAX_GAPS_PER_TABLE = 1000, MAX_TABLES_LISTED = 1000, MAX_REMEDIES = 5 };
 #define FURTHER_GAPS ""
 /* No partition has this name. Such a gap has the zone that lacks them in place of its holders. */

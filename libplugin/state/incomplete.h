@@ -42,7 +42,7 @@ gboolean incomplete_awaits_copy(Incomplete *incomplete, const Key *table, const 
 /* The keys, within the scope, of the partitions that `zone` has not got; or else their table's. */
 Value *incomplete_list_missing(Incomplete *incomplete, Scope *scope, const char *zone);
 
-/* Who asks, for the two below. */
+/* What the two functions below need of the replicated state. */
 typedef struct {
     Incomplete *incomplete;
     const Ruleset *rules;

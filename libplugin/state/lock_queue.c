@@ -1,13 +1,14 @@
+/* Keeps a queue for each name, and grants a request once it holds all its names. */
 #include "state/lock_queue.h"
 
 typedef struct {
     char *name;
     guint holders;
     ScopeMode held_as;
-    GQueue waiting; /* Places. */
+    GQueue waiting; /* Of Waiter. */
 } NameQueue;
 
-/* One turn's place in one line. */
+/* One request's place in the queue for one name. */
 typedef struct {
     GList link;
     LockRequest *lock;
@@ -18,7 +19,7 @@ typedef struct {
 
 struct LockRequest {
     void *owner;
-    guint missing; /* Places that it does not hold yet. */
+    guint missing; /* How many of its names it does not hold yet. */
     guint count;
     Waiter waiters[];
 };

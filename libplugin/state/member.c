@@ -1,3 +1,4 @@
+/* Joins a zone's chunks into proposals, drops repeats, and encodes the member. */
 #include "state/member.h"
 
 enum {

@@ -8,11 +8,11 @@ typedef struct {
     guint64 incarnation;
     guint64 generation; /* The latest that this incarnation has told of. */
     gboolean evicted;
-    guint64 newest_format; /* That its release reads. */
+    guint64 newest_format; /* The newest that its release reads. */
     gboolean sends_heartbeats;
 
-    guint64 floor;
-    GTree *tickets; /* From the floor up: guint64 to the chunks that came, or NULL once whole. */
+    guint64 floor;  /* It is done with every lower ticket. */
+    GTree *tickets; /* Ticket to the chunks that have come, or to NULL once it is whole. */
 
     /* As it last reported. */
     guint64 applied;

@@ -1,3 +1,4 @@
+/* Remembers the digests of each Iceberg table's last commits. */
 #include "state/pointers.h"
 
 #include "state/entry.h"

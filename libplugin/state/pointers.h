@@ -21,7 +21,7 @@ Pointers *pointers_new(void);
 /* `commit` is a claim's CLAIM_COMMIT. */
 void pointers_add(Pointers *pointers, const Value *commit);
 PointerUse pointers_find(Pointers *pointers, const Value *commit);
-/* For the tables that a drop or rename has had to itself. */
+/* Forgets the tables that a drop or a rename has locked. */
 void pointers_forget(Pointers *pointers, Scope *scope);
 
 Value *pointers_encode(Pointers *pointers);

@@ -1,3 +1,4 @@
+/* Applies each kind of proposal to the replicated state. */
 #include "state/replicated_state.h"
 
 #include <string.h>

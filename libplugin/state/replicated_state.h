@@ -1,6 +1,6 @@
 /*
- * The order's state: rules, members and open claims. It follows from the entries alone, so every
- * zone has the same at each position.
+ * The replicated state: rules, members, open claims and tasks. It follows from the order's entries
+ * alone, so every zone has the same at each position.
  */
 #pragma once
 
@@ -12,9 +12,8 @@
 #include "state/task_registry.h"
 
 typedef struct {
-    guint64 position; /* Of its entry, which is its id. */
-    guint64
-        rank; /* Its place in the queues: its position, or that of the claim that it took over. */
+    guint64 position; /* The position of its entry, which is also its id. */
+    guint64 rank;     /* Orders it in the lock queue. It is inherited with a claim. */
     char *zone;
     guint64 incarnation;
     guint64 ticket;
@@ -26,7 +25,7 @@ typedef struct {
     LockRequest *lock;
     const Value *reserved; /* While it ends: its entry's CHANGE_RESERVED, or NULL. */
 
-    /* One zone's own notes, which are not agreed. */
+    /* These are one zone's own, and are not replicated. */
     guint64 heard_ms;
     gboolean is_being_ended;
 } Claim;
@@ -66,7 +65,7 @@ typedef struct {
 typedef struct {
     LogFingerprint last;
     guint64 count;         /* Of the entries since format 2 started, or 0 if that is unknown. */
-    guint64 changes;       /* How many with steps were agreed. */
+    guint64 changes;       /* How many changes with steps have been agreed. */
     Ruleset *rules;        /* Their format is the order's. */
     json_t *rule_versions; /* Each rule's identity to the version that last changed it. */
     GTree *members;        /* Zone to Member. */
@@ -86,7 +85,7 @@ LogFingerprint log_fingerprint_of(guint64 position, skep_bytes entry);
 /* An error means that the entry cannot be read, and then no later one may be taken. */
 gboolean replicated_take(ReplicatedState *replicated, guint64 position, skep_bytes bytes,
                          GError **error);
-/* Takes `claim`, and gives it its turn. */
+/* Takes `claim`, and queues it for its locks. */
 void replicated_open_claim(ReplicatedState *replicated, Claim *claim);
 
 static inline IncompleteView replicated_incomplete(const ReplicatedState *replicated)

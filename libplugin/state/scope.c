@@ -1,3 +1,4 @@
+/* Builds, compares and encodes the sets of names that claims lock. */
 #include "state/scope.h"
 
 #define CONTENTS "contents "

@@ -1,3 +1,4 @@
+/* Encodes the replicated state as a snapshot, and restores it from one. */
 #include "state/snapshot.h"
 
 #include <string.h>

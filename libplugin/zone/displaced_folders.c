@@ -1,3 +1,4 @@
+/* Finds the folders that each change drops or moves, and answers "files.displaced". */
 #include "zone/displaced_folders.h"
 
 #include "change/change.h"

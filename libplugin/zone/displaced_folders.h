@@ -1,6 +1,7 @@
 /*
- * Which folders the recent changes have dropped or moved. A host that copies files asks, so that
- * none arrive where their table or partition no longer is. Kept only while a rule copies files.
+ * Remembers which folders the recent changes have dropped or moved. A host that copies files asks
+ * for them, so that no file arrives where its table or partition no longer is. They are kept only
+ * while a rule copies files.
  */
 #pragma once
 

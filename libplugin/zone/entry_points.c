@@ -1,3 +1,4 @@
+/* Creates the engine's parts, and passes each event from the host to those it concerns. */
 #include "zone/entry_points.h"
 
 #include <string.h>
@@ -107,7 +108,7 @@ static void become_stale(Engine *engine, const char *cause)
     checkpoints_request(engine);
 }
 
-/* The metastore is past all of it: an old drop could match again, an old doubt undo a write. */
+/* The metastore is ahead of the state: an old drop could match again, or a doubt undo a write. */
 static void drop_old_work(Engine *engine)
 {
     jobs_drop_backlog(engine);

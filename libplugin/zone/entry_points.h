@@ -1,4 +1,8 @@
-/* The engine's entry points. include/skep.h has their contracts. */
+/*
+ * The engine's entry points, whose contracts are in include/skep.h. This folder puts one zone
+ * together from engine/ and repair/, and answers the host's commands. engine/core.h lists the
+ * parts.
+ */
 #pragma once
 
 #include "base/base.h"

@@ -1,3 +1,4 @@
+/* Probes the metastore at intervals, and records which proxies are linked. */
 #include "zone/health.h"
 
 #include "engine/heartbeats.h"
@@ -5,7 +6,7 @@
 
 enum { TIMEOUT_INTERVALS = 3 };
 
-/* It is no background job, for those wait for each other. */
+/* This is not a background job, because those queue behind each other. */
 typedef struct {
     skep_task task;
     const Runtime *runtime;
@@ -37,7 +38,7 @@ static guint64 timeout_ms(const Runtime *runtime)
     return MIN(runtime->options.heartbeat_ms * TIMEOUT_INTERVALS, runtime->options.read_timeout_ms);
 }
 
-/* It needs the metastore's database, but no right and no object, and its answer is short. */
+/* This call reaches the metastore's database, needs no privilege, and has a short answer. */
 static void read_metastore(skep_task *task)
 {
     HealthProbe *probe = (HealthProbe *)task;

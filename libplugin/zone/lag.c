@@ -1,3 +1,4 @@
+/* Records when changes arrived, as spans of time that widen with age. */
 #include "zone/lag.h"
 
 /* Spans widen with the oldest one's age, so a zone that is away for a year costs some thousands. */

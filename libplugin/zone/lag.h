@@ -1,4 +1,6 @@
-/* Remembers when this host took the changes that some zone has yet to apply. */
+/*
+ * Remembers when this host took each change that some zone has yet to apply, to give lag as time.
+ */
 #pragma once
 
 #include "engine/core.h"
@@ -6,5 +8,5 @@
 /* For g_array_unref. */
 GArray *lag_times_new(void);
 void lag_pump(Engine *engine);
-/* How long ago it took the change that follows that many, or 0 if there is none. */
+/* The age of the first change after the `applied` that a zone has applied, or 0 if none. */
 guint64 lag_age_ms(const Engine *engine, guint64 applied);

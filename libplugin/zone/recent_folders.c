@@ -1,3 +1,4 @@
+/* Keeps recent folders in two generations, and drops the older when the newer is full. */
 #include "zone/recent_folders.h"
 
 #include <string.h>

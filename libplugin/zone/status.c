@@ -1,3 +1,4 @@
+/* Builds the JSON of the zone's status, of its heartbeat and of the rules. */
 #include "zone/status.h"
 
 #include "engine/anomalies.h"
@@ -106,7 +107,7 @@ static json_t *describe_proxies(const Member *member, Liveness liveness)
     return proxies;
 }
 
-/* A count of applied changes hides one that is stuck while later ones flow. Its zone knows. */
+/* A count of applied changes hides one that is stuck while later ones flow. Its zone tells it. */
 static guint64 lag_ms(const Engine *engine, const Member *member, Liveness liveness,
                       gboolean is_own)
 {

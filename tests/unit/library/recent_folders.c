@@ -1,3 +1,4 @@
+/* Tests the bounded memory of recent folders. */
 #include <setjmp.h>
 #include <stdarg.h>
 #include <stddef.h>
