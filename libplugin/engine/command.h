@@ -1,14 +1,13 @@
-/* One open command, for the code that runs it. */
+/* A command from the host that waits for its answer. zone/commands.c has the table of commands. */
 #pragma once
 
-#include "base/base.h"
-#include "common/option.h"
 #include "engine/core.h"
 
 typedef struct Command {
     skep_result_fn done;
     void *argument;
     json_t *arguments;
+    const char *variant; /* Tells apart the commands that one function runs. */
     guint64 ticket;
     guint64 deadline_ms;
     /* Gives the answer, once the proposal is taken. */
@@ -18,17 +17,13 @@ typedef struct Command {
 
     json_t *edit;
     json_t *rule;          /* The edited one. */
-    guint64 rules_version; /* That it waits for the proxies to store, or 0. */
+    guint64 rules_version; /* The version that it waits for the proxies to store, or 0. */
 } Command;
 
-/* Puts the clean arguments in place of the given ones. */
-gboolean command_clean_arguments(Command *command, const Option *known, GError **error);
-/* The `poll` of a command that a background job answers: the background job's own time limits end
- * the wait. */
+/* The `poll` of a command that a background job answers, and whose own timeouts end the wait. */
 void command_keep_waiting(Engine *engine, Command *command);
-/* Both free the command. The first takes `json`. */
-void command_answer(Engine *engine, Command *command, skep_status status, json_t *json);
-void command_answer_error(Engine *engine, Command *command, skep_status status, const char *why);
-/* Takes `body`. */
+/* Gives the host `answer`, which it takes, or else the error; and frees the command. */
+void command_finish(Engine *engine, Command *command, json_t *answer, const GError *error);
+/* Takes `body`, and calls `then` once the replicated state has accepted the proposal. */
 gboolean command_propose(Engine *engine, Command *command, ProposalKind kind, Value *body,
                          void (*then)(Engine *engine, Command *command), GError **error);

@@ -87,11 +87,8 @@ static json_t *touched_after(const struct Journal *journal, guint64 time)
 }
 
 /* A mark holds for one host and one version of the rules, which every proxy must have stored. */
-gboolean run_touched_since(Engine *engine, Command *command, GError **error)
+json_t *run_touched_since(Engine *engine, const json_t *arguments, GError **error G_GNUC_UNUSED)
 {
-    static const Option ARGUMENTS[] = {{TEXT_OPTION("mark")}, {0}};
-    if (!command_clean_arguments(command, ARGUMENTS, error))
-        return FALSE;
     struct Journal *journal = engine->journal;
     journal->is_kept = TRUE;
     guint64 version = engine->replicated->rules->version;
@@ -101,12 +98,11 @@ gboolean run_touched_since(Engine *engine, Command *command, GError **error)
     if (engine->has_joined && replicated_active_rules_version(engine->replicated) == version)
         json_object_set_new(answer, "mark",
                             json_sprintf("%s%" G_GUINT64_FORMAT, era, journal->time));
-    const char *mark = member_text(command->arguments, "mark");
+    const char *mark = member_text(arguments, "mark");
     guint64 time = 0;
     if (mark != NULL && g_str_has_prefix(mark, era) &&
         g_ascii_string_to_unsigned(mark + strlen(era), 10, journal->oldest, journal->time, &time,
                                    NULL))
         json_object_set_new(answer, "touched", touched_after(journal, time));
-    command_answer(engine, command, SKEP_OK, answer);
-    return TRUE;
+    return answer;
 }

@@ -5,7 +5,7 @@
  */
 #pragma once
 
-#include "engine/command.h"
+#include "engine/core.h"
 
 struct Journal *journal_new(void);
 void journal_free(struct Journal *journal);
@@ -15,4 +15,4 @@ ReadSet *journal_lend(const Engine *engine);
 /* Takes what journal_lend gave, when the try has ended. */
 void journal_take(Engine *engine, ReadSet *touched);
 
-gboolean run_touched_since(Engine *engine, Command *command, GError **error);
+json_t *run_touched_since(Engine *engine, const json_t *arguments, GError **error);

@@ -1,6 +1,6 @@
+/* Starts, follows and cancels tasks, and describes them and their reports as JSON. */
 #include "repair/commands.h"
 
-#include "hive/names.h"
 #include "repair/report.h"
 #include "repair/request.h"
 #include "repair/tasks.h"
@@ -24,10 +24,8 @@ static json_t *describe_zones(const Task *task, const json_t *status)
                            member_text(json_object_get(status, "unchecked"), truth) == NULL;
     json_t *zones = json_array();
     json_array_append_new(zones, describe_zone(truth, status, is_compared));
-    const json_t *others = json_object_get(task->request, "zones");
-    for (size_t i = 0; i < json_array_size(others); i++)
-        json_array_append_new(zones, describe_zone(json_string_value(json_array_get(others, i)),
-                                                   status, is_compared));
+    FOR_EACH_ITEM (other, json_object_get(task->request, "zones"))
+        json_array_append_new(zones, describe_zone(json_string_value(other), status, is_compared));
     return zones;
 }
 
@@ -45,7 +43,7 @@ static json_t *describe_progress(const Task *task, const json_t *numbers)
                      json_integer_value(json_array_get(numbers, PROGRESS_OBJECTS)));
 }
 
-/* While it runs, some always are. */
+/* Only for a task that has ended: while it runs, some repairs are always unconfirmed. */
 static json_t *list_unconfirmed(const Engine *engine, const Task *task)
 {
     return task_is_running(task) ? json_array()
@@ -88,9 +86,9 @@ static json_t *describe_task(const Engine *engine, const Task *task)
     return json;
 }
 
-static const Task *named_task(const Engine *engine, const Command *command, GError **error)
+static const Task *named_task(const Engine *engine, const json_t *arguments, GError **error)
 {
-    const char *identity = member_text(command->arguments, "taskIdentity");
+    const char *identity = member_text(arguments, "taskIdentity");
     const Task *task = registry_find_named(engine->replicated->registry, identity);
     if (task == NULL)
         error_set(error, SKEP_NOT_FOUND, "taskIdentity: there is no task %s", identity);
@@ -101,54 +99,32 @@ static void answer_new_task(Engine *engine, Command *command)
 {
     const Task *task =
         registry_find(engine->replicated->registry, engine->replicated->last.position);
-    command_answer(engine, command, SKEP_OK, describe_task(engine, task));
+    command_finish(engine, command, describe_task(engine, task), NULL);
 }
 
-static gboolean start(Engine *engine, Command *command, const char *type, GError **error)
+gboolean run_start_task(Engine *engine, Command *command, GError **error)
 {
-    g_autoptr(json_t) request = task_request_new(engine, type, command->arguments, error);
+    g_autoptr(json_t) request =
+        task_request_new(engine, command->variant, command->arguments, error);
     return request != NULL &&
            command_propose(engine, command, PROPOSAL_TASK, fields("v", value_new_json(request)),
                            answer_new_task, error);
-}
-
-gboolean run_start_check(Engine *engine, Command *command, GError **error)
-{
-    return start(engine, command, "check", error);
-}
-
-gboolean run_start_repair(Engine *engine, Command *command, GError **error)
-{
-    return start(engine, command, "repair", error);
-}
-
-gboolean run_start_transfer(Engine *engine, Command *command, GError **error)
-{
-    return start(engine, command, "transfer", error);
 }
 
 /* The task may be in an entry that this zone knows of, and has yet to take. */
 static void answer_named_task(Engine *engine, Command *command)
 {
     g_autoptr(GError) error = NULL;
-    const Task *task = named_task(engine, command, &error);
+    const Task *task = named_task(engine, command->arguments, &error);
     gboolean waits = task == NULL
                          ? !engine_is_current(engine)
                          : task_is_running(task) && member_flag(command->arguments, "wait");
-    if (waits && engine_now(engine) < command->deadline_ms)
-        engine_wake_by(engine, command->deadline_ms);
-    else if (task == NULL)
-        command_answer_error(engine, command, error_status(error), error->message);
-    else
-        command_answer(engine, command, SKEP_OK, describe_task(engine, task));
+    if (!waits || engine_is_due(engine, command->deadline_ms))
+        command_finish(engine, command, task != NULL ? describe_task(engine, task) : NULL, error);
 }
 
-gboolean run_get_task(Engine *engine, Command *command, GError **error)
+gboolean run_get_task(Engine *engine, Command *command, GError **error G_GNUC_UNUSED)
 {
-    static const Option KNOWN[] = {
-        {TEXT_OPTION("taskIdentity"), .required = TRUE}, {FLAG_OPTION("wait", "false")}, {0}};
-    if (!command_clean_arguments(command, KNOWN, error))
-        return FALSE;
     command->deadline_ms = engine_now(engine) + LONGEST_WAIT_MS;
     command->poll = answer_named_task;
     return TRUE;
@@ -157,12 +133,10 @@ gboolean run_get_task(Engine *engine, Command *command, GError **error)
 static void await_end(Engine *engine, Command *command)
 {
     json_object_set_new(command->arguments, "wait", json_true());
-    command->deadline_ms = engine_now(engine) + LONGEST_WAIT_MS;
-    command->poll = answer_named_task;
+    run_get_task(engine, command, NULL);
 }
 
-/* The truth zone ends it, once the repairs that are under way have. An earlier release would not.
- */
+/* The truth zone ends the task once its repairs have ended. An earlier release would not. */
 static json_t *cancelled_status(const Engine *engine, const Task *task)
 {
     const Member *truth = g_tree_lookup(engine->replicated->members,
@@ -175,9 +149,7 @@ static json_t *cancelled_status(const Engine *engine, const Task *task)
 
 gboolean run_cancel_task(Engine *engine, Command *command, GError **error)
 {
-    static const Option KNOWN[] = {{TEXT_OPTION("taskIdentity"), .required = TRUE}, {0}};
-    const Task *task =
-        command_clean_arguments(command, KNOWN, error) ? named_task(engine, command, error) : NULL;
+    const Task *task = named_task(engine, command->arguments, error);
     if (task == NULL)
         return FALSE;
     g_autoptr(json_t) status = cancelled_status(engine, task);
@@ -190,18 +162,17 @@ static gboolean agrees_on(const json_t *filter, const char *name, const char *va
     return member_text(filter, name) == NULL || g_strcmp0(member_text(filter, name), value) == 0;
 }
 
-gboolean run_list_tasks(Engine *engine, Command *command, GError **error)
+json_t *run_list_tasks(Engine *engine, const json_t *filter, GError **error)
 {
-    static const Option KNOWN[] = {{NAME_OPTION("type")}, {TEXT_OPTION("ruleIdentity")}, {0}};
     static const char *const TYPES[] = {"check", "repair", "transfer", NULL};
-    if (!command_clean_arguments(command, KNOWN, error))
-        return FALSE;
-    const json_t *filter = command->arguments;
-    if (member_text(filter, "type") != NULL && !g_strv_contains(TYPES, member_text(filter, "type")))
-        return error_set(error, SKEP_INVALID, "type: expected check, repair or transfer");
+    if (member_text(filter, "type") != NULL &&
+        !g_strv_contains(TYPES, member_text(filter, "type"))) {
+        error_set(error, SKEP_INVALID, "type: expected check, repair or transfer");
+        return NULL;
+    }
     g_autoptr(Selection) selection = selection_new(filter, engine->replicated->rules, error);
     if (selection == NULL)
-        return FALSE;
+        return NULL;
     json_t *list = json_array();
     FOR_EACH_NODE (node, engine->replicated->registry->tasks) {
         const Task *task = g_tree_node_value(node);
@@ -209,8 +180,7 @@ gboolean run_list_tasks(Engine *engine, Command *command, GError **error)
             agrees_on(filter, "ruleIdentity", member_text(task->request, "ruleIdentity")))
             json_array_insert_new(list, 0, describe_task(engine, task));
     }
-    command_answer(engine, command, SKEP_OK, json_pack("{s:o}", "tasks", list));
-    return TRUE;
+    return json_pack("{s:o}", "tasks", list);
 }
 
 static gboolean passes(const json_t *filter, const json_t *row)
@@ -245,8 +215,7 @@ static json_t *page_of(const Engine *engine, const Task *task, const json_t *fil
     g_autoptr(GPtrArray) list = list_rows(engine, task);
     FOR_EACH (GBytes, packed, list) {
         g_autoptr(json_t) rows = rows_unpack(packed);
-        for (size_t i = 0; i < json_array_size(rows); i++) {
-            json_t *row = json_array_get(rows, i);
+        FOR_EACH_ITEM (row, rows) {
             if (passes(filter, row) && total++ >= first && json_array_size(page) < size)
                 json_array_append(page, row);
         }
@@ -257,24 +226,14 @@ static json_t *page_of(const Engine *engine, const Task *task, const json_t *fil
         "total", (json_int_t)total, "diffs", page);
 }
 
-gboolean run_page_diffs(Engine *engine, Command *command, GError **error)
+json_t *run_page_diffs(Engine *engine, const json_t *arguments, GError **error)
 {
-    static const Option KNOWN[] = {
-        {TEXT_OPTION("taskIdentity"), .required = TRUE},
-        {NUMBER_OPTION("page", "0")},
-        {NUMBER_OPTION("pageSize", "2147483647")},
-        {NAME_OPTION("dbName")},
-        {NAME_OPTION("tableName")},
-        {FLAG_OPTION("partitions", "false")},
-        {FLAG_OPTION("indexes", "false")},
-        {0},
-    };
-    const Task *task =
-        command_clean_arguments(command, KNOWN, error) ? named_task(engine, command, error) : NULL;
+    const Task *task = named_task(engine, arguments, error);
     if (task == NULL)
-        return FALSE;
-    if (member_u64(command->arguments, "pageSize") == 0)
-        return error_set(error, SKEP_INVALID, "pageSize: expected 1 or more");
-    command_answer(engine, command, SKEP_OK, page_of(engine, task, command->arguments));
-    return TRUE;
+        return NULL;
+    if (member_u64(arguments, "pageSize") == 0) {
+        error_set(error, SKEP_INVALID, "pageSize: expected 1 or more");
+        return NULL;
+    }
+    return page_of(engine, task, arguments);
 }

@@ -8,22 +8,13 @@
 #include "repair/request.h"
 #include "scan/selection.h"
 
-static const Option SCHEDULE[] = {
-    {TEXT_OPTION("ruleIdentity"), .required = TRUE},
-    {NUMBER_OPTION("intervalSeconds", NULL), .required = TRUE},
-    {FLAG_OPTION("simpleCheck", "true")},
-    {0},
-};
-
 static void answer_schedule(Engine *engine, Command *command)
 {
-    command_answer(engine, command, SKEP_OK, json_incref(command->arguments));
+    command_finish(engine, command, json_incref(command->arguments), NULL);
 }
 
 gboolean run_set_schedule(Engine *engine, Command *command, GError **error)
 {
-    if (!command_clean_arguments(command, SCHEDULE, error))
-        return FALSE;
     json_t *terms = command->arguments;
     g_autoptr(Selection) selection = selection_new(terms, engine->replicated->rules, error);
     if (selection == NULL)
@@ -34,17 +25,15 @@ gboolean run_set_schedule(Engine *engine, Command *command, GError **error)
     return command_propose(engine, command, PROPOSAL_SCHEDULE, body, answer_schedule, error);
 }
 
-gboolean run_list_schedules(Engine *engine, Command *command, GError **error)
+json_t *run_list_schedules(Engine *engine, const json_t *arguments G_GNUC_UNUSED,
+                           GError **error G_GNUC_UNUSED)
 {
-    if (!command_clean_arguments(command, &(Option){0}, error))
-        return FALSE;
     json_t *list = json_array();
     const char *rule = NULL;
     json_t *schedule = NULL;
     json_object_foreach (engine->replicated->registry->schedules, rule, schedule)
         json_array_append(list, schedule);
-    command_answer(engine, command, SKEP_OK, json_pack("{s:o}", "schedules", list));
-    return TRUE;
+    return json_pack("{s:o}", "schedules", list);
 }
 
 Timetable *timetable_new(void)

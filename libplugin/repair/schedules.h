@@ -4,7 +4,7 @@
 #include "engine/command.h"
 
 gboolean run_set_schedule(Engine *engine, Command *command, GError **error);
-gboolean run_list_schedules(Engine *engine, Command *command, GError **error);
+json_t *run_list_schedules(Engine *engine, const json_t *arguments, GError **error);
 
 /* When each of this zone's schedules is next due. */
 typedef GHashTable Timetable;

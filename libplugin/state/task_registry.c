@@ -1,3 +1,4 @@
+/* Keeps tasks, their reports and their schedules, and forgets the oldest that have ended. */
 #include "state/task_registry.h"
 
 enum { MAX_RUNNING = 16, MAX_VERDICTS = 500, MAX_KEPT_BYTES = 2 << 20 };

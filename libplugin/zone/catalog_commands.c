@@ -32,10 +32,7 @@ static gboolean read_catalog(gpointer data, Metastore *metastore, GError **error
 static void on_read(Engine *engine, gpointer command, gpointer *data, const GError *error)
 {
     PendingQuery *pending = *data;
-    if (error != NULL)
-        command_answer_error(engine, command, error_status(error), error->message);
-    else
-        command_answer(engine, command, SKEP_OK, g_steal_pointer(&pending->answer));
+    command_finish(engine, command, g_steal_pointer(&pending->answer), error);
 }
 
 static gboolean start_query(Engine *engine, Command *command, const Ruleset *rules,

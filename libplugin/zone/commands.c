@@ -1,7 +1,9 @@
+/* The table of commands, and those among them that edit rules or manage proxies and zones. */
 #include "zone/commands.h"
 
 #include <string.h>
 
+#include "common/option.h"
 #include "diagnose/hazards.h"
 #include "diagnose/write_test.h"
 #include "engine/checkpoint.h"
@@ -21,11 +23,10 @@
 
 enum { ACTIVATION_WAIT_MS = 20000, MAX_NAME_LENGTH = 255 };
 
-static gboolean run_status(Engine *engine, Command *command, GError **error G_GNUC_UNUSED)
+static json_t *run_status(Engine *engine, const json_t *arguments, GError **error G_GNUC_UNUSED)
 {
-    gboolean is_cut_off = member_flag(command->arguments, "isCutOff");
-    command_answer(engine, command, SKEP_OK, status_describe(engine, is_cut_off));
-    return TRUE;
+    gboolean is_cut_off = member_flag(arguments, "isCutOff");
+    return status_describe(engine, is_cut_off);
 }
 
 /* The host copies by what it is told here. */
@@ -43,12 +44,12 @@ static void show_withheld_copying(const Ruleset *rules, const json_t *document)
     }
 }
 
-static gboolean run_get_rules(Engine *engine, Command *command, GError **error G_GNUC_UNUSED)
+static json_t *run_get_rules(Engine *engine, const json_t *arguments G_GNUC_UNUSED,
+                             GError **error G_GNUC_UNUSED)
 {
     json_t *document = status_describe_rules(engine);
     show_withheld_copying(engine->replicated->rules, document);
-    command_answer(engine, command, SKEP_OK, document);
-    return TRUE;
+    return document;
 }
 
 static void remember_rule(const Engine *engine, Command *command)
@@ -113,7 +114,7 @@ static char *new_identity(const skep_host *host)
                            (guint)(low >> 50) | 0x8000, low & 0xffffffffffff);
 }
 
-static gboolean add_rule(Engine *engine, Command *command, const char *list, GError **error)
+static gboolean run_add_rule(Engine *engine, Command *command, GError **error)
 {
     const json_t *given = json_object_get(command->arguments, DOCUMENT_IDENTITY);
     if (given == NULL || json_is_null(given) || json_is_string(given)) {
@@ -123,18 +124,9 @@ static gboolean add_rule(Engine *engine, Command *command, const char *list, GEr
         json_object_set_new(command->arguments, DOCUMENT_IDENTITY,
                             json_string(made != NULL ? made : identity));
     }
-    return propose_edit(engine, command,
-                        json_pack("{s:s, s:O}", "add", list, "rule", command->arguments), error);
-}
-
-static gboolean run_add_hive_rule(Engine *engine, Command *command, GError **error)
-{
-    return add_rule(engine, command, DOCUMENT_HIVE_RULES, error);
-}
-
-static gboolean run_add_path_rule(Engine *engine, Command *command, GError **error)
-{
-    return add_rule(engine, command, DOCUMENT_PATH_RULES, error);
+    return propose_edit(
+        engine, command,
+        json_pack("{s:s, s:O}", "add", command->variant, "rule", command->arguments), error);
 }
 
 static gboolean run_remove_rule(Engine *engine, Command *command, GError **error)
@@ -143,8 +135,9 @@ static gboolean run_remove_rule(Engine *engine, Command *command, GError **error
     return propose_edit(engine, command, json_pack("{s:s}", "remove", identity), error);
 }
 
-static gboolean set_field(Engine *engine, Command *command, const char *field, GError **error)
+static gboolean run_set_field(Engine *engine, Command *command, GError **error)
 {
+    const char *field = command->variant;
     const char *identity = member_text(command->arguments, DOCUMENT_IDENTITY);
     json_t *value = json_object_get(command->arguments, field);
     if (value == NULL || g_strcmp0(json_string_value(value), "") == 0)
@@ -154,34 +147,14 @@ static gboolean set_field(Engine *engine, Command *command, const char *field, G
                         error);
 }
 
-static gboolean run_set_zones(Engine *engine, Command *command, GError **error)
-{
-    return set_field(engine, command, "zones", error);
-}
-
-static gboolean run_set_roots(Engine *engine, Command *command, GError **error)
-{
-    return set_field(engine, command, "roots", error);
-}
-
-static gboolean run_set_aliases(Engine *engine, Command *command, GError **error)
-{
-    return set_field(engine, command, DOCUMENT_ALIASES, error);
-}
-
-static gboolean run_set_files(Engine *engine, Command *command, GError **error)
-{
-    return set_field(engine, command, "files", error);
-}
-
 static void answer_rules(Engine *engine, Command *command)
 {
-    command_answer(engine, command, SKEP_OK, document_for_proxies(engine->replicated->rules));
+    command_finish(engine, command, document_for_proxies(engine->replicated->rules), NULL);
 }
 
 static void answer_done(Engine *engine, Command *command)
 {
-    command_answer(engine, command, SKEP_OK, json_object());
+    command_finish(engine, command, json_object(), NULL);
 }
 
 static gboolean run_register_proxy(Engine *engine, Command *command, GError **error)
@@ -212,14 +185,16 @@ static gboolean run_evict_zone(Engine *engine, Command *command, GError **error)
     return command_propose(engine, command, PROPOSAL_EVICT, fields("s", zone), answer_done, error);
 }
 
-static gboolean run_resume_zone(Engine *engine, Command *command, GError **error)
+static json_t *run_resume_zone(Engine *engine, const json_t *arguments G_GNUC_UNUSED,
+                               GError **error)
 {
-    if (engine->stale_reason == NULL)
-        return error_set(error, SKEP_CONFLICT, "the zone is not stale");
+    if (engine->stale_reason == NULL) {
+        error_set(error, SKEP_CONFLICT, "the zone is not stale");
+        return NULL;
+    }
     g_clear_pointer(&engine->stale_reason, g_free);
     checkpoints_request(engine);
-    answer_done(engine, command);
-    return TRUE;
+    return json_object();
 }
 
 /* clang-format off */
@@ -230,40 +205,53 @@ static gboolean run_resume_zone(Engine *engine, Command *command, GError **error
 #define DATABASE {NAME_OPTION("dbName"), .required = TRUE}
 #define TABLE {NAME_OPTION("tableName"), .required = TRUE}
 #define TAKES(...) .takes = (const Option[]){__VA_ARGS__, {0}}
+#define TASK {TEXT_OPTION("taskIdentity"), .required = TRUE}
+#define TABLES {"tables", .type = OPTION_LIST, .required = TRUE}
+#define SETS_FIELD(key) \
+    .run = run_set_field, .variant = (key), TAKES(NAMED(DOCUMENT_IDENTITY), ANY(key))
 /* clang-format on */
 
+/* Each command has one of `answer`, `query` and `run`. */
 static const struct {
     const char *name;
-    /* Answers the command or sets it going; or fails, and leaves it. */
+    /* Returns the answer at once, or NULL with an error. */
+    json_t *(*answer)(Engine *engine, const json_t *arguments, GError **error);
+    CatalogReader query; /* Asks the metastore, on a worker. */
+    /* Sets the command going, to be answered later; or fails. */
     gboolean (*run)(Engine *engine, Command *command, GError **error);
+    const char *variant;
     const Option *takes; /* NULL if `run` checks the arguments itself. */
-    CatalogReader query; /* In place of `run`, for a command that only asks the metastore. */
 } COMMANDS[] = {
-    {"status", .run = run_status, TAKES(ANY("isCutOff"))},
-    {"rules.get", .run = run_get_rules, TAKES({0})},
-    {"rules.addHive", .run = run_add_hive_rule},
-    {"rules.addPath", .run = run_add_path_rule},
+    {"status", .answer = run_status, TAKES(ANY("isCutOff"))},
+    {"rules.get", .answer = run_get_rules, TAKES({0})},
+    {"rules.addHive", .run = run_add_rule, .variant = DOCUMENT_HIVE_RULES},
+    {"rules.addPath", .run = run_add_rule, .variant = DOCUMENT_PATH_RULES},
     {"rules.remove", .run = run_remove_rule, TAKES(NAMED(DOCUMENT_IDENTITY))},
-    {"rules.setZones", .run = run_set_zones, TAKES(NAMED(DOCUMENT_IDENTITY), ANY("zones"))},
-    {"rules.setRoots", .run = run_set_roots, TAKES(NAMED(DOCUMENT_IDENTITY), ANY("roots"))},
-    {"rules.setAliases", .run = run_set_aliases,
-     TAKES(NAMED(DOCUMENT_IDENTITY), ANY(DOCUMENT_ALIASES))},
-    {"rules.setFiles", .run = run_set_files, TAKES(NAMED(DOCUMENT_IDENTITY), ANY("files"))},
+    {"rules.setZones", SETS_FIELD("zones")},
+    {"rules.setRoots", SETS_FIELD("roots")},
+    {"rules.setAliases", SETS_FIELD(DOCUMENT_ALIASES)},
+    {"rules.setFiles", SETS_FIELD("files")},
     {"proxy.register", .run = run_register_proxy, TAKES(NAMED("name"))},
     {"proxy.stored", .run = run_proxy_stored, TAKES(NAMED("name"), VERSION)},
-    {"proxy.linked", .run = run_proxies_linked, TAKES(ANY("names"), ANY("refusing"))},
+    {"proxy.linked", .answer = run_proxies_linked, TAKES(ANY("names"), ANY("refusing"))},
     {"proxy.evict", .run = run_evict_proxy, TAKES(NAMED("zone"), NAMED("name"))},
     {"zone.evict", .run = run_evict_zone, TAKES(NAMED("zone"))},
-    {"zone.resume", .run = run_resume_zone, TAKES({0})},
-    {"check.start", .run = run_start_check},
-    {"repair.start", .run = run_start_repair},
-    {"transfer.start", .run = run_start_transfer},
-    {"task.get", .run = run_get_task},
-    {"task.list", .run = run_list_tasks},
-    {"task.cancel", .run = run_cancel_task},
-    {"task.diffs", .run = run_page_diffs},
-    {"schedule.set", .run = run_set_schedule},
-    {"schedule.list", .run = run_list_schedules},
+    {"zone.resume", .answer = run_resume_zone, TAKES({0})},
+    {"check.start", .run = run_start_task, .variant = "check"},
+    {"repair.start", .run = run_start_task, .variant = "repair"},
+    {"transfer.start", .run = run_start_task, .variant = "transfer"},
+    {"task.get", .run = run_get_task, TAKES(TASK, {FLAG_OPTION("wait", "false")})},
+    {"task.list", .answer = run_list_tasks, TAKES({NAME_OPTION("type")}, RULE)},
+    {"task.cancel", .run = run_cancel_task, TAKES(TASK)},
+    {"task.diffs", .answer = run_page_diffs,
+     TAKES(TASK, {NUMBER_OPTION("page", "0")}, {NUMBER_OPTION("pageSize", "2147483647")},
+           {NAME_OPTION("dbName")}, {NAME_OPTION("tableName")},
+           {FLAG_OPTION("partitions", "false")}, {FLAG_OPTION("indexes", "false")})},
+    {"schedule.set", .run = run_set_schedule,
+     TAKES({TEXT_OPTION("ruleIdentity"), .required = TRUE},
+           {NUMBER_OPTION("intervalSeconds", NULL), .required = TRUE},
+           {FLAG_OPTION("simpleCheck", "true")})},
+    {"schedule.list", .answer = run_list_schedules, TAKES({0})},
     {"catalog.databases", .query = query_databases, TAKES(RULE, {TEXT_OPTION("databaseFilter")})},
     {"catalog.database", .query = query_object, TAKES(RULE, DATABASE)},
     {"catalog.tables", .query = query_tables, TAKES(RULE, DATABASE, {TEXT_OPTION("tableFilter")})},
@@ -280,12 +268,23 @@ static const struct {
     {"diagnosis.database", .query = query_database_hazards, TAKES(DATABASE)},
     {"diagnosis.write", .query = query_write_test, TAKES(DATABASE, {TEXT_OPTION("pathRule")})},
     {"explain", .query = query_explanation, TAKES(DATABASE, {NAME_OPTION("tableName")})},
-    {"touched.since", .run = run_touched_since},
-    {"files.displaced", .run = run_find_displaced},
-    {"files.hold", .run = run_hold_files},
-    {"files.release", .run = run_release_files},
-    {"files.announce", .run = run_announce_files},
+    {"touched.since", .answer = run_touched_since, TAKES({TEXT_OPTION("mark")})},
+    {"files.displaced", .answer = run_find_displaced,
+     TAKES({TEXT_OPTION("ruleIdentity"), .required = TRUE}, {TEXT_OPTION("path")},
+           {NUMBER_OPTION("since", NULL), .max = G_MAXINT64, .required = TRUE})},
+    {"files.hold", .answer = run_hold_files,
+     TAKES({TEXT_OPTION("name"), .required = TRUE}, TABLES)},
+    {"files.release", .answer = run_release_files, TAKES({TEXT_OPTION("name"), .required = TRUE})},
+    {"files.announce", .run = run_announce_files,
+     TAKES({TEXT_OPTION("origin"), .required = TRUE}, TABLES)},
 };
+
+static gboolean clean_arguments(Command *command, const Option *known, GError **error)
+{
+    g_autoptr(json_t) given = command->arguments;
+    command->arguments = options_read(given, known, OPTIONS_OF_COMMAND, error);
+    return command->arguments != NULL;
+}
 
 static gboolean run(Engine *engine, Command *command, const char *name, GError **error)
 {
@@ -294,11 +293,16 @@ static gboolean run(Engine *engine, Command *command, const char *name, GError *
     for (guint i = 0; i < G_N_ELEMENTS(COMMANDS); i++) {
         if (strcmp(COMMANDS[i].name, name) != 0)
             continue;
-        if (COMMANDS[i].takes != NULL &&
-            !command_clean_arguments(command, COMMANDS[i].takes, error))
+        command->variant = COMMANDS[i].variant;
+        if (COMMANDS[i].takes != NULL && !clean_arguments(command, COMMANDS[i].takes, error))
             return FALSE;
-        return COMMANDS[i].query != NULL ? run_query(engine, command, COMMANDS[i].query, error)
-                                         : COMMANDS[i].run(engine, command, error);
+        if (COMMANDS[i].answer == NULL)
+            return COMMANDS[i].query != NULL ? run_query(engine, command, COMMANDS[i].query, error)
+                                             : COMMANDS[i].run(engine, command, error);
+        json_t *answer = COMMANDS[i].answer(engine, command->arguments, error);
+        if (answer != NULL)
+            command_finish(engine, command, answer, NULL);
+        return answer != NULL;
     }
     return error_set(error, SKEP_NOT_FOUND, "there is no command %s", name);
 }
@@ -314,7 +318,7 @@ void commands_submit(Engine *engine, const char *name, const char *arguments, sk
     g_ptr_array_add(engine->commands, command);
     g_autoptr(GError) error = NULL;
     if (!run(engine, command, name, &error))
-        command_answer_error(engine, command, error_status(error), error->message);
+        command_finish(engine, command, NULL, error);
 }
 
 static void answer_with_rule(Engine *engine, Command *command)
@@ -325,7 +329,7 @@ static void answer_with_rule(Engine *engine, Command *command)
     if (json_array_size(waiting) > 0)
         json_object_set(rule, "waitingFor", waiting);
     json_decref(waiting);
-    command_answer(engine, command, SKEP_OK, rule);
+    command_finish(engine, command, rule, NULL);
 }
 
 static void end_waiting(Engine *engine, Command *command, const char *why)
@@ -334,8 +338,9 @@ static void end_waiting(Engine *engine, Command *command, const char *why)
         answer_with_rule(engine, command);
         return;
     }
-    g_autofree char *text = g_strconcat("the outcome is unknown: ", why, NULL);
-    command_answer_error(engine, command, SKEP_UNKNOWN, text);
+    g_autoptr(GError) error =
+        g_error_new(SKEP_ERROR, SKEP_UNKNOWN, "the outcome is unknown: %s", why);
+    command_finish(engine, command, NULL, error);
 }
 
 void commands_pump(Engine *engine)

@@ -1,4 +1,4 @@
-/* The commands that a host can give: on rules, proxies and zones (docs/embedding.md). */
+/* Runs the commands that a host can give (docs/embedding.md). */
 #pragma once
 
 #include "engine/core.h"

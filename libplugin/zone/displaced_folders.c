@@ -84,24 +84,16 @@ void displaced_folders_on_jump(Engine *engine)
     recent_folders_miss(engine->displaced, engine->replicated->last.position);
 }
 
-gboolean run_find_displaced(Engine *engine, Command *command, GError **error)
+json_t *run_find_displaced(Engine *engine, const json_t *arguments, GError **error)
 {
-    static const Option KNOWN[] = {
-        {TEXT_OPTION("ruleIdentity"), .required = TRUE},
-        {TEXT_OPTION("path")},
-        {NUMBER_OPTION("since", NULL), .max = G_MAXINT64, .required = TRUE},
-        {0}};
-    if (!command_clean_arguments(command, KNOWN, error))
-        return FALSE;
-    const char *path = member_text(command->arguments, "path");
-    if (path != NULL && (path[0] != '/' || g_str_has_suffix(path, "/")))
-        return error_set(error, SKEP_INVALID, "path: expected one such as /sales.db/orders");
-    g_autofree char *folder =
-        g_strconcat(member_text(command->arguments, "ruleIdentity"), path, NULL);
-    guint64 since = (guint64)member_integer(command->arguments, "since");
-    command_answer(engine, command, SKEP_OK,
-                   json_pack("{s:o, s:b}", "displaced",
-                             recent_folders_find(engine->displaced, folder, since), "complete",
-                             recent_folders_are_complete(engine->displaced, since)));
-    return TRUE;
+    const char *path = member_text(arguments, "path");
+    if (path != NULL && (path[0] != '/' || g_str_has_suffix(path, "/"))) {
+        error_set(error, SKEP_INVALID, "path: expected one such as /sales.db/orders");
+        return NULL;
+    }
+    g_autofree char *folder = g_strconcat(member_text(arguments, "ruleIdentity"), path, NULL);
+    guint64 since = (guint64)member_integer(arguments, "since");
+    return json_pack("{s:o, s:b}", "displaced",
+                     recent_folders_find(engine->displaced, folder, since), "complete",
+                     recent_folders_are_complete(engine->displaced, since));
 }

@@ -5,7 +5,7 @@
  */
 #pragma once
 
-#include "engine/command.h"
+#include "engine/core.h"
 #include "zone/recent_folders.h"
 
 RecentFolders *displaced_folders_new(void);
@@ -15,4 +15,4 @@ void displaced_folders_on_claim_ended(Engine *engine, const Claim *claim, ClaimS
 /* The replicated state has come from a snapshot, so what happened up to there is not known. */
 void displaced_folders_on_jump(Engine *engine);
 
-gboolean run_find_displaced(Engine *engine, Command *command, GError **error);
+json_t *run_find_displaced(Engine *engine, const json_t *arguments, GError **error);

@@ -1,21 +1,21 @@
+/* Holds and releases tables while the host copies files into them, and announces those files. */
 #include "zone/file_commands.h"
 
+#include "common/option.h"
 #include "engine/background_jobs.h"
 #include "engine/jobs.h"
 #include "hive/names.h"
 #include "notify/event_batch.h"
 
 /* Gives a set of their keys. */
-static GTree *read_tables(const Command *command, GError **error)
+static GTree *read_tables(const json_t *arguments, GError **error)
 {
     static const Option KNOWN[] = {{NAME_OPTION("dbName"), .required = TRUE},
                                    {NAME_OPTION("tableName"), .required = TRUE},
                                    {0}};
-    const json_t *tables = json_object_get(command->arguments, "tables");
     g_autoptr(GTree) keys = key_tree_new(NULL);
-    for (size_t i = 0; i < json_array_size(tables); i++) {
-        g_autoptr(json_t) table =
-            options_read(json_array_get(tables, i), KNOWN, OPTIONS_OF_COMMAND, error);
+    FOR_EACH_ITEM (given, json_object_get(arguments, "tables")) {
+        g_autoptr(json_t) table = options_read(given, KNOWN, OPTIONS_OF_COMMAND, error);
         if (table == NULL)
             return NULL;
         g_tree_insert(
@@ -32,35 +32,24 @@ static gboolean may_be_displacing(const Engine *engine, const Claim *claim, cons
            jobs_state_of(engine, claim->position) != OWN_JOB_QUEUED;
 }
 
-gboolean run_hold_files(Engine *engine, Command *command, GError **error)
+json_t *run_hold_files(Engine *engine, const json_t *arguments, GError **error)
 {
-    static const Option KNOWN[] = {{TEXT_OPTION("name"), .required = TRUE},
-                                   {"tables", .type = OPTION_LIST, .required = TRUE},
-                                   {0}};
-    if (!command_clean_arguments(command, KNOWN, error))
-        return FALSE;
-    g_autoptr(GTree) tables = read_tables(command, error);
+    g_autoptr(GTree) tables = read_tables(arguments, error);
     if (tables == NULL)
-        return FALSE;
-    const Hold *hold = holds_add(jobs_holds(engine), member_text(command->arguments, "name"),
-                                 tables, engine->replicated->last.position);
+        return NULL;
+    const Hold *hold = holds_add(jobs_holds(engine), member_text(arguments, "name"), tables,
+                                 engine->replicated->last.position);
     gboolean is_settled = TRUE;
     FOR_EACH_NODE (node, engine->replicated->claims)
         is_settled &= !may_be_displacing(engine, g_tree_node_value(node), hold);
-    command_answer(engine, command, SKEP_OK,
-                   json_pack("{s:b, s:b}", "settled", is_settled, "paused", engine->is_paused));
-    return TRUE;
+    return json_pack("{s:b, s:b}", "settled", is_settled, "paused", engine->is_paused);
 }
 
-gboolean run_release_files(Engine *engine, Command *command, GError **error)
+json_t *run_release_files(Engine *engine, const json_t *arguments, GError **error G_GNUC_UNUSED)
 {
-    static const Option KNOWN[] = {{TEXT_OPTION("name"), .required = TRUE}, {0}};
-    if (!command_clean_arguments(command, KNOWN, error))
-        return FALSE;
-    holds_end(jobs_holds(engine), member_text(command->arguments, "name"));
+    holds_end(jobs_holds(engine), member_text(arguments, "name"));
     engine_wake_by(engine, engine_now(engine));
-    command_answer(engine, command, SKEP_OK, json_object());
-    return TRUE;
+    return json_object();
 }
 
 typedef struct {
@@ -83,20 +72,13 @@ static gboolean announce(gpointer data, Metastore *metastore G_GNUC_UNUSED, GErr
 static void on_announced(Engine *engine, gpointer command, gpointer *data G_GNUC_UNUSED,
                          const GError *error)
 {
-    if (error != NULL)
-        command_answer_error(engine, command, error_status(error), error->message);
-    else
-        command_answer(engine, command, SKEP_OK, json_object());
+    command_finish(engine, command, error == NULL ? json_object() : NULL, error);
 }
 
 gboolean run_announce_files(Engine *engine, Command *command, GError **error)
 {
-    static const Option KNOWN[] = {{TEXT_OPTION("origin"), .required = TRUE},
-                                   {"tables", .type = OPTION_LIST, .required = TRUE},
-                                   {0}};
     static const BackgroundJobKind ANNOUNCE = {announce, on_announced, announcement_free, TRUE};
-    g_autoptr(GTree) tables =
-        command_clean_arguments(command, KNOWN, error) ? read_tables(command, error) : NULL;
+    g_autoptr(GTree) tables = read_tables(command->arguments, error);
     if (tables == NULL)
         return FALSE;
     Announcement announcement = {&engine->runtime.host, event_batch_new()};

@@ -3,6 +3,6 @@
 
 #include "engine/command.h"
 
-gboolean run_hold_files(Engine *engine, Command *command, GError **error);
-gboolean run_release_files(Engine *engine, Command *command, GError **error);
+json_t *run_hold_files(Engine *engine, const json_t *arguments, GError **error);
+json_t *run_release_files(Engine *engine, const json_t *arguments, GError **error);
 gboolean run_announce_files(Engine *engine, Command *command, GError **error);

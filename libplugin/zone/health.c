@@ -90,30 +90,27 @@ void health_pump(Engine *engine)
         engine_wake_by(engine, health->is_probing ? health->deadline_ms : health->next_ms);
 }
 
-static gboolean set_states(json_t *states, const json_t *names, const char *state)
+static gboolean set_states(json_t *states, const json_t *arguments, const char *list,
+                           const char *state, GError **error)
 {
-    FOR_EACH_ITEM (name, names) {
-        if (!json_is_string(name))
-            return FALSE;
-        json_object_set_new(states, json_string_value(name), json_string(state));
-    }
-    return json_is_array(names);
+    gboolean is_valid = json_is_array(json_object_get(arguments, list));
+    FOR_EACH_ITEM (name, json_object_get(arguments, list))
+        is_valid &= json_object_set_new(states, json_string_value(name), json_string(state)) == 0;
+    return is_valid || error_set(error, SKEP_INVALID, "%s: expected a list of text", list);
 }
 
-gboolean run_proxies_linked(Engine *engine, Command *command, GError **error)
+json_t *run_proxies_linked(Engine *engine, const json_t *arguments, GError **error)
 {
-    const json_t *refusing = json_object_get(command->arguments, "refusing");
     g_autoptr(json_t) states = json_object();
-    if (!set_states(states, json_object_get(command->arguments, "names"), "alive"))
-        return error_set(error, SKEP_INVALID, "names: expected a list of text");
-    if (refusing != NULL && !set_states(states, refusing, "refusing"))
-        return error_set(error, SKEP_INVALID, "refusing: expected a list of text");
+    if (!set_states(states, arguments, "names", "alive", error) ||
+        (json_object_get(arguments, "refusing") != NULL &&
+         !set_states(states, arguments, "refusing", "refusing", error)))
+        return NULL;
     if (!json_equal(states, engine->health->linked))
         heartbeats_hurry(engine);
     json_decref(engine->health->linked);
     engine->health->linked = g_steal_pointer(&states);
-    command_answer(engine, command, SKEP_OK, json_object());
-    return TRUE;
+    return json_object();
 }
 
 gboolean health_knows_metastore(const Engine *engine)

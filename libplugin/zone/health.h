@@ -1,14 +1,14 @@
 /* Whether this zone's metastore and proxies are alive, also while nobody writes. */
 #pragma once
 
-#include "engine/command.h"
+#include "engine/core.h"
 
 struct Health *health_new(void);
 void health_free(struct Health *health);
 
 /* Where the host exchanges heartbeats, reads from the metastore as often. */
 void health_pump(Engine *engine);
-gboolean run_proxies_linked(Engine *engine, Command *command, GError **error);
+json_t *run_proxies_linked(Engine *engine, const json_t *arguments, GError **error);
 
 /* Whether anything has shown yet how the metastore is. */
 gboolean health_knows_metastore(const Engine *engine);
