@@ -47,7 +47,6 @@ library_sources = files(
   'classify/route.c',
   'connector/connector.c',
   'connector/exchange.c',
-  'connector/greeting.c',
   'connector/http.c',
   'connector/tokens.c',
   'diagnose/hazards.c',

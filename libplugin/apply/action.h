@@ -11,21 +11,19 @@ typedef struct {
     GBytes *wanted; /* What it should have there; NULL for a removal. */
 } Action;
 
-/*
- * Each makes actions of one kind, within one table, and all of one sort: removals, renames, or
- * else creations and updates. The applier reads the result back, and only that decides.
- */
-typedef gboolean (*Actor)(const Applier *applier, const GPtrArray *actions, GError **error);
+/* Each makes the calls for one action. The applier reads the result back, and only that decides. */
+typedef gboolean (*Actor)(const Applier *applier, const Action *action, GError **error);
+gboolean act_on_database(const Applier *applier, const Action *action, GError **error);
+gboolean act_on_function(const Applier *applier, const Action *action, GError **error);
+gboolean act_on_routine(const Applier *applier, const Action *action, GError **error);
+gboolean act_on_table(const Applier *applier, const Action *action, GError **error);
+gboolean act_on_index(const Applier *applier, const Action *action, GError **error);
+gboolean act_on_constraint(const Applier *applier, const Action *action, GError **error);
+gboolean act_on_grant(const Applier *applier, const Action *action, GError **error);
 
-gboolean act_on_databases(const Applier *applier, const GPtrArray *actions, GError **error);
-gboolean act_on_functions(const Applier *applier, const GPtrArray *actions, GError **error);
-gboolean act_on_routines(const Applier *applier, const GPtrArray *actions, GError **error);
-gboolean act_on_tables(const Applier *applier, const GPtrArray *actions, GError **error);
+/* These take a batch within one table: all removals, all renames, or creations and updates. */
 gboolean act_on_partitions(const Applier *applier, const GPtrArray *actions, GError **error);
-gboolean act_on_indexes(const Applier *applier, const GPtrArray *actions, GError **error);
-gboolean act_on_constraints(const Applier *applier, const GPtrArray *actions, GError **error);
 gboolean act_on_statistics(const Applier *applier, const GPtrArray *actions, GError **error);
-gboolean act_on_grants(const Applier *applier, const GPtrArray *actions, GError **error);
 
 /* Whether a new database has yet to get it, which takes a second call. */
 gboolean database_lacks_managed_location(const Applier *applier, const Action *action);

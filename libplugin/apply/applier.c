@@ -17,13 +17,25 @@
 #include "metastore/reader.h"
 #include "wire/codec.h"
 
-static const Actor ACTORS[] = {
-    [SKEP_OBJECT_DATABASE] = act_on_databases,    [SKEP_OBJECT_FUNCTION] = act_on_functions,
-    [SKEP_OBJECT_TABLE] = act_on_tables,          [SKEP_OBJECT_PARTITION] = act_on_partitions,
-    [SKEP_OBJECT_INDEX] = act_on_indexes,         [SKEP_OBJECT_CONSTRAINT] = act_on_constraints,
-    [SKEP_OBJECT_STATISTICS] = act_on_statistics, [SKEP_OBJECT_GRANT] = act_on_grants,
-    [SKEP_OBJECT_PROCEDURE] = act_on_routines,    [SKEP_OBJECT_PACKAGE] = act_on_routines,
-};
+static gboolean act(const Applier *applier, skep_object_kind kind, const GPtrArray *actions,
+                    GError **error)
+{
+    static const Actor ACTORS[] = {
+        [SKEP_OBJECT_DATABASE] = act_on_database,     [SKEP_OBJECT_FUNCTION] = act_on_function,
+        [SKEP_OBJECT_TABLE] = act_on_table,           [SKEP_OBJECT_INDEX] = act_on_index,
+        [SKEP_OBJECT_CONSTRAINT] = act_on_constraint, [SKEP_OBJECT_GRANT] = act_on_grant,
+        [SKEP_OBJECT_PROCEDURE] = act_on_routine,     [SKEP_OBJECT_PACKAGE] = act_on_routine,
+    };
+    if (kind == SKEP_OBJECT_PARTITION)
+        return act_on_partitions(applier, actions, error);
+    if (kind == SKEP_OBJECT_STATISTICS)
+        return act_on_statistics(applier, actions, error);
+    FOR_EACH (const Action, action, actions) {
+        if (!ACTORS[kind](applier, action, error))
+            return FALSE;
+    }
+    return TRUE;
+}
 
 static void action_free(Action *action)
 {
@@ -408,7 +420,7 @@ static gboolean apply_group(const Applier *applier, const GPtrArray *group, gboo
 
     skep_object_kind kind = step_key(first)->kind;
     g_autoptr(GError) refusal = NULL;
-    if (!ACTORS[kind](applier, actions, &refusal) && !metastore_error_is_exception(refusal)) {
+    if (!act(applier, kind, actions, &refusal) && !metastore_error_is_exception(refusal)) {
         applied_steps_disturbed(applier, actions, NULL);
         return error_pass_on(error, &refusal);
     }

@@ -15,9 +15,8 @@ gboolean database_lacks_managed_location(const Applier *applier, const Action *a
            value_field(found, DATABASE_MANAGED_LOCATION) == NULL;
 }
 
-gboolean act_on_databases(const Applier *applier, const GPtrArray *actions, GError **error)
+gboolean act_on_database(const Applier *applier, const Action *action, GError **error)
 {
-    const Action *action = actions->pdata[0];
     const Key *key = step_key(action->step);
     if (action->wanted == NULL)
         return metastore_drop_database(applier->metastore, key, error);
@@ -35,9 +34,8 @@ static gboolean resources_differ(const Action *action)
                          value_field(wanted, FUNCTION_RESOURCES)) != 0;
 }
 
-gboolean act_on_functions(const Applier *applier, const GPtrArray *actions, GError **error)
+gboolean act_on_function(const Applier *applier, const Action *action, GError **error)
 {
-    const Action *action = actions->pdata[0];
     const Key *old = action->step->before.key;
     const Key *new = action->step->after.key;
     if (action->wanted == NULL)
@@ -48,14 +46,10 @@ gboolean act_on_functions(const Applier *applier, const GPtrArray *actions, GErr
                                     resources_differ(action), error);
 }
 
-gboolean act_on_routines(const Applier *applier, const GPtrArray *actions, GError **error)
+gboolean act_on_routine(const Applier *applier, const Action *action, GError **error)
 {
-    FOR_EACH (const Action, action, actions) {
-        const Key *key = step_key(action->step);
-        if (!(action->wanted != NULL
-                  ? metastore_put_routine(applier->metastore, key, action_object(action), error)
-                  : metastore_drop_routine(applier->metastore, key, error)))
-            return FALSE;
-    }
-    return TRUE;
+    const Key *key = step_key(action->step);
+    if (action->wanted == NULL)
+        return metastore_drop_routine(applier->metastore, key, error);
+    return metastore_put_routine(applier->metastore, key, action_object(action), error);
 }

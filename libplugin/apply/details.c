@@ -1,29 +1,22 @@
 /* Applies steps to constraints and grants. Hive alters neither, so an update replaces them. */
 #include "apply/action.h"
 
-gboolean act_on_constraints(const Applier *applier, const GPtrArray *actions, GError **error)
+gboolean act_on_constraint(const Applier *applier, const Action *action, GError **error)
 {
-    FOR_EACH (const Action, action, actions) {
-        const Key *key = step_key(action->step);
-        if (action->source != NULL && !metastore_drop_constraint(applier->metastore, key, error))
-            return FALSE;
-        if (action->wanted != NULL &&
-            !metastore_add_constraint(applier->metastore, action_object(action), error))
-            return FALSE;
-    }
-    return TRUE;
+    Metastore *metastore = applier->metastore;
+    if (action->source != NULL &&
+        !metastore_drop_constraint(metastore, step_key(action->step), error))
+        return FALSE;
+    return action->wanted == NULL ||
+           metastore_add_constraint(metastore, action_object(action), error);
 }
 
-gboolean act_on_grants(const Applier *applier, const GPtrArray *actions, GError **error)
+gboolean act_on_grant(const Applier *applier, const Action *action, GError **error)
 {
-    FOR_EACH (const Action, action, actions) {
-        const Key *key = step_key(action->step);
-        if (action->source != NULL &&
-            !metastore_revoke(applier->metastore, image_to_object(key, action->source), error))
-            return FALSE;
-        if (action->wanted != NULL &&
-            !metastore_grant(applier->metastore, action_object(action), error))
-            return FALSE;
-    }
-    return TRUE;
+    Metastore *metastore = applier->metastore;
+    const Key *key = step_key(action->step);
+    if (action->source != NULL &&
+        !metastore_revoke(metastore, image_to_object(key, action->source), error))
+        return FALSE;
+    return action->wanted == NULL || metastore_grant(metastore, action_object(action), error);
 }

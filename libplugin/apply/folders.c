@@ -12,8 +12,7 @@ enum { MAX_FOLDERS = 200 }; /* A table with more is not likely to be empty. */
 
 static Value *new_columns(const char *first, const char *second)
 {
-    Value *columns = value_new_list(T_STRUCT);
-    value_append(columns, fields("ss", first, "string"));
+    Value *columns = value_new_list_of(fields("ss", first, "string"));
     if (second != NULL)
         value_append(columns, fields("ss", second, "string"));
     return columns;
@@ -81,8 +80,7 @@ static Value *remover_at(const Key *remover, const char *folder)
 static Value *partition_at(const Key *remover, guint number, const char *location)
 {
     g_autofree char *first = g_strdup_printf("%u", number);
-    Value *values = value_new_list(T_STRING);
-    value_append(values, value_new_string(first));
+    Value *values = value_new_list_of(value_new_string(first));
     value_append(values, value_new_string("b"));
     return fields("vss--vv", values, remover->database, remover->table, storage_at(location),
                   value_new_map(T_STRING, T_STRING));

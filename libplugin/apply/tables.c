@@ -396,9 +396,8 @@ static gboolean change_table(const Applier *applier, const Action *action, GErro
            alter_resume_after(applier->metastore, step->before.key, source, problem, error);
 }
 
-gboolean act_on_tables(const Applier *applier, const GPtrArray *actions, GError **error)
+gboolean act_on_table(const Applier *applier, const Action *action, GError **error)
 {
-    const Action *action = actions->pdata[0];
     if (action->wanted == NULL)
         return drop_table(applier, action->step, error);
     if (action->source != NULL)
@@ -436,7 +435,7 @@ static gboolean add_index(const Applier *applier, const Action *action, GError *
     return metastore_add_index(applier->metastore, g_steal_pointer(&index), view, error);
 }
 
-static gboolean act_on_index(const Applier *applier, const Action *action, GError **error)
+gboolean act_on_index(const Applier *applier, const Action *action, GError **error)
 {
     const Key *key = step_key(action->step);
     if (action->wanted == NULL)
@@ -444,13 +443,4 @@ static gboolean act_on_index(const Applier *applier, const Action *action, GErro
     if (action->target == NULL)
         return add_index(applier, action, error);
     return metastore_alter_index(applier->metastore, key, action_object(action), error);
-}
-
-gboolean act_on_indexes(const Applier *applier, const GPtrArray *actions, GError **error)
-{
-    FOR_EACH (const Action, action, actions) {
-        if (!act_on_index(applier, action, error))
-            return FALSE;
-    }
-    return TRUE;
 }

@@ -4,7 +4,7 @@
 #include "classify/method.h"
 #include "common/error.h"
 #include "common/socket.h"
-#include "connector/greeting.h"
+#include "connector/exchange.h"
 #include "connector/http.h"
 #include "connector/tokens.h"
 #include "interpret/splice.h"
@@ -126,7 +126,7 @@ static Pooled *open_at(Pool *pool, guint address, const skep_session *session, g
     skep_session unsaid = *session;
     if (login_uses_sasl(pool->login))
         unsaid.user = NULL;
-    return greeting_send(&exchange, &unsaid, error) ? g_steal_pointer(&connection) : NULL;
+    return exchange_begin_session(&exchange, &unsaid, error) ? g_steal_pointer(&connection) : NULL;
 }
 
 static Pooled *open_any(Pool *pool, const skep_session *session, guint32 timeout_ms, GError **error)

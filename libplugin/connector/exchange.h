@@ -20,5 +20,8 @@ skep_status exchange_call(const Exchange *exchange, skep_bytes request, GBytes *
 /* Takes `arguments`. A reply that holds an exception is an error. */
 Message *exchange_ask(const Exchange *exchange, const char *method, Value *arguments,
                       GError **error);
+/* Gives a new connection its session: set_ugi, then setMetaConf for each setting. */
+gboolean exchange_begin_session(const Exchange *exchange, const skep_session *session,
+                                GError **error);
 /* Whether the reply answers that request, by their headers. */
 gboolean exchange_check_reply(skep_bytes request, skep_bytes reply, GError **error);
