@@ -1,13 +1,13 @@
 #include "apply/applier.h"
 
 #include "apply/action.h"
+#include "apply/failed_rename.h"
 #include "apply/files.h"
 #include "apply/interim.h"
 #include "apply/leftovers.h"
 #include "apply/marks.h"
 #include "apply/sequence.h"
 #include "apply/spelling.h"
-#include "apply/unmoved.h"
 #include "apply/unstorable.h"
 #include "catalog/compare.h"
 #include "catalog/coverage.h"
@@ -44,7 +44,7 @@ static void action_free(Action *action)
 }
 
 /* The action borrows from `local`, and has no `wanted` yet. */
-static Action look_at(const Step *step, ObjectSet *local)
+static Action action_for(const Step *step, ObjectSet *local)
 {
     return (Action){
         .step = step,
@@ -201,7 +201,7 @@ static void judge(const Applier *applier, const Step *step, ObjectSet *local, GP
 {
     if (applier->leftovers.on_discard != NULL && leftover_is_in_the_way(applier->marks, step))
         return;
-    Action action = look_at(step, local);
+    Action action = action_for(step, local);
     /* A step that changes only what metastores assign is both untouched and made: carry it. */
     gboolean is_due = is_untouched(applier, &action);
     if (!is_due && is_made(applier, &action)) {
@@ -247,7 +247,7 @@ static gboolean verify(const Applier *applier, const GPtrArray *actions, ObjectS
     gboolean may_try_again = refusal != NULL && !applier_takes_as_final(applier, refusal);
     FOR_EACH (const Action, tried, actions) {
         const Step *step = tried->step;
-        Action now = look_at(step, result);
+        Action now = action_for(step, result);
         /* After a rename that the metastore confirmed, what has the old name is another object. */
         if (refusal == NULL && step_renames(step))
             now.source = NULL;
@@ -353,13 +353,13 @@ static gboolean review_removals(const Applier *applier, GPtrArray *steps, Object
         if (step->after.key != NULL)
             continue;
         GBytes *found = g_tree_lookup(local, step->before.key);
-        Fate fate = FATE_AS_USUAL;
+        Disposition disposition = DISPOSITION_AS_USUAL;
         if (!leftover_judge(applier, step, found, fits(applier, step, found, step->before.image),
-                            &fate, error))
+                            &disposition, error))
             return FALSE;
-        if (fate == FATE_KEPT) {
+        if (disposition == DISPOSITION_KEEP) {
             g_ptr_array_remove_index(steps, i);
-        } else if (fate == FATE_DISCARDED) {
+        } else if (disposition == DISPOSITION_DISCARD) {
             change_add(substitutes, (Step){.before = {step->before.key, found, NULL}});
             steps->pdata[i] = substitutes->pdata[substitutes->len - 1];
         }
@@ -368,11 +368,10 @@ static gboolean review_removals(const Applier *applier, GPtrArray *steps, Object
 }
 
 /* With no `result`, any of them may have changed. */
-static void applied_steps_disturbed(const Applier *applier, const GPtrArray *actions,
-                                    ObjectSet *result)
+static void note_disturbed(const Applier *applier, const GPtrArray *actions, ObjectSet *result)
 {
     FOR_EACH (const Action, tried, actions) {
-        Action now = result != NULL ? look_at(tried->step, result) : *tried;
+        Action now = result != NULL ? action_for(tried->step, result) : *tried;
         if (result == NULL || !image_identical(now.source, tried->source) ||
             !image_identical(now.target, tried->target))
             applied_steps_add_disturbed(applier->applied, tried->step);
@@ -380,9 +379,9 @@ static void applied_steps_disturbed(const Applier *applier, const GPtrArray *act
 }
 
 /* A metastore that confirms a creation or removal has made it. An update it may have ignored. */
-static void tell_if_shown(const Applier *applier, const GPtrArray *actions)
+static void announce_if_confirmed(const Applier *applier, const GPtrArray *actions)
 {
-    if (applier->on_shown == NULL || g_tree_nnodes(applier->marks) > 0)
+    if (applier->on_confirmed == NULL || g_tree_nnodes(applier->marks) > 0)
         return;
     FOR_EACH (const Action, action, actions) {
         if (action->step->before.key != NULL && action->step->after.key != NULL)
@@ -390,7 +389,7 @@ static void tell_if_shown(const Applier *applier, const GPtrArray *actions)
     }
     FOR_EACH (const Action, action, actions)
         applied_steps_add_made(applier->applied, action->step);
-    applier->on_shown(applier->listener);
+    applier->on_confirmed(applier->listener);
 }
 
 static gboolean apply_group(const Applier *applier, const GPtrArray *group, gboolean is_last,
@@ -421,19 +420,19 @@ static gboolean apply_group(const Applier *applier, const GPtrArray *group, gboo
     skep_object_kind kind = step_key(first)->kind;
     g_autoptr(GError) refusal = NULL;
     if (!act(applier, kind, actions, &refusal) && !metastore_error_is_exception(refusal)) {
-        applied_steps_disturbed(applier, actions, NULL);
+        note_disturbed(applier, actions, NULL);
         return error_pass_on(error, &refusal);
     }
-    if (refusal != NULL && !unmoved_take_back(applier, actions->pdata[0], refusal, error))
+    if (refusal != NULL && !failed_rename_undo(applier, actions->pdata[0], refusal, error))
         return FALSE;
     if (refusal != NULL)
         blame_missing_database(applier, first->after.key, &refusal);
     if (is_last && refusal == NULL)
-        tell_if_shown(applier, actions);
+        announce_if_confirmed(applier, actions);
     if (kind != SKEP_OBJECT_PARTITION)
         metastore_forget(applier->metastore);
     g_autoptr(ObjectSet) result = read_objects(applier->metastore, read_set, error);
-    applied_steps_disturbed(applier, actions, result);
+    note_disturbed(applier, actions, result);
     return result != NULL && verify(applier, actions, result, refusal, error);
 }
 
@@ -472,9 +471,9 @@ static gboolean make_way_for(const Applier *applier, const Step *step, GError **
     g_autoptr(GTree) failures = marks_new();
     Applier plain = *applier;
     plain.marks = failures;
-    plain.leftovers = (Leftovers){0};
+    plain.leftovers = (LeftoverPolicy){0};
     plain.applied = NULL;
-    plain.on_shown = NULL;
+    plain.on_confirmed = NULL;
     if (!apply_change(&plain, removal, error))
         return FALSE;
     GTreeNode *failure = g_tree_node_first(failures);

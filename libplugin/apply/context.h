@@ -8,9 +8,9 @@
 /* For objects that the origin drops while they are diverged here: see leftovers.h. */
 typedef struct {
     /* Told before one is removed. If NULL, they are left as they are. */
-    void (*on_discard)(void *listener, const Key *key, const char *account);
+    void (*on_discard)(void *listener, const Key *key, const char *description);
     gboolean if_marked_only; /* What does not fit may be a late call's work, to be undone first. */
-} Leftovers;
+} LeftoverPolicy;
 
 typedef struct {
     Metastore *metastore;
@@ -27,19 +27,19 @@ typedef struct {
     gboolean is_patient;  /* unless this is set and its cause may pass. */
     Key **refused;        /* Gets the object at which a try failed. May be NULL. */
     gboolean is_thorough; /* A step is made only once image_matches_thoroughly says so. */
-    Leftovers leftovers;
+    LeftoverPolicy leftovers;
     GTree *marks; /* Key to why it is diverged. Read and changed. */
     GTree
         *stranded; /* Gets marks for the objects whose files were to move, and stay. May be NULL. */
     GTree *unheld; /* Gets marks of what this version of Hive cannot hold. May be NULL. */
     AppliedSteps *applied; /* Gets what is done. May be NULL. */
     /* Told when the applied steps are whole before the last call is read back. May be NULL. */
-    void (*on_shown)(void *listener);
+    void (*on_confirmed)(void *listener);
     /*
      * Makes durable the statistics that a rename takes out of the metastore, or with NULL forgets
      * them. May be NULL where a later try would bring them back anyway.
      */
-    gboolean (*keep)(void *listener, const Change *statistics, GError **error);
+    gboolean (*save_statistics)(void *listener, const Change *statistics, GError **error);
     void *listener;
     guint group_size; /* The most objects to one write. 0: the metastore's batch size. */
 } Applier;

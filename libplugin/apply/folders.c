@@ -24,13 +24,13 @@ static Value *storage_at(const char *location)
 }
 
 /* External, so that no drop of it can take the files. */
-static Value *counter_at(const Key *counter, const char *location)
+static Value *counting_table(const Key *scratch_key, const char *location)
 {
     Value *parameters = value_new_map(T_STRING, T_STRING);
     value_put_text(parameters, "EXTERNAL", "TRUE");
     Value *table = value_new_struct();
-    value_set_text(table, TABLE_DATABASE, counter->database);
-    value_set_text(table, TABLE_NAME, counter->table);
+    value_set_text(table, TABLE_DATABASE, scratch_key->database);
+    value_set_text(table, TABLE_NAME, scratch_key->table);
     value_set_text(table, TABLE_TYPE, TABLE_TYPE_EXTERNAL);
     value_set(table, TABLE_STORAGE, storage_at(location));
     value_set(table, TABLE_PARTITION_KEYS, value_new_list(T_STRUCT));
@@ -38,37 +38,37 @@ static Value *counter_at(const Key *counter, const char *location)
     return table;
 }
 
-static gboolean read_counter(Metastore *metastore, const Key *counter, Value **table,
-                             GError **error)
+static gboolean read_scratch_table(Metastore *metastore, const Key *scratch_key, Value **table,
+                                   GError **error)
 {
     metastore_forget(metastore);
-    return read_object(metastore, *counter, table, error);
+    return read_object(metastore, *scratch_key, table, error);
 }
 
-static gboolean remove_counter(Metastore *metastore, const Key *counter, GError **error)
+static gboolean drop_scratch_table(Metastore *metastore, const Key *scratch_key, GError **error)
 {
     g_autoptr(Value) table = NULL;
-    return read_counter(metastore, counter, &table, error) &&
+    return read_scratch_table(metastore, scratch_key, &table, error) &&
            (table == NULL ||
-            metastore_drop_table(metastore, NULL, counter, DROP_METADATA_ONLY, error));
+            metastore_drop_table(metastore, NULL, scratch_key, DROP_METADATA_ONLY, error));
 }
 
 /* A creation counts the files, unless it has had to make the folder. */
-static gboolean create_once(Metastore *metastore, const Key *counter, const char *folder,
+static gboolean create_once(Metastore *metastore, const Key *scratch_key, const char *folder,
                             gboolean *has_counted, GError **error)
 {
     g_autoptr(Value) table = NULL;
-    if (!metastore_create_scratch_table(metastore, counter_at(counter, folder), error) ||
-        !read_counter(metastore, counter, &table, error))
+    if (!metastore_create_scratch_table(metastore, counting_table(scratch_key, folder), error) ||
+        !read_scratch_table(metastore, scratch_key, &table, error))
         return FALSE;
     *has_counted = table == NULL || table_parameter(table, "numFiles") != NULL;
-    return remove_counter(metastore, counter, error);
+    return drop_scratch_table(metastore, scratch_key, error);
 }
 
-static Value *remover_at(const Key *remover, const char *folder)
+static Value *deleting_table(const Key *scratch_key, const char *folder)
 {
     g_autofree char *scratch = path_join(folder, SCRATCH_FOLDER);
-    Value *table = counter_at(remover, scratch);
+    Value *table = counting_table(scratch_key, scratch);
     value_set_text(table, TABLE_TYPE, TABLE_TYPE_MANAGED);
     value_set(table, TABLE_PARAMETERS, value_new_map(T_STRING, T_STRING));
     /* Or metastore.create.as.acid would apply. */
@@ -77,24 +77,24 @@ static Value *remover_at(const Key *remover, const char *folder)
     return table;
 }
 
-static Value *partition_at(const Key *remover, guint number, const char *location)
+static Value *partition_at(const Key *scratch_key, guint number, const char *location)
 {
     g_autofree char *first = g_strdup_printf("%u", number);
     Value *values = value_new_list_of(value_new_string(first));
     value_append(values, value_new_string("b"));
-    return fields("vss--vv", values, remover->database, remover->table, storage_at(location),
-                  value_new_map(T_STRING, T_STRING));
+    return fields("vss--vv", values, scratch_key->database, scratch_key->table,
+                  storage_at(location), value_new_map(T_STRING, T_STRING));
 }
 
 /* As Hive drops a partition of two keys, it removes the folder above if a listing shows it empty.
  */
-static gboolean remove_if_empty(Metastore *metastore, const Key *remover, const char *folder,
+static gboolean remove_if_empty(Metastore *metastore, const Key *scratch_key, const char *folder,
                                 GError **error)
 {
     g_autofree char *scratch = path_join(folder, SCRATCH_FOLDER);
-    g_autoptr(Value) partition = partition_at(remover, 0, scratch);
+    g_autoptr(Value) partition = partition_at(scratch_key, 0, scratch);
     return metastore_add_partitions(metastore, value_new_list_of(value_copy(partition)), error) &&
-           metastore_drop_partition_with_files(metastore, remover, partition, error);
+           metastore_drop_partition_with_files(metastore, scratch_key, partition, error);
 }
 
 static int deepest_first(const void *a, const void *b)
@@ -120,16 +120,16 @@ static GPtrArray *list_folders(const char *folder, const GPtrArray *subfolders)
 }
 
 /* After a refusal the folders may be there, which the caller finds out. */
-static gboolean remove_empty_folders(Metastore *metastore, const Key *remover, const char *folder,
-                                     const GPtrArray *all, GError **error)
+static gboolean remove_empty_folders(Metastore *metastore, const Key *scratch_key,
+                                     const char *folder, const GPtrArray *all, GError **error)
 {
     g_autoptr(GError) problem = NULL;
     gboolean goes_on =
-        metastore_create_scratch_table(metastore, remover_at(remover, folder), &problem);
+        metastore_create_scratch_table(metastore, deleting_table(scratch_key, folder), &problem);
     for (guint i = 0; goes_on && i < all->len; i++)
-        goes_on = remove_if_empty(metastore, remover, all->pdata[i], &problem);
+        goes_on = remove_if_empty(metastore, scratch_key, all->pdata[i], &problem);
     if (goes_on || metastore_error_is_exception(problem))
-        return remove_counter(metastore, remover, error);
+        return drop_scratch_table(metastore, scratch_key, error);
     return error_pass_on(error, &problem);
 }
 
@@ -147,50 +147,53 @@ gboolean folder_prove_empty(const Applier *applier, const Key *key, const char *
     if (!read_object(metastore, key_of_database(key), &database, error))
         return FALSE;
     g_autofree char *name = files_counting_name(key);
-    Key counter = {SKEP_OBJECT_TABLE, database != NULL ? key->database : "default", .table = name};
+    Key scratch_key = {SKEP_OBJECT_TABLE, database != NULL ? key->database : "default",
+                       .table = name};
     gboolean existed = TRUE;
     g_autoptr(GPtrArray) all = list_folders(folder, subfolders);
-    if (!remove_counter(metastore, &counter, error) ||
-        !remove_empty_folders(metastore, &counter, folder, all, error) ||
-        !create_once(metastore, &counter, folder, &existed, error))
+    if (!drop_scratch_table(metastore, &scratch_key, error) ||
+        !remove_empty_folders(metastore, &scratch_key, folder, all, error) ||
+        !create_once(metastore, &scratch_key, folder, &existed, error))
         return FALSE;
     /* The second tells a metastore that has made the folder from one that never counts. */
-    return existed || create_once(metastore, &counter, folder, is_empty, error);
+    return existed || create_once(metastore, &scratch_key, folder, is_empty, error);
 }
 
 /* With a managed table, Hive deletes the folder of each partition, wherever that lies. */
 static gboolean delete_as_partitions(Metastore *metastore, const skep_session *session,
-                                     const Key *remover, const char *home, const Value *folders,
+                                     const Key *scratch_key, const char *home, const Value *folders,
                                      GError **error)
 {
-    Value *table = remover_at(remover, home);
+    Value *table = deleting_table(scratch_key, home);
     value_set_text(table, TABLE_OWNER, session != NULL ? session->user : NULL);
     if (!metastore_create_scratch_table(metastore, table, error))
         return FALSE;
     for (guint next = 0; next < value_count(folders);) {
         Value *batch = value_new_list(T_STRUCT);
         for (; next < value_count(folders) && value_count(batch) < metastore->batch_size; next++)
-            value_append(batch, partition_at(remover, next, value_text(value_at(folders, next))));
+            value_append(batch,
+                         partition_at(scratch_key, next, value_text(value_at(folders, next))));
         if (!metastore_add_partitions(metastore, batch, error))
             return FALSE;
     }
-    return metastore_drop_table(metastore, session, remover, DROP_FILES, error);
+    return metastore_drop_table(metastore, session, scratch_key, DROP_FILES, error);
 }
 
 gboolean folders_delete(Metastore *metastore, const skep_session *session, const Key *database,
                         const Value *folders, const Value *homes, GError **error)
 {
     g_autofree char *name = files_deleting_name(database);
-    Key remover = {SKEP_OBJECT_TABLE, "default", .table = name};
+    Key scratch_key = {SKEP_OBJECT_TABLE, "default", .table = name};
     g_autoptr(GPtrArray) all = value_dup_strings(homes);
     const char *home = all->pdata[all->len - 1];
     g_autoptr(GError) problem = NULL;
-    if (!remove_counter(metastore, &remover, error))
+    if (!drop_scratch_table(metastore, &scratch_key, error))
         return FALSE;
     if (value_count(folders) == 0 ||
-        delete_as_partitions(metastore, session, &remover, home, folders, &problem))
-        return remove_empty_folders(metastore, &remover, home, all, error);
-    if (!metastore_error_is_exception(problem) || remove_counter(metastore, &remover, error))
+        delete_as_partitions(metastore, session, &scratch_key, home, folders, &problem))
+        return remove_empty_folders(metastore, &scratch_key, home, all, error);
+    if (!metastore_error_is_exception(problem) ||
+        drop_scratch_table(metastore, &scratch_key, error))
         g_propagate_error(error, g_steal_pointer(&problem));
     return FALSE;
 }
@@ -198,5 +201,6 @@ gboolean folders_delete(Metastore *metastore, const skep_session *session, const
 gboolean folders_stop_deleting(Metastore *metastore, const Key *database, GError **error)
 {
     g_autofree char *name = files_deleting_name(database);
-    return remove_counter(metastore, &(Key){SKEP_OBJECT_TABLE, "default", .table = name}, error);
+    return drop_scratch_table(metastore, &(Key){SKEP_OBJECT_TABLE, "default", .table = name},
+                              error);
 }

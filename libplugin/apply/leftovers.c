@@ -21,27 +21,27 @@
 /* What the zone has under the name. */
 typedef struct {
     const Key *key;
-    ObjectSet *local; /* With its table, or its partitions. */
-    Value *object;    /* NULL if it is missing. */
-} Holding;
+    ObjectSet *objects; /* With its table, or its partitions. */
+    Value *object;      /* NULL if it is missing. */
+} LocalObject;
 
-static void holding_clear(Holding *holding)
+static void local_object_clear(LocalObject *local)
 {
-    g_clear_pointer(&holding->local, g_tree_unref);
-    value_free(holding->object);
+    g_clear_pointer(&local->objects, g_tree_unref);
+    value_free(local->object);
 }
-G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Holding, holding_clear)
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(LocalObject, local_object_clear)
 
-static gboolean read_holding(const Applier *applier, const Key *key, Holding *holding,
-                             GError **error)
+static gboolean read_local_object(const Applier *applier, const Key *key, LocalObject *local,
+                                  GError **error)
 {
     guint parts = key->kind == SKEP_OBJECT_TABLE      ? PART_ALL_PARTITIONS
                   : key->kind == SKEP_OBJECT_DATABASE ? PART_GRANTS
                                                       : 0;
-    *holding = (Holding){key, read_object_with(applier->metastore, key, parts, error), NULL};
-    if (holding->local != NULL)
-        holding->object = object_set_open(holding->local, *key);
-    return holding->local != NULL;
+    *local = (LocalObject){key, read_object_with(applier->metastore, key, parts, error), NULL};
+    if (local->objects != NULL)
+        local->object = object_set_open(local->objects, *key);
+    return local->objects != NULL;
 }
 
 static gboolean is_leftover(GTree *marks, const Key *key)
@@ -101,14 +101,14 @@ static GPtrArray *marked_within(GTree *marks, const Key *holder, skep_object_kin
 }
 
 /* Why the zone's object is no business of any other zone's; or NULL. */
-static const char *find_obstacle(const Applier *applier, const Holding *holding)
+static const char *find_obstacle(const Applier *applier, const LocalObject *local)
 {
-    skep_object_kind kind = holding->key->kind;
-    if (holding->object == NULL || kind == SKEP_OBJECT_FUNCTION)
+    skep_object_kind kind = local->key->kind;
+    if (local->object == NULL || kind == SKEP_OBJECT_FUNCTION)
         return NULL;
     if (kind == SKEP_OBJECT_TABLE)
-        return coverage_table_obstacle(applier->rules, applier->zone, holding->object);
-    const char *location = object_location(kind, holding->object);
+        return coverage_table_obstacle(applier->rules, applier->zone, local->object);
+    const char *location = object_location(kind, local->object);
     return location != NULL && ruleset_covering(applier->rules, applier->zone, location) == NULL
                ? "no path rule covers its location"
                : NULL;
@@ -140,19 +140,19 @@ static char *folder_at_risk(const Applier *applier, const Step *removal)
 }
 
 /* A managed object's files outside `agreed`, which may be NULL, would be left to nobody. */
-static gboolean reaches_elsewhere(const Applier *applier, const Holding *holding,
-                                  const char *agreed)
+static gboolean has_files_elsewhere(const Applier *applier, const LocalObject *local,
+                                    const char *agreed)
 {
-    g_autoptr(Value) table = object_set_open(holding->local, key_of_table(holding->key));
+    g_autoptr(Value) table = object_set_open(local->objects, key_of_table(local->key));
     if (table == NULL || table_keeps_files(table))
         return FALSE;
-    FOR_EACH_NODE (node, holding->local) {
+    FOR_EACH_NODE (node, local->objects) {
         const Key *key = g_tree_node_key(node);
         g_autofree char *folder =
-            key_contains(holding->key, key) ? folder_of(key, g_tree_node_value(node)) : NULL;
+            key_contains(local->key, key) ? folder_of(key, g_tree_node_value(node)) : NULL;
         if (folder == NULL || spelling_is_within(applier, folder, agreed))
             continue;
-        mark(applier->marks, holding->key,
+        mark(applier->marks, local->key,
              "it had diverged here, and may have files at %s, which is outside the origin's folder "
              "for it; repair it",
              folder);
@@ -161,11 +161,11 @@ static gboolean reaches_elsewhere(const Applier *applier, const Holding *holding
     return FALSE;
 }
 
-static gboolean is_left_alone(const Applier *applier, const Holding *holding)
+static gboolean is_left_alone(const Applier *applier, const LocalObject *local)
 {
-    const char *obstacle = find_obstacle(applier, holding);
+    const char *obstacle = find_obstacle(applier, local);
     if (obstacle != NULL)
-        mark(applier->marks, holding->key,
+        mark(applier->marks, local->key,
              "this zone's own object of that name is left alone, since %s; rename or drop that in "
              "this zone's metastore, and repair",
              obstacle);
@@ -173,22 +173,22 @@ static gboolean is_left_alone(const Applier *applier, const Holding *holding)
 }
 
 /* Names no values, for parameters may hold secrets. `agreed` may be NULL. */
-static void tell_of_discarding(const Applier *applier, const Holding *holding, GBytes *agreed)
+static void announce_discard(const Applier *applier, const LocalObject *local, GBytes *agreed)
 {
-    const Key *key = holding->key;
-    GBytes *found = g_tree_lookup(holding->local, key);
-    g_autoptr(GString) account = g_string_new("it had diverged here");
+    const Key *key = local->key;
+    GBytes *found = g_tree_lookup(local->objects, key);
+    g_autoptr(GString) description = g_string_new("it had diverged here");
     if (agreed != NULL && !image_matches(key->kind, agreed, found)) {
         g_autofree char *differing = image_differing_fields(key->kind, agreed, found);
-        g_string_append_printf(account, ", and differed in %s", differing);
+        g_string_append_printf(description, ", and differed in %s", differing);
     }
-    if (key->kind == SKEP_OBJECT_TABLE && g_tree_nnodes(holding->local) > 1)
-        g_string_append_printf(account, "; partitions that go with it: %d",
-                               g_tree_nnodes(holding->local) - 1);
+    if (key->kind == SKEP_OBJECT_TABLE && g_tree_nnodes(local->objects) > 1)
+        g_string_append_printf(description, "; partitions that go with it: %d",
+                               g_tree_nnodes(local->objects) - 1);
     g_autofree char *folder = folder_of(key, found);
     if (folder != NULL)
-        g_string_append_printf(account, "; nothing at %s is deleted", folder);
-    applier->leftovers.on_discard(applier->listener, key, account->str);
+        g_string_append_printf(description, "; nothing at %s is deleted", folder);
+    applier->leftovers.on_discard(applier->listener, key, description->str);
 }
 
 /* A partition's folder need not lie in its table's. The object's own has been proven empty. */
@@ -215,11 +215,11 @@ void leftover_note_removal(const Applier *applier, const Key *key, const char *f
 }
 
 /* Those of the zone's objects that lie within `folder`, spelt like it. */
-static GPtrArray *list_subfolders(const Applier *applier, const Holding *holding,
+static GPtrArray *list_subfolders(const Applier *applier, const LocalObject *local,
                                   const char *folder)
 {
     GPtrArray *found = g_ptr_array_new_with_free_func(g_free);
-    FOR_EACH_NODE (node, holding->local) {
+    FOR_EACH_NODE (node, local->objects) {
         g_autofree char *each = folder_of(g_tree_node_key(node), g_tree_node_value(node));
         if (each != NULL && spelling_is_within(applier, each, folder))
             g_ptr_array_add(found, spelling_like(applier, each, folder));
@@ -228,8 +228,8 @@ static GPtrArray *list_subfolders(const Applier *applier, const Holding *holding
 }
 
 /* A table or partition gives way only to one in the very folder that it keeps, if that is empty. */
-static gboolean discard_if_safe(const Applier *applier, const Side *successor, Change **steps,
-                                GError **error)
+static gboolean plan_discard(const Applier *applier, const Side *successor, Change **steps,
+                             GError **error)
 {
     Key *key = successor->key;
     g_autofree char *kept = kept_folder(applier->marks, key);
@@ -237,41 +237,41 @@ static gboolean discard_if_safe(const Applier *applier, const Side *successor, C
     if (may_have_files(key) &&
         (kept == NULL || wanted == NULL || !spelling_is_same(applier, kept, wanted)))
         return TRUE;
-    g_auto(Holding) holding = {0};
-    if (!read_holding(applier, key, &holding, error))
+    g_auto(LocalObject) local = {0};
+    if (!read_local_object(applier, key, &local, error))
         return FALSE;
-    if (is_left_alone(applier, &holding) || reaches_elsewhere(applier, &holding, kept))
+    if (is_left_alone(applier, &local) || has_files_elsewhere(applier, &local, kept))
         return TRUE;
     gboolean is_safe = kept == NULL;
-    g_autoptr(GPtrArray) subfolders = list_subfolders(applier, &holding, wanted);
+    g_autoptr(GPtrArray) subfolders = list_subfolders(applier, &local, wanted);
     if (kept != NULL && !folder_prove_empty(applier, key, wanted, subfolders, &is_safe, error))
         return FALSE;
-    GBytes *found = g_tree_lookup(holding.local, key);
+    GBytes *found = g_tree_lookup(local.objects, key);
     *steps = is_safe ? change_new() : NULL;
     if (is_safe && found != NULL) {
-        tell_of_discarding(applier, &holding, successor->image);
+        announce_discard(applier, &local, successor->image);
         change_add(*steps, (Step){.before = {key, found, NULL}});
     }
     return TRUE;
 }
 
 /* It stays for what only this zone has in it, so it is altered into the new one. */
-static gboolean renew_database(const Applier *applier, const Step *creation, Change **steps,
-                               GError **error)
+static gboolean plan_database_renewal(const Applier *applier, const Step *creation, Change **steps,
+                                      GError **error)
 {
-    g_auto(Holding) holding = {0};
-    if (!read_holding(applier, creation->after.key, &holding, error))
+    g_auto(LocalObject) local = {0};
+    if (!read_local_object(applier, creation->after.key, &local, error))
         return FALSE;
-    if (is_left_alone(applier, &holding))
+    if (is_left_alone(applier, &local))
         return TRUE;
     *steps = change_new();
-    FOR_EACH_NODE (node, holding.local) {
+    FOR_EACH_NODE (node, local.objects) {
         Side old = {g_tree_node_key(node), g_tree_node_value(node), NULL};
         gboolean is_grant = old.key->kind == SKEP_OBJECT_GRANT;
         change_add(*steps, (Step){.before = old, .after = is_grant ? (Side){0} : creation->after});
     }
-    if (holding.object != NULL)
-        tell_of_discarding(applier, &holding, creation->after.image);
+    if (local.object != NULL)
+        announce_discard(applier, &local, creation->after.image);
     return TRUE;
 }
 
@@ -282,61 +282,63 @@ gboolean leftover_plan_removal(const Applier *applier, const Step *step, Change 
     if (step->before.key != NULL || !is_leftover(applier->marks, key) ||
         marks_have_holder(applier->marks, key))
         return TRUE;
-    return key->kind == SKEP_OBJECT_DATABASE ? renew_database(applier, step, steps, error)
-                                             : discard_if_safe(applier, &step->after, steps, error);
+    return key->kind == SKEP_OBJECT_DATABASE ? plan_database_renewal(applier, step, steps, error)
+                                             : plan_discard(applier, &step->after, steps, error);
 }
 
 /* One that this zone merely lacks has no files to keep. */
-static gboolean has_diverged_partition(GTree *marks, const Holding *table)
+static gboolean has_diverged_partition(GTree *marks, const LocalObject *table)
 {
     g_autoptr(GPtrArray) partitions = marked_within(marks, table->key, SKEP_OBJECT_PARTITION);
     FOR_EACH (const Key, partition, partitions) {
-        if (is_leftover(marks, partition) || g_tree_lookup(table->local, partition) != NULL)
+        if (is_leftover(marks, partition) || g_tree_lookup(table->objects, partition) != NULL)
             return TRUE;
     }
     return FALSE;
 }
 
 /* Without its table, the files of the zone's own namesake would go with the database's folder. */
-static gboolean owns_shared_files(const Applier *applier, const Step *step, const Holding *holding)
+static gboolean owns_shared_files(const Applier *applier, const Step *step,
+                                  const LocalObject *local)
 {
-    if (holding->object == NULL)
+    if (local->object == NULL)
         return FALSE;
-    if (step->files != FILES_KEPT || holding->key->kind != SKEP_OBJECT_TABLE)
+    if (step->files != FILES_KEPT || local->key->kind != SKEP_OBJECT_TABLE)
         return step->files == FILES_SPARED;
-    g_autofree char *folder = folder_of(holding->key, g_tree_lookup(holding->local, holding->key));
+    g_autofree char *folder = folder_of(local->key, g_tree_lookup(local->objects, local->key));
     return folder != NULL && !ruleset_is_private(applier->rules, applier->zone, folder) &&
-           !table_keeps_files(holding->object) &&
-           leftover_is_unknown_to_others(applier->marks, holding->key);
+           !table_keeps_files(local->object) &&
+           leftover_is_unknown_to_others(applier->marks, local->key);
 }
 
 /*
  * An object that keeps a folder which the origin has deleted stays until its name is made again:
  * a rename to that name must not find it gone, for the folder would keep the files from moving.
  */
-static Fate judge_diverged(const Applier *applier, const Step *step, const Holding *holding)
+static Disposition judge_diverged(const Applier *applier, const Step *step,
+                                  const LocalObject *local)
 {
-    if (is_left_alone(applier, holding))
-        return FATE_KEPT;
-    if (owns_shared_files(applier, step, holding)) {
+    if (is_left_alone(applier, local))
+        return DISPOSITION_KEEP;
+    if (owns_shared_files(applier, step, local)) {
         mark(
-            applier->marks, holding->key,
+            applier->marks, local->key,
             "this zone has files of its own in its shared folder, so the origin deleted none; move "
             "or delete them, and repair it");
-        return FATE_KEPT;
+        return DISPOSITION_KEEP;
     }
     g_autofree char *at_risk = folder_at_risk(applier, step);
     if (at_risk != NULL) {
-        mark_with_folder(applier->marks, holding->key, at_risk);
-        return FATE_KEPT;
+        mark_with_folder(applier->marks, local->key, at_risk);
+        return DISPOSITION_KEEP;
     }
-    g_autofree char *agreed = folder_of(holding->key, step->before.image);
-    if (reaches_elsewhere(applier, holding, agreed))
-        return FATE_KEPT;
-    if (holding->object != NULL)
-        tell_of_discarding(applier, holding, step->before.image);
-    g_tree_remove(applier->marks, holding->key);
-    return holding->object != NULL ? FATE_DISCARDED : FATE_AS_USUAL;
+    g_autofree char *agreed = folder_of(local->key, step->before.image);
+    if (has_files_elsewhere(applier, local, agreed))
+        return DISPOSITION_KEEP;
+    if (local->object != NULL)
+        announce_discard(applier, local, step->before.image);
+    g_tree_remove(applier->marks, local->key);
+    return local->object != NULL ? DISPOSITION_DISCARD : DISPOSITION_AS_USUAL;
 }
 
 static gboolean can_be_leftover(const Key *key, GBytes *image)
@@ -354,13 +356,13 @@ static gboolean has_marks(GTree *marks, const Key *key)
 }
 
 gboolean leftover_judge(const Applier *applier, const Step *step, GBytes *found, gboolean fits,
-                        Fate *fate, GError **error)
+                        Disposition *disposition, GError **error)
 {
     const Key *key = step->before.key;
     GTree *marks = applier->marks;
     /* The step is then about a successor that this zone never made, or was judged before. */
     if (may_have_files(key) && is_leftover(marks, key)) {
-        *fate = FATE_KEPT;
+        *disposition = DISPOSITION_KEEP;
         return TRUE;
     }
     gboolean differs = found != NULL && !fits;
@@ -370,11 +372,11 @@ gboolean leftover_judge(const Applier *applier, const Step *step, GBytes *found,
     if ((!is_diverged && !has_marks(marks, key)) || marks_have_holder(marks, key) ||
         !can_be_leftover(key, step->before.image))
         return TRUE;
-    g_auto(Holding) holding = {0};
-    if (!read_holding(applier, key, &holding, error))
+    g_auto(LocalObject) local = {0};
+    if (!read_local_object(applier, key, &local, error))
         return FALSE;
-    if (is_diverged || (key->kind == SKEP_OBJECT_TABLE && has_diverged_partition(marks, &holding)))
-        *fate = judge_diverged(applier, step, &holding);
+    if (is_diverged || (key->kind == SKEP_OBJECT_TABLE && has_diverged_partition(marks, &local)))
+        *disposition = judge_diverged(applier, step, &local);
     else if (fits && key->kind != SKEP_OBJECT_DATABASE)
         applier->leftovers.on_discard(applier->listener, key, "some of what it held had diverged");
     return TRUE;

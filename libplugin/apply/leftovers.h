@@ -8,10 +8,10 @@
 #include "apply/context.h"
 
 typedef enum {
-    FATE_AS_USUAL,
-    FATE_DISCARDED, /* It is to be dropped as it is here, with its files kept. */
-    FATE_KEPT,      /* It has its mark, and the step is not to be made. */
-} Fate;
+    DISPOSITION_AS_USUAL,
+    DISPOSITION_DISCARD, /* It is to be dropped as it is here, with its files kept. */
+    DISPOSITION_KEEP,    /* It has its mark, and the step is not to be made. */
+} Disposition;
 
 /* Ends the reason of a mark, where a step gives an object a name that the zone was using. */
 #define NAME_WAS_TAKEN "; this zone had its own of that name"
@@ -24,7 +24,7 @@ GPtrArray *leftovers_list_risky(const Applier *applier, const Change *change);
 void leftovers_note_missing(const Applier *applier, const GPtrArray *removals);
 /* For a removal. `found` is what the zone has, and `fits` whether the origin had the same. */
 gboolean leftover_judge(const Applier *applier, const Step *step, GBytes *found, gboolean fits,
-                        Fate *fate, GError **error);
+                        Disposition *disposition, GError **error);
 /* After a change: the objects whose removal did not take are leftovers too. */
 void leftovers_note(GTree *marks, const Change *change);
 /* If the step creates a leftover's name again and no file is at risk, sets the steps that free it.

@@ -86,7 +86,7 @@ static gboolean rename_moving(const Applier *applier, const Key *holder, Value *
 {
     Metastore *metastore = applier->metastore;
     g_autoptr(GBytes) image = image_make(SKEP_OBJECT_TABLE, table);
-    gboolean lifts = FALSE;
+    gboolean untranslates = FALSE;
     /* Hive 2 moves the files here if EXTERNAL is not in capitals, as it goes by the type. */
     if (table_has_type(table, TABLE_TYPE_EXTERNAL))
         return interim_begin(metastore, holder, error) &&
@@ -94,13 +94,13 @@ static gboolean rename_moving(const Applier *applier, const Key *holder, Value *
                    applier, holder,
                    metastore_rename_partition(metastore, holder, old, value_copy(new), error),
                    error);
-    if (!translation_bars_moves(metastore, image, &lifts, error) ||
-        (lifts &&
+    if (!translation_bars_moves(metastore, image, &untranslates, error) ||
+        (untranslates &&
          !metastore_alter_table(metastore, holder, table_untranslated(holder, image), error)))
         return FALSE;
     gboolean is_renamed =
         metastore_rename_partition(metastore, holder, old, value_copy(new), error);
-    return (!lifts ||
+    return (!untranslates ||
             metastore_alter_table(metastore, holder, table_as_stored(metastore, holder, image),
                                   is_renamed ? error : NULL)) &&
            is_renamed;

@@ -27,7 +27,7 @@ typedef enum {
 typedef struct {
     const Step *step;
     Phase phase;
-} Placed;
+} PhasedStep;
 
 static Value *open_either(const Step *step)
 {
@@ -84,7 +84,7 @@ static int compare_tables(const Key *a, const Key *b)
 }
 
 /* Zero for two steps that may share a group. */
-static int compare_groups(const Placed *a, const Placed *b)
+static int compare_groups(const PhasedStep *a, const PhasedStep *b)
 {
     const Key *left = step_key(a->step);
     const Key *right = step_key(b->step);
@@ -100,26 +100,26 @@ static int compare_groups(const Placed *a, const Placed *b)
     return order;
 }
 
-static int compare_placed(gconstpointer a, gconstpointer b)
+static int compare_phased(gconstpointer a, gconstpointer b)
 {
     int order = compare_groups(a, b);
     return order != 0 ? order
-                      : key_compare(step_key(((const Placed *)a)->step),
-                                    step_key(((const Placed *)b)->step), NULL);
+                      : key_compare(step_key(((const PhasedStep *)a)->step),
+                                    step_key(((const PhasedStep *)b)->step), NULL);
 }
 
 GPtrArray *sequence_steps(const Change *change, guint batch_size)
 {
-    g_autoptr(GArray) placed = g_array_sized_new(FALSE, FALSE, sizeof(Placed), change->len);
+    g_autoptr(GArray) phased = g_array_sized_new(FALSE, FALSE, sizeof(PhasedStep), change->len);
     FOR_EACH (const Step, step, change)
-        g_array_append_vals(placed, &(Placed){step, phase_of(step)}, 1);
-    g_array_sort(placed, compare_placed);
+        g_array_append_vals(phased, &(PhasedStep){step, phase_of(step)}, 1);
+    g_array_sort(phased, compare_phased);
 
     GPtrArray *groups = g_ptr_array_new_with_free_func((GDestroyNotify)g_ptr_array_unref);
     GPtrArray *group = NULL;
     gsize bytes = 0;
-    for (guint i = 0; i < placed->len; i++) {
-        const Placed *next = &g_array_index(placed, Placed, i);
+    for (guint i = 0; i < phased->len; i++) {
+        const PhasedStep *next = &g_array_index(phased, PhasedStep, i);
         gsize size =
             next->step->after.image != NULL ? g_bytes_get_size(next->step->after.image) : 0;
         if (group == NULL || group->len >= batch_size || bytes + size > MAX_GROUP_BYTES ||

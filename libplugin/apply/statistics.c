@@ -79,14 +79,15 @@ gboolean act_on_statistics(const Applier *applier, const GPtrArray *actions, GEr
     return TRUE;
 }
 
-static gboolean keep(const Applier *applier, const Change *statistics, GError **error)
+static gboolean save_statistics(const Applier *applier, const Change *statistics, GError **error)
 {
-    return applier->keep == NULL || applier->keep(applier->listener, statistics, error);
+    return applier->save_statistics == NULL ||
+           applier->save_statistics(applier->listener, statistics, error);
 }
 
 gboolean statistics_set_aside(const Applier *applier, const Change *statistics, GError **error)
 {
-    if (!keep(applier, statistics, error))
+    if (!save_statistics(applier, statistics, error))
         return FALSE;
     FOR_EACH (const Step, step, statistics) {
         if (!metastore_delete_statistics(applier->metastore, step->before.key, error))
@@ -95,7 +96,7 @@ gboolean statistics_set_aside(const Applier *applier, const Change *statistics, 
     return TRUE;
 }
 
-static gboolean store_sides(const Applier *applier, const Change *statistics, gboolean is_renamed,
+static gboolean store_saved(const Applier *applier, const Change *statistics, gboolean is_renamed,
                             GError **error)
 {
     g_autoptr(Change) creations = change_new();
@@ -109,20 +110,20 @@ static gboolean store_sides(const Applier *applier, const Change *statistics, gb
     return act_on_statistics(applier, actions, error);
 }
 
-gboolean apply_kept_statistics(const Applier *applier, const Change *statistics, GError **error)
+gboolean statistics_restore(const Applier *applier, const Change *statistics, GError **error)
 {
     const Step *first = statistics->pdata[0];
     g_autoptr(Value) renamed = NULL;
     g_autoptr(GError) problem = NULL;
     metastore_forget(applier->metastore);
     if (read_object(applier->metastore, key_of_table(first->after.key), &renamed, &problem) &&
-        store_sides(applier, statistics, renamed != NULL, &problem))
-        return keep(applier, NULL, error);
+        store_saved(applier, statistics, renamed != NULL, &problem))
+        return save_statistics(applier, NULL, error);
     if (!applier_takes_as_final(applier, problem))
         return error_pass_on(error, &problem);
     Key table = key_of_table(renamed != NULL ? first->after.key : first->before.key);
     g_autofree char *reason =
         g_strconcat("a change lost its partitions' statistics: ", problem->message, NULL);
     marks_add(applier->marks, &table, reason);
-    return keep(applier, NULL, error);
+    return save_statistics(applier, NULL, error);
 }

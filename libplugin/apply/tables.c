@@ -91,11 +91,11 @@ static gboolean try_moving_translated(const Applier *applier, const Action *acti
 {
     const Key *old = action->step->before.key;
     g_autoptr(Value) wanted = table_to_store(action, TRANSLATION_FULL);
-    gboolean lifts = FALSE;
+    gboolean untranslates = FALSE;
     gboolean movable = FALSE;
-    if (!translation_bars_moves(applier->metastore, action->source, &lifts, error))
+    if (!translation_bars_moves(applier->metastore, action->source, &untranslates, error))
         return FALSE;
-    if (!lifts)
+    if (!untranslates)
         return spelling_align(applier, old, key_of_database(action->step->after.key), error) &&
                try_moving(applier, old, g_steal_pointer(&wanted), error);
     g_autofree char *aligned = NULL;
@@ -114,12 +114,12 @@ static gboolean rename_translated(const Applier *applier, const Action *action, 
 {
     const Key *old = action->step->before.key;
     const Key *new = action->step->after.key;
-    gboolean lands_right = FALSE;
+    gboolean lands_at_default = FALSE;
     g_autoptr(GError) problem = NULL;
     g_autoptr(Value) wanted = table_to_store(action, TRANSLATION_FULL);
     if (to != NULL && table_has_translation_mark(wanted) &&
         files_may_move(applier, action->step, from, to) &&
-        is_at_default_place(applier, new, to, &lands_right, &problem) && lands_right &&
+        is_at_default_place(applier, new, to, &lands_at_default, &problem) && lands_at_default &&
         try_moving_translated(applier, action, from, &problem))
         return TRUE;
     if (problem != NULL)
@@ -162,14 +162,14 @@ static gboolean rename_table(const Applier *applier, const Action *action, GErro
                                      error) &&
                metastore_alter_table(applier->metastore, old, g_steal_pointer(&wanted), error);
     gboolean movable = FALSE;
-    gboolean lands_right = FALSE;
-    if (is_managed &&
-        (!is_at_default_place(applier, old, from, &movable, error) ||
-         (to != NULL && !is_at_default_place(applier, step->after.key, to, &lands_right, error))))
+    gboolean lands_at_default = FALSE;
+    if (is_managed && (!is_at_default_place(applier, old, from, &movable, error) ||
+                       (to != NULL && !is_at_default_place(applier, step->after.key, to,
+                                                           &lands_at_default, error))))
         return FALSE;
 
     g_autofree char *aligned = NULL;
-    if (movable && lands_right && files_may_move(applier, step, from, to) &&
+    if (movable && lands_at_default && files_may_move(applier, step, from, to) &&
         !spelling_prepare_move(applier, step, from, &aligned, error))
         return FALSE;
     if (aligned != NULL) {
@@ -244,7 +244,7 @@ static gboolean keeping_statistics(const Applier *applier, const Action *action,
     g_autoptr(GError) unstored = NULL;
     /* Not passed on as a refusal, which a step that shows as made would excuse. */
     if ((problem == NULL || metastore_error_is_exception(problem)) &&
-        !apply_kept_statistics(applier, statistics, &unstored))
+        !statistics_restore(applier, statistics, &unstored))
         return error_set(error, SKEP_UNAVAILABLE, "a table's statistics are not yet back: %s",
                          unstored->message);
     return problem == NULL || error_pass_on(error, &problem);

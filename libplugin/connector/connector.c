@@ -15,7 +15,7 @@ typedef struct {
     Connection *open;
     guint address; /* An index into the pool's addresses. */
     char *session; /* From describe_session. */
-} Pooled;
+} PooledConnection;
 
 typedef struct {
     skep_connector connector;
@@ -27,17 +27,17 @@ typedef struct {
     char *user;
 
     GMutex lock;     /* Guards what follows. */
-    GQueue idle;     /* Of Pooled, the last used first. */
+    GQueue idle;     /* Of PooledConnection, the last used first. */
     guint preferred; /* The address to try first. */
 } Pool;
 
-static void pooled_free(Pooled *connection)
+static void pooled_free(PooledConnection *connection)
 {
     connection_free(connection->open);
     g_free(connection->session);
     g_free(connection);
 }
-G_DEFINE_AUTOPTR_CLEANUP_FUNC(Pooled, pooled_free)
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(PooledConnection, pooled_free)
 
 static void describe_list(GString *text, char tag, const char *const *list)
 {
@@ -56,11 +56,11 @@ static char *describe_session(const skep_session *session)
     return g_string_free(text, FALSE);
 }
 
-static Pooled *take_idle(Pool *pool, const char *session)
+static PooledConnection *take_idle(Pool *pool, const char *session)
 {
     g_autoptr(GMutexLocker) locked = g_mutex_locker_new(&pool->lock);
     for (GList *link = pool->idle.head; link != NULL; link = link->next) {
-        Pooled *connection = link->data;
+        PooledConnection *connection = link->data;
         if (g_str_equal(connection->session, session)) {
             g_queue_delete_link(&pool->idle, link);
             return connection;
@@ -70,16 +70,16 @@ static Pooled *take_idle(Pool *pool, const char *session)
 }
 
 /* A call on a connection that a restart has closed would end as unknown, for no good reason. */
-static Pooled *take_open(Pool *pool, const char *session)
+static PooledConnection *take_open(Pool *pool, const char *session)
 {
-    Pooled *connection = NULL;
+    PooledConnection *connection = NULL;
     while ((connection = take_idle(pool, session)) != NULL &&
            !socket_is_quiet(connection->open->fd))
         pooled_free(connection);
     return connection;
 }
 
-static void put_back(Pool *pool, Pooled *connection)
+static void put_back(Pool *pool, PooledConnection *connection)
 {
     g_autoptr(GMutexLocker) locked = g_mutex_locker_new(&pool->lock);
     g_queue_push_head(&pool->idle, connection);
@@ -94,7 +94,7 @@ static void avoid(Pool *pool, guint address)
     if (pool->preferred == address)
         pool->preferred = (address + 1) % pool->addresses->len;
     for (guint left = pool->idle.length; left > 0; left--) {
-        Pooled *connection = g_queue_pop_head(&pool->idle);
+        PooledConnection *connection = g_queue_pop_head(&pool->idle);
         if (connection->address == address)
             pooled_free(connection);
         else
@@ -113,30 +113,32 @@ static Exchange exchange_on(const Pool *pool, Connection *open, guint32 timeout_
     return (Exchange){open, pool->options.protocol, pool->options.framed != 0, timeout_ms};
 }
 
-static Pooled *open_at(Pool *pool, guint address, const skep_session *session, guint32 timeout_ms,
-                       GError **error)
+static PooledConnection *open_at(Pool *pool, guint address, const skep_session *session,
+                                 guint32 timeout_ms, GError **error)
 {
     const Identity identity = {session->user, session->password, NULL};
     Connection *open = login_open(pool->login, address, identity, timeout_ms, error);
     if (open == NULL)
         return NULL;
-    g_autoptr(Pooled) connection = g_new(Pooled, 1);
-    *connection = (Pooled){open, address, describe_session(session)};
+    g_autoptr(PooledConnection) connection = g_new(PooledConnection, 1);
+    *connection = (PooledConnection){open, address, describe_session(session)};
     Exchange exchange = exchange_on(pool, open, MIN(login_patience_ms(pool->login), timeout_ms));
-    skep_session unsaid = *session;
+    skep_session announced = *session;
     if (login_uses_sasl(pool->login))
-        unsaid.user = NULL;
-    return exchange_begin_session(&exchange, &unsaid, error) ? g_steal_pointer(&connection) : NULL;
+        announced.user = NULL;
+    return exchange_begin_session(&exchange, &announced, error) ? g_steal_pointer(&connection)
+                                                                : NULL;
 }
 
-static Pooled *open_any(Pool *pool, const skep_session *session, guint32 timeout_ms, GError **error)
+static PooledConnection *open_any(Pool *pool, const skep_session *session, guint32 timeout_ms,
+                                  GError **error)
 {
     g_autoptr(GString) failures = g_string_new(NULL);
     guint first = preferred_address(pool);
     for (guint i = 0; i < pool->addresses->len; i++) {
         guint index = (first + i) % pool->addresses->len;
         g_autoptr(GError) failure = NULL;
-        Pooled *connection = open_at(pool, index, session, timeout_ms, &failure);
+        PooledConnection *connection = open_at(pool, index, session, timeout_ms, &failure);
         if (connection != NULL)
             return connection;
         const Address *address = pool->addresses->pdata[index];
@@ -172,7 +174,7 @@ static skep_status call_once(Pool *pool, const skep_session *session, skep_bytes
                              guint32 timeout_ms, GBytes **reply, GError **error)
 {
     g_autofree char *description = describe_session(session);
-    g_autoptr(Pooled) connection = take_open(pool, description);
+    g_autoptr(PooledConnection) connection = take_open(pool, description);
     if (connection == NULL && (connection = open_any(pool, session, timeout_ms, error)) == NULL)
         return SKEP_UNAVAILABLE;
     Exchange exchange = exchange_on(pool, connection->open, timeout_ms);

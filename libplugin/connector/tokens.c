@@ -11,50 +11,50 @@ enum { MAX_TOKENS = 10000 };
 typedef struct {
     gint64 fetched;
     char text[];
-} Kept;
+} CachedToken;
 
 struct TokenCache {
     skep_protocol protocol;
-    GMutex lock; /* Guards `kept`. */
-    GHashTable *kept;
+    GMutex lock; /* Guards `cached`. */
+    GHashTable *cached;
 };
 
 TokenCache *token_cache_new(skep_protocol protocol)
 {
     TokenCache *cache = g_new(TokenCache, 1);
     cache->protocol = protocol;
-    cache->kept = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
+    cache->cached = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
     g_mutex_init(&cache->lock);
     return cache;
 }
 
 void token_cache_free(TokenCache *cache)
 {
-    g_hash_table_unref(cache->kept);
+    g_hash_table_unref(cache->cached);
     g_mutex_clear(&cache->lock);
     g_free(cache);
 }
 
-static char *recall(TokenCache *cache, const char *key, const char *refused)
+static char *find_cached(TokenCache *cache, const char *key, const char *refused)
 {
     g_autoptr(GMutexLocker) locked = g_mutex_locker_new(&cache->lock);
-    const Kept *kept = g_hash_table_lookup(cache->kept, key);
-    if (kept != NULL && g_get_monotonic_time() - kept->fetched < MAX_AGE &&
-        g_strcmp0(kept->text, refused) != 0)
-        return g_strdup(kept->text);
-    g_hash_table_remove(cache->kept, key);
+    const CachedToken *cached = g_hash_table_lookup(cache->cached, key);
+    if (cached != NULL && g_get_monotonic_time() - cached->fetched < MAX_AGE &&
+        g_strcmp0(cached->text, refused) != 0)
+        return g_strdup(cached->text);
+    g_hash_table_remove(cache->cached, key);
     return NULL;
 }
 
-static void keep(TokenCache *cache, const char *key, const char *text)
+static void add_to_cache(TokenCache *cache, const char *key, const char *text)
 {
-    Kept *kept = g_malloc(sizeof *kept + strlen(text) + 1);
-    kept->fetched = g_get_monotonic_time();
-    g_stpcpy(kept->text, text);
+    CachedToken *cached = g_malloc(sizeof *cached + strlen(text) + 1);
+    cached->fetched = g_get_monotonic_time();
+    g_stpcpy(cached->text, text);
     g_autoptr(GMutexLocker) locked = g_mutex_locker_new(&cache->lock);
-    if (g_hash_table_size(cache->kept) >= MAX_TOKENS)
-        g_hash_table_remove_all(cache->kept);
-    g_hash_table_insert(cache->kept, g_strdup(key), kept);
+    if (g_hash_table_size(cache->cached) >= MAX_TOKENS)
+        g_hash_table_remove_all(cache->cached);
+    g_hash_table_insert(cache->cached, g_strdup(key), cached);
 }
 
 static char *fetch(const TokenCache *cache, Login *login, guint address, const char *user,
@@ -77,8 +77,8 @@ char *token_cache_get(TokenCache *cache, Login *login, guint address, const char
                       const char *refused, GError **error)
 {
     g_autofree char *key = g_strdup_printf("%u %s", address, user);
-    char *text = recall(cache, key, refused);
+    char *text = find_cached(cache, key, refused);
     if (text == NULL && (text = fetch(cache, login, address, user, error)) != NULL)
-        keep(cache, key, text);
+        add_to_cache(cache, key, text);
     return text;
 }

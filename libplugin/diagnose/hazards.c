@@ -33,7 +33,7 @@ static void config_close(Config *config)
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Config, config_close)
 
 /* Takes `answer`. */
-static json_t *conclude(Config *config, json_t *answer, GError **error)
+static json_t *answer_or_error(Config *config, json_t *answer, GError **error)
 {
     if (config->error == NULL)
         return answer;
@@ -91,8 +91,8 @@ json_t *query_zone_hazards(const CatalogQuery *query, GError **error)
     }
     g_auto(Config) config = config_open(query->metastore);
     json_t *acid = list_acid_settings(&config);
-    return conclude(&config, json_pack("{s:o, s:o}", "databases", databases, "acidSettings", acid),
-                    error);
+    return answer_or_error(
+        &config, json_pack("{s:o, s:o}", "databases", databases, "acidSettings", acid), error);
 }
 
 /* ---- Partition discovery ---- */
@@ -198,5 +198,5 @@ json_t *query_database_hazards(const CatalogQuery *query, GError **error)
                             json_pack("{s:s, s:b, s:o}", "setting", discovery.listed_in, "runs",
                                       discovery.runs, "tables",
                                       list_discovered(query, &discovery, &config.error)));
-    return conclude(&config, answer, error);
+    return answer_or_error(&config, answer, error);
 }

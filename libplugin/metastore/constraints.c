@@ -22,7 +22,7 @@ static int compare_rows(gconstpointer a, gconstpointer b, gpointer kind)
 }
 
 /* The metastore gives one row for each column of each key, in no order. */
-static void add_constraints(const Owner *owner, const Value *rows, int number)
+static void add_constraints(const Holder *holder, const Value *rows, int number)
 {
     const ConstraintKind *kind = constraint_kind(number);
     g_autoptr(GTree) by_name =
@@ -40,7 +40,7 @@ static void add_constraints(const Owner *owner, const Value *rows, int number)
         value_sort(columns, compare_rows, kind);
         g_autoptr(Value) constraint = value_new_struct();
         value_set(constraint, number, columns);
-        add_detail(owner, SKEP_OBJECT_CONSTRAINT, NULL, g_tree_node_key(node), constraint);
+        add_detail(holder, SKEP_OBJECT_CONSTRAINT, NULL, g_tree_node_key(node), constraint);
     }
 }
 
@@ -102,29 +102,29 @@ Value *metastore_list_foreign_keys_to(Metastore *metastore, Key parent, GError *
     return databases != NULL ? g_steal_pointer(&rows) : NULL;
 }
 
-static gboolean read_newer_constraints(const Owner *owner, GError **error)
+static gboolean read_newer_constraints(const Holder *holder, GError **error)
 {
     for (int number = CONSTRAINT_UNIQUE; constraint_kind(number) != NULL; number++) {
-        Value *request = fields("sss", DEFAULT_CATALOG, owner->key->database, owner->key->table);
+        Value *request = fields("sss", DEFAULT_CATALOG, holder->key->database, holder->key->table);
         g_autoptr(Value) response = NULL;
-        if (!rpc_find_if(owner->metastore, CAN_HOLD_CONSTRAINTS, METHODS[number].get,
+        if (!rpc_find_if(holder->metastore, CAN_HOLD_CONSTRAINTS, METHODS[number].get,
                          fields("v", request), 0, &response, error))
             return FALSE;
-        add_constraints(owner, value_field(response, 1), number);
+        add_constraints(holder, value_field(response, 1), number);
     }
     return TRUE;
 }
 
-gboolean read_constraints(const Owner *owner, GError **error)
+gboolean read_constraints(const Holder *holder, GError **error)
 {
-    g_autoptr(Value) primary = list_primary_key(owner->metastore, (Key){0}, *owner->key, error);
+    g_autoptr(Value) primary = list_primary_key(holder->metastore, (Key){0}, *holder->key, error);
     if (primary == NULL)
         return FALSE;
     g_autoptr(Value) foreign =
-        metastore_list_foreign_keys(owner->metastore, (Key){0}, *owner->key, error);
-    add_constraints(owner, primary, CONSTRAINT_PRIMARY_KEY);
-    add_constraints(owner, foreign, CONSTRAINT_FOREIGN_KEY);
-    return foreign != NULL && read_newer_constraints(owner, error);
+        metastore_list_foreign_keys(holder->metastore, (Key){0}, *holder->key, error);
+    add_constraints(holder, primary, CONSTRAINT_PRIMARY_KEY);
+    add_constraints(holder, foreign, CONSTRAINT_FOREIGN_KEY);
+    return foreign != NULL && read_newer_constraints(holder, error);
 }
 
 gboolean metastore_add_constraint(Metastore *metastore, Value *constraint, GError **error)

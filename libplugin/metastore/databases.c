@@ -21,7 +21,7 @@ static gboolean fill_owner(Metastore *metastore, const Key *key, Value *object, 
 }
 
 /* No field shows that a metastore has them: one that does not passes over it in silence. */
-static gboolean learn_of_managed_locations(Metastore *metastore, const Key *key, GError **error)
+static gboolean detect_managed_locations(Metastore *metastore, const Key *key, GError **error)
 {
     g_autoptr(Value) stored = NULL;
     if (!read_object(metastore, *key, &stored, error))
@@ -48,7 +48,7 @@ gboolean metastore_create_database(Metastore *metastore, const Key *key, Value *
     }
     return rpc_write(metastore, "alter_database",
                      fields("sv", key->database, g_steal_pointer(&owned)), error) &&
-           learn_of_managed_locations(metastore, key, error);
+           detect_managed_locations(metastore, key, error);
 }
 
 gboolean metastore_alter_database(Metastore *metastore, const Key *key, Value *database,

@@ -12,26 +12,26 @@ typedef struct {
     const Value *table;    /* NULL for a database. */
     GPtrArray *partitions; /* The names of the chosen partitions that exist. */
     gboolean expects_no_partitions;
-} Owner;
+} Holder;
 
-static inline void add_detail(const Owner *owner, skep_object_kind kind, const char *partition,
+static inline void add_detail(const Holder *holder, skep_object_kind kind, const char *partition,
                               const char *name, Value *object)
 {
     if (name != NULL)
-        object_set_add(owner->objects,
-                       (Key){kind, owner->key->database, owner->key->table, partition, name},
+        object_set_add(holder->objects,
+                       (Key){kind, holder->key->database, holder->key->table, partition, name},
                        object);
 }
 
 /* Also adds their names to `partitions`, for the readers that follow. */
-gboolean read_partitions(const Owner *owner, const Selector *selector, GError **error);
-gboolean read_indexes(const Owner *owner, GError **error);
-gboolean read_constraints(const Owner *owner, GError **error);
-gboolean read_table_statistics(const Owner *owner, GError **error);
-gboolean read_partition_statistics(const Owner *owner, GError **error);
-gboolean read_routines(const Owner *owner, GError **error);
-gboolean read_grants(const Owner *owner, GError **error);
-gboolean read_column_grants(const Owner *owner, GError **error);
+gboolean read_partitions(const Holder *holder, const Selector *selector, GError **error);
+gboolean read_indexes(const Holder *holder, GError **error);
+gboolean read_constraints(const Holder *holder, GError **error);
+gboolean read_table_statistics(const Holder *holder, GError **error);
+gboolean read_partition_statistics(const Holder *holder, GError **error);
+gboolean read_routines(const Holder *holder, GError **error);
+gboolean read_grants(const Holder *holder, GError **error);
+gboolean read_column_grants(const Holder *holder, GError **error);
 
 /* The names of a database's procedures or packages, or NULL on a server that has none. */
 gboolean list_routines(Metastore *metastore, skep_object_kind kind, const char *database,

@@ -19,20 +19,20 @@ Value *batch_of_names(const GPtrArray *names, guint start, guint size)
     return batch;
 }
 
-static void add_partition(const Owner *owner, Value *partition)
+static void add_partition(const Holder *holder, Value *partition)
 {
-    char *name = partition_name_make(value_field(owner->table, TABLE_PARTITION_KEYS),
+    char *name = partition_name_make(value_field(holder->table, TABLE_PARTITION_KEYS),
                                      value_field(partition, PARTITION_VALUES));
     if (name == NULL)
         return;
     object_set_add(
-        owner->objects,
-        (Key){SKEP_OBJECT_PARTITION, owner->key->database, owner->key->table, name, NULL},
+        holder->objects,
+        (Key){SKEP_OBJECT_PARTITION, holder->key->database, holder->key->table, name, NULL},
         partition);
-    g_ptr_array_add(owner->partitions, name);
+    g_ptr_array_add(holder->partitions, name);
 }
 
-static GPtrArray *choose_partitions(const Owner *owner, const Selector *selector, GError **error)
+static GPtrArray *choose_partitions(const Holder *holder, const Selector *selector, GError **error)
 {
     if ((selector->parts & PART_ALL_PARTITIONS) == 0) {
         GPtrArray *names = g_ptr_array_new();
@@ -41,7 +41,7 @@ static GPtrArray *choose_partitions(const Owner *owner, const Selector *selector
         return names;
     }
     g_autoptr(Value) names =
-        metastore_list(owner->metastore, SKEP_OBJECT_PARTITION, owner->key, error);
+        metastore_list(holder->metastore, SKEP_OBJECT_PARTITION, holder->key, error);
     return names != NULL ? value_dup_strings(names) : NULL;
 }
 
@@ -49,17 +49,18 @@ static GPtrArray *choose_partitions(const Owner *owner, const Selector *selector
  * Before Hive 4, get_partition leaves its transaction open if it fails, as it may beside a drop.
  * The metastore's own retry hides that, and no later write on the connection is committed.
  */
-static gboolean read_singly(const Owner *owner, const GPtrArray *names, GError **error)
+static gboolean read_singly(const Holder *holder, const GPtrArray *names, GError **error)
 {
     FOR_EACH (const char, name, names) {
-        Value *values = partition_name_parse(value_field(owner->table, TABLE_PARTITION_KEYS), name);
+        Value *values =
+            partition_name_parse(value_field(holder->table, TABLE_PARTITION_KEYS), name);
         g_autoptr(Value) partition = NULL;
         if (values != NULL &&
-            !rpc_find(owner->metastore, "get_partition_with_auth",
-                      fields("ssv", owner->key->database, owner->key->table, values), 2, &partition,
-                      error))
+            !rpc_find(holder->metastore, "get_partition_with_auth",
+                      fields("ssv", holder->key->database, holder->key->table, values), 2,
+                      &partition, error))
             return FALSE;
-        add_partition(owner, partition);
+        add_partition(holder, partition);
     }
     return TRUE;
 }
@@ -74,13 +75,13 @@ static guint limit_named_by(const GError *problem)
 }
 
 /* It may lower the partition batch size, and then reads only so many. */
-static gboolean read_batch(const Owner *owner, const GPtrArray *names, guint start,
+static gboolean read_batch(const Holder *holder, const GPtrArray *names, guint start,
                            Value **partitions, GError **error)
 {
-    Metastore *metastore = owner->metastore;
+    Metastore *metastore = holder->metastore;
     g_autoptr(GError) problem = NULL;
     while (!rpc_find(metastore, "get_partitions_by_names",
-                     fields("ssv", owner->key->database, owner->key->table,
+                     fields("ssv", holder->key->database, holder->key->table,
                             batch_of_names(names, start, metastore->partition_batch_size)),
                      0, partitions, &problem)) {
         guint limit = limit_named_by(problem);
@@ -92,32 +93,32 @@ static gboolean read_batch(const Owner *owner, const GPtrArray *names, guint sta
     return TRUE;
 }
 
-static gboolean read_few(const Owner *owner, const GPtrArray *names, GError **error)
+static gboolean read_few(const Holder *holder, const GPtrArray *names, GError **error)
 {
-    if (!owner->expects_no_partitions)
-        return read_singly(owner, names, error);
-    for (guint start = 0; start < names->len; start += owner->metastore->partition_batch_size) {
+    if (!holder->expects_no_partitions)
+        return read_singly(holder, names, error);
+    for (guint start = 0; start < names->len; start += holder->metastore->partition_batch_size) {
         g_autoptr(Value) partitions = NULL;
-        if (!read_batch(owner, names, start, &partitions, error))
+        if (!read_batch(holder, names, start, &partitions, error))
             return FALSE;
         /* The two calls differ in null and empty, which must not look like a change. */
         if (value_count(partitions) > 0)
-            return read_singly(owner, names, error);
+            return read_singly(holder, names, error);
     }
     return TRUE;
 }
 
 /* Fails with no error once `is_abandoned`, which may be NULL, is set. */
-static gboolean read_batches(const Owner *owner, const GPtrArray *names, const gint *is_abandoned,
+static gboolean read_batches(const Holder *holder, const GPtrArray *names, const gint *is_abandoned,
                              GError **error)
 {
-    for (guint start = 0; start < names->len; start += owner->metastore->partition_batch_size) {
+    for (guint start = 0; start < names->len; start += holder->metastore->partition_batch_size) {
         g_autoptr(Value) partitions = NULL;
         if ((is_abandoned != NULL && g_atomic_int_get(is_abandoned)) ||
-            !read_batch(owner, names, start, &partitions, error))
+            !read_batch(holder, names, start, &partitions, error))
             return FALSE;
         FOR_EACH_VALUE (partition, partitions)
-            add_partition(owner, partition);
+            add_partition(holder, partition);
     }
     return TRUE;
 }
@@ -130,19 +131,19 @@ static gboolean takes_any_thread(const skep_connector *connector)
 
 /* What a second thread reads. It changes nothing of the first's. */
 typedef struct {
-    Owner owner;
+    Holder holder;
     Metastore metastore;
     GPtrArray *names;
     /* Only the first half stops the other, so that each try fails on the same call. */
     gint is_abandoned;
     gboolean is_read;
     GError *error;
-} Half;
+} HalfRead;
 
 static void *read_half(void *argument)
 {
-    Half *half = argument;
-    half->is_read = read_batches(&half->owner, half->names, &half->is_abandoned, &half->error);
+    HalfRead *half = argument;
+    half->is_read = read_batches(&half->holder, half->names, &half->is_abandoned, &half->error);
     return NULL;
 }
 
@@ -156,45 +157,45 @@ static GPtrArray *slice(const GPtrArray *names, guint start, guint end)
 }
 
 /* A metastore works on one call with one processor, and on none while its reply is decoded. */
-static gboolean read_halves(const Owner *owner, const GPtrArray *names, GError **error)
+static gboolean read_halves(const Holder *holder, const GPtrArray *names, GError **error)
 {
     g_autoptr(GPtrArray) first = slice(names, 0, names->len / 2);
     g_autoptr(GPtrArray) second = slice(names, first->len, names->len);
-    Half half = {*owner, *owner->metastore, .names = second};
-    half.owner.metastore = &half.metastore;
-    g_autoptr(ObjectSet) found = half.owner.objects = object_set_new();
-    half.owner.partitions = g_ptr_array_new();
+    HalfRead half = {*holder, *holder->metastore, .names = second};
+    half.holder.metastore = &half.metastore;
+    g_autoptr(ObjectSet) found = half.holder.objects = object_set_new();
+    half.holder.partitions = g_ptr_array_new();
     GThread *thread = g_thread_try_new("partitions", read_half, &half, NULL);
-    gboolean is_read = read_batches(owner, first, NULL, error);
+    gboolean is_read = read_batches(holder, first, NULL, error);
     g_atomic_int_set(&half.is_abandoned, !is_read);
     if (thread != NULL)
         g_thread_join(thread);
     else
         read_half(&half);
 
-    g_ptr_array_extend_and_steal(owner->partitions, half.owner.partitions);
+    g_ptr_array_extend_and_steal(holder->partitions, half.holder.partitions);
     FOR_EACH_NODE (node, found)
-        object_set_put(owner->objects, *(const Key *)g_tree_node_key(node),
+        object_set_put(holder->objects, *(const Key *)g_tree_node_key(node),
                        g_tree_node_value(node));
     if (is_read)
-        owner->metastore->unanswered = half.metastore.unanswered;
+        holder->metastore->unanswered = half.metastore.unanswered;
     if (half.error != NULL)
         g_propagate_error(is_read ? error : NULL, half.error);
     return is_read && half.is_read;
 }
 
-gboolean read_partitions(const Owner *owner, const Selector *selector, GError **error)
+gboolean read_partitions(const Holder *holder, const Selector *selector, GError **error)
 {
-    if (value_count(value_field(owner->table, TABLE_PARTITION_KEYS)) == 0)
+    if (value_count(value_field(holder->table, TABLE_PARTITION_KEYS)) == 0)
         return TRUE;
-    g_autoptr(GPtrArray) names = choose_partitions(owner, selector, error);
+    g_autoptr(GPtrArray) names = choose_partitions(holder, selector, error);
     if (names == NULL)
         return FALSE;
     if ((selector->parts & PART_ALL_PARTITIONS) == 0 && names->len <= MAX_PARTITIONS_READ_SINGLY)
-        return read_few(owner, names, error);
-    gboolean splits =
-        names->len > owner->metastore->batch_size && takes_any_thread(owner->metastore->connector);
-    return splits ? read_halves(owner, names, error) : read_batches(owner, names, NULL, error);
+        return read_few(holder, names, error);
+    gboolean splits = names->len > holder->metastore->batch_size &&
+                      takes_any_thread(holder->metastore->connector);
+    return splits ? read_halves(holder, names, error) : read_batches(holder, names, NULL, error);
 }
 
 gboolean metastore_add_partitions(Metastore *metastore, Value *partitions, GError **error)

@@ -117,11 +117,11 @@ gboolean read_object(Metastore *metastore, Key key, Value **object, GError **err
     return answered;
 }
 
-static gboolean read_table_details(Owner owner, const Selector *selector, GError **error)
+static gboolean read_table_details(Holder holder, const Selector *selector, GError **error)
 {
     static const struct {
         guint part;
-        gboolean (*read)(const Owner *owner, GError **error);
+        gboolean (*read)(const Holder *holder, GError **error);
     } DETAILS[] = {
         {PART_INDEXES, read_indexes},
         {PART_CONSTRAINTS, read_constraints},
@@ -132,28 +132,28 @@ static gboolean read_table_details(Owner owner, const Selector *selector, GError
     };
     if (selector->parts == 0 && g_tree_nnodes(selector->partitions) == 0)
         return TRUE;
-    g_autoptr(Value) table = object_set_open(owner.objects, *owner.key);
+    g_autoptr(Value) table = object_set_open(holder.objects, *holder.key);
     g_autoptr(GPtrArray) partitions = g_ptr_array_new_with_free_func(g_free);
-    owner.table = table;
-    owner.partitions = partitions;
-    if (!read_partitions(&owner, selector, error))
+    holder.table = table;
+    holder.partitions = partitions;
+    if (!read_partitions(&holder, selector, error))
         return FALSE;
     for (guint i = 0; i < G_N_ELEMENTS(DETAILS); i++) {
-        if ((selector->parts & DETAILS[i].part) != 0 && !DETAILS[i].read(&owner, error))
+        if ((selector->parts & DETAILS[i].part) != 0 && !DETAILS[i].read(&holder, error))
             return FALSE;
     }
     return TRUE;
 }
 
-static gboolean read_into(Owner owner, ReadSet *read_set, GError **error);
+static gboolean read_into(Holder holder, ReadSet *read_set, GError **error);
 
-static gboolean read_contents(const Owner *owner, GError **error)
+static gboolean read_contents(const Holder *holder, GError **error)
 {
-    const char *database = owner->key->database;
+    const char *database = holder->key->database;
     g_autoptr(Value) tables =
-        metastore_list(owner->metastore, SKEP_OBJECT_TABLE, owner->key, error);
+        metastore_list(holder->metastore, SKEP_OBJECT_TABLE, holder->key, error);
     g_autoptr(Value) functions =
-        tables != NULL ? metastore_list(owner->metastore, SKEP_OBJECT_FUNCTION, owner->key, error)
+        tables != NULL ? metastore_list(holder->metastore, SKEP_OBJECT_FUNCTION, holder->key, error)
                        : NULL;
     if (functions == NULL)
         return FALSE;
@@ -164,48 +164,48 @@ static gboolean read_contents(const Owner *owner, GError **error)
     FOR_EACH_VALUE (name, functions)
         read_set_select(contents, (Key){SKEP_OBJECT_FUNCTION, database, .name = value_text(name)},
                         0);
-    return read_into(*owner, contents, error);
+    return read_into(*holder, contents, error);
 }
 
-static gboolean read_selected(const Owner *owner, const Selector *selector, GError **error)
+static gboolean read_selected(const Holder *holder, const Selector *selector, GError **error)
 {
     g_autoptr(GBytes) image = NULL;
-    if (!read_image(owner->metastore, owner->key, &image, error))
+    if (!read_image(holder->metastore, holder->key, &image, error))
         return FALSE;
     if (image == NULL)
         return TRUE;
-    object_set_put(owner->objects, *owner->key, image);
-    if (owner->key->kind == SKEP_OBJECT_TABLE)
-        return read_table_details(*owner, selector, error);
-    if (owner->key->kind != SKEP_OBJECT_DATABASE)
+    object_set_put(holder->objects, *holder->key, image);
+    if (holder->key->kind == SKEP_OBJECT_TABLE)
+        return read_table_details(*holder, selector, error);
+    if (holder->key->kind != SKEP_OBJECT_DATABASE)
         return TRUE;
-    return ((selector->parts & (PART_GRANTS | PART_CONTENTS)) == 0 || read_grants(owner, error)) &&
+    return ((selector->parts & (PART_GRANTS | PART_CONTENTS)) == 0 || read_grants(holder, error)) &&
            ((selector->parts & (PART_ROUTINES | PART_CONTENTS)) == 0 ||
-            read_routines(owner, error)) &&
-           ((selector->parts & PART_CONTENTS) == 0 || read_contents(owner, error));
+            read_routines(holder, error)) &&
+           ((selector->parts & PART_CONTENTS) == 0 || read_contents(holder, error));
 }
 
-static gboolean read_into(Owner owner, ReadSet *read_set, GError **error)
+static gboolean read_into(Holder holder, ReadSet *read_set, GError **error)
 {
-    if (owner.metastore->touched != NULL)
-        read_set_add_all(owner.metastore->touched, read_set);
+    if (holder.metastore->touched != NULL)
+        read_set_add_all(holder.metastore->touched, read_set);
     FOR_EACH_NODE (node, read_set) {
-        owner.key = g_tree_node_key(node);
-        if (!read_selected(&owner, g_tree_node_value(node), error))
+        holder.key = g_tree_node_key(node);
+        if (!read_selected(&holder, g_tree_node_value(node), error))
             return FALSE;
     }
     return TRUE;
 }
 
-static ObjectSet *read_anew(Owner owner, ReadSet *read_set, GError **error)
+static ObjectSet *read_anew(Holder holder, ReadSet *read_set, GError **error)
 {
-    g_autoptr(ObjectSet) objects = owner.objects = object_set_new();
-    return read_into(owner, read_set, error) ? g_steal_pointer(&objects) : NULL;
+    g_autoptr(ObjectSet) objects = holder.objects = object_set_new();
+    return read_into(holder, read_set, error) ? g_steal_pointer(&objects) : NULL;
 }
 
 ObjectSet *read_objects(Metastore *metastore, ReadSet *read_set, GError **error)
 {
-    return read_anew((Owner){.metastore = metastore}, read_set, error);
+    return read_anew((Holder){.metastore = metastore}, read_set, error);
 }
 
 ObjectSet *read_object_with(Metastore *metastore, const Key *key, guint parts, GError **error)
@@ -219,7 +219,7 @@ ObjectSet *read_object_with(Metastore *metastore, const Key *key, guint parts, G
 
 ObjectSet *read_objects_before_adding(Metastore *metastore, ReadSet *read_set, GError **error)
 {
-    return read_anew((Owner){.metastore = metastore, .expects_no_partitions = TRUE}, read_set,
+    return read_anew((Holder){.metastore = metastore, .expects_no_partitions = TRUE}, read_set,
                      error);
 }
 

@@ -33,27 +33,27 @@ gboolean list_routines(Metastore *metastore, skep_object_kind kind, const char *
                        request_for(database, NULL), 0, names, error);
 }
 
-static gboolean read_routines_of(const Owner *owner, skep_object_kind kind, GError **error)
+static gboolean read_routines_of(const Holder *holder, skep_object_kind kind, GError **error)
 {
-    const char *database = owner->key->database;
+    const char *database = holder->key->database;
     g_autoptr(Value) names = NULL;
-    if (!list_routines(owner->metastore, kind, database, &names, error))
+    if (!list_routines(holder->metastore, kind, database, &names, error))
         return FALSE;
     FOR_EACH_VALUE (name, names) {
         g_autoptr(Value) routine = NULL;
-        if (!rpc_find(owner->metastore, methods_for(kind)->get,
+        if (!rpc_find(holder->metastore, methods_for(kind)->get,
                       request_for(database, value_text(name)), 2, &routine, error))
             return FALSE;
         if (routine != NULL)
-            add_detail(owner, kind, NULL, value_text(name), routine);
+            add_detail(holder, kind, NULL, value_text(name), routine);
     }
     return TRUE;
 }
 
-gboolean read_routines(const Owner *owner, GError **error)
+gboolean read_routines(const Holder *holder, GError **error)
 {
-    return read_routines_of(owner, SKEP_OBJECT_PROCEDURE, error) &&
-           read_routines_of(owner, SKEP_OBJECT_PACKAGE, error);
+    return read_routines_of(holder, SKEP_OBJECT_PROCEDURE, error) &&
+           read_routines_of(holder, SKEP_OBJECT_PACKAGE, error);
 }
 
 gboolean metastore_put_routine(Metastore *metastore, const Key *key, Value *routine, GError **error)

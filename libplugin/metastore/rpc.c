@@ -14,13 +14,13 @@ typedef struct {
     GError **error;
 } CallResult;
 
-static void take_outcome(void *argument, skep_status status, skep_bytes bytes)
+static void receive_result(void *argument, skep_status status, skep_bytes bytes)
 {
-    CallResult *outcome = argument;
+    CallResult *received = argument;
     if (status == SKEP_OK)
-        outcome->reply = g_bytes_new(bytes.data, bytes.size);
+        received->reply = g_bytes_new(bytes.data, bytes.size);
     else
-        error_set(outcome->error, status == SKEP_UNAVAILABLE ? status : SKEP_UNKNOWN, "%.*s",
+        error_set(received->error, status == SKEP_UNAVAILABLE ? status : SKEP_UNKNOWN, "%.*s",
                   (int)bytes.size, bytes.size > 0 ? (const char *)bytes.data : "");
 }
 
@@ -28,11 +28,11 @@ static GBytes *exchange(Metastore *metastore, const skep_session *session, GByte
                         guint32 timeout_ms, GError **error)
 {
     static const skep_session OWN = {.size = sizeof OWN};
-    CallResult outcome = {.error = error};
+    CallResult received = {.error = error};
     metastore->connector->call(metastore->connector->context, session != NULL ? session : &OWN,
-                               bytes_view(request), timeout_ms, take_outcome, &outcome);
-    metastore->unanswered = outcome.reply == NULL ? g_bytes_hash(request) | 1 : 0;
-    return outcome.reply;
+                               bytes_view(request), timeout_ms, receive_result, &received);
+    metastore->unanswered = received.reply == NULL ? g_bytes_hash(request) | 1 : 0;
+    return received.reply;
 }
 
 static Message *call(Metastore *metastore, const skep_session *session, const char *method,
@@ -60,7 +60,7 @@ static gboolean report_exception(const char *method, const Value *exception, GEr
 }
 
 /* Hive also says "no such database" when its own database fails, as "name: cause". */
-static gboolean hides_a_fault(const char *method, const Value *exception)
+static gboolean is_disguised_fault(const char *method, const Value *exception)
 {
     const char *text = value_field_text(exception, EXCEPTION_MESSAGE);
     return g_str_has_prefix(method, "get_database") && text != NULL && strstr(text, ": ") != NULL &&
@@ -73,7 +73,7 @@ static gboolean take_result(Message *reply, const char *method, int absent_id, V
     const Value *exception = reply_exception(reply);
     if (exception != NULL)
         return (absent_id != 0 && exception->id == absent_id &&
-                !hides_a_fault(method, exception)) ||
+                !is_disguised_fault(method, exception)) ||
                report_exception(method, exception, error);
     *result = value_steal(reply->body, 0);
     return *result != NULL ||

@@ -3,50 +3,50 @@
 #include "hive/table.h"
 #include "metastore/details.h"
 
-static Value *statistics_request(const Owner *owner, Value *partitions)
+static Value *statistics_request(const Holder *holder, Value *partitions)
 {
     Value *columns = value_new_list(T_STRING);
-    FOR_EACH_VALUE (column, table_columns(owner->table)) {
+    FOR_EACH_VALUE (column, table_columns(holder->table)) {
         if (value_field_text(column, COLUMN_NAME) != NULL)
             value_append(columns, value_copy(value_field(column, COLUMN_NAME)));
     }
-    Value *request = fields("ssvv", owner->key->database, owner->key->table, columns, partitions);
+    Value *request = fields("ssvv", holder->key->database, holder->key->table, columns, partitions);
     value_set_text(request,
                    partitions != NULL ? PARTITION_STATISTICS_ENGINE : TABLE_STATISTICS_ENGINE,
                    STATISTICS_ENGINE);
     return request;
 }
 
-static void add_statistics(const Owner *owner, const char *partition, const Value *columns)
+static void add_statistics(const Holder *holder, const char *partition, const Value *columns)
 {
     FOR_EACH_VALUE (column, columns)
-        add_detail(owner, SKEP_OBJECT_STATISTICS, partition,
+        add_detail(holder, SKEP_OBJECT_STATISTICS, partition,
                    value_field_text(column, STATISTICS_COLUMN), column);
 }
 
-gboolean read_table_statistics(const Owner *owner, GError **error)
+gboolean read_table_statistics(const Holder *holder, GError **error)
 {
-    if (value_count(table_columns(owner->table)) == 0)
+    if (value_count(table_columns(holder->table)) == 0)
         return TRUE;
-    g_autoptr(Value) columns = rpc_read_wrapped(owner->metastore, "get_table_statistics_req",
-                                                statistics_request(owner, NULL), error);
-    add_statistics(owner, NULL, columns);
+    g_autoptr(Value) columns = rpc_read_wrapped(holder->metastore, "get_table_statistics_req",
+                                                statistics_request(holder, NULL), error);
+    add_statistics(holder, NULL, columns);
     return columns != NULL;
 }
 
-gboolean read_partition_statistics(const Owner *owner, GError **error)
+gboolean read_partition_statistics(const Holder *holder, GError **error)
 {
-    if (value_count(table_columns(owner->table)) == 0)
+    if (value_count(table_columns(holder->table)) == 0)
         return TRUE;
-    for (guint start = 0; start < owner->partitions->len; start += owner->metastore->batch_size) {
-        Value *names = batch_of_names(owner->partitions, start, owner->metastore->batch_size);
+    for (guint start = 0; start < holder->partitions->len; start += holder->metastore->batch_size) {
+        Value *names = batch_of_names(holder->partitions, start, holder->metastore->batch_size);
         g_autoptr(Value) by_partition =
-            rpc_read_wrapped(owner->metastore, "get_partitions_statistics_req",
-                             statistics_request(owner, names), error);
+            rpc_read_wrapped(holder->metastore, "get_partitions_statistics_req",
+                             statistics_request(holder, names), error);
         if (by_partition == NULL)
             return FALSE;
         for (guint i = 0; i < value_count(by_partition); i++)
-            add_statistics(owner, value_text(value_key_at(by_partition, i)),
+            add_statistics(holder, value_text(value_key_at(by_partition, i)),
                            value_at(by_partition, i));
     }
     return TRUE;

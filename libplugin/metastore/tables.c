@@ -133,15 +133,15 @@ gboolean metastore_drop_table(Metastore *metastore, const skep_session *session,
                         error);
 }
 
-gboolean read_indexes(const Owner *owner, GError **error)
+gboolean read_indexes(const Holder *holder, GError **error)
 {
     g_autoptr(Value) indexes = NULL;
-    if (!rpc_find_if(owner->metastore, CAN_HOLD_INDEXES, "get_indexes",
-                     fields("ssh", owner->key->database, owner->key->table, NO_LIMIT), 0, &indexes,
-                     error))
+    if (!rpc_find_if(holder->metastore, CAN_HOLD_INDEXES, "get_indexes",
+                     fields("ssh", holder->key->database, holder->key->table, NO_LIMIT), 0,
+                     &indexes, error))
         return FALSE;
     FOR_EACH_VALUE (index, indexes)
-        add_detail(owner, SKEP_OBJECT_INDEX, NULL, value_field_text(index, INDEX_NAME), index);
+        add_detail(holder, SKEP_OBJECT_INDEX, NULL, value_field_text(index, INDEX_NAME), index);
     return TRUE;
 }
 

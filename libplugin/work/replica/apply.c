@@ -133,7 +133,7 @@ static gboolean save_and_apply(ApplyWork *work, Metastore *metastore, const Chan
                        .marks = base->marks,
                        .stranded = stranded,
                        .applied = &work->applied,
-                       .on_shown = announce_early,
+                       .on_confirmed = announce_early,
                        .listener = work};
     if (!replica_prepare(base, &applier, change))
         return FALSE;

@@ -124,7 +124,7 @@ static gboolean put_back_statistics(Work *work, const Applier *applier)
     if (work->progress.statistics == NULL)
         return TRUE;
     g_autoptr(Change) statistics = change_unpack(work->progress.statistics, &work->error);
-    return statistics != NULL && apply_kept_statistics(applier, statistics, &work->error);
+    return statistics != NULL && statistics_restore(applier, statistics, &work->error);
 }
 
 static void report_discarded(void *listener, const Key *key, const char *account)
@@ -167,7 +167,7 @@ static gboolean check_before_first_try(Work *work, const Applier *applier, const
 gboolean replica_prepare(Work *work, Applier *applier, const Change *change)
 {
     applier->resumed = work->progress.stage == STAGE_APPLYING;
-    applier->keep = keep_statistics;
+    applier->save_statistics = keep_statistics;
     /* A stale zone cannot tell whose files it has. */
     applier->leftovers.on_discard = work->is_stale ? NULL : report_discarded;
     applier->leftovers.if_marked_only = may_meet_late_calls(work);

@@ -1,4 +1,4 @@
-#include "apply/unmoved.h"
+#include "apply/failed_rename.h"
 
 #include "hive/table.h"
 #include "metastore/reader.h"
@@ -34,8 +34,8 @@ static gboolean rename_back(Metastore *metastore, const Action *action, ObjectSe
            alter(metastore, old, partition_at(old, action->source, NULL), error);
 }
 
-gboolean unmoved_take_back(const Applier *applier, const Action *action, const GError *refusal,
-                           GError **error)
+gboolean failed_rename_undo(const Applier *applier, const Action *action, const GError *refusal,
+                            GError **error)
 {
     const Step *step = action->step;
     if (!refusal_is_failed_partition_move(refusal) || action->source == NULL)

@@ -4,5 +4,5 @@
 #include "apply/action.h"
 
 /* After a refusal: gives such a partition its old name and place, so that a later try moves it. */
-gboolean unmoved_take_back(const Applier *applier, const Action *action, const GError *refusal,
-                           GError **error);
+gboolean failed_rename_undo(const Applier *applier, const Action *action, const GError *refusal,
+                            GError **error);
