@@ -25,9 +25,9 @@ gboolean act_on_grant(const Applier *applier, const Action *action, GError **err
 gboolean act_on_partitions(const Applier *applier, const GPtrArray *actions, GError **error);
 gboolean act_on_statistics(const Applier *applier, const GPtrArray *actions, GError **error);
 
-/* Whether a new database has yet to get it, which takes a second call. */
+/* Whether a new database has yet to get its managed location, which takes a second call. */
 gboolean database_lacks_managed_location(const Applier *applier, const Action *action);
-/* The source, without what the first calls of this step would have done to it. */
+/* The table as it was before the step, if an earlier try has made only the first of its calls. */
 GBytes *table_before_first_call(const Applier *applier, const Action *action);
 /* Whether it is the view that was added with an index, in place of the index's table. */
 gboolean table_is_placeholder(GBytes *image);

@@ -1,3 +1,4 @@
+/* Compares each step with what the zone has, makes the calls, and verifies the result. */
 #include "apply/applier.h"
 
 #include "apply/action.h"
@@ -333,7 +334,7 @@ gboolean applier_keep_missing(const Applier *applier, GPtrArray *removals, GErro
     return TRUE;
 }
 
-/* Hive's own words for that are no different from those for a fault of its database. */
+/* Hive reports a missing database in the same words as a fault of its own database. */
 static void blame_missing_database(const Applier *applier, const Key *key, GError **refusal)
 {
     g_autoptr(Value) database = NULL;

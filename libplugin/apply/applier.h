@@ -11,5 +11,5 @@ gboolean apply_change(const Applier *applier, const Change *change, GError **err
 /* Leaves in `removals` the steps whose objects this zone could hold, and does not have. */
 gboolean applier_keep_missing(const Applier *applier, GPtrArray *removals, GError **error);
 
-/* Before a change: removes the leftovers whose names it takes again, where no file is at risk. */
+/* Call it before apply_change. It removes the leftovers whose names the change uses again. */
 gboolean leftovers_make_way(const Applier *applier, const Change *change, GError **error);

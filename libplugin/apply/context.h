@@ -5,11 +5,12 @@
 #include "metastore/client.h"
 #include "metastore/refusal.h"
 
-/* For objects that the origin drops while they are diverged here: see leftovers.h. */
+/* What to do with objects that the origin drops while they are diverged here: see leftovers.h. */
 typedef struct {
-    /* Told before one is removed. If NULL, they are left as they are. */
+    /* Called before one is removed. If it is NULL, none is removed. */
     void (*on_discard)(void *listener, const Key *key, const char *description);
-    gboolean if_marked_only; /* What does not fit may be a late call's work, to be undone first. */
+    /* Only marked objects count: another difference may be a late call's, still to be undone. */
+    gboolean if_marked_only;
 } LeftoverPolicy;
 
 typedef struct {
@@ -17,31 +18,26 @@ typedef struct {
     const char *zone;
     /* NULL when the zone undoes a call of its own: then it may move any files back. */
     const Ruleset *rules;
-    /*
-     * Not 0 once a later write may have moved or deleted the directories. Another thread sets it.
-     * NULL if that cannot be.
-     */
-    const gint *contested;
+    GTree *marks;         /* The diverged objects, which it reads and changes: see marks.h. */
     gboolean resumed;     /* An earlier try may have left a step half done. */
-    gboolean last_try;    /* A metastore's exception now means that the object diverged, */
-    gboolean is_patient;  /* unless this is set and its cause may pass. */
-    Key **refused;        /* Gets the object at which a try failed. May be NULL. */
-    gboolean is_thorough; /* A step is made only once image_matches_thoroughly says so. */
+    gboolean last_try;    /* A metastore's exception now means that the object has diverged. */
+    gboolean is_patient;  /* Even on the last try, an exception whose cause may pass does not. */
+    gboolean is_thorough; /* A step counts as made only once image_matches_thoroughly says so. */
+    guint group_size;     /* The most objects in one write, or 0 for the metastore's batch size. */
     LeftoverPolicy leftovers;
-    GTree *marks; /* Key to why it is diverged. Read and changed. */
-    GTree
-        *stranded; /* Gets marks for the objects whose files were to move, and stay. May be NULL. */
-    GTree *unheld; /* Gets marks of what this version of Hive cannot hold. May be NULL. */
-    AppliedSteps *applied; /* Gets what is done. May be NULL. */
-    /* Told when the applied steps are whole before the last call is read back. May be NULL. */
+
+    /* Any of the rest may be NULL. */
+    /* Another thread sets it once a later write may have moved or deleted the directories. */
+    const gint *contested;
+    Key **refused;         /* Gets the object at which a try failed. */
+    GTree *stranded;       /* Gets a mark for each object whose files were to move, and stayed. */
+    GTree *unheld;         /* Gets a mark for each object that this version of Hive cannot hold. */
+    AppliedSteps *applied; /* Gets the steps that are done. */
+    /* Called if `applied` is complete as soon as the last call returns, before it is read back. */
     void (*on_confirmed)(void *listener);
-    /*
-     * Makes durable the statistics that a rename takes out of the metastore, or with NULL forgets
-     * them. May be NULL where a later try would bring them back anyway.
-     */
+    /* Makes durable the statistics that an alter takes out of the metastore. NULL forgets them. */
     gboolean (*save_statistics)(void *listener, const Change *statistics, GError **error);
     void *listener;
-    guint group_size; /* The most objects to one write. 0: the metastore's batch size. */
 } Applier;
 
 /* Whether that error of a metastore call marks the object, and is not worth another try. */

@@ -1,3 +1,4 @@
+/* Renames a partition back after Hive has committed its rename but not moved its folder. */
 #include "apply/failed_rename.h"
 
 #include "hive/table.h"

@@ -1,4 +1,4 @@
-/* Hive 2.3 commits a partition's rename before it moves the folder, and leaves it if that fails. */
+/* Undoes a partition's rename that Hive 2.3 committed before it failed to move the folder. */
 #pragma once
 
 #include "apply/action.h"

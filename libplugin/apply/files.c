@@ -1,3 +1,4 @@
+/* Checks locations against the path rules, and names the places that Skep uses for staging. */
 #include "apply/files.h"
 
 #include <string.h>

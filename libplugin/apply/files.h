@@ -3,8 +3,9 @@
 
 #include "apply/context.h"
 
+/* Only if the origin deleted its files, and this zone's copy is not shared with another zone. */
 gboolean files_may_delete_partition(const Applier *applier, const Step *step, GBytes *image);
-/* Asks for every partition's location, since the metastore deletes those too. */
+/* The same for a table. It reads each partition's location, as the metastore deletes those too. */
 gboolean files_may_delete_table(const Applier *applier, Files files, Key table, gboolean *may,
                                 GError **error);
 /* For a drop that did `files` at the origin. `may_delete` is the answer of one of those two. */
@@ -12,7 +13,7 @@ DropFlags files_drop_flags(Files files, gboolean may_delete);
 gboolean files_may_move(const Applier *applier, const Step *step, const char *from, const char *to);
 /* Whether the metastore's refusal to move files is one that trying again will not change. */
 gboolean files_cannot_move(const Applier *applier, const GError *problem);
-/* For a step whose files were to move, and stay. An error if they are the zone's only copy. */
+/* Records that files which were to move have stayed. In the undoing of a call, that is an error. */
 gboolean files_left_behind(const Applier *applier, const Step *step, const char *location,
                            GError **error);
 

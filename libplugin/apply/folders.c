@@ -1,3 +1,4 @@
+/* Tests and deletes folders by creating and dropping scratch tables that lie in them. */
 #include "apply/folders.h"
 
 #include "apply/files.h"
@@ -86,8 +87,7 @@ static Value *partition_at(const Key *scratch_key, guint number, const char *loc
                   storage_at(location), value_new_map(T_STRING, T_STRING));
 }
 
-/* As Hive drops a partition of two keys, it removes the folder above if a listing shows it empty.
- */
+/* When Hive drops a partition of two keys, it also removes the folder above if that is empty. */
 static gboolean remove_if_empty(Metastore *metastore, const Key *scratch_key, const char *folder,
                                 GError **error)
 {

@@ -1,5 +1,4 @@
-/* Has the metastore delete folders, or tell if they have files: the library itself reaches no
- * storage. */
+/* Has the metastore test and delete folders, since the library itself reaches no storage. */
 #pragma once
 
 #include "apply/context.h"

@@ -1,3 +1,4 @@
+/* Makes an external table a managed one for one call, and external again afterwards. */
 #include "apply/interim.h"
 
 #include "hive/purge.h"

@@ -1,6 +1,7 @@
 /*
- * A metastore may keep the files of an external table that the origin's would delete or move. For
- * that one call the table is made managed. It still reads as external: see hive/purge.h.
+ * Makes an external table a managed one for the length of one call, which is called an interim.
+ * A metastore would otherwise keep files that the origin's deleted or moved. Meanwhile the table
+ * still reads as external: see hive/purge.h.
  */
 #pragma once
 

@@ -1,3 +1,4 @@
+/* Decides whether a leftover is discarded or kept, and writes the mark that says why. */
 #include "apply/leftovers.h"
 
 #include <string.h>

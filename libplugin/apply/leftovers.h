@@ -18,24 +18,23 @@ typedef enum {
 
 /* Whether its mark says that the zone's object is not the one that others know by its name. */
 gboolean leftover_is_unknown_to_others(GTree *marks, const Key *key);
-/* The removals whose objects, if this zone has lost them, may have left files. They are lent. */
+/* Lends the removals that may leave files behind if this zone has already lost their objects. */
 GPtrArray *leftovers_list_risky(const Applier *applier, const Change *change);
-/* For those of them that were missing before the first try. */
+/* Marks those of them whose objects were missing before the first try. */
 void leftovers_note_missing(const Applier *applier, const GPtrArray *removals);
-/* For a removal. `found` is what the zone has, and `fits` whether the origin had the same. */
+/* Judges a removal. `found` is what the zone has, and `fits` whether the origin had the same. */
 gboolean leftover_judge(const Applier *applier, const Step *step, GBytes *found, gboolean fits,
                         Disposition *disposition, GError **error);
 /* After a change: the objects whose removal did not take are leftovers too. */
 void leftovers_note(GTree *marks, const Change *change);
-/* If the step creates a leftover's name again and no file is at risk, sets the steps that free it.
- */
+/* If the step reuses a leftover's name and no file is at risk, sets the steps that free it. */
 gboolean leftover_plan_removal(const Applier *applier, const Step *step, Change **steps,
                                GError **error);
 /* After those steps: takes the object's marks off, or with a `failure` says why it stays. */
 void leftover_note_removal(const Applier *applier, const Key *key, const char *failure);
-/* Whether the step is about a later object of a leftover's name. Then it has marked its names. */
+/* Whether the step is about a newer object with a leftover's name. If so, it marks the step. */
 gboolean leftover_is_in_the_way(GTree *marks, const Step *step);
 /* The marks that are to stay when the object has gone, since their folders do. */
 GTree *leftovers_outlasting(GTree *marks, const Key *gone);
-/* For a renamed object, of which `reason` was one mark. The origin has not dropped that object. */
+/* The reason to mark an object with after its rename, if `reason` was one of its marks before. */
 const char *leftover_reason_after_rename(const char *reason);

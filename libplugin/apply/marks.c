@@ -1,3 +1,4 @@
+/* Adds, finds and clears the marks of diverged objects. */
 #include "apply/marks.h"
 
 GTree *marks_new(void)

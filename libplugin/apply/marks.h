@@ -1,9 +1,9 @@
-/* Marks are a GTree from each diverged object's Key to the reason. */
+/* A mark says that an object is diverged. Marks are a GTree from the object's Key to the reason. */
 #pragma once
 
 #include "change/change.h"
 
-/* How the stored reason begins on a table that is level but for its partitions. */
+/* The reason begins so on a table that a repair has made equal, except for its partitions. */
 #define MARK_PARTITIONS_PENDING "its partitions may have missed changes, and task "
 
 GTree *marks_new(void);

@@ -8,8 +8,7 @@
 #include "metastore/alter.h"
 #include "metastore/reader.h"
 
-/* Unless a new partition has this count too, Hive 4 lists its files, and distrusts its statistics.
- */
+/* Without this count, Hive 4 lists a new partition's files, and distrusts its statistics. */
 static void complete_file_counts(const Applier *applier, Value *partition)
 {
     Value *parameters = value_field(partition, PARTITION_PARAMETERS);

@@ -1,3 +1,4 @@
+/* Gives each step a phase, sorts the steps by it, and cuts them into groups. */
 #include "apply/sequence.h"
 
 #include "hive/constraint.h"

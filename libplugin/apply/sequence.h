@@ -1,8 +1,7 @@
-/* Puts a change's steps in an order that the metastore accepts, in groups that are made together.
- */
+/* Orders a change's steps as the metastore needs them, in groups that are applied together. */
 #pragma once
 
 #include "change/change.h"
 
-/* An array of arrays that borrow the steps. Each is of one kind and sort, within one table. */
+/* Arrays that borrow the steps. A group has one kind of object and of action, within one table. */
 GPtrArray *sequence_steps(const Change *change, guint batch_size);

@@ -1,3 +1,4 @@
+/* Compares locations across a root's spellings, and respells them before a rename. */
 #include "apply/spelling.h"
 
 #include "hive/table.h"

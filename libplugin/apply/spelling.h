@@ -1,6 +1,6 @@
 /*
- * A metastore goes by the letter: whether a rename moves files depends on how the locations are
- * spelt, and zones spell them differently. These make a rename do here what it did at the origin.
+ * Makes a rename move the same files here as at the origin. A metastore decides that by comparing
+ * locations as text, and one root can have several spellings, such as with and without a port.
  */
 #pragma once
 

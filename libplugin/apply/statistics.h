@@ -3,8 +3,7 @@
 
 #include "apply/context.h"
 
-/* Saves them by the applier's `save_statistics`, and deletes them. Each step has an old and a new
- * name. */
+/* Saves them through the applier, and deletes them. Each step has an old and a new name. */
 gboolean statistics_set_aside(const Applier *applier, const Change *statistics, GError **error);
 /* Stores them again, under the name that the table has now. Also call it before a later try. */
 gboolean statistics_restore(const Applier *applier, const Change *statistics, GError **error);

@@ -228,7 +228,7 @@ static gboolean read_statistics_at_risk(const Applier *applier, const Action *ac
 
 typedef gboolean (*Alteration)(const Applier *applier, const Action *action, GError **error);
 
-/* What the origin has lost of them, earlier steps have removed. */
+/* Earlier steps have removed the statistics that the origin lost, so all that remain are kept. */
 static gboolean keeping_statistics(const Applier *applier, const Action *action, Alteration alter,
                                    GError **error)
 {

@@ -1,3 +1,4 @@
+/* Looks for the field whose text is too long, or outside the database's character set. */
 #include "apply/unstorable.h"
 
 #include <string.h>

@@ -1,3 +1,4 @@
+/* Pools connections by session, and fails over between a metastore's addresses. */
 #include "connector/connector.h"
 
 #include "base/base.h"

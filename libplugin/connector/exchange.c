@@ -1,3 +1,4 @@
+/* Sends a request on a socket, and reads and checks its reply. */
 #include "connector/exchange.h"
 
 #include "classify/reply.h"

@@ -1,3 +1,4 @@
+/* Posts Thrift messages to a metastore with libcurl. */
 #include "connector/http.h"
 
 #include "common/error.h"

@@ -1,3 +1,4 @@
+/* Fetches delegation tokens from a metastore, and caches them for an hour. */
 #include "connector/tokens.h"
 
 #include "common/error.h"

@@ -1,3 +1,4 @@
+/* Reads the settings that turn on ACID by default and partition discovery. */
 #include "diagnose/hazards.h"
 
 #include <string.h>

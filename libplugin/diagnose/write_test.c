@@ -1,3 +1,4 @@
+/* Chooses a folder, and tests the creation of a view and of a table there. */
 #include "diagnose/write_test.h"
 
 #include <string.h>

@@ -1,3 +1,4 @@
+/* Infers a server's capabilities from the fields that its objects have, and stores them. */
 #include "hive/capabilities.h"
 
 enum { STORED_KNOWN = 1, STORED_PRESENT };

@@ -1,3 +1,4 @@
+/* The field ids of each kind of constraint, and the columns that Hive 3.1 forgets. */
 #include "hive/constraint.h"
 
 static const ConstraintKind KINDS[] = {

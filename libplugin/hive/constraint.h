@@ -1,4 +1,4 @@
-/* Hive has no struct for a whole constraint, so Skep's holds its rows, in the field of its kind. */
+/* Skep's struct for a whole constraint, which Hive lacks: its rows, in the field of its kind. */
 #pragma once
 
 #include "wire/value.h"

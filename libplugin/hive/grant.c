@@ -1,3 +1,4 @@
+/* Builds the text that names a grant. */
 #include "hive/grant.h"
 
 #include "hive/ids.h"

@@ -1,3 +1,4 @@
+/* Normalizes names, and builds and parses partition names with Hive's escapes. */
 #include "hive/names.h"
 
 #include <string.h>

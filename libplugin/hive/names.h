@@ -4,7 +4,7 @@
 #include "common/option.h"
 #include "wire/value.h"
 
-/* The only one that replicates. */
+/* The only catalog that replicates. */
 #define DEFAULT_CATALOG "hive"
 
 /* Trimmed and in lower case. NULL gives NULL. */

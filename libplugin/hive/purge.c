@@ -1,3 +1,4 @@
+/* Reads and writes the parameters that say whether a drop deletes an external table's files. */
 #include "hive/purge.h"
 
 #include "hive/ids.h"

@@ -1,9 +1,9 @@
 /*
- * Hive 4 deletes the files of an external table that has external.table.purge, and Apache's earlier
- * versions ignore that parameter. So the image of such a table also says what a drop does in the
- * zone that it was read from, and each zone stores the form that has the same effect there.
- *
- * The image says so in the translation's mark, which no release compares or stores as it is.
+ * Makes external.table.purge mean the same in each zone. Hive 4 deletes the files of an external
+ * table that has it, and Apache's earlier versions ignore it. So the image of such a table also
+ * says what a drop does in the zone that it was read from, and each zone stores the form that has
+ * the same effect there. The image says so in TRANSLATION_MARK, which no release compares
+ * or stores as it is.
  */
 #pragma once
 
@@ -21,7 +21,7 @@ Purge table_purge(const Value *table);
 /* Whether a drop leaves its files alone. */
 gboolean table_keeps_files(const Value *table);
 
-/* Makes an image of a table that a metastore gave. `obeys` tells whether that one purges. */
+/* Notes in a table that a metastore gave what a drop does there. `obeys`: that server purges. */
 void table_note_purge(Value *table, gboolean obeys);
 /* Makes a table that is not translated ready to be stored in such a metastore. */
 void table_form_purge(Value *table, gboolean obeys);

@@ -1,3 +1,4 @@
+/* Rounds and bounds column statistics as the metastores' databases do. */
 #include "hive/statistics.h"
 
 #include <math.h>

@@ -1,3 +1,4 @@
+/* Turns a table into a marked view, and back. */
 #include "hive/suspension.h"
 
 #include "hive/ids.h"

@@ -1,7 +1,7 @@
 /*
- * A metastore checks no column types of a view, and moves none of its files. So between two calls a
- * table can be suspended: it is a view without a text, which no engine can read rows from, and
- * keeps all else that it has. A parameter tells it from a real view, and holds its type.
+ * Suspends a table between two calls, by making it a view: a metastore checks no column types of a
+ * view, and moves none of its files. The view has no text, so no engine can read rows from it, and
+ * it keeps all else. A parameter tells it from a real view, and holds the table's type.
  */
 #pragma once
 

@@ -1,3 +1,4 @@
+/* Accessors for the parameters, type, columns and location of Hive's objects. */
 #include "hive/table.h"
 
 #include <string.h>

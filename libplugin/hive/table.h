@@ -35,8 +35,7 @@ gboolean table_is_external(const Value *table);
 void table_settle_type(Value *table);
 gboolean table_is_acid(const Value *table);
 gboolean table_is_iceberg(const Value *table);
-/* Whether it commits by TABLE_POINTER: Iceberg's tables and views, and Trino's materialized views.
- */
+/* Whether it commits by TABLE_POINTER, as Iceberg objects and Trino's materialized views do. */
 gboolean table_has_pointer(const Value *table);
 /* The path by which every zone must reach the files of such an object. */
 const char *table_pointer_place(const Value *table);

@@ -1,3 +1,4 @@
+/* Converts between a managed table and the external one that Hive 4 stores for it. */
 #include "hive/translation.h"
 
 #include "hive/ids.h"

@@ -1,8 +1,8 @@
 /*
- * Hive 4 and some vendors' Hive 3 store a new managed table as an external one whose files they
- * still delete, and may move. Skep sees it as the managed table that it stands for, with one
- * parameter left as a mark. The mark is the zone's own: it is not compared, and no zone stores
- * another's.
+ * Hides Hive 4's translation of managed tables, which some vendors' Hive 3 makes too. Such a server
+ * stores a new managed table as an external one whose files it still deletes, and may move. Skep
+ * sees the managed table that it stands for, with one parameter left as a mark. The mark is the
+ * zone's own: it is not compared, and no zone stores another's.
  */
 #pragma once
 

@@ -1,3 +1,4 @@
+/* Scans a view's SQL for the names of tables. */
 #include "hive/view_text.h"
 
 #include <string.h>

@@ -9,7 +9,7 @@
  *  1. Declare an operation below, and write it with rpc.h in the file for its kind of object.
  *  2. If only some servers have the method, add a Capability (hive/capabilities.h), and test it in
  *     the operation, not in the callers.
- *  3. Give the method a row in rules/methods.def, and teach it to the model in tests/sim.
+ *  3. See that rules/methods.def has the method, and teach it to the model in tests/sim.
  *
  * Operations block. They take each Value that is not const, and the caller frees what they return.
  * A Key names the object as it is before the call. The error is SKEP_CONFLICT if the server threw
@@ -69,8 +69,7 @@ Value *metastore_find_setting(Metastore *metastore, const char *name, GError **e
 gboolean metastore_is_write_locked(Metastore *metastore, const Request *lookup, gboolean *is_locked,
                                    GError **error);
 
-/* ---- Listings: listings.c. Each gives a list in the server's order, or NULL with an error. ----
- */
+/* ---- Listings: listings.c. Each gives an unsorted list, or NULL with an error. ---- */
 
 /* The names of all databases, of a database's tables or functions, or of a table's partitions. */
 Value *metastore_list(Metastore *metastore, skep_object_kind kind, const Key *holder,

@@ -1,10 +1,11 @@
+/* Detects capabilities from a database's fields, from settings, and by trying methods. */
 #include "metastore/detection.h"
 
 #include <string.h>
 
 #include "metastore/details.h"
 
-/* So many tasks go by one answer, which would otherwise cost each write a round trip. */
+/* This many tasks rely on one answer, which would otherwise cost each write a round trip. */
 enum { TRANSLATION_CREDIT = 1000 };
 
 static const struct {

@@ -1,3 +1,4 @@
+/* Builds, merges and encodes read sets. */
 #include "metastore/read_set.h"
 
 #include "hive/grant.h"

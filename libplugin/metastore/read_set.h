@@ -1,5 +1,4 @@
-/* A read set says which objects to read: a GTree from a database, function or table to a Selector.
- */
+/* A read set says what to read: a GTree from a database, function or table to a Selector. */
 #pragma once
 
 #include "catalog/key.h"

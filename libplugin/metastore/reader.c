@@ -1,3 +1,4 @@
+/* Fetches databases, tables and functions, and then the parts that a read set selects. */
 #include "metastore/reader.h"
 
 #include "hive/ids.h"
@@ -9,7 +10,7 @@
 
 enum { MAX_READINGS = 8 };
 
-/* One that translates gives another location than it stores, unless asked for the raw object. */
+/* A server that translates shows another location than it stores, unless asked for raw objects. */
 static gboolean fetch_database(Metastore *metastore, const char *name, Value **database,
                                GError **error)
 {

@@ -7,7 +7,7 @@
 ObjectSet *read_objects(Metastore *metastore, ReadSet *read_set, GError **error);
 /* The same, but quicker if the partitions are absent, and slower if not. */
 ObjectSet *read_objects_before_adding(Metastore *metastore, ReadSet *read_set, GError **error);
-/* Reads until two readings agree, for when a late call may land in the middle of one. */
+/* Reads until two results agree, for when a late call may land in the middle of a read. */
 ObjectSet *read_objects_steadily(Metastore *metastore, ReadSet *read_set, GError **error);
 
 /* One object of any kind, and its holder. Only a table or database can have `parts`. */

@@ -1,3 +1,4 @@
+/* Matches the text of a metastore's exception against the refusals that are known. */
 #include "metastore/refusal.h"
 
 #include <string.h>

@@ -1,4 +1,4 @@
-/* Tells a metastore's verdict on an object from a fault that may pass. */
+/* Tells an exception that is about the object from one that reports a fault which may pass. */
 #pragma once
 
 #include "base/base.h"

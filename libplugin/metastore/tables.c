@@ -110,8 +110,7 @@ static gboolean try_columns(Metastore *metastore, const skep_session *session, c
 
 /*
  * The second try turns the check off. Only sessions with the same settings share a connection, so
- * no client inherits that. Hive 2.3 does not take the setting, and over HTTP a metastore forgets
- * it.
+ * no client inherits that. Hive 2.3 does not take the setting, and over HTTP a server forgets it.
  */
 gboolean metastore_try_alter_columns(Metastore *metastore, const Key *key, const Value *table,
                                      gboolean *is_done, GError **error)

@@ -1,3 +1,4 @@
+/* Builds Hive's objects for the tests. */
 #include "hive_objects.h"
 
 Value *make_strings(const char *const *strings)
