@@ -22,6 +22,7 @@ host_core = declare_dependency(
     'etcd/heartbeats.c',
     'etcd/kv.c',
     'etcd/lease.c',
+    'etcd/log.c',
     'etcd/move.c',
     'etcd/order.c',
     'etcd/snapshot.c',

@@ -31,17 +31,6 @@ static void hand_over(Follower *follower, GArray *entries)
     follower->function(follower->argument, entries, follower->head);
 }
 
-json_t *etcd_log_list(const EtcdLog *log, guint64 segment, guint64 revision, guint64 from_revision,
-                      GError **error)
-{
-    json_t *range = kv_under(kv_key(&log->space, "log/" KV_HEX "/", segment));
-    json_object_update_new(range,
-                           json_pack("{sbsssssoso}", "keys_only", TRUE, "sort_order", "ASCEND",
-                                     "sort_target", "CREATE", "revision", kv_number(revision),
-                                     "min_create_revision", kv_number(from_revision)));
-    return kv_range(&log->space, range, error);
-}
-
 /* Fetches a bounded run of `keys` from `*next` on, and moves that past them. */
 static gboolean fetch(Follower *follower, const json_t *keys, gsize *next, guint64 revision,
                       GError **error)

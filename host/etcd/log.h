@@ -17,7 +17,8 @@
  */
 #pragma once
 
-#include "host/etcd/order.h"
+#include "host/etcd/kv.h"
+#include "host/order/order.h"
 
 #define INCARNATION_KEY "zones/%s/incarnation"
 
@@ -54,6 +55,8 @@ G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(LogView, log_view_clear)
 /* REPLACED if etcd no longer holds this log. */
 gboolean etcd_log_view(EtcdLog *log, LogView *view, GError **error);
 guint64 etcd_log_position(const EtcdLog *log, guint64 revision);
+/* The last position, from the pair at the key `head`, which is NULL before the first append. */
+guint64 etcd_log_head(const EtcdLog *log, const json_t *pair);
 
 /* The value of `meta` for a log in the cluster that gave `reply`. */
 json_t *etcd_log_meta(const json_t *reply, const char *identity, guint64 base, gboolean moving);

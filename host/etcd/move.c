@@ -1,6 +1,7 @@
 /* Moving an embedded log to etcd. Until the last step, `meta` says "moving", and hosts wait. */
 #include "common/json.h"
 #include "host/etcd/log.h"
+#include "host/etcd/order.h"
 #include "host/order/embedded.h"
 
 typedef struct {
