@@ -47,10 +47,8 @@ static char *requote(const char *data, gsize size, GError **error)
 
 static json_t *parse_json(const char *data, gsize size, GError **error)
 {
-    if (!g_utf8_validate_len(data, size, NULL)) {
-        (void)FAIL(error, "The body is not UTF-8 text");
-        return NULL;
-    }
+    if (!g_utf8_validate_len(data, size, NULL))
+        return FAIL_NULL(error, "The body is not UTF-8 text");
     g_autofree char *text = requote(data, size, error);
     if (text == NULL)
         return NULL;
@@ -96,10 +94,8 @@ json_t *body_parse(const BodyShape *shape, const char *content_type, const char 
         data += mark;
         size -= mark;
     }
-    if (size == 0) {
-        (void)FAIL(error, "The request needs a body: a %s, in JSON or XML", shape->element);
-        return NULL;
-    }
+    if (size == 0)
+        return FAIL_NULL(error, "The request needs a body: a %s, in JSON or XML", shape->element);
     json_auto_t *body = is_xml(content_type, data, size)
                             ? xml_read(shape->element, shape->fields, data, size, error)
                             : parse_json(data, size, error);

@@ -1,6 +1,5 @@
 /* The routes that show what the rules cover in this zone's metastore. */
 #include "api/router.h"
-#include "common/json.h"
 
 #define DIRECTORY_LIST "hiveReplicatedDirectoryDTOList"
 
@@ -41,10 +40,8 @@ static gboolean check_covers(const json_t *check, const json_t *directory)
 /* The newest check in that state whose subject holds the whole table. */
 static json_t *last_check(const json_t *checks, const json_t *directory, const char *state)
 {
-    for (gsize i = 0; i < json_array_size(checks); i++) {
-        json_t *check = json_array_get(checks, i);
-        if (g_str_equal(member_text_or_empty(check, "state"), state) &&
-            check_covers(check, directory))
+    FOR_EACH_ITEM (check, checks) {
+        if (member_is(check, "state", state) && check_covers(check, directory))
             return check;
     }
     return NULL;
@@ -56,12 +53,10 @@ static json_t *read_faults(const Request *request, const json_t *check)
     json_auto_t *arguments =
         json_pack("{ss}", "taskIdentity", member_text_or_empty(check, "taskIdentity"));
     g_auto(Reply) page = reply_from_command(request->commands, "task.diffs", arguments);
-    const json_t *diffs = json_object_get(page.body, "diffs");
     json_t *faults = reply_failed(&page) ? json_null() : json_object();
-    for (gsize i = 0; i < json_array_size(diffs); i++) {
-        const json_t *diff = json_array_get(diffs, i);
-        gboolean lacks_database = g_str_equal(member_text_or_empty(diff, "kind"), "database") &&
-                                  !g_str_equal(member_text_or_empty(diff, "state"), "different");
+    FOR_EACH_ITEM (diff, json_object_get(page.body, "diffs")) {
+        gboolean lacks_database =
+            member_is(diff, "kind", "database") && !member_is(diff, "state", "different");
         g_autofree char *name = g_strconcat(member_text_or_empty(diff, "db"), ".",
                                             member_text_or_empty(diff, "table"), NULL);
         if (lacks_database || *member_text_or_empty(diff, "table") != '\0')
@@ -72,9 +67,8 @@ static json_t *read_faults(const Request *request, const json_t *check)
 
 static gboolean is_complete(const json_t *check)
 {
-    const json_t *zones = json_object_get(check, "zones");
-    for (gsize i = 0; i < json_array_size(zones); i++)
-        if (!g_str_equal(member_text_or_empty(json_array_get(zones, i), "state"), "checked"))
+    FOR_EACH_ITEM (zone, json_object_get(check, "zones"))
+        if (!member_is(zone, "state", "checked"))
             return FALSE;
     return !member_flag(check, "truncated");
 }
@@ -121,12 +115,10 @@ static Reply list_directories(const Request *request)
     Reply checks = reply_from_command(request->commands, "task.list", arguments);
     if (reply_failed(&checks))
         return checks;
-    const json_t *directories = json_object_get(answer, "directories");
     json_t *list = json_array();
-    for (gsize i = 0; i < json_array_size(directories); i++)
-        json_array_append_new(list,
-                              describe_directory(request, json_object_get(checks.body, "tasks"),
-                                                 json_array_get(directories, i)));
+    FOR_EACH_ITEM (directory, json_object_get(answer, "directories"))
+        json_array_append_new(
+            list, describe_directory(request, json_object_get(checks.body, "tasks"), directory));
     reply_clear(&checks);
     return reply_ok(json_pack("{so}", DIRECTORY_LIST, list));
 }

@@ -1,6 +1,5 @@
 /* The route of notifications: a page of them, or a stream of server-sent events. */
 #include "api/router.h"
-#include "common/json.h"
 
 #define EVENT_STREAM "text/event-stream"
 
@@ -26,8 +25,7 @@ static gboolean fill(Stream *stream)
         return FALSE;
     json_object_set(stream->arguments, "from", json_object_get(page.body, "next"));
     const json_t *events = json_object_get(page.body, "events");
-    for (gsize i = 0; i < json_array_size(events); i++) {
-        const json_t *event = json_array_get(events, i);
+    FOR_EACH_ITEM (event, events) {
         g_autofree char *text = json_dumps(event, JSON_COMPACT);
         g_string_append_printf(stream->unsent, "id: %" JSON_INTEGER_FORMAT "\ndata: %s\n\n",
                                member_integer(event, "id"), text);

@@ -1,6 +1,5 @@
 /* The routes of dumps, loads, policies and their runs, and of the catalog reader. */
 #include "api/router.h"
-#include "common/json.h"
 
 /* clang-format off */
 #define FILTER                                                                                     \

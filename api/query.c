@@ -8,8 +8,7 @@ static char *decode(const char *encoded, GError **error)
     g_autofree char *text = g_uri_unescape_string(encoded, NULL);
     if (text != NULL && g_utf8_validate(text, -1, NULL))
         return g_steal_pointer(&text);
-    (void)FAIL(error, "'%s' in the query is not percent-encoded UTF-8", encoded);
-    return NULL;
+    return FAIL_NULL(error, "'%s' in the query is not percent-encoded UTF-8", encoded);
 }
 
 static gboolean is_blank(const char *text)

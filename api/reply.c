@@ -23,8 +23,7 @@ Reply reply_error(guint status, const char *format, ...)
     g_autofree char *message = g_strdup_vprintf(format, arguments);
     va_end(arguments);
     g_autofree char *hidden = redact_text(message);
-    g_autofree char *valid = g_utf8_make_valid(hidden, -1);
-    return (Reply){.status = status, .body = json_pack("{ss}", "error", valid)};
+    return (Reply){.status = status, .body = json_error_answer(hidden)};
 }
 
 gboolean reply_failed(const Reply *reply)
@@ -73,9 +72,8 @@ Reply reply_keep_item(Reply reply, const char *list, const char *key, const json
     if (reply_failed(&reply))
         return reply;
     json_auto_t *whole = reply.body;
-    const json_t *items = json_object_get(whole, list);
-    for (gsize i = 0; i < json_array_size(items); i++)
-        if (json_equal(json_object_get(json_array_get(items, i), key), value))
-            return reply_ok(json_incref(json_array_get(items, i)));
+    FOR_EACH_ITEM (item, json_object_get(whole, list))
+        if (json_equal(json_object_get(item, key), value))
+            return reply_ok(json_incref(item));
     return reply_error(MHD_HTTP_NOT_FOUND, "There is no %s '%s'", noun, json_string_value(value));
 }

@@ -1,6 +1,5 @@
 #include "api/router.h"
 
-#include "common/json.h"
 #include "common/operation.h"
 
 /* The Live Hive guide gives the WADL this second address. */

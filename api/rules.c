@@ -1,6 +1,5 @@
 /* The routes of Hive rules and path rules. */
 #include "api/router.h"
-#include "common/json.h"
 
 typedef struct {
     const char *list; /* In the rule document. */
@@ -57,8 +56,7 @@ static const Option filters[] = {
 static gboolean names_rule(const json_t *items, const json_t *rule)
 {
     const json_t *identity = json_object_get(rule, "ruleIdentity");
-    for (gsize i = 0; i < json_array_size(items); i++) {
-        const json_t *item = json_array_get(items, i);
+    FOR_EACH_ITEM (item, items) {
         if (json_equal(json_is_object(item) ? json_object_get(item, "ruleIdentity") : item,
                        identity))
             return TRUE;

@@ -273,8 +273,7 @@ ApiServer *api_server_start(const ApiAccess *access, ApiCommands commands, Monit
         MHD_OPTION_END);
     if (server->daemon != NULL)
         return g_steal_pointer(&server);
-    (void)FAIL(error, "Cannot start the REST server on %s", access->address->text);
-    return NULL;
+    return FAIL_NULL(error, "Cannot start the REST server on %s", access->address->text);
 }
 
 void api_server_stop(ApiServer *server)

@@ -1,6 +1,5 @@
 /* The routes of checks, repairs and transfers, which run as tasks, and of scheduled checks. */
 #include "api/router.h"
-#include "common/json.h"
 
 /* clang-format off */
 #define RATE {NUMBER_OPTION("objectsPerSecond", "0")}

@@ -150,10 +150,8 @@ static char *take_stripped(xmlChar *text)
 
 static json_t *read_text(xmlNode *node, GError **error)
 {
-    if (xmlFirstElementChild(node) != NULL) {
-        (void)FAIL(error, "<%s> must hold text, not elements", NAME(node));
-        return NULL;
-    }
+    if (xmlFirstElementChild(node) != NULL)
+        return FAIL_NULL(error, "<%s> must hold text, not elements", NAME(node));
     g_autofree char *text = take_stripped(xmlNodeGetContent(node));
     return json_string(text);
 }
@@ -239,8 +237,7 @@ json_t *xml_read(const char *element, const Option *fields, const char *data, gs
     if (document == NULL) {
         const xmlError *problem = xmlCtxtGetLastError(parser);
         g_autofree char *reason = g_strdup(problem != NULL ? problem->message : "it is empty");
-        (void)FAIL(error, "The body is not XML: %s", g_strchomp(reason));
-        return NULL;
+        return FAIL_NULL(error, "The body is not XML: %s", g_strchomp(reason));
     }
     json_auto_t *body = json_object();
     return read_root(element, fields, document, body, error) ? g_steal_pointer(&body) : NULL;

@@ -5,11 +5,8 @@
  */
 #pragma once
 
-#include <libxml/tree.h>
-
 #include "common/option.h"
-
-G_DEFINE_AUTOPTR_CLEANUP_FUNC(xmlDoc, xmlFreeDoc)
+#include "common/xml_file.h"
 
 char *xml_dump(xmlDoc *document);
 

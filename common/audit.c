@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include "common/error.h"
+#include "common/json.h"
 #include "common/log.h"
 #include "common/redact.h"
 
@@ -63,8 +64,7 @@ json_t *audit_text(const char *text)
     if (text == NULL)
         return json_null();
     g_autofree char *hidden = redact_text(text);
-    g_autofree char *valid = g_utf8_make_valid(hidden, -1);
-    return json_string(valid);
+    return json_text(hidden);
 }
 
 json_t *audit_value(json_t *value)

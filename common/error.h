@@ -23,3 +23,5 @@ static inline gboolean error_is_lost_peer(const GError *error)
 /* These set `*error`, and are FALSE. */
 #define FAIL_AS(error, code, ...) (g_set_error(error, COMMON_ERROR, code, __VA_ARGS__), FALSE)
 #define FAIL(error, ...) FAIL_AS(error, 0, __VA_ARGS__)
+/* The same for a function that returns a pointer: it is NULL. */
+#define FAIL_NULL(error, ...) ((void)FAIL(error, __VA_ARGS__), NULL)

@@ -9,6 +9,11 @@ json_t *json_text(const char *text)
     return json_string(valid);
 }
 
+json_t *json_error_answer(const char *message)
+{
+    return json_pack("{so}", "error", json_text(message));
+}
+
 static int append_text(const char *text, size_t size, void *output)
 {
     g_string_append_len(output, text, (gssize)size);
@@ -30,4 +35,9 @@ char *json_to_text(const json_t *json)
 char *json_to_sorted_text(const json_t *json)
 {
     return dump_json(json, JSON_SORT_KEYS);
+}
+
+char *json_to_plain_text(const json_t *json)
+{
+    return json_is_string(json) ? g_strdup(json_string_value(json)) : json_to_text(json);
 }

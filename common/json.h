@@ -6,9 +6,13 @@
 
 /* A JSON string of any bytes: what is not UTF-8 is replaced. NULL gives JSON's null. */
 json_t *json_text(const char *text);
-/* Release the result with g_free. */
+/* {"error": MESSAGE}, the answer of a command that failed. */
+json_t *json_error_answer(const char *message);
+/* These give compact JSON. Release the result with g_free. */
 char *json_to_text(const json_t *json);
 char *json_to_sorted_text(const json_t *json);
+/* The same, except that a string is given as it is, without quotes. */
+char *json_to_plain_text(const json_t *json);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(json_t, json_decref)
 
 /* A member that is absent, or of another type, reads as NULL, FALSE or 0. */
@@ -35,6 +39,12 @@ static inline gboolean member_flag(const json_t *object, const char *member)
 static inline json_int_t member_integer(const json_t *object, const char *member)
 {
     return json_integer_value(json_object_get(object, member));
+}
+
+/* The number of items in a list. */
+static inline gsize member_count(const json_t *object, const char *member)
+{
+    return json_array_size(json_object_get(object, member));
 }
 
 static inline guint64 member_u64(const json_t *object, const char *member)

@@ -10,16 +10,12 @@ const skep_api *loader_open_path(const char *path, GError **error)
 {
     void *library = dlopen(path, RTLD_NOW | RTLD_LOCAL);
     skep_get_api_fn get_api = library ? (skep_get_api_fn)dlsym(library, "skep_get_api") : NULL;
-    if (get_api == NULL) {
-        g_set_error(error, COMMON_ERROR, 0, "%s", dlerror());
-        return NULL;
-    }
+    if (get_api == NULL)
+        return FAIL_NULL(error, "%s", dlerror());
     const skep_api *api = get_api(SKEP_ABI_VERSION);
     if (api != NULL && api->size >= sizeof *api)
         return api;
-    g_set_error(error, COMMON_ERROR, 0, "%s lacks functions that Skep %s needs", path,
-                SKEP_RELEASE);
-    return NULL;
+    return FAIL_NULL(error, "%s lacks functions that Skep %s needs", path, SKEP_RELEASE);
 }
 
 const skep_api *loader_open(const Settings *settings, GError **error)

@@ -11,6 +11,7 @@ core_dependencies = [
 common_core = declare_dependency(
   link_with: static_library(
     'skep-core',
+    'containers.c',
     'json.c',
     'option.c',
     'redact.c',

@@ -39,9 +39,8 @@ const Option *option_find(const Option *schema, const char *name, OptionSource s
         if (option->type != OPTION_READ_ONLY)
             g_string_append_printf(known, "%s%s", known->len > 0 ? ", " : "", option->name);
     g_autofree char *hidden = redact_text(name);
-    (void)FAIL(error, "Unknown %s '%s': this %s takes %s", SOURCES[source].noun, hidden,
-               SOURCES[source].owner, known->len > 0 ? known->str : "none");
-    return NULL;
+    return FAIL_NULL(error, "Unknown %s '%s': this %s takes %s", SOURCES[source].noun, hidden,
+                     SOURCES[source].owner, known->len > 0 ? known->str : "none");
 }
 
 json_t *option_parse(const Option *option, const char *text, GError **error)
@@ -55,14 +54,12 @@ json_t *option_parse(const Option *option, const char *text, GError **error)
         gboolean is_true = g_ascii_strcasecmp(trimmed, "true") == 0;
         if (is_true || g_ascii_strcasecmp(trimmed, "false") == 0)
             return json_boolean(is_true);
-        (void)FAIL(error, "%s must be true or false, not '%s'", option->name, trimmed);
-        return NULL;
+        return FAIL_NULL(error, "%s must be true or false, not '%s'", option->name, trimmed);
     }
     if (g_ascii_string_to_unsigned(trimmed, 10, option->min, max, &number, NULL))
         return json_integer((json_int_t)number);
-    (void)FAIL(error, "%s must be a whole number from %u to %" G_GUINT64_FORMAT ", not '%s'",
-               option->name, option->min, max, trimmed);
-    return NULL;
+    return FAIL_NULL(error, "%s must be a whole number from %u to %" G_GUINT64_FORMAT ", not '%s'",
+                     option->name, option->min, max, trimmed);
 }
 
 static gboolean has_type(json_t *value, OptionType type)

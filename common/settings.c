@@ -277,10 +277,8 @@ char *settings_read_text_file(const char *path, GError **error)
     gsize size = 0;
     if (!g_file_get_contents(path, &text, &size, error))
         return NULL;
-    if (!g_utf8_validate_len(text, size, NULL)) {
-        g_set_error(error, COMMON_ERROR, 0, "%s is not UTF-8 text", path);
-        return NULL;
-    }
+    if (!g_utf8_validate_len(text, size, NULL))
+        return FAIL_NULL(error, "%s is not UTF-8 text", path);
     return dup_plain(text);
 }
 

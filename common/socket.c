@@ -59,16 +59,14 @@ GPtrArray *address_parse_list(const char *list, const char *scheme, GError **err
         if (address == NULL) {
             /* What comes before an '@' may be a password. */
             const char *at = strrchr(*item, '@');
-            g_set_error(error, COMMON_ERROR, 0, "\"%s%s\" is not of the form %s", at ? "..." : "",
-                        at ? at : *item, form);
-            return NULL;
+            return FAIL_NULL(error, "\"%s%s\" is not of the form %s", at ? "..." : "",
+                             at ? at : *item, form);
         }
         g_ptr_array_add(addresses, address);
     }
     if (addresses->len > 0)
         return g_steal_pointer(&addresses);
-    g_set_error(error, COMMON_ERROR, 0, "it needs at least one %s", form);
-    return NULL;
+    return FAIL_NULL(error, "it needs at least one %s", form);
 }
 
 Resolved *address_resolve(const Address *address, GError **error)

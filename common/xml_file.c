@@ -115,10 +115,8 @@ static xmlDoc *parse(Parsing *parsing, int options, GError **error)
     gsize size = 0;
     if (!g_file_get_contents(parsing->path, &text, &size, error))
         return NULL;
-    if (size == strspn(text, " \t\r\n")) {
-        (void)FAIL(error, "%s: it is empty", parsing->path);
-        return NULL;
-    }
+    if (size == strspn(text, " \t\r\n"))
+        return FAIL_NULL(error, "%s: it is empty", parsing->path);
     put_declaration_first(text);
     g_autofree char *absolute = g_canonicalize_filename(parsing->path, NULL);
     g_autofree char *uri = g_filename_to_uri(absolute, NULL, NULL);

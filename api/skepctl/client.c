@@ -40,8 +40,7 @@ static Settings *load_settings(const json_t *options, const char *advice, GError
 {
     if (config_path(options) != NULL)
         return settings_load(config_path(options), error);
-    (void)FAIL(error, "%s", advice);
-    return NULL;
+    return FAIL_NULL(error, "%s", advice);
 }
 
 static const char *ca_file(const json_t *options)
@@ -60,10 +59,9 @@ static char *complete_url(const char *given, gboolean has_tls, GError **error)
         g_string_truncate(url, url->len - 1);
     const char *scheme = g_uri_peek_scheme(url->str);
     if (strpbrk(url->str, "@?#") != NULL ||
-        (g_strcmp0(scheme, "http") != 0 && g_strcmp0(scheme, "https") != 0)) {
-        (void)FAIL(error, "The API's address must be like http://HOST:8082, with no user or query");
-        return NULL;
-    }
+        (g_strcmp0(scheme, "http") != 0 && g_strcmp0(scheme, "https") != 0))
+        return FAIL_NULL(error,
+                         "The API's address must be like http://HOST:8082, with no user or query");
     return g_strconcat(url->str, g_str_has_suffix(url->str, BASE_PATH) ? "" : BASE_PATH, NULL);
 }
 
@@ -145,8 +143,7 @@ static void append_query(GString *url, const json_t *query)
     json_t *value = NULL;
     char separator = '?';
     json_object_foreach ((json_t *)query, name, value) {
-        g_autofree char *text = json_is_string(value) ? g_strdup(json_string_value(value))
-                                                      : json_dumps(value, JSON_ENCODE_ANY);
+        g_autofree char *text = json_to_plain_text(value);
         g_string_append_printf(url, "%c%s=", separator, name);
         g_string_append_uri_escaped(url, text, NULL, FALSE);
         separator = '&';

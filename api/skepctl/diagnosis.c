@@ -215,9 +215,8 @@ static void examine_databases(Diagnosis *diagnosis, const json_t *names)
 void diagnose(Doctor *doctor, const char *zone, const json_t *path_rules, const char *filter)
 {
     Diagnosis diagnosis = {doctor, .may_write = TRUE};
-    json_auto_t *query = json_object();
     g_autofree char *pattern = g_utf8_make_valid(filter ?: "*", -1);
-    json_object_set_new(query, "databaseFilter", json_string(pattern));
+    json_auto_t *query = json_pack("{ss}", "databaseFilter", pattern);
     json_auto_t *found = call_host(&diagnosis, &(Call){.path = "/diagnosis", .query = query});
     if (found == NULL)
         return;

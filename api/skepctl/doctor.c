@@ -325,7 +325,7 @@ static void test_host(Doctor *doctor)
     test_rules(doctor, json_object_get(paths, "pathRules"), zones);
     test_copies(doctor, status);
     test_tables(doctor, status);
-    if (json_array_size(json_object_get(hive, "hiveRules")) == 0)
+    if (member_count(hive, "hiveRules") == 0)
         find(doctor, LEVEL_WARNING, "rules", "skepctl transfer DB",
              "There is no Hive rule, so nothing replicates");
     diagnose(doctor, member_text_or_empty(status, "zone"), json_object_get(paths, "pathRules"),

@@ -59,8 +59,7 @@ static Outcome run(Invocation *invocation, char **words)
 
 static void report_error(const Invocation *invocation)
 {
-    g_autofree char *message = g_utf8_make_valid(invocation->error->message, -1);
-    json_auto_t *answer = json_pack("{ss}", "error", message);
+    json_auto_t *answer = json_error_answer(invocation->error->message);
     if (invocation->wants_json)
         say_json(answer);
     note("skepctl: %s", invocation->error->message);

@@ -10,12 +10,6 @@ static Style zone_style(const json_t *zone)
     return zone_lacks_heartbeats(zone) ? STYLE_YELLOW : STYLE_PLAIN;
 }
 
-static void set_duration(json_t *object, const char *field, gint64 seconds)
-{
-    g_autofree char *text = describe_duration(seconds);
-    json_object_set_new(object, field, json_string(text));
-}
-
 static json_t *name_proxies(const json_t *zone)
 {
     json_t *names = json_array();
@@ -50,28 +44,20 @@ static void print_zones(const json_t *answer)
     table_print(columns, zones, zone_style);
 }
 
-static void print_list(const json_t *status, const char *field, const Column *columns)
-{
-    if (json_array_size(json_object_get(status, field)) == 0)
-        return;
-    say_blank_line();
-    table_print(columns, json_object_get(status, field), NULL);
-}
-
 static void print_objects(const json_t *status, const char *field, const char *title)
 {
-    print_list(status, field,
-               (const Column[]){{title, "object", NULL}, {"REASON", "reason", NULL}, {0}});
+    table_print_if_any((const Column[]){{title, "object", NULL}, {"REASON", "reason", NULL}, {0}},
+                       json_object_get(status, field));
 }
 
 static void print_waiting(const json_t *holder, const char *field, const char *title)
 {
     const Column columns[] = {
         {title, "object", NULL}, {"FOR", "waited", NULL}, {"REASON", "reason", NULL}, {0}};
-    json_auto_t *copy = json_pack("{s:o?}", field, json_deep_copy(json_object_get(holder, field)));
-    FOR_EACH_ITEM (change, json_object_get(copy, field))
+    json_auto_t *changes = json_deep_copy(json_object_get(holder, field));
+    FOR_EACH_ITEM (change, changes)
         set_duration(change, "waited", member_integer(change, "waitedMs") / 1000);
-    print_list(copy, field, columns);
+    table_print_if_any(columns, changes);
 }
 
 static void print_other_zone(const json_t *zone)
@@ -96,14 +82,14 @@ static void print_sinks(const json_t *status)
 {
     static const Column columns[] = {
         {"SINK", "name", NULL}, {"BACKLOG", "backlog", NULL}, {"ERROR", "error", NULL}, {0}};
-    print_list(status, "sinks", columns);
+    table_print_if_any(columns, json_object_get(status, "sinks"));
 }
 
 static void print_failing_copies(const json_t *status)
 {
     static const Column columns[] = {
         {"NOT COPIED", "path", NULL}, {"FROM", "zone", NULL}, {"ERROR", "error", NULL}, {0}};
-    print_list(json_object_get(status, "fileCopies"), "failing", columns);
+    table_print_if_any(columns, json_object_get(json_object_get(status, "fileCopies"), "failing"));
 }
 
 static void print_governance(const json_t *status)
@@ -111,7 +97,7 @@ static void print_governance(const json_t *status)
     static const Column columns[] = {{"FOR", "owner", NULL},   {"SYSTEM", "system", NULL},
                                      {"STEP", "step", NULL},   {"STATE", "state", NULL},
                                      {"ERROR", "error", NULL}, {0}};
-    print_list(status, "governance", columns);
+    table_print_if_any(columns, json_object_get(status, "governance"));
 }
 
 static void print_status(const json_t *status)
@@ -154,9 +140,8 @@ static gboolean is_well(const json_t *status)
     FOR_EACH_ITEM (step, json_object_get(status, "governance"))
         if (member_is(step, "state", "failed"))
             return FALSE;
-    if (json_array_size(json_object_get(json_object_get(status, "fileCopies"), "failing")) > 0 ||
-        json_array_size(json_object_get(status, "incomplete")) > 0 ||
-        json_array_size(json_object_get(status, "waiting")) > 0)
+    if (member_count(json_object_get(status, "fileCopies"), "failing") > 0 ||
+        member_count(status, "incomplete") > 0 || member_count(status, "waiting") > 0)
         return FALSE;
     return member_is(status, "state", "running") && !member_is(status, "order", "unreachable") &&
            !member_is(status, "metastore", "unreachable");

@@ -62,9 +62,7 @@ void say_blank_line(void)
 
 static void append_part(GString *text, const char *key, const json_t *value)
 {
-    g_autofree char *part = json_is_string(value)
-                                ? g_strdup(json_string_value(value))
-                                : json_dumps(value, JSON_ENCODE_ANY | JSON_COMPACT);
+    g_autofree char *part = json_to_plain_text(value);
     g_string_append_printf(text, "%s%s%s%s", text->len > 0 ? ", " : "", key != NULL ? key : "",
                            key != NULL ? "=" : "", part);
 }
@@ -93,4 +91,17 @@ char *describe_duration(gint64 seconds)
     if (minutes < 60)
         return g_strdup_printf("%d min %02d s", minutes, (int)(seconds % 60));
     return g_strdup_printf("%d h %02d min", minutes / 60, minutes % 60);
+}
+
+void set_duration(json_t *object, const char *field, gint64 seconds)
+{
+    g_autofree char *text = describe_duration(seconds);
+    json_object_set_new(object, field, json_string(text));
+}
+
+json_t *describe_time(gint64 unix_ms)
+{
+    g_autoptr(GDateTime) time = g_date_time_new_from_unix_local(unix_ms / 1000);
+    g_autofree char *text = unix_ms > 0 && time != NULL ? g_date_time_format(time, "%F %T") : NULL;
+    return json_string(text);
 }

@@ -22,3 +22,6 @@ void say_blank_line(void);
 char *describe_value(const json_t *value);
 /* Such as "42 s", "3 min 05 s" or "2 h 10 min". */
 char *describe_duration(gint64 seconds);
+void set_duration(json_t *object, const char *field, gint64 seconds);
+/* A JSON string of the local date and time, or NULL if `unix_ms` is not above zero. */
+json_t *describe_time(gint64 unix_ms);

@@ -11,13 +11,6 @@
 
 enum { PAUSE_US = 50 * 1000 };
 
-static json_t *describe_time(gint64 unix_ms)
-{
-    g_autoptr(GDateTime) time = g_date_time_new_from_unix_local(unix_ms / 1000);
-    g_autofree char *text = unix_ms > 0 && time != NULL ? g_date_time_format(time, "%F %T") : NULL;
-    return json_string(text);
-}
-
 static json_t *describe_run(const json_t *run)
 {
     g_autofree char *elapsed = describe_duration(member_integer(run, "elapsedMs") / 1000);
@@ -60,10 +53,7 @@ static void print_run(const json_t *run)
     json_auto_t *rows = json_array();
     json_array_extend(rows, json_object_get(json_object_get(run, "dump"), "rows"));
     json_array_extend(rows, json_object_get(json_object_get(run, "load"), "rows"));
-    if (json_array_size(rows) == 0)
-        return;
-    say_blank_line();
-    table_print(columns, rows, NULL);
+    table_print_if_any(columns, rows);
 }
 
 static Outcome report(Invocation *invocation, const json_t *run)

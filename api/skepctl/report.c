@@ -105,7 +105,7 @@ static Outcome outcome_of(const json_t *result)
 static gint64 count_left_out(const json_t *result)
 {
     return MAX(member_integer(result, "notReplicatedCount"),
-               (gint64)json_array_size(json_object_get(result, "notReplicated")));
+               (gint64)member_count(result, "notReplicated"));
 }
 
 static gboolean has_omissions(const json_t *result)
@@ -142,7 +142,7 @@ static const char *verdict(const json_t *result)
 
 static void append_omissions(GString *line, const json_t *result)
 {
-    gsize incomplete = json_array_size(json_object_get(result, "incomplete"));
+    gsize incomplete = member_count(result, "incomplete");
     if (incomplete > 0)
         g_string_append_printf(line, ", %zu %s incomplete", incomplete,
                                incomplete == 1 ? "table" : "tables");
@@ -153,7 +153,7 @@ static void append_omissions(GString *line, const json_t *result)
         unchecked += member_is(zone, "state", "unchecked");
     if (unchecked > 0)
         g_string_append_printf(line, ", %" G_GINT64_FORMAT " of %zu zones unchecked", unchecked,
-                               json_array_size(json_object_get(result, "zones")));
+                               member_count(result, "zones"));
     if (json_object_get(result, "notCompared") != NULL) {
         g_autofree char *list = describe_value(json_object_get(result, "notCompared"));
         g_string_append_printf(line, "; not compared: %s", list);
@@ -209,7 +209,7 @@ static void print_gaps(const json_t *result)
     if (member_flag(result, "truncated") &&
         !(member_is(result, "type", "transfer") && member_flag(result, "consistent")))
         say(STYLE_YELLOW, "Only the first %zu are listed. Name a database or table to see others",
-            json_array_size(json_object_get(result, "diffs")));
+            member_count(result, "diffs"));
     print_left_out(result);
     FOR_EACH_ITEM (table, json_object_get(result, "incomplete"))
         say(STYLE_RED, "%s is incomplete: %s", member_text_or_empty(table, "object"),

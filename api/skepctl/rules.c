@@ -26,14 +26,6 @@ static const Column alias_columns[] = {
 static const Column warning_columns[] = {
     {"PATH RULE", "ruleIdentity", NULL}, {"WARNING", "warning", NULL}, {0}};
 
-static void print_if_any(const Column *columns, const json_t *rows)
-{
-    if (json_array_size(rows) == 0)
-        return;
-    say_blank_line();
-    table_print(columns, rows, NULL);
-}
-
 static void add_alias_rows(json_t *rows, const json_t *rule)
 {
     const char *zone = NULL;
@@ -55,8 +47,8 @@ static void print_path_rules(const json_t *rules)
             json_array_append(warned, rule);
     }
     table_print(path_columns, rules, NULL);
-    print_if_any(alias_columns, aliases);
-    print_if_any(warning_columns, warned);
+    table_print_if_any(alias_columns, aliases);
+    table_print_if_any(warning_columns, warned);
 }
 
 static void print_rule(const json_t *rule)
@@ -374,10 +366,8 @@ static void print_schedules(const json_t *answer)
         {0},
     };
     json_auto_t *rows = json_deep_copy(json_object_get(answer, "schedules"));
-    FOR_EACH_ITEM (row, rows) {
-        g_autofree char *every = describe_duration(member_integer(row, "intervalSeconds"));
-        json_object_set_new(row, "every", json_string(every));
-    }
+    FOR_EACH_ITEM (row, rows)
+        set_duration(row, "every", member_integer(row, "intervalSeconds"));
     table_print(columns, rows, NULL);
 }
 

@@ -57,6 +57,14 @@ void table_print(const Column *columns, const json_t *rows, Style (*style_of)(co
         print_row(columns, row, widths, style_of != NULL ? style_of(row) : STYLE_PLAIN);
 }
 
+void table_print_if_any(const Column *columns, const json_t *rows)
+{
+    if (json_array_size(rows) == 0)
+        return;
+    say_blank_line();
+    table_print(columns, rows, NULL);
+}
+
 void record_print(const Column *columns, const json_t *object)
 {
     guint width = 0;

@@ -225,18 +225,13 @@ static json_t *describe_subject(const json_t *task)
 
 static json_t *describe_task(const json_t *task)
 {
-    g_autoptr(GDateTime) time =
-        g_date_time_new_from_unix_local(member_integer(task, "startedAt") / 1000);
-    g_autofree char *started = member_integer(task, "startedAt") > 0 && time != NULL
-                                   ? g_date_time_format(time, "%F %T")
-                                   : NULL;
     g_autofree char *elapsed = describe_duration(member_integer(task, "elapsedMs") / 1000);
     const json_t *progress = json_object_get(task, "progress");
-    json_t *row = json_pack("{soss*ssso}", "subject", describe_subject(task), "started", started,
-                            "elapsed", elapsed, "done",
-                            json_sprintf("%" JSON_INTEGER_FORMAT "/%" JSON_INTEGER_FORMAT,
-                                         member_integer(progress, "done"),
-                                         member_integer(progress, "total")));
+    json_t *row = json_pack(
+        "{soso*ssso}", "subject", describe_subject(task), "started",
+        describe_time(member_integer(task, "startedAt")), "elapsed", elapsed, "done",
+        json_sprintf("%" JSON_INTEGER_FORMAT "/%" JSON_INTEGER_FORMAT,
+                     member_integer(progress, "done"), member_integer(progress, "total")));
     if (member_flag(task, "dryRun"))
         json_object_set_new(row, "type", json_string("dry run"));
     if (member_flag(task, "cancelled"))

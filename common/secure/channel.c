@@ -1,9 +1,6 @@
 #include "common/secure/channel.h"
 
-static skep_bytes view(const GByteArray *array)
-{
-    return (skep_bytes){array->data, array->len};
-}
+#include "common/bytes.h"
 
 Channel *channel_new(Tls *tls, SaslLayer *sasl)
 {
@@ -40,8 +37,8 @@ gboolean channel_receive(Channel *channel, skep_bytes input, GByteArray *clear, 
     g_autoptr(GByteArray) answer = g_byte_array_new();
     gboolean sound = tls_receive(channel->tls, input, channel->sasl ? decrypted : clear, error);
     if (sound && channel->sasl != NULL && tls_is_ready(channel->tls))
-        sound = sasl_layer_receive(channel->sasl, view(decrypted), clear, answer, error);
-    return send_below(channel, view(answer), wire, sound ? error : NULL) && sound;
+        sound = sasl_layer_receive(channel->sasl, bytes_of_array(decrypted), clear, answer, error);
+    return send_below(channel, bytes_of_array(answer), wire, sound ? error : NULL) && sound;
 }
 
 gboolean channel_is_ready(const Channel *channel)
@@ -62,12 +59,12 @@ gboolean channel_send(Channel *channel, skep_bytes clear, GByteArray *wire, GErr
         return sasl_layer_send(channel->sasl, clear, wire, error);
     g_autoptr(GByteArray) frames = g_byte_array_new();
     return sasl_layer_send(channel->sasl, clear, frames, error) &&
-           send_below(channel, view(frames), wire, error);
+           send_below(channel, bytes_of_array(frames), wire, error);
 }
 
 void channel_judge(Channel *channel, const char *refusal, GByteArray *wire)
 {
     g_autoptr(GByteArray) verdict = g_byte_array_new();
     sasl_layer_judge(channel->sasl, refusal, verdict);
-    send_below(channel, view(verdict), wire, NULL);
+    send_below(channel, bytes_of_array(verdict), wire, NULL);
 }

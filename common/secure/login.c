@@ -161,8 +161,7 @@ static Connection *open_with_token(Attempt *attempt, const char *text, GError **
     g_autoptr(Token) token = token_decode(text);
     if (token != NULL)
         return open_with(attempt, digest_client_new(token, attempt->login->terms), error);
-    (void)FAIL(error, "it gave a malformed delegation token");
-    return NULL;
+    return FAIL_NULL(error, "it gave a malformed delegation token");
 }
 
 /* A token may have expired, or the metastore may have restarted and forgotten it. */
@@ -187,11 +186,10 @@ Connection *login_open(Login *login, guint address, Identity identity, guint32 t
     if (identity.token != NULL)
         return open_with(&attempt, digest_client_new(identity.token, login->terms), error);
     if (identity.password != NULL && login->tls == NULL &&
-        login->terms.least != SKEP_PROTECTION_AUTHENTICATION) {
-        (void)FAIL(error, "without TLS, a login by password cannot have the %s that is demanded",
-                   protection_name(login->terms.least));
-        return NULL;
-    }
+        login->terms.least != SKEP_PROTECTION_AUTHENTICATION)
+        return FAIL_NULL(error,
+                         "without TLS, a login by password cannot have the %s that is demanded",
+                         protection_name(login->terms.least));
     if (identity.password != NULL)
         return open_with(&attempt, plain_client_new(identity.user, identity.password), error);
     if (login->kerberos == NULL)

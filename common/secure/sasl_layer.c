@@ -1,5 +1,6 @@
 #include "common/secure/sasl_layer.h"
 
+#include "common/bytes.h"
 #include "common/error.h"
 
 enum { STATUS_START = 1, STATUS_OK, STATUS_BAD, STATUS_ERROR, STATUS_COMPLETE };
@@ -24,11 +25,6 @@ struct SaslLayer {
     guint32 passing;     /* What is left of a frame that is not wrapped, and so is not held. */
     GByteArray *verdict; /* What a server says last, once it admits the client. */
 };
-
-static skep_bytes view(const GByteArray *array)
-{
-    return (skep_bytes){array->data, array->len};
-}
 
 static skep_bytes take(skep_bytes *input, gsize most)
 {
@@ -66,7 +62,7 @@ static gboolean step_client(SaslLayer *layer, guint8 status, skep_bytes payload,
     if (!mechanism->complete && !mechanism->step(mechanism, payload, answer, error))
         return FALSE;
     if (status != STATUS_COMPLETE)
-        say(wire, mechanism->complete ? STATUS_COMPLETE : STATUS_OK, view(answer));
+        say(wire, mechanism->complete ? STATUS_COMPLETE : STATUS_OK, bytes_of_array(answer));
     else if (mechanism->complete)
         layer->phase = PHASE_READY;
     else
@@ -83,7 +79,7 @@ static gboolean step_server(SaslLayer *layer, skep_bytes payload, GByteArray *wi
         layer->verdict = g_steal_pointer(&answer);
         layer->phase = PHASE_JUDGING;
     } else {
-        say(wire, STATUS_OK, view(answer));
+        say(wire, STATUS_OK, bytes_of_array(answer));
     }
     return TRUE;
 }
@@ -137,7 +133,7 @@ const Mechanism *sasl_layer_applicant(const SaslLayer *layer)
 void sasl_layer_judge(SaslLayer *layer, const char *refusal, GByteArray *wire)
 {
     if (refusal == NULL && layer->phase == PHASE_JUDGING) {
-        say(wire, STATUS_COMPLETE, view(layer->verdict));
+        say(wire, STATUS_COMPLETE, bytes_of_array(layer->verdict));
         layer->phase = PHASE_READY;
     } else if (refusal != NULL && layer->phase < PHASE_READY) {
         g_autofree char *text = g_strconcat("Skep: ", refusal, NULL);
@@ -176,7 +172,7 @@ static gboolean receive_frame(SaslLayer *layer, skep_bytes *input, GByteArray *c
     if (!fill(layer, input, FRAME_LENGTH_BYTES + (gsize)length))
         return TRUE;
     g_autoptr(GByteArray) frame = take_held(layer);
-    return layer->mechanism->unwrap(layer->mechanism, view(frame), clear, error);
+    return layer->mechanism->unwrap(layer->mechanism, bytes_of_array(frame), clear, error);
 }
 
 gboolean sasl_layer_send(SaslLayer *layer, skep_bytes clear, GByteArray *wire, GError **error)

@@ -10,6 +10,5 @@ json_t *ask_engine(const ApiCommands *engine, const char *command, json_t *argum
     json_auto_t *answer = NULL;
     if (engine->run(engine->context, command, owned, &answer) == SKEP_OK)
         return g_steal_pointer(&answer);
-    (void)HOST_FAIL(error, FAILED, "%s", member_text_or_empty(answer, "error"));
-    return NULL;
+    return HOST_FAIL_NULL(error, FAILED, "%s", member_text_or_empty(answer, "error"));
 }

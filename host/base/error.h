@@ -13,9 +13,10 @@ typedef enum {
     HOST_ERROR_REPLACED,    /* The log, or this host, has been replaced. The host must stop. */
 } HostError;
 
-/* Sets `*error`, and is FALSE. */
+/* These set `*error`, and are FALSE or NULL. */
 #define HOST_FAIL(error, code, ...)                                                                \
     (g_set_error(error, HOST_ERROR, HOST_ERROR_##code, __VA_ARGS__), FALSE)
+#define HOST_FAIL_NULL(error, code, ...) ((void)HOST_FAIL(error, code, __VA_ARGS__), NULL)
 #define HOST_ERROR_IS(error, code) g_error_matches(error, HOST_ERROR, HOST_ERROR_##code)
 #define HOST_ERROR_MAY_PASS(error)                                                                 \
     (HOST_ERROR_IS(error, UNAVAILABLE) || HOST_ERROR_IS(error, UNKNOWN))

@@ -20,13 +20,11 @@ GUri *external_parse_url(const char *setting, const char *text, const char *cons
         g_uri_get_host(uri) == NULL || *g_uri_get_host(uri) == '\0' ||
         strpbrk(trimmed, " \t\r\n") != NULL) {
         g_autofree char *choices = g_strjoinv(":// or ", (char **)schemes);
-        (void)HOST_FAIL(error, FAILED,
-                        "%s: each URL must begin with %s://, name a host and hold no space",
-                        setting, choices);
-        return NULL;
+        return HOST_FAIL_NULL(error, FAILED,
+                              "%s: each URL must begin with %s://, name a host and hold no space",
+                              setting, choices);
     }
     if (g_uri_get_userinfo(uri) == NULL)
         return g_steal_pointer(&uri);
-    (void)HOST_FAIL(error, FAILED, "%s: a URL must not hold a user or password", setting);
-    return NULL;
+    return HOST_FAIL_NULL(error, FAILED, "%s: a URL must not hold a user or password", setting);
 }

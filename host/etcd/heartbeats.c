@@ -1,4 +1,6 @@
 /* Heartbeats in etcd: a key for each zone, which is no part of the log. */
+#include "common/bytes.h"
+#include "common/json.h"
 #include "host/etcd/log.h"
 
 enum { EXCHANGES_PER_COMPACTION = 150 };
@@ -30,12 +32,10 @@ gboolean etcd_log_exchange_heartbeats(Order *order, const char *zone, skep_bytes
         return FALSE;
     if (kv_succeeded(reply))
         return HOST_FAIL(error, REPLACED, "etcd holds no Skep log under %s", space->prefix);
-    for (gsize i = 0; i < json_array_size(kv_found(reply, 0)); i++) {
-        const json_t *pair = json_array_get(kv_found(reply, 0), i);
+    FOR_EACH_ITEM (pair, kv_found(reply, 0)) {
         g_autofree char *key = kv_read_text(pair, "key");
         g_autoptr(GBytes) value = kv_read_bytes(pair, "value");
-        record(argument, strrchr(key, '/') + 1,
-               (skep_bytes){g_bytes_get_data(value, NULL), g_bytes_get_size(value)});
+        record(argument, strrchr(key, '/') + 1, bytes_of_gbytes(value));
     }
     compact_now_and_then((EtcdLog *)order, kv_revision(reply));
     return TRUE;

@@ -41,6 +41,8 @@ json_t *kv_if_less(json_t *key, json_t *value);
 
 /* Operations of a transaction. */
 json_t *kv_get(json_t *range);
+/* Gets the one key that kv_key makes of these arguments. */
+#define KV_GET(...) kv_get(kv_one(kv_key(__VA_ARGS__)))
 json_t *kv_put(json_t *key, json_t *value);
 json_t *kv_put_leased(json_t *key, json_t *value, guint64 lease);
 json_t *kv_delete(json_t *range);

@@ -70,8 +70,7 @@ static gboolean renew(Lease *lease, GError **error)
     if (is_renewed)
         note_held(lease, asked_at);
     json_auto_t *reply =
-        kv_txn(space, NULL, KV_LIST(kv_get(kv_one(kv_key(space, INCARNATION_KEY, lease->zone)))),
-               NULL, NULL);
+        kv_txn(space, NULL, KV_LIST(KV_GET(space, INCARNATION_KEY, lease->zone)), NULL, NULL);
     if (kv_value_hex(kv_first(reply, 0)) > lease->incarnation)
         return HOST_FAIL(error, REPLACED, "Another host has taken over zone %s", lease->zone);
     if (reply != NULL && renewal != NULL && !is_renewed)

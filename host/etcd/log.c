@@ -84,15 +84,10 @@ static json_t *read_meta(const Keyspace *space, const json_t *reply, GError **er
     return check_meta(space, meta, reply, error) ? g_steal_pointer(&meta) : NULL;
 }
 
-static json_t *get_meta(const Keyspace *space)
-{
-    return kv_get(kv_one(kv_key(space, "meta")));
-}
-
 json_t *etcd_log_create(const Keyspace *space, const char *identity, gboolean moving,
                         GError **error)
 {
-    json_auto_t *found = kv_txn(space, NULL, KV_LIST(get_meta(space)), NULL, error);
+    json_auto_t *found = kv_txn(space, NULL, KV_LIST(KV_GET(space, "meta")), NULL, error);
     if (found == NULL || kv_first(found, 0) != NULL)
         return found != NULL ? read_meta(space, found, error) : NULL;
     const guint64 zero = 0;
@@ -112,10 +107,8 @@ enum { VIEW_META, VIEW_HEAD, VIEW_FLOOR, VIEW_SNAPSHOT, VIEW_SEGMENTS };
 
 static json_t *view_operations(const Keyspace *space)
 {
-    return KV_LIST(get_meta(space), kv_get(kv_one(kv_key(space, "head"))),
-                   kv_get(kv_one(kv_key(space, "floor"))),
-                   kv_get(kv_one(kv_key(space, "snapshot"))),
-                   kv_get(kv_under(kv_key(space, "segments/"))));
+    return KV_LIST(KV_GET(space, "meta"), KV_GET(space, "head"), KV_GET(space, "floor"),
+                   KV_GET(space, "snapshot"), kv_get(kv_under(kv_key(space, "segments/"))));
 }
 
 guint64 etcd_log_head(const EtcdLog *log, const json_t *pair)
@@ -140,8 +133,7 @@ static gboolean read_view(EtcdLog *log, const json_t *reply, LogView *view, GErr
     view->floor = kv_value_hex(kv_first(reply, VIEW_FLOOR));
     view->snapshot_position = kv_value_hex(kv_first(reply, VIEW_SNAPSHOT));
     view->segments = g_array_new(FALSE, FALSE, sizeof(Segment));
-    for (gsize i = 0; i < json_array_size(segments); i++) {
-        const json_t *pair = json_array_get(segments, i);
+    FOR_EACH_ITEM (pair, segments) {
         Segment segment = {kv_key_hex(pair), kv_read_number(pair, "create_revision"),
                            kv_value_hex(pair)};
         g_array_append_val(view->segments, segment);

@@ -35,7 +35,7 @@ static json_t *put_batch(EtcdLog *log, GArray *entries, GError **error)
         KV_LIST(kv_if_created(json_incref(key), 0),
                 kv_if_created(kv_key(space, "segments/" KV_HEX, segment.number), segment.created),
                 kv_if_created(kv_key(space, "segments/" KV_HEX, segment.number + 1), 0));
-    json_t *then = KV_LIST(kv_get(kv_one(kv_key(space, "head"))), kv_put(key, value),
+    json_t *then = KV_LIST(KV_GET(space, "head"), kv_put(key, value),
                            kv_put(kv_key(space, "head"), kv_text(KV_HEX, (guint64)entries->len)));
     return kv_txn(space, conditions, then, otherwise, error);
 }
@@ -105,11 +105,9 @@ Order *etcd_order_open(const Keyspace *space, guint64 retention_bytes, GError **
     json_auto_t *meta = etcd_log_create(space, fresh_identity, FALSE, error);
     if (meta == NULL)
         return NULL;
-    if (member_flag(meta, "moving")) {
-        (void)HOST_FAIL(error, UNAVAILABLE,
-                        "skep-move-log has not finished moving the log to etcd");
-        return NULL;
-    }
+    if (member_flag(meta, "moving"))
+        return HOST_FAIL_NULL(error, UNAVAILABLE,
+                              "skep-move-log has not finished moving the log to etcd");
     EtcdLog *log = g_new0(EtcdLog, 1);
     log->space = *space;
     log->retention_bytes = retention_bytes;

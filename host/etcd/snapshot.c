@@ -41,14 +41,11 @@ static void add_chunk(void *snapshot, const json_t *pair)
 GBytes *etcd_log_load_snapshot(Order *order, GError **error)
 {
     const Keyspace *space = &((EtcdLog *)order)->space;
-    json_auto_t *reply =
-        kv_txn(space, NULL, KV_LIST(kv_get(kv_one(kv_key(space, "snapshot")))), NULL, error);
+    json_auto_t *reply = kv_txn(space, NULL, KV_LIST(KV_GET(space, "snapshot")), NULL, error);
     if (reply == NULL)
         return NULL;
-    if (kv_value_hex(kv_first(reply, 0)) == 0) {
-        (void)HOST_FAIL(error, FAILED, "The log has no snapshot");
-        return NULL;
-    }
+    if (kv_value_hex(kv_first(reply, 0)) == 0)
+        return HOST_FAIL_NULL(error, FAILED, "The log has no snapshot");
     g_autofree char *name = kv_read_text(kv_first(reply, 0), "value");
     g_autoptr(GByteArray) snapshot = g_byte_array_new();
     if (!kv_scan(space, kv_under(kv_key(space, "snapshots/%s/", name)), kv_revision(reply),

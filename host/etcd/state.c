@@ -269,10 +269,8 @@ State *etcd_state_open(const Keyspace *space, const char *zone, guint64 incarnat
     g_rw_lock_init(&self->turn);
     g_mutex_init(&self->lock);
     self->note = note != NULL ? open(note, O_RDWR | O_CREAT | O_CLOEXEC, 0600) : -1;
-    if (note != NULL && self->note < 0) {
-        (void)HOST_FAIL(error, FAILED, "Cannot use %s: %s", note, g_strerror(errno));
-        return NULL;
-    }
+    if (note != NULL && self->note < 0)
+        return HOST_FAIL_NULL(error, FAILED, "Cannot use %s: %s", note, g_strerror(errno));
     return read_or_seed(self, seed, error) ? g_steal_pointer(&state) : NULL;
 }
 

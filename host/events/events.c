@@ -85,7 +85,7 @@ void events_describe(Events *events, json_t *status)
 skep_status events_read(Events *events, const json_t *arguments, json_t **answer)
 {
     if (event_log_is_closed(events->log)) {
-        *answer = json_pack("{ss}", "error", "This host is stopping");
+        *answer = json_error_answer("This host is stopping");
         return SKEP_UNAVAILABLE;
     }
     const json_t *given = json_object_get(arguments, "from");

@@ -1,5 +1,7 @@
 #include "host/events/log.h"
 
+#include "common/containers.h"
+#include "common/json.h"
 #include "host/state/group_commit.h"
 
 /* The number is the format: a record is an event as it is served, or a cursor in decimal. */
@@ -21,27 +23,16 @@ struct EventLog {
     gboolean is_closed;
 };
 
-static int compare_ids(gconstpointer a, gconstpointer b, gpointer unused G_GNUC_UNUSED)
-{
-    return (*(const guint64 *)a > *(const guint64 *)b) -
-           (*(const guint64 *)a < *(const guint64 *)b);
-}
-
-static guint64 id_at(GTreeNode *node)
-{
-    return *(const guint64 *)g_tree_node_key(node);
-}
-
 static guint64 first_id(EventLog *log)
 {
     GTreeNode *node = g_tree_node_first(log->events);
-    return node != NULL ? id_at(node) : log->next;
+    return node != NULL ? number_key(node) : log->next;
 }
 
 /* Takes `text`. */
 static void remember(EventLog *log, guint64 id, char *text)
 {
-    g_tree_insert(log->events, g_memdup2(&id, sizeof id), text);
+    g_tree_insert(log->events, number_new(id), text);
     log->next = MAX(log->next, id + 1);
 }
 
@@ -67,7 +58,7 @@ EventLog *event_log_open(State *state, const char *zone, guint retention, GError
                    .retention = retention,
                    .loaded_cursors = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free),
                    .appends = group_commit_new(save_events, log),
-                   .events = g_tree_new_full(compare_ids, NULL, g_free, g_free),
+                   .events = number_tree_new(g_free),
                    .next = 1};
     g_mutex_init(&log->lock);
     g_cond_init(&log->grown);
@@ -145,8 +136,7 @@ static gboolean save_events(void *context, const GPtrArray *lists, GError **erro
 
 static gboolean are_events(const json_t *events)
 {
-    for (gsize i = 0; i < json_array_size(events); i++) {
-        const json_t *event = json_array_get(events, i);
+    FOR_EACH_ITEM (event, events) {
         if (!json_is_string(json_object_get(event, "action")) ||
             json_object_get(event, "id") != NULL)
             return FALSE;
@@ -189,7 +179,7 @@ json_t *event_log_read(EventLog *log, guint64 *from, guint limit, gint64 wait_us
          node = g_tree_node_next(node)) {
         g_string_append(text, text->len > 1 ? "," : "");
         g_string_append(text, g_tree_node_value(node));
-        *from = id_at(node) + 1;
+        *from = number_key(node) + 1;
     }
     g_clear_pointer(&locker, g_mutex_locker_free); /* Parsing a long page must hold up no write. */
     return json_loads(g_string_append_c(text, ']')->str, 0, NULL);

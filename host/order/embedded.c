@@ -338,19 +338,15 @@ static Order *open_log(const char *path, guint64 retention_bytes, gboolean movin
 Order *embedded_order_open(const char *path, guint64 retention_bytes, GError **error)
 {
     g_autofree char *folder = g_path_get_dirname(path);
-    if (g_mkdir_with_parents(folder, 0770) != 0) {
-        (void)HOST_FAIL(error, FAILED, "Cannot make %s: %s", folder, g_strerror(errno));
-        return NULL;
-    }
+    if (g_mkdir_with_parents(folder, 0770) != 0)
+        return HOST_FAIL_NULL(error, FAILED, "Cannot make %s: %s", folder, g_strerror(errno));
     return open_log(path, retention_bytes, FALSE, error);
 }
 
 Order *embedded_order_open_to_move(const char *path, GError **error)
 {
-    if (!g_file_test(path, G_FILE_TEST_IS_REGULAR)) {
-        (void)HOST_FAIL(error, FAILED, "There is no log at %s", path);
-        return NULL;
-    }
+    if (!g_file_test(path, G_FILE_TEST_IS_REGULAR))
+        return HOST_FAIL_NULL(error, FAILED, "There is no log at %s", path);
     return open_log(path, G_MAXUINT64, TRUE, error);
 }
 
