@@ -1,7 +1,7 @@
 /* The certificate of an HTTPS server, which can be replaced while that runs. */
 #pragma once
 
-#include "common/http.h"
+#include "common/http_server.h"
 
 typedef struct HttpCertificate HttpCertificate;
 

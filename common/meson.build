@@ -79,8 +79,8 @@ http_dependencies = [common, dependency('gnutls'), dependency('libmicrohttpd', v
 common_http = declare_dependency(
   link_with: static_library(
     'skep-http',
-    'http.c',
     'http_certificate.c',
+    'http_server.c',
     'monitor.c',
     dependencies: http_dependencies,
   ),

@@ -1,7 +1,7 @@
 /* The pages that a monitoring system reads from either program: /metrics and /health/... */
 #pragma once
 
-#include "common/http.h"
+#include "common/http_server.h"
 
 typedef enum { HEALTH_DEAD, HEALTH_LIVE, HEALTH_READY } Health;
 

@@ -112,11 +112,11 @@ static gboolean take_etcd_state(Storage *storage, const char *zone, State *seed,
 {
     if (!check_same_log(storage, seed, error))
         return FALSE;
-    g_autoptr(Lease) lease = lease_take(&storage->space, zone, error);
+    g_autoptr(Lease) lease = lease_acquire(&storage->space, zone, error);
     if (lease == NULL ||
         !storage->order->next_incarnation(storage->order, zone, &storage->incarnation, error))
         return FALSE;
-    lease_keep(lease, storage->incarnation, loop);
+    lease_start_renewing(lease, storage->incarnation, loop);
     g_autofree char *note = name_note(storage);
     storage->state =
         etcd_state_open(&storage->space, zone, storage->incarnation, seed, note, error);

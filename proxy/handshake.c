@@ -66,6 +66,6 @@ Handshake handshake_advance(Caller *caller)
     if (channel_is_ready(stream->channel))
         return HANDSHAKE_GRANTED;
     const SaslLayer *sasl = stream->channel->sasl;
-    const Mechanism *login = sasl != NULL ? sasl_layer_applicant(sasl) : NULL;
+    const Mechanism *login = sasl != NULL ? sasl_layer_pending_client(sasl) : NULL;
     return login != NULL ? judge(caller, login) : HANDSHAKE_WAITING;
 }

@@ -3,7 +3,7 @@
 
 #include <errno.h>
 
-#include "common/http.h"
+#include "common/http_server.h"
 #include "common/log.h"
 #include "proxy/client.h"
 #include "proxy/io/http_daemon.h"

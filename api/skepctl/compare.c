@@ -6,7 +6,7 @@
 #include "common/setting_table.h"
 #include "common/socket.h"
 
-json_t *take_result(const skep_api *api, Result result, GError **error)
+json_t *take_result(const skep_api *api, LibraryResult result, GError **error)
 {
     json_t *answer = result.json != NULL ? json_loads(result.json, JSON_ALLOW_NUL, NULL) : NULL;
     if (answer == NULL)
@@ -21,7 +21,7 @@ json_t *describe_metastore(const skep_api *api, const skep_connector_options *op
                            guint timeout_ms, GError **error)
 {
     g_autofree char *request = g_strdup_printf("{\"timeoutMs\": %u}", timeout_ms);
-    Result result = {0};
+    LibraryResult result = {0};
     skep_connector *connector = NULL;
     if (api->connector_new(options, &connector, &result.message) == SKEP_OK) {
         api->metastore_describe(connector, request, &result.json, &result.message);
@@ -91,7 +91,7 @@ static json_t *read_request(Invocation *invocation)
 }
 
 skep_connector *open_metastore(const Invocation *invocation, const skep_api *api, const char *uris,
-                               Result *result)
+                               LibraryResult *result)
 {
     const skep_connector_options options = {
         .size = sizeof options,
@@ -108,7 +108,7 @@ skep_connector *open_metastore(const Invocation *invocation, const skep_api *api
 
 static json_t *compare(Invocation *invocation, const skep_api *api, const json_t *request)
 {
-    Result result = {0};
+    LibraryResult result = {0};
     skep_connector *sides[2] = {0};
     for (guint i = 0; i < G_N_ELEMENTS(sides) && result.message == NULL; i++)
         sides[i] = open_metastore(invocation, api, invocation->words[i], &result);

@@ -10,16 +10,16 @@
 /* What a function of the library gave back. */
 typedef struct {
     char *json, *message;
-} Result;
+} LibraryResult;
 
 /* These two heed the options library, compact, framed and user. */
 const skep_api *open_library(Invocation *invocation);
 skep_connector *open_metastore(const Invocation *invocation, const skep_api *api, const char *uris,
-                               Result *result);
+                               LibraryResult *result);
 /* Puts the option timeout into a request for the library. */
 gboolean read_timeout(Invocation *invocation, json_t *request);
 /* Releases the result. */
-json_t *take_result(const skep_api *api, Result result, GError **error);
+json_t *take_result(const skep_api *api, LibraryResult result, GError **error);
 
 /* Runs `diff thrift://A thrift://B [DB[.TABLE]]`. */
 Outcome compare_metastores(Invocation *invocation);

@@ -28,16 +28,17 @@ static json_t *call_host(Diagnosis *diagnosis, const Call *call)
         return answer; /* A database that was dropped meanwhile needs no test. */
     if (error->code == 403 || error->code == 404) {
         diagnosis->may_write = FALSE;
-        find(doctor, LEVEL_WARNING, "writes",
-             "Run this again with an admin's token, and a skepd of this release",
-             "They were not tested: %s", error->message);
+        add_finding(doctor, LEVEL_WARNING, "writes",
+                    "Run this again with an admin's token, and a skepd of this release",
+                    "They were not tested: %s", error->message);
         return NULL;
     }
     diagnosis->is_cut_off = error->code != 409;
-    find(doctor, LEVEL_FAULT, "writes",
-         error->code == 400 ? "See: skepctl help doctor"
-                            : "Read the metastore's log, and see that it reaches its storage",
-         "%s could not be tested: %s", rule ?: (database ?: "The metastore"), error->message);
+    add_finding(
+        doctor, LEVEL_FAULT, "writes",
+        error->code == 400 ? "See: skepctl help doctor"
+                           : "Read the metastore's log, and see that it reaches its storage",
+        "%s could not be tested: %s", rule ?: (database ?: "The metastore"), error->message);
     return NULL;
 }
 
@@ -66,18 +67,20 @@ static void report_refusal(const Diagnosis *diagnosis, const json_t *trial, cons
 {
     const char *reason = member_text_or_empty(trial, "reason");
     if (member_is(trial, "refusedBy", "metastore"))
-        find(diagnosis->doctor, level, "writes",
-             "Grant that user every right on the database, or set skep.metastore.user to one who "
-             "has them. The metastore's own database must not be read-only",
-             "%s cannot create tables in the database %s: %s", diagnosis->user,
-             member_text_or_empty(trial, "dbName"), reason);
+        add_finding(
+            diagnosis->doctor, level, "writes",
+            "Grant that user every right on the database, or set skep.metastore.user to one who "
+            "has them. The metastore's own database must not be read-only",
+            "%s cannot create tables in the database %s: %s", diagnosis->user,
+            member_text_or_empty(trial, "dbName"), reason);
     else
-        find(diagnosis->doctor, level, "writes",
-             storage_remedy(reason, "Let that user write there (on HDFS: hdfs dfs -setfacl -R -m "
-                                    "user:USER:rwx,default:user:USER:rwx FOLDER), or set "
-                                    "skep.metastore.user to one who may"),
-             "%s cannot make a folder in %s, %s: %s", diagnosis->user,
-             member_text_or_empty(trial, "path"), place, reason);
+        add_finding(diagnosis->doctor, level, "writes",
+                    storage_remedy(reason,
+                                   "Let that user write there (on HDFS: hdfs dfs -setfacl -R -m "
+                                   "user:USER:rwx,default:user:USER:rwx FOLDER), or set "
+                                   "skep.metastore.user to one who may"),
+                    "%s cannot make a folder in %s, %s: %s", diagnosis->user,
+                    member_text_or_empty(trial, "path"), place, reason);
 }
 
 static void report_copy(Diagnosis *diagnosis, const json_t *trial, const char *place)
@@ -85,11 +88,12 @@ static void report_copy(Diagnosis *diagnosis, const json_t *trial, const char *p
     const char *why = member_text(trial, "copyError");
     diagnosis->copies += why == NULL && member_flag(trial, "copiesFiles");
     if (why != NULL)
-        find(diagnosis->doctor, LEVEL_FAULT, "files",
-             storage_remedy(why, "Let skepd's user write there, or that of the remote in "
-                                 "skep.rclone.config.file; docs/files.md has the remotes' names"),
-             "The copier cannot write in %s, %s: %s", member_text_or_empty(trial, "path"), place,
-             why);
+        add_finding(diagnosis->doctor, LEVEL_FAULT, "files",
+                    storage_remedy(why,
+                                   "Let skepd's user write there, or that of the remote in "
+                                   "skep.rclone.config.file; docs/files.md has the remotes' names"),
+                    "The copier cannot write in %s, %s: %s", member_text_or_empty(trial, "path"),
+                    place, why);
 }
 
 /* With a NULL `rule`, in the database's own folder. `level` is that of a refusal. */
@@ -122,21 +126,22 @@ static void try_roots(Diagnosis *diagnosis, const char *zone, const json_t *path
         if (diagnosis->writable != NULL && !diagnosis->is_cut_off)
             try_writing(diagnosis, diagnosis->writable, identity, LEVEL_FAULT);
         else
-            find(diagnosis->doctor, LEVEL_WARNING, "writes", "Mend the above, and run this again",
-                 "The root of the path rule %s was not tested", identity);
+            add_finding(diagnosis->doctor, LEVEL_WARNING, "writes",
+                        "Mend the above, and run this again",
+                        "The root of the path rule %s was not tested", identity);
     }
 }
 
 static void report_successes(const Diagnosis *diagnosis)
 {
     if (diagnosis->writable != NULL && (diagnosis->folders > 0 || !diagnosis->has_refused_folder))
-        find(diagnosis->doctor, LEVEL_OK, "writes", NULL,
-             "%s can write in the metastore; roots and databases' folders that passed: %u",
-             diagnosis->user, diagnosis->folders);
+        add_finding(diagnosis->doctor, LEVEL_OK, "writes", NULL,
+                    "%s can write in the metastore; roots and databases' folders that passed: %u",
+                    diagnosis->user, diagnosis->folders);
     if (diagnosis->copies > 0)
-        find(diagnosis->doctor, LEVEL_OK, "files", NULL,
-             "The copier can write; roots and databases' folders that passed: %u",
-             diagnosis->copies);
+        add_finding(diagnosis->doctor, LEVEL_OK, "files", NULL,
+                    "The copier can write; roots and databases' folders that passed: %u",
+                    diagnosis->copies);
 }
 
 /* ---- What the metastore does by itself ---- */
@@ -144,7 +149,7 @@ static void report_successes(const Diagnosis *diagnosis)
 static void report_acid_settings(Doctor *doctor, const json_t *names)
 {
     FOR_EACH_ITEM (name, names)
-        find(
+        add_finding(
             doctor, LEVEL_WARNING, "acid",
             "Turn it off for the metastore and HiveServer2, or use CREATE EXTERNAL TABLE in "
             "replicated databases",
@@ -173,13 +178,14 @@ static void report_discovery(const Diagnosis *diagnosis, const char *database,
         "Take PartitionManagementTask out of %s and restart each metastore; or, for each such "
         "table: ALTER TABLE %s.%s SET TBLPROPERTIES ('discover.partitions'='false')",
         member_text_or_empty(discovery, "setting"), database, table);
-    find(diagnosis->doctor, LEVEL_WARNING, "discovery", remedy,
-         "%s adds and drops partitions by itself, past the proxy, in replicated tables with "
-         "discover.partitions (%zu or more), such as %s.%s%s",
-         runs ? "The metastore"
-              : "Any other metastore of this zone that has metastore.housekeeping.threads.on",
-         json_array_size(tables), database, table,
-         expiring != NULL ? ", whose partition.retention.period also deletes data" : "");
+    add_finding(diagnosis->doctor, LEVEL_WARNING, "discovery", remedy,
+                "%s adds and drops partitions by itself, past the proxy, in replicated tables with "
+                "discover.partitions (%zu or more), such as %s.%s%s",
+                runs
+                    ? "The metastore"
+                    : "Any other metastore of this zone that has metastore.housekeeping.threads.on",
+                json_array_size(tables), database, table,
+                expiring != NULL ? ", whose partition.retention.period also deletes data" : "");
 }
 
 static void examine_database(Diagnosis *diagnosis, const char *database)
@@ -188,7 +194,7 @@ static void examine_database(Diagnosis *diagnosis, const char *database)
     g_autofree char *remedy = g_strdup_printf(
         "ALTER DATABASE %s SET DBPROPERTIES ('defaultTableType'='EXTERNAL')", database);
     if (member_flag(found, "acidByDefault"))
-        find(
+        add_finding(
             diagnosis->doctor, LEVEL_WARNING, "acid", remedy,
             "The defaultTableType of %s makes new tables ACID, and Skep refuses those under a rule",
             database);
@@ -205,11 +211,11 @@ static void examine_databases(Diagnosis *diagnosis, const json_t *names)
          done++)
         examine_database(diagnosis, json_string_value(json_array_get(names, done)));
     if (done < json_array_size(names))
-        find(diagnosis->doctor, LEVEL_WARNING, "writes",
-             "Choose them by a pattern: skepctl doctor 'PATTERN'",
-             "%zu of %zu replicated databases were not tested, from %s on",
-             json_array_size(names) - done, json_array_size(names),
-             json_string_value(json_array_get(names, done)));
+        add_finding(diagnosis->doctor, LEVEL_WARNING, "writes",
+                    "Choose them by a pattern: skepctl doctor 'PATTERN'",
+                    "%zu of %zu replicated databases were not tested, from %s on",
+                    json_array_size(names) - done, json_array_size(names),
+                    json_string_value(json_array_get(names, done)));
 }
 
 void diagnose(Doctor *doctor, const char *zone, const json_t *path_rules, const char *filter)
@@ -229,8 +235,8 @@ void diagnose(Doctor *doctor, const char *zone, const json_t *path_rules, const 
     client_set_timeout(doctor->invocation->client, TRIAL_SECONDS);
     const json_t *databases = json_object_get(found, "databases");
     if (json_array_size(databases) == 0 && filter != NULL)
-        find(doctor, LEVEL_WARNING, "writes", "See what does: skepctl rules",
-             "No database that matches %s replicates in this zone", pattern);
+        add_finding(doctor, LEVEL_WARNING, "writes", "See what does: skepctl rules",
+                    "No database that matches %s replicates in this zone", pattern);
     /* A trial needs some database, but Skep needs no right in this one. */
     if (json_array_size(databases) == 0)
         try_writing(&diagnosis, "default", NULL, LEVEL_WARNING);

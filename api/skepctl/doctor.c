@@ -24,8 +24,8 @@ static void test_required(Doctor *doctor, const char *name)
 {
     g_autoptr(GError) error = NULL;
     if (!settings_require(doctor->settings, name, &error))
-        find(doctor, LEVEL_FAULT, "settings", "Add that property; docs/settings.md describes it",
-             "%s", error->message);
+        add_finding(doctor, LEVEL_FAULT, "settings",
+                    "Add that property; docs/settings.md describes it", "%s", error->message);
 }
 
 static void test_token(Doctor *doctor, const char *name)
@@ -35,12 +35,13 @@ static void test_token(Doctor *doctor, const char *name)
     g_autofree char *path = settings_dup_path(doctor->settings, name);
     GStatBuf file;
     if (token == NULL)
-        find(doctor, LEVEL_FAULT, "token",
-             "Name a file that you may read, with one secret line: openssl rand -hex 16 > FILE",
-             "%s", error->message);
+        add_finding(
+            doctor, LEVEL_FAULT, "token",
+            "Name a file that you may read, with one secret line: openssl rand -hex 16 > FILE",
+            "%s", error->message);
     else if (g_stat(path, &file) == 0 && (file.st_mode & S_IROTH) != 0)
-        find(doctor, LEVEL_WARNING, "token", "Take that away: chmod o-rwx FILE",
-             "Every user may read %s", path);
+        add_finding(doctor, LEVEL_WARNING, "token", "Take that away: chmod o-rwx FILE",
+                    "Every user may read %s", path);
 }
 
 static gboolean test_settings(Doctor *doctor, const char *path)
@@ -48,8 +49,9 @@ static gboolean test_settings(Doctor *doctor, const char *path)
     g_autoptr(GError) error = NULL;
     doctor->settings = settings_load(path, &error);
     if (doctor->settings == NULL) {
-        find(doctor, LEVEL_FAULT, "settings",
-             "Correct the file; docs/settings.md lists the properties", "%s", error->message);
+        add_finding(doctor, LEVEL_FAULT, "settings",
+                    "Correct the file; docs/settings.md lists the properties", "%s",
+                    error->message);
         return FALSE;
     }
     gboolean has_etcd = settings_is(doctor->settings, "skep.order", "etcd");
@@ -59,7 +61,7 @@ static gboolean test_settings(Doctor *doctor, const char *path)
     test_token(doctor, "skep.api.token.file");
     test_token(doctor, "skep.link.token.file");
     if (doctor->faults == 0)
-        find(doctor, LEVEL_OK, "settings", NULL, "%s", path);
+        add_finding(doctor, LEVEL_OK, "settings", NULL, "%s", path);
     return TRUE;
 }
 
@@ -68,13 +70,14 @@ static const skep_api *test_library(Doctor *doctor)
     g_autoptr(GError) error = NULL;
     const skep_api *api = loader_open(doctor->settings, &error);
     if (api == NULL)
-        find(doctor, LEVEL_FAULT, "library",
-             "Install libskep, or set skep.library.path to where it is", "%s", error->message);
+        add_finding(doctor, LEVEL_FAULT, "library",
+                    "Install libskep, or set skep.library.path to where it is", "%s",
+                    error->message);
     else if (!g_str_equal(api->release_name, SKEP_RELEASE))
-        find(doctor, LEVEL_WARNING, "library", SAME_RELEASE,
-             "libskep is %s, and skepctl is " SKEP_RELEASE, api->release_name);
+        add_finding(doctor, LEVEL_WARNING, "library", SAME_RELEASE,
+                    "libskep is %s, and skepctl is " SKEP_RELEASE, api->release_name);
     else
-        find(doctor, LEVEL_OK, "library", NULL, "libskep %s", api->release_name);
+        add_finding(doctor, LEVEL_OK, "library", NULL, "libskep %s", api->release_name);
     return api;
 }
 
@@ -97,11 +100,12 @@ static void test_thrift(Doctor *doctor, const skep_api *api, const Address *addr
         options != NULL ? describe_metastore(api, options, timeout_ms, &error) : NULL;
     const char *version = member_text_or_empty(about, "version");
     if (about == NULL)
-        find(doctor, LEVEL_FAULT, subject, remedy, "%s", error->message);
+        add_finding(doctor, LEVEL_FAULT, subject, remedy, "%s", error->message);
     else
-        find(doctor, LEVEL_OK, subject, NULL, "%s answers; databases: %" JSON_INTEGER_FORMAT "%s%s",
-             uri, member_integer(about, "databases"), *version != '\0' ? "; version: " : "",
-             version);
+        add_finding(doctor, LEVEL_OK, subject, NULL,
+                    "%s answers; databases: %" JSON_INTEGER_FORMAT "%s%s", uri,
+                    member_integer(about, "databases"), *version != '\0' ? "; version: " : "",
+                    version);
 }
 
 /* The settings do not say by which name and issuer clients know a proxy with TLS or SASL. */
@@ -111,11 +115,12 @@ static void test_listening(Doctor *doctor, const Address *proxy, const char *rem
     guint timeout_ms = settings_number(doctor->settings, "skep.metastore.connect.timeout.ms");
     int fd = socket_connect(proxy, timeout_ms, &error);
     if (fd < 0) {
-        find(doctor, LEVEL_FAULT, "proxy", remedy, "%s: %s", proxy->text, error->message);
+        add_finding(doctor, LEVEL_FAULT, "proxy", remedy, "%s: %s", proxy->text, error->message);
         return;
     }
     close(fd);
-    find(doctor, LEVEL_OK, "proxy", NULL, "%s listens; logging in is not tested", proxy->text);
+    add_finding(doctor, LEVEL_OK, "proxy", NULL, "%s listens; logging in is not tested",
+                proxy->text);
 }
 
 static void test_servers(Doctor *doctor, const skep_api *api)
@@ -144,21 +149,23 @@ static void test_etcd(Doctor *doctor)
     Keyspace space = {0};
     g_autoptr(GError) error = NULL;
     if (!etcd_configure(doctor->settings, &space, &error)) {
-        find(doctor, LEVEL_WARNING, "etcd",
-             "Correct the skep.order.etcd settings, or run this as a user who may read their files",
-             "It was not tested: %s", error->message);
+        add_finding(
+            doctor, LEVEL_WARNING, "etcd",
+            "Correct the skep.order.etcd settings, or run this as a user who may read their files",
+            "It was not tested: %s", error->message);
         return;
     }
     g_autoptr(Etcd) etcd = space.etcd;
     guint answering = 0;
     g_autoptr(GPtrArray) failures = etcd_try_members(etcd, &answering);
     for (guint i = 0; i < failures->len; i++)
-        find(doctor, answering > 0 ? LEVEL_WARNING : LEVEL_FAULT, "etcd",
-             "Start that member, with enable-grpc-gateway on, or correct the skep.order.etcd "
-             "settings",
-             "%s", (const char *)failures->pdata[i]);
+        add_finding(
+            doctor, answering > 0 ? LEVEL_WARNING : LEVEL_FAULT, "etcd",
+            "Start that member, with enable-grpc-gateway on, or correct the skep.order.etcd "
+            "settings",
+            "%s", (const char *)failures->pdata[i]);
     if (answering > 0)
-        find(doctor, LEVEL_OK, "etcd", NULL, "Members that answer: %u", answering);
+        add_finding(doctor, LEVEL_OK, "etcd", NULL, "Members that answer: %u", answering);
 }
 
 /* ---- From the host ---- */
@@ -169,11 +176,12 @@ static json_t *ask_host(Doctor *doctor, const char *path)
     g_autoptr(GError) error = NULL;
     json_t *answer = client_call(invocation->client, &(Call){.path = path}, &error);
     if (answer == NULL)
-        find(doctor, LEVEL_FAULT, "host",
-             error->code == 401
-                 ? "Use that token. skepd reads the file only when it starts"
-                 : "Start skepd and read its log, or correct skep.api.host and skep.api.port",
-             "%s", error->message);
+        add_finding(
+            doctor, LEVEL_FAULT, "host",
+            error->code == 401
+                ? "Use that token. skepd reads the file only when it starts"
+                : "Start skepd and read its log, or correct skep.api.host and skep.api.port",
+            "%s", error->message);
     return answer;
 }
 
@@ -189,33 +197,37 @@ static void test_state(Doctor *doctor, const json_t *status)
             ? "Remove the cause, then start skepd again"
             : "It has not joined the order yet: see skep.order and skepd's log";
     if (expected != NULL && !g_str_equal(zone, expected))
-        find(doctor, LEVEL_FAULT, "host",
-             "Give each zone its own skep.api.port, or start skepd again with this file",
-             "The host is of %s, but the settings are of %s", zone, expected);
+        add_finding(doctor, LEVEL_FAULT, "host",
+                    "Give each zone its own skep.api.port, or start skepd again with this file",
+                    "The host is of %s, but the settings are of %s", zone, expected);
     if (member_is(status, "state", "running"))
-        find(doctor, LEVEL_OK, "host", NULL, "skepd %s runs %s at %s",
-             member_text_or_empty(status, "release"), zone, client_url(doctor->invocation->client));
+        add_finding(doctor, LEVEL_OK, "host", NULL, "skepd %s runs %s at %s",
+                    member_text_or_empty(status, "release"), zone,
+                    client_url(doctor->invocation->client));
     else
-        find(doctor, LEVEL_FAULT, "host", remedy, "%s is %s. %s", zone,
-             member_text_or_empty(status, "state"), member_text_or_empty(status, "reason"));
+        add_finding(doctor, LEVEL_FAULT, "host", remedy, "%s is %s. %s", zone,
+                    member_text_or_empty(status, "state"), member_text_or_empty(status, "reason"));
     if (!member_is(status, "release", SKEP_RELEASE))
-        find(doctor, LEVEL_WARNING, "host", SAME_RELEASE,
-             "skepd is %s, and skepctl is " SKEP_RELEASE, member_text_or_empty(status, "release"));
+        add_finding(doctor, LEVEL_WARNING, "host", SAME_RELEASE,
+                    "skepd is %s, and skepctl is " SKEP_RELEASE,
+                    member_text_or_empty(status, "release"));
     if (member_is(status, "metastore", "unreachable"))
-        find(doctor, LEVEL_FAULT, "host", "Start it, or correct " URIS " and start skepd again",
-             "The host's last call to its metastore got no answer");
+        add_finding(doctor, LEVEL_FAULT, "host",
+                    "Start it, or correct " URIS " and start skepd again",
+                    "The host's last call to its metastore got no answer");
     const json_t *waiting = json_array_get(json_object_get(status, "waiting"), 0);
     if (waiting != NULL)
-        find(doctor, LEVEL_FAULT, "host", "Mend the cause, and the zone catches up by itself",
-             "A change to %s is waiting: %s", member_text_or_empty(waiting, "object"),
-             member_text_or_empty(waiting, "reason"));
+        add_finding(doctor, LEVEL_FAULT, "host",
+                    "Mend the cause, and the zone catches up by itself",
+                    "A change to %s is waiting: %s", member_text_or_empty(waiting, "object"),
+                    member_text_or_empty(waiting, "reason"));
     if (member_is(status, "order", "unreachable"))
-        find(doctor, LEVEL_FAULT, "order",
-             "Bring up a majority of etcd, or correct the skep.order settings",
-             "It does not answer, so replicated writes fail");
+        add_finding(doctor, LEVEL_FAULT, "order",
+                    "Bring up a majority of etcd, or correct the skep.order settings",
+                    "It does not answer, so replicated writes fail");
     else
-        find(doctor, LEVEL_OK, "order", NULL, "At position %" JSON_INTEGER_FORMAT,
-             member_integer(status, "position"));
+        add_finding(doctor, LEVEL_OK, "order", NULL, "At position %" JSON_INTEGER_FORMAT,
+                    member_integer(status, "position"));
 }
 
 static gboolean has_root(const json_t *path_rules, const char *zone)
@@ -230,12 +242,12 @@ static void test_liveness(Doctor *doctor, const json_t *status, const json_t *zo
 {
     json_auto_t *faults = zone_find_faults(status, zone);
     FOR_EACH_ITEM (fault, faults)
-        find(doctor, LEVEL_FAULT, "zones", member_text(fault, "remedy"), "%s",
-             member_text_or_empty(fault, "detail"));
+        add_finding(doctor, LEVEL_FAULT, "zones", member_text(fault, "remedy"), "%s",
+                    member_text_or_empty(fault, "detail"));
     if (zone_lacks_heartbeats(zone))
-        find(doctor, LEVEL_WARNING, "zones", "Upgrade Skep there",
-             "%s sends no heartbeats, so it is unknown whether it is alive",
-             member_text_or_empty(zone, "name"));
+        add_finding(doctor, LEVEL_WARNING, "zones", "Upgrade Skep there",
+                    "%s sends no heartbeats, so it is unknown whether it is alive",
+                    member_text_or_empty(zone, "name"));
 }
 
 static void test_zone(Doctor *doctor, const json_t *status, const json_t *zone,
@@ -249,38 +261,39 @@ static void test_zone(Doctor *doctor, const json_t *status, const json_t *zone,
     gboolean is_own = doctor->settings != NULL &&
                       g_strcmp0(name, settings_text(doctor->settings, "skep.zone.name")) == 0;
     if (json_array_size(proxies) == 0)
-        find(doctor, is_own ? LEVEL_FAULT : LEVEL_WARNING, "zones",
-             "Start skep-proxy there, with its host's skep.link.addresses and link token",
-             "%s has no proxy", name);
+        add_finding(doctor, is_own ? LEVEL_FAULT : LEVEL_WARNING, "zones",
+                    "Start skep-proxy there, with its host's skep.link.addresses and link token",
+                    "%s has no proxy", name);
     FOR_EACH_ITEM (proxy, proxies)
         if (member_integer(proxy, "rulesVersion") < member_integer(status, "rulesVersion"))
-            find(doctor, LEVEL_FAULT, "zones",
-                 "Start it; or, if it is gone: skepctl proxies evict ZONE PROXY",
-                 "The proxy %s of %s lacks the latest rules, so they are not active",
-                 member_text_or_empty(proxy, "name"), name);
+            add_finding(doctor, LEVEL_FAULT, "zones",
+                        "Start it; or, if it is gone: skepctl proxies evict ZONE PROXY",
+                        "The proxy %s of %s lacks the latest rules, so they are not active",
+                        member_text_or_empty(proxy, "name"), name);
     if (member_integer(zone, "diverged") > 0)
-        find(doctor, LEVEL_FAULT, "zones",
-             "List them with skepctl status, then: skepctl repair DB.TABLE --truth ZONE",
-             "Diverged objects in %s: %" JSON_INTEGER_FORMAT, name,
-             member_integer(zone, "diverged"));
+        add_finding(doctor, LEVEL_FAULT, "zones",
+                    "List them with skepctl status, then: skepctl repair DB.TABLE --truth ZONE",
+                    "Diverged objects in %s: %" JSON_INTEGER_FORMAT, name,
+                    member_integer(zone, "diverged"));
     if (!has_root(path_rules, name))
-        find(doctor, LEVEL_WARNING, "rules", "skepctl rules add-path ZONE=ROOT ZONE=ROOT",
-             "No path rule has a root in %s, so no table replicates there", name);
+        add_finding(doctor, LEVEL_WARNING, "rules", "skepctl rules add-path ZONE=ROOT ZONE=ROOT",
+                    "No path rule has a root in %s, so no table replicates there", name);
     if (json_array_size(doctor->findings) == before)
-        find(doctor, LEVEL_OK, "zones", NULL,
-             "%s has lag %" JSON_INTEGER_FORMAT ", of %" JSON_INTEGER_FORMAT " s", name,
-             member_integer(zone, "lag"), member_integer(zone, "lagSeconds"));
+        add_finding(doctor, LEVEL_OK, "zones", NULL,
+                    "%s has lag %" JSON_INTEGER_FORMAT ", of %" JSON_INTEGER_FORMAT " s", name,
+                    member_integer(zone, "lag"), member_integer(zone, "lagSeconds"));
 }
 
 static void test_rules(Doctor *doctor, const json_t *rules, const json_t *zones)
 {
     FOR_EACH_ITEM (rule, rules) {
-        g_autofree char *strangers = rule_describe_strangers(rule, zones);
-        if (strangers != NULL)
-            find(doctor, LEVEL_WARNING, "rules",
-                 "Start that zone's skepd, or correct the name: skepctl help rules set-zones",
-                 "The rule %s names %s, as which no zone has joined",
-                 member_text_or_empty(rule, "ruleIdentity"), strangers);
+        g_autofree char *unjoined = rule_describe_unjoined_zones(rule, zones);
+        if (unjoined != NULL)
+            add_finding(
+                doctor, LEVEL_WARNING, "rules",
+                "Start that zone's skepd, or correct the name: skepctl help rules set-zones",
+                "The rule %s names %s, as which no zone has joined",
+                member_text_or_empty(rule, "ruleIdentity"), unjoined);
     }
 }
 
@@ -289,20 +302,21 @@ static void test_copies(Doctor *doctor, const json_t *status)
     const json_t *failing = json_object_get(json_object_get(status, "fileCopies"), "failing");
     const json_t *first = json_array_get(failing, 0);
     if (first != NULL)
-        find(doctor, LEVEL_FAULT, "files",
-             "List them all with skepctl status. To go on without files: skepctl rules set-files "
-             "ID none",
-             "%s cannot be copied from %s: %s", member_text_or_empty(first, "path"),
-             member_text_or_empty(first, "zone"), member_text_or_empty(first, "error"));
+        add_finding(
+            doctor, LEVEL_FAULT, "files",
+            "List them all with skepctl status. To go on without files: skepctl rules set-files "
+            "ID none",
+            "%s cannot be copied from %s: %s", member_text_or_empty(first, "path"),
+            member_text_or_empty(first, "zone"), member_text_or_empty(first, "error"));
 }
 
 static void test_tables(Doctor *doctor, const json_t *status)
 {
     const json_t *first = json_array_get(json_object_get(status, "incomplete"), 0);
     if (first != NULL)
-        find(doctor, LEVEL_FAULT, "rules", "List them all with skepctl status",
-             "%s is incomplete: %s", member_text_or_empty(first, "object"),
-             member_text_or_empty(first, "reason"));
+        add_finding(doctor, LEVEL_FAULT, "rules", "List them all with skepctl status",
+                    "%s is incomplete: %s", member_text_or_empty(first, "object"),
+                    member_text_or_empty(first, "reason"));
 }
 
 static void test_host(Doctor *doctor)
@@ -316,9 +330,9 @@ static void test_host(Doctor *doctor)
         return;
     const json_t *zones = json_object_get(status, "zones");
     if (json_array_size(zones) < 2)
-        find(doctor, LEVEL_WARNING, "zones",
-             "Start another zone's skepd, with the same skep.order settings",
-             "There is no other zone");
+        add_finding(doctor, LEVEL_WARNING, "zones",
+                    "Start another zone's skepd, with the same skep.order settings",
+                    "There is no other zone");
     FOR_EACH_ITEM (zone, zones)
         test_zone(doctor, status, zone, json_object_get(paths, "pathRules"));
     test_rules(doctor, json_object_get(hive, "hiveRules"), zones);
@@ -326,8 +340,8 @@ static void test_host(Doctor *doctor)
     test_copies(doctor, status);
     test_tables(doctor, status);
     if (member_count(hive, "hiveRules") == 0)
-        find(doctor, LEVEL_WARNING, "rules", "skepctl transfer DB",
-             "There is no Hive rule, so nothing replicates");
+        add_finding(doctor, LEVEL_WARNING, "rules", "skepctl transfer DB",
+                    "There is no Hive rule, so nothing replicates");
     diagnose(doctor, member_text_or_empty(status, "zone"), json_object_get(paths, "pathRules"),
              doctor->invocation->words[0]);
 }
@@ -352,8 +366,9 @@ static void examine(Doctor *doctor)
         return;
     }
     if (path == NULL)
-        find(doctor, LEVEL_WARNING, "settings", "Run this with --config on the zone's machine",
-             "The settings, library, metastore and proxy were not tested");
+        add_finding(doctor, LEVEL_WARNING, "settings",
+                    "Run this with --config on the zone's machine",
+                    "The settings, library, metastore and proxy were not tested");
     client_set_timeout(invocation->client, ANSWER_SECONDS);
     test_host(doctor);
 }

@@ -1,7 +1,7 @@
 #include "api/skepctl/findings.h"
 
-void find(Doctor *doctor, Level level, const char *subject, const char *remedy, const char *format,
-          ...)
+void add_finding(Doctor *doctor, Level level, const char *subject, const char *remedy,
+                 const char *format, ...)
 {
     static const char *const names[] = {"ok", "warning", "fault"};
     static const Style styles[] = {STYLE_PLAIN, STYLE_YELLOW, STYLE_RED};

@@ -14,5 +14,5 @@ typedef struct {
 } Doctor;
 
 /* Keeps it, and prints it unless JSON is wanted. `remedy` is NULL for what is well. */
-void find(Doctor *doctor, Level level, const char *subject, const char *remedy, const char *format,
-          ...) G_GNUC_PRINTF(5, 6);
+void add_finding(Doctor *doctor, Level level, const char *subject, const char *remedy,
+                 const char *format, ...) G_GNUC_PRINTF(5, 6);

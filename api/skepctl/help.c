@@ -14,7 +14,7 @@ char *help_dup_usage(const Command *command)
     return g_strchomp(g_strdup_printf("skepctl %s %s", command->name, command->arguments));
 }
 
-char *help_dup_relatives(const Command *command)
+char *help_dup_subcommands(const Command *command)
 {
     g_autoptr(GPtrArray) commands = command_list();
     g_autofree char *prefix = g_strconcat(command->name, " ", NULL);
@@ -31,7 +31,7 @@ static void print_options(GStrv names)
 {
     puts("\nOptions:");
     for (char **name = names; *name != NULL; name++) {
-        const Option *option = option_find(*name);
+        const CliOption *option = cli_option_find(*name);
         g_autofree char *form = g_strjoin(" ", option->name, option->value, NULL);
         g_autofree char *letter = g_strdup_printf("-%c,", option->letter);
         printf("  %-3s --%-18s %s\n", option->letter != 0 ? letter : "", form, option->help);
@@ -73,9 +73,9 @@ Outcome help_show(Invocation *invocation, char *const *words)
     if (command == NULL)
         return fail(invocation, "There is no command '%s'. See skepctl help", words[0]);
     g_autofree char *usage = help_dup_usage(command);
-    g_autofree char *relatives = help_dup_relatives(command);
+    g_autofree char *subcommands = help_dup_subcommands(command);
     g_auto(GStrv) names = command_dup_options(command);
-    printf("Usage: %s [OPTIONS]\n\n%s%s.\n", usage, command->summary, relatives);
+    printf("Usage: %s [OPTIONS]\n\n%s%s.\n", usage, command->summary, subcommands);
     print_options(names);
     print_examples(command->examples);
     return OUTCOME_GOOD;
@@ -83,9 +83,9 @@ Outcome help_show(Invocation *invocation, char *const *words)
 
 static gboolean takes_value(const char *word)
 {
-    const Option *option = g_str_equal(word, "-c")        ? option_find("config")
-                           : g_str_has_prefix(word, "--") ? option_find(word + 2)
-                                                          : NULL;
+    const CliOption *option = g_str_equal(word, "-c")        ? cli_option_find("config")
+                              : g_str_has_prefix(word, "--") ? cli_option_find(word + 2)
+                                                             : NULL;
     return option != NULL && option->value != NULL;
 }
 
@@ -105,7 +105,7 @@ static GStrv dup_plain_words(char *const *words)
     return is_value ? NULL : g_strv_builder_end(plain);
 }
 
-static void offer_options(const Command *command, const char *start)
+static void complete_options(const Command *command, const char *start)
 {
     g_auto(GStrv) names = command != NULL ? command_dup_options(command)
                                           : g_strsplit(COMMON_OPTIONS " version", " ", -1);
@@ -116,7 +116,7 @@ static void offer_options(const Command *command, const char *start)
     }
 }
 
-static void offer_commands(GStrv before, const char *start)
+static void complete_commands(GStrv before, const char *start)
 {
     g_autoptr(GPtrArray) commands = command_list();
     guint count = g_strv_length(before);
@@ -135,9 +135,9 @@ void help_complete(char *const *words)
         return;
     const char *start = words[g_strv_length((GStrv)words) - 1];
     if (*start == '-')
-        offer_options(command_find(before), start);
+        complete_options(command_find(before), start);
     else
-        offer_commands(before, start);
+        complete_commands(before, start);
 }
 
 static Outcome run_help(Invocation *invocation)

@@ -8,6 +8,6 @@ Outcome help_show(Invocation *invocation, char *const *words);
 /* Such as "skepctl rules show ID". */
 char *help_dup_usage(const Command *command);
 /* "; also: rules add, rules show" for the commands that begin with its name, or "". */
-char *help_dup_relatives(const Command *command);
+char *help_dup_subcommands(const Command *command);
 /* Prints what may follow `words`, the last of which is unfinished. */
 void help_complete(char *const *words);

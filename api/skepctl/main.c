@@ -25,12 +25,12 @@ static gboolean check_words(const Command *command, char **words, GError **error
         least++;
     guint most = strstr(command->arguments, "...") != NULL ? G_MAXUINT : g_strv_length(arguments);
     g_autofree char *usage = help_dup_usage(command);
-    g_autofree char *relatives = help_dup_relatives(command);
+    g_autofree char *subcommands = help_dup_subcommands(command);
     guint count = g_strv_length(words);
     if (count < least)
         return FAIL(error, "%s is missing. Usage: %s", arguments[count], usage);
     if (count > most)
-        return FAIL(error, "Unexpected '%s'. Usage: %s%s", words[most], usage, relatives);
+        return FAIL(error, "Unexpected '%s'. Usage: %s%s", words[most], usage, subcommands);
     for (guint i = 0; i < count; i++)
         if (words[i][strspn(words[i], " \t\r\n")] == '\0')
             return FAIL(error, "An argument is empty. Usage: %s", usage);
@@ -73,7 +73,7 @@ int main(int argc, char **argv)
     }
     g_auto(GStrv) words = NULL;
     Invocation invocation = {0};
-    invocation.options = options_parse(argv, &words, &invocation.error);
+    invocation.options = cli_options_parse(argv, &words, &invocation.error);
     invocation.wants_json = invocation.options != NULL
                                 ? member_flag(invocation.options, "json")
                                 : g_strv_contains((const char *const *)argv, "--json");

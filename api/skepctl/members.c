@@ -130,7 +130,7 @@ static void print_status(const json_t *status)
     print_governance(status);
 }
 
-static gboolean is_well(const json_t *status)
+static gboolean is_healthy(const json_t *status)
 {
     FOR_EACH_ITEM (zone, json_object_get(status, "zones")) {
         json_auto_t *faults = zone_find_faults(status, zone);
@@ -151,7 +151,7 @@ static Outcome run_status(Invocation *invocation)
 {
     json_auto_t *status = ask(invocation, &(Call){.path = "/status"});
     Outcome outcome = show(invocation, status, print_status);
-    return outcome == OUTCOME_GOOD && !is_well(status) ? OUTCOME_DIFFERENT : outcome;
+    return outcome == OUTCOME_GOOD && !is_healthy(status) ? OUTCOME_DIFFERENT : outcome;
 }
 
 static Outcome run_resume(Invocation *invocation)

@@ -2,7 +2,7 @@
 
 #include "common/error.h"
 
-static const Option options[] = {
+static const CliOption options[] = {
     {"config", "FILE", "A zone's live-hive-site.xml, which gives the API and its token", 'c'},
     {"api", "URL", "The API, such as http://127.0.0.1:8082", 0},
     {"token-file", "FILE", "The file that holds the API's token", 0},
@@ -82,9 +82,9 @@ enum { OPTION_COUNT = G_N_ELEMENTS(options) };
 typedef struct {
     gboolean flag;
     GStrv texts;
-} Given;
+} ParsedOption;
 
-const Option *option_find(const char *name)
+const CliOption *cli_option_find(const char *name)
 {
     for (gsize i = 0; i < OPTION_COUNT; i++)
         if (g_str_equal(options[i].name, name))
@@ -106,7 +106,7 @@ static gboolean check_arguments(char **argv, GError **error)
 }
 
 /* Values are read as file names, which GLib leaves as they are in every locale. */
-static gboolean parse(GStrv *arguments, Given *given, GError **error)
+static gboolean parse(GStrv *arguments, ParsedOption *given, GError **error)
 {
     GOptionEntry entries[OPTION_COUNT + 1] = {0};
     for (gsize i = 0; i < OPTION_COUNT; i++) {
@@ -124,7 +124,8 @@ static gboolean parse(GStrv *arguments, Given *given, GError **error)
     return g_option_context_parse_strv(context, arguments, error);
 }
 
-static gboolean keep(json_t *values, const Option *option, const Given *given, GError **error)
+static gboolean keep(json_t *values, const CliOption *option, const ParsedOption *given,
+                     GError **error)
 {
     if (given->flag)
         json_object_set_new(values, option->name, json_true());
@@ -148,10 +149,10 @@ static GStrv dup_words(GStrv arguments)
     return g_strv_builder_end(words);
 }
 
-json_t *options_parse(char **argv, GStrv *words, GError **error)
+json_t *cli_options_parse(char **argv, GStrv *words, GError **error)
 {
     g_auto(GStrv) arguments = g_strdupv(argv);
-    Given given[OPTION_COUNT] = {0};
+    ParsedOption given[OPTION_COUNT] = {0};
     if (!check_arguments(argv, error) || !parse(&arguments, given, error))
         return NULL;
     json_auto_t *values = json_object();

@@ -12,9 +12,9 @@ typedef struct {
     const char *value; /* Its name in the help, or NULL for a flag. */
     const char *help;
     char letter;
-} Option;
+} CliOption;
 
-const Option *option_find(const char *name);
+const CliOption *cli_option_find(const char *name);
 
 /* An object with a text or `true` for each option given. The rest go to `*words`. */
-json_t *options_parse(char **argv, GStrv *words, GError **error);
+json_t *cli_options_parse(char **argv, GStrv *words, GError **error);

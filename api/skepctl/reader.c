@@ -12,7 +12,7 @@ static json_t *read_directly(Invocation *invocation, json_t *request, gboolean d
     if (!describes)
         json_object_set_new(request, "pageSize", json_integer(G_MAXINT32));
     g_autofree char *options = json_dumps(request, JSON_COMPACT);
-    Result result = {0};
+    LibraryResult result = {0};
     skep_connector *connector =
         open_metastore(invocation, api, option_text(invocation, "metastore"), &result);
     if (connector != NULL) {

@@ -164,13 +164,13 @@ static void print_summary(const json_t *result)
 {
     static const char *const names[] = {"missing", "extra",  "different",  "failed",
                                         "spared",  "undone", "unconfirmed"};
-    static const char *const mended[] = {"added", "removed", "updated"};
+    static const char *const repaired[] = {"added", "removed", "updated"};
     static const Style styles[] = {STYLE_GREEN, STYLE_YELLOW, STYLE_RED};
     const json_t *progress = json_object_get(result, "progress");
     g_autoptr(GString) line = g_string_new(NULL);
     g_string_printf(line, "%s: %" JSON_INTEGER_FORMAT " objects read", verdict(result),
                     member_integer(progress != NULL ? progress : result, "objects"));
-    gboolean is_mended =
+    gboolean is_repaired =
         member_is(result, "type", "repair")
             ? !member_flag(result, "dryRun")
             : member_is(result, "type", "transfer") &&
@@ -179,7 +179,8 @@ static void print_summary(const json_t *result)
         gint64 count = member_integer(json_object_get(result, "counts"), names[i]);
         if (count > 0)
             g_string_append_printf(line, ", %" G_GINT64_FORMAT " %s", count,
-                                   is_mended && i < G_N_ELEMENTS(mended) ? mended[i] : names[i]);
+                                   is_repaired && i < G_N_ELEMENTS(repaired) ? repaired[i]
+                                                                             : names[i]);
     }
     append_omissions(line, result);
     if (json_object_get(result, "truthZone") != NULL)

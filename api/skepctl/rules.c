@@ -124,28 +124,29 @@ static gboolean has_joined(const json_t *zones, const char *name)
     return FALSE;
 }
 
-char *rule_describe_strangers(const json_t *rule, const json_t *zones)
+char *rule_describe_unjoined_zones(const json_t *rule, const json_t *zones)
 {
-    json_auto_t *strangers = json_array();
+    json_auto_t *unjoined = json_array();
     FOR_EACH_ITEM (name, json_object_get(rule, "zones"))
         if (!has_joined(zones, json_string_value(name)))
-            json_array_append(strangers, name);
+            json_array_append(unjoined, name);
     const char *zone = NULL;
     json_t *root = NULL;
     json_object_foreach (json_object_get(rule, "roots"), zone, root)
         if (!has_joined(zones, zone))
-            json_array_append_new(strangers, json_string(zone));
-    return json_array_size(strangers) > 0 ? describe_value(strangers) : NULL;
+            json_array_append_new(unjoined, json_string(zone));
+    return json_array_size(unjoined) > 0 ? describe_value(unjoined) : NULL;
 }
 
 /* A rule may name a zone that is yet to join, so a slip in a name can only be pointed out. */
-static void warn_of_slips(const Invocation *invocation, const json_t *rule)
+static void warn_of_typos(const Invocation *invocation, const json_t *rule)
 {
     json_auto_t *answer = client_call(invocation->client, &(Call){.path = "/zones"}, NULL);
-    g_autofree char *strangers =
-        answer != NULL ? rule_describe_strangers(rule, json_object_get(answer, "zones")) : NULL;
-    if (strangers != NULL)
-        note("No zone has joined as %s. Letter case counts; see skepctl zones", strangers);
+    g_autofree char *unjoined =
+        answer != NULL ? rule_describe_unjoined_zones(rule, json_object_get(answer, "zones"))
+                       : NULL;
+    if (unjoined != NULL)
+        note("No zone has joined as %s. Letter case counts; see skepctl zones", unjoined);
     if (json_object_size(json_object_get(rule, "roots")) == 1)
         note("The rule has a root in one zone only. Give each ZONE=ROOT as a word of its own");
 }
@@ -155,7 +156,7 @@ static Outcome change(Invocation *invocation, const Call *call, void (*print)(co
     json_auto_t *rule = ask(invocation, call);
     Outcome outcome = show(invocation, rule, print);
     if (rule != NULL && print != print_removed)
-        warn_of_slips(invocation, rule);
+        warn_of_typos(invocation, rule);
     return warn_if_waiting(rule) ? OUTCOME_DIFFERENT : outcome;
 }
 
@@ -226,13 +227,14 @@ static gboolean check_zones_for_transfer(Invocation *invocation, const json_t *r
     json_auto_t *status = ask(invocation, &(Call){.path = "/status"});
     if (status == NULL)
         return FALSE;
-    g_autofree char *strangers = rule_describe_strangers(rule, json_object_get(status, "zones"));
+    g_autofree char *unjoined =
+        rule_describe_unjoined_zones(rule, json_object_get(status, "zones"));
     const char *truth = option_text(invocation, "truth") ?: member_text_or_empty(status, "zone");
     gsize others = 0;
     FOR_EACH_ITEM (name, named)
         others += g_strcmp0(json_string_value(name), truth) != 0;
-    if (strangers != NULL)
-        fail(invocation, "--zones: no zone has joined as %s", strangers);
+    if (unjoined != NULL)
+        fail(invocation, "--zones: no zone has joined as %s", unjoined);
     else if (others == 0 || others == json_array_size(named))
         fail(invocation, "--zones must name %s, which is copied from, and another", truth);
     return invocation->error == NULL;

@@ -16,7 +16,7 @@ gboolean zone_lacks_heartbeats(const json_t *zone)
     return !member_flag(zone, "heartbeats");
 }
 
-static void judge_state(json_t *faults, const json_t *zone, const char *name)
+static void find_state_faults(json_t *faults, const json_t *zone, const char *name)
 {
     const char *reason = member_text(zone, "reason");
     g_autofree char *silence = describe_duration(member_integer(zone, "silentSeconds"));
@@ -33,10 +33,10 @@ static void judge_state(json_t *faults, const json_t *zone, const char *name)
             member_text_or_empty(zone, "state"), reason != NULL ? ": " : "", reason ?: "");
 }
 
-static void judge_other_zone(json_t *faults, const json_t *zone, const char *name)
+static void find_other_zone_faults(json_t *faults, const json_t *zone, const char *name)
 {
     const json_t *waiting = json_array_get(json_object_get(zone, "waitingChanges"), 0);
-    judge_state(faults, zone, name);
+    find_state_faults(faults, zone, name);
     if (member_is(zone, "metastore", "unreachable"))
         add(faults, "Start it, or run skepctl doctor in that zone",
             "The metastore of %s does not answer its host", name);
@@ -51,7 +51,7 @@ json_t *zone_find_faults(const json_t *status, const json_t *zone)
     json_t *faults = json_array();
     const char *name = member_text_or_empty(zone, "name");
     if (!member_is(status, "zone", name) && !zone_lacks_heartbeats(zone))
-        judge_other_zone(faults, zone, name);
+        find_other_zone_faults(faults, zone, name);
     if (!zone_lacks_heartbeats(zone) && member_is(zone, "host", "alive") &&
         member_is(zone, "metastore", "unknown"))
         add(faults, "Ask again in a few seconds", "The metastore of %s has yet to answer its host",

@@ -46,9 +46,9 @@ gboolean channel_is_ready(const Channel *channel)
     return channel->sasl != NULL ? sasl_layer_is_ready(channel->sasl) : tls_is_ready(channel->tls);
 }
 
-gboolean channel_is_swollen(const Channel *channel)
+gboolean channel_has_grown_buffer(const Channel *channel)
 {
-    return channel != NULL && channel->sasl != NULL && sasl_layer_is_swollen(channel->sasl);
+    return channel != NULL && channel->sasl != NULL && sasl_layer_has_grown_buffer(channel->sasl);
 }
 
 gboolean channel_send(Channel *channel, skep_bytes clear, GByteArray *wire, GError **error)
@@ -62,9 +62,9 @@ gboolean channel_send(Channel *channel, skep_bytes clear, GByteArray *wire, GErr
            send_below(channel, bytes_of_array(frames), wire, error);
 }
 
-void channel_judge(Channel *channel, const char *refusal, GByteArray *wire)
+void channel_finish_login(Channel *channel, const char *refusal, GByteArray *wire)
 {
     g_autoptr(GByteArray) verdict = g_byte_array_new();
-    sasl_layer_judge(channel->sasl, refusal, verdict);
+    sasl_layer_finish_login(channel->sasl, refusal, verdict);
     send_below(channel, bytes_of_array(verdict), wire, NULL);
 }

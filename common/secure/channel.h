@@ -21,8 +21,8 @@ gboolean channel_receive(Channel *channel, skep_bytes input, GByteArray *clear, 
                          GError **error);
 gboolean channel_is_ready(const Channel *channel);
 /* Whether only closing it gives back the memory that a large frame took. Takes NULL. */
-gboolean channel_is_swollen(const Channel *channel);
+gboolean channel_has_grown_buffer(const Channel *channel);
 /* Only once it is ready. */
 gboolean channel_send(Channel *channel, skep_bytes clear, GByteArray *wire, GError **error);
-/* As sasl_layer_judge. */
-void channel_judge(Channel *channel, const char *refusal, GByteArray *wire);
+/* As sasl_layer_finish_login. */
+void channel_finish_login(Channel *channel, const char *refusal, GByteArray *wire);

@@ -58,7 +58,7 @@ static void mutex_free(void *mutex)
 }
 
 /* Its own log is syslog, and would hold the names of tokens. */
-static int say_nothing(void *context G_GNUC_UNUSED, int level G_GNUC_UNUSED,
+static int discard_log(void *context G_GNUC_UNUSED, int level G_GNUC_UNUSED,
                        const char *message G_GNUC_UNUSED)
 {
     return SASL_OK;
@@ -131,7 +131,7 @@ static int describe_plugin(const sasl_utils_t *utils G_GNUC_UNUSED, int newest G
 static void *start_cyrus(void *is_server)
 {
     static const sasl_callback_t callbacks[] = {
-        CALLBACK(SASL_CB_LOG, say_nothing, NULL),
+        CALLBACK(SASL_CB_LOG, discard_log, NULL),
         CALLBACK(SASL_CB_GETOPT, give_option, NULL),
         CALLBACK(SASL_CB_LIST_END, NULL, NULL),
     };
@@ -280,7 +280,7 @@ static gboolean wrap(Mechanism *mechanism, skep_bytes clear, GByteArray *frame, 
 
 static gboolean unwrap(Mechanism *mechanism, skep_bytes frame, GByteArray *clear, GError **error)
 {
-    mechanism->is_swollen |= frame.size > SWOLLEN_BYTES;
+    mechanism->has_grown_buffer |= frame.size > SWOLLEN_BYTES;
     return code(sasl_decode, (Digest *)mechanism, frame, clear, error);
 }
 

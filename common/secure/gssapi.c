@@ -67,7 +67,7 @@ static gboolean unwrap(Mechanism *mechanism, skep_bytes frame, GByteArray *clear
     return unseal((Gssapi *)mechanism, sealed, clear, error);
 }
 
-static gboolean say_protections(Gssapi *self, guint8 bits, GByteArray *answer, GError **error)
+static gboolean send_protections(Gssapi *self, guint8 bits, GByteArray *answer, GError **error)
 {
     guint32 size = bits == 1 << SKEP_PROTECTION_AUTHENTICATION ? 0 : MAX_OFFERED_SIZE;
     guint32 offer = GUINT32_TO_BE((guint32)bits << 24 | size);
@@ -79,23 +79,25 @@ static gboolean say_protections(Gssapi *self, guint8 bits, GByteArray *answer, G
 }
 
 /* Finds the strongest protection that both ends take, or -1. */
-static int hear_protections(Gssapi *self, skep_bytes message, GByteArray *heard, GError **error)
+static int receive_protections(Gssapi *self, skep_bytes message, GByteArray *received,
+                               GError **error)
 {
-    if (!unseal(self, message, heard, error))
+    if (!unseal(self, message, received, error))
         return -1;
-    int best = heard->len < OFFER_BYTES ? -1 : g_bit_nth_msf(heard->data[0] & self->acceptable, -1);
+    int best =
+        received->len < OFFER_BYTES ? -1 : g_bit_nth_msf(received->data[0] & self->acceptable, -1);
     if (best < 0)
         (void)FAIL(error, "the protection must be at least %s",
                    protection_name(g_bit_nth_lsf(self->acceptable, -1)));
     return best;
 }
 
-static gboolean finish(Gssapi *self, skep_protection chosen, const GByteArray *heard,
+static gboolean finish(Gssapi *self, skep_protection chosen, const GByteArray *received,
                        GError **error)
 {
     OM_uint32 limit = 0;
     gss_wrap_size_limit(&(OM_uint32){0}, self->context, chosen == SKEP_PROTECTION_PRIVACY, 0,
-                        frame_length(heard->data) & MAX_OFFERED_SIZE, &limit);
+                        frame_length(received->data) & MAX_OFFERED_SIZE, &limit);
     if (limit == 0 && chosen != SKEP_PROTECTION_AUTHENTICATION)
         return FAIL(error, "the peer's SASL buffer is too small to hold anything");
     self->mechanism.protection = chosen;
@@ -109,10 +111,10 @@ static gboolean step_client(Mechanism *mechanism, skep_bytes message, GByteArray
 {
     Gssapi *self = (Gssapi *)mechanism;
     if (self->stage == STAGE_CHOICE) {
-        g_autoptr(GByteArray) heard = g_byte_array_new();
-        int chosen = hear_protections(self, message, heard, error);
-        return chosen >= 0 && say_protections(self, 1 << chosen, answer, error) &&
-               finish(self, chosen, heard, error);
+        g_autoptr(GByteArray) received = g_byte_array_new();
+        int chosen = receive_protections(self, message, received, error);
+        return chosen >= 0 && send_protections(self, 1 << chosen, answer, error) &&
+               finish(self, chosen, received, error);
     }
     gss_buffer_desc input = borrow(message);
     g_auto(gss_buffer_desc) output = GSS_C_EMPTY_BUFFER;
@@ -126,16 +128,17 @@ static gboolean step_client(Mechanism *mechanism, skep_bytes message, GByteArray
 }
 
 /* After the choice may come whom the client wants to act as. Like Hive, allow only itself. */
-static gboolean hear_choice(Gssapi *self, skep_bytes message, GError **error)
+static gboolean receive_choice(Gssapi *self, skep_bytes message, GError **error)
 {
-    g_autoptr(GByteArray) heard = g_byte_array_new();
-    int chosen = hear_protections(self, message, heard, error);
+    g_autoptr(GByteArray) received = g_byte_array_new();
+    int chosen = receive_protections(self, message, received, error);
     if (chosen < 0)
         return FALSE;
-    g_autofree char *wish = g_strndup((char *)heard->data + OFFER_BYTES, heard->len - OFFER_BYTES);
+    g_autofree char *wish =
+        g_strndup((char *)received->data + OFFER_BYTES, received->len - OFFER_BYTES);
     if (*wish != '\0' && !g_str_equal(wish, self->mechanism.identity))
         return FAIL(error, "%s may not ask to act as another", self->mechanism.identity);
-    return finish(self, chosen, heard, error);
+    return finish(self, chosen, received, error);
 }
 
 static gboolean step_server(Mechanism *mechanism, skep_bytes message, GByteArray *answer,
@@ -143,7 +146,7 @@ static gboolean step_server(Mechanism *mechanism, skep_bytes message, GByteArray
 {
     Gssapi *self = (Gssapi *)mechanism;
     if (self->stage == STAGE_CHOICE)
-        return hear_choice(self, message, error);
+        return receive_choice(self, message, error);
     if (self->stage == STAGE_CONTEXT) {
         gss_buffer_desc input = borrow(message);
         g_auto(gss_buffer_desc) output = GSS_C_EMPTY_BUFFER;
@@ -156,7 +159,7 @@ static gboolean step_server(Mechanism *mechanism, skep_bytes message, GByteArray
             return TRUE;
     }
     self->stage = STAGE_CHOICE;
-    return say_protections(self, self->acceptable, answer, error);
+    return send_protections(self, self->acceptable, answer, error);
 }
 
 static void clear(Mechanism *mechanism)

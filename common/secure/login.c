@@ -94,7 +94,7 @@ GPtrArray *login_addresses(const Login *login)
     return login->addresses;
 }
 
-guint32 login_patience_ms(const Login *login)
+guint32 login_handshake_timeout_ms(const Login *login)
 {
     return (guint32)MIN((guint64)login->connect_timeout_ms * PATIENCE_TIMEOUTS, G_MAXUINT32);
 }
@@ -128,7 +128,7 @@ static Connection *open_with(Attempt *attempt, Mechanism *mechanism, GError **er
         connection_new(socket_connect(attempt->address, connect_ms, error), channel);
     if (connection->fd < 0)
         return NULL;
-    gint64 wait_ms = MIN(login_patience_ms(login), attempt->timeout_ms);
+    gint64 wait_ms = MIN(login_handshake_timeout_ms(login), attempt->timeout_ms);
     GError *failure = NULL;
     if (connection_shake_hands(connection, g_get_monotonic_time() + wait_ms * 1000, &failure))
         return g_steal_pointer(&connection);

@@ -38,7 +38,7 @@ gboolean login_reload(Login *login, GError **error);
 /* Of Address: the options' `uris`. */
 GPtrArray *login_addresses(const Login *login);
 /* How long a new connection's first exchanges may take. */
-guint32 login_patience_ms(const Login *login);
+guint32 login_handshake_timeout_ms(const Login *login);
 /* Blocks. `timeout_ms` can only shorten its usual waits. */
 Connection *login_open(Login *login, guint address, Identity identity, guint32 timeout_ms,
                        GError **error);

@@ -35,8 +35,8 @@ struct Mechanism {
     gsize max_wrap_bytes;
     char
         *identity; /* At a server: a principal, a token's name, or a user who is not yet checked. */
-    gboolean is_swollen; /* It keeps the memory of a large frame until it is freed. */
-    char *password;      /* At a PLAIN server. */
+    gboolean has_grown_buffer; /* It keeps the memory of a large frame until it is freed. */
+    char *password;            /* At a PLAIN server. */
 };
 
 void mechanism_free(Mechanism *mechanism);

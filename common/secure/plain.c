@@ -2,8 +2,8 @@
 
 #include "common/error.h"
 
-static gboolean say(Mechanism *mechanism, skep_bytes message G_GNUC_UNUSED, GByteArray *answer,
-                    GError **error G_GNUC_UNUSED)
+static gboolean step_client(Mechanism *mechanism, skep_bytes message G_GNUC_UNUSED,
+                            GByteArray *answer, GError **error G_GNUC_UNUSED)
 {
     const char *const parts[] = {mechanism->identity, mechanism->password};
     for (gsize i = 0; i < G_N_ELEMENTS(parts); i++) {
@@ -15,8 +15,8 @@ static gboolean say(Mechanism *mechanism, skep_bytes message G_GNUC_UNUSED, GByt
 }
 
 /* The message is whom to act as, the user and the password, parted by NULs. */
-static gboolean hear(Mechanism *mechanism, skep_bytes message, GByteArray *answer G_GNUC_UNUSED,
-                     GError **error)
+static gboolean step_server(Mechanism *mechanism, skep_bytes message,
+                            GByteArray *answer G_GNUC_UNUSED, GError **error)
 {
     g_autoptr(GString) text = g_string_new_len(message.data, (gssize)message.size);
     gsize user = strlen(text->str) + 1;
@@ -35,7 +35,7 @@ static gboolean hear(Mechanism *mechanism, skep_bytes message, GByteArray *answe
 Mechanism *plain_client_new(const char *user, const char *password)
 {
     Mechanism *mechanism = g_new(Mechanism, 1);
-    *mechanism = (Mechanism){MECHANISM_PASSWORD, say, .identity = g_strdup(user),
+    *mechanism = (Mechanism){MECHANISM_PASSWORD, step_client, .identity = g_strdup(user),
                              .password = g_strdup(password)};
     return mechanism;
 }
@@ -43,6 +43,6 @@ Mechanism *plain_client_new(const char *user, const char *password)
 Mechanism *plain_server_new(void)
 {
     Mechanism *mechanism = g_new(Mechanism, 1);
-    *mechanism = (Mechanism){MECHANISM_PASSWORD, .step = hear};
+    *mechanism = (Mechanism){MECHANISM_PASSWORD, .step = step_server};
     return mechanism;
 }

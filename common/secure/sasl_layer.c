@@ -21,9 +21,9 @@ struct SaslLayer {
     void *context;
     guint32 max_frame_bytes;
 
-    GByteArray *held;    /* The start of a message or frame. */
-    guint32 passing;     /* What is left of a frame that is not wrapped, and so is not held. */
-    GByteArray *verdict; /* What a server says last, once it admits the client. */
+    GByteArray *held;         /* The start of a message or frame. */
+    guint32 passing;          /* What is left of a frame that is not wrapped, and so is not held. */
+    GByteArray *last_message; /* What a server says last, once it admits the client. */
 };
 
 static skep_bytes take(skep_bytes *input, gsize most)
@@ -49,7 +49,7 @@ static GByteArray *take_held(SaslLayer *layer)
 
 /* ---- The handshake ---- */
 
-static void say(GByteArray *wire, guint8 status, skep_bytes payload)
+static void append_message(GByteArray *wire, guint8 status, skep_bytes payload)
 {
     frame_append(g_byte_array_append(wire, &status, 1), payload);
 }
@@ -62,7 +62,8 @@ static gboolean step_client(SaslLayer *layer, guint8 status, skep_bytes payload,
     if (!mechanism->complete && !mechanism->step(mechanism, payload, answer, error))
         return FALSE;
     if (status != STATUS_COMPLETE)
-        say(wire, mechanism->complete ? STATUS_COMPLETE : STATUS_OK, bytes_of_array(answer));
+        append_message(wire, mechanism->complete ? STATUS_COMPLETE : STATUS_OK,
+                       bytes_of_array(answer));
     else if (mechanism->complete)
         layer->phase = PHASE_READY;
     else
@@ -76,16 +77,16 @@ static gboolean step_server(SaslLayer *layer, skep_bytes payload, GByteArray *wi
     if (!layer->mechanism->step(layer->mechanism, payload, answer, error))
         return FALSE;
     if (layer->mechanism->complete) {
-        layer->verdict = g_steal_pointer(&answer);
+        layer->last_message = g_steal_pointer(&answer);
         layer->phase = PHASE_JUDGING;
     } else {
-        say(wire, STATUS_OK, bytes_of_array(answer));
+        append_message(wire, STATUS_OK, bytes_of_array(answer));
     }
     return TRUE;
 }
 
-static gboolean hear(SaslLayer *layer, guint8 status, skep_bytes payload, GByteArray *wire,
-                     GError **error)
+static gboolean handle_message(SaslLayer *layer, guint8 status, skep_bytes payload,
+                               GByteArray *wire, GError **error)
 {
     g_autofree char *text = g_strndup(payload.data, MIN(payload.size, MAX_QUOTED_BYTES));
     if (status == STATUS_BAD || status == STATUS_ERROR) {
@@ -113,31 +114,31 @@ static gboolean receive_message(SaslLayer *layer, skep_bytes *input, GByteArray 
     if (!fill(layer, input, MESSAGE_HEAD_BYTES + length))
         return TRUE;
     g_autoptr(GByteArray) message = take_held(layer);
-    return hear(layer, status, (skep_bytes){message->data + MESSAGE_HEAD_BYTES, length}, wire,
-                error);
+    return handle_message(layer, status, (skep_bytes){message->data + MESSAGE_HEAD_BYTES, length},
+                          wire, error);
 }
 
 static gboolean start_client(SaslLayer *layer, GByteArray *wire, GError **error)
 {
     const char *name = layer->mechanism->name;
     layer->phase = PHASE_HANDSHAKE;
-    say(wire, STATUS_START, (skep_bytes){name, strlen(name)});
+    append_message(wire, STATUS_START, (skep_bytes){name, strlen(name)});
     return step_client(layer, STATUS_OK, (skep_bytes){0}, wire, error);
 }
 
-const Mechanism *sasl_layer_applicant(const SaslLayer *layer)
+const Mechanism *sasl_layer_pending_client(const SaslLayer *layer)
 {
     return layer->phase == PHASE_JUDGING ? layer->mechanism : NULL;
 }
 
-void sasl_layer_judge(SaslLayer *layer, const char *refusal, GByteArray *wire)
+void sasl_layer_finish_login(SaslLayer *layer, const char *refusal, GByteArray *wire)
 {
     if (refusal == NULL && layer->phase == PHASE_JUDGING) {
-        say(wire, STATUS_COMPLETE, bytes_of_array(layer->verdict));
+        append_message(wire, STATUS_COMPLETE, bytes_of_array(layer->last_message));
         layer->phase = PHASE_READY;
     } else if (refusal != NULL && layer->phase < PHASE_READY) {
         g_autofree char *text = g_strconcat("Skep: ", refusal, NULL);
-        say(wire, STATUS_BAD, (skep_bytes){text, strlen(text)});
+        append_message(wire, STATUS_BAD, (skep_bytes){text, strlen(text)});
         layer->phase = PHASE_FAILED;
     }
 }
@@ -210,7 +211,7 @@ gboolean sasl_layer_receive(SaslLayer *layer, skep_bytes input, GByteArray *clea
     if (sound)
         return TRUE;
     if (layer->choose != NULL)
-        sasl_layer_judge(layer, problem->message, wire);
+        sasl_layer_finish_login(layer, problem->message, wire);
     g_propagate_error(error, g_steal_pointer(&problem));
     return FALSE;
 }
@@ -220,9 +221,9 @@ gboolean sasl_layer_is_ready(const SaslLayer *layer)
     return layer->phase == PHASE_READY;
 }
 
-gboolean sasl_layer_is_swollen(const SaslLayer *layer)
+gboolean sasl_layer_has_grown_buffer(const SaslLayer *layer)
 {
-    return layer->mechanism != NULL && layer->mechanism->is_swollen;
+    return layer->mechanism != NULL && layer->mechanism->has_grown_buffer;
 }
 
 gsize sasl_layer_held(const SaslLayer *layer)
@@ -253,6 +254,6 @@ void sasl_layer_free(SaslLayer *layer)
         return;
     mechanism_free(layer->mechanism);
     g_byte_array_unref(layer->held);
-    g_clear_pointer(&layer->verdict, g_byte_array_unref);
+    g_clear_pointer(&layer->last_message, g_byte_array_unref);
     g_free(layer);
 }

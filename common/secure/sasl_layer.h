@@ -24,11 +24,11 @@ gboolean sasl_layer_receive(SaslLayer *layer, skep_bytes input, GByteArray *clea
 /* Only once it is ready. */
 gboolean sasl_layer_send(SaslLayer *layer, skep_bytes clear, GByteArray *wire, GError **error);
 gboolean sasl_layer_is_ready(const SaslLayer *layer);
-gboolean sasl_layer_is_swollen(const SaslLayer *layer);
+gboolean sasl_layer_has_grown_buffer(const SaslLayer *layer);
 /* How much it holds of an unfinished frame. */
 gsize sasl_layer_held(const SaslLayer *layer);
 
 /* At a server: the complete mechanism of a client that waits to be judged, else NULL. */
-const Mechanism *sasl_layer_applicant(const SaslLayer *layer);
+const Mechanism *sasl_layer_pending_client(const SaslLayer *layer);
 /* Admits the applicant; or refuses a client, at any point of the handshake, and tells it why. */
-void sasl_layer_judge(SaslLayer *layer, const char *refusal, GByteArray *wire);
+void sasl_layer_finish_login(SaslLayer *layer, const char *refusal, GByteArray *wire);

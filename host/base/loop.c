@@ -17,7 +17,8 @@ typedef struct {
     Posted call;
 } Alarm;
 
-static gboolean ring(GSource *source, GSourceFunc unused G_GNUC_UNUSED, void *data G_GNUC_UNUSED)
+static gboolean dispatch_alarm(GSource *source, GSourceFunc unused G_GNUC_UNUSED,
+                               void *data G_GNUC_UNUSED)
 {
     const Alarm *alarm = (Alarm *)source;
     g_source_set_ready_time(source, -1);
@@ -27,7 +28,7 @@ static gboolean ring(GSource *source, GSourceFunc unused G_GNUC_UNUSED, void *da
 
 GSource *loop_add_alarm(Loop *loop, LoopFn function, void *argument)
 {
-    static const GSourceFuncs functions = {.dispatch = ring};
+    static const GSourceFuncs functions = {.dispatch = dispatch_alarm};
     GSource *source = g_source_new((GSourceFuncs *)&functions, sizeof(Alarm));
     ((Alarm *)source)->call = (Posted){function, argument};
     g_source_attach(source, loop->context);

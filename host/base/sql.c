@@ -5,7 +5,7 @@
 
 enum {
     LOCK_WAIT_US = 2 * G_USEC_PER_SEC,
-    SHORT_NAPS = 200, /* Enough to outlast several commits. */
+    SHORT_SLEEPS = 200, /* Enough to outlast several commits. */
     SHORT_NAP_US = 50,
     LONG_NAP_US = 1000,
 };
@@ -18,12 +18,12 @@ struct Sql {
 };
 
 /* SQLite's own handler sleeps for up to 100 ms, where a commit takes a fraction of one. */
-static int nap(void *argument, int naps)
+static int on_busy(void *argument, int tries)
 {
     Sql *sql = argument;
-    if (naps == 0)
+    if (tries == 0)
         sql->lock_deadline = g_get_monotonic_time() + LOCK_WAIT_US;
-    g_usleep(naps < SHORT_NAPS ? SHORT_NAP_US : LONG_NAP_US);
+    g_usleep(tries < SHORT_SLEEPS ? SHORT_NAP_US : LONG_NAP_US);
     return g_get_monotonic_time() < sql->lock_deadline;
 }
 
@@ -106,12 +106,12 @@ gboolean sql_begin_read(Sql *sql, GError **error)
     return sql_run(sql, "BEGIN", NULL, error);
 }
 
-gboolean sql_take_turn(Sql *sql, int lock_fd, GError **error)
+gboolean sql_lock_file(Sql *sql, int lock_fd, GError **error)
 {
-    for (int naps = 0; flock(lock_fd, LOCK_EX | LOCK_NB) != 0; naps++) {
+    for (int tries = 0; flock(lock_fd, LOCK_EX | LOCK_NB) != 0; tries++) {
         if (errno != EWOULDBLOCK)
             return HOST_FAIL(error, FAILED, "Cannot lock %s: %s", sql->path, g_strerror(errno));
-        if (!nap(sql, naps))
+        if (!on_busy(sql, tries))
             return fail_as_locked(sql, error);
     }
     return TRUE;
@@ -196,7 +196,7 @@ Sql *sql_open(const char *path, const SqlSchema *schema, GError **error)
         fail(sql, error);
         return NULL;
     }
-    sqlite3_busy_handler(sql->db, nap, sql);
+    sqlite3_busy_handler(sql->db, on_busy, sql);
     gboolean empty = FALSE;
     if (!check_format(sql, schema, &empty, error) || !enter_wal(sql, error) ||
         !sql_run(sql, "PRAGMA synchronous = FULL", NULL, error) ||

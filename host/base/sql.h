@@ -58,7 +58,7 @@ gboolean sql_begin_read(Sql *sql, GError **error);
  * sql_end returns. A commit checkpoints after it has given up SQLite's own lock, and SQLite before
  * 3.51.3 can lose what others commit meanwhile. Waits as long as sql_begin_write.
  */
-gboolean sql_take_turn(Sql *sql, int lock_fd, GError **error);
+gboolean sql_lock_file(Sql *sql, int lock_fd, GError **error);
 /* UNAVAILABLE when another process holds the write lock for 2 s. */
 gboolean sql_begin_write(Sql *sql, GError **error);
 /* Commits if `ok`, else rolls back. A commit that fails is UNKNOWN. */

@@ -34,7 +34,7 @@ typedef struct {
     Etcd *etcd;
     const char *endpoint;
     HttpClient *http;
-    guint sendings; /* libcurl sends again by itself if a connection that it kept has closed. */
+    guint send_count; /* libcurl sends again by itself if a connection that it kept has closed. */
 } Exchange;
 
 struct EtcdWatch {
@@ -61,7 +61,7 @@ static void set_token(Etcd *etcd, const char *token)
 static int on_connected(void *exchange, char *peer G_GNUC_UNUSED, char *local G_GNUC_UNUSED,
                         int peer_port G_GNUC_UNUSED, int local_port G_GNUC_UNUSED)
 {
-    ((Exchange *)exchange)->sendings++;
+    ((Exchange *)exchange)->send_count++;
     return CURL_PREREQFUNC_OK;
 }
 
@@ -165,11 +165,11 @@ static json_t *post(Etcd *etcd, int endpoint, const char *method, const char *bo
     g_autoptr(GError) failure = NULL;
     if (http_client_perform(exchange.http, url, &failure)) {
         json_t *reply = parse_reply(&exchange, exchange.http->body->len, error);
-        if (reply == NULL && exchange.sendings > 1 && !HOST_ERROR_IS(*error, COMPACTED))
+        if (reply == NULL && exchange.send_count > 1 && !HOST_ERROR_IS(*error, COMPACTED))
             (*error)->code = HOST_ERROR_UNKNOWN;
         return reply;
     }
-    set_error(&exchange, exchange.sendings > 0 ? HOST_ERROR_UNKNOWN : HOST_ERROR_UNAVAILABLE,
+    set_error(&exchange, exchange.send_count > 0 ? HOST_ERROR_UNKNOWN : HOST_ERROR_UNAVAILABLE,
               exchange.http->detail[0] != '\0' ? exchange.http->detail : failure->message, error);
     return NULL;
 }
@@ -191,7 +191,7 @@ static gboolean log_in(Etcd *etcd, int endpoint, gint64 deadline, GError **error
     return reply != NULL;
 }
 
-static void move_on(Etcd *etcd, int failed)
+static void try_next_endpoint(Etcd *etcd, int failed)
 {
     g_atomic_int_compare_and_exchange(&etcd->current, failed,
                                       (failed + 1) % (int)etcd->endpoints->len);
@@ -203,7 +203,7 @@ json_t *etcd_call(Etcd *etcd, const char *method, json_t *request, GError **erro
     json_decref(request);
     /* Refusals are tried again for one timeout, which outlasts an election. */
     gint64 timeout = (gint64)etcd->timeout_ms * 1000;
-    gint64 patience = g_get_monotonic_time() + timeout, deadline = patience + timeout;
+    gint64 retry_until = g_get_monotonic_time() + timeout, deadline = retry_until + timeout;
     gboolean unsure = FALSE;
     for (guint tries = 1;; tries++) {
         int endpoint = g_atomic_int_get(&etcd->current);
@@ -216,8 +216,8 @@ json_t *etcd_call(Etcd *etcd, const char *method, json_t *request, GError **erro
         unsure |= HOST_ERROR_IS(failure, UNKNOWN);
         gboolean may_pass = HOST_ERROR_MAY_PASS(failure);
         if (may_pass)
-            move_on(etcd, endpoint);
-        if (!may_pass || g_get_monotonic_time() >= (unsure ? deadline : patience)) {
+            try_next_endpoint(etcd, endpoint);
+        if (!may_pass || g_get_monotonic_time() >= (unsure ? deadline : retry_until)) {
             if (unsure && !HOST_ERROR_IS(failure, COMPACTED))
                 failure->code = HOST_ERROR_UNKNOWN;
             g_propagate_error(error, failure);

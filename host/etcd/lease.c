@@ -78,7 +78,7 @@ static gboolean renew(Lease *lease, GError **error)
     return TRUE;
 }
 
-static void *keep(void *argument)
+static void *renew_until_stopped(void *argument)
 {
     Lease *lease = argument;
     g_autoptr(GError) error = NULL;
@@ -89,7 +89,7 @@ static void *keep(void *argument)
     return NULL;
 }
 
-Lease *lease_take(const Keyspace *space, const char *zone, GError **error)
+Lease *lease_acquire(const Keyspace *space, const char *zone, GError **error)
 {
     g_autoptr(Lease) lease = g_new0(Lease, 1);
     lease->space = *space;
@@ -99,11 +99,11 @@ Lease *lease_take(const Keyspace *space, const char *zone, GError **error)
     return acquire(lease, error) ? g_steal_pointer(&lease) : NULL;
 }
 
-void lease_keep(Lease *lease, guint64 incarnation, Loop *loop)
+void lease_start_renewing(Lease *lease, guint64 incarnation, Loop *loop)
 {
     lease->incarnation = incarnation;
     lease->loop = loop;
-    lease->thread = g_thread_new("lease", keep, lease);
+    lease->thread = g_thread_new("lease", renew_until_stopped, lease);
 }
 
 gboolean lease_is_held(Lease *lease)

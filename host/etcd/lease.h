@@ -10,9 +10,9 @@
 typedef struct Lease Lease;
 
 /* UNAVAILABLE while another host has the zone. */
-Lease *lease_take(const Keyspace *space, const char *zone, GError **error);
+Lease *lease_acquire(const Keyspace *space, const char *zone, GError **error);
 /* Renews it from now on, on a thread. Fails `loop` once the zone has a later incarnation. */
-void lease_keep(Lease *lease, guint64 incarnation, Loop *loop);
+void lease_start_renewing(Lease *lease, guint64 incarnation, Loop *loop);
 /* FALSE while it has gone unrenewed for so long that a standby may have taken over. */
 gboolean lease_is_held(Lease *lease);
 /* Gives the zone up at once. */

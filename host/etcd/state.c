@@ -27,7 +27,7 @@ typedef struct {
     guint64 incarnation;
     int note; /* Holds a SAVE that etcd has stored; or -1. */
 
-    GRWLock turn;          /* Partial saves run side by side, a whole one alone. */
+    GRWLock save_lock;     /* Partial saves run side by side, a whole one alone. */
     guint64 history_bytes; /* Replaced since the last compaction. Changed only alone. */
     GMutex lock;           /* Guards what follows. */
     GTree *records;
@@ -77,9 +77,9 @@ static gboolean load(State *state, const char *prefix, skep_record_fn record, vo
 
 static gboolean run_fenced(const EtcdState *self, json_t *operations, GError **error)
 {
-    json_t *in_office = kv_if_equal(kv_key(&self->space, INCARNATION_KEY, self->zone),
-                                    kv_text(KV_HEX, self->incarnation));
-    json_auto_t *reply = kv_txn(&self->space, KV_LIST(in_office), operations, NULL, error);
+    json_t *is_current_host = kv_if_equal(kv_key(&self->space, INCARNATION_KEY, self->zone),
+                                          kv_text(KV_HEX, self->incarnation));
+    json_auto_t *reply = kv_txn(&self->space, KV_LIST(is_current_host), operations, NULL, error);
     return reply != NULL &&
            (kv_succeeded(reply) ||
             HOST_FAIL(error, REPLACED, "Another host has taken over zone %s", self->zone));
@@ -152,7 +152,7 @@ static void limit_history(EtcdState *self, guint64 replaced_bytes)
 
 static gboolean shorten_journal(EtcdState *self, GError **error)
 {
-    g_autoptr(GRWLockWriterLocker) alone = g_rw_lock_writer_locker_new(&self->turn);
+    g_autoptr(GRWLockWriterLocker) alone = g_rw_lock_writer_locker_new(&self->save_lock);
     if (!journal_is_long(self))
         return TRUE;
     g_autoptr(GVariant) whole = gather(&self->state, NULL);
@@ -175,7 +175,7 @@ static gboolean save(State *state, const char *const *keys, const skep_bytes *va
     for (gsize i = 0; i < count; i++)
         add_record(&builder, keys[i], values[i]);
     g_autoptr(GVariant) part = g_variant_ref_sink(g_variant_builder_end(&builder));
-    g_autoptr(GRWLockReaderLocker) shared = g_rw_lock_reader_locker_new(&self->turn);
+    g_autoptr(GRWLockReaderLocker) shared = g_rw_lock_reader_locker_new(&self->save_lock);
     if (!write_save(self, part, FALSE, error))
         return FALSE;
     apply(self, part);
@@ -248,7 +248,7 @@ static void free_state(State *state)
 {
     EtcdState *self = (EtcdState *)state;
     g_tree_unref(self->records);
-    g_rw_lock_clear(&self->turn);
+    g_rw_lock_clear(&self->save_lock);
     g_mutex_clear(&self->lock);
     if (self->note >= 0)
         close(self->note);
@@ -266,7 +266,7 @@ State *etcd_state_open(const Keyspace *space, const char *zone, guint64 incarnat
     self->zone = g_strdup(zone);
     self->incarnation = incarnation;
     self->records = record_tree_new();
-    g_rw_lock_init(&self->turn);
+    g_rw_lock_init(&self->save_lock);
     g_mutex_init(&self->lock);
     self->note = note != NULL ? open(note, O_RDWR | O_CREAT | O_CLOEXEC, 0600) : -1;
     if (note != NULL && self->note < 0)

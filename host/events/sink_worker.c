@@ -52,7 +52,7 @@ static void note_outcome(SinkWorker *worker, guint64 next, gsize count, const GE
 }
 
 /* FALSE if the sink failed. */
-static gboolean carry_batch(SinkWorker *worker)
+static gboolean send_batch(SinkWorker *worker)
 {
     guint64 next = worker->next;
     json_auto_t *events = event_log_read(worker->log, &next, BATCH_EVENTS,
@@ -66,12 +66,12 @@ static gboolean carry_batch(SinkWorker *worker)
     return is_sent;
 }
 
-static void *carry(void *argument)
+static void *run_worker(void *argument)
 {
     SinkWorker *worker = argument;
     Backoff backoff = {.first = FIRST_BACKOFF_US, .longest = LONGEST_BACKOFF_US};
     while (!event_log_is_closed(worker->log)) {
-        if (carry_batch(worker))
+        if (send_batch(worker))
             backoff_reset(&backoff);
         else
             event_log_sleep(worker->log, (gint64)backoff_next(&backoff));
@@ -95,7 +95,7 @@ SinkWorker *sink_worker_start(Sink *sink, EventLog *log, GError **error)
     worker->sink = sink;
     worker->saved = worker->next = next;
     g_mutex_init(&worker->lock);
-    worker->thread = g_thread_new("sink", carry, worker);
+    worker->thread = g_thread_new("sink", run_worker, worker);
     return worker;
 }
 

@@ -70,7 +70,7 @@ static gboolean begin_write(Embedded *log, GError **error)
     log->wake_fd = open(log->wake_path, O_WRONLY | O_CREAT | O_CLOEXEC, 0666);
     if (log->wake_fd < 0)
         return HOST_FAIL(error, FAILED, "%s: %s", log->wake_path, g_strerror(errno));
-    return sql_take_turn(log->writer, log->wake_fd, error) && sql_begin_write(log->writer, error) &&
+    return sql_lock_file(log->writer, log->wake_fd, error) && sql_begin_write(log->writer, error) &&
            check_current(log, log->writer, error);
 }
 

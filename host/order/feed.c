@@ -25,8 +25,8 @@ struct Feed {
     guint64 next_to_queue, head, delivered;
     OrderEntry last; /* The last that was queued. */
     gboolean
-        out_of_touch; /* The log may have been restored since, so `last` must be found again. */
-    GBytes *snapshot; /* To hand over after the queue. */
+        must_verify_last; /* The log may have been restored since, so `last` must be found again. */
+    GBytes *snapshot;     /* To hand over after the queue. */
     gboolean closing;
 };
 
@@ -65,10 +65,10 @@ static void enqueue(Feed *feed, GArray *entries, guint64 head)
     }
 }
 
-void feed_offer(Feed *feed, guint64 previous, GArray *entries)
+void feed_add_appended(Feed *feed, guint64 previous, GArray *entries)
 {
     g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&feed->lock);
-    if (feed->reading != NULL && !feed->out_of_touch && previous < feed->next_to_queue &&
+    if (feed->reading != NULL && !feed->must_verify_last && previous < feed->next_to_queue &&
         feed->queued_bytes < MAX_QUEUED_BYTES)
         enqueue(feed, entries, ORDER_ENTRY(entries, entries->len - 1)->position);
 }
@@ -82,7 +82,7 @@ static void end_read(Feed *feed)
 
 static gboolean find_last_again(Feed *feed, const OrderEntry *found)
 {
-    feed->out_of_touch = FALSE;
+    feed->must_verify_last = FALSE;
     if (found->position == feed->last.position && g_bytes_equal(found->bytes, feed->last.bytes))
         return TRUE;
     g_autoptr(GError) error =
@@ -105,7 +105,7 @@ static void take_page(void *argument, GArray *entries, guint64 head)
         g_cond_wait(&feed->changed, &feed->lock);
     if (feed->reading != read->stop)
         return;
-    if (!feed->out_of_touch || find_last_again(feed, ORDER_ENTRY(entries, 0)))
+    if (!feed->must_verify_last || find_last_again(feed, ORDER_ENTRY(entries, 0)))
         enqueue(feed, entries, head);
 }
 
@@ -131,7 +131,7 @@ static void handle_error(Read *read, const GError *error)
     if (!read->warned)
         log_warning("Cannot read the order, and will keep trying: %s", error->message);
     read->warned = TRUE;
-    feed->out_of_touch = feed->last.bytes != NULL;
+    feed->must_verify_last = feed->last.bytes != NULL;
     gint64 deadline = g_get_monotonic_time() + RETRY_US;
     while (feed->reading == read->stop && g_cond_wait_until(&feed->changed, &feed->lock, deadline))
         continue;
@@ -143,7 +143,7 @@ static void run_read(Feed *feed)
     g_autoptr(GCancellable) stop = g_object_ref(feed->reading);
     Read read = {feed, stop, FALSE};
     while (feed->reading == stop) {
-        guint64 position = feed->out_of_touch ? feed->last.position : feed->next_to_queue;
+        guint64 position = feed->must_verify_last ? feed->last.position : feed->next_to_queue;
         g_autoptr(GError) error = NULL;
         g_mutex_unlock(&feed->lock);
         g_autoptr(GBytes) snapshot = follow(&read, position, &error);
@@ -153,7 +153,7 @@ static void run_read(Feed *feed)
         if (error != NULL) {
             handle_error(&read, error);
         } else if (feed->next_to_queue != position) {
-            feed->out_of_touch = FALSE; /* What it needs next may still be there. */
+            feed->must_verify_last = FALSE; /* What it needs next may still be there. */
         } else {
             feed->snapshot = g_steal_pointer(&snapshot);
             end_read(feed);
@@ -213,7 +213,7 @@ static void discard(Feed *feed)
     end_read(feed);
     g_queue_clear_full(&feed->queue, entry_free);
     feed->queued_bytes = 0;
-    feed->out_of_touch = FALSE;
+    feed->must_verify_last = FALSE;
     g_clear_pointer(&feed->last.bytes, g_bytes_unref);
     g_clear_pointer(&feed->snapshot, g_bytes_unref);
 }
@@ -231,7 +231,7 @@ void feed_read_from(Feed *feed, guint64 position)
     GBytes *last = position == feed->last.position ? g_steal_pointer(&feed->last.bytes) : NULL;
     discard(feed);
     feed->last.bytes = last;
-    feed->out_of_touch = last != NULL;
+    feed->must_verify_last = last != NULL;
     feed->reading = g_cancellable_new();
     feed->next_to_deliver = feed->next_to_queue = position;
     feed->delivered = position - 1;

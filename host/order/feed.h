@@ -22,6 +22,6 @@ void feed_read_from(Feed *feed, guint64 position);
 void feed_pause(Feed *feed);
 
 /* Any thread: entries just appended after `previous`, which then need not be read back. */
-void feed_offer(Feed *feed, guint64 previous, GArray *entries);
+void feed_add_appended(Feed *feed, guint64 previous, GArray *entries);
 /* Any other thread: waits until all up to `position` is delivered. FALSE at the deadline. */
 gboolean feed_wait(Feed *feed, guint64 position, gint64 deadline);

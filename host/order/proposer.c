@@ -3,7 +3,7 @@
 #include "common/log.h"
 
 /* Where an append crosses to another site, the next need not wait for it to come back. */
-enum { LANES = 3, OVERTAKE_US = 10 * 1000 };
+enum { APPEND_THREADS = 3, NEXT_APPEND_US = 10 * 1000 };
 
 /*
  * The writers of a large batch come back one by one, and an append costs nearly as much for one
@@ -17,7 +17,7 @@ struct Proposer {
     Feed *feed;
     ProposedFn proposed;
     void *context;
-    GThread *threads[LANES];
+    GThread *threads[APPEND_THREADS];
     GSource *turn_end;
     gint failing;
 
@@ -69,7 +69,7 @@ static void append(Proposer *proposer, ProposalBatch *batch)
     if (proposer->order->append(proposer->order, batch->entries, &previous, &error)) {
         if (g_atomic_int_exchange(&proposer->failing, FALSE))
             log_info("The order takes entries again");
-        feed_offer(proposer->feed, previous, batch->entries);
+        feed_add_appended(proposer->feed, previous, batch->entries);
         finish(proposer, batch, SKEP_OK);
         return;
     }
@@ -85,7 +85,7 @@ static void append(Proposer *proposer, ProposalBatch *batch)
 static gint64 due_time(const Proposer *proposer, const ProposalBatch *batch)
 {
     if (proposer->under_way > 0)
-        return proposer->last_began + OVERTAKE_US;
+        return proposer->last_began + NEXT_APPEND_US;
     gboolean can_grow = proposer->batches.length == 1;
     return can_grow && batch->entries->len < proposer->awaited_entries ? proposer->awaited_until
                                                                        : 0;
@@ -175,7 +175,7 @@ Proposer *proposer_new(Order *order, Loop *loop, Feed *feed, ProposedFn proposed
     proposer->turn_end = loop_add_alarm(loop, on_turn_end, proposer);
     g_mutex_init(&proposer->lock);
     g_cond_init(&proposer->changed);
-    for (guint i = 0; i < LANES; i++)
+    for (guint i = 0; i < APPEND_THREADS; i++)
         proposer->threads[i] = g_thread_new("proposer", run, proposer);
     return proposer;
 }
@@ -186,7 +186,7 @@ void proposer_free(Proposer *proposer)
     proposer->closing = TRUE;
     g_cond_broadcast(&proposer->changed);
     g_mutex_unlock(&proposer->lock);
-    for (guint i = 0; i < LANES; i++)
+    for (guint i = 0; i < APPEND_THREADS; i++)
         g_thread_join(proposer->threads[i]);
     source_clear(&proposer->turn_end);
     g_cond_clear(&proposer->changed);

@@ -123,7 +123,8 @@ static PooledConnection *open_at(Pool *pool, guint address, const skep_session *
         return NULL;
     g_autoptr(PooledConnection) connection = g_new(PooledConnection, 1);
     *connection = (PooledConnection){open, address, describe_session(session)};
-    Exchange exchange = exchange_on(pool, open, MIN(login_patience_ms(pool->login), timeout_ms));
+    Exchange exchange =
+        exchange_on(pool, open, MIN(login_handshake_timeout_ms(pool->login), timeout_ms));
     skep_session announced = *session;
     if (login_uses_sasl(pool->login))
         announced.user = NULL;
@@ -181,7 +182,8 @@ static skep_status call_once(Pool *pool, const skep_session *session, skep_bytes
     Exchange exchange = exchange_on(pool, connection->open, timeout_ms);
     skep_status status = exchange_call(&exchange, request, reply, error);
     if (status == SKEP_OK) {
-        if (!may_leave_a_transaction_open(*reply) && !channel_is_swollen(connection->open->channel))
+        if (!may_leave_a_transaction_open(*reply) &&
+            !channel_has_grown_buffer(connection->open->channel))
             put_back(pool, g_steal_pointer(&connection));
         return status;
     }

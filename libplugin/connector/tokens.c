@@ -61,7 +61,7 @@ static void add_to_cache(TokenCache *cache, const char *key, const char *text)
 static char *fetch(const TokenCache *cache, Login *login, guint address, const char *user,
                    GError **error)
 {
-    guint32 timeout_ms = login_patience_ms(login);
+    guint32 timeout_ms = login_handshake_timeout_ms(login);
     g_autoptr(Connection) connection = login_open(login, address, (Identity){0}, timeout_ms, error);
     if (connection == NULL)
         return NULL;

@@ -43,7 +43,7 @@ void backend_check_idle(Backend *backend)
     gboolean has_spoken = stream_peek(&backend->stream).size > 0;
     if (backend->stream.ended)
         outage_suspect(backend->proxy->outage);
-    if (has_spoken || backend->stream.ended || channel_is_swollen(backend->stream.channel))
+    if (has_spoken || backend->stream.ended || channel_has_grown_buffer(backend->stream.channel))
         backend_close(backend);
 }
 

@@ -208,7 +208,7 @@ void stream_write(Stream *stream, skep_bytes first, skep_bytes second)
 void stream_end_handshake(Stream *stream, const char *refusal)
 {
     GByteArray *wire = g_byte_array_new();
-    channel_judge(stream->channel, refusal, wire);
+    channel_finish_login(stream->channel, refusal, wire);
     write_from_channel(stream, wire);
 }
 

@@ -61,7 +61,7 @@ gboolean stream_is_silent(const Stream *stream);
 /* After stream_flush, tells the peer that no more will come. */
 void stream_end_output(Stream *stream);
 
-/* As channel_judge. */
+/* As channel_finish_login. */
 void stream_end_handshake(Stream *stream, const char *refusal);
 /* For a stream whose input is only to be thrown away from now on. */
 void stream_drop_channel(Stream *stream);

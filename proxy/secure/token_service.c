@@ -114,7 +114,7 @@ static void send_cancellation(void *job)
     skep_bytes request = {g_bytes_get_data(cancellation->request, NULL),
                           g_bytes_get_size(cancellation->request)};
     connector->call(connector->context, &session, request,
-                    login_patience_ms(cancellation->authenticator->login), note_outcome,
+                    login_handshake_timeout_ms(cancellation->authenticator->login), note_outcome,
                     cancellation);
 }
 

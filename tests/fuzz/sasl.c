@@ -50,10 +50,10 @@ int LLVMFuzzerTestOneInput(const guint8 *data, size_t size)
         g_assert(sasl_layer_held(layer) <= MAX_HELD_BYTES);
         if (!sound)
             break;
-        const Mechanism *applicant = sasl_layer_applicant(layer);
-        if (applicant != NULL) {
-            g_assert(applicant->password != NULL && *applicant->identity != '\0');
-            sasl_layer_judge(layer, NULL, wire);
+        const Mechanism *pending_client = sasl_layer_pending_client(layer);
+        if (pending_client != NULL) {
+            g_assert(pending_client->password != NULL && *pending_client->identity != '\0');
+            sasl_layer_finish_login(layer, NULL, wire);
             admitted = TRUE;
         }
     }

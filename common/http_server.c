@@ -1,4 +1,4 @@
-#include "common/http.h"
+#include "common/http_server.h"
 
 #include <netinet/in.h>
 
