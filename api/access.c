@@ -1,3 +1,4 @@
+/* Reads the REST server's address, limits, users and certificate from the settings. */
 #include "api/access.h"
 
 #include "common/error.h"

@@ -1,3 +1,4 @@
+/* Tells JSON from XML, parses a request's body and checks its fields. */
 #include "api/body.h"
 
 #include "api/xml.h"

@@ -1,4 +1,4 @@
-/* All that the REST server needs of a host. */
+/* The REST server's one way into a host: running its commands. */
 #pragma once
 
 #include <jansson.h>

@@ -1,3 +1,4 @@
+/* Serves the console's files from the resources built into the program. */
 #include "api/console.h"
 
 #include "console_files.h"

@@ -1,3 +1,4 @@
+/* Makes replies, and maps a command's status to an HTTP status. */
 #include "api/reply.h"
 
 #include "common/json.h"

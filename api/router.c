@@ -1,3 +1,4 @@
+/* Matches a request's path against the tables of routes, and holds the shared handlers. */
 #include "api/router.h"
 
 #include "common/operation.h"

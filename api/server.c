@@ -1,3 +1,4 @@
+/* Takes a request through authentication, routing, its handler and the audit log. */
 #include "api/server.h"
 
 #include <libxml/parser.h>
@@ -114,7 +115,7 @@ static Reply refuse_size(const Exchange *exchange)
                        exchange->access->max_body_bytes);
 }
 
-/* Judges what can be judged before the body is read. */
+/* Refuses what can be refused before the body is read. */
 static Reply admit(Exchange *exchange, const char *method, const char *path)
 {
     if (exchange->role == ROLE_NONE)

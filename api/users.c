@@ -1,3 +1,4 @@
+/* Reads the token files, and finds the user and role of a token. */
 #include "api/users.h"
 
 #include "common/error.h"

@@ -1,3 +1,4 @@
+/* Writes answers as XML, and reads XML bodies into JSON. */
 #include "api/xml.h"
 
 #include <libxml/parser.h>

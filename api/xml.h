@@ -1,5 +1,7 @@
 /*
- * JSON values as XML. A field is an element; a list holds one element for each item, named in the
+ * Converts between JSON values and XML.
+ *
+ * A field is an element; a list holds one element for each item, named in the
  * singular (<zones><zone>); what is keyed by zone has an attribute (<roots><root zone="…">);
  * what is keyed by users' text is a list of <entry><key/><value/></entry>.
  */

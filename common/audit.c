@@ -1,3 +1,4 @@
+/* Appends records to the audit log, with credentials hidden. */
 #include "common/audit.h"
 
 #include <errno.h>

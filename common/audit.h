@@ -1,4 +1,4 @@
-/* The audit log: who did what, as one line of JSON for each deed. Any thread. */
+/* The audit log: who did what, as one line of JSON for each action. Any thread. */
 #pragma once
 
 #include <jansson.h>
@@ -9,7 +9,7 @@ typedef struct Audit Audit;
 
 Audit *audit_open(const Settings *settings, GError **error);
 void audit_free(Audit *audit);
-/* For a file that has been rotated. After a failure it goes on with the old one. */
+/* Opens the file again after a rotation. After a failure it keeps the old one. */
 gboolean audit_reopen(Audit *audit, GError **error);
 
 /* Takes `details`, an object. `user` is NULL for a client that named none. */

@@ -1,3 +1,4 @@
+/* Turns the metastore's settings into the library's connector options. */
 #include "common/connector_options.h"
 
 #include "common/error.h"

@@ -4,11 +4,12 @@
 #include "common/settings.h"
 #include "skep.h"
 
-/* It borrows from `settings`. */
+/* The result borrows from `settings`. */
 skep_connector_options *connector_options_read(const Settings *settings, GError **error);
 void connector_options_free(skep_connector_options *options);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(skep_connector_options, connector_options_free)
 
+/* The SASL protection that a setting names. */
 skep_protection settings_protection(const Settings *settings, const char *name);
 
 /* A connector with those options to the metastores at `uris`. */

@@ -1,3 +1,4 @@
+/* Loads a server's certificate with GnuTLS, and gives it to each new connection. */
 #include "common/http_certificate.h"
 
 #include <gnutls/abstract.h>

@@ -1,3 +1,4 @@
+/* Reads bearer tokens and sends responses, with libmicrohttpd. */
 #include "common/http_server.h"
 
 #include <netinet/in.h>

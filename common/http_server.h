@@ -8,7 +8,7 @@
 char *http_dup_bearer(struct MHD_Connection *connection);
 gboolean http_is_from_loopback(struct MHD_Connection *connection);
 
-/* Copies `body`. No browser keeps it, or takes it for another type. */
+/* Copies `body`. Its headers forbid caching, and sniffing of the type. */
 struct MHD_Response *http_response(const char *type, const void *body, gsize size);
 /* Takes `response`. */
 enum MHD_Result http_send(struct MHD_Connection *connection, guint status,

@@ -1,3 +1,4 @@
+/* Opens the library, and checks that it has every function of this release. */
 #include "common/loader.h"
 
 #include <dlfcn.h>

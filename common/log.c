@@ -1,3 +1,4 @@
+/* Formats log records as text or JSON, with credentials hidden. */
 #include "common/log.h"
 
 #include <jansson.h>

@@ -1,3 +1,4 @@
+/* Counts latencies in buckets, and formats samples. */
 #include "common/metrics.h"
 
 /* From a read on the same machine to a write of many partitions. */

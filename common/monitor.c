@@ -1,3 +1,4 @@
+/* Serves the metrics and health pages. */
 #include "common/monitor.h"
 
 #include "common/metrics.h"

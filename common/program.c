@@ -1,3 +1,4 @@
+/* Parses the command line of skepd and skep-proxy, and loads their settings. */
 #include "common/program.h"
 
 #include <locale.h>

@@ -1,3 +1,4 @@
+/* The patterns that find passwords and other secrets in text. */
 #include "common/redact.h"
 
 #include <string.h>

@@ -1,3 +1,4 @@
+/* The table of settings, and the search for the nearest name to a misspelt one. */
 #include "common/setting_table.h"
 
 #define TEXT(value) .type = SETTING_TEXT, .fallback = (value)

@@ -24,7 +24,7 @@ typedef struct {
 
 /* Both ignore letter case. */
 const Setting *setting_find(const char *name);
-/* `*distance` is at most SETTING_TYPO_DISTANCE only for a slip of the fingers. */
+/* `*distance` is at most SETTING_TYPO_DISTANCE only for a likely typo. */
 const Setting *setting_nearest(const char *name, guint *distance);
 
 /* The whole table, which ends with a NULL name. */

@@ -1,3 +1,4 @@
+/* Loads and checks the settings file, and reads the token files that it names. */
 #include "common/settings.h"
 
 #include "common/error.h"

@@ -1,3 +1,4 @@
+/* Parses addresses, and opens listening and connecting sockets. */
 #include "common/socket.h"
 
 #include <errno.h>

@@ -1,3 +1,4 @@
+/* Parses an XML file with libxml2, and words its errors. */
 #include "common/xml_file.h"
 
 #include <libxml/parser.h>

@@ -1,3 +1,4 @@
+/* Finds the API's address and token, and sends requests to it. */
 #include "api/skepctl/client.h"
 
 #include "api/skepctl/output.h"

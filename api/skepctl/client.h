@@ -27,4 +27,5 @@ typedef struct {
     const json_t *body;
 } Call;
 
+/* The JSON object that the API answers with, or NULL. */
 json_t *client_call(Client *client, const Call *call, GError **error);

@@ -1,3 +1,4 @@
+/* Looks up commands, and holds the helpers that they share. */
 #include "api/skepctl/command.h"
 
 #include "api/skepctl/options.h"

@@ -17,8 +17,8 @@ typedef struct {
 
 typedef struct {
     const char *name; /* One word, or two. */
-    const char
-        *arguments; /* Such as "ID [ZONE...]": brackets mark the optional, dots the repeated. */
+    /* Such as "ID [ZONE...]": brackets mark the optional, dots the repeated. */
+    const char *arguments;
     const char *summary;
     Outcome (*run)(Invocation *invocation);
     const char *options;  /* Their names, beyond COMMON_OPTIONS, with spaces between. */
@@ -53,7 +53,7 @@ gboolean refuse_options(Invocation *invocation, const char *list, const char *wh
 gboolean read_object_name(Invocation *invocation, const char *name, json_t *target,
                           const char *database_field, const char *table_field);
 
-/* The answer; or NULL, with the invocation's error set. */
+/* Calls the API. Gives the answer; or NULL, with the invocation's error set. */
 json_t *ask(Invocation *invocation, const Call *call);
 /* Prints an answer as JSON if that is wanted, else with `print`. Takes NULL for a failed call. */
 Outcome show(const Invocation *invocation, const json_t *answer,

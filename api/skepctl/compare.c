@@ -1,3 +1,4 @@
+/* Loads the library and connects it to metastores, for the commands that need no host. */
 #include "api/skepctl/compare.h"
 
 #include "api/skepctl/report.h"

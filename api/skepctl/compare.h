@@ -18,7 +18,7 @@ skep_connector *open_metastore(const Invocation *invocation, const skep_api *api
                                LibraryResult *result);
 /* Puts the option timeout into a request for the library. */
 gboolean read_timeout(Invocation *invocation, json_t *request);
-/* Releases the result. */
+/* Parses the result's JSON, or makes an error of its message. Releases both. */
 json_t *take_result(const skep_api *api, LibraryResult result, GError **error);
 
 /* Runs `diff thrift://A thrift://B [DB[.TABLE]]`. */

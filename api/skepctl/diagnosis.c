@@ -1,3 +1,4 @@
+/* Has the host test each replicated database and root, and reports what it finds. */
 #include "api/skepctl/diagnosis.h"
 
 #include <string.h>
@@ -44,7 +45,7 @@ static json_t *call_host(Diagnosis *diagnosis, const Call *call)
 
 /* ---- Writing ---- */
 
-/* No right mends these states of the storage. `otherwise` is for any other reason. */
+/* Granting rights does not fix these storage faults. `otherwise` is for any other reason. */
 static const char *storage_remedy(const char *reason, const char *otherwise)
 {
     static const char *const REMEDIES[][2] = {

@@ -1,3 +1,4 @@
+/* Maps command-line options to the API's fields. */
 #include "api/skepctl/fields.h"
 
 typedef enum { AS_GIVEN, AS_NUMBER, AS_LINES } Form;

@@ -5,5 +5,5 @@
 
 #define FILTER_OPTIONS "values dates from to time-zone"
 
-/* Those that were given. `object` is DB[.TABLE], or NULL. NULL if one of them is wrong. */
+/* The fields for the options given, or NULL if one is wrong. `object` is DB[.TABLE], or NULL. */
 json_t *fields_from_options(Invocation *invocation, const char *object);

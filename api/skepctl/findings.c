@@ -1,3 +1,4 @@
+/* Records and prints the findings of `skepctl doctor`. */
 #include "api/skepctl/findings.h"
 
 void add_finding(Doctor *doctor, Level level, const char *subject, const char *remedy,

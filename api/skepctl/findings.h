@@ -13,6 +13,6 @@ typedef struct {
     guint faults;
 } Doctor;
 
-/* Keeps it, and prints it unless JSON is wanted. `remedy` is NULL for what is well. */
+/* Records a finding, and prints it unless JSON is wanted. `remedy` is NULL for LEVEL_OK. */
 void add_finding(Doctor *doctor, Level level, const char *subject, const char *remedy,
                  const char *format, ...) G_GNUC_PRINTF(5, 6);

@@ -1,8 +1,9 @@
+/* Prints help, and completes words for the shell. */
 #include "api/skepctl/help.h"
 
 #include "api/skepctl/options.h"
 
-/* zsh runs it too, through bashcompinit. With no offer, the shell completes file names. */
+/* zsh runs it too, through bashcompinit. With no candidate, the shell completes file names. */
 static const char completion_script[] = "_skepctl() {\n"
                                         "    COMPREPLY=($(\"${COMP_WORDS[0]}\" __complete "
                                         "\"${COMP_WORDS[@]:1:$COMP_CWORD}\" 2>/dev/null))\n"

@@ -1,3 +1,4 @@
+/* The table of command-line options, and their parser. */
 #include "api/skepctl/options.h"
 
 #include "common/error.h"

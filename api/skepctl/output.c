@@ -1,3 +1,4 @@
+/* Escapes, styles and formats what skepctl prints. */
 #include "api/skepctl/output.h"
 
 #include <unistd.h>

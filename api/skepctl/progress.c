@@ -1,3 +1,4 @@
+/* Draws the progress line, with an estimate of the time left. */
 #include "api/skepctl/progress.h"
 
 #include "api/skepctl/output.h"

@@ -1,5 +1,4 @@
-/* A running task's progress on stderr: one line that is redrawn on a terminal, else a line now and
- * then. */
+/* A task's progress on stderr: redrawn in place on a terminal, else a line now and then. */
 #pragma once
 
 #include <glib.h>

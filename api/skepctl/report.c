@@ -1,3 +1,4 @@
+/* Prints a result's differences and summary, and derives the exit status from it. */
 #include "api/skepctl/report.h"
 
 static Style style_of(const json_t *diff)

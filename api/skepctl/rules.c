@@ -138,7 +138,7 @@ char *rule_describe_unjoined_zones(const json_t *rule, const json_t *zones)
     return json_array_size(unjoined) > 0 ? describe_value(unjoined) : NULL;
 }
 
-/* A rule may name a zone that is yet to join, so a slip in a name can only be pointed out. */
+/* A rule may name a zone that is yet to join, so a typo in a name can only be pointed out. */
 static void warn_of_typos(const Invocation *invocation, const json_t *rule)
 {
     json_auto_t *answer = client_call(invocation->client, &(Call){.path = "/zones"}, NULL);

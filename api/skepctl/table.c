@@ -1,3 +1,4 @@
+/* Measures and prints aligned columns. */
 #include "api/skepctl/table.h"
 
 enum { GAP = 2 };

@@ -171,7 +171,7 @@ static Outcome run_repair(Invocation *invocation)
     return start_repair(invocation, rule, query);
 }
 
-/* So that a slip in the options leaves no new rule behind. */
+/* So that a mistake in the options leaves no new rule behind. */
 static gboolean can_transfer(Invocation *invocation)
 {
     const char *rate = option_text(invocation, "rate");

@@ -1,3 +1,4 @@
+/* Turns a zone's entry in the status into faults and their remedies. */
 #include "api/skepctl/zone_faults.h"
 
 #include "api/skepctl/output.h"

@@ -8,5 +8,5 @@
  * has only the proxies: the status itself tells the rest.
  */
 json_t *zone_find_faults(const json_t *status, const json_t *zone);
-/* As with an earlier release. Then nothing is known of it, good or bad. */
+/* A zone on an earlier release sends none, so nothing is known of its health. */
 gboolean zone_lacks_heartbeats(const json_t *zone);

@@ -1,3 +1,4 @@
+/* Passes bytes through the TLS and SASL layers in order. */
 #include "common/secure/channel.h"
 
 #include "common/bytes.h"

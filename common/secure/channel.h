@@ -12,7 +12,7 @@ typedef struct {
     SaslLayer *sasl;
 } Channel;
 
-/* Takes both. With neither there is nothing between, and it is NULL. */
+/* Takes both. Either may be NULL; if both are, so is the result. */
 Channel *channel_new(Tls *tls, SaslLayer *sasl);
 void channel_free(Channel *channel);
 

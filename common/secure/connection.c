@@ -1,3 +1,4 @@
+/* Blocking sends and receives on a socket, through its channel. */
 #include "common/secure/connection.h"
 
 #include <errno.h>

@@ -1,3 +1,4 @@
+/* Adapts Cyrus SASL's DIGEST-MD5 to what Java's clients and servers expect. */
 #include "common/secure/digest.h"
 
 #include <sasl/sasl.h>

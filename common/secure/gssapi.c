@@ -1,3 +1,4 @@
+/* The steps of the GSSAPI handshake, and the wrapping of its frames. */
 #include "common/secure/gssapi.h"
 
 #include "common/error.h"

@@ -1,3 +1,4 @@
+/* Gets tickets from a keytab, and sets up GSSAPI contexts. */
 #include "common/secure/kerberos.h"
 
 #include <gssapi/gssapi_ext.h>

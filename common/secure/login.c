@@ -1,3 +1,4 @@
+/* Chooses how to log in to a metastore, and retries with a fresh ticket or token. */
 #include "common/secure/login.h"
 
 #include "common/error.h"

@@ -17,7 +17,7 @@ typedef char *(*TokenSourceFn)(void *context, guint address, const char *user, c
 typedef struct {
     const char *user;
     const char *password; /* The user's own, to log in with. */
-    const Token *token;   /* Likewise. */
+    const Token *token;   /* The user's own delegation token. */
 } Identity;
 
 typedef struct Login Login;

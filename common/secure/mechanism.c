@@ -1,3 +1,4 @@
+/* What the SASL mechanisms share: frames, and the names of protections. */
 #include "common/secure/mechanism.h"
 
 void mechanism_free(Mechanism *mechanism)

@@ -11,7 +11,7 @@
 
 enum { FRAME_LENGTH_BYTES = 4 };
 
-/* What an end insists on, and what it can take. */
+/* The least protection that an end accepts, and its largest frame. */
 typedef struct {
     skep_protection least;
     guint32 max_frame_bytes; /* Of a wrapped frame, which must be held whole. */
@@ -33,8 +33,8 @@ struct Mechanism {
     gboolean complete;
     skep_protection protection;
     gsize max_wrap_bytes;
-    char
-        *identity; /* At a server: a principal, a token's name, or a user who is not yet checked. */
+    /* At a server: a principal, a token's name, or a user who is not yet checked. */
+    char *identity;
     gboolean has_grown_buffer; /* It keeps the memory of a large frame until it is freed. */
     char *password;            /* At a PLAIN server. */
 };

@@ -1,3 +1,4 @@
+/* Writes and reads the one message of SASL's PLAIN. */
 #include "common/secure/plain.h"
 
 #include "common/error.h"

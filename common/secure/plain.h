@@ -1,4 +1,4 @@
-/* SASL's PLAIN. Its server only takes note of the user and password: the metastore judges them. */
+/* SASL's PLAIN. Its server only records the user and password: the metastore checks them. */
 #pragma once
 
 #include "common/secure/mechanism.h"

@@ -1,3 +1,4 @@
+/* Runs a mechanism's handshake, and then frames the data. */
 #include "common/secure/sasl_layer.h"
 
 #include "common/bytes.h"

@@ -28,7 +28,7 @@ gboolean sasl_layer_has_grown_buffer(const SaslLayer *layer);
 /* How much it holds of an unfinished frame. */
 gsize sasl_layer_held(const SaslLayer *layer);
 
-/* At a server: the complete mechanism of a client that waits to be judged, else NULL. */
+/* At a server: the complete mechanism of a client that waits to be admitted, else NULL. */
 const Mechanism *sasl_layer_pending_client(const SaslLayer *layer);
-/* Admits the applicant; or refuses a client, at any point of the handshake, and tells it why. */
+/* Admits the pending client; or, with a `refusal`, refuses it at any point of the handshake. */
 void sasl_layer_finish_login(SaslLayer *layer, const char *refusal, GByteArray *wire);

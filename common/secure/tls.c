@@ -1,3 +1,4 @@
+/* Runs OpenSSL on memory buffers. */
 #include "common/secure/tls.h"
 
 #include <openssl/err.h>

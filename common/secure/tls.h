@@ -5,7 +5,7 @@
 
 #include "skep.h"
 
-/* What connections of one kind share. Threads may share it. */
+/* The certificates and keys of one kind of connection. Threads may share it. */
 typedef struct TlsContext TlsContext;
 
 /* The files are PEM. */

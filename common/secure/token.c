@@ -1,3 +1,4 @@
+/* Encodes and decodes delegation tokens in Hadoop's Writable format. */
 #include "common/secure/token.h"
 
 /* Hadoop writes a small number as one byte. A larger one begins with a byte that gives its size. */

@@ -1,3 +1,4 @@
+/* Runs an engine command, and turns its refusal into a GError. */
 #include "host/base/ask.h"
 
 #include "common/json.h"

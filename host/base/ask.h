@@ -1,4 +1,4 @@
-/* A command whose refusal is only an error to pass on. */
+/* Runs one of the engine's commands, for a caller that wants a refusal as a GError. */
 #pragma once
 
 #include <glib.h>

@@ -6,7 +6,7 @@
 #define HOST_ERROR g_quark_from_static_string("skep-host-error")
 
 typedef enum {
-    HOST_ERROR_FAILED,      /* It did not happen, and somebody must mend something. */
+    HOST_ERROR_FAILED,      /* It did not happen, and an operator must fix the cause. */
     HOST_ERROR_UNAVAILABLE, /* It did not happen and never will. Trying again may help. */
     HOST_ERROR_UNKNOWN,     /* It may have happened, or may still happen. */
     HOST_ERROR_COMPACTED,   /* The entries asked for were trimmed. */

@@ -1,3 +1,4 @@
+/* The event loop, on a GLib main context. */
 #include "host/base/loop.h"
 
 struct Loop {

@@ -1,3 +1,4 @@
+/* Opens SQLite files, and runs cached statements and transactions on them. */
 #include "host/base/sql.h"
 
 #include <errno.h>

@@ -1,3 +1,4 @@
+/* Sets the calling thread's time slice with sched_setattr. */
 #include "host/base/time_slice.h"
 
 #include <glib.h>

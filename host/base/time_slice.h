@@ -1,5 +1,4 @@
-/* How long Linux 6.12 and later lets a thread run at a time. Its threads and children inherit it.
- */
+/* A thread's time slice, on Linux 6.12 and later. New threads and child processes inherit it. */
 #pragma once
 
 /*

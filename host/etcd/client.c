@@ -1,3 +1,4 @@
+/* Sends requests to etcd's members in turn, logs in, and streams watches. */
 #include "host/etcd/client.h"
 
 #include "common/http_client.h"

@@ -1,3 +1,4 @@
+/* Checks the etcd settings, and makes a client from them. */
 #include "host/etcd/configure.h"
 
 #include <errno.h>

@@ -1,3 +1,4 @@
+/* The JSON of etcd's ranges, conditions and transactions. */
 #include "host/etcd/kv.h"
 
 #include "common/json.h"

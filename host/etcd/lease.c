@@ -1,3 +1,4 @@
+/* Takes a zone's lease in etcd, and renews it on a thread. */
 #include "host/etcd/lease.h"
 
 #include "host/etcd/log.h"

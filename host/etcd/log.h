@@ -1,5 +1,5 @@
 /*
- * How the order lies in etcd. Only the files of the etcd order include this.
+ * The layout of the order in etcd. Only the files of this folder include it.
  *
  *   meta                    JSON: format, identity, cluster, base, moving
  *   log/SEGMENT/ID-SIZE     a batch of entries
@@ -8,7 +8,7 @@
  *   floor                   the first position that is kept
  *   snapshot                POSITION/ID, which names the chunks under snapshots/POSITION/ID/
  *   zones/ZONE/incarnation
- *   heartbeats/ZONE         that zone's last
+ *   heartbeats/ZONE         that zone's last heartbeat
  *
  * A batch has a key of its own, and etcd's revision gives its place: entry i is at position
  * base + 256 * revision + i. So zones never compete for a position, and an append is one round
@@ -37,11 +37,12 @@ typedef struct {
     guint64 base; /* The last position of a log that was moved here, else 0. */
 
     GMutex lock;
-    Segment open;                        /* The latest that is known. */
-    guint64 exchanges, compacts_next_to; /* Of heartbeats; and a revision. */
+    Segment open;             /* The latest segment that is known. */
+    guint64 exchanges;        /* How many heartbeats have been sent. */
+    guint64 compacts_next_to; /* The revision for the next compaction. */
 } EtcdLog;
 
-/* All but the batches, at one revision. */
+/* Everything in the log but its batches, read at one revision. */
 typedef struct {
     guint64 revision, floor, head, snapshot_position;
     GArray *segments; /* Of Segment, in order; never empty. */
@@ -73,6 +74,7 @@ void etcd_batch_decode(const EtcdLog *log, const json_t *pair, guint64 from, GAr
 json_t *etcd_log_list(const EtcdLog *log, guint64 segment, guint64 revision, guint64 from_revision,
                       GError **error);
 
+/* These implement Order's functions of the same names. */
 gboolean etcd_log_follow(Order *order, guint64 position, OrderPageFn function, void *argument,
                          GCancellable *stop, GError **error);
 gboolean etcd_log_save_snapshot(Order *order, guint64 position, GBytes *snapshot,
@@ -80,6 +82,6 @@ gboolean etcd_log_save_snapshot(Order *order, guint64 position, GBytes *snapshot
 GBytes *etcd_log_load_snapshot(Order *order, GError **error);
 gboolean etcd_log_exchange_heartbeats(Order *order, const char *zone, skep_bytes heartbeat,
                                       skep_record_fn record, void *argument, GError **error);
-/* Unless a later one is there. */
+/* Stores a snapshot, unless a later one is there. */
 gboolean etcd_snapshot_store(const Keyspace *space, guint64 position, GBytes *snapshot,
                              GError **error);

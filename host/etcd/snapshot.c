@@ -15,7 +15,7 @@ static gboolean put_chunks(const Keyspace *space, const char *name, GBytes *snap
     return TRUE;
 }
 
-/* The chunks are inert until `snapshot` names them. The next snapshot clears away strays. */
+/* The chunks are inert until `snapshot` names them. The next snapshot deletes any orphans. */
 gboolean etcd_snapshot_store(const Keyspace *space, guint64 position, GBytes *snapshot,
                              GError **error)
 {

@@ -1,4 +1,6 @@
 /*
+ * Stores a zone's state in etcd, fenced by the host's incarnation.
+ *
  * A save may exceed what one etcd transaction takes, so the state is a journal of saves:
  *
  *   zones/ZONE/state/SAVE/OFFSET   chunks of a large save, inert without the last
@@ -27,9 +29,10 @@ typedef struct {
     guint64 incarnation;
     int note; /* Holds a SAVE that etcd has stored; or -1. */
 
-    GRWLock save_lock;     /* Partial saves run side by side, a whole one alone. */
-    guint64 history_bytes; /* Replaced since the last compaction. Changed only alone. */
-    GMutex lock;           /* Guards what follows. */
+    GRWLock save_lock; /* Partial saves run concurrently; a whole one runs alone. */
+    guint64
+        history_bytes; /* Replaced since the last compaction. Changed only under the writer lock. */
+    GMutex lock;       /* Guards what follows. */
     GTree *records;
     guint64 saves, whole_bytes, journal_bytes;
 } EtcdState;

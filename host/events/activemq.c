@@ -1,5 +1,4 @@
-/* A sink that sends each event to ActiveMQ over STOMP 1.2. libcurl makes the connection, and TLS.
- */
+/* A sink that sends events to ActiveMQ over STOMP 1.2, on a connection that libcurl makes. */
 #include <poll.h>
 
 #include "common/json.h"

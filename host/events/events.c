@@ -1,3 +1,4 @@
+/* Sets up the event log and its sinks, and answers commands about them. */
 #include "host/events/events.h"
 
 #include "common/json.h"

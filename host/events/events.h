@@ -1,5 +1,4 @@
-/* A zone's notifications (docs/notifications.md): its log of events, and the sinks that follow it.
- */
+/* A zone's notifications (docs/notifications.md): its event log, and the sinks that follow it. */
 #pragma once
 
 #include "common/settings.h"
@@ -15,7 +14,7 @@ gboolean events_open(Events *events, State *state, GError **error);
 void events_close(Events *events);
 void events_free(Events *events);
 
-/* The rest is for any thread. This one is as skep_host.announce. */
+/* Any thread may call the functions from here on. This one implements skep_host.announce. */
 gboolean events_announce(Events *events, const char *list, GError **error);
 
 /* Adds "events" and "sinks" to the zone's status. */

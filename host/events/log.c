@@ -1,3 +1,4 @@
+/* Keeps the latest events in memory, and saves them in the zone's state. */
 #include "host/events/log.h"
 
 #include "common/containers.h"

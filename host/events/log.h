@@ -1,5 +1,5 @@
 /*
- * The zone's latest events, numbered from 1, and each sink's place among them. They are records
+ * The zone's latest events, numbered from 1, and each sink's cursor among them. They are records
  * of the zone's state, so a standby host carries on with them. Any thread.
  */
 #pragma once

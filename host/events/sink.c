@@ -1,3 +1,4 @@
+/* What the sinks share: their HTTP client. */
 #include "host/events/sink.h"
 
 static gboolean is_cancelled(void *sink)

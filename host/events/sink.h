@@ -1,4 +1,4 @@
-/* A way out for events. Each has a thread of its own, so it may block for as long as it likes. */
+/* A sink is a destination for events. Each has a thread of its own, so it may block. */
 #pragma once
 
 #include "common/settings.h"

@@ -1,3 +1,4 @@
+/* Sends batches of events to a sink, backs off when it fails, and saves its cursor. */
 #include "host/events/sink_worker.h"
 
 #include "common/backoff.h"

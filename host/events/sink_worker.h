@@ -1,4 +1,4 @@
-/* Carries the log to one sink, in order and at least once, on a thread of its own. */
+/* Sends the event log to one sink, in order and at least once, on a thread of its own. */
 #pragma once
 
 #include "host/events/sink.h"

@@ -1,5 +1,7 @@
 /*
- * Waking: a writer holds the file PATH-wake open for the length of its transaction, and followers
+ * Keeps the order in an SQLite file, and wakes the hosts that follow it.
+ *
+ * A writer holds the file PATH-wake open for the length of its transaction, and followers
  * wait for inotify to say that it was closed. The kernel closes it for a writer that dies, so no
  * commit goes unannounced. Writers also take turns by locking that file.
  */

@@ -1,3 +1,4 @@
+/* Reads the order into a bounded queue, which the loop's thread drains. */
 #include "host/order/feed.h"
 
 #include "common/log.h"
@@ -24,9 +25,9 @@ struct Feed {
     gsize queued_bytes;
     guint64 next_to_queue, head, delivered;
     OrderEntry last; /* The last that was queued. */
-    gboolean
-        must_verify_last; /* The log may have been restored since, so `last` must be found again. */
-    GBytes *snapshot;     /* To hand over after the queue. */
+    /* A read has failed. The log may have been restored since, so `last` must be found again. */
+    gboolean must_verify_last;
+    GBytes *snapshot; /* To hand over after the queue. */
     gboolean closing;
 };
 
@@ -109,7 +110,7 @@ static void take_page(void *argument, GArray *entries, guint64 head)
         enqueue(feed, entries, head);
 }
 
-/* Follows until something ends it. Gives the snapshot if that is a trimmed entry. */
+/* Follows until something ends it. If the entry that it needs was trimmed, gives the snapshot. */
 static GBytes *follow(Read *read, guint64 position, GError **error)
 {
     Order *order = read->feed->order;

@@ -1,3 +1,4 @@
+/* Reads every zone's heartbeat file, and replaces this zone's. */
 #include "host/order/heartbeat_files.h"
 
 #include <errno.h>

@@ -1,3 +1,4 @@
+/* What the implementations of an order share. */
 #include "host/order/order.h"
 
 static void clear_entry(void *entry)

@@ -1,8 +1,9 @@
+/* Gathers proposals into batches, and appends them from a few threads. */
 #include "host/order/proposer.h"
 
 #include "common/log.h"
 
-/* Where an append crosses to another site, the next need not wait for it to come back. */
+/* An append to a distant site is slow, so after a short wait the next one starts beside it. */
 enum { APPEND_THREADS = 3, NEXT_APPEND_US = 10 * 1000 };
 
 /*

@@ -1,3 +1,4 @@
+/* Sets the library's errors, and inspects the size-prefixed structs of the ABI. */
 #include "base/base.h"
 
 #include "common/redact.h"

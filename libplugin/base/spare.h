@@ -1,4 +1,4 @@
-/* Keeps one object that is dear to make for the next thread that needs its like. */
+/* A one-slot cache that threads share, for an object that is expensive to make. */
 #pragma once
 
 #include <glib.h>

@@ -1,3 +1,4 @@
+/* Tests the link between a proxy and its host. */
 #include <setjmp.h>
 #include <stdarg.h>
 #include <stddef.h>

@@ -1,3 +1,4 @@
+/* Tests the loading and checking of settings. */
 #include <setjmp.h>
 #include <stdarg.h>
 #include <stddef.h>

@@ -1,3 +1,4 @@
+/* The tests that every implementation of an order must pass. */
 #include "tests/unit/host/conformance.h"
 
 #include "common/json.h"

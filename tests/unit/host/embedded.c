@@ -1,3 +1,4 @@
+/* Tests the embedded order, with the conformance suite and with cases of its own. */
 #include "host/order/embedded.h"
 
 #include <fcntl.h>

@@ -1,3 +1,4 @@
+/* Test data and scratch files for the host's tests. */
 #include "tests/unit/host/support.h"
 
 #include <ftw.h>
