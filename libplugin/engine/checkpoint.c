@@ -15,6 +15,7 @@ typedef struct {
     guint64 position;
     GBytes *snapshot;
     char *stale_reason;
+    gboolean changes_staleness; /* The zone has become stale, or ceased to be, since the last. */
     GTree *open_claims;
     RecordBatch *batch; /* Each try adds to it. */
 
@@ -34,6 +35,7 @@ typedef struct {
 
 struct Checkpoints {
     guint64 saved_position;
+    gboolean is_saved_stale;
     guint64 entries; /* Since the last was taken. */
     guint64 bytes;
     gboolean is_requested;
@@ -70,6 +72,12 @@ static void save_checkpoint(skep_task *task)
 {
     Checkpoint *checkpoint = (Checkpoint *)task;
     const skep_host *host = &checkpoint->runtime->host;
+    /* A stale zone has dropped work, whose calls may have changed tables without an event. */
+    if (checkpoint->changes_staleness && host->announce != NULL &&
+        host->announce(host->context, SKEP_EVENTS_INVALIDATE_ALL) != SKEP_OK) {
+        error_set(&checkpoint->error, SKEP_UNAVAILABLE, "the host did not store an event");
+        return;
+    }
     RecordBatch *batch = checkpoint->batch;
     batch_put_fingerprint(batch, checkpoint->fingerprint);
     batch_put_checkpoint(batch, checkpoint->snapshot, checkpoint->stale_reason);
@@ -95,6 +103,7 @@ static void finish_checkpoint(Engine *engine, skep_task *task)
         g_tree_remove(jobs_saved_progress(engine),
                       &g_array_index(checkpoint->finished, guint64, i));
     checkpoints->saved_position = checkpoint->position;
+    checkpoints->is_saved_stale = checkpoint->stale_reason != NULL;
     g_clear_pointer(&checkpoints->next, checkpoint_free);
 }
 
@@ -129,6 +138,8 @@ static void start_saving(Engine *engine, Checkpoint *checkpoint)
             g_array_append_val(checkpoint->finished, claim);
     }
     g_clear_error(&checkpoint->error);
+    checkpoint->changes_staleness =
+        (checkpoint->stale_reason != NULL) != engine->checkpoints->is_saved_stale;
     checkpoint->fingerprint = engine->replicated->last;
     checkpoint->trim_before = MIN(replicated_needed_from(engine->replicated), checkpoint->position);
     checkpoint->is_running = TRUE;
@@ -138,6 +149,7 @@ static void start_saving(Engine *engine, Checkpoint *checkpoint)
 void checkpoints_on_loaded(Engine *engine)
 {
     engine->checkpoints->saved_position = engine->replicated->last.position;
+    engine->checkpoints->is_saved_stale = engine->stale_reason != NULL;
 }
 
 void checkpoints_on_entry(Engine *engine, gsize size)

@@ -85,6 +85,8 @@ void query_engines_hear(QueryEngines *query_engines, const char *events)
     g_autoptr(json_t) list = json_loads(events, 0, NULL);
     for (size_t i = 0; i < json_array_size(list); i++) {
         g_autofree char *name = name_in(json_array_get(list, i));
+        if (member_is(json_array_get(list, i), "kind", "all"))
+            g_tree_remove_all(query_engines->stale);
         g_tree_remove(query_engines->stale, name);
     }
 }

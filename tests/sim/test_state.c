@@ -71,6 +71,32 @@ static void a_zone_with_an_older_copy_of_its_state_replays_nothing(G_GNUC_UNUSED
     }
 }
 
+static guint count_invalidations_of_all(const World *world)
+{
+    g_auto(GStrv) parts =
+        g_strsplit(world->scheduler.trace->str, "zone2  announces " SKEP_EVENTS_INVALIDATE_ALL, -1);
+    return g_strv_length(parts) - 1;
+}
+
+/* Its lost work may have changed tables, then or by a late call, with no event. */
+static void a_stale_zone_invalidates_all_when_it_finds_out_and_resumes(G_GNUC_UNUSED void **state)
+{
+    g_autoptr(World) world = start_unchecked();
+    Zone *zone = &world->zones[1];
+    drop_and_make_again(world);
+    EXPECT(world, count_invalidations_of_all(world) == 0);
+    restart_with(zone, text_tree_new((GDestroyNotify)g_bytes_unref));
+    for (guint i = 0; i < 2; i++) {
+        scheduler_run(&world->scheduler, 3000);
+        EXPECT(world, is_in_state(zone, "stale") && count_invalidations_of_all(world) == 1);
+        process_crash(zone);
+    }
+    scheduler_run(&world->scheduler, 3000);
+    json_decref(sim_command(zone, "zone.resume", "{}"));
+    sim_settle(world);
+    EXPECT(world, count_invalidations_of_all(world) == 2);
+}
+
 #define DROP_AND_CREATE "drop sales.a; create sales.a"
 
 static void run_steps(World *world, guint steps)
@@ -274,6 +300,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_zone_that_lost_its_state_replays_nothing),
         cmocka_unit_test(a_zone_with_an_older_copy_of_its_state_replays_nothing),
+        cmocka_unit_test(a_stale_zone_invalidates_all_when_it_finds_out_and_resumes),
         cmocka_unit_test(a_copy_from_the_last_host_replays_nothing_harmful),
         cmocka_unit_test(a_long_backlog_is_judged_before_it_is_applied),
         cmocka_unit_test(a_replay_that_does_not_fit_is_reported_and_writes_nothing),
