@@ -69,12 +69,6 @@ void baseline_follow(Baseline *baseline, const Change *piece, const char *table_
     }
 }
 
-char *baseline_name(const Key *table)
-{
-    g_autofree char *description = key_describe(table);
-    return store_name_for("baselines", description);
-}
-
 gboolean baseline_save(Baseline *baseline, const skep_store *state, const Key *table,
                        const char *dump, GError **error)
 {
@@ -90,14 +84,18 @@ gboolean baseline_save(Baseline *baseline, const skep_store *state, const Key *t
     }
     g_autoptr(Value) saved = fields("isvv", DUMP_FORMAT, dump, digests, outside);
     g_autoptr(GBytes) bytes = pack(saved);
-    g_autofree char *name = baseline_name(table);
+    g_autofree char *name = store_name_for_key(BASELINES_FOLDER, table);
     return store_put(state, name, bytes, error);
 }
 
 gboolean baseline_load(Baseline **baseline, const skep_store *state, const Key *table,
                        const char *dump, GError **error)
 {
-    g_autofree char *name = baseline_name(table);
+    if (dump == NULL) {
+        *baseline = baseline_new();
+        return TRUE;
+    }
+    g_autofree char *name = store_name_for_key(BASELINES_FOLDER, table);
     g_autoptr(GError) problem = NULL;
     g_autoptr(GBytes) bytes = store_get(state, name, &problem);
     if (bytes == NULL)

@@ -4,6 +4,8 @@
 #include "change/change.h"
 #include "dump/store.h"
 
+#define BASELINES_FOLDER "baselines"
+
 typedef struct {
     guint64 digest; /* Of the partition, with its statistics and grants. */
     char *outside;  /* Its location, if that is not within its table's. */
@@ -26,4 +28,3 @@ gboolean baseline_save(Baseline *baseline, const skep_store *state, const Key *t
                        const char *dump, GError **error);
 gboolean baseline_load(Baseline **baseline, const skep_store *state, const Key *table,
                        const char *dump, GError **error);
-char *baseline_name(const Key *table);

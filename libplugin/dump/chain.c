@@ -78,15 +78,13 @@ static gboolean verify(Executor *executor, const json_t *manifest, GError **erro
     FOR_EACH_ITEM (entry, json_object_get(manifest, "objects")) {
         if (entry_key(entry).database == NULL)
             return error_set(error, SKEP_INVALID, "a manifest has an object with no database");
-        g_autoptr(json_t) pieces = json_pack("[O*]", json_object_get(entry, "head"));
-        json_array_extend(pieces, json_object_get(entry, "pieces"));
-        FOR_EACH_ITEM (piece, pieces) {
-            g_autoptr(GBytes) bytes = piece_fetch(executor->host->staging,
-                                                  member_u64(manifest, "sequence"), piece, error);
-            if (bytes == NULL)
-                return FALSE;
-            executor_count(executor, "dumpBytes", g_bytes_get_size(bytes));
-        }
+        guint64 size = 0;
+        gboolean is_intact = entry_verify(executor->host->staging, member_u64(manifest, "sequence"),
+                                          entry, &size, error);
+        if (size > 0)
+            executor_count(executor, "dumpBytes", size);
+        if (!is_intact)
+            return FALSE;
     }
     return executor_continues(executor, error);
 }

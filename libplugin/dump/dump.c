@@ -244,7 +244,7 @@ static gboolean publish(Dump *dump, GError **error)
         return FALSE;
     g_autoptr(GTree) entries = entries_by_key(dump->manifest);
     FOR_EACH_NODE (node, dump->earlier) {
-        g_autofree char *baseline = baseline_name(g_tree_node_key(node));
+        g_autofree char *baseline = store_name_for_key(BASELINES_FOLDER, g_tree_node_key(node));
         if (g_tree_lookup(entries, g_tree_node_key(node)) != NULL)
             continue;
         executor_count(dump->executor, "gone", 1);

@@ -3,42 +3,36 @@
 #include "catalog/compare.h"
 #include "hive/ids.h"
 
-#define CHECKPOINTS_FOLDER "receipts"
-
-static char *load_checkpoint_name(const Key *key)
-{
-    g_autofree char *description = key_describe(key);
-    return store_name_for(CHECKPOINTS_FOLDER, description);
-}
+#define LOAD_CHECKPOINTS_FOLDER "receipts"
 
 gboolean load_checkpoint_find(const skep_store *state, const Key *key, json_t **checkpoint,
                               GError **error)
 {
-    g_autofree char *name = load_checkpoint_name(key);
+    g_autofree char *name = store_name_for_key(LOAD_CHECKPOINTS_FOLDER, key);
     return store_find_record(state, name, checkpoint, error);
 }
 
 gboolean load_checkpoint_save(const skep_store *state, const json_t *checkpoint, GError **error)
 {
     Key key = entry_key(checkpoint);
-    g_autofree char *name = load_checkpoint_name(&key);
+    g_autofree char *name = store_name_for_key(LOAD_CHECKPOINTS_FOLDER, &key);
     return store_put_record(state, name, checkpoint, error);
 }
 
 gboolean load_checkpoint_remove(const skep_store *state, const Key *key, GError **error)
 {
-    g_autofree char *name = load_checkpoint_name(key);
+    g_autofree char *name = store_name_for_key(LOAD_CHECKPOINTS_FOLDER, key);
     return store_remove(state, name, error);
 }
 
 json_t *load_checkpoints_list(const skep_store *state, GError **error)
 {
-    g_autoptr(Names) names = store_list(state, CHECKPOINTS_FOLDER, error);
+    g_autoptr(Names) names = store_list(state, LOAD_CHECKPOINTS_FOLDER, error);
     if (names == NULL)
         return NULL;
     g_autoptr(json_t) checkpoints = json_array();
     FOR_EACH (const char, name, names) {
-        g_autofree char *path = g_strconcat(CHECKPOINTS_FOLDER "/", name, NULL);
+        g_autofree char *path = g_strconcat(LOAD_CHECKPOINTS_FOLDER "/", name, NULL);
         g_autoptr(json_t) checkpoint = NULL;
         if (strchr(name, '.') != NULL) /* Left by a write that was interrupted. */
             continue;

@@ -72,8 +72,8 @@ json_t *piece_write(const skep_store *staging, guint64 sequence, const Key *owne
                      (json_int_t)g_bytes_get_size(bytes), "steps", (json_int_t)change->len);
 }
 
-GBytes *piece_fetch(const skep_store *staging, guint64 sequence, const json_t *piece,
-                    GError **error)
+static GBytes *piece_fetch(const skep_store *staging, guint64 sequence, const json_t *piece,
+                           GError **error)
 {
     const char *file = member_text(piece, "file");
     if (file == NULL || !g_ascii_isalnum(file[0]) || strchr(file, '/') != NULL) {
@@ -93,6 +93,20 @@ GBytes *piece_fetch(const skep_store *staging, guint64 sequence, const json_t *p
         return g_steal_pointer(&bytes);
     error_set(error, SKEP_INVALID, "%s is %s", name, bytes != NULL ? "damaged" : "missing");
     return NULL;
+}
+
+gboolean entry_verify(const skep_store *staging, guint64 sequence, const json_t *entry,
+                      guint64 *size, GError **error)
+{
+    g_autoptr(json_t) pieces = json_pack("[O*]", json_object_get(entry, "head"));
+    json_array_extend(pieces, json_object_get(entry, "pieces"));
+    FOR_EACH_ITEM (piece, pieces) {
+        g_autoptr(GBytes) bytes = piece_fetch(staging, sequence, piece, error);
+        if (bytes == NULL)
+            return FALSE;
+        *size += g_bytes_get_size(bytes);
+    }
+    return TRUE;
 }
 
 static gboolean belongs_to(const Key *owner, const Key *key)

@@ -26,10 +26,11 @@ GTree *entries_by_key(const json_t *manifest);
 /* Writes a piece, and returns what its entry says of it. */
 json_t *piece_write(const skep_store *staging, guint64 sequence, const Key *owner,
                     const char *label, const Change *change, GError **error);
-/* SKEP_INVALID if it is missing or damaged. */
-GBytes *piece_fetch(const skep_store *staging, guint64 sequence, const json_t *piece,
-                    GError **error);
-/* The same, and also if it has a step for anything outside `owner`. */
+/* Checks all of an entry's pieces, and adds up their bytes. SKEP_INVALID if one is missing or
+ * damaged. */
+gboolean entry_verify(const skep_store *staging, guint64 sequence, const json_t *entry,
+                      guint64 *size, GError **error);
+/* SKEP_INVALID if the piece is missing or damaged, or has a step for anything outside `owner`. */
 Change *piece_read(const skep_store *staging, guint64 sequence, const json_t *piece,
                    const Key *owner, GError **error);
 /* Brings `objects` through a piece's steps. A partition's step replaces all that it held. */

@@ -14,6 +14,8 @@ enum { MAX_ROUNDS = 6, BATCHES_IN_PIECE = 4 };
 
 typedef struct {
     const Dump *dump;
+    Executor *executor;
+    const skep_dump_host *host;
     Metastore *metastore;
     Key *key;
     const json_t *earlier; /* Its entry in the last dump, or NULL. */
@@ -74,25 +76,18 @@ static void note_change(const ObjectDump *self, gboolean disturbs)
         json_object_set_new(self->entry, "disturbed", json_true());
 }
 
-static char *checkpoint_name(const ObjectDump *self)
-{
-    g_autofree char *description = key_describe(self->key);
-    return store_name_for(CHECKPOINTS_FOLDER, description);
-}
-
 static gboolean save_checkpoint(const ObjectDump *self, GError **error)
 {
-    g_autofree char *name = checkpoint_name(self);
-    return store_put_record(self->dump->executor->host->state, name, self->entry, error);
+    g_autofree char *name = store_name_for_key(CHECKPOINTS_FOLDER, self->key);
+    return store_put_record(self->host->state, name, self->entry, error);
 }
 
 static json_t *write_piece(const ObjectDump *self, const char *label, const Change *change,
                            GError **error)
 {
-    const Dump *dump = self->dump;
     json_t *piece =
-        piece_write(dump->executor->host->staging, dump->sequence, self->key, label, change, error);
-    executor_count(dump->executor, "dumpBytes", member_u64(piece, "bytes"));
+        piece_write(self->host->staging, self->dump->sequence, self->key, label, change, error);
+    executor_count(self->executor, "dumpBytes", member_u64(piece, "bytes"));
     return piece;
 }
 
@@ -141,7 +136,7 @@ static void compare_partition(const ObjectDump *self, ObjectSet *found, const ch
     if (known == NULL || known->digest != digest) {
         add_objects(change, first, end);
         note_change(self, known != NULL);
-        executor_count(self->dump->executor, "partitions", 1);
+        executor_count(self->executor, "partitions", 1);
     } else if (!member_flag(self->entry, "moved")) {
         return;
     }
@@ -158,7 +153,7 @@ static gboolean dump_batch(const ObjectDump *self, NameSlice batch, GError **err
     g_autoptr(Change) change = change_new();
     for (guint i = 0; i < batch.count; i++)
         compare_partition(self, found, batch.names[i], change);
-    executor_count(self->dump->executor, "partitionsRead", batch.count);
+    executor_count(self->executor, "partitionsRead", batch.count);
     return add_piece(self, change, error);
 }
 
@@ -202,11 +197,10 @@ static Names *choose(const ObjectDump *self, const Names *listed)
     Names *chosen = g_ptr_array_new();
     const char *reached = member_text(self->entry, "reached");
     FOR_EACH (const char, name, listed) {
-        skep_choice choice = filter_choose(self->dump->executor->options->filter, name);
+        skep_choice choice = filter_choose(self->executor->options->filter, name);
         Key key = key_of_listed(SKEP_OBJECT_PARTITION, self->key, name);
         if (choice == SKEP_UNPARSED && member_u64(self->entry, "round") == 0)
-            executor_note(self->dump->executor, &key, "unparsed",
-                          "its values do not fit datePatterns");
+            executor_note(self->executor, &key, "unparsed", "its values do not fit datePatterns");
         gboolean may_be_dropped = self->touched != NULL && g_tree_lookup(self->baseline, name);
         if ((choice == SKEP_CHOSEN || may_be_dropped) && g_strcmp0(name, reached) > 0)
             g_ptr_array_add(chosen, (char *)name);
@@ -229,7 +223,7 @@ static gboolean read_partitions(const ObjectDump *self, GError **error)
             return FALSE;
         set_text(self, "reached", batch.names[batch.count - 1]);
         if ((rest.count > 0 && !save_checkpoint(self, error)) ||
-            !executor_continues(self->dump->executor, error))
+            !executor_continues(self->executor, error))
             return FALSE;
     }
     set_text(self, "reached", NULL);
@@ -243,15 +237,15 @@ static gboolean is_selected_parent(const ObjectDump *self, const Value *row)
     Key parent = {SKEP_OBJECT_TABLE, value_field_text(row, FOREIGN_KEY_PARENT_DATABASE),
                   .table = value_field_text(row, FOREIGN_KEY_PARENT_TABLE)};
     return parent.database != NULL &&
-           selection_includes(self->dump->executor->options->selection, &parent);
+           selection_includes(self->executor->options->selection, &parent);
 }
 
 /* Leaves out the foreign keys whose parents the target will not have. */
 static ObjectSet *read_head(const ObjectDump *self, GError **error)
 {
     metastore_forget(self->metastore);
-    guint parts = selection_parts(self->dump->executor->options->selection, self->key->kind) &
-                  ~(guint)PART_INDEXES;
+    guint parts =
+        selection_parts(self->executor->options->selection, self->key->kind) & ~(guint)PART_INDEXES;
     g_autoptr(ObjectSet) found =
         read_with_partitions(self->metastore, self->key, parts, NO_NAMES, error);
     if (found == NULL)
@@ -371,7 +365,7 @@ static gboolean read_until_settled(ObjectDump *self, GError **error)
         guint64 rounds = member_u64(self->entry, "round") + 1;
         if (!is_settled && rounds >= MAX_ROUNDS)
             executor_note(
-                self->dump->executor, self->key, "unsettled",
+                self->executor, self->key, "unsettled",
                 "it was altered during every reading, so its parts are of different moments; "
                 "the next dump carries the rest");
         if (is_settled || rounds >= MAX_ROUNDS)
@@ -383,23 +377,12 @@ static gboolean read_until_settled(ObjectDump *self, GError **error)
 
 /* ---- Beginning and ending ---- */
 
-static gboolean load_baseline(ObjectDump *self, GError **error)
-{
-    const char *saved_by = member_text(self->entry, "baseline");
-    if (saved_by == NULL) {
-        self->baseline = baseline_new();
-        return TRUE;
-    }
-    return baseline_load(&self->baseline, self->dump->executor->host->state, self->key, saved_by,
-                         error);
-}
-
 /* Drops the baseline if a piece that the checkpoint counts on is no longer whole. */
 static void follow_pieces(ObjectDump *self)
 {
     FOR_EACH_ITEM (piece, json_object_get(self->entry, "pieces")) {
-        g_autoptr(Change) change = piece_read(self->dump->executor->host->staging,
-                                              self->dump->sequence, piece, self->key, NULL);
+        g_autoptr(Change) change =
+            piece_read(self->host->staging, self->dump->sequence, piece, self->key, NULL);
         if (change == NULL || self->baseline == NULL) {
             g_clear_pointer(&self->baseline, g_tree_unref);
             return;
@@ -408,27 +391,12 @@ static void follow_pieces(ObjectDump *self)
     }
 }
 
-static gboolean pieces_are_whole(const ObjectDump *self)
-{
-    const Dump *dump = self->dump;
-    g_autoptr(json_t) pieces = json_pack("[O*]", json_object_get(self->entry, "head"));
-    json_array_extend(pieces, json_object_get(self->entry, "pieces"));
-    FOR_EACH_ITEM (piece, pieces) {
-        g_autoptr(GBytes) bytes =
-            piece_fetch(dump->executor->host->staging, dump->sequence, piece, NULL);
-        if (bytes == NULL)
-            return FALSE;
-    }
-    return TRUE;
-}
-
 /* Whether all writes to the table since the last dump are known, and there were none. */
 static gboolean is_known_untouched(ObjectDump *self)
 {
-    const skep_dump_host *host = self->dump->executor->host;
     const Key *key = self->key;
     if (self->dump->touched == NULL || key->kind != SKEP_OBJECT_TABLE ||
-        !ruleset_matches_name(host->rules, host->zone, key->database, key->table))
+        !ruleset_matches_name(self->host->rules, self->host->zone, key->database, key->table))
         return FALSE;
     const json_t *touched = g_tree_lookup(self->dump->touched, key);
     self->touched = json_object_get(touched, "partitions");
@@ -452,17 +420,17 @@ static gboolean save_baseline(const ObjectDump *self, GError **error)
     const char *id =
         g_tree_nnodes(self->baseline) > 0 ? member_text(self->dump->manifest, "id") : NULL;
     set_text(self, "baseline", id);
-    return id == NULL ||
-           baseline_save(self->baseline, self->dump->executor->host->state, self->key, id, error);
+    return id == NULL || baseline_save(self->baseline, self->host->state, self->key, id, error);
 }
 
 static gboolean dump_metadata(ObjectDump *self, GError **error)
 {
-    g_autofree char *name = checkpoint_name(self);
-    if (!store_find_record(self->dump->executor->host->state, name, &self->entry, error))
+    g_autofree char *name = store_name_for_key(CHECKPOINTS_FOLDER, self->key);
+    if (!store_find_record(self->host->state, name, &self->entry, error))
         return FALSE;
     gboolean is_done = self->entry != NULL && json_object_get(self->entry, "reached") == NULL;
-    if (is_done && pieces_are_whole(self))
+    if (is_done &&
+        entry_verify(self->host->staging, self->dump->sequence, self->entry, &(guint64){0}, NULL))
         return TRUE;
     gboolean is_known = member_text(self->earlier, "digest") != NULL &&
                         g_tree_lookup(self->dump->wanted, self->key) == NULL;
@@ -472,7 +440,9 @@ static gboolean dump_metadata(ObjectDump *self, GError **error)
         if (!member_is(self->earlier, "state", "failed") && is_known_untouched(self))
             return TRUE;
     }
-    if (self->entry != NULL && !is_done && !load_baseline(self, error))
+    if (self->entry != NULL && !is_done &&
+        !baseline_load(&self->baseline, self->host->state, self->key,
+                       member_text(self->entry, "baseline"), error))
         return FALSE;
     follow_pieces(self);
     if (self->baseline == NULL)
@@ -488,7 +458,7 @@ static gboolean dump_metadata(ObjectDump *self, GError **error)
 /* After the metadata, so that every partition in the dump has its files. */
 static gboolean stage_files(const ObjectDump *self, GError **error)
 {
-    Executor *executor = self->dump->executor;
+    Executor *executor = self->executor;
     if (executor_has_option(executor, "metadataOnly") || executor_has_option(executor, "direct"))
         return TRUE;
     json_t *filled = json_object();
@@ -507,8 +477,8 @@ static gboolean stage_files(const ObjectDump *self, GError **error)
 gboolean dump_object(void *context, Metastore *metastore, json_t *entry, GError **error)
 {
     const Dump *dump = context;
-    g_auto(ObjectDump) self = {
-        .dump = dump, .metastore = metastore, .key = key_new(entry_key(entry))};
+    g_auto(ObjectDump) self = {dump, dump->executor, dump->executor->host, metastore,
+                               .key = key_new(entry_key(entry))};
     self.earlier = g_tree_lookup(dump->earlier, self.key);
     gboolean is_dumped = dump_metadata(&self, error) && stage_files(&self, error);
     if (!is_dumped) {

@@ -119,3 +119,9 @@ char *store_name_for(const char *folder, const char *text)
     g_autofree char *hash = g_compute_checksum_for_string(G_CHECKSUM_SHA256, text, -1);
     return g_strdup_printf("%s/%.32s", folder, hash);
 }
+
+char *store_name_for_key(const char *folder, const Key *key)
+{
+    g_autofree char *description = key_describe(key);
+    return store_name_for(folder, description);
+}

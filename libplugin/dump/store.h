@@ -23,3 +23,4 @@ gboolean store_find_record(const skep_store *store, const char *name, json_t **r
 
 /* A name within `folder` for any text. */
 char *store_name_for(const char *folder, const char *text);
+char *store_name_for_key(const char *folder, const Key *key);
