@@ -25,6 +25,16 @@ skep_status error_status(const GError *error)
     return error->domain == SKEP_ERROR ? (skep_status)error->code : SKEP_INVALID;
 }
 
+void host_result_take(void *result, skep_status status, skep_bytes bytes)
+{
+    HostResult *self = result;
+    if (status == SKEP_OK)
+        self->bytes = g_bytes_new(bytes.data, bytes.size);
+    else
+        error_set(self->error, status == self->expected ? status : self->otherwise, "%.*s",
+                  (int)bytes.size, bytes.size > 0 ? (const char *)bytes.data : "");
+}
+
 gboolean struct_sets_beyond(const void *given, gsize known)
 {
     for (gsize i = known; given != NULL && i < *(const size_t *)given; i++) {

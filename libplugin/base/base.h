@@ -15,5 +15,14 @@ gboolean error_pass_on(GError **error, GError **problem);
 /* SKEP_INVALID for an error of another domain. */
 skep_status error_status(const GError *error);
 
+/* Collects what a host's callback gives to a skep_result_fn: pass host_result_take, and this. */
+typedef struct {
+    GError **error;
+    skep_status expected;  /* A failure keeps this status. */
+    skep_status otherwise; /* Any other failure gets this one. */
+    GBytes *bytes;         /* The caller frees it. NULL after a failure. */
+} HostResult;
+void host_result_take(void *result, skep_status status, skep_bytes bytes);
+
 /* Whether a caller's struct, which begins with its size, sets anything from byte `known` on. */
 gboolean struct_sets_beyond(const void *given, gsize known);

@@ -1,4 +1,5 @@
 #include "dump/executor.h"
+#include "wire/codec.h"
 
 void executor_init(Executor *executor, const skep_dump_host *host,
                    const skep_engine_options *limits, const DumpOptions *options)
@@ -102,34 +103,19 @@ gboolean executor_announce(const Executor *executor, const EventBatch *batch, GE
     return executor_has_option(executor, "dryRun") || event_batch_announce(batch, &listener, error);
 }
 
-typedef struct {
-    CopyResult *copied;
-    GError **error;
-} CopyCall;
-
-static void take_copy_result(void *argument, skep_status status, skep_bytes text)
-{
-    const CopyCall *call = argument;
-    *call->copied = status != SKEP_OK                   ? COPIED_NO_FILES
-                    : bytes_are_text(text, "unchanged") ? COPIED_NOTHING_NEW
-                                                        : COPIED_SOME;
-    if (status != SKEP_OK && status != SKEP_NOT_FOUND)
-        error_set(call->error, SKEP_CONFLICT, "its files were not copied: %.*s", (int)text.size,
-                  text.size > 0 ? (const char *)text.data : "");
-}
-
 gboolean executor_copy_files(Executor *executor, const char *from, const char *to,
                              CopyResult *copied, GError **error)
 {
     g_autoptr(GError) problem = NULL;
-    executor->host->copy(executor->host->context, from, to, take_copy_result,
-                         &(CopyCall){copied, &problem});
-    if (!executor_continues(executor, error))
-        return FALSE;
-    if (problem == NULL)
-        return TRUE;
-    g_propagate_error(error, g_steal_pointer(&problem));
-    return FALSE;
+    HostResult result = {&problem, SKEP_NOT_FOUND, SKEP_CONFLICT, NULL};
+    executor->host->copy(executor->host->context, from, to, host_result_take, &result);
+    g_autoptr(GBytes) answer = result.bytes;
+    *copied = answer == NULL                                    ? COPIED_NO_FILES
+              : bytes_are_text(bytes_view(answer), "unchanged") ? COPIED_NOTHING_NEW
+                                                                : COPIED_SOME;
+    return executor_continues(executor, error) &&
+           (problem == NULL || problem->code == SKEP_NOT_FOUND ||
+            error_set(error, SKEP_CONFLICT, "its files were not copied: %s", problem->message));
 }
 
 typedef struct {

@@ -2,53 +2,40 @@
 
 #include "wire/codec.h"
 
-typedef struct {
-    GBytes *bytes;
-    GError **error;
-} Outcome;
+#define STORE_RESULT(error) ((HostResult){error, SKEP_NOT_FOUND, SKEP_UNAVAILABLE, NULL})
 
-static void take_outcome(void *argument, skep_status status, skep_bytes bytes)
+static gboolean succeeded(const HostResult *result)
 {
-    Outcome *outcome = argument;
-    if (status == SKEP_OK)
-        outcome->bytes = g_bytes_new(bytes.data, bytes.size);
-    else
-        error_set(outcome->error, status == SKEP_NOT_FOUND ? status : SKEP_UNAVAILABLE, "%.*s",
-                  (int)bytes.size, bytes.size > 0 ? (const char *)bytes.data : "");
-}
-
-static gboolean succeeded(const Outcome *outcome)
-{
-    g_autoptr(GBytes) bytes = outcome->bytes;
+    g_autoptr(GBytes) bytes = result->bytes;
     return bytes != NULL;
 }
 
 GBytes *store_get(const skep_store *store, const char *name, GError **error)
 {
-    Outcome outcome = {.error = error};
-    store->get(store->context, name, take_outcome, &outcome);
-    return outcome.bytes;
+    HostResult result = STORE_RESULT(error);
+    store->get(store->context, name, host_result_take, &result);
+    return result.bytes;
 }
 
 gboolean store_put(const skep_store *store, const char *name, GBytes *bytes, GError **error)
 {
-    Outcome outcome = {.error = error};
-    store->put(store->context, name, bytes_view(bytes), take_outcome, &outcome);
-    return succeeded(&outcome);
+    HostResult result = STORE_RESULT(error);
+    store->put(store->context, name, bytes_view(bytes), host_result_take, &result);
+    return succeeded(&result);
 }
 
 gboolean store_remove(const skep_store *store, const char *name, GError **error)
 {
-    Outcome outcome = {.error = error};
-    store->remove(store->context, name, take_outcome, &outcome);
-    return succeeded(&outcome);
+    HostResult result = STORE_RESULT(error);
+    store->remove(store->context, name, host_result_take, &result);
+    return succeeded(&result);
 }
 
 Names *store_list(const skep_store *store, const char *folder, GError **error)
 {
-    Outcome outcome = {.error = error};
-    store->list(store->context, folder, take_outcome, &outcome);
-    g_autoptr(GBytes) bytes = outcome.bytes;
+    HostResult result = STORE_RESULT(error);
+    store->list(store->context, folder, host_result_take, &result);
+    g_autoptr(GBytes) bytes = result.bytes;
     if (bytes == NULL)
         return NULL;
     skep_bytes view = bytes_view(bytes);

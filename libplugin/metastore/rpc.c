@@ -9,30 +9,15 @@
 
 enum { MAX_EXCEPTION_TEXT = 500 };
 
-typedef struct {
-    GBytes *reply;
-    GError **error;
-} CallResult;
-
-static void receive_result(void *argument, skep_status status, skep_bytes bytes)
-{
-    CallResult *received = argument;
-    if (status == SKEP_OK)
-        received->reply = g_bytes_new(bytes.data, bytes.size);
-    else
-        error_set(received->error, status == SKEP_UNAVAILABLE ? status : SKEP_UNKNOWN, "%.*s",
-                  (int)bytes.size, bytes.size > 0 ? (const char *)bytes.data : "");
-}
-
 static GBytes *exchange(Metastore *metastore, const skep_session *session, GBytes *request,
                         guint32 timeout_ms, GError **error)
 {
     static const skep_session OWN = {.size = sizeof OWN};
-    CallResult received = {.error = error};
+    HostResult result = {error, SKEP_UNAVAILABLE, SKEP_UNKNOWN, NULL};
     metastore->connector->call(metastore->connector->context, session != NULL ? session : &OWN,
-                               bytes_view(request), timeout_ms, receive_result, &received);
-    metastore->unanswered = received.reply == NULL ? g_bytes_hash(request) | 1 : 0;
-    return received.reply;
+                               bytes_view(request), timeout_ms, host_result_take, &result);
+    metastore->unanswered = result.bytes == NULL ? g_bytes_hash(request) | 1 : 0;
+    return result.bytes;
 }
 
 static Message *call(Metastore *metastore, const skep_session *session, const char *method,
