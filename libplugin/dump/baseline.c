@@ -1,3 +1,4 @@
+/* Keeps the digests of a table's dumped partitions, and stores them for the next dump. */
 #include "dump/baseline.h"
 
 #include <xxhash.h>

@@ -1,3 +1,4 @@
+/* Follows manifests back from the newest to the last one loaded, and verifies their pieces. */
 #include "dump/chain.h"
 
 static json_t *read_manifest(const Executor *executor, guint64 sequence, GError **error)

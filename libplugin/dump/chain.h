@@ -1,11 +1,11 @@
-/* Finds the dumps that a target is to load, and proves them whole before anything changes. */
+/* Finds the dumps that a target has yet to load, and verifies them before anything changes. */
 #pragma once
 
 #include "dump/executor.h"
 
 /*
- * Their manifests, oldest first; if there is none after `loaded`, that one again. `loaded` is the
- * last that was loaded, or NULL. `*refused` becomes the number of the newest dump, if what is
- * wrong takes a new bootstrap.
+ * Returns their manifests, oldest first. `loaded` is the record of the last dump loaded, or NULL;
+ * if none is newer, that dump is returned again. If only a new bootstrap can mend a failure,
+ * `*refused` becomes the number of the newest dump.
  */
 json_t *chain_find(Executor *executor, const json_t *loaded, guint64 *refused, GError **error);

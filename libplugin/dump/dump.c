@@ -1,3 +1,4 @@
+/* Plans a dump, runs a worker for each object, publishes the manifest, and prunes old dumps. */
 #include "dump/dump.h"
 
 #include "dump/baseline.h"
@@ -36,7 +37,7 @@ static void dump_clear(Dump *dump)
 }
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Dump, dump_clear)
 
-/* One that is damaged acknowledges nothing. */
+/* Reads the targets' acknowledgements. A damaged one acknowledges nothing. */
 static gboolean read_acks(const skep_store *staging, StagingState *staged, GError **error)
 {
     staged->acks = json_array();
@@ -102,7 +103,7 @@ static void note_wanted(Dump *dump, const StagingState *staged)
     }
 }
 
-/* A partition can enter a sliding window, or other terms, with no write. */
+/* Uses the record of writes, unless a partition can become selected with no write to it. */
 static void note_touched(Dump *dump)
 {
     const DumpOptions *options = dump->executor->options;
@@ -212,7 +213,7 @@ static json_t *list_entries(const Dump *dump, Metastore *metastore, GError **err
                : NULL;
 }
 
-/* An identity that two of them share tells nothing. */
+/* Indexes the tables that have gone, to find renames. An identity that two share tells nothing. */
 static void note_vanished(Dump *dump)
 {
     dump->vanished = g_hash_table_new(g_str_hash, g_str_equal);
@@ -228,7 +229,7 @@ static void note_vanished(Dump *dump)
     }
 }
 
-/* The manifest makes the dump whole. If the record after it is lost, the next is a bootstrap. */
+/* The manifest commits the dump. If the record after it is lost, the next dump is a bootstrap. */
 static gboolean publish(Dump *dump, GError **error)
 {
     const skep_dump_host *host = dump->executor->host;

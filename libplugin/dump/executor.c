@@ -1,3 +1,4 @@
+/* Runs a pass over entries on a thread pool, and keeps the report and the progress. */
 #include "dump/executor.h"
 #include "wire/codec.h"
 
@@ -71,7 +72,7 @@ void executor_note(Executor *executor, const Key *key, const char *state, const 
     executor_add_row(executor, row);
 }
 
-/* A later try does not find them again, so the host keeps them. */
+/* A retry would not find these removals again, so the host stores them as they happen. */
 static json_t *take_new_removals(Executor *executor)
 {
     json_t *removals = json_array();

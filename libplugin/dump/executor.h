@@ -1,4 +1,4 @@
-/* What a dump and a load have in common: their host, their threads and their report. */
+/* Carries out one dump or load: holds its host and options, its worker threads and its report. */
 #pragma once
 
 #include "dump/manifest.h"
@@ -31,7 +31,7 @@ gboolean executor_has_option(const Executor *executor, const char *flag);
 
 /* These may be called from any worker. */
 void executor_count(Executor *executor, const char *counter, guint64 amount);
-/* Takes `row`, whose "state" is its counter. */
+/* Takes `row`, and counts it under its "state". */
 void executor_add_row(Executor *executor, json_t *row);
 void executor_note(Executor *executor, const Key *key, const char *state, const char *reason);
 /* Tells the host of progress. FALSE if the run is to stop. */
@@ -45,8 +45,8 @@ gboolean executor_copy_files(Executor *executor, const char *from, const char *t
 
 /* An error of SKEP_CONFLICT fails that entry alone. Any other stops the run. */
 typedef gboolean (*EntryWorker)(void *context, Metastore *metastore, json_t *entry, GError **error);
-/* Reports entries that a run which has stopped will not come to. */
+/* Reports entries as undone, for a pass that a stopped run will not reach. */
 void executor_leave_undone(Executor *executor, const char *pass, const json_t *entries);
-/* Works on a list of entries side by side. */
+/* One pass: calls `work` for each entry, several at a time, and waits for them all. */
 gboolean executor_each(Executor *executor, const char *pass, const json_t *entries,
                        EntryWorker work, void *context, GError **error);

@@ -1,3 +1,4 @@
+/* Loads each new dump in passes, from databases to drops, and then acknowledges it. */
 #include "dump/load.h"
 
 #include "dump/chain.h"
@@ -67,7 +68,7 @@ static json_t *choose_entries(const Load *load)
     return entries;
 }
 
-/* The load checkpoints of what the dump would hold, if the source still had it. */
+/* The load checkpoints of the selected objects that the source no longer has. */
 static json_t *find_dropped(const Load *load, GError **error)
 {
     g_autoptr(Selection) dumped =
@@ -91,11 +92,11 @@ typedef struct {
     const char *name;
     gboolean is_of_dropped;
     gboolean is_of_databases;
-    const char *needs; /* A member that its entries have, or NULL. */
+    const char *needs; /* It takes only the entries with this member; or NULL. */
     EntryWorker work;
 } Pass;
 
-/* A key's name is unique in a metastore, so a dropped table gives its own up first. */
+/* A constraint's name is unique in a metastore, so drops come before new tables. */
 static const Pass PASSES[] = {
     {"databases", FALSE, TRUE, NULL, load_object},
     {"renames", FALSE, FALSE, "renamedFrom", load_rename},

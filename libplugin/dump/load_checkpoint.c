@@ -1,3 +1,4 @@
+/* Stores load checkpoints, and tells by them whether a load made an object. */
 #include "dump/load_checkpoint.h"
 
 #include "catalog/compare.h"

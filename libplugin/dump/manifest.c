@@ -1,3 +1,4 @@
+/* Names the files of a dump, and writes, verifies and replays its pieces. */
 #include "dump/manifest.h"
 
 char *dump_folder(guint64 sequence)

@@ -33,5 +33,5 @@ gboolean entry_verify(const skep_store *staging, guint64 sequence, const json_t 
 /* SKEP_INVALID if the piece is missing or damaged, or has a step for anything outside `owner`. */
 Change *piece_read(const skep_store *staging, guint64 sequence, const json_t *piece,
                    const Key *owner, GError **error);
-/* Brings `objects` through a piece's steps. A partition's step replaces all that it held. */
+/* Applies a piece's steps to `objects`. A partition's step replaces its statistics and grants. */
 void piece_replay(const Change *piece, ObjectSet *objects);

@@ -1,3 +1,4 @@
+/* Writes the pieces of one object, with checkpoints from which an interrupted dump resumes. */
 #include "dump/object_dump.h"
 
 #include <xxhash.h>
@@ -191,7 +192,7 @@ static Names *list_touched(const ObjectDump *self)
     return names;
 }
 
-/* One that the filter no longer chooses stays in the baseline, so that its drop is carried. */
+/* The partitions to read. One that has left the filter stays in the baseline, so its drop shows. */
 static Names *choose(const ObjectDump *self, const Names *listed)
 {
     Names *chosen = g_ptr_array_new();
@@ -262,7 +263,7 @@ static ObjectSet *read_head(const ObjectDump *self, GError **error)
     return head;
 }
 
-/* Of what no alter changes, so a table that has another was dropped and made again. */
+/* A hash of what no alter changes. If it differs, the table was dropped and made again. */
 static char *identity_of(const Value *table)
 {
     g_autoptr(Value) fixed = fields("ub", value_field_u64(table, TABLE_CREATE_TIME),
@@ -316,7 +317,7 @@ static const char *obstacle_of(const Value *table)
                                                    : NULL;
 }
 
-/* Leaves "round" out of the entry if there is nothing to dump. */
+/* Reads the object once. If it is gone or cannot be dumped, the entry says only that. */
 static gboolean read_round(ObjectDump *self, ObjectSet *head, GError **error)
 {
     g_autoptr(Value) object = object_set_open(head, *self->key);

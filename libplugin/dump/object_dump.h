@@ -6,11 +6,11 @@
 
 #include "dump/executor.h"
 
-/* Fixed while workers run. */
+/* One dump, as its workers see it. It does not change while they run. */
 typedef struct {
     Executor *executor;
     json_t *manifest; /* The one that is being made. */
-    json_t *last;     /* That of the dump that it follows. NULL for a bootstrap. */
+    json_t *last;     /* The previous dump's manifest. NULL for a bootstrap. */
     guint64 sequence;
     GTree *earlier;       /* The last dump's entries, by Key. */
     GTree *wanted;        /* The keys that a target has asked to have whole. */

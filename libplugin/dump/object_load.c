@@ -1,3 +1,4 @@
+/* Brings one object of the target up to a dump: its files, its head and its partitions. */
 #include "dump/object_load.h"
 
 #include "catalog/compare.h"
@@ -10,8 +11,7 @@
 #include "match/zones.h"
 #include "metastore/reader.h"
 
-/* Of the images of one batch, and of all that are being applied. Decoded, they take ten times it.
- */
+/* The most bytes of images in one batch, and in all at once. Decoded, they are ten times that. */
 enum { MAX_BATCH_BYTES = 3 << 20 };
 
 typedef struct {
@@ -83,7 +83,7 @@ static gboolean has_begun(const ObjectLoad *self)
     return member_is(self->checkpoint, "dump", member_text(self->load->manifest, "id"));
 }
 
-/* A load writes past the order, so the other zones would never hear of it. */
+/* A load bypasses the order, so it must leave alone what replicates to other zones. */
 static gboolean replicates_live(const ObjectLoad *self)
 {
     const skep_dump_host *host = self->executor->host;
@@ -325,7 +325,7 @@ static gboolean load_partitions(const ObjectLoad *self, GError **error)
 
 /* ---- The object ---- */
 
-/* By Hive's usual layout, since no call finds a table by its location. */
+/* Finds a folder's owner by Hive's usual layout, since no call finds a table by its location. */
 static gboolean check_place_is_free(const ObjectLoad *self, const char *place, GError **error)
 {
     g_auto(GStrv) parts =
@@ -455,7 +455,6 @@ static gboolean bring_up_to_date(ObjectLoad *self, json_t *entry, GError **error
     return FALSE;
 }
 
-/* Why the object is to be left out although nothing is wrong: "" to say nothing, or NULL. */
 /* A view's files are not copied, so the target must share them. */
 static gboolean keeps_its_place(const ObjectLoad *self, const Value *table)
 {
@@ -466,6 +465,7 @@ static gboolean keeps_its_place(const ObjectLoad *self, const Value *table)
     return !self->load->placement.is_separate && path_is_equivalent(path, place);
 }
 
+/* Why the object is left out although nothing is wrong: "" to skip it silently, or NULL. */
 static const char *reason_to_skip(const ObjectLoad *self, gboolean is_foreign)
 {
     GBytes *wanted = g_tree_lookup(self->head, self->key);
@@ -491,7 +491,7 @@ static gboolean note_conflict(const ObjectLoad *self, const char *reason)
     return TRUE;
 }
 
-/* So that the acknowledgement asks for it. */
+/* Removes the load checkpoint, so that the acknowledgement asks for the whole object. */
 static gboolean fall_behind(ObjectLoad *self, GError **error)
 {
     if (self->checkpoint != NULL &&

@@ -10,8 +10,8 @@ typedef struct {
     const json_t *manifest;
     Capabilities capabilities; /* The target's. */
     Placement placement;
-    Ruleset *deletable; /* Its one root is the destination. */
-    gboolean is_last;   /* Of this run. */
+    Ruleset *deletable; /* Where files may be deleted: its one root is the destination. */
+    gboolean is_last;   /* It is the newest dump that this run loads. */
 
     /* Bounds the partitions that all workers have decoded at once, by their images' bytes. */
     GMutex lock;

@@ -1,3 +1,4 @@
+/* Checks the options of a dump or a load, and builds their selection and filter. */
 #include "dump/options.h"
 
 #include "match/path.h"

@@ -1,11 +1,11 @@
-/* The options of a dump or a load, checked. Each takes all of them, and heeds its own. */
+/* The checked options of a dump or a load. Both accept all options, and ignore the other's. */
 #pragma once
 
 #include "filter/filter.h"
 #include "scan/selection.h"
 
 typedef struct {
-    json_t *json;    /* Clean, with their defaults. */
+    json_t *json;    /* With their defaults. */
     json_t *touched; /* As the command touched.since gives it, or NULL. */
     Selection *selection;
     Filter *filter;

@@ -1,3 +1,4 @@
+/* Maps the source's paths to the target's, and turns managed tables external where needed. */
 #include "dump/placement.h"
 
 #include "catalog/newer.h"

@@ -1,4 +1,4 @@
-/* How the objects of a dump are to stand at the target: their paths, and managed or external. */
+/* Where a dump's objects go at the target, and whether its tables are managed or external there. */
 #pragma once
 
 #include "dump/manifest.h"

@@ -1,3 +1,4 @@
+/* Plans and applies the steps of a load, and reports and announces them. */
 #include "dump/reconcile.h"
 
 #include "apply/applier.h"

@@ -1,3 +1,4 @@
+/* Calls a skep_store, and seals and checks the JSON records in it. */
 #include "dump/store.h"
 
 #include "wire/codec.h"

@@ -1,3 +1,4 @@
+/* Reads a metastore's warehouse roots from its default database and its settings. */
 #include "dump/warehouse.h"
 
 #include "hive/table.h"

@@ -1,4 +1,4 @@
-/* Where a metastore keeps its tables, by its own word. */
+/* The folders in which a metastore keeps its tables by default. */
 #pragma once
 
 #include "metastore/client.h"

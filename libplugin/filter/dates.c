@@ -1,3 +1,4 @@
+/* Parses date patterns, the dates in partition values, and the bounds of a window. */
 #include "filter/dates.h"
 
 #include <string.h>

@@ -1,3 +1,4 @@
+/* Parses a partition filter's options, and tests partition names against them. */
 #include "filter/filter.h"
 
 #include <string.h>

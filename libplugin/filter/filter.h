@@ -15,7 +15,7 @@
 /* Immutable, so threads may share one. */
 typedef struct skep_filter Filter;
 
-/* `arguments` are clean, and may hold others too. A window is fixed at `unix_ms`. */
+/* `arguments` are checked, and may hold others too. A sliding window is placed at `unix_ms`. */
 Filter *filter_new(const json_t *arguments, guint64 unix_ms, GError **error);
 void filter_free(Filter *filter);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Filter, filter_free)

@@ -92,8 +92,7 @@ gboolean selection_reaches(const Selection *selection, const char *database, con
     return FALSE;
 }
 
-/* Matches the rule's patterns as if they were names: a rule that covers one covers all it matches.
- */
+/* Matches the rule's patterns as if they were names, which covers every name that they match. */
 static gboolean is_held_whole(const Selection *selection, const HiveRule *rule, const char *zone)
 {
     for (char **database = rule->databases; *database != NULL; database++) {
