@@ -33,6 +33,7 @@ check '^tests/(abi|lab|bench|chaos|demo|fuzz)/.*\.py$|^examples/.*\.py$' mypy --
 check '\.(ba)?sh$|^dev$|^\.ci/run$' shellcheck --external-sources
 # Always on the whole manual, since renaming any file or heading can break a page.
 python tests/scripts/manual.py || failed+=(manual)
+python tests/scripts/structure.py || failed+=(structure)
 
 if ((${#failed[@]} > 0)); then
     echo "lint: failed: ${failed[*]}" >&2

@@ -1,3 +1,4 @@
+/* Implements the helpers that the benchmarks' programs share. */
 #include "support.h"
 
 #include <netinet/tcp.h>
