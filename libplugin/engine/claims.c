@@ -70,7 +70,7 @@ static void expire_if_overdue(Engine *engine, Claim *claim)
 {
     guint64 allowed = lease_of(claim) * (lock_is_awaited(claim->lock) ? 1 : LEASES_WHEN_UNAWAITED);
     if (claim->is_being_ended || !engine_is_current(engine) || !could_inherit(engine, claim) ||
-        engine_now(engine) - claim->heard_ms < allowed)
+        engine_now(engine) - claim->leased_ms < allowed)
         return;
     claim->is_being_ended = TRUE;
     outbox_propose(engine, PROPOSAL_EXPIRE, fields("uu", claim->position, claim->renewals), NULL,
@@ -86,7 +86,7 @@ static gboolean is_renewal_due(Engine *engine, const Claim *claim, gboolean is_a
         return FALSE;
     }
     return job != OWN_JOB_STALLED &&
-           engine_now(engine) - claim->heard_ms >= lease_of(claim) / RENEWALS_PER_LEASE;
+           engine_now(engine) - claim->leased_ms >= lease_of(claim) / RENEWALS_PER_LEASE;
 }
 
 void claims_tick(Engine *engine, gboolean (*is_awaited_here)(const Engine *engine, guint64 claim))

@@ -70,7 +70,7 @@ struct skep_engine {
     struct RecentChanges *recent_changes;
     struct Anomalies *anomalies;
     struct Reservations *reservations;
-    struct Polls *polls;
+    struct InventoryRequests *inventories;
     struct Checkpoints *checkpoints;
     GPtrArray *commands; /* Those that are open. */
     struct Journal *journal;

@@ -11,7 +11,7 @@ typedef struct {
     Scope *displaced; /* By changes. Only other changes go on there, as the replay guard admits
                          them. */
     Scope *rewritten; /* By work that sets objects back, as a replay of it would again. */
-} Period;
+} GenerationWork;
 
 typedef enum { FENCE_TOLD, FENCE_UNSAVED, FENCE_SAVING, FENCE_SAVED, FENCE_TELLING } Phase;
 
@@ -22,22 +22,22 @@ struct Fence {
     gboolean is_saved; /* By the task. */
 
     ReplayGuard *replay_guard;
-    Period open, closed;
+    GenerationWork open, closed;
     guint64 close_ms; /* When the open period ends, or 0 while it has no work. */
     Phase phase;      /* Of the closed period. */
     guint64 phase_ms; /* When its next step is due. */
     gboolean is_awaited;
 };
 
-static Period period_new(void)
+static GenerationWork generation_work_new(void)
 {
-    return (Period){scope_new(), scope_new()};
+    return (GenerationWork){scope_new(), scope_new()};
 }
 
-static void period_clear(Period *period)
+static void generation_work_clear(GenerationWork *work)
 {
-    g_tree_unref(period->displaced);
-    g_tree_unref(period->rewritten);
+    g_tree_unref(work->displaced);
+    g_tree_unref(work->rewritten);
 }
 
 static void save_generation(skep_task *task)
@@ -60,8 +60,8 @@ struct Fence *fence_new(void)
     *fence = (struct Fence){.task = {save_generation, finish_saving},
                             .batch = batch_new(),
                             .replay_guard = replay_guard_new(),
-                            .open = period_new(),
-                            .closed = period_new()};
+                            .open = generation_work_new(),
+                            .closed = generation_work_new()};
     return fence;
 }
 
@@ -69,8 +69,8 @@ void fence_free(struct Fence *fence)
 {
     g_tree_unref(fence->batch);
     replay_guard_free(fence->replay_guard);
-    period_clear(&fence->open);
-    period_clear(&fence->closed);
+    generation_work_clear(&fence->open);
+    generation_work_clear(&fence->closed);
     g_free(fence);
 }
 
@@ -93,17 +93,17 @@ static void end_waiting(Engine *engine)
     engine->fence->is_awaited = FALSE;
 }
 
-static gboolean period_holds(const Period *period, Scope *scope, gboolean is_change)
+static gboolean conflicts_with(const GenerationWork *work, Scope *scope, gboolean is_change)
 {
-    return scope_conflicts(scope, period->rewritten) ||
-           (!is_change && scope_conflicts(scope, period->displaced));
+    return scope_conflicts(scope, work->rewritten) ||
+           (!is_change && scope_conflicts(scope, work->displaced));
 }
 
 gboolean fence_holds(Engine *engine, Scope *scope, gboolean is_change)
 {
     const struct Fence *fence = engine->fence;
-    if (!period_holds(&fence->open, scope, is_change) &&
-        !period_holds(&fence->closed, scope, is_change))
+    if (!conflicts_with(&fence->open, scope, is_change) &&
+        !conflicts_with(&fence->closed, scope, is_change))
         return FALSE;
     fence_await(engine);
     return TRUE;
@@ -140,9 +140,9 @@ void fence_on_told(Engine *engine, guint64 generation)
     end_waiting(engine);
 }
 
-static void close_period(struct Fence *fence)
+static void close_generation(struct Fence *fence)
 {
-    Period empty = fence->closed;
+    GenerationWork empty = fence->closed;
     fence->closed = fence->open;
     fence->open = empty;
     replay_guard_close(fence->replay_guard);
@@ -168,7 +168,7 @@ void fence_pump(Engine *engine)
         end_waiting(engine);
     else if (fence->phase == FENCE_TOLD &&
              (fence->is_awaited || engine_is_due(engine, fence->close_ms)))
-        close_period(fence);
+        close_generation(fence);
     if (fence->phase == FENCE_UNSAVED && engine_is_due(engine, fence->phase_ms))
         start_saving(engine);
     if (fence->phase == FENCE_SAVED &&

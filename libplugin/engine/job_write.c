@@ -4,9 +4,9 @@
  */
 #include "engine/job_write.h"
 
+#include "engine/inventory_requests.h"
 #include "engine/job_read_ahead.h"
 #include "engine/jobs.h"
-#include "engine/polls.h"
 #include "engine/recent_changes.h"
 #include "engine/waits.h"
 #include "engine/writes.h"
@@ -16,9 +16,9 @@
 
 static const JobKind PUBLISH, UNDO;
 
-static gboolean has_poll(Engine *engine, Job *job)
+static gboolean has_inventories(Engine *engine, Job *job)
 {
-    return polls_conclude(engine, (WriteWork *)job->work);
+    return inventory_requests_conclude(engine, (WriteWork *)job->work);
 }
 
 static void prepare_write(Engine *engine, Job *job)
@@ -78,7 +78,7 @@ static const JobKind EXECUTE = {
     .run = work_execute,
     .finish = finish_write,
     .clear = write_work_clear,
-    .may_start = has_poll,
+    .may_start = has_inventories,
     .prepare = prepare_write,
     .on_claim_ended = end_or_undo,
     .has_stored = has_made_change,

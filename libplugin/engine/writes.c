@@ -4,11 +4,11 @@
 #include "classify/reply.h"
 #include "classify/route.h"
 #include "engine/claims.h"
+#include "engine/inventory_requests.h"
 #include "engine/job_read_ahead.h"
 #include "engine/jobs.h"
 #include "engine/outbox.h"
 #include "engine/outcomes.h"
-#include "engine/polls.h"
 #include "engine/reservations.h"
 #include "work/origin/iceberg_commit.h"
 #include "work/write_set.h"
@@ -161,7 +161,7 @@ static void claim(Engine *engine, Write *write)
         commit_describe(submission, engine->replicated->rules, engine->runtime.host.zone);
     write->may_be_inherited |= commit != NULL;
     value_set(terms, CLAIM_COMMIT, commit);
-    value_set(terms, CLAIM_QUESTION, polls_question(engine, submission->request));
+    value_set(terms, CLAIM_QUESTION, inventory_requests_question(engine, submission->request));
     if (write->id != 0)
         value_set_u64(terms, CLAIM_WRITE_ID, write->id);
     write->ticket = outbox_propose(engine, PROPOSAL_CLAIM, terms, NULL, NULL);
@@ -265,7 +265,7 @@ void writes_submit(Engine *engine, const skep_session *session, skep_bytes bytes
     }
 }
 
-void writes_on_claim_heard(Engine *engine, const Claim *claim)
+void writes_on_claim_leased(Engine *engine, const Claim *claim)
 {
     Write *write = claim->incarnation == engine->runtime.host.incarnation
                        ? g_tree_lookup(engine->writes->by_ticket, &claim->ticket)
@@ -308,7 +308,7 @@ Submission *writes_on_claim_granted(Engine *engine, const Claim *claim)
         return NULL;
     }
     if (hides_a_commit(engine, write, claim) ||
-        polls_is_unasked(engine, claim, write->submission->request)) {
+        inventory_requests_is_unasked(engine, claim, write->submission->request)) {
         claim_again(engine, write);
         return NULL;
     }
@@ -402,7 +402,7 @@ void writes_on_looked_up(Engine *engine, const LookupWork *work)
 
 void writes_on_published(Engine *engine, const WriteWork *work)
 {
-    polls_on_published(engine, work);
+    inventory_requests_on_published(engine, work);
     claims_publish(engine, work->base.claim, work->change, work->commit.has_landed, NULL,
                    work->gaps);
     note_sent(engine, &work->base, work->reply,
@@ -478,7 +478,7 @@ static void check_waiting(Engine *engine, Write *write, const Claim *held)
     if (now >= write->deadline_ms)
         give_up(engine, write, transient_if(engine->is_unreachable),
                 "other writes to the same objects did not finish in time");
-    else if (now - held->heard_ms >= silence)
+    else if (now - held->leased_ms >= silence)
         give_up(engine, write, LASTING, "the zones' order does not answer");
 }
 

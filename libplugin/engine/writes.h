@@ -13,7 +13,7 @@ void writes_submit(Engine *engine, const skep_session *session, skep_bytes bytes
                    skep_result_fn done, void *argument);
 
 /* For claims of this zone. */
-void writes_on_claim_heard(Engine *engine, const Claim *claim);
+void writes_on_claim_leased(Engine *engine, const Claim *claim);
 /* For a claim that a client waits for: lends what is now to be executed, or gives NULL. */
 Submission *writes_on_claim_granted(Engine *engine, const Claim *claim);
 void writes_on_claim_ended(Engine *engine, const Claim *claim, ClaimState state, GBytes *change);

@@ -87,7 +87,7 @@ void replicated_open_claim(ReplicatedState *replicated, Claim *claim)
 {
     claim->scope = scope_decode(value_field(claim->terms, CLAIM_SCOPE));
     g_tree_insert(replicated->claims, number_new(claim->position), claim);
-    TELL(replicated, claim_heard, claim);
+    TELL(replicated, claim_leased, claim);
     claim->lock = lock_request(replicated->lock_queue, claim->scope, claim);
 }
 
@@ -147,7 +147,7 @@ static void take_over(const AgreedProposal *agreed, Claim *expired)
     guint64 position = expired->position;
     g_tree_remove(replicated->claims, &position);
     g_tree_insert(replicated->claims, number_new(claim->position), claim);
-    TELL(replicated, claim_heard, claim);
+    TELL(replicated, claim_leased, claim);
     grant_claim(replicated, claim);
 }
 
@@ -194,7 +194,7 @@ static gboolean take_renew(const AgreedProposal *agreed, GError **error)
         Claim *claim = claim_at(agreed->replicated, position);
         if (claim != NULL) {
             claim->renewals++;
-            TELL(agreed->replicated, claim_heard, claim);
+            TELL(agreed->replicated, claim_leased, claim);
         }
     }
     return value_field(agreed->body, RENEW_RESERVED) == NULL || pass_on(agreed, error);

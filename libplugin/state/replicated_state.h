@@ -26,7 +26,7 @@ typedef struct {
     const Value *reserved; /* While it ends: its entry's CHANGE_RESERVED, or NULL. */
 
     /* These are one zone's own, and are not replicated. */
-    guint64 heard_ms;
+    guint64 leased_ms;
     gboolean is_being_ended;
 } Claim;
 
@@ -42,7 +42,7 @@ typedef enum { CLAIM_OPEN, CLAIM_CHANGED, CLAIM_EXPIRED, CLAIM_LOST } ClaimState
 typedef struct {
     void *context;
     /* When it is made, and each time that it is renewed. */
-    void (*claim_heard)(void *context, Claim *claim);
+    void (*claim_leased)(void *context, Claim *claim);
     void (*claim_granted)(void *context, Claim *claim);
     /* Before the next claim is granted. `change` is packed, or NULL if there are no steps. */
     void (*claim_ended)(void *context, const Claim *claim, ClaimState state, GBytes *change);

@@ -10,6 +10,7 @@
 #include "engine/fence.h"
 #include "engine/freshness.h"
 #include "engine/heartbeats.h"
+#include "engine/inventory_requests.h"
 #include "engine/job_apply.h"
 #include "engine/job_in_doubt.h"
 #include "engine/job_inventory.h"
@@ -17,7 +18,6 @@
 #include "engine/journal.h"
 #include "engine/missed_entries.h"
 #include "engine/outbox.h"
-#include "engine/polls.h"
 #include "engine/recent_changes.h"
 #include "engine/reservations.h"
 #include "engine/writes.h"
@@ -34,15 +34,15 @@
 #define RESTORED_LOG                                                                               \
     "the order's log is not the one that this zone has followed; it was restored or swapped"
 
-static void on_claim_heard(void *context, Claim *claim)
+static void on_claim_leased(void *context, Claim *claim)
 {
     Engine *engine = context;
-    claim->heard_ms = engine_now(engine);
+    claim->leased_ms = engine_now(engine);
     engine_wake_soon(engine);
     if (claim_displaces(claim))
         jobs_on_displacing_claim(engine, claim);
     if (engine_is_own_zone(engine, claim->zone))
-        writes_on_claim_heard(engine, claim);
+        writes_on_claim_leased(engine, claim);
     else
         claim->is_being_ended = FALSE; /* A renewal voids the expiry that was proposed. */
 }
@@ -85,7 +85,7 @@ static void on_claim_ended(void *context, const Claim *claim, ClaimState state, 
     freshness_on_claim_ended(context, claim, change);
     displaced_folders_on_claim_ended(context, claim, state, change);
     reservations_on_claim_ended(context, claim);
-    polls_on_claim_ended(context, claim, change);
+    inventory_requests_on_claim_ended(context, claim, change);
     if (!jobs_on_claim_ended(context, claim, state) && change != NULL) {
         if (value_field(claim->terms, CLAIM_TASK) != NULL)
             job_reconcile_add(context, claim, change);
@@ -139,7 +139,7 @@ static void on_message_received(void *context, const char *zone, ProposalKind ki
                                 const Value *body)
 {
     if (kind == PROPOSAL_ANSWER)
-        polls_on_answer(context, zone, body);
+        inventory_requests_on_answer(context, zone, body);
     if (kind == PROPOSAL_RENEW)
         reservations_on_renewal(context, zone, body);
     else
@@ -153,7 +153,7 @@ static gboolean admits(void *context, const Entry *entry)
 
 static ReplicatedState *new_replicated_state(Engine *engine)
 {
-    return replicated_new((StateListener){engine, on_claim_heard, on_claim_granted, on_claim_ended,
+    return replicated_new((StateListener){engine, on_claim_leased, on_claim_granted, on_claim_ended,
                                           on_zone_joined, on_proposal_taken, on_message_received,
                                           admits});
 }
@@ -260,7 +260,7 @@ static Engine *assemble(const skep_host *host, const skep_engine_options *option
         .claims = claims_new(),
         .recent_changes = recent_changes_new(),
         .reservations = reservations_new(),
-        .polls = polls_new(),
+        .inventories = inventory_requests_new(),
         .checkpoints = checkpoints_new(),
         .commands = g_ptr_array_new(),
         .journal = journal_new(),
@@ -324,7 +324,7 @@ void engine_free(Engine *engine)
     claims_free(engine->claims);
     recent_changes_free(engine->recent_changes);
     reservations_free(engine->reservations);
-    polls_free(engine->polls);
+    inventory_requests_free(engine->inventories);
     outbox_free(engine->outbox);
     replicated_free(engine->replicated);
     fence_free(engine->fence);

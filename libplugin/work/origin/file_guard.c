@@ -141,11 +141,11 @@ static gboolean may_hold_others_files(const Plan *plan, const Key *database)
 }
 
 /* Hive's client drops the tables one by one, and leaves external ones' files to the last call. */
-static void add_vacated(const Plan *plan)
+static void add_dropped_folders(const Plan *plan)
 {
-    FOR_EACH_VALUE (vacated, value_field(plan->work->poll, POLL_VACATED)) {
+    FOR_EACH_VALUE (dropped, value_field(plan->work->inventories, INVENTORIES_DROPPED)) {
         g_autofree char *folder =
-            folder_spelling(&plan->work->base, value_field_text(vacated, VACATED_FOLDER));
+            folder_spelling(&plan->work->base, value_field_text(dropped, DROPPED_FOLDER));
         g_autoptr(Value) alone = value_new_list(T_STRING);
         value_append(alone, value_new_string(folder ?: ""));
         if (folder != NULL && lies_in_any(plan->homes, folder) && find_foreign(plan, alone) == NULL)
@@ -186,7 +186,7 @@ static Value *plan_database_drop(const Plan *plan, const Key *key)
         return NULL;
     const Request *request = plan->work->submission->request;
     if (plan->found.is_complete || request_flag(request, request->method->cascade))
-        add_vacated(plan);
+        add_dropped_folders(plan);
     return fields("vvvv", value_copy(plan->spared), key_encode(key), without_homes(plan),
                   value_copy(plan->homes));
 }
@@ -219,7 +219,7 @@ static gboolean check_not_theirs(const Plan *plan, const Key *table, const Effec
 
 gboolean file_guard_plan(WriteWork *work, ExpectedState *before)
 {
-    if (work->poll == NULL)
+    if (work->inventories == NULL)
         return TRUE;
     const Request *request = work->submission->request;
     const Target *target = request->subjects->pdata[0];

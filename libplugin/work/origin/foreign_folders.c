@@ -79,34 +79,34 @@ static void judge_item(const Work *work, ForeignFolders *found, const char *zone
 }
 
 /* Takes `folder`. */
-static void assume_foreign(const Work *work, ForeignFolders *found, const Value *polled,
+static void assume_foreign(const Work *work, ForeignFolders *found, const Value *peer,
                            const Key *table, char *folder)
 {
     if (folder != NULL && !ruleset_is_private(work->rules, work->zone, folder))
-        add_foreign(found, value_field_text(polled, POLLED_ZONE), table, folder);
+        add_foreign(found, value_field_text(peer, PEER_ZONE), table, folder);
     else
         g_free(folder);
 }
 
 /* A zone that is away cannot say whose files its diverged table has. */
-static void assume_the_worst(const WriteWork *work, ForeignFolders *found, const Value *polled,
+static void assume_the_worst(const WriteWork *work, ForeignFolders *found, const Value *peer,
                              ObjectSet *reading)
 {
-    gboolean may_be_any = value_field_integer(polled, POLLED_UNLISTED) != 0;
+    gboolean may_be_any = value_field_integer(peer, PEER_UNLISTED) != 0;
     g_autoptr(GTree) diverged = key_tree_new(NULL);
-    FOR_EACH_VALUE (listed, value_field(polled, POLLED_DIVERGED))
+    FOR_EACH_VALUE (listed, value_field(peer, PEER_DIVERGED))
         g_tree_insert(diverged, key_decode(listed), diverged);
     FOR_EACH_NODE (node, reading) {
         const Key *key = g_tree_node_key(node);
         if (key->kind == SKEP_OBJECT_TABLE && (may_be_any || g_tree_lookup(diverged, key) != NULL))
-            assume_foreign(&work->base, found, polled, key,
+            assume_foreign(&work->base, found, peer, key,
                            folder_of_image(&work->base, key, g_tree_node_value(node)));
     }
-    FOR_EACH_VALUE (vacated, value_field(work->poll, POLL_VACATED)) {
-        g_autoptr(Key) key = key_decode(value_field(vacated, VACATED_KEY));
+    FOR_EACH_VALUE (dropped, value_field(work->inventories, INVENTORIES_DROPPED)) {
+        g_autoptr(Key) key = key_decode(value_field(dropped, DROPPED_KEY));
         if (may_be_any || g_tree_lookup(diverged, key) != NULL)
-            assume_foreign(&work->base, found, polled, key,
-                           folder_spelling(&work->base, value_field_text(vacated, VACATED_FOLDER)));
+            assume_foreign(&work->base, found, peer, key,
+                           folder_spelling(&work->base, value_field_text(dropped, DROPPED_FOLDER)));
     }
 }
 
@@ -114,14 +114,14 @@ ForeignFolders foreign_folders_find(const WriteWork *work, ObjectSet *reading)
 {
     ForeignFolders found = {g_ptr_array_new_with_free_func((GDestroyNotify)foreign_folder_free),
                             TRUE};
-    FOR_EACH_VALUE (polled, value_field(work->poll, POLL_ZONES)) {
-        g_autoptr(GBytes) packed = value_dup_bytes(value_field(polled, POLLED_ANSWER));
+    FOR_EACH_VALUE (peer, value_field(work->inventories, INVENTORIES_BY_ZONE)) {
+        g_autoptr(GBytes) packed = value_dup_bytes(value_field(peer, PEER_ANSWER));
         g_autoptr(Value) answer = packed != NULL ? unpack(bytes_view(packed), NULL) : NULL;
         found.is_complete &= answer != NULL && value_field(answer, INVENTORY_IS_PARTIAL) == NULL;
         if (answer == NULL)
-            assume_the_worst(work, &found, polled, reading);
+            assume_the_worst(work, &found, peer, reading);
         FOR_EACH_VALUE (item, value_field(answer, INVENTORY_ITEMS))
-            judge_item(&work->base, &found, value_field_text(polled, POLLED_ZONE), item, reading);
+            judge_item(&work->base, &found, value_field_text(peer, PEER_ZONE), item, reading);
     }
     return found;
 }

@@ -3,17 +3,18 @@
 
 #include "work/origin/write_work.h"
 
-/* `work->poll` is a struct of these. */
+/* `work->inventories` is a struct of these. */
 enum {
-    POLL_ZONES = 1, /* One of the structs below for each other zone that may share storage. */
-    POLL_VACATED,   /* The database's external tables that were just dropped. */
+    INVENTORIES_BY_ZONE =
+        1,               /* One of the structs below for each other zone that may share storage. */
+    INVENTORIES_DROPPED, /* The database's external tables that were just dropped. */
 };
-enum { VACATED_KEY = 1, VACATED_FOLDER };
+enum { DROPPED_KEY = 1, DROPPED_FOLDER };
 enum {
-    POLLED_ZONE = 1,
-    POLLED_ANSWER,   /* Absent if it gave none. */
-    POLLED_DIVERGED, /* Then the keys of the tables that it has reported as diverged, */
-    POLLED_UNLISTED, /* unless they were too many to report. */
+    PEER_ZONE = 1,
+    PEER_ANSWER,   /* Absent if it gave none. */
+    PEER_DIVERGED, /* Then the keys of the tables that it has reported as diverged, */
+    PEER_UNLISTED, /* unless they were too many to report. */
 };
 
 /* A folder in which another zone has a table or partition that the origin does not. */

@@ -30,7 +30,7 @@ typedef struct {
     ReadAhead ahead;
     guint64 first_try;    /* The claim under which an earlier host may have sent it, or 0. */
     GBytes *first_change; /* What was agreed under that claim, packed; or NULL. */
-    guint64 polled_ms;    /* When it began to wait for other zones to say what they hold, or 0. */
+    guint64 asked_ms;     /* When it began to wait for other zones to say what they hold, or 0. */
 } Submission;
 
 /* Takes `request`. */

@@ -28,7 +28,7 @@ void write_work_clear(Work *base)
 {
     WriteWork *work = (WriteWork *)base;
     submission_unref(work->submission);
-    value_free(work->poll);
+    value_free(work->inventories);
     g_clear_pointer(&work->unseen.changes, g_ptr_array_unref);
     g_bytes_unref(work->reply);
     g_bytes_unref(work->change);

@@ -19,7 +19,7 @@ typedef struct {
     Submission *submission; /* NULL if an earlier host sent the request, unless it is a commit. */
     gboolean may_use_ahead; /* No change has come since `submission->ahead` was read. */
     Commit commit;
-    Value *poll; /* As in foreign_folders.h, or NULL if no other zone's files are at risk. */
+    Value *inventories; /* As in foreign_folders.h, or NULL if no other zone's files are at risk. */
     UnseenChanges unseen;
 
     /* Kept from try to try. */

@@ -325,7 +325,7 @@ static void hear_proposal(void *context G_GNUC_UNUSED, const Entry *entry G_GNUC
 
 static ReplicatedState *new_replicated_state(void)
 {
-    return replicated_new((StateListener){.claim_heard = hear_claim,
+    return replicated_new((StateListener){.claim_leased = hear_claim,
                                           .claim_granted = hear_claim,
                                           .zone_joined = hear_join,
                                           .proposal_taken = hear_proposal});

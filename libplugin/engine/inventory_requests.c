@@ -1,4 +1,4 @@
-#include "engine/polls.h"
+#include "engine/inventory_requests.h"
 
 #include <string.h>
 
@@ -9,53 +9,53 @@
 #include "work/origin/foreign_folders.h"
 #include "work/write_set.h"
 
-enum { MAX_ALIKE = 10000, MAX_VACATED = 10000, VACATED_KEEPS_MS = 10 * 60 * 1000 };
+enum { MAX_ALIKE = 10000, MAX_DROPPED = 10000, DROPPED_KEPT_MS = 10 * 60 * 1000 };
 enum { LEASES_FOR_A_BUSY_ZONE = 5 };
 
 /* What the order knew of a zone when it failed to answer. */
 typedef struct {
     guint64 incarnation;
     guint64 applied;
-} Silence;
+} MissedRequest;
 
 /* The folder of an external table that this zone has dropped. */
 typedef struct {
     Key *table;
     char *folder;
     guint64 since_ms;
-} Vacated;
+} DroppedFolder;
 
-struct Polls {
+struct InventoryRequests {
     GTree *answers;    /* An open claim of this zone's, to a tree from zone to its answer's body. */
-    GTree *silent;     /* Zone to Silence. */
-    GQueue vacated;    /* The oldest first. */
+    GTree *silent;     /* Zone to MissedRequest. */
+    GQueue dropped;    /* The oldest first. */
     guint64 last_name; /* The number of the last change that may have given a table its name. */
     GTree *alike;      /* The tables that every zone has since said it holds as this one does. */
 };
 
-static void vacated_free(Vacated *vacated)
+static void dropped_folder_free(DroppedFolder *dropped)
 {
-    key_unref(vacated->table);
-    g_free(vacated->folder);
-    g_free(vacated);
+    key_unref(dropped->table);
+    g_free(dropped->folder);
+    g_free(dropped);
 }
 
-struct Polls *polls_new(void)
+struct InventoryRequests *inventory_requests_new(void)
 {
-    struct Polls *polls = g_new0(struct Polls, 1);
-    polls->answers = number_tree_new((GDestroyNotify)g_tree_unref);
-    polls->silent = g_tree_new_full(compare_strings, NULL, g_free, g_free);
-    polls->alike = key_tree_new(NULL);
-    return polls;
+    struct InventoryRequests *inventories = g_new0(struct InventoryRequests, 1);
+    inventories->answers = number_tree_new((GDestroyNotify)g_tree_unref);
+    inventories->silent = g_tree_new_full(compare_strings, NULL, g_free, g_free);
+    inventories->alike = key_tree_new(NULL);
+    return inventories;
 }
 
-void polls_free(struct Polls *polls)
+void inventory_requests_free(struct InventoryRequests *inventories)
 {
-    g_tree_unref(polls->answers);
-    g_tree_unref(polls->silent);
-    g_tree_unref(polls->alike);
-    g_queue_clear_full(&polls->vacated, (GDestroyNotify)vacated_free);
-    g_free(polls);
+    g_tree_unref(inventories->answers);
+    g_tree_unref(inventories->silent);
+    g_tree_unref(inventories->alike);
+    g_queue_clear_full(&inventories->dropped, (GDestroyNotify)dropped_folder_free);
+    g_free(inventories);
 }
 
 /* The other zones that may reach this one's files, as a set. It borrows from the rules. */
@@ -75,12 +75,12 @@ static GTree *list_sharing_zones(const Engine *engine, const Ruleset *rules)
 }
 
 /* A zone whose own table has met another of its name reports that as diverged, once it is there. */
-static gboolean may_have_met_a_namesake(const Engine *engine, GTree *zones)
+static gboolean may_have_a_name_clash(const Engine *engine, GTree *zones)
 {
     FOR_EACH_NODE (node, zones) {
         const Member *member = g_tree_lookup(engine->replicated->members, g_tree_node_key(node));
         if (member != NULL && !member->evicted &&
-            (member->diverged > 0 || member->applied < engine->polls->last_name))
+            (member->diverged > 0 || member->applied < engine->inventories->last_name))
             return TRUE;
     }
     return FALSE;
@@ -91,12 +91,12 @@ static gboolean may_be_kept_elsewhere(const Engine *engine, const Request *reque
 {
     Key table = request_table(request);
     return request->method->operation == OPERATION_DROP_PARTITIONS &&
-           g_tree_lookup(engine->polls->alike, &table) == NULL;
+           g_tree_lookup(engine->inventories->alike, &table) == NULL;
 }
 
-void polls_on_published(Engine *engine, const WriteWork *work)
+void inventory_requests_on_published(Engine *engine, const WriteWork *work)
 {
-    GTree *alike = engine->polls->alike;
+    GTree *alike = engine->inventories->alike;
     if (!work->is_held_alike)
         return;
     if (g_tree_nnodes(alike) >= MAX_ALIKE)
@@ -104,7 +104,7 @@ void polls_on_published(Engine *engine, const WriteWork *work)
     g_tree_insert(alike, key_new(request_table(work->submission->request)), alike);
 }
 
-Value *polls_question(const Engine *engine, const Request *request)
+Value *inventory_requests_question(const Engine *engine, const Request *request)
 {
     g_autoptr(Value) question = inventory_question(request);
     if (question == NULL || !outbox_check_format(engine, FORMAT_2, "asking other zones", NULL))
@@ -113,42 +113,44 @@ Value *polls_question(const Engine *engine, const Request *request)
     gboolean asks_anyway = value_field_integer(question, ASKED_FOR_PARTITIONS) != 0 ||
                            may_be_kept_elsewhere(engine, request);
     gboolean is_needed =
-        asks_anyway ? g_tree_nnodes(zones) > 0 : may_have_met_a_namesake(engine, zones);
+        asks_anyway ? g_tree_nnodes(zones) > 0 : may_have_a_name_clash(engine, zones);
     return is_needed ? g_steal_pointer(&question) : NULL;
 }
 
-gboolean polls_is_unasked(const Engine *engine, const Claim *claim, const Request *request)
+gboolean inventory_requests_is_unasked(const Engine *engine, const Claim *claim,
+                                       const Request *request)
 {
-    g_autoptr(Value) question =
-        value_field(claim->terms, CLAIM_QUESTION) == NULL ? polls_question(engine, request) : NULL;
+    g_autoptr(Value) question = value_field(claim->terms, CLAIM_QUESTION) == NULL
+                                    ? inventory_requests_question(engine, request)
+                                    : NULL;
     return question != NULL;
 }
 
-void polls_on_answer(Engine *engine, const char *zone, const Value *body)
+void inventory_requests_on_answer(Engine *engine, const char *zone, const Value *body)
 {
     guint64 position = value_field_u64(body, ANSWER_POSITION);
     const Claim *claim = g_tree_lookup(engine->replicated->claims, &position);
-    g_tree_remove(engine->polls->silent, zone);
+    g_tree_remove(engine->inventories->silent, zone);
     if (claim == NULL || !engine_is_own_zone(engine, claim->zone) ||
         value_field(claim->terms, CLAIM_QUESTION) == NULL)
         return;
-    GTree *answers = g_tree_lookup(engine->polls->answers, &position);
+    GTree *answers = g_tree_lookup(engine->inventories->answers, &position);
     if (answers == NULL) {
         answers = g_tree_new_full(compare_strings, NULL, g_free, (GDestroyNotify)value_free);
-        g_tree_insert(engine->polls->answers, number_new(position), answers);
+        g_tree_insert(engine->inventories->answers, number_new(position), answers);
     }
     g_tree_insert(answers, g_strdup(zone), value_copy(body));
     engine_wake_by(engine, engine_now(engine));
 }
 
-static void note_vacated(Engine *engine, const Claim *claim, GBytes *packed)
+static void note_dropped_folders(Engine *engine, const Claim *claim, GBytes *packed)
 {
     const char *zone = engine->runtime.host.zone;
     g_autoptr(Change) change = change_unpack(packed, NULL);
     if (change == NULL)
         return;
     change_map_paths(change, &(Mapping){claim->rules, NULL, zone, zone});
-    GQueue *all = &engine->polls->vacated;
+    GQueue *all = &engine->inventories->dropped;
     FOR_EACH (const Step, step, change) {
         const Key *key = step->before.key;
         g_autoptr(Value) table = step->after.key == NULL && key->kind == SKEP_OBJECT_TABLE
@@ -156,46 +158,47 @@ static void note_vacated(Engine *engine, const Claim *claim, GBytes *packed)
                                      : NULL;
         char *folder = table_is_external(table) ? inventory_folder_of(key, table) : NULL;
         if (folder != NULL)
-            g_queue_push_tail(all, g_memdup2(&(Vacated){key_ref(key), folder, engine_now(engine)},
-                                             sizeof(Vacated)));
+            g_queue_push_tail(all,
+                              g_memdup2(&(DroppedFolder){key_ref(key), folder, engine_now(engine)},
+                                        sizeof(DroppedFolder)));
     }
-    while (all->length > MAX_VACATED)
-        vacated_free(g_queue_pop_head(all));
+    while (all->length > MAX_DROPPED)
+        dropped_folder_free(g_queue_pop_head(all));
 }
 
-void polls_on_claim_ended(Engine *engine, const Claim *claim, GBytes *change)
+void inventory_requests_on_claim_ended(Engine *engine, const Claim *claim, GBytes *change)
 {
-    g_tree_remove(engine->polls->answers, &claim->position);
+    g_tree_remove(engine->inventories->answers, &claim->position);
     if (change == NULL)
         return;
     Operation operation =
         method_named(value_field_text(claim->terms, CLAIM_METHOD) ?: "")->operation;
     if (operation == OPERATION_CREATE_TABLE ||
         (operation == OPERATION_ALTER_TABLE && claim_displaces(claim))) {
-        engine->polls->last_name = engine->replicated->changes;
-        g_tree_remove_all(engine->polls->alike);
+        engine->inventories->last_name = engine->replicated->changes;
+        g_tree_remove_all(engine->inventories->alike);
     }
     /* Not while the log is replayed, when the drop may be old. */
     if (operation == OPERATION_DROP_TABLE && engine->has_joined &&
         engine_is_own_zone(engine, claim->zone) &&
         ruleset_shares_storage(claim->rules, claim->zone))
-        note_vacated(engine, claim, change);
+        note_dropped_folders(engine, claim, change);
 }
 
-static Value *list_vacated(Engine *engine, const Request *request)
+static Value *list_dropped_folders(Engine *engine, const Request *request)
 {
-    GQueue *all = &engine->polls->vacated;
+    GQueue *all = &engine->inventories->dropped;
     while (all->length > 0 &&
-           ((Vacated *)all->head->data)->since_ms + VACATED_KEEPS_MS < engine_now(engine))
-        vacated_free(g_queue_pop_head(all));
+           ((DroppedFolder *)all->head->data)->since_ms + DROPPED_KEPT_MS < engine_now(engine))
+        dropped_folder_free(g_queue_pop_head(all));
     if (request->method->operation != OPERATION_DROP_DATABASE)
         return NULL;
     const Target *database = request->subjects->pdata[0];
     Value *tables = value_new_list(T_STRUCT);
     for (const GList *link = all->head; link != NULL; link = link->next) {
-        const Vacated *vacated = link->data;
-        if (strcmp(vacated->table->database, database->database) == 0)
-            value_append(tables, fields("vs", key_encode(vacated->table), vacated->folder));
+        const DroppedFolder *dropped = link->data;
+        if (strcmp(dropped->table->database, database->database) == 0)
+            value_append(tables, fields("vs", key_encode(dropped->table), dropped->folder));
     }
     return tables;
 }
@@ -210,7 +213,7 @@ static gboolean is_merely_busy(const Engine *engine, Liveness liveness)
            member_u64(liveness.report, "waiting") == 0;
 }
 
-static guint64 patience_ms(const Engine *engine, Liveness liveness)
+static guint64 timeout_ms(const Engine *engine, Liveness liveness)
 {
     guint64 lease_ms = engine->runtime.options.claim_lease_ms;
     guint64 longest_ms =
@@ -221,23 +224,24 @@ static guint64 patience_ms(const Engine *engine, Liveness liveness)
 static gboolean is_awaited(Engine *engine, const char *zone, guint64 waited_ms)
 {
     const Member *member = g_tree_lookup(engine->replicated->members, zone);
-    const Silence *silence = g_tree_lookup(engine->polls->silent, zone);
+    const MissedRequest *missed = g_tree_lookup(engine->inventories->silent, zone);
     if (member == NULL || member->evicted ||
-        (silence != NULL && silence->incarnation == member->incarnation &&
-         silence->applied == member->applied))
+        (missed != NULL && missed->incarnation == member->incarnation &&
+         missed->applied == member->applied))
         return FALSE;
     Liveness liveness = heartbeats_judge(engine, zone, member);
     if (liveness.kind == LIVENESS_SILENT)
         return FALSE;
-    gboolean is_overdue = waited_ms >= patience_ms(engine, liveness);
+    gboolean is_overdue = waited_ms >= timeout_ms(engine, liveness);
     if (is_overdue)
-        g_tree_insert(engine->polls->silent, g_strdup(zone),
-                      g_memdup2(&(Silence){member->incarnation, member->applied}, sizeof(Silence)));
+        g_tree_insert(engine->inventories->silent, g_strdup(zone),
+                      g_memdup2(&(MissedRequest){member->incarnation, member->applied},
+                                sizeof(MissedRequest)));
     return !is_overdue;
 }
 
 /* For a zone that has not answered. */
-static void add_diverged(const Engine *engine, const char *zone, Value *polled)
+static void add_diverged(const Engine *engine, const char *zone, Value *peer)
 {
     const Member *member = g_tree_lookup(engine->replicated->members, zone);
     if (member == NULL || member->evicted || member->diverged == 0)
@@ -252,20 +256,20 @@ static void add_diverged(const Engine *engine, const char *zone, Value *polled)
         if (key.database != NULL && key.table != NULL)
             value_append(keys, key_encode(&key));
     }
-    value_set(polled, POLLED_DIVERGED, keys);
-    value_set_bool(polled, POLLED_UNLISTED, names == NULL);
+    value_set(peer, PEER_DIVERGED, keys);
+    value_set_bool(peer, PEER_UNLISTED, names == NULL);
 }
 
 static const Value *find_answer(const Engine *engine, guint64 claim, const char *zone)
 {
-    GTree *answers = g_tree_lookup(engine->polls->answers, &claim);
+    GTree *answers = g_tree_lookup(engine->inventories->answers, &claim);
     return answers != NULL ? g_tree_lookup(answers, zone) : NULL;
 }
 
 /* The time counts from the write's first claim, since it gives way to others and claims again. */
 static gboolean awaits_answers(Engine *engine, const WriteWork *work, GTree *zones)
 {
-    guint64 *since_ms = &work->submission->polled_ms;
+    guint64 *since_ms = &work->submission->asked_ms;
     if (*since_ms == 0)
         *since_ms = engine_now(engine);
     gboolean awaits = FALSE;
@@ -276,7 +280,7 @@ static gboolean awaits_answers(Engine *engine, const WriteWork *work, GTree *zon
     return awaits;
 }
 
-gboolean polls_conclude(Engine *engine, WriteWork *work)
+gboolean inventory_requests_conclude(Engine *engine, WriteWork *work)
 {
     const Claim *claim = g_tree_lookup(engine->replicated->claims, &work->base.claim);
     const Request *request = work->submission->request;
@@ -284,12 +288,12 @@ gboolean polls_conclude(Engine *engine, WriteWork *work)
     /* In format 1 no zone is asked, and each may then have tables in a database's folder. */
     g_autoptr(Value) unasked =
         request->method->operation == OPERATION_DROP_DATABASE ? inventory_question(request) : NULL;
-    if (work->poll != NULL || (!has_asked && unasked == NULL))
+    if (work->inventories != NULL || (!has_asked && unasked == NULL))
         return TRUE;
     g_autoptr(GTree) zones = list_sharing_zones(engine, work->base.rules);
     if (has_asked && awaits_answers(engine, work, zones))
         return FALSE;
-    Value *polled = value_new_list(T_STRUCT);
+    Value *peers = value_new_list(T_STRUCT);
     FOR_EACH_NODE (node, zones) {
         const char *zone = g_tree_node_key(node);
         const Value *packed =
@@ -297,8 +301,8 @@ gboolean polls_conclude(Engine *engine, WriteWork *work)
         Value *one = fields("sv", zone, value_copy(packed));
         if (has_asked && packed == NULL)
             add_diverged(engine, zone, one);
-        value_append(polled, one);
+        value_append(peers, one);
     }
-    work->poll = fields("vv", polled, list_vacated(engine, request));
+    work->inventories = fields("vv", peers, list_dropped_folders(engine, request));
     return TRUE;
 }
