@@ -1,27 +1,33 @@
 /*
- * One zone's engine. Its parts, each with a header of its own, all run on the engine thread:
+ * One zone's engine, and what all its parts share. Each part has a header of its own. They all run
+ * on the engine thread, and do I/O and read the clock only through the host.
  *
- *   engine         takes what the host delivers, and keeps the replicated state
- *   skips          notices an entry that the host has not delivered
- *   provenance     tells whether the saved state is the zone's latest
- *   fence          has the order hear of work, so that an older copy of the state shows
- *   outbox         proposes until an entry is seen
- *   writes         takes a client's write from its claim to its answer
- *   claims         renews the zone's claims, and expires those of absent zones
- *   jobs           runs the work for each claim, in order for each name
- *   recent_changes remembers the latest changes from other zones, for alters from stale reads
- *   anomalies      holds what is diverged, in doubt or restored
- *   reservations   remembers which missing partitions another zone may be about to add
- *   polls          asks the other zones what they hold in the folders that a write may take
- *   checkpoint     saves the replicated state, and reports progress
- *   journal        remembers what the jobs have touched, for dumps
- *   displacements  remembers the folders that were dropped or moved, for copying files
- *   heartbeats     tells the other zones how this one is, and judges what they tell
- *   health         knows whether the zone's metastore and proxies are alive
- *   lag            remembers since when changes have waited for each zone
- *   commands       and status answer the host's questions
+ *   Talking to the order
+ *     outbox              proposes an entry, and retries until it has been delivered
+ *     claims              renews and ends the zone's claims, and expires those of absent zones
+ *     checkpoint          saves the replicated state, and reports the zone's progress
+ *     heartbeats          tells the other zones how this one is, and judges what they tell
+ *   A client's write
+ *     writes              takes it from its claim to its answer; outcomes remembers that answer
+ *     inventory_requests  asks the other zones what they have in the folders that it may delete
+ *     reservations        remembers which missing partitions another zone may be about to add
+ *     recent_changes      remembers other zones' latest changes, for alters from stale reads
+ *   Running work
+ *     jobs                runs the job for each claim; job_*.c are the kinds of job
+ *     waits               retries a job that the metastore refuses, and says when to give up
+ *     holds               keeps jobs off the tables that the host is copying files into
+ *     folder_claims       remembers the claims that may move or delete folders
+ *     anomalies           holds what is diverged, in doubt or restored
+ *     journal             remembers what the jobs have touched, for dumps
+ *     background_jobs     runs work that needs no claim
+ *     command             keeps a host's command open until it has its answer
+ *   Guarding against a faulty host
+ *     missed_entries      notices an entry that the host has not delivered
+ *     freshness           tells whether the saved state is the zone's latest
+ *     fence               records work in the order, so that an older copy of the state shows
  *
- * Checks and repairs are in ../tasks/.
+ * repair/ builds checks and repairs on these. zone/ creates all the parts, and passes them the
+ * host's events and commands.
  */
 #pragma once
 
@@ -52,8 +58,8 @@ struct skep_engine {
     gboolean may_be_outdated;  /* The log may yet show that the saved state is an old copy. */
     gboolean is_reading_again; /* For an entry that was missed. */
     gboolean has_joined;
-    gboolean is_paused;
-    gboolean is_unreachable; /* The metastore, when last tried. */
+    gboolean is_paused;      /* The backlog is full, so the host delivers no entries. */
+    gboolean is_unreachable; /* The metastore did not answer the last job. */
     char *stale_reason;      /* The zone has missed changes, and takes no writes. */
     char *halt_reason;       /* The zone does nothing more. */
     guint64 wake_ms;         /* When the host is to call engine_tick, or 0. */
@@ -74,10 +80,12 @@ struct skep_engine {
     struct Checkpoints *checkpoints;
     GPtrArray *commands; /* Those that are open. */
     struct Journal *journal;
-    struct RecentFolders *displaced;
     struct BackgroundJobs *background;
-    struct Tasks *tasks;
     struct Heartbeats *heartbeats;
+
+    /* The parts from repair/ and zone/. Nothing in engine/ uses them. */
+    struct Tasks *tasks;
+    struct RecentFolders *displaced;
     struct Health *health;
     GArray *lag_times;
 };
@@ -98,7 +106,7 @@ gboolean engine_is_current(const Engine *engine);
 const char *engine_find_absence(Engine *engine, const char *zone, guint64 deadline_ms);
 /* Whether the log has proved to be the one that the zone's state belongs to. */
 gboolean engine_may_work(const Engine *engine);
-/* From the last entry again, so that a log that has changed meanwhile is noticed. */
+/* Has the host deliver from the last entry again, so that a changed log is noticed. */
 void engine_read_on(Engine *engine);
 /* Adds the saved state's identity to `batch`, with that generation for this host. */
 void engine_put_identity(Engine *engine, guint64 generation, RecordBatch *batch);

@@ -3,16 +3,16 @@
 
 #include "engine/outbox.h"
 
-/* Unless a job waits, the report of progress comes in between, and spares an entry. */
+/* The delays let a progress report carry the generation, which spares an entry. */
 enum { SAVE_DELAY_MS = 100, TELL_DELAY_MS = 300, RETRY_MS = 1000 };
 
-/* The work that one generation stands for. */
+/* The names that the work of one generation has touched. */
 typedef struct {
-    Scope *displaced; /* By changes. Only other changes go on there, as the replay guard admits
-                         them. */
-    Scope *rewritten; /* By work that sets objects back, as a replay of it would again. */
+    Scope *displaced; /* Changes dropped or moved them. Only other changes may go on there. */
+    Scope *rewritten; /* Work set them back, as a replay of it would again. */
 } GenerationWork;
 
+/* A closed generation is saved, and then told to the order in an entry. */
 typedef enum { FENCE_TOLD, FENCE_UNSAVED, FENCE_SAVING, FENCE_SAVED, FENCE_TELLING } Phase;
 
 struct Fence {
@@ -23,8 +23,8 @@ struct Fence {
 
     ReplayGuard *replay_guard;
     GenerationWork open, closed;
-    guint64 close_ms; /* When the open period ends, or 0 while it has no work. */
-    Phase phase;      /* Of the closed period. */
+    guint64 close_ms; /* When the open generation closes, or 0 while it has no work. */
+    Phase phase;      /* Of the closed generation. */
     guint64 phase_ms; /* When its next step is due. */
     gboolean is_awaited;
 };

@@ -1,3 +1,4 @@
+/* Decides when a write must ask for inventories, and collects the other zones' answers. */
 #include "engine/inventory_requests.h"
 
 #include <string.h>

@@ -1,8 +1,8 @@
 /*
- * A write that may take folders on shared storage asks, in its claim, what the other zones hold
- * there. It starts once they have answered, or a lease has passed: a few, for a zone that is well
- * but busy. It does not wait for a zone that is known to be away, or that has let that time pass
- * and not shown since that it works.
+ * Before a write deletes folders on shared storage, its claim asks the other zones what they have
+ * in them (work/inventory.h). The write starts once they have answered, or after a lease; a zone
+ * that is well but busy gets a few leases. It does not wait for a zone that is known to be away, or
+ * that has missed an earlier request and has done no work since.
  */
 #pragma once
 
@@ -12,13 +12,13 @@
 struct InventoryRequests *inventory_requests_new(void);
 void inventory_requests_free(struct InventoryRequests *inventories);
 
-/* For the terms of the write's claim; or NULL. */
+/* The question for the write's claim, or NULL if it needs none. */
 Value *inventory_requests_question(const Engine *engine, const Request *request);
-/* Whether the claim lacks one that is needed by now, as when it was made before the zone joined. */
+/* Whether the claim lacks a question that is needed by now, such as one made before joining. */
 gboolean inventory_requests_is_unasked(const Engine *engine, const Claim *claim,
                                        const Request *request);
 void inventory_requests_on_answer(Engine *engine, const char *zone, const Value *body);
 void inventory_requests_on_claim_ended(Engine *engine, const Claim *claim, GBytes *change);
 void inventory_requests_on_published(Engine *engine, const WriteWork *work);
-/* For the work of a client's write: whether it may start. If so, it has got its `poll`. */
+/* Whether a client's write may start. If so, the answers have been put into its work. */
 gboolean inventory_requests_conclude(Engine *engine, WriteWork *work);
