@@ -37,7 +37,7 @@ static json_t *list_steps(const Pair *pair, guint flags, json_t *(*describe)(con
 }
 
 /* Rules that name no zone at all cannot tell. */
-static gboolean is_stranger(const Catalog *catalog)
+static gboolean has_unknown_zone(const Catalog *catalog)
 {
     return catalog->rules->path_rules->len > 0 &&
            !ruleset_names_zone(catalog->rules, catalog->zone);
@@ -57,9 +57,9 @@ static json_t *describe_extent(const Pair *pair)
     int compared = g_tree_nnodes(pair->expected) + g_tree_nnodes(pair->found);
     int skipped =
         g_tree_nnodes(pair->truth->objects) + g_tree_nnodes(pair->other->objects) - compared;
-    const Catalog *stranger = is_stranger(pair->truth)   ? pair->truth
-                              : is_stranger(pair->other) ? pair->other
-                                                         : NULL;
+    const Catalog *stranger = has_unknown_zone(pair->truth)   ? pair->truth
+                              : has_unknown_zone(pair->other) ? pair->other
+                                                              : NULL;
     g_autofree char *error = stranger != NULL
                                  ? g_strconcat("the rules name no zone ", stranger->zone, NULL)
                              : compared == 0 && skipped > 0

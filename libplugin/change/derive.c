@@ -79,10 +79,10 @@ static gboolean escapes_cascade(const Derivation *derivation, const Key *key, co
         !table_has_type(table, TABLE_TYPE_MANAGED) || table_has_translation_mark(table))
         return FALSE;
     g_autofree char *place = path_normalize(object_location(SKEP_OBJECT_TABLE, table));
-    const int homes[] = {DATABASE_LOCATION, DATABASE_MANAGED_LOCATION};
-    for (guint i = 0; place != NULL && i < G_N_ELEMENTS(homes); i++) {
-        g_autofree char *home = path_normalize(value_field_text(database, homes[i]));
-        if (home != NULL && path_below(home, place) != NULL)
+    const int location_fields[] = {DATABASE_LOCATION, DATABASE_MANAGED_LOCATION};
+    for (guint i = 0; place != NULL && i < G_N_ELEMENTS(location_fields); i++) {
+        g_autofree char *folder = path_normalize(value_field_text(database, location_fields[i]));
+        if (folder != NULL && path_below(folder, place) != NULL)
             return FALSE;
     }
     return TRUE;

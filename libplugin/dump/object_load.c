@@ -429,7 +429,7 @@ static gboolean bring_up_to_date(ObjectLoad *self, json_t *entry, GError **error
     /* What an interrupted load made is in no later plan, and may not have been announced. */
     g_autoptr(EventBatch) batch = event_batch_new();
     if (has_begun(self))
-        event_batch_add_key(batch, self->key, NOTICE_REPAIR, self->executor->origin);
+        event_batch_add_key(batch, self->key, EVENT_KIND_REPAIR, self->executor->origin);
     gboolean was_absent = self->local == NULL;
     if (!executor_announce(self->executor, batch, error) || !copy_files(self, error) ||
         (was_absent && !executor_has_option(self->executor, "dryRun") && !read_local(self, error)))

@@ -42,7 +42,7 @@ static gboolean load_apply(Executor *executor, Metastore *metastore, const Chang
     if (!executor_has_option(executor, "dryRun") && !apply_change(&applier, change, error))
         return FALSE;
     g_autoptr(EventBatch) batch = event_batch_new();
-    event_batch_add_applied(batch, change, &applied, NOTICE_REPAIR, executor->origin);
+    event_batch_add_applied(batch, change, &applied, EVENT_KIND_REPAIR, executor->origin);
     FOR_EACH (const Step, step, change) {
         const char *obstacle = g_tree_lookup(unheld, step_key(step));
         if (obstacle != NULL)

@@ -5,8 +5,8 @@
 #include "classify/request.h"
 
 /* The kind of an event whose change is not known: its table is invalidated. */
-#define NOTICE_REPAIR "repair"
-#define NOTICE_RESTORE "restore"
+#define EVENT_KIND_REPAIR "repair"
+#define EVENT_KIND_RESTORE "restore"
 
 typedef struct EventBatch EventBatch;
 

@@ -9,7 +9,7 @@ typedef enum { CREATED, UPDATED, RENAMED, REMOVED, WRITTEN } Happening;
 
 typedef struct {
     Impact impact;
-    enum { OF_STEP, OF_FIELD, OF_CALL } subject;
+    enum { OF_STEP, OF_FIELD, OF_CALL } about;
     Operation operation;
     skep_object_kind object;
     Happening happening;
@@ -53,7 +53,7 @@ static Impact impact_on_field(const json_t *difference)
     const json_t *before = json_object_get(difference, "expected");
     const json_t *after = json_object_get(difference, "found");
     const Row *row = ROWS;
-    while (row->subject != OF_FIELD || !matches_field(row->pattern, field) ||
+    while (row->about != OF_FIELD || !matches_field(row->pattern, field) ||
            (row->word != NULL && has_word(before, row->word) == has_word(after, row->word)))
         row++;
     if (row->impact.action == EVENT_REFRESH && is_no_count(before) && is_no_count(after))
@@ -100,7 +100,7 @@ Impact impact_on_step(const Step *step)
     if (happening == UPDATED && (object == SKEP_OBJECT_TABLE || object == SKEP_OBJECT_PARTITION))
         return impact_on_update(step);
     for (const Row *row = ROWS; row < ROWS + G_N_ELEMENTS(ROWS); row++) {
-        if (row->subject == OF_STEP && row->object == object && row->happening == happening)
+        if (row->about == OF_STEP && row->object == object && row->happening == happening)
             return row->impact;
     }
     return SILENCE;
@@ -109,7 +109,7 @@ Impact impact_on_step(const Step *step)
 Impact impact_on_call(Operation operation)
 {
     for (const Row *row = ROWS; row < ROWS + G_N_ELEMENTS(ROWS); row++) {
-        if (row->subject == OF_CALL && row->operation == operation)
+        if (row->about == OF_CALL && row->operation == operation)
             return row->impact;
     }
     return SILENCE;

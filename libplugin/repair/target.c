@@ -300,7 +300,7 @@ static gboolean make_steps(Reconciler *reconciler, const Change *plan, gboolean 
                        .last_try = work_is_last_brief_try(&work->base),
                        .marks = reconciler->failures};
     return work_save(&work->base, TRUE) && apply_change(&applier, change, &work->base.error) &&
-           work_announce(&work->base, change, &work->applied, NOTICE_REPAIR, work->base.origin);
+           work_announce(&work->base, change, &work->applied, EVENT_KIND_REPAIR, work->base.origin);
 }
 
 /* What an earlier try has changed is no longer in the plan. */
@@ -308,7 +308,7 @@ static gboolean announce_earlier_try(const Reconciler *reconciler)
 {
     Work *work = &reconciler->work->base;
     g_autoptr(EventBatch) batch = event_batch_new();
-    event_batch_add_key(batch, reconciler->unit->key, NOTICE_REPAIR, work->origin);
+    event_batch_add_key(batch, reconciler->unit->key, EVENT_KIND_REPAIR, work->origin);
     return work_announce_events(work, batch);
 }
 

@@ -26,20 +26,20 @@ void expected_state_free(ExpectedState *expected)
     g_free(expected);
 }
 
-typedef gboolean (*KeyTest)(GTree *subject, const Key *key);
+typedef gboolean (*KeyTest)(GTree *tree, const Key *key);
 
 /* Expects `reading` for the keys that pass the test. */
-static void replace_where(ExpectedState *expected, KeyTest test, GTree *subject, ObjectSet *reading)
+static void replace_where(ExpectedState *expected, KeyTest test, GTree *tree, ObjectSet *reading)
 {
     ObjectSet *next = object_set_new();
     FOR_EACH_NODE (node, expected->objects) {
         const Key *key = g_tree_node_key(node);
-        if (!test(subject, key))
+        if (!test(tree, key))
             object_set_put(next, *key, g_tree_node_value(node));
     }
     FOR_EACH_NODE (node, reading) {
         const Key *key = g_tree_node_key(node);
-        if (test(subject, key) && read_set_covers(expected->read_set, key))
+        if (test(tree, key) && read_set_covers(expected->read_set, key))
             object_set_put(next, *key, g_tree_node_value(node));
     }
     g_tree_unref(expected->objects);

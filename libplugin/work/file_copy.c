@@ -172,7 +172,7 @@ static void add_for_each_zone(json_t *list, json_t *request, const char *own_zon
 }
 
 /* No file of a diverged object is touched, but in its repair. */
-static gboolean is_spared(const Work *work, const Step *step, Need need)
+static gboolean is_diverged(const Work *work, const Step *step, Need need)
 {
     return need == NEED_FILES && (g_tree_lookup(work->marks, step->after.key) != NULL ||
                                   marks_have_holder(work->marks, step->after.key));
@@ -182,7 +182,7 @@ static json_t *list_requests(Work *work, Metastore *metastore, const Change *cha
 {
     g_autoptr(json_t) wanted = json_object();
     FOR_EACH (const Step, step, change) {
-        if (has_need(step, need) && !is_spared(work, step, need) &&
+        if (has_need(step, need) && !is_diverged(work, step, need) &&
             !(need == NEED_MOVES ? add_move : want_files)(work, metastore, step, wanted))
             return NULL;
     }

@@ -12,7 +12,7 @@ gboolean work_announce_restored(Work *work, ReadSet *read_set)
     g_autoptr(EventBatch) batch = event_batch_new();
     FOR_EACH_NODE (node, read_set) {
         if (!files_is_staging(g_tree_node_key(node)))
-            event_batch_add_key(batch, g_tree_node_key(node), NOTICE_RESTORE, work->zone);
+            event_batch_add_key(batch, g_tree_node_key(node), EVENT_KIND_RESTORE, work->zone);
     }
     return work_announce_events(work, batch);
 }
@@ -66,7 +66,7 @@ gboolean work_go_back(Work *work, Metastore *metastore, const Change *back, cons
                        .marks = work->marks};
     int marked = g_tree_nnodes(work->marks);
     if (!apply_change(&applier, back, &work->error) ||
-        !work_announce(work, back, &applied, NOTICE_RESTORE, applier.zone))
+        !work_announce(work, back, &applied, EVENT_KIND_RESTORE, applier.zone))
         return FALSE;
     /* Another late call may have landed meanwhile. */
     return applier.last_try || g_tree_nnodes(work->marks) <= marked ||

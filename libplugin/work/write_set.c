@@ -373,7 +373,7 @@ static gboolean find_routines(const WriteSet *set, GError **error)
 enum {
     ENTERS_DATABASE = 1 << 0, /* Puts a name into a database, which must be there first. */
     DISPLACES = 1 << 1,
-    SPARES_TABLES = 1 << 2,
+    LEAVES_TABLES = 1 << 2,
 };
 
 static const struct {
@@ -390,19 +390,19 @@ static const struct {
     [OPERATION_ALTER_TABLE] = {find_alter_table, 0},
     [OPERATION_DROP_TABLE] = {select_whole_table, DISPLACES},
     [OPERATION_TRUNCATE] = {find_truncate, 0},
-    [OPERATION_ADD_PARTITIONS] = {find_plainly, SPARES_TABLES},
-    [OPERATION_ALTER_PARTITIONS] = {find_plainly, SPARES_TABLES},
-    [OPERATION_DROP_PARTITIONS] = {find_drop_partitions, DISPLACES | SPARES_TABLES},
-    [OPERATION_RENAME_PARTITION] = {find_rename_partition, DISPLACES | SPARES_TABLES},
+    [OPERATION_ADD_PARTITIONS] = {find_plainly, LEAVES_TABLES},
+    [OPERATION_ALTER_PARTITIONS] = {find_plainly, LEAVES_TABLES},
+    [OPERATION_DROP_PARTITIONS] = {find_drop_partitions, DISPLACES | LEAVES_TABLES},
+    [OPERATION_RENAME_PARTITION] = {find_rename_partition, DISPLACES | LEAVES_TABLES},
     [OPERATION_EXCHANGE_PARTITIONS] = {find_exchange, DISPLACES},
     [OPERATION_ADD_INDEX] = {find_index, 0},
     [OPERATION_ALTER_INDEX] = {find_with_index_tables, 0},
     [OPERATION_DROP_INDEX] = {find_with_index_tables, DISPLACES},
-    [OPERATION_CONSTRAINTS] = {find_constraints, SPARES_TABLES},
+    [OPERATION_CONSTRAINTS] = {find_constraints, LEAVES_TABLES},
     [OPERATION_STATISTICS] = {find_statistics, 0},
-    [OPERATION_GRANTS] = {find_grants, SPARES_TABLES},
-    [OPERATION_INSERT] = {find_insert, SPARES_TABLES},
-    [OPERATION_ROUTINES] = {find_routines, SPARES_TABLES},
+    [OPERATION_GRANTS] = {find_grants, LEAVES_TABLES},
+    [OPERATION_INSERT] = {find_insert, LEAVES_TABLES},
+    [OPERATION_ROUTINES] = {find_routines, LEAVES_TABLES},
     [OPERATION_UNSUPPORTED] = {find_plainly, 0},
 };
 
@@ -455,9 +455,9 @@ gboolean request_displaces(const Request *request)
     return has_trait(request, DISPLACES) || new_name_of(request) != NULL;
 }
 
-gboolean request_spares_tables(const Request *request)
+gboolean request_leaves_tables(const Request *request)
 {
-    return has_trait(request, SPARES_TABLES);
+    return has_trait(request, LEAVES_TABLES);
 }
 
 Scope *read_set_scope(ReadSet *read_set)

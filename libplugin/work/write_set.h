@@ -27,6 +27,6 @@ Scope *request_scope(const Request *request);
 /* Whether it can move or delete directories. */
 gboolean request_displaces(const Request *request);
 /* Whether it leaves every Table struct as it is. */
-gboolean request_spares_tables(const Request *request);
+gboolean request_leaves_tables(const Request *request);
 /* What it takes to have the read set's objects to oneself. */
 Scope *read_set_scope(ReadSet *read_set);

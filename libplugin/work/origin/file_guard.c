@@ -25,19 +25,19 @@ typedef struct {
     WriteWork *work;
     ObjectSet *reading;
     ForeignFolders found;
-    Value *homes; /* The folders of the database that is being dropped, if one is. */
+    Value *database_folders; /* The folders of the database that is being dropped, if one is. */
     Value *spared;
     Value *to_delete;
-} Plan;
+} Guard;
 
-static void plan_clear(Plan *plan)
+static void guard_clear(Guard *guard)
 {
-    foreign_folders_clear(&plan->found);
-    value_free(plan->homes);
-    value_free(plan->spared);
-    value_free(plan->to_delete);
+    foreign_folders_clear(&guard->found);
+    value_free(guard->database_folders);
+    value_free(guard->spared);
+    value_free(guard->to_delete);
 }
-G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Plan, plan_clear)
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Guard, guard_clear)
 
 static gboolean lies_in_any(const Value *folders, const char *path)
 {
@@ -57,9 +57,9 @@ static gboolean is_in_any_of(const ForeignFolder *foreign, const Value *folders)
     return FALSE;
 }
 
-static const ForeignFolder *find_foreign(const Plan *plan, const Value *folders)
+static const ForeignFolder *find_foreign(const Guard *guard, const Value *folders)
 {
-    FOR_EACH (const ForeignFolder, foreign, plan->found.all) {
+    FOR_EACH (const ForeignFolder, foreign, guard->found.all) {
         if (is_in_any_of(foreign, folders))
             return foreign;
     }
@@ -67,17 +67,17 @@ static const ForeignFolder *find_foreign(const Plan *plan, const Value *folders)
 }
 
 /* The table's folder and those of its partitions outside it: all, or those in the database's. */
-static Value *list_folders(const Plan *plan, const Key *table, gboolean wants_all)
+static Value *list_folders(const Guard *guard, const Key *table, gboolean wants_all)
 {
     Value *folders = value_new_list(T_STRING);
     g_autofree char *own =
-        folder_of_image(&plan->work->base, table, g_tree_lookup(plan->reading, table));
-    for (GTreeNode *node = g_tree_lower_bound(plan->reading, table);
+        folder_of_image(&guard->work->base, table, g_tree_lookup(guard->reading, table));
+    for (GTreeNode *node = g_tree_lower_bound(guard->reading, table);
          node != NULL && key_contains(table, g_tree_node_key(node));
          node = g_tree_node_next(node)) {
         const Key *key = g_tree_node_key(node);
-        g_autofree char *folder = folder_of_image(&plan->work->base, key, g_tree_node_value(node));
-        if (folder == NULL || (!wants_all && !lies_in_any(plan->homes, folder)))
+        g_autofree char *folder = folder_of_image(&guard->work->base, key, g_tree_node_value(node));
+        if (folder == NULL || (!wants_all && !lies_in_any(guard->database_folders, folder)))
             continue;
         if (key->kind == SKEP_OBJECT_TABLE || own == NULL || path_below(own, folder) == NULL)
             value_append(folders, value_new_string(folder));
@@ -85,116 +85,118 @@ static Value *list_folders(const Plan *plan, const Key *table, gboolean wants_al
     return folders;
 }
 
-static void spare_table(const Plan *plan, const Key *table, const Value *folders,
+static void spare_table(const Guard *guard, const Key *table, const Value *folders,
                         const ForeignFolder *first)
 {
     g_autofree char *zones = g_strdup(ZONES_NONE);
-    FOR_EACH (const ForeignFolder, foreign, plan->found.all) {
+    FOR_EACH (const ForeignFolder, foreign, guard->found.all) {
         if (!key_equal(foreign->table, table) || !is_in_any_of(foreign, folders))
             continue;
         g_autofree char *fewer = zones;
         zones = zones_union(fewer, foreign->zone);
     }
-    value_append(plan->spared, fields("vs", key_encode(table), zones));
+    value_append(guard->spared, fields("vs", key_encode(table), zones));
     g_autofree char *ours = key_describe(table);
     g_autofree char *theirs = key_describe(first->table);
-    work_log(&plan->work->base, SKEP_LOG_WARNING,
+    work_log(&guard->work->base, SKEP_LOG_WARNING,
              "no files of %s are deleted, since zone %s has files of its own %s at %s", ours,
              first->zone, theirs, first->folder);
 }
 
-static void judge_dropped_table(const Plan *plan, const Key *table)
+static void judge_dropped_table(const Guard *guard, const Key *table)
 {
-    g_autoptr(Value) object = object_set_open(plan->reading, *table);
-    g_autoptr(Value) folders = list_folders(plan, table, !table_keeps_files(object));
-    const ForeignFolder *foreign = find_foreign(plan, folders);
+    g_autoptr(Value) object = object_set_open(guard->reading, *table);
+    g_autoptr(Value) folders = list_folders(guard, table, !table_keeps_files(object));
+    const ForeignFolder *foreign = find_foreign(guard, folders);
     if (foreign != NULL) {
-        spare_table(plan, table, folders, foreign);
+        spare_table(guard, table, folders, foreign);
         return;
     }
     FOR_EACH_VALUE (folder, folders)
-        value_append(plan->to_delete, value_copy(folder));
+        value_append(guard->to_delete, value_copy(folder));
 }
 
-static void add_home(const Plan *plan, const char *location)
+static void add_database_folder(const Guard *guard, const char *location)
 {
-    g_autofree char *folder = folder_spelling(&plan->work->base, location);
+    g_autofree char *folder = folder_spelling(&guard->work->base, location);
     if (folder != NULL)
-        value_append(plan->homes, value_new_string(folder));
+        value_append(guard->database_folders, value_new_string(folder));
 }
 
-static gboolean may_hold_others_files(const Plan *plan, const Key *database)
+static gboolean may_hold_others_files(const Guard *guard, const Key *database)
 {
-    const Work *work = &plan->work->base;
-    FOR_EACH_VALUE (home, plan->homes) {
-        if (!plan->found.is_complete &&
-            !ruleset_is_private(work->rules, work->zone, value_text(home)))
+    const Work *work = &guard->work->base;
+    FOR_EACH_VALUE (database_folder, guard->database_folders) {
+        if (!guard->found.is_complete &&
+            !ruleset_is_private(work->rules, work->zone, value_text(database_folder)))
             return TRUE;
     }
     /* Hive 4 also deletes a folder of this name in its managed warehouse, which no call shows. */
     g_autofree char *managed = g_strconcat("/", database->database, ".db/", NULL);
-    FOR_EACH (const ForeignFolder, foreign, plan->found.all) {
-        if (is_in_any_of(foreign, plan->homes) || strstr(foreign->folder, managed) != NULL)
+    FOR_EACH (const ForeignFolder, foreign, guard->found.all) {
+        if (is_in_any_of(foreign, guard->database_folders) ||
+            strstr(foreign->folder, managed) != NULL)
             return TRUE;
     }
     return FALSE;
 }
 
 /* Hive's client drops the tables one by one, and leaves external ones' files to the last call. */
-static void add_dropped_folders(const Plan *plan)
+static void add_dropped_folders(const Guard *guard)
 {
-    FOR_EACH_VALUE (dropped, value_field(plan->work->inventories, INVENTORIES_DROPPED)) {
+    FOR_EACH_VALUE (dropped, value_field(guard->work->inventories, INVENTORIES_DROPPED)) {
         g_autofree char *folder =
-            folder_spelling(&plan->work->base, value_field_text(dropped, DROPPED_FOLDER));
+            folder_spelling(&guard->work->base, value_field_text(dropped, DROPPED_FOLDER));
         g_autoptr(Value) alone = value_new_list(T_STRING);
         value_append(alone, value_new_string(folder ?: ""));
-        if (folder != NULL && lies_in_any(plan->homes, folder) && find_foreign(plan, alone) == NULL)
-            value_append(plan->to_delete, value_new_string(folder));
+        if (folder != NULL && lies_in_any(guard->database_folders, folder) &&
+            find_foreign(guard, alone) == NULL)
+            value_append(guard->to_delete, value_new_string(folder));
     }
 }
 
 /* A table may lie at the database's own location, with every other table below it. */
-static Value *without_homes(const Plan *plan)
+static Value *list_to_delete(const Guard *guard)
 {
     Value *folders = value_new_list(T_STRING);
-    FOR_EACH_VALUE (folder, plan->to_delete) {
-        gboolean holds_home = FALSE;
-        FOR_EACH_VALUE (home, plan->homes)
-            holds_home |= path_below(value_text(folder), value_text(home)) != NULL;
-        if (!holds_home)
+    FOR_EACH_VALUE (folder, guard->to_delete) {
+        gboolean holds_database = FALSE;
+        FOR_EACH_VALUE (database_folder, guard->database_folders)
+            holds_database |= path_below(value_text(folder), value_text(database_folder)) != NULL;
+        if (!holds_database)
             value_append(folders, value_copy(folder));
     }
     return folders;
 }
 
-static Value *plan_database_drop(const Plan *plan, const Key *key)
+static Value *plan_database_drop(const Guard *guard, const Key *key)
 {
-    g_autoptr(Value) database = object_set_open(plan->reading, *key);
-    add_home(plan, value_field_text(database, DATABASE_MANAGED_LOCATION));
-    add_home(plan, value_field_text(database, DATABASE_LOCATION));
-    if (plan->found.is_complete && plan->found.all->len == 0)
+    g_autoptr(Value) database = object_set_open(guard->reading, *key);
+    add_database_folder(guard, value_field_text(database, DATABASE_MANAGED_LOCATION));
+    add_database_folder(guard, value_field_text(database, DATABASE_LOCATION));
+    if (guard->found.is_complete && guard->found.all->len == 0)
         return NULL;
     /* It is to be refused, but might land late, on a new database of that name. */
-    if (value_count(plan->homes) == 0)
+    if (value_count(guard->database_folders) == 0)
         return value_new_struct();
-    FOR_EACH_NODE (node, plan->reading) {
+    FOR_EACH_NODE (node, guard->reading) {
         const Key *table = g_tree_node_key(node);
         if (table->kind == SKEP_OBJECT_TABLE && key_contains(key, table))
-            judge_dropped_table(plan, table);
+            judge_dropped_table(guard, table);
     }
-    if (value_count(plan->spared) == 0 && !may_hold_others_files(plan, key))
+    if (value_count(guard->spared) == 0 && !may_hold_others_files(guard, key))
         return NULL;
-    const Request *request = plan->work->submission->request;
-    if (plan->found.is_complete || request_flag(request, request->method->cascade))
-        add_dropped_folders(plan);
-    return fields("vvvv", value_copy(plan->spared), key_encode(key), without_homes(plan),
-                  value_copy(plan->homes));
+    const Request *request = guard->work->submission->request;
+    if (guard->found.is_complete || request_flag(request, request->method->cascade))
+        add_dropped_folders(guard);
+    return fields("vvvv", value_copy(guard->spared), key_encode(key), list_to_delete(guard),
+                  value_copy(guard->database_folders));
 }
 
-static gboolean moves_or_empties(const Plan *plan, const Key *table, const Effects *effects)
+static gboolean moves_or_empties(const Guard *guard, const Key *table, const Effects *effects)
 {
-    Operation operation = plan->work->submission->request->method->operation;
-    g_autoptr(Value) object = object_set_open(plan->reading, *table);
+    Operation operation = guard->work->submission->request->method->operation;
+    g_autoptr(Value) object = object_set_open(guard->reading, *table);
     if (operation == OPERATION_RENAME_PARTITION)
         return !table_is_external(object);
     if (operation != OPERATION_ALTER_TABLE)
@@ -204,14 +206,14 @@ static gboolean moves_or_empties(const Plan *plan, const Key *table, const Effec
            ((const Relocation *)effects->relocations->pdata[0])->moves_files;
 }
 
-static gboolean check_not_theirs(const Plan *plan, const Key *table, const Effects *effects)
+static gboolean check_not_theirs(const Guard *guard, const Key *table, const Effects *effects)
 {
-    g_autoptr(Value) folders = list_folders(plan, table, TRUE);
-    const ForeignFolder *foreign = find_foreign(plan, folders);
-    if (foreign == NULL || !moves_or_empties(plan, table, effects))
+    g_autoptr(Value) folders = list_folders(guard, table, TRUE);
+    const ForeignFolder *foreign = find_foreign(guard, folders);
+    if (foreign == NULL || !moves_or_empties(guard, table, effects))
         return TRUE;
     g_autofree char *theirs = key_describe(foreign->table);
-    return error_set(&plan->work->base.error, SKEP_INVALID,
+    return error_set(&guard->work->base.error, SKEP_INVALID,
                      "it would take files from %s, where zone %s has its own %s, which is left "
                      "out or diverged. Drop, move or repair that table first",
                      foreign->folder, foreign->zone, theirs);
@@ -224,39 +226,39 @@ gboolean file_guard_plan(WriteWork *work, ExpectedState *before)
     const Request *request = work->submission->request;
     const Target *target = request->subjects->pdata[0];
     Key key = {target->kind, target->database, .table = target->name};
-    g_auto(Plan) plan = {work,
-                         before->objects,
-                         foreign_folders_find(work, before->objects),
-                         value_new_list(T_STRING),
-                         value_new_list(T_STRUCT),
-                         value_new_list(T_STRING)};
+    g_auto(Guard) guard = {work,
+                           before->objects,
+                           foreign_folders_find(work, before->objects),
+                           value_new_list(T_STRING),
+                           value_new_list(T_STRUCT),
+                           value_new_list(T_STRING)};
     Operation operation = request->method->operation;
     if (operation == OPERATION_DROP_DATABASE) {
-        before->effects->file_guard = plan_database_drop(&plan, &key);
+        before->effects->file_guard = plan_database_drop(&guard, &key);
         return TRUE;
     }
-    work->is_held_alike = operation == OPERATION_DROP_PARTITIONS && plan.found.is_complete &&
-                          plan.found.all->len == 0;
-    if (plan.found.all->len == 0)
+    work->is_held_alike = operation == OPERATION_DROP_PARTITIONS && guard.found.is_complete &&
+                          guard.found.all->len == 0;
+    if (guard.found.all->len == 0)
         return TRUE;
     if (request->method->delete_data == NULL)
-        return check_not_theirs(&plan, &key, before->effects);
-    judge_dropped_table(&plan, &key);
-    if (value_count(plan.spared) > 0) {
-        before->effects->file_guard = fields("v", value_copy(plan.spared));
+        return check_not_theirs(&guard, &key, before->effects);
+    judge_dropped_table(&guard, &key);
+    if (value_count(guard.spared) > 0) {
+        before->effects->file_guard = fields("v", value_copy(guard.spared));
         before->effects->removal = FILES_KEPT;
     }
     return TRUE;
 }
 
-static const Value *guard_of(const Work *work)
+static const Value *saved_guard(const Work *work)
 {
     return work->progress.before->effects->file_guard;
 }
 
 Submission *file_guard_submission(const WriteWork *work)
 {
-    if (guard_of(&work->base) == NULL)
+    if (saved_guard(&work->base) == NULL)
         return submission_ref(work->submission);
     Request *request = request_parse(bytes_view(work->submission->bytes), NULL);
     request_keep_files(request);
@@ -282,8 +284,8 @@ static gboolean may_be_another_calls_drop(const WriteWork *work)
 
 gboolean file_guard_finish(WriteWork *work, Metastore *metastore)
 {
-    const Value *guard = guard_of(&work->base);
-    g_autoptr(Key) key = key_decode(value_field(guard, GUARD_DATABASE));
+    const Value *saved = saved_guard(&work->base);
+    g_autoptr(Key) key = key_decode(value_field(saved, GUARD_DATABASE));
     if (key == NULL || work->has_deleted_folders)
         return TRUE;
     g_autoptr(Value) database = NULL;
@@ -295,15 +297,15 @@ gboolean file_guard_finish(WriteWork *work, Metastore *metastore)
         return file_guard_abandon(work, metastore);
     const skep_session *session = work->submission != NULL ? &work->submission->session : NULL;
     work->has_deleted_folders =
-        folders_delete(metastore, session, key, value_field(guard, GUARD_TO_DELETE),
-                       value_field(guard, GUARD_TO_REMOVE_IF_EMPTY), &work->base.error) ||
+        folders_delete(metastore, session, key, value_field(saved, GUARD_TO_DELETE),
+                       value_field(saved, GUARD_TO_REMOVE_IF_EMPTY), &work->base.error) ||
         pass_over_refusal(&work->base, key);
     return work->has_deleted_folders;
 }
 
 gboolean file_guard_abandon(WriteWork *work, Metastore *metastore)
 {
-    g_autoptr(Key) key = key_decode(value_field(guard_of(&work->base), GUARD_DATABASE));
+    g_autoptr(Key) key = key_decode(value_field(saved_guard(&work->base), GUARD_DATABASE));
     return key == NULL || folders_stop_deleting(metastore, key, &work->base.error) ||
            pass_over_refusal(&work->base, key);
 }
@@ -323,7 +325,7 @@ static void split_removal(Change *change, Step *step, const char *spared_for)
 
 void file_guard_amend(const WriteWork *work, Change *change)
 {
-    FOR_EACH_VALUE (spared, value_field(guard_of(&work->base), GUARD_TABLES)) {
+    FOR_EACH_VALUE (spared, value_field(saved_guard(&work->base), GUARD_TABLES)) {
         g_autoptr(Key) key = key_decode(value_field(spared, SPARED_KEY));
         for (guint i = change->len; i-- > 0;) {
             Step *step = change->pdata[i];

@@ -81,7 +81,7 @@ static gboolean follows_commit(const Value *table, const Step *step)
 }
 
 /* Returns the change, which owns the steps. */
-static Change *share_out_steps(const Work *work, const AppliedChange *applied, GTree *replacements)
+static Change *assign_steps(const Work *work, const AppliedChange *applied, GTree *replacements)
 {
     Change *change = work_open_change(work, applied->packed, NULL) ?: change_new();
     change_map_paths(change, &(Mapping){applied->rules, NULL, work->zone, work->zone});
@@ -148,7 +148,7 @@ static Source source_of(const WriteWork *work, const Key *key, const Replacement
 typedef enum { RESOLUTION_STORE, RESOLUTION_MERGE, RESOLUTION_REFUSE } Resolution;
 
 /* No statement both undoes a change and makes another. To undo one alone may well be meant. */
-static Resolution weigh(Rebase found, Source source, gboolean changes_more)
+static Resolution resolve(Rebase found, Source source, gboolean changes_more)
 {
     if (found.schemas_differ && (source.is_known || !source.may_be_fresh))
         return RESOLUTION_REFUSE;
@@ -199,7 +199,7 @@ static gboolean judge_one(WriteWork *work, const Request *request, GTreeNode *no
     Source source = source_of(work, key, replacement, current);
     gboolean changes_more = found.undoes && (request_destination(request) != NULL ||
                                              rebase_leaves_a_change(key->kind, trial, current));
-    Resolution resolution = weigh(found, source, changes_more);
+    Resolution resolution = resolve(found, source, changes_more);
     if (resolution == RESOLUTION_REFUSE)
         return refuse(&work->base, key);
     if (resolution == RESOLUTION_MERGE)
@@ -237,7 +237,7 @@ gboolean stale_read_judge(WriteWork *work, ObjectSet *agreed)
     g_autoptr(GPtrArray) changes =
         g_ptr_array_new_with_free_func((GDestroyNotify)g_ptr_array_unref);
     FOR_EACH (const AppliedChange, applied, work->unseen.changes)
-        g_ptr_array_add(changes, share_out_steps(&work->base, applied, replacements));
+        g_ptr_array_add(changes, assign_steps(&work->base, applied, replacements));
     gboolean is_edited = FALSE;
     FOR_EACH_NODE (node, replacements) {
         if (!judge_one(work, request, node, agreed, &is_edited))
@@ -248,7 +248,7 @@ gboolean stale_read_judge(WriteWork *work, ObjectSet *agreed)
     return TRUE;
 }
 
-static gboolean upsets_a_plan(const Step *step)
+static gboolean invalidates_query_plan(const Step *step)
 {
     if (!key_equal(step->before.key, step->after.key))
         return TRUE;
@@ -269,7 +269,7 @@ gboolean stale_read_judge_lock(Work *work, const UnseenChanges *unseen, guint64 
         FOR_EACH (const Step, step, change) {
             const Key *key = step->before.key;
             if (key != NULL && key->kind == SKEP_OBJECT_TABLE && scope_holds(work->scope, key) &&
-                upsets_a_plan(step))
+                invalidates_query_plan(step))
                 return refuse(work, key);
         }
     }

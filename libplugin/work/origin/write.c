@@ -143,7 +143,7 @@ static gboolean send_request(WriteWork *work, Metastore *metastore)
     if (problem != NULL)
         work_log(&work->base, SKEP_LOG_WARNING, "%s got no answer: %s",
                  submission->request->message->method, problem->message);
-    if (!request_spares_tables(submission->request))
+    if (!request_leaves_tables(submission->request))
         metastore_forget(metastore);
     return TRUE;
 }

@@ -61,7 +61,7 @@ static GPtrArray *join_followers(Work *work, Change *change)
 }
 
 /* A stale zone may have objects, or locations, whose files the origin has parted from and kept. */
-static void spare_files(Change *change)
+static void keep_files(Change *change)
 {
     FOR_EACH (Step, step, change) {
         if (step->files == FILES_DELETED || step->files == FILES_PURGED)
@@ -74,7 +74,7 @@ static gboolean announce(ApplyWork *work, GError **error)
     g_autoptr(EventBatch) batch = event_batch_new();
     for (guint i = 0; i < work->parts->len; i++) {
         const Work *each = i == 0 ? &work->base : work->base.followers->pdata[i - 1];
-        event_batch_add_applied(batch, work->parts->pdata[i], &work->applied, NOTICE_REPAIR,
+        event_batch_add_applied(batch, work->parts->pdata[i], &work->applied, EVENT_KIND_REPAIR,
                                 each->origin);
     }
     return event_batch_announce(batch, &work->base.runtime->host, error);
@@ -168,7 +168,7 @@ gboolean work_apply(Work *base, Metastore *metastore)
         return error_set(&base->error, SKEP_UNAVAILABLE,
                          "the order has yet to hear of earlier work");
     if (base->is_stale)
-        spare_files(change);
+        keep_files(change);
     work->parts = parts;
     /* The try before has done all that shows, unless a late call has undone it. */
     work->is_announced =
