@@ -1,6 +1,6 @@
 /*
  * One job, and the table that describes its kind. jobs.c says when a job is tried. The kinds are in
- * the job_*.c files, and in repair/jobs.c.
+ * the files that job_kinds.h lists, and in repair/jobs.c.
  */
 #pragma once
 

@@ -1,5 +1,5 @@
 /* Joins queued changes into one apply, and gives up a waiting change that a drop makes needless. */
-#include "engine/job_apply.h"
+#include "engine/job_kinds.h"
 
 #include "engine/fence.h"
 #include "engine/jobs.h"

@@ -1,19 +1,9 @@
 /* Checks in-doubt records. A check takes no lock: whoever works on the objects has the record. */
-#include "engine/job_in_doubt.h"
+#include "engine/job_kinds.h"
 
 #include "engine/anomalies.h"
 #include "engine/jobs.h"
 #include "work/in_doubt.h"
-
-typedef struct {
-    Work base;
-    guint64 ending; /* The record's claim if this is its last check, or 0. */
-} InDoubtWork;
-
-static gboolean run(Work *work, Metastore *metastore)
-{
-    return in_doubt_settle(work, metastore, ((InDoubtWork *)work)->ending);
-}
 
 static void finish(Engine *engine, Job *job)
 {
@@ -32,7 +22,7 @@ static gboolean is_last_check(const Work *work)
 static const JobKind CHECK = {
     .size = sizeof(InDoubtWork),
     .traits = JOB_IS_UNQUEUED,
-    .run = run,
+    .run = in_doubt_settle,
     .finish = finish,
     .rewrites = is_last_check,
 };

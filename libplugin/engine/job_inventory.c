@@ -1,5 +1,5 @@
 /* Tells another zone what this one holds in the folders that its write may take. */
-#include "engine/job_inventory.h"
+#include "engine/job_kinds.h"
 
 #include "engine/claims.h"
 #include "engine/jobs.h"

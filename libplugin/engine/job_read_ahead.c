@@ -1,22 +1,11 @@
 /* The job that reads ahead for a write. */
-#include "engine/job_read_ahead.h"
+#include "engine/job_kinds.h"
 
 #include "engine/anomalies.h"
 #include "engine/jobs.h"
 #include "work/origin/write.h"
 
 enum { READING_KEEPS_MS = 500 }; /* Writes that take no claim may change what was read ahead. */
-
-typedef struct {
-    Work base;
-    Submission *submission;
-} ReadAheadWork;
-
-static gboolean run(Work *work, Metastore *metastore)
-{
-    work_read_ahead(work, metastore, ((ReadAheadWork *)work)->submission);
-    return TRUE;
-}
 
 static void clear(Work *work)
 {
@@ -26,7 +15,7 @@ static void clear(Work *work)
 static const JobKind READ_AHEAD = {
     .size = sizeof(ReadAheadWork),
     .traits = JOB_IS_AWAITED | JOB_IGNORES_FENCE,
-    .run = run,
+    .run = work_read_ahead,
     .finish = jobs_end,
     .clear = clear,
 };

@@ -2,10 +2,9 @@
  * A write's job begins as EXECUTE. It becomes PUBLISH if its request was sent but cannot be read
  * back yet, and UNDO if its claim expires. So it keeps its locks until its claim ends.
  */
-#include "engine/job_write.h"
+#include "engine/job_kinds.h"
 
 #include "engine/inventory_requests.h"
-#include "engine/job_read_ahead.h"
 #include "engine/jobs.h"
 #include "engine/recent_changes.h"
 #include "engine/waits.h"
@@ -72,6 +71,12 @@ static void finish_write(Engine *engine, Job *job)
         end_or_undo(engine, job);
 }
 
+static void finish_undo(Engine *engine, Job *job)
+{
+    if (!jobs_retry_if_failed(engine, job))
+        jobs_end(engine, job);
+}
+
 static const JobKind EXECUTE = {
     .size = sizeof(WriteWork),
     .traits = JOB_IS_AWAITED | JOB_SENDS_REQUEST | JOB_HOLDS_CLAIM,
@@ -97,7 +102,7 @@ static const JobKind UNDO = {
     .size = sizeof(WriteWork),
     .traits = JOB_READS_BACK,
     .run = work_undo,
-    .finish = jobs_end_or_retry,
+    .finish = finish_undo,
     .clear = write_work_clear,
     .on_claim_ended = end_or_undo,
     .rewrites = always_rewrites,
@@ -131,14 +136,15 @@ static const JobKind LOOKUP = {
     .prepare = prepare_lookup,
 };
 
-/* Takes `submission`, which may be NULL. */
+/* `submission` may be NULL. */
 static WriteWork *add_write(Engine *engine, const JobKind *kind, const Claim *claim,
                             Submission *submission)
 {
     WriteWork *work = (WriteWork *)jobs_add(engine, kind, claim)->work;
-    work->submission = submission;
-    if (submission != NULL)
+    if (submission != NULL) {
+        work->submission = submission_ref(submission);
         work->commit = commit_of(claim, engine->replicated->pointers);
+    }
     return work;
 }
 
@@ -153,18 +159,17 @@ void job_write_start(Engine *engine, const Claim *claim)
         return;
     }
     gboolean is_fresh = job_read_ahead_is_fresh(engine, &submission->ahead, claim);
-    add_write(engine, &EXECUTE, claim, submission_ref(submission))->may_use_ahead = is_fresh;
+    add_write(engine, &EXECUTE, claim, submission)->may_use_ahead = is_fresh;
 }
 
 void job_write_recover(Engine *engine, const Claim *claim)
 {
-    Submission *commit = commit_submission(claim->terms, engine->runtime.host.connector->protocol);
+    g_autoptr(Submission) commit =
+        commit_submission(claim->terms, engine->runtime.host.connector->protocol);
     Stage stage = jobs_saved_stage(engine, claim->position);
     if (stage == STAGE_EXECUTING)
         add_write(engine, &PUBLISH, claim, commit);
     else if (stage == STAGE_NONE && commit != NULL && claim->rank != claim->position &&
              jobs_state_of(engine, claim->position) == OWN_JOB_NONE)
         add_write(engine, &EXECUTE, claim, commit);
-    else
-        submission_unref(commit);
 }

@@ -316,12 +316,6 @@ gboolean jobs_retry_if_failed(Engine *engine, Job *job)
     return TRUE;
 }
 
-void jobs_end_or_retry(Engine *engine, Job *job)
-{
-    if (!jobs_retry_if_failed(engine, job))
-        jobs_end(engine, job);
-}
-
 static void tell_fence(Engine *engine, const Job *job)
 {
     const Work *work = job->work;

@@ -69,8 +69,6 @@ void jobs_hold(Engine *engine, Job *job);
 void jobs_back_off(Engine *engine, Job *job);
 /* Picks the way for the last try, or halts the zone. FALSE if the job is to end. */
 gboolean jobs_retry_if_failed(Engine *engine, Job *job);
-/* The usual JobKind.finish. */
-void jobs_end_or_retry(Engine *engine, Job *job);
 /* Ends the jobs whose changes were applied together with this one's. */
 void jobs_end_followers(Engine *engine, const Job *job);
 void jobs_end(Engine *engine, Job *job);

@@ -5,7 +5,7 @@
 #include "classify/route.h"
 #include "engine/claims.h"
 #include "engine/inventory_requests.h"
-#include "engine/job_read_ahead.h"
+#include "engine/job_kinds.h"
 #include "engine/jobs.h"
 #include "engine/outbox.h"
 #include "engine/outcomes.h"

@@ -155,8 +155,9 @@ gboolean in_doubt_verify_reading(Work *work, Metastore *metastore, ReadSet *read
     return FALSE;
 }
 
-gboolean in_doubt_settle(Work *work, Metastore *metastore, guint64 ending)
+gboolean in_doubt_settle(Work *work, Metastore *metastore)
 {
+    guint64 ending = ((InDoubtWork *)work)->ending;
     gboolean landed = FALSE;
     if (!in_doubt_check(work, metastore, &landed) || (landed && !work_save(work, FALSE)))
         return FALSE;

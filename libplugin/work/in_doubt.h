@@ -6,6 +6,11 @@
 
 #include "work/restore.h"
 
+typedef struct {
+    Work base;
+    guint64 ending; /* The record's claim if this is its last check, or 0. */
+} InDoubtWork;
+
 /* Starts `new_record` about the read set's objects. It expects them as they now are. */
 gboolean in_doubt_begin(Work *work, Metastore *metastore, ReadSet *read_set,
                         const Effects *effects);
@@ -21,5 +26,5 @@ gboolean in_doubt_restore_renamed(Work *work, Metastore *metastore, const Change
  */
 gboolean in_doubt_verify_reading(Work *work, Metastore *metastore, ReadSet *read_set,
                                  ObjectSet *reading, guint count);
-/* Undoes and saves what has landed. Then erases the record of the claim `ending`, unless 0. */
-gboolean in_doubt_settle(Work *work, Metastore *metastore, guint64 ending);
+/* Undoes and saves what has landed, and erases the record that is ending. Takes an InDoubtWork. */
+gboolean in_doubt_settle(Work *work, Metastore *metastore);

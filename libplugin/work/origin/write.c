@@ -75,13 +75,15 @@ static ExpectedState *read_before(Work *work, Metastore *metastore, const Submis
     return g_steal_pointer(&expected);
 }
 
-void work_read_ahead(Work *work, Metastore *metastore, Submission *submission)
+gboolean work_read_ahead(Work *work, Metastore *metastore)
 {
+    Submission *submission = ((ReadAheadWork *)work)->submission;
     ReadAhead *ahead = &submission->ahead;
     ahead->expected = read_before(work, metastore, submission, FALSE);
     ahead->tables = g_tree_ref(metastore->tables);
     ahead->capabilities = metastore->capabilities;
     g_clear_error(&work->error);
+    return TRUE;
 }
 
 static ExpectedState *take_reading_ahead(ReadAhead *ahead, Metastore *metastore)

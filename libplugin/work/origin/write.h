@@ -1,11 +1,18 @@
-/* A client's write in the zone that it came to. Each `base` is that of a WriteWork. */
+/* A client's write in the zone that it came to. */
 #pragma once
 
 #include "work/origin/write_work.h"
 
-void write_work_clear(Work *base);
+typedef struct {
+    Work base;
+    Submission *submission;
+} ReadAheadWork;
+
 /* Leaves a reading in `submission->ahead`. If that fails, work_execute makes its own. */
-void work_read_ahead(Work *work, Metastore *metastore, Submission *submission);
+gboolean work_read_ahead(Work *work, Metastore *metastore);
+
+/* Each `base` is that of a WriteWork. */
+void write_work_clear(Work *base);
 /*
  * Reads, saves and sends, and then does work_publish. After FALSE, `was_sent` says whether
  * work_publish is still due; otherwise the write can never land.
