@@ -1,10 +1,6 @@
 /* The one exported function, and the table that it returns. */
 #include "abi/boundary.h"
-#include "abi/calls.h"
-#include "abi/comparing.h"
-#include "abi/dumping.h"
-#include "abi/hosting.h"
-#include "abi/reading.h"
+#include "abi/functions.h"
 #include "catalog/catalog.h"
 #include "classify/method.h"
 #include "classify/read_log.h"

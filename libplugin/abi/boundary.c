@@ -39,3 +39,23 @@ gboolean boundary_lacks_size(const void *given)
 {
     return given != NULL && *(const size_t *)given < sizeof(size_t);
 }
+
+gboolean boundary_engine_options(skep_engine_options *options, const skep_engine_options *given,
+                                 GError **error)
+{
+    boundary_read_struct(options, sizeof *options, given);
+    options->workers = options->workers ?: 8;
+    options->order_timeout_ms = options->order_timeout_ms ?: 5000;
+    options->claim_lease_ms = options->claim_lease_ms ?: 6000;
+    options->claim_wait_ms = options->claim_wait_ms ?: 60000;
+    options->read_timeout_ms = options->read_timeout_ms ?: 30000;
+    options->write_timeout_ms = options->write_timeout_ms ?: 600000;
+    options->settle_ms = options->settle_ms ?: 600000;
+    options->batch_size = options->batch_size ?: 300;
+    options->checkpoint_entries = options->checkpoint_entries ?: 1000;
+    options->max_backlog_bytes = options->max_backlog_bytes ?: 32 << 20;
+    options->patience_ms = options->patience_ms ?: 21600000;
+    options->heartbeat_ms = MIN(options->heartbeat_ms ?: 2000, G_MAXUINT32);
+    return !boundary_lacks_size(given) ||
+           error_set(error, SKEP_INVALID, "skep_engine_options.size is not set");
+}

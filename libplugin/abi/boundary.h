@@ -13,3 +13,6 @@ void boundary_read_struct(void *own, gsize own_size, const void *given);
 gboolean boundary_lacks_size(const void *given);
 /* A JSON object. NULL gives an empty one. */
 json_t *boundary_options(const char *text, GError **error);
+/* `given` may be NULL. What it leaves unset gets its default. */
+gboolean boundary_engine_options(skep_engine_options *options, const skep_engine_options *given,
+                                 GError **error);

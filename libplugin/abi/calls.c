@@ -1,5 +1,5 @@
 /* Converts, answers and classifies Thrift messages for a host or a proxy. */
-#include "abi/calls.h"
+#include "abi/functions.h"
 
 #include <string.h>
 
@@ -138,11 +138,10 @@ static void describe_session(Call *call, const Message *message)
     }
 }
 
-static void describe_refusal(Call *call, const Message *message)
+/* Takes `reply`. */
+static void keep_reply(Call *call, GBytes *reply)
 {
-    call->public.reply = boundary_bytes(call->public.kind == SKEP_KIND_UNKNOWN
-                                            ? reply_unknown_method(message)
-                                            : reply_error(message, call->public.reason));
+    call->public.reply = boundary_bytes(reply);
     keep(call, call->public.reply.data);
 }
 
@@ -151,12 +150,6 @@ static void describe_events(Call *call, const Request *request, const char *zone
     g_autoptr(EventBatch) batch = event_batch_new();
     event_batch_add_request(batch, request, zone);
     call->public.events = keep(call, event_batch_to_json(batch));
-}
-
-static void describe_success(Call *call, const Message *message)
-{
-    call->public.reply = boundary_bytes(reply_success(message, NULL));
-    keep(call, call->public.reply.data);
 }
 
 skep_status abi_classify(const skep_rules *rules, const char *zone, uint32_t flags,
@@ -183,9 +176,11 @@ skep_status abi_classify(const skep_rules *rules, const char *zone, uint32_t fla
     made->public.asked_setting =
         keep(made, g_strdup(value_text(request_value(parsed, parsed->method->asked_setting))));
     if (made->public.route == SKEP_ROUTE_REFUSE)
-        describe_refusal(made, parsed->message);
+        keep_reply(made, made->public.kind == SKEP_KIND_UNKNOWN
+                             ? reply_unknown_method(parsed->message)
+                             : reply_error(parsed->message, reason));
     else if (g_str_equal(made->public.method, METHOD_CANCEL_TOKEN))
-        describe_success(made, parsed->message);
+        keep_reply(made, reply_success(parsed->message, NULL));
     if (made->public.route == SKEP_ROUTE_METASTORE && (flags & SKEP_DESCRIBE_EVENTS) != 0)
         describe_events(made, parsed, zone);
     *call = &made->public;

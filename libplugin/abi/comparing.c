@@ -1,10 +1,9 @@
 /* Compares two catalogs in memory, and gives the differences or a plan as JSON. */
-#include "abi/comparing.h"
+#include "abi/functions.h"
 
 #include "catalog/catalog.h"
 #include "catalog/gap.h"
 #include "change/plan.h"
-#include "match/zones.h"
 #include "scan/left_out.h"
 
 typedef struct {
@@ -51,20 +50,23 @@ static void list_left_out(const Catalog *catalog, const Catalog *partner, json_t
         left_out_note_object(&left_out, catalog->objects, g_tree_node_key(node));
 }
 
+static char *find_fault(const Pair *pair, int compared, int skipped)
+{
+    const Catalog *suspect = has_unknown_zone(pair->truth) ? pair->truth : pair->other;
+    if (has_unknown_zone(suspect))
+        return g_strconcat("the rules name no zone ", suspect->zone, NULL);
+    if (compared == 0 && skipped > 0)
+        return g_strdup("the rules give none of the objects to both zones");
+    return NULL;
+}
+
 /* Says how much of the two catalogs the answer is about, and why that is none, if it is. */
 static json_t *describe_extent(const Pair *pair)
 {
     int compared = g_tree_nnodes(pair->expected) + g_tree_nnodes(pair->found);
     int skipped =
         g_tree_nnodes(pair->truth->objects) + g_tree_nnodes(pair->other->objects) - compared;
-    const Catalog *stranger = has_unknown_zone(pair->truth)   ? pair->truth
-                              : has_unknown_zone(pair->other) ? pair->other
-                                                              : NULL;
-    g_autofree char *error = stranger != NULL
-                                 ? g_strconcat("the rules name no zone ", stranger->zone, NULL)
-                             : compared == 0 && skipped > 0
-                                 ? g_strdup("the rules give none of the objects to both zones")
-                                 : NULL;
+    g_autofree char *error = find_fault(pair, compared, skipped);
     json_t *extent = json_pack("{s:i, s:i, s:o*}", "compared", compared, "skipped", skipped,
                                "error", error != NULL ? json_text(error) : NULL);
     g_autoptr(json_t) items = json_array();

@@ -1,8 +1,7 @@
 /* Checks a dump's host and options, and runs the dump or the load. */
-#include "abi/dumping.h"
 
 #include "abi/boundary.h"
-#include "abi/hosting.h"
+#include "abi/functions.h"
 #include "dump/dump.h"
 #include "dump/load.h"
 #include "match/zones.h"
@@ -28,7 +27,7 @@ static skep_status run_for(const skep_dump_host *given, gboolean (*work)(Executo
     boundary_read_struct(&host, sizeof host, given);
     *json = NULL;
     g_autoptr(GError) problem = NULL;
-    if (!abi_read_options(&limits, host.options, &problem))
+    if (!boundary_engine_options(&limits, host.options, &problem))
         return boundary_error(problem, error);
     if (host.connector == NULL || host.staging == NULL || host.state == NULL || host.copy == NULL ||
         host.zone == NULL || !name_is_plain(host.zone))

@@ -1,8 +1,7 @@
 /* Checks a host's structs, fills in defaults, and creates the engine. */
-#include "abi/hosting.h"
 
 #include "abi/boundary.h"
-#include "abi/calls.h"
+#include "abi/functions.h"
 #include "match/zones.h"
 #include "zone/entry_points.h"
 
@@ -38,37 +37,6 @@ static gboolean check_host(const skep_host *host, GError **error)
                      SMALLEST_ENTRY_LIMIT);
 }
 
-gboolean abi_read_options(skep_engine_options *options, const skep_engine_options *given,
-                          GError **error)
-{
-    boundary_read_struct(options, sizeof *options, given);
-    const struct {
-        uint32_t *option;
-        uint32_t value;
-    } DEFAULTS[] = {
-        {&options->workers, 8},
-        {&options->order_timeout_ms, 5000},
-        {&options->claim_lease_ms, 6000},
-        {&options->claim_wait_ms, 60000},
-        {&options->read_timeout_ms, 30000},
-        {&options->write_timeout_ms, 600000},
-        {&options->settle_ms, 600000},
-        {&options->batch_size, 300},
-        {&options->checkpoint_entries, 1000},
-    };
-    for (guint i = 0; i < G_N_ELEMENTS(DEFAULTS); i++) {
-        if (*DEFAULTS[i].option == 0)
-            *DEFAULTS[i].option = DEFAULTS[i].value;
-    }
-    if (options->max_backlog_bytes == 0)
-        options->max_backlog_bytes = 32 << 20;
-    if (options->patience_ms == 0)
-        options->patience_ms = 21600000;
-    options->heartbeat_ms = MIN(options->heartbeat_ms ?: 2000, G_MAXUINT32);
-    return !boundary_lacks_size(given) ||
-           error_set(error, SKEP_INVALID, "skep_engine_options.size is not set");
-}
-
 skep_status abi_engine_new(const skep_host *host, const skep_engine_options *options,
                            skep_engine **engine, char **error)
 {
@@ -76,9 +44,9 @@ skep_status abi_engine_new(const skep_host *host, const skep_engine_options *opt
     skep_engine_options own_options;
     boundary_read_struct(&own_host, sizeof own_host, host);
     g_autoptr(GError) problem = NULL;
-    *engine = abi_read_options(&own_options, options, &problem) && check_host(&own_host, &problem)
-                  ? engine_new(&own_host, &own_options, &problem)
-                  : NULL;
+    *engine = NULL;
+    if (boundary_engine_options(&own_options, options, &problem) && check_host(&own_host, &problem))
+        *engine = engine_new(&own_host, &own_options, &problem);
     return *engine != NULL ? SKEP_OK : boundary_error(problem, error);
 }
 

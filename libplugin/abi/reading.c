@@ -1,8 +1,7 @@
 /* Opens a metastore for one direct reading, and returns the answer as JSON. */
-#include "abi/reading.h"
+#include "abi/functions.h"
 
 #include "abi/boundary.h"
-#include "abi/hosting.h"
 #include "common/option.h"
 #include "repair/direct.h"
 #include "scan/catalog_reader.h"
@@ -19,9 +18,9 @@ static json_t *read_options(const char *text, skep_engine_options *limits, GErro
         given != NULL ? options_read(common, COMMON, OPTIONS_OF_COMMAND, error) : NULL;
     const skep_engine_options chosen = {
         .size = sizeof chosen,
-        .read_timeout_ms = (uint32_t)json_integer_value(json_object_get(clean, TIMEOUT)),
+        .read_timeout_ms = (uint32_t)member_integer(clean, TIMEOUT),
     };
-    abi_read_options(limits, &chosen, NULL);
+    boundary_engine_options(limits, &chosen, NULL);
     json_object_del(given, TIMEOUT);
     return clean != NULL ? g_steal_pointer(&given) : NULL;
 }

@@ -1,5 +1,5 @@
 /* Any request can be classified, and what is decoded can be written and decoded again. */
-#include "abi/calls.h"
+#include "abi/functions.h"
 #include "match/document.h"
 #include "target.h"
 #include "wire/codec.h"

@@ -6,7 +6,7 @@
 
 #include <cmocka.h>
 
-#include "abi/dumping.h"
+#include "abi/functions.h"
 #include "filter/filter.h"
 
 #define NOW_MS G_GUINT64_CONSTANT(1714606200000) /* 2024-05-01 23:30 UTC */
