@@ -136,24 +136,16 @@ static Value *side_encode(const Side *side)
 {
     if (side->key == NULL)
         return NULL;
-    Value *value = value_new_struct();
-    value_set(value, SIDE_KEY, key_encode(side->key));
-    value_set(value, SIDE_IMAGE, value_new_bytes(side->image));
-    value_set_text(value, SIDE_ZONES, side->zones);
-    return value;
+    return fields("vvs", key_encode(side->key), value_new_bytes(side->image), side->zones);
 }
 
 GBytes *change_pack(const Change *change)
 {
     Value *steps = value_new_list(T_STRUCT);
-    FOR_EACH (const Step, step, change) {
-        Value *item = value_add_struct(steps);
-        value_set(item, STEP_BEFORE, side_encode(&step->before));
-        value_set(item, STEP_AFTER, side_encode(&step->after));
-        value_set_i32(item, STEP_FILES, (gint32)step->files);
-    }
-    g_autoptr(Value) value = value_new_struct();
-    value_set(value, CHANGE_STEPS, steps);
+    FOR_EACH (const Step, step, change)
+        value_append(steps, fields("vvi", side_encode(&step->before), side_encode(&step->after),
+                                   (int)step->files));
+    g_autoptr(Value) value = fields("v", steps);
     return pack(value);
 }
 

@@ -63,19 +63,11 @@ Effects *effects_reversed(const Effects *effects)
 Value *effects_encode(const Effects *effects)
 {
     Value *list = value_new_list(T_STRUCT);
-    FOR_EACH (const Relocation, relocation, effects->relocations) {
-        Value *item = value_add_struct(list);
-        value_set(item, RELOCATION_FROM, key_encode(relocation->from));
-        value_set(item, RELOCATION_TO, key_encode(relocation->to));
-        value_set_bool(item, RELOCATION_EXCHANGE, relocation->exchange);
-        value_set_bool(item, RELOCATION_MOVES_FILES, relocation->moves_files);
-    }
-    Value *value = value_new_struct();
-    value_set_i32(value, EFFECTS_REMOVAL, (gint32)effects->removal);
-    value_set(value, EFFECTS_RELOCATIONS, list);
-    value_set_bool(value, EFFECTS_WRITES_FILES, effects->writes_files);
-    value_set(value, EFFECTS_FILE_GUARD, value_copy(effects->file_guard));
-    return value;
+    FOR_EACH (const Relocation, relocation, effects->relocations)
+        value_append(list, fields("vvbb", key_encode(relocation->from), key_encode(relocation->to),
+                                  relocation->exchange, relocation->moves_files));
+    return fields("ivbv", (int)effects->removal, list, effects->writes_files,
+                  value_copy(effects->file_guard));
 }
 
 Effects *effects_decode(const Value *value)

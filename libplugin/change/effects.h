@@ -24,8 +24,7 @@ typedef struct {
     Files removal; /* What becomes of the files of a managed object that goes. */
     GPtrArray *relocations;
     gboolean writes_files; /* Then its table gets a step, even if no field changes. */
-    Value *
-        file_guard; /* If set, the drop is sent without deleteData: see work/origin/file_guard.h. */
+    Value *file_guard;     /* If set, the drop is sent without deleteData: see file_guard.h. */
 } Effects;
 
 Effects *effects_new(void);

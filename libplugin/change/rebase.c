@@ -1,8 +1,6 @@
 /* A three-way merge of an alter's object, which also says when no merge is safe. */
 #include "change/rebase.h"
 
-#include <string.h>
-
 #include "catalog/compare.h"
 #include "catalog/shape.h"
 #include "hive/ids.h"

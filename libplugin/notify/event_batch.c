@@ -3,21 +3,9 @@
 
 #include "notify/impact.h"
 
-struct EventBatch {
-    json_t *events;
-};
-
 EventBatch *event_batch_new(void)
 {
-    EventBatch *batch = g_new(EventBatch, 1);
-    batch->events = json_array();
-    return batch;
-}
-
-void event_batch_free(EventBatch *batch)
-{
-    json_decref(batch->events);
-    g_free(batch);
+    return json_array();
 }
 
 static char *quote(const char *name)
@@ -34,12 +22,11 @@ static void add_event(EventBatch *batch, const Key *table, Impact impact, const 
     g_autofree char *name = quote(table->table);
     g_autofree char *statement = g_strdup_printf(
         "%s %s.%s", invalidates ? "INVALIDATE METADATA" : "REFRESH", database, name);
-    json_array_append_new(batch->events,
-                          json_pack("{so so so ss ss so}", "origin", json_text(origin), "db",
-                                    json_text(table->database), "table", json_text(table->table),
-                                    "kind", impact.kind, "action",
-                                    invalidates ? "invalidate" : "refresh", "statement",
-                                    json_text(statement)));
+    json_array_append_new(batch, json_pack("{so so so ss ss so}", "origin", json_text(origin), "db",
+                                           json_text(table->database), "table",
+                                           json_text(table->table), "kind", impact.kind, "action",
+                                           invalidates ? "invalidate" : "refresh", "statement",
+                                           json_text(statement)));
 }
 
 /* A tree from each table's Key to the strongest Impact on it. */
@@ -118,7 +105,7 @@ void event_batch_add_request(EventBatch *batch, const Request *request, const ch
     if (method->operation == OPERATION_DROP_DATABASE &&
         value_integer(request_value(request, method->cascade)) != 0) {
         g_autoptr(json_t) all = json_loads(SKEP_EVENTS_INVALIDATE_ALL, 0, NULL);
-        json_array_extend(batch->events, all);
+        json_array_extend(batch, all);
         return;
     }
     Impact impact = impact_on_call(method->operation);
@@ -144,7 +131,7 @@ void event_batch_add_key(EventBatch *batch, const Key *key, const char *kind, co
 
 char *event_batch_to_json(const EventBatch *batch)
 {
-    return json_array_size(batch->events) > 0 ? json_to_text(batch->events) : NULL;
+    return json_array_size(batch) > 0 ? json_to_text(batch) : NULL;
 }
 
 gboolean event_batch_announce(const EventBatch *batch, const skep_host *host, GError **error)

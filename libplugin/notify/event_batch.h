@@ -8,12 +8,10 @@
 #define EVENT_KIND_REPAIR "repair"
 #define EVENT_KIND_RESTORE "restore"
 
-typedef struct EventBatch EventBatch;
+typedef json_t EventBatch; /* A list. */
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(EventBatch, json_decref)
 
 EventBatch *event_batch_new(void);
-void event_batch_free(EventBatch *batch);
-G_DEFINE_AUTOPTR_CLEANUP_FUNC(EventBatch, event_batch_free)
-
 /* Each of these adds at most one event for a table. */
 void event_batch_add_change(EventBatch *batch, const Change *change, const char *origin);
 /* For the steps that were made; and one of that `kind` for each table that changed otherwise. */

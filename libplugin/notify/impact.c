@@ -67,8 +67,8 @@ static Impact impact_on_update(const Step *step)
     g_autoptr(json_t) differences =
         image_all_differences(object, step->before.image, step->after.image);
     Impact impact = {NULL, EVENT_IGNORE};
-    for (size_t i = 0; i < json_array_size(differences); i++) {
-        Impact next = impact_on_field(json_array_get(differences, i));
+    FOR_EACH_ITEM (difference, differences) {
+        Impact next = impact_on_field(difference);
         if (next.action > impact.action)
             impact = next;
     }

@@ -59,7 +59,7 @@ typedef struct {
 
 static void announcement_free(gpointer announcement)
 {
-    event_batch_free(((Announcement *)announcement)->batch);
+    json_decref(((Announcement *)announcement)->batch);
     g_free(announcement);
 }
 
