@@ -36,8 +36,7 @@ static gboolean renames_a_table(const Change *change)
     return FALSE;
 }
 
-/* Where files lie: in their table's folder if they can be said to, else in a folder of their own.
- */
+/* Where an object's files lie: within their table's folder, or else in a folder of their own. */
 typedef struct {
     char *folder;
     char *part; /* A path within it, or "" for all of it. */
@@ -157,7 +156,7 @@ static gboolean add_move(Work *work, Metastore *metastore, const Step *step, jso
     return TRUE;
 }
 
-/* What is to be noted concerns every other zone, and not the origin alone. */
+/* A move or a repair concerns the copies from every other zone, and not from the origin alone. */
 static void add_for_each_zone(json_t *list, json_t *request, const char *own_zone)
 {
     const char *zone = NULL;
@@ -171,7 +170,7 @@ static void add_for_each_zone(json_t *list, json_t *request, const char *own_zon
     }
 }
 
-/* No file of a diverged object is touched, but in its repair. */
+/* No file of a diverged object is touched, except by its repair. */
 static gboolean is_diverged(const Work *work, const Step *step, Need need)
 {
     return need == NEED_FILES && (g_tree_lookup(work->marks, step->after.key) != NULL ||

@@ -1,5 +1,4 @@
-/* The records in which a zone saves its own state. The numbers here are stored: never change one.
- */
+/* The records in which a zone saves its own state. Every number here is stored. */
 #pragma once
 
 #include "common/backoff.h"
@@ -11,8 +10,7 @@ typedef struct {
     guint64 claim; /* Under which the call was made; its id. */
     ExpectedState *expected;
     Scope *scope;
-    guint64
-        holder; /* The claim whose work is changing them, and has yet to update `expected`; or 0. */
+    guint64 holder; /* The claim that is changing them and has yet to update `expected`, or 0. */
 
     /* For the engine thread alone, and not stored. */
     guint64 taken_by;   /* The job that has borrowed it, or 0. */
@@ -31,7 +29,7 @@ void in_doubt_record_free(InDoubtRecord *record);
 /* How far the zone has got with one claim. */
 typedef enum {
     STAGE_NONE,
-    STAGE_EXECUTING, /* Its own write. Saved with an expected state of the state before. */
+    STAGE_EXECUTING, /* Its own write. Saved with the objects as they were before. */
     STAGE_APPLYING,
     STAGE_DONE,
 } Stage;

@@ -1,4 +1,4 @@
-/* One function for each kind of operation selects the objects that it can change. */
+/* Selects, for each kind of operation, the objects that it can change. */
 #include "work/write_set.h"
 
 #include <string.h>
@@ -14,7 +14,7 @@
 #include "metastore/reader.h"
 #include "wire/select.h"
 
-static Key target_key(const Target *target)
+Key target_key(const Target *target)
 {
     gboolean is_function = target->kind == SKEP_OBJECT_FUNCTION;
     return (Key){target->kind, target->database, is_function ? NULL : target->name, NULL,
@@ -53,9 +53,8 @@ static gboolean select_target(const WriteSet *set, const Target *target, guint p
     if (!read_object(set->metastore, target_key(target), &table, error))
         return FALSE;
     const Value *keys = value_field(table, TABLE_PARTITION_KEYS);
-    FOR_EACH (const Value, values, target->partition_values) {
+    FOR_EACH (const Value, values, target->partition_values)
         select_partition(selector, keys, values);
-    }
     FOR_EACH (const Value, given, target->partition_names) {
         g_autoptr(Value) values =
             value_text(given) != NULL ? partition_name_parse(keys, value_text(given)) : NULL;
@@ -130,11 +129,6 @@ static gboolean select_whole_table(const WriteSet *set, GError **error)
     Key table = target_key(subject_of(set));
     return select_targets(set, PARTS_OF_TABLE, error) && select_children(set, table, error) &&
            select_index_tables(set, table, error);
-}
-
-static gboolean find_plainly(const WriteSet *set, GError **error)
-{
-    return select_targets(set, 0, error);
 }
 
 static gboolean find_drop_database(const WriteSet *set, GError **error)
@@ -222,14 +216,11 @@ static gboolean find_alter_table(const WriteSet *set, GError **error)
     return select_targets(set, parts | (cascades ? PART_CONDITIONAL : 0), error);
 }
 
-/* Takes `problem`. If the metastore rejects the condition, the client should get its own words. */
-static gboolean widen_on_exception(Selector *selector, GError *problem, GError **error)
+/* If the metastore rejects the condition, the client should get its own words. */
+static gboolean widen_on_exception(Selector *selector, GError **problem, GError **error)
 {
-    if (!metastore_error_is_exception(problem)) {
-        g_propagate_error(error, problem);
-        return FALSE;
-    }
-    g_error_free(problem);
+    if (!metastore_error_is_exception(*problem))
+        return error_pass_on(error, problem);
     selector->parts |= PART_ALL_PARTITIONS;
     return TRUE;
 }
@@ -240,12 +231,12 @@ static gboolean select_by_expression(const WriteSet *set, const Value *expressio
     Selector *selector = read_set_select(set->read_set, key, PART_CONDITIONAL);
     g_autoptr(Value) table = NULL;
     g_autoptr(Value) partitions = NULL;
-    GError *problem = NULL;
+    g_autoptr(GError) problem = NULL;
     if (read_object(set->metastore, key, &table, &problem))
         partitions =
             metastore_filter_partitions(set->metastore, &key, value_copy(expression), &problem);
     if (partitions == NULL)
-        return widen_on_exception(selector, problem, error);
+        return widen_on_exception(selector, &problem, error);
     FOR_EACH_VALUE (partition, partitions) {
         g_autofree char *name = partition_name_make(value_field(table, TABLE_PARTITION_KEYS),
                                                     value_field(partition, PARTITION_VALUES));
@@ -307,8 +298,7 @@ static gboolean find_exchange(const WriteSet *set, GError **error)
     g_autoptr(GError) problem = NULL;
     g_autoptr(Value) names = metastore_match_partitions(set->metastore, &source, partial, &problem);
     FOR_EACH_NODE (node, set->read_set) {
-        if (problem != NULL &&
-            !widen_on_exception(g_tree_node_value(node), g_error_copy(problem), error))
+        if (problem != NULL && !widen_on_exception(g_tree_node_value(node), &problem, error))
             return FALSE;
         FOR_EACH_VALUE (name, names)
             selector_add_partition(g_tree_node_value(node), value_text(name));
@@ -316,14 +306,10 @@ static gboolean find_exchange(const WriteSet *set, GError **error)
     return TRUE;
 }
 
-static gboolean find_index(const WriteSet *set, GError **error)
-{
-    return select_targets(set, PART_INDEXES, error);
-}
-
 static gboolean find_with_index_tables(const WriteSet *set, GError **error)
 {
-    return find_index(set, error) && select_index_tables(set, target_key(subject_of(set)), error);
+    return select_targets(set, PART_INDEXES, error) &&
+           select_index_tables(set, target_key(subject_of(set)), error);
 }
 
 static gboolean find_constraints(const WriteSet *set, GError **error)
@@ -336,17 +322,12 @@ static gboolean find_constraints(const WriteSet *set, GError **error)
     return select_targets(set, PART_CONSTRAINTS, error);
 }
 
-static gboolean find_statistics(const WriteSet *set, GError **error)
-{
-    return select_targets(set, PART_STATISTICS | PART_PARTITION_STATISTICS, error);
-}
-
 /* It resets the statistics of the partitions that it names, or of all. */
 static gboolean find_truncate(const WriteSet *set, GError **error)
 {
     gboolean is_of_all = subject_of(set)->partition_names->len == 0;
     return select_targets(set, is_of_all ? PART_ALL_PARTITIONS : 0, error) &&
-           find_statistics(set, error);
+           select_targets(set, PART_STATISTICS | PART_PARTITION_STATISTICS, error);
 }
 
 static gboolean find_grants(const WriteSet *set, GError **error)
@@ -362,12 +343,7 @@ static gboolean find_grants(const WriteSet *set, GError **error)
 static gboolean find_insert(const WriteSet *set, GError **error)
 {
     set->effects->writes_files = TRUE;
-    return find_plainly(set, error);
-}
-
-static gboolean find_routines(const WriteSet *set, GError **error)
-{
-    return select_targets(set, PART_ROUTINES, error);
+    return select_targets(set, 0, error);
 }
 
 enum {
@@ -376,34 +352,38 @@ enum {
     LEAVES_TABLES = 1 << 2,
 };
 
+/* With no `find`, an operation can change only the objects that it names, and their `parts`. */
 static const struct {
-    gboolean (*set)(const WriteSet *set, GError **error);
+    gboolean (*find)(const WriteSet *set, GError **error);
     guint traits;
+    guint parts;
 } OPERATIONS[] = {
-    [OPERATION_CREATE_DATABASE] = {find_plainly, 0},
-    [OPERATION_ALTER_DATABASE] = {find_plainly, 0},
-    [OPERATION_DROP_DATABASE] = {find_drop_database, DISPLACES},
-    [OPERATION_CREATE_FUNCTION] = {find_plainly, ENTERS_DATABASE},
-    [OPERATION_ALTER_FUNCTION] = {find_alter_function, 0},
-    [OPERATION_DROP_FUNCTION] = {find_plainly, 0},
-    [OPERATION_CREATE_TABLE] = {find_create_table, ENTERS_DATABASE},
-    [OPERATION_ALTER_TABLE] = {find_alter_table, 0},
-    [OPERATION_DROP_TABLE] = {select_whole_table, DISPLACES},
-    [OPERATION_TRUNCATE] = {find_truncate, 0},
-    [OPERATION_ADD_PARTITIONS] = {find_plainly, LEAVES_TABLES},
-    [OPERATION_ALTER_PARTITIONS] = {find_plainly, LEAVES_TABLES},
-    [OPERATION_DROP_PARTITIONS] = {find_drop_partitions, DISPLACES | LEAVES_TABLES},
-    [OPERATION_RENAME_PARTITION] = {find_rename_partition, DISPLACES | LEAVES_TABLES},
-    [OPERATION_EXCHANGE_PARTITIONS] = {find_exchange, DISPLACES},
-    [OPERATION_ADD_INDEX] = {find_index, 0},
-    [OPERATION_ALTER_INDEX] = {find_with_index_tables, 0},
-    [OPERATION_DROP_INDEX] = {find_with_index_tables, DISPLACES},
-    [OPERATION_CONSTRAINTS] = {find_constraints, LEAVES_TABLES},
-    [OPERATION_STATISTICS] = {find_statistics, 0},
-    [OPERATION_GRANTS] = {find_grants, LEAVES_TABLES},
-    [OPERATION_INSERT] = {find_insert, LEAVES_TABLES},
-    [OPERATION_ROUTINES] = {find_routines, LEAVES_TABLES},
-    [OPERATION_UNSUPPORTED] = {find_plainly, 0},
+    [OPERATION_CREATE_DATABASE] = {0},
+    [OPERATION_ALTER_DATABASE] = {0},
+    [OPERATION_DROP_DATABASE] = {.find = find_drop_database, .traits = DISPLACES},
+    [OPERATION_CREATE_FUNCTION] = {.traits = ENTERS_DATABASE},
+    [OPERATION_ALTER_FUNCTION] = {.find = find_alter_function},
+    [OPERATION_DROP_FUNCTION] = {0},
+    [OPERATION_CREATE_TABLE] = {.find = find_create_table, .traits = ENTERS_DATABASE},
+    [OPERATION_ALTER_TABLE] = {.find = find_alter_table},
+    [OPERATION_DROP_TABLE] = {.find = select_whole_table, .traits = DISPLACES},
+    [OPERATION_TRUNCATE] = {.find = find_truncate},
+    [OPERATION_ADD_PARTITIONS] = {.traits = LEAVES_TABLES},
+    [OPERATION_ALTER_PARTITIONS] = {.traits = LEAVES_TABLES},
+    [OPERATION_DROP_PARTITIONS] = {.find = find_drop_partitions,
+                                   .traits = DISPLACES | LEAVES_TABLES},
+    [OPERATION_RENAME_PARTITION] = {.find = find_rename_partition,
+                                    .traits = DISPLACES | LEAVES_TABLES},
+    [OPERATION_EXCHANGE_PARTITIONS] = {.find = find_exchange, .traits = DISPLACES},
+    [OPERATION_ADD_INDEX] = {.parts = PART_INDEXES},
+    [OPERATION_ALTER_INDEX] = {.find = find_with_index_tables},
+    [OPERATION_DROP_INDEX] = {.find = find_with_index_tables, .traits = DISPLACES},
+    [OPERATION_CONSTRAINTS] = {.find = find_constraints, .traits = LEAVES_TABLES},
+    [OPERATION_STATISTICS] = {.parts = PART_STATISTICS | PART_PARTITION_STATISTICS},
+    [OPERATION_GRANTS] = {.find = find_grants, .traits = LEAVES_TABLES},
+    [OPERATION_INSERT] = {.find = find_insert, .traits = LEAVES_TABLES},
+    [OPERATION_ROUTINES] = {.traits = LEAVES_TABLES, .parts = PART_ROUTINES},
+    [OPERATION_UNSUPPORTED] = {0},
 };
 
 static gboolean has_trait(const Request *request, guint trait)
@@ -418,8 +398,11 @@ gboolean write_set_find(const WriteSet *set, GError **error)
         set->effects->removal =
             request_context_is_true(request, "ifPurge") ? FILES_PURGED : FILES_DELETED;
     if (request->subjects->len == 0)
-        return find_plainly(set, error);
-    return OPERATIONS[request->method->operation].set(set, error);
+        return select_targets(set, 0, error);
+    Operation operation = request->method->operation;
+    return OPERATIONS[operation].find != NULL
+               ? OPERATIONS[operation].find(set, error)
+               : select_targets(set, OPERATIONS[operation].parts, error);
 }
 
 static const Target *new_name_of(const Request *request)

@@ -19,7 +19,8 @@ typedef struct {
 
 gboolean write_set_find(const WriteSet *set, GError **error);
 
-/* For a request whose first subject is a table: its key. It borrows the text. */
+/* These keys borrow their text. The second is for a request whose first subject is a table. */
+Key target_key(const Target *target);
 Key request_table(const Request *request);
 
 /* What to claim first. The write set may show that more is needed. */

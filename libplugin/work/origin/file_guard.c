@@ -11,6 +11,7 @@
 #include "match/zones.h"
 #include "metastore/reader.h"
 #include "work/origin/foreign_folders.h"
+#include "work/write_set.h"
 
 /* Effects.file_guard, which is stored. */
 enum {
@@ -25,7 +26,7 @@ typedef struct {
     WriteWork *work;
     ObjectSet *reading;
     ForeignFolders found;
-    Value *database_folders; /* The folders of the database that is being dropped, if one is. */
+    Value *database_folders; /* Of the database that is being dropped, if one is. */
     Value *spared;
     Value *to_delete;
 } Guard;
@@ -147,8 +148,7 @@ static void add_dropped_folders(const Guard *guard)
     FOR_EACH_VALUE (dropped, value_field(guard->work->inventories, INVENTORIES_DROPPED)) {
         g_autofree char *folder =
             folder_spelling(&guard->work->base, value_field_text(dropped, DROPPED_FOLDER));
-        g_autoptr(Value) alone = value_new_list(T_STRING);
-        value_append(alone, value_new_string(folder ?: ""));
+        g_autoptr(Value) alone = value_new_list_of(value_new_string(folder ?: ""));
         if (folder != NULL && lies_in_any(guard->database_folders, folder) &&
             find_foreign(guard, alone) == NULL)
             value_append(guard->to_delete, value_new_string(folder));
@@ -224,8 +224,7 @@ gboolean file_guard_plan(WriteWork *work, ExpectedState *before)
     if (work->inventories == NULL)
         return TRUE;
     const Request *request = work->submission->request;
-    const Target *target = request->subjects->pdata[0];
-    Key key = {target->kind, target->database, .table = target->name};
+    Key key = target_key(request->subjects->pdata[0]);
     g_auto(Guard) guard = {work,
                            before->objects,
                            foreign_folders_find(work, before->objects),

@@ -34,17 +34,15 @@ char *folder_of_image(const Work *work, const Key *key, GBytes *image)
     return folder_spelling(work, folder);
 }
 
-/* Takes `folder`. A table comes before its partitions, and most of those lie in its folder. */
-static void add_foreign(ForeignFolders *found, const char *zone, const Key *key, char *folder)
+/* A table comes before its partitions, and most of those lie in its folder. */
+static void add_foreign(ForeignFolders *found, const char *zone, const Key *key, const char *folder)
 {
     Key table = key_of_table(key);
     const ForeignFolder *last = found->all->len > 0 ? found->all->pdata[found->all->len - 1] : NULL;
     if (folder == NULL || (last != NULL && last->zone == zone && key_equal(last->table, &table) &&
-                           path_below(last->folder, folder) != NULL)) {
-        g_free(folder);
+                           path_below(last->folder, folder) != NULL))
         return;
-    }
-    g_ptr_array_add(found->all, g_memdup2(&(ForeignFolder){zone, key_new(table), folder},
+    g_ptr_array_add(found->all, g_memdup2(&(ForeignFolder){zone, key_new(table), g_strdup(folder)},
                                           sizeof(ForeignFolder)));
 }
 
@@ -74,18 +72,15 @@ static void judge_item(const Work *work, ForeignFolders *found, const char *zone
     /* Only a rule can say that two roots with different names are one place. */
     const PathRule *rule = ruleset_covering(work->rules, zone, folder);
     gboolean is_one_place = rule != NULL && rule->storage == STORAGE_SHARED;
-    add_foreign(found, zone, key,
-                is_one_place ? g_steal_pointer(&counterpart) : folder_spelling(work, folder));
+    g_autofree char *unmapped = folder_spelling(work, folder);
+    add_foreign(found, zone, key, is_one_place ? counterpart : unmapped);
 }
 
-/* Takes `folder`. */
 static void assume_foreign(const Work *work, ForeignFolders *found, const Value *peer,
-                           const Key *table, char *folder)
+                           const Key *table, const char *folder)
 {
     if (folder != NULL && !ruleset_is_private(work->rules, work->zone, folder))
         add_foreign(found, value_field_text(peer, PEER_ZONE), table, folder);
-    else
-        g_free(folder);
 }
 
 /* A zone that is away cannot say whose files its diverged table has. */
@@ -98,15 +93,17 @@ static void assume_the_worst(const WriteWork *work, ForeignFolders *found, const
         g_tree_insert(diverged, key_decode(listed), diverged);
     FOR_EACH_NODE (node, reading) {
         const Key *key = g_tree_node_key(node);
-        if (key->kind == SKEP_OBJECT_TABLE && (may_be_any || g_tree_lookup(diverged, key) != NULL))
-            assume_foreign(&work->base, found, peer, key,
-                           folder_of_image(&work->base, key, g_tree_node_value(node)));
+        if (key->kind != SKEP_OBJECT_TABLE || (!may_be_any && g_tree_lookup(diverged, key) == NULL))
+            continue;
+        g_autofree char *folder = folder_of_image(&work->base, key, g_tree_node_value(node));
+        assume_foreign(&work->base, found, peer, key, folder);
     }
     FOR_EACH_VALUE (dropped, value_field(work->inventories, INVENTORIES_DROPPED)) {
         g_autoptr(Key) key = key_decode(value_field(dropped, DROPPED_KEY));
+        g_autofree char *folder =
+            folder_spelling(&work->base, value_field_text(dropped, DROPPED_FOLDER));
         if (may_be_any || g_tree_lookup(diverged, key) != NULL)
-            assume_foreign(&work->base, found, peer, key,
-                           folder_spelling(&work->base, value_field_text(dropped, DROPPED_FOLDER)));
+            assume_foreign(&work->base, found, peer, key, folder);
     }
 }
 

@@ -5,9 +5,8 @@
 
 /* `work->inventories` is a struct of these. */
 enum {
-    INVENTORIES_BY_ZONE =
-        1,               /* One of the structs below for each other zone that may share storage. */
-    INVENTORIES_DROPPED, /* The database's external tables that were just dropped. */
+    INVENTORIES_BY_ZONE = 1, /* A PEER struct for each other zone that may share storage. */
+    INVENTORIES_DROPPED,     /* The database's external tables that were just dropped. */
 };
 enum { DROPPED_KEY = 1, DROPPED_FOLDER };
 enum {

@@ -8,6 +8,7 @@
 #include "hive/table.h"
 #include "hive/translation.h"
 #include "wire/select.h"
+#include "work/write_set.h"
 
 /* One of the objects that a request stores. */
 typedef struct {
@@ -46,13 +47,9 @@ static Key *key_of_replaced(const Request *request, const Value *object, const V
 /* By key. What a client has made up, and not read, is stored as it is. */
 static GTree *find_replacements(const WriteWork *work, const Request *request, ObjectSet *agreed)
 {
-    const Target *subject = request->subjects->pdata[0];
     skep_object_kind kind = method_replaced_kind(request->method);
     g_autoptr(Value) table =
-        kind == SKEP_OBJECT_PARTITION
-            ? object_set_open(agreed,
-                              (Key){SKEP_OBJECT_TABLE, subject->database, .table = subject->name})
-            : NULL;
+        kind == SKEP_OBJECT_PARTITION ? object_set_open(agreed, request_table(request)) : NULL;
     GTree *found = key_tree_new((GDestroyNotify)replacement_free);
     g_autoptr(GPtrArray) objects =
         value_select_elements(request->message->body, request->method->replacement);
@@ -60,9 +57,10 @@ static GTree *find_replacements(const WriteWork *work, const Request *request, O
         gboolean was_read =
             has_times(kind) ? object_was_read(kind, object) : work->submission->read.newest_ms != 0;
         Key *key = was_read ? key_of_replaced(request, object, table) : NULL;
-        Replacement replacement = {object, .steps = key != NULL ? g_ptr_array_new() : NULL};
         if (key != NULL)
-            g_tree_insert(found, key, g_memdup2(&replacement, sizeof replacement));
+            g_tree_insert(
+                found, key,
+                g_memdup2(&(Replacement){object, .steps = g_ptr_array_new()}, sizeof(Replacement)));
     }
     return found;
 }
@@ -211,8 +209,7 @@ static gboolean judge_one(WriteWork *work, const Request *request, GTreeNode *no
     return TRUE;
 }
 
-/* Takes `request`. The engine's own submission stays as it is, as the write may be claimed again.
- */
+/* Takes `request`. The engine's own submission is left alone: the write may be claimed again. */
 static void replace_submission(WriteWork *work, Request *request)
 {
     Submission *asked = work->submission;

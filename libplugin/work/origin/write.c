@@ -137,10 +137,8 @@ static gboolean send_request(WriteWork *work, Metastore *metastore)
         work->reply = submission_forward(submission, metastore, &problem);
         metastore->unanswered = 0;
     }
-    if (work->reply == NULL && error_status(problem) == SKEP_UNAVAILABLE) {
-        work->base.error = g_steal_pointer(&problem);
-        return FALSE;
-    }
+    if (work->reply == NULL && error_status(problem) == SKEP_UNAVAILABLE)
+        return error_pass_on(&work->base.error, &problem);
     work->was_sent = TRUE;
     if (problem != NULL)
         work_log(&work->base, SKEP_LOG_WARNING, "%s got no answer: %s",

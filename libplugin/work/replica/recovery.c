@@ -115,8 +115,7 @@ static gboolean keep_statistics(void *listener, const Change *statistics, GError
     work->progress.statistics = statistics != NULL ? change_pack(statistics) : NULL;
     if (work_is_last_try(work) ? work_save(work, TRUE) : work_save_progress(work, &work->progress))
         return TRUE;
-    g_propagate_error(error, g_steal_pointer(&work->error));
-    return FALSE;
+    return error_pass_on(error, &work->error);
 }
 
 static gboolean put_back_statistics(Work *work, const Applier *applier)
@@ -178,7 +177,7 @@ gboolean replica_prepare(Work *work, Applier *applier, const Change *change)
     return TRUE;
 }
 
-/* Else an in-doubt record would bring what a leftover held back, into its successor. */
+/* Else an in-doubt record would restore a leftover's contents into the object that replaced it. */
 static gboolean expect_leftovers_gone(Work *work, Metastore *metastore)
 {
     g_autoptr(ReadSet) read_set = read_set_new();
@@ -227,10 +226,8 @@ gboolean replica_apply_change(Work *work, const Applier *applier, const Change *
     g_autoptr(GTree) known = marks_new();
     marks_add_all(known, work->marks);
     g_autoptr(GError) refusal = NULL;
-    if (!apply_change(applier, change, &refusal) && !metastore_error_is_exception(refusal)) {
-        work->error = g_steal_pointer(&refusal);
-        return FALSE;
-    }
+    if (!apply_change(applier, change, &refusal) && !metastore_error_is_exception(refusal))
+        return error_pass_on(&work->error, &refusal);
     g_autoptr(GTree) suspects = marks_new();
     marks_add_all(suspects, work->marks);
     FOR_EACH_NODE (node, known)
@@ -247,9 +244,9 @@ gboolean replica_apply_change(Work *work, const Applier *applier, const Change *
     if (g_tree_nnodes(suspects) > 0 &&
         !in_doubt_restore_suspects(work, applier->metastore, suspects))
         return FALSE;
-    work->error = g_steal_pointer(&refusal);
-    return work->error == NULL &&
-           error_set(&work->error, SKEP_CONFLICT, "a change met an object that is in doubt");
+    if (refusal != NULL)
+        return error_pass_on(&work->error, &refusal);
+    return error_set(&work->error, SKEP_CONFLICT, "a change met an object that is in doubt");
 }
 
 void replica_note_disturbed(ApplyWork *work, const Change *change)
