@@ -61,10 +61,8 @@ static gboolean prepend_earlier(const Executor *executor, json_t *chain, const j
                              sequence);
         g_autoptr(GError) problem = NULL;
         g_autoptr(json_t) earlier = read_manifest(executor, sequence - 1, &problem);
-        if (problem != NULL && problem->code != SKEP_NOT_FOUND) {
-            g_propagate_error(error, g_steal_pointer(&problem));
-            return FALSE;
-        }
+        if (problem != NULL && problem->code != SKEP_NOT_FOUND)
+            return error_pass_on(error, &problem);
         if (!member_is(earlier, "id", follows))
             return error_set(error, SKEP_INVALID,
                              "dump %" G_GUINT64_FORMAT " is out of order: the one that it follows "

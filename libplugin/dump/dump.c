@@ -14,7 +14,7 @@
 /* What the staging area says before a dump begins. */
 typedef struct {
     GArray *sequences;
-    json_t *acks;
+    json_t *acks;   /* The targets' acknowledgements. A damaged one acknowledges nothing. */
     guint64 newest; /* The highest number that is taken. */
     gboolean ends_with_last;
 } StagingState;
@@ -37,33 +37,18 @@ static void dump_clear(Dump *dump)
 }
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Dump, dump_clear)
 
-/* Reads the targets' acknowledgements. A damaged one acknowledges nothing. */
-static gboolean read_acks(const skep_store *staging, StagingState *staged, GError **error)
-{
-    staged->acks = json_array();
-    g_autoptr(Names) names = store_list(staging, ACKS_FOLDER, error);
-    if (names == NULL)
-        return FALSE;
-    FOR_EACH (const char, name, names) {
-        g_autofree char *path = g_strconcat(ACKS_FOLDER "/", name, NULL);
-        json_t *ack = NULL;
-        if (!g_str_has_suffix(name, ".json"))
-            continue;
-        if (!store_find_record(staging, path, &ack, error))
-            return FALSE;
-        staged->newest = MAX(staged->newest, member_u64(ack, "sequence"));
-        json_array_append_new(staged->acks, ack != NULL ? ack : json_object());
-    }
-    return TRUE;
-}
-
 static gboolean read_staging(const Dump *dump, StagingState *staged, GError **error)
 {
     const skep_store *staging = dump->executor->host->staging;
     staged->newest = member_u64(dump->last, "sequence");
     staged->sequences = dumps_list(staging, error);
-    if (staged->sequences == NULL || !read_acks(staging, staged, error))
+    if (staged->sequences == NULL)
         return FALSE;
+    staged->acks = store_list_records(staging, ACKS_FOLDER, ".json", error);
+    if (staged->acks == NULL)
+        return FALSE;
+    FOR_EACH_ITEM (ack, staged->acks)
+        staged->newest = MAX(staged->newest, member_u64(ack, "sequence"));
     for (guint i = staged->sequences->len; i-- > 0;) {
         guint64 sequence = g_array_index(staged->sequences, guint64, i);
         g_autofree char *name = manifest_name(sequence);
@@ -111,21 +96,17 @@ static void note_touched(Dump *dump)
         filter_slides(options->filter) ||
         !json_equal(json_object_get(dump->last, "terms"), json_object_get(dump->manifest, "terms")))
         return;
-    g_autoptr(json_t) list = json_pack("{s:O}", "objects", options->touched);
-    dump->touched = entries_by_key(list);
+    dump->touched = entries_by_key(options->touched);
 }
 
-static void note_aliases(const Executor *executor, json_t *manifest)
+static void note_aliases(const skep_dump_host *host, json_t *manifest)
 {
     g_autoptr(json_t) aliases = json_array();
-    FOR_EACH_ITEM (root, json_object_get(manifest, "roots")) {
-        g_auto(GStrv) spellings =
-            executor->host->rules != NULL
-                ? ruleset_spellings_of(executor->host->rules, executor->host->zone,
-                                       json_string_value(root))
-                : NULL;
+    FOR_EACH_ITEM (item, json_object_get(manifest, "roots")) {
+        const char *root = json_string_value(item);
+        g_auto(GStrv) spellings = ruleset_spellings_of(host->rules, host->zone, root);
         for (char **spelling = spellings; spelling != NULL && *spelling != NULL; spelling++) {
-            if (!path_is_equivalent(*spelling, json_string_value(root)))
+            if (!path_is_equivalent(*spelling, root))
                 json_array_append_new(aliases, json_text(*spelling));
         }
     }
@@ -151,8 +132,9 @@ static gboolean describe_source(Dump *dump, Metastore *metastore, GError **error
         (json_int_t)bootstrap, "createdAt", (json_int_t)executor->host->unix_ms, "zone",
         executor->host->zone, "hiveVersion", capabilities_version(warehouse.capabilities), "roots",
         roots, "terms", dump_options_for_manifest(executor->options), "filtered",
-        dump_options_filter_partitions(executor->options));
-    note_aliases(executor, dump->manifest);
+        !filter_is_empty(executor->options->filter));
+    if (executor->host->rules != NULL)
+        note_aliases(executor->host, dump->manifest);
     return dump->manifest != NULL ||
            error_set(error, SKEP_UNAVAILABLE, "the warehouse's location is not UTF-8");
 }
@@ -214,10 +196,10 @@ static json_t *list_entries(const Dump *dump, Metastore *metastore, GError **err
 }
 
 /* Indexes the tables that have gone, to find renames. An identity that two share tells nothing. */
-static void note_vanished(Dump *dump)
+static void note_vanished(Dump *dump, const json_t *entries)
 {
     dump->vanished = g_hash_table_new(g_str_hash, g_str_equal);
-    g_autoptr(GTree) present = entries_by_key(dump->manifest);
+    g_autoptr(GTree) present = entries_by_key(entries);
     FOR_EACH_NODE (node, dump->earlier) {
         const Key *key = g_tree_node_key(node);
         char *identity = (char *)member_text(g_tree_node_value(node), "identity");
@@ -230,11 +212,11 @@ static void note_vanished(Dump *dump)
 }
 
 /* The manifest commits the dump. If the record after it is lost, the next dump is a bootstrap. */
-static gboolean publish(Dump *dump, GError **error)
+static gboolean publish(Dump *dump, const json_t *entries, GError **error)
 {
     const skep_dump_host *host = dump->executor->host;
     json_t *present = json_array();
-    FOR_EACH_ITEM (entry, json_object_get(dump->manifest, "objects")) {
+    FOR_EACH_ITEM (entry, entries) {
         if (!member_is(entry, "state", "gone"))
             json_array_append(present, entry);
     }
@@ -243,10 +225,10 @@ static gboolean publish(Dump *dump, GError **error)
     if (!store_put_record(host->staging, name, dump->manifest, error) ||
         !store_put_record(host->state, LAST_RECORD, dump->manifest, error))
         return FALSE;
-    g_autoptr(GTree) entries = entries_by_key(dump->manifest);
+    g_autoptr(GTree) kept = entries_by_key(present);
     FOR_EACH_NODE (node, dump->earlier) {
         g_autofree char *baseline = store_name_for_key(BASELINES_FOLDER, g_tree_node_key(node));
-        if (g_tree_lookup(entries, g_tree_node_key(node)) != NULL)
+        if (g_tree_lookup(kept, g_tree_node_key(node)) != NULL)
             continue;
         executor_count(dump->executor, "gone", 1);
         if (!store_remove(host->state, baseline, error))
@@ -307,7 +289,7 @@ gboolean dump_write(Executor *executor, GError **error)
     if (needs_bootstrap(&dump, &staged))
         json_decref(g_steal_pointer(&dump.last));
     dump.sequence = staged.newest + 1;
-    dump.earlier = entries_by_key(dump.last);
+    dump.earlier = entries_by_key(json_object_get(dump.last, "objects"));
     member_set_u64(executor->summary, "sequence", dump.sequence);
     json_object_set_new(executor->summary, "bootstrap", json_boolean(dump.last == NULL));
 
@@ -315,10 +297,9 @@ gboolean dump_write(Executor *executor, GError **error)
         describe_source(&dump, &metastore, error) ? list_entries(&dump, &metastore, error) : NULL;
     if (entries == NULL || !begin_or_resume(&dump, error))
         return FALSE;
-    json_object_set(dump.manifest, "objects", entries);
     note_wanted(&dump, &staged);
     note_touched(&dump);
-    note_vanished(&dump);
+    note_vanished(&dump, entries);
     return executor_each(executor, "dump", entries, dump_object, &dump, error) &&
-           publish(&dump, error) && prune(&dump, &staged, error);
+           publish(&dump, entries, error) && prune(&dump, &staged, error);
 }

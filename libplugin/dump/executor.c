@@ -48,15 +48,10 @@ gboolean executor_has_option(const Executor *executor, const char *flag)
     return member_flag(executor->options->json, flag);
 }
 
-static void add_to(json_t *counts, const char *counter, guint64 amount)
-{
-    member_set_u64(counts, counter, member_u64(counts, counter) + amount);
-}
-
 void executor_count(Executor *executor, const char *counter, guint64 amount)
 {
     g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&executor->lock);
-    add_to(executor->report.counts, counter, amount);
+    counts_add(executor->report.counts, counter, amount);
 }
 
 void executor_add_row(Executor *executor, json_t *row)
@@ -67,9 +62,7 @@ void executor_add_row(Executor *executor, json_t *row)
 
 void executor_note(Executor *executor, const Key *key, const char *state, const char *reason)
 {
-    json_t *row = report_failure(key, reason);
-    json_object_set_new(row, "state", json_string(state));
-    executor_add_row(executor, row);
+    executor_add_row(executor, report_row(key, state, reason));
 }
 
 /* A retry would not find these removals again, so the host stores them as they happen. */
@@ -155,7 +148,7 @@ static void work_on(gpointer entry, gpointer argument)
     if (problem != NULL)
         leave_undone(executor, pass->name, entry);
     g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&executor->lock);
-    add_to(json_object_get(executor->summary, "progress"), "done", problem == NULL);
+    counts_add(json_object_get(executor->summary, "progress"), "done", problem == NULL);
     if (executor->failure == NULL)
         executor->failure = g_steal_pointer(&problem);
 }

@@ -16,8 +16,7 @@ static char *ack_name(const Executor *executor)
 static void ask_for_bootstrap(const Executor *executor, guint64 refused)
 {
     g_autofree char *name = ack_name(executor);
-    g_autoptr(json_t) earlier = store_get_record(executor->host->staging, name, NULL);
-    g_autoptr(json_t) ack = earlier != NULL ? json_copy(earlier) : json_object();
+    g_autoptr(json_t) ack = store_get_record(executor->host->staging, name, NULL) ?: json_object();
     member_set_u64(ack, "refused", refused);
     store_put_record(executor->host->staging, name, ack, NULL);
 }
@@ -77,11 +76,12 @@ static json_t *find_dropped(const Load *load, GError **error)
         dumped != NULL ? load_checkpoints_list(load->executor->host->state, error) : NULL;
     if (checkpoints == NULL)
         return NULL;
-    g_autoptr(GTree) present = entries_by_key(load->manifest);
+    g_autoptr(GTree) present = entries_by_key(json_object_get(load->manifest, "objects"));
     json_t *dropped = json_array();
     FOR_EACH_ITEM (checkpoint, checkpoints) {
         Key key = entry_key(checkpoint);
-        if (g_tree_lookup(present, &key) == NULL && selection_includes(dumped, &key) &&
+        if (key.database != NULL && g_tree_lookup(present, &key) == NULL &&
+            selection_includes(dumped, &key) &&
             selection_includes(load->executor->options->selection, &key))
             json_array_append(dropped, checkpoint);
     }

@@ -28,21 +28,7 @@ gboolean load_checkpoint_remove(const skep_store *state, const Key *key, GError 
 
 json_t *load_checkpoints_list(const skep_store *state, GError **error)
 {
-    g_autoptr(Names) names = store_list(state, LOAD_CHECKPOINTS_FOLDER, error);
-    if (names == NULL)
-        return NULL;
-    g_autoptr(json_t) checkpoints = json_array();
-    FOR_EACH (const char, name, names) {
-        g_autofree char *path = g_strconcat(LOAD_CHECKPOINTS_FOLDER "/", name, NULL);
-        g_autoptr(json_t) checkpoint = NULL;
-        if (strchr(name, '.') != NULL) /* Left by a write that was interrupted. */
-            continue;
-        if (!store_find_record(state, path, &checkpoint, error))
-            return NULL;
-        if (entry_key(checkpoint).database != NULL)
-            json_array_append(checkpoints, checkpoint);
-    }
-    return g_steal_pointer(&checkpoints);
+    return store_list_records(state, LOAD_CHECKPOINTS_FOLDER, NULL, error);
 }
 
 gboolean load_checkpoint_is_at(const json_t *checkpoint, const char *dump)

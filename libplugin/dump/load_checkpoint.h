@@ -18,6 +18,7 @@ gboolean load_checkpoint_find(const skep_store *state, const Key *key, json_t **
                               GError **error);
 gboolean load_checkpoint_save(const skep_store *state, const json_t *checkpoint, GError **error);
 gboolean load_checkpoint_remove(const skep_store *state, const Key *key, GError **error);
+/* A damaged one names no object. */
 json_t *load_checkpoints_list(const skep_store *state, GError **error);
 
 /* Records the digest of an object that is about to be made. */

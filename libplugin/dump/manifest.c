@@ -48,14 +48,14 @@ Key entry_key(const json_t *entry)
     return (Key){kind, member_text(entry, "db"), table, NULL, function};
 }
 
-GTree *entries_by_key(const json_t *manifest)
+GTree *entries_by_key(const json_t *entries)
 {
-    GTree *entries = key_tree_new(NULL);
-    FOR_EACH_ITEM (entry, json_object_get(manifest, "objects")) {
+    GTree *by_key = key_tree_new(NULL);
+    FOR_EACH_ITEM (entry, entries) {
         if (entry_key(entry).database != NULL)
-            g_tree_insert(entries, key_new(entry_key(entry)), entry);
+            g_tree_insert(by_key, key_new(entry_key(entry)), entry);
     }
-    return entries;
+    return by_key;
 }
 
 json_t *piece_write(const skep_store *staging, guint64 sequence, const Key *owner,

@@ -4,7 +4,6 @@
  */
 #pragma once
 
-#include "base/base.h"
 #include "change/change.h"
 #include "dump/store.h"
 
@@ -21,7 +20,7 @@ json_t *entry_new(const Key *key);
 /* It borrows the entry's names. Its `database` is NULL if the entry is malformed. */
 Key entry_key(const json_t *entry);
 /* A tree from Key to entry, which it borrows. Takes NULL. */
-GTree *entries_by_key(const json_t *manifest);
+GTree *entries_by_key(const json_t *entries);
 
 /* Writes a piece, and returns what its entry says of it. */
 json_t *piece_write(const skep_store *staging, guint64 sequence, const Key *owner,

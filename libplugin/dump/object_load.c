@@ -5,7 +5,6 @@
 #include "catalog/held.h"
 #include "dump/load_checkpoint.h"
 #include "dump/reconcile.h"
-#include "hive/ids.h"
 #include "hive/table.h"
 #include "match/path.h"
 #include "match/zones.h"
@@ -87,10 +86,10 @@ static gboolean has_begun(const ObjectLoad *self)
 static gboolean replicates_live(const ObjectLoad *self)
 {
     const skep_dump_host *host = self->executor->host;
+    if (host->rules == NULL)
+        return FALSE;
     g_autofree char *zones =
-        host->rules != NULL
-            ? ruleset_zones_by_name(host->rules, self->key->database, self->key->table)
-            : NULL;
+        ruleset_zones_by_name(host->rules, self->key->database, self->key->table);
     return zones != NULL && zones_include(zones, host->zone) && !g_str_equal(zones, host->zone);
 }
 
@@ -135,23 +134,23 @@ static gboolean skip(ObjectLoad *self, const char *reason, GError **error)
 
 /* ---- Drops and renames ---- */
 
-static Side local_side(const ObjectLoad *self)
+static GBytes *local_image(const ObjectLoad *self)
 {
     g_autoptr(Value) object = value_copy(self->local);
-    return (Side){self->key, image_make(self->key->kind, object), NULL};
+    return image_make(self->key->kind, object);
 }
 
 static gboolean drop_local(const ObjectLoad *self, GError **error)
 {
-    Side before = local_side(self);
-    g_autoptr(GBytes) image = before.image;
+    g_autoptr(GBytes) image = local_image(self);
     gboolean deletes =
         executor_has_option(self->executor, "deleteFiles") &&
         self->key->kind == SKEP_OBJECT_TABLE &&
         placement_is_own(&self->load->placement, object_location(SKEP_OBJECT_TABLE, self->local));
-    return reconcile_step(self->executor, self->metastore,
-                          (Step){.before = before, .files = deletes ? FILES_DELETED : FILES_KEPT},
-                          deletes ? self->load->deletable : NULL, error);
+    return reconcile_step(
+        self->executor, self->metastore,
+        (Step){.before = {self->key, image, NULL}, .files = deletes ? FILES_DELETED : FILES_KEPT},
+        deletes ? self->load->deletable : NULL, error);
 }
 
 gboolean load_drop(void *context, Metastore *metastore, json_t *entry, GError **error)
@@ -162,10 +161,8 @@ gboolean load_drop(void *context, Metastore *metastore, json_t *entry, GError **
     g_autoptr(GError) problem = NULL;
     if (self.local != NULL && load_checkpoint_covers(entry, self.local) &&
         !replicates_live(&self) && !drop_local(&self, &problem)) {
-        if (self.key->kind != SKEP_OBJECT_DATABASE || problem->code != SKEP_CONFLICT) {
-            g_propagate_error(error, g_steal_pointer(&problem));
-            return FALSE;
-        }
+        if (self.key->kind != SKEP_OBJECT_DATABASE || problem->code != SKEP_CONFLICT)
+            return error_pass_on(error, &problem);
         executor_note(self.executor, self.key, "skipped", problem->message);
     }
     return load_checkpoint_remove(self.executor->host->state, self.key, error);
@@ -185,9 +182,9 @@ gboolean load_rename(void *context, Metastore *metastore, json_t *entry, GError 
         return TRUE;
     if (!read_head(&self, error) || !begin_checkpoint(&self, error))
         return FALSE;
+    g_autoptr(GBytes) image = local_image(&old);
     Step step = {
-        local_side(&old), {self.key, g_tree_lookup(self.head, self.key), NULL}, FILES_KEPT};
-    g_autoptr(GBytes) image = step.before.image;
+        {old.key, image, NULL}, {self.key, g_tree_lookup(self.head, self.key), NULL}, FILES_KEPT};
     g_autoptr(Value) renamed = image_open(step.after.image);
     const char *from = object_location(SKEP_OBJECT_TABLE, old.local);
     const char *to = object_location(SKEP_OBJECT_TABLE, renamed);
@@ -415,7 +412,7 @@ static gboolean must_be_replaced(const ObjectLoad *self)
 /* Its partitions may take long, and the table may be altered meanwhile. */
 static gboolean adopt_if_new(ObjectLoad *self, GError **error)
 {
-    return self->local != NULL || json_array_size(json_object_get(self->entry, "pieces")) == 0 ||
+    return self->local != NULL || member_count(self->entry, "pieces") == 0 ||
            settle_checkpoint(self, FALSE, error);
 }
 
@@ -451,8 +448,7 @@ static gboolean bring_up_to_date(ObjectLoad *self, json_t *entry, GError **error
         return settle_checkpoint(self, !has_keys, error);
     if (problem->code == SKEP_CONFLICT)
         settle_checkpoint(self, FALSE, NULL);
-    g_propagate_error(error, g_steal_pointer(&problem));
-    return FALSE;
+    return error_pass_on(error, &problem);
 }
 
 /* A view's files are not copied, so the target must share them. */
@@ -470,7 +466,7 @@ static const char *reason_to_skip(const ObjectLoad *self, gboolean is_foreign)
 {
     GBytes *wanted = g_tree_lookup(self->head, self->key);
     if (is_foreign && self->key->kind == SKEP_OBJECT_DATABASE) {
-        g_autoptr(GBytes) found = local_side(self).image;
+        g_autoptr(GBytes) found = local_image(self);
         return image_matches(self->key->kind, wanted, found)
                    ? ""
                    : "the target has its own database of that name, whose settings stay";

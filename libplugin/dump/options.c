@@ -29,7 +29,7 @@ static const Option OPTIONS[] = {
 static gboolean read_pattern(const json_t *json, const char *field, const char *fallback,
                              GStrv *choices, GError **error)
 {
-    const char *text = member_text(json, field) != NULL ? member_text(json, field) : fallback;
+    const char *text = member_text(json, field) ?: fallback;
     if (text == NULL || (*choices = pattern_parse(text, error)) != NULL)
         return TRUE;
     g_prefix_error(error, "%s: ", field);
@@ -94,12 +94,6 @@ void dump_options_free(DumpOptions *options)
     selection_unref(options->selection);
     filter_free(options->filter);
     g_free(options);
-}
-
-gboolean dump_options_filter_partitions(const DumpOptions *options)
-{
-    g_autoptr(GList) keys = filter_keys(options->filter);
-    return keys != NULL;
 }
 
 json_t *dump_options_for_manifest(const DumpOptions *options)

@@ -17,7 +17,5 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(DumpOptions, dump_options_free)
 
 /* Reads dbName, tableName, excludeDbName and excludeTableName, of options or of a manifest. */
 Selection *dump_selection_new(const json_t *json, GError **error);
-/* Whether they leave any partitions out. */
-gboolean dump_options_filter_partitions(const DumpOptions *options);
 /* The options that decide what a dump holds. */
 json_t *dump_options_for_manifest(const DumpOptions *options);

@@ -6,19 +6,16 @@
 #include "hive/purge.h"
 #include "hive/table.h"
 #include "match/path.h"
-#include "wire/codec.h"
 
 gboolean placement_init(Placement *placement, const json_t *manifest, const json_t *options,
                         const Warehouse *target, GError **error)
 {
-    const char *chosen = member_text(options, "destination");
+    const char *default_destination = target->external ?: target->usual;
     Capabilities source = capabilities_of_version((int)member_u64(manifest, "hiveVersion"));
     *placement = (Placement){
         .roots = json_object_get(manifest, "roots"),
         .aliases = json_object_get(manifest, "aliases"),
-        .destination = chosen != NULL             ? chosen
-                       : target->external != NULL ? target->external
-                                                  : target->usual,
+        .destination = member_text(options, "destination") ?: default_destination,
         .has_files = !member_flag(options, "metadataOnly") &&
                      !member_flag(json_object_get(manifest, "terms"), "metadataOnly"),
         .is_separate = member_flag(options, "separateStorage"),

@@ -51,9 +51,9 @@ static gboolean load_apply(Executor *executor, Metastore *metastore, const Chang
                  !marks_have_holder(marks, step_key(step)))
             report_step(executor, step);
     }
+    /* The host can then save the report before more is changed. */
     if (change->len > 0)
-        executor_continues(executor,
-                           NULL); /* So that the host can save the report before more is changed. */
+        executor_continues(executor, NULL);
     if (!executor_announce(executor, batch, error))
         return FALSE;
     GTreeNode *first = g_tree_node_first(marks);
@@ -100,10 +100,8 @@ gboolean reconcile(Executor *executor, Metastore *metastore, ReadSet *read_set, 
         g_autoptr(GError) problem = NULL;
         if (load_apply(executor, metastore, plan, NULL, &problem))
             return TRUE;
-        if (plans == MAX_PLANS || problem->code != SKEP_CONFLICT) {
-            g_propagate_error(error, g_steal_pointer(&problem));
-            return FALSE;
-        }
+        if (plans == MAX_PLANS || problem->code != SKEP_CONFLICT)
+            return error_pass_on(error, &problem);
         FOR_EACH (const Step, step, plan)
             read_set_add_object(read_set, step_key(step));
         metastore_forget(metastore);

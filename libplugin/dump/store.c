@@ -85,8 +85,7 @@ json_t *store_get_record(const skep_store *store, const char *name, GError **err
     }
     json_t *record = json_object_get(sealed, "record");
     g_autofree char *checksum = json_is_object(record) ? checksum_of(record) : NULL;
-    if (format == DUMP_FORMAT && checksum != NULL &&
-        g_strcmp0(checksum, member_text(sealed, "sha256")) == 0)
+    if (format == DUMP_FORMAT && member_is(sealed, "sha256", checksum))
         return json_incref(record);
     error_set(error, SKEP_INVALID, "%s is damaged", name);
     return NULL;
@@ -100,6 +99,26 @@ gboolean store_find_record(const skep_store *store, const char *name, json_t **r
     if (problem == NULL || problem->code == SKEP_NOT_FOUND || problem->code == SKEP_INVALID)
         return TRUE;
     return error_set(error, SKEP_UNAVAILABLE, "%s", problem->message);
+}
+
+json_t *store_list_records(const skep_store *store, const char *folder, const char *extension,
+                           GError **error)
+{
+    g_autoptr(Names) names = store_list(store, folder, error);
+    if (names == NULL)
+        return NULL;
+    g_autoptr(json_t) records = json_array();
+    FOR_EACH (const char, name, names) {
+        /* Any other file was left by a write that was interrupted. */
+        if (g_strcmp0(strrchr(name, '.'), extension) != 0)
+            continue;
+        g_autofree char *path = g_strconcat(folder, "/", name, NULL);
+        json_t *record = NULL;
+        if (!store_find_record(store, path, &record, error))
+            return NULL;
+        json_array_append_new(records, record ?: json_object());
+    }
+    return g_steal_pointer(&records);
 }
 
 char *store_name_for(const char *folder, const char *text)

@@ -20,6 +20,9 @@ json_t *store_get_record(const skep_store *store, const char *name, GError **err
 /* For a record that can be done without: one that is absent or damaged leaves `*record` NULL. */
 gboolean store_find_record(const skep_store *store, const char *name, json_t **record,
                            GError **error);
+/* Those whose names have that extension, or none if it is NULL. A damaged one reads as {}. */
+json_t *store_list_records(const skep_store *store, const char *folder, const char *extension,
+                           GError **error);
 
 /* A name within `folder` for any text. */
 char *store_name_for(const char *folder, const char *text);

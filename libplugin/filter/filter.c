@@ -22,7 +22,7 @@ void filter_free(Filter *filter)
     g_free(filter);
 }
 
-/* Takes `text`. A stray '%' stands for itself, as in a partition's name. */
+/* Takes `text`. A lone '%' stands for itself, as in a partition's name. */
 static char *unescape(char *text)
 {
     char *plain = g_uri_unescape_string(text, NULL);
@@ -49,8 +49,7 @@ static gpointer parse_pattern(const char *text, GError **error)
 static gboolean read_conditions(const json_t *arguments, const char *field, GHashTable *conditions,
                                 gpointer (*parse)(const char *, GError **), GError **error)
 {
-    const char *given = member_text(arguments, field);
-    g_auto(GStrv) parts = g_strsplit(given != NULL ? given : "", ";", -1);
+    g_auto(GStrv) parts = g_strsplit(member_text_or_empty(arguments, field), ";", -1);
     for (char **part = parts; *part != NULL; part++) {
         if (*g_strstrip(*part) == '\0')
             continue;
@@ -116,8 +115,8 @@ static gboolean read_bound(Filter *filter, const json_t *arguments, const char *
 static gboolean read_window(Filter *filter, const json_t *arguments, guint64 unix_ms,
                             GError **error)
 {
-    const char *name = member_text(arguments, "timeZone");
-    g_autoptr(GTimeZone) zone = g_time_zone_new_identifier(name != NULL ? name : "UTC");
+    g_autoptr(GTimeZone) zone =
+        g_time_zone_new_identifier(member_text(arguments, "timeZone") ?: "UTC");
     if (zone == NULL)
         return error_set(error, SKEP_INVALID,
                          "timeZone: expected a name such as Europe/Berlin or UTC, or +02:00");
@@ -151,9 +150,14 @@ Filter *filter_new(const json_t *arguments, guint64 unix_ms, GError **error)
     return g_steal_pointer(&filter);
 }
 
+gboolean filter_is_empty(const Filter *filter)
+{
+    return g_hash_table_size(filter->values) + g_hash_table_size(filter->patterns) == 0;
+}
+
 skep_choice filter_choose(const Filter *filter, const char *partition_name)
 {
-    if (g_hash_table_size(filter->values) + g_hash_table_size(filter->patterns) == 0)
+    if (filter_is_empty(filter))
         return SKEP_CHOSEN;
     g_auto(GStrv) segments = g_strsplit(partition_name, "/", -1);
     Date date = {0};

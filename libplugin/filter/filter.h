@@ -24,4 +24,5 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Filter, filter_free)
 skep_choice filter_choose(const Filter *filter, const char *partition_name);
 /* The keys that it has conditions on, in lower case. Release the list with g_list_free. */
 GList *filter_keys(const Filter *filter);
+gboolean filter_is_empty(const Filter *filter);
 gboolean filter_slides(const Filter *filter);

@@ -6,7 +6,6 @@
 
 #include "apply/marks.h"
 #include "hive/table.h"
-#include "metastore/reader.h"
 #include "scan/walker.h"
 
 #define NOT_PLANNED                                                                                \

@@ -21,30 +21,22 @@ static void take_row(ApprovedPlan *approved, const json_t *row)
     json_array_append(json_object_get(approved->fingerprints, object), fingerprint);
 }
 
-ApprovedPlan *approved_plan_new(const TaskRegistry *registry, const json_t *request)
+ApprovedPlan approved_plan_read(const TaskRegistry *registry, const json_t *request)
 {
     if (member_text(request, "plan") == NULL)
-        return NULL;
+        return (ApprovedPlan){0};
     const Task *plan = registry_find_named(registry, member_text(request, "plan"));
-    ApprovedPlan *approved = g_new(ApprovedPlan, 1);
-    *approved = (ApprovedPlan){json_object(), TRUE};
+    ApprovedPlan approved = {json_object(), TRUE};
     if (plan == NULL)
         return approved;
-    approved->is_partial =
+    approved.is_partial =
         member_flag(plan->status, "truncated") || !operation_is_done(plan->status);
     FOR_EACH (GBytes, packed, plan->rows) {
         g_autoptr(json_t) rows = rows_unpack(packed);
         FOR_EACH_ITEM (row, rows)
-            take_row(approved, row);
+            take_row(&approved, row);
     }
     return approved;
-}
-
-void approved_plan_free(ApprovedPlan *approved)
-{
-    if (approved != NULL)
-        json_decref(approved->fingerprints);
-    g_free(approved);
 }
 
 static void approve(const ApprovedPlan *approved, RepairUnit *unit, const Key *holder,
@@ -58,7 +50,7 @@ static void approve(const ApprovedPlan *approved, RepairUnit *unit, const Key *h
 
 void approved_plan_apply(const ApprovedPlan *approved, RepairUnit *unit)
 {
-    if (approved == NULL || unit->approved != NULL)
+    if (approved->fingerprints == NULL || unit->approved != NULL)
         return;
     unit->approved = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
     unit->flags |= approved->is_partial ? UNIT_PLAN_IS_PARTIAL : 0;

@@ -12,8 +12,7 @@ typedef struct {
     gboolean is_partial;
 } ApprovedPlan;
 
-/* NULL if the request names no plan. One that is gone approves nothing. */
-ApprovedPlan *approved_plan_new(const TaskRegistry *registry, const json_t *request);
-void approved_plan_free(ApprovedPlan *approved);
+/* The caller frees `fingerprints`: NULL if no plan is named, and empty if the plan is gone. */
+ApprovedPlan approved_plan_read(const TaskRegistry *registry, const json_t *request);
 /* Gives the repair unit the plan's fingerprints for its objects. */
 void approved_plan_apply(const ApprovedPlan *approved, RepairUnit *unit);

@@ -16,7 +16,7 @@ static json_t *describe_zone(const char *name, const json_t *status, gboolean is
                      reason == NULL && is_compared ? "checked" : "unchecked", "reason", reason);
 }
 
-/* No zone counts as checked before the task has run its course. */
+/* No zone counts as checked before the task has ended. */
 static json_t *describe_zones(const Task *task, const json_t *status)
 {
     const char *truth = member_text(task->request, "truthZone");
@@ -56,8 +56,7 @@ static json_t *count_rows(const Engine *engine, const Task *task, const json_t *
     const char *state = NULL;
     json_t *count = NULL;
     json_object_foreach (task->actions.counts, state, count)
-        member_set_u64(counts, state,
-                       member_u64(counts, state) + (guint64)json_integer_value(count));
+        counts_add(counts, state, (guint64)json_integer_value(count));
     g_autoptr(json_t) unconfirmed = list_unconfirmed(engine, task);
     if (json_array_size(unconfirmed) > 0)
         member_set_u64(counts, "unconfirmed", json_array_size(unconfirmed));
@@ -159,7 +158,7 @@ gboolean run_cancel_task(Engine *engine, Command *command, GError **error)
 
 static gboolean agrees_on(const json_t *filter, const char *name, const char *value)
 {
-    return member_text(filter, name) == NULL || g_strcmp0(member_text(filter, name), value) == 0;
+    return member_text(filter, name) == NULL || member_is(filter, name, value);
 }
 
 json_t *run_list_tasks(Engine *engine, const json_t *filter, GError **error)
@@ -187,11 +186,10 @@ static gboolean passes(const json_t *filter, const json_t *row)
 {
     gboolean partitions = member_flag(filter, "partitions");
     gboolean indexes = member_flag(filter, "indexes");
-    const char *kind = member_text(row, "kind");
     return agrees_on(filter, "dbName", member_text(row, "db")) &&
            agrees_on(filter, "tableName", member_text(row, "table")) &&
-           ((!partitions && !indexes) || (partitions && g_strcmp0(kind, "partition") == 0) ||
-            (indexes && g_strcmp0(kind, "index") == 0));
+           ((!partitions && !indexes) || (partitions && member_is(row, "kind", "partition")) ||
+            (indexes && member_is(row, "kind", "index")));
 }
 
 /* Packed: what was done, and then the rest. */
@@ -206,9 +204,16 @@ static GPtrArray *list_rows(const Engine *engine, const Task *task)
     return list;
 }
 
-static json_t *page_of(const Engine *engine, const Task *task, const json_t *filter)
+json_t *run_page_diffs(Engine *engine, const json_t *filter, GError **error)
 {
+    const Task *task = named_task(engine, filter, error);
+    if (task == NULL)
+        return NULL;
     guint64 size = member_u64(filter, "pageSize");
+    if (size == 0) {
+        error_set(error, SKEP_INVALID, "pageSize: expected 1 or more");
+        return NULL;
+    }
     guint64 first = member_u64(filter, "page") * size;
     guint64 total = 0;
     json_t *page = json_array();
@@ -224,16 +229,4 @@ static json_t *page_of(const Engine *engine, const Task *task, const json_t *fil
         "{s:O, s:O, s:O, s:I, s:o}", "taskIdentity", json_object_get(filter, "taskIdentity"),
         "page", json_object_get(filter, "page"), "pageSize", json_object_get(filter, "pageSize"),
         "total", (json_int_t)total, "diffs", page);
-}
-
-json_t *run_page_diffs(Engine *engine, const json_t *arguments, GError **error)
-{
-    const Task *task = named_task(engine, arguments, error);
-    if (task == NULL)
-        return NULL;
-    if (member_u64(arguments, "pageSize") == 0) {
-        error_set(error, SKEP_INVALID, "pageSize: expected 1 or more");
-        return NULL;
-    }
-    return page_of(engine, task, arguments);
 }

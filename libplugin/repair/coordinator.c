@@ -68,7 +68,7 @@ Coordinator *coordinator_new(Engine *engine, const Task *task, const Selection *
                       .listings = listing_cache_new(),
                       .purpose = purpose_of(task->request),
                       .flags = flags_of(task->request),
-                      .approved = approved_plan_new(engine->replicated->registry, task->request),
+                      .approved = approved_plan_read(engine->replicated->registry, task->request),
                       .tables = table_progress_new(),
                       .seeks_occupied = member_flag(task->request, "deleteFiles") &&
                                         engine->replicated->rules->format >= FORMAT_2,
@@ -103,7 +103,7 @@ void coordinator_free(Coordinator *coordinator)
     json_decref(coordinator->request);
     selection_unref(coordinator->selection);
     listing_cache_unref(coordinator->listings);
-    approved_plan_free(coordinator->approved);
+    json_decref(coordinator->approved.fingerprints);
     g_tree_unref(coordinator->tables);
     g_tree_unref(coordinator->occupied);
     g_ptr_array_unref(coordinator->active);
@@ -153,7 +153,7 @@ static char *find_failure(const Coordinator *coordinator, json_t *unchecked)
                                json_string_value(json_object_iter_value(first)));
     if (coordinator->purpose == UNIT_DRY_RUN)
         return NULL;
-    guint64 failed = report_count_failed(&coordinator->report);
+    guint64 failed = member_u64(coordinator->report.counts, "failed");
     if (coordinator->refusal != NULL || failed == 0)
         return g_strdup(coordinator->refusal);
     return g_strdup_printf("the report names %" G_GUINT64_FORMAT " that could not be repaired",

@@ -21,6 +21,7 @@ typedef struct {
 } Peer;
 
 typedef struct Coordinator Coordinator;
+typedef struct Exclusions Exclusions;
 
 /* A task that is ending waits this many order timeouts for the repairs that are under way. */
 enum { SHUTDOWN_TIMEOUTS = 2 };
@@ -63,7 +64,7 @@ struct Coordinator {
     ListingCache *listings;
     Purpose purpose;
     guint flags;
-    ApprovedPlan *approved; /* Or NULL. */
+    ApprovedPlan approved;
 
     Peer *peers;             /* Ends in one with no name. */
     const char **peer_names; /* Ends in NULL. */
@@ -80,7 +81,7 @@ struct Coordinator {
 
     Report report;
     GHashTable *failed; /* Each zone and object that has a "failed" or "spared" row. */
-    struct Exclusions *exclusions;
+    Exclusions *exclusions;
     guint64 done;
     guint64 total;
     guint64 objects;

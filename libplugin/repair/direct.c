@@ -34,10 +34,9 @@ typedef struct {
 
 json_t *direct_describe(Metastore *metastore, const json_t *given, GError **error)
 {
-    g_autoptr(json_t) options =
-        options_read(given, (const Option[]){{0}}, OPTIONS_OF_COMMAND, error);
-    g_autoptr(Names) databases =
-        options != NULL ? list_names(metastore, SKEP_OBJECT_DATABASE, NULL, error) : NULL;
+    if (!options_check(given, NULL, OPTIONS_OF_COMMAND, error))
+        return NULL;
+    g_autoptr(Names) databases = list_names(metastore, SKEP_OBJECT_DATABASE, NULL, error);
     if (databases == NULL)
         return NULL;
     g_autoptr(Value) version = metastore_get_version(metastore, NULL);
@@ -58,7 +57,7 @@ static Ruleset *rules_between(const Comparison *comparison, const json_t *option
             g_prefix_error(error, "%s: ", METASTORE_TITLES[side]);
             return NULL;
         }
-        root = root != NULL ? root : object_location(SKEP_OBJECT_DATABASE, database);
+        root = root ?: object_location(SKEP_OBJECT_DATABASE, database);
         if (root == NULL)
             return document_empty();
         json_object_set_new(roots, SIDE_NAMES[side], json_text(root));
@@ -139,7 +138,7 @@ static gboolean compare_table(void *context, const Key *table, GError **error)
         return TRUE;
     if (!metastore_error_is_exception(problem))
         return error_set(error, SKEP_UNAVAILABLE, "%s", problem->message);
-    report_add(comparison->report, report_failure(table, problem->message));
+    report_add(comparison->report, report_row(table, "failed", problem->message));
     return TRUE;
 }
 

@@ -14,22 +14,21 @@ struct Exclusions {
     json_t *listed;
     GHashTable *met;   /* Every item, as text. A repair meets the same object in several phases. */
     json_t *views;     /* From a view and the table that it reads, to each zone's item. */
-    GTree *unverified; /* The databases and tables whose partitions are not known to be level. */
+    GTree *unverified; /* The databases and tables whose partitions are not known to be equal. */
     gboolean has_met_table;
     guint64 since;
 };
 
-struct Exclusions *exclusions_new(guint64 since)
+Exclusions *exclusions_new(guint64 since)
 {
-    struct Exclusions *exclusions = g_new(struct Exclusions, 1);
-    *exclusions = (struct Exclusions){
-        json_array(),  g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL),
-        json_object(), key_tree_new(NULL),
-        FALSE,         since};
+    Exclusions *exclusions = g_new(Exclusions, 1);
+    *exclusions =
+        (Exclusions){json_array(), g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL),
+                     json_object(), key_tree_new(NULL), .since = since};
     return exclusions;
 }
 
-void exclusions_free(struct Exclusions *exclusions)
+void exclusions_free(Exclusions *exclusions)
 {
     if (exclusions == NULL)
         return;
@@ -40,7 +39,7 @@ void exclusions_free(struct Exclusions *exclusions)
     g_free(exclusions);
 }
 
-static void list_item(struct Exclusions *exclusions, const json_t *item)
+static void list_item(Exclusions *exclusions, const json_t *item)
 {
     g_autoptr(json_t) shown = json_deep_copy(item);
     json_object_del(shown, LEFT_OUT_UNCOMPARED);
@@ -50,7 +49,7 @@ static void list_item(struct Exclusions *exclusions, const json_t *item)
         json_array_append(exclusions->listed, shown);
 }
 
-static void mark_unverified(struct Exclusions *exclusions, const json_t *named)
+static void mark_unverified(Exclusions *exclusions, const json_t *named)
 {
     const char *table = member_text(named, "table");
     Key *key = key_new((Key){table != NULL ? SKEP_OBJECT_TABLE : SKEP_OBJECT_DATABASE,
@@ -58,7 +57,7 @@ static void mark_unverified(struct Exclusions *exclusions, const json_t *named)
     g_tree_insert(exclusions->unverified, key, exclusions);
 }
 
-static void keep_view(struct Exclusions *exclusions, json_t *item)
+static void keep_view(Exclusions *exclusions, json_t *item)
 {
     g_autofree char *name =
         g_strjoin(" ", member_text_or_empty(item, "db"), member_text_or_empty(item, "table"),
@@ -82,7 +81,7 @@ void exclusions_add(const Coordinator *coordinator, const json_t *items)
     }
 }
 
-/* A gap that a rule has come to cover is an ordinary difference, until it is mended. */
+/* A gap that a rule has come to cover is an ordinary difference, until it is repaired. */
 void exclusions_note_row(const Coordinator *coordinator, const json_t *row)
 {
     gboolean is_mended =
@@ -234,7 +233,7 @@ static json_t *list_incomplete(const Coordinator *coordinator, const Value *news
 
 Value *exclusions_conclude(const Coordinator *coordinator, json_t *status)
 {
-    const struct Exclusions *exclusions = coordinator->exclusions;
+    const Exclusions *exclusions = coordinator->exclusions;
     list_views(coordinator);
     if (json_array_size(exclusions->listed) > 0) {
         json_object_set(status, "notReplicated", exclusions->listed);

@@ -4,8 +4,8 @@
 #include "repair/coordinator_state.h"
 
 /* For a scan that begins before the entry at that position. */
-struct Exclusions *exclusions_new(guint64 since);
-void exclusions_free(struct Exclusions *exclusions);
+Exclusions *exclusions_new(guint64 since);
+void exclusions_free(Exclusions *exclusions);
 
 /* Takes note of items as scan/left_out.h makes them. `items` may be NULL. */
 void exclusions_add(const Coordinator *coordinator, const json_t *items);

@@ -77,7 +77,7 @@ static gboolean end_wait_if_repairing(Engine *engine, const Job *job, Job *ahead
 {
     const ReconcileWork *work = (ReconcileWork *)job->work;
     const Task *task = registry_find(engine->replicated->registry, work->task);
-    if (task == NULL || g_strcmp0(member_text(task->request, "type"), "check") == 0 ||
+    if (task == NULL || member_is(task->request, "type", "check") ||
         member_flag(task->request, "dryRun"))
         return FALSE;
     waits_give_up(engine, ahead, job->id, "a repair needs the object");

@@ -175,12 +175,12 @@ static void compare_hashes(Round *round, Peer *peer, ObjectHashes *own, ObjectHa
     }
     FOR_EACH_NODE (node, other) {
         const ObjectHash *hash = g_tree_node_value(node);
+        peer->objects += level == RANGE_TABLES ? 1 + hash->partitions : 0;
         if (g_tree_lookup(own, g_tree_node_key(node)) != NULL)
             continue;
         note_difference(round, g_tree_node_key(node), NULL, hash);
         peer->extra += counts && !hash->is_gap ? 1 + hash->partitions : 0;
     }
-    peer->objects += level == RANGE_TABLES ? hashes_count_objects(other) : 0;
 }
 
 /* Takes `row`. */
@@ -217,7 +217,7 @@ static gboolean blame_object(Round *round, const char *zone, const char *why, gb
         marks_add(round->coordinator->occupied, key, "");
     g_autofree char *reason = g_strconcat("it cannot be read: ", why, NULL);
     Key whole = key->partition != NULL ? key_of_table(key) : *key;
-    add_row(round->coordinator, zone, report_failure(&whole, reason));
+    add_row(round->coordinator, zone, report_row(&whole, "failed", reason));
     return TRUE;
 }
 
@@ -241,8 +241,8 @@ static gboolean names_failed_table(const json_t *rows)
 static void take_unit_answer(Round *round, const Peer *peer, const Value *answer)
 {
     g_autoptr(json_t) rows = value_field_json(answer, ANSWER_ROWS);
-    for (size_t i = 0; i < json_array_size(rows); i++)
-        add_row(round->coordinator, peer->name, json_incref(json_array_get(rows, i)));
+    FOR_EACH_ITEM (row, rows)
+        add_row(round->coordinator, peer->name, json_incref(row));
     gint64 phase = value_field_integer(answer, ANSWER_LATER_PHASE);
     if (phase > round->unit->phase && phase < PHASE_COUNT &&
         (round->later_phase == 0 || phase < round->later_phase))
@@ -448,7 +448,7 @@ void planner_conclude(Round *round)
         follow_unit(round);
 }
 
-/* Why the scan's findings call for confirmation, or NULL. */
+/* Why the repair would remove too much to go ahead unconfirmed, or NULL. */
 static char *find_excess(const Coordinator *coordinator)
 {
     if (coordinator->purpose == UNIT_CHECK || (coordinator->flags & UNIT_CONFIRMED) != 0 ||

@@ -16,10 +16,14 @@ void report_clear(Report *report)
     json_decref(report->counts);
 }
 
+void counts_add(json_t *counts, const char *name, guint64 amount)
+{
+    member_set_u64(counts, name, member_u64(counts, name) + amount);
+}
+
 void report_add(Report *report, json_t *row)
 {
-    const char *state = member_text(row, "state");
-    member_set_u64(report->counts, state, member_u64(report->counts, state) + 1);
+    counts_add(report->counts, member_text(row, "state"), 1);
     RowTally *tally = json_object_get(row, "action") != NULL ? &report->actions : &report->problems;
     if (++tally->rows <= MAX_ROWS && tally->bytes < MAX_BYTES) {
         tally->bytes += json_dumpb(row, NULL, 0, JSON_COMPACT);
@@ -30,21 +34,16 @@ void report_add(Report *report, json_t *row)
     json_decref(row);
 }
 
-guint64 report_count_failed(const Report *report)
-{
-    return member_u64(report->counts, "failed");
-}
-
 json_t *report_beyond_simple_check(void)
 {
     return json_pack("[s, s, s, s]", "column statistics", "constraints", "grants",
                      "stored procedures and packages");
 }
 
-json_t *report_failure(const Key *key, const char *reason)
+json_t *report_row(const Key *key, const char *state, const char *reason)
 {
     json_t *row = key_to_json(key);
-    json_object_set_new(row, "state", json_string("failed"));
+    json_object_set_new(row, "state", json_string(state));
     json_object_set_new(row, "reason", json_text(reason));
     return row;
 }

@@ -21,10 +21,10 @@ Report report_new(void);
 void report_clear(Report *report);
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Report, report_clear)
 
+void counts_add(json_t *counts, const char *name, guint64 amount);
 /* Takes `row`. */
 void report_add(Report *report, json_t *row);
-guint64 report_count_failed(const Report *report);
 /* What only a full check compares, as a report's "notCompared". */
 json_t *report_beyond_simple_check(void);
-/* The row for an object that could not be read or repaired. */
-json_t *report_failure(const Key *key, const char *reason);
+/* The row for an object that was not dealt with: its state is "failed", "spared" or the like. */
+json_t *report_row(const Key *key, const char *state, const char *reason);

@@ -45,7 +45,7 @@ static const Option TRANSFER[] = {
 
 gboolean task_request_is(const json_t *request, const char *type)
 {
-    return g_strcmp0(member_text(request, "type"), type) == 0;
+    return member_is(request, "type", type);
 }
 
 guint64 task_wall_clock(const Engine *engine)
@@ -93,7 +93,7 @@ static gboolean check_covered(const Selection *selection, GError **error)
            error_set(error, SKEP_INVALID, "%s %s%s%s",
                      selection->rule != NULL ? "the rule does not match" : "no Hive rule matches",
                      selection->database, selection->table != NULL ? "." : "",
-                     selection->table != NULL ? selection->table : "");
+                     selection->table ?: "");
 }
 
 static gboolean add_zones(const Engine *engine, const Selection *selection, json_t *request,
@@ -201,6 +201,6 @@ json_t *task_request_new(const Engine *engine, const char *type, const json_t *a
     if (selection->rule == NULL && selection->database == NULL)
         json_object_set_new(request, "hiveRules", list_rules(selection->rules));
     json_object_set_new(request, "startedBy", json_string(engine->runtime.host.zone));
-    json_object_set_new(request, "startedAt", json_integer((json_int_t)task_wall_clock(engine)));
+    member_set_u64(request, "startedAt", task_wall_clock(engine));
     return g_steal_pointer(&request);
 }

@@ -162,7 +162,7 @@ gboolean round_on_claim_granted(Round *round, const Claim *claim, ReferenceRead 
     round->since_ms = engine_now(engine);
     g_free(round->unit->zones);
     round->unit->zones = awaited_zones(round);
-    approved_plan_apply(round->coordinator->approved, round->unit);
+    approved_plan_apply(&round->coordinator->approved, round->unit);
     if (round->unit->purpose == UNIT_REPAIR && claim->rules->format >= FORMAT_2)
         round->unit->flags |= UNIT_REPORTS_ACTIONS;
     job_reference_add(engine, claim, repair_unit_encode(round->unit), made);
@@ -250,9 +250,9 @@ static void give_up_if_silent(const Round *round, Peer *peer)
 {
     Engine *engine = round->coordinator->engine;
     const skep_engine_options *options = &engine->runtime.options;
-    guint64 patience = 2 * (guint64)(peer->answered_ms == 0 ? options->order_timeout_ms
-                                                            : options->read_timeout_ms);
-    guint64 deadline = MAX(round->since_ms, peer->answered_ms) + patience;
+    guint64 timeout_ms = 2 * (guint64)(peer->answered_ms == 0 ? options->order_timeout_ms
+                                                              : options->read_timeout_ms);
+    guint64 deadline = MAX(round->since_ms, peer->answered_ms) + timeout_ms;
     const char *absence = engine_find_absence(engine, peer->name, deadline);
     if (absence != NULL)
         peer->failure = g_strconcat("it ", absence, NULL);

@@ -1,5 +1,4 @@
-/* The commands that set and list the schedules of checks, and the start of each check that is due.
- */
+/* Sets and lists the schedules of checks, and starts each check that is due. */
 #include "repair/schedules.h"
 
 #include "common/schedule.h"
@@ -36,23 +35,13 @@ json_t *run_list_schedules(Engine *engine, const json_t *arguments G_GNUC_UNUSED
     return json_pack("{s:o}", "schedules", list);
 }
 
-Timetable *timetable_new(void)
-{
-    return g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
-}
-
-void timetable_free(Timetable *timetable)
-{
-    g_hash_table_unref(timetable);
-}
-
 static const Task *last_scheduled(const Engine *engine, const char *rule)
 {
     const Task *last = NULL;
     FOR_EACH_NODE (node, engine->replicated->registry->tasks) {
         const Task *task = g_tree_node_value(node);
         if (member_flag(task->request, "scheduled") &&
-            g_strcmp0(member_text(task->request, "ruleIdentity"), rule) == 0)
+            member_is(task->request, "ruleIdentity", rule))
             last = task;
     }
     return last;
@@ -69,8 +58,9 @@ static guint64 first_wait(const Engine *engine, const char *rule, guint64 interv
     return interval_ms - (then != 0 && now > then ? MIN(now - then, interval_ms) : 0);
 }
 
-static gboolean is_member(const Member *member)
+static gboolean is_member(const Engine *engine, const char *zone)
 {
+    const Member *member = g_tree_lookup(engine->replicated->members, zone);
     return member != NULL && !member->evicted;
 }
 
@@ -78,8 +68,7 @@ static gboolean is_member(const Member *member)
 static gboolean is_under_way(const Engine *engine, const Task *task)
 {
     const char *truth = task != NULL ? member_text(task->request, "truthZone") : NULL;
-    return truth != NULL && task_is_running(task) &&
-           is_member(g_tree_lookup(engine->replicated->members, truth));
+    return truth != NULL && task_is_running(task) && is_member(engine, truth);
 }
 
 static void start_check(Engine *engine, const char *rule, const json_t *schedule)
@@ -97,7 +86,7 @@ static void start_check(Engine *engine, const char *rule, const json_t *schedule
     outbox_propose(engine, PROPOSAL_TASK, fields("v", value_new_json(request)), NULL, NULL);
 }
 
-static void start_if_due(Engine *engine, Timetable *timetable, const char *rule,
+static void start_if_due(Engine *engine, GHashTable *timetable, const char *rule,
                          const json_t *terms)
 {
     gint64 interval_ms = member_integer(terms, "intervalSeconds") * 1000;
@@ -121,18 +110,18 @@ static void start_if_due(Engine *engine, Timetable *timetable, const char *rule,
 static const char *scheduling_zone(const Engine *engine, const json_t *schedule)
 {
     const char *setter = member_text(schedule, "zone");
-    if (setter == NULL || is_member(g_tree_lookup(engine->replicated->members, setter)))
+    if (setter == NULL || is_member(engine, setter))
         return setter;
     g_autoptr(Selection) selection = selection_new(schedule, engine->replicated->rules, NULL);
     FOR_EACH_NODE (node, engine->replicated->members) {
-        if (selection != NULL && is_member(g_tree_node_value(node)) &&
+        if (selection != NULL && is_member(engine, g_tree_node_key(node)) &&
             zones_include(selection->rule->zones, g_tree_node_key(node)))
             return g_tree_node_key(node);
     }
     return NULL;
 }
 
-void timetable_pump(Engine *engine, Timetable *timetable)
+void schedules_pump(Engine *engine, GHashTable *timetable)
 {
     const char *rule = NULL;
     json_t *schedule = NULL;

@@ -397,11 +397,8 @@ static json_t *describe_possible(const Reconciler *reconciler, const Step *step)
     if (reconciler->unit->purpose == UNIT_CHECK)
         return plan_describe_difference(step);
     const char *why_spared = reason_over(reconciler->spared, key);
-    if (why_spared != NULL && g_tree_lookup(reconciler->local, key) != NULL) {
-        json_t *row = report_failure(key, why_spared);
-        json_object_set_new(row, "state", json_string("spared"));
-        return row;
-    }
+    if (why_spared != NULL && g_tree_lookup(reconciler->local, key) != NULL)
+        return report_row(key, "spared", why_spared);
     json_t *row = plan_describe_step(step);
     if (reconciler->unit->purpose == UNIT_DRY_RUN)
         json_object_set_new(row, ROW_FINGERPRINT,
@@ -415,7 +412,7 @@ static json_t *describe(const Reconciler *reconciler, const Step *step)
     const char *reason = reason_over(reconciler->failures, key);
     if (reason == NULL)
         return describe_possible(reconciler, step);
-    json_t *row = report_failure(key, reason);
+    json_t *row = report_row(key, "failed", reason);
     if (g_str_equal(reason, WITHHELD))
         json_object_set_new(row, ROW_NEEDS_CONFIRMATION, json_true());
     return row;
@@ -472,7 +469,8 @@ static void make_answer(const Reconciler *reconciler)
         g_tree_remove(unplanned, step_key(step));
     }
     FOR_EACH_NODE (node, unplanned)
-        json_array_append_new(rows, report_failure(g_tree_node_key(node), g_tree_node_value(node)));
+        json_array_append_new(rows,
+                              report_row(g_tree_node_key(node), "failed", g_tree_node_value(node)));
     if (reconciler->unit->purpose == UNIT_CHECK)
         gaps_report(work->base.rules,
                     (GapSide){work->base.origin, reconciler->truth_gaps, reconciler->reference},

@@ -38,9 +38,9 @@ typedef struct {
 } Participant;
 
 struct Tasks {
-    GTree *participants; /* By task. */
-    Timetable *timetable;
-    GHashTable *levelled; /* The rules that were repaired in full since the zone became stale. */
+    GTree *participants;   /* By task. */
+    GHashTable *timetable; /* See schedules.h. */
+    GHashTable *levelled;  /* The rules that were repaired in full since the zone became stale. */
     gboolean has_resent_actions;
 };
 
@@ -65,7 +65,8 @@ static void participant_free(Participant *participant)
 struct Tasks *tasks_new(void)
 {
     struct Tasks *tasks = g_new(struct Tasks, 1);
-    *tasks = (struct Tasks){number_tree_new((GDestroyNotify)participant_free), timetable_new(),
+    *tasks = (struct Tasks){number_tree_new((GDestroyNotify)participant_free),
+                            g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free),
                             g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL), FALSE};
     return tasks;
 }
@@ -73,7 +74,7 @@ struct Tasks *tasks_new(void)
 void tasks_free(Engine *engine)
 {
     g_tree_unref(engine->tasks->participants);
-    timetable_free(engine->tasks->timetable);
+    g_hash_table_unref(engine->tasks->timetable);
     g_hash_table_unref(engine->tasks->levelled);
     g_free(engine->tasks);
 }
@@ -396,7 +397,7 @@ void tasks_pump(Engine *engine)
         if (task_is_running(task))
             run_participant(participant_in(engine, task), task);
     }
-    timetable_pump(engine, engine->tasks->timetable);
+    schedules_pump(engine, engine->tasks->timetable);
 }
 
 json_t *tasks_status(const Engine *engine, const Task *task)

@@ -15,7 +15,7 @@ typedef enum { UNIT_CHECK, UNIT_DRY_RUN, UNIT_REPAIR } Purpose;
 enum { /* Beside SKEP_REPAIR_*. */
        UNIT_DELETE_FILES = 1 << 8,
        UNIT_CONFIRMED = 1 << 9,
-       UNIT_PARTITIONS_FOLLOW = 1 << 10, /* The task goes on to mend all of a table's. */
+       UNIT_PARTITIONS_FOLLOW = 1 << 10, /* The task goes on to repair all of a table's. */
        UNIT_PLAN_IS_PARTIAL = 1 << 11,
        UNIT_REPORTS_ACTIONS = 1 << 12 /* Those rows go into ANSWER_ACTIONS. Needs format 2. */
 };
@@ -30,7 +30,7 @@ typedef struct {
     char *zones;          /* Those that are to answer. */
     guint64 task;         /* 0 from a zone that reads only format 1. */
     GHashTable *approved; /* The plan's fingerprints for these objects; NULL if it is not bound. */
-    /* Set only in the unit that takes a table's mark off: the zones whose partitions are level. */
+    /* Set only in the unit that takes a table's mark off: the zones whose partitions are equal. */
     char *mended;
 } RepairUnit;
 

@@ -325,7 +325,7 @@ static const char *format_of(const Value *table, const json_t *storage)
     if (provider != NULL && g_ascii_strcasecmp(provider, "hive") != 0)
         return provider;
     for (guint i = 0; i < G_N_ELEMENTS(FORMATS); i++) {
-        if (g_strcmp0(member_text(storage, "inputFormat"), FORMATS[i][0]) == 0)
+        if (member_is(storage, "inputFormat", FORMATS[i][0]))
             return FORMATS[i][1];
     }
     return "CUSTOM";
@@ -334,8 +334,7 @@ static const char *format_of(const Value *table, const json_t *storage)
 static json_t *describe_columns(const json_t *columns)
 {
     json_t *rows = json_array();
-    for (size_t i = 0; i < json_array_size(columns); i++) {
-        const json_t *column = json_array_get(columns, i);
+    FOR_EACH_ITEM (column, columns) {
         json_array_append_new(rows, json_pack("{s:O?, s:o, s:O?}", "name",
                                               json_object_get(column, "name"), "type",
                                               type_to_json(member_text(column, "type")), "comment",

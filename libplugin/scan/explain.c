@@ -126,9 +126,8 @@ static gboolean count_table(void *context, const Key *key, GError **error)
 static gboolean walk_tables(Tally *tally, Visitor on_table, GError **error)
 {
     const CatalogQuery *query = tally->query;
-    return walk_catalog(
-        &(Walker){{query->metastore}, query->selection, tally, count_database, NULL, on_table},
-        error);
+    Walker walker = {{query->metastore}, query->selection, tally, count_database, NULL, on_table};
+    return walk_catalog(&walker, error);
 }
 
 json_t *query_summary(const CatalogQuery *query, GError **error)

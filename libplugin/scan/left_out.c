@@ -10,7 +10,7 @@
 #include "metastore/reader.h"
 #include "scan/walker.h"
 
-/* Lends the item. */
+/* Returns the new item, which the list owns. */
 static json_t *add_item(const LeftOut *left_out, const Key *key, const char *reason)
 {
     json_t *item = json_pack("{s:o, s:o, s:o, s:o}", "db", json_text(key->database), "table",
@@ -49,19 +49,20 @@ void left_out_note_object(const LeftOut *left_out, ObjectSet *objects, const Key
     }
 }
 
+/* The tables that a view reads, directly or through other views. */
 typedef struct {
-    GTree *met;
-    GQueue unread;
+    GTree *seen;
+    GPtrArray *keys; /* In the order in which they were seen. */
 } Sources;
 
-static void meet_source(const char *database, const char *table, gpointer data)
+static void add_source(const char *database, const char *table, gpointer data)
 {
     Sources *sources = data;
     g_autoptr(Key) key = key_table(database, table);
-    if (g_tree_lookup(sources->met, key) != NULL)
+    if (g_tree_lookup(sources->seen, key) != NULL)
         return;
-    g_tree_insert(sources->met, key_ref(key), key);
-    g_queue_push_tail(&sources->unread, key);
+    g_tree_insert(sources->seen, key_ref(key), key);
+    g_ptr_array_add(sources->keys, key);
 }
 
 gboolean left_out_note_view(const LeftOut *left_out, ObjectSet *objects, const Key *key,
@@ -75,20 +76,20 @@ gboolean left_out_note_view(const LeftOut *left_out, ObjectSet *objects, const K
     g_autofree char *zones = zones_holding(left_out, objects, key);
     if (strcmp(zones, ZONES_NONE) == 0)
         return TRUE;
-    g_autoptr(GTree) met = key_tree_new(NULL);
-    Sources sources = {met, G_QUEUE_INIT};
-    view_for_each_table(view, key->database, meet_source, &sources);
-    for (const Key *source = NULL; (source = g_queue_pop_head(&sources.unread)) != NULL;) {
+    g_autoptr(GTree) seen = key_tree_new(NULL);
+    g_autoptr(GPtrArray) keys = g_ptr_array_new();
+    Sources sources = {seen, keys};
+    view_for_each_table(view, key->database, add_source, &sources);
+    for (guint i = 0; i < keys->len; i++) {
+        const Key *source = keys->pdata[i];
         g_autoptr(Value) table = NULL;
         GError *problem = NULL;
         /* A table that cannot be read is of as little use to the view as a missing one. */
         if (!read_object(metastore, *source, &table, &problem) &&
-            !tolerate_unreadable(metastore, problem, error)) {
-            g_queue_clear(&sources.unread);
+            !tolerate_unreadable(metastore, problem, error))
             return FALSE;
-        }
         if (table_has_type(table, TABLE_TYPE_VIEW))
-            view_for_each_table(table, source->database, meet_source, &sources);
+            view_for_each_table(table, source->database, add_source, &sources);
         if (table != NULL)
             continue;
         g_autofree char *reason =

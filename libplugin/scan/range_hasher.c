@@ -47,22 +47,20 @@ void listing_cache_unref(ListingCache *listings)
     g_atomic_rc_box_release_full(listings, (GDestroyNotify)listing_cache_clear);
 }
 
-/* Returns the cached listing with that id. If there is none, caches and returns `fresh`. */
+/* Returns the cached listing with that id, which is not 0. Failing that, caches `fresh`. */
 static Names *listing_cache_share(ListingCache *listings, guint64 id, Names *fresh)
 {
     g_autoptr(GMutexLocker) locker G_GNUC_UNUSED = g_mutex_locker_new(&listings->lock);
-    for (guint i = 0; id != 0 && i < KEPT_LISTINGS; i++) {
+    for (guint i = 0; i < KEPT_LISTINGS; i++) {
         if (listings->ids[i] == id)
             return g_ptr_array_ref(listings->names[i]);
     }
     if (fresh == NULL)
         return NULL;
-    if (id != 0) {
-        guint slot = listings->next++ % KEPT_LISTINGS;
-        g_clear_pointer(&listings->names[slot], g_ptr_array_unref);
-        listings->ids[slot] = id;
-        listings->names[slot] = g_ptr_array_ref(fresh);
-    }
+    guint slot = listings->next++ % KEPT_LISTINGS;
+    g_clear_pointer(&listings->names[slot], g_ptr_array_unref);
+    listings->ids[slot] = id;
+    listings->names[slot] = g_ptr_array_ref(fresh);
     return g_ptr_array_ref(fresh);
 }
 
@@ -272,6 +270,8 @@ static gboolean find_occupied_folders(const RangeHasher *hasher, const Value *da
 static Names *list_cached(const RangeHasher *hasher, const Walker *walker, GError **error)
 {
     const ScanRange *range = hasher->range;
+    if (range->listing == 0)
+        return walker_list(walker, listed_kind(range), range->holder, error);
     Names *known = listing_cache_share(hasher->listings, range->listing, NULL);
     if (known != NULL)
         return known;

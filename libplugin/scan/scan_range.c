@@ -76,14 +76,6 @@ guint64 hashes_digest(ObjectHashes *hashes)
     return sum;
 }
 
-guint64 hashes_count_objects(ObjectHashes *hashes)
-{
-    guint64 count = 0;
-    FOR_EACH_NODE (node, hashes)
-        count += 1 + ((const ObjectHash *)g_tree_node_value(node))->partitions;
-    return count;
-}
-
 Value *hashes_encode(ObjectHashes *hashes)
 {
     Value *list = value_new_list(T_STRUCT);

@@ -47,7 +47,6 @@ ObjectHashes *hashes_new(void);
 ObjectHash *hashes_at(ObjectHashes *hashes, Key key); /* Adds it if need be. */
 /* One hash for them all, or 0 if any is. */
 guint64 hashes_digest(ObjectHashes *hashes);
-guint64 hashes_count_objects(ObjectHashes *hashes);
 Value *hashes_encode(ObjectHashes *hashes);
 ObjectHashes *hashes_decode(const Value *value);
 /* Whether the objects are sure to match. Takes NULL. */

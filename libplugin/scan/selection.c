@@ -53,7 +53,7 @@ static gboolean check_names(const Selection *selection, GError **error)
 Selection *selection_new(const json_t *request, const Ruleset *rules, GError **error)
 {
     g_autoptr(Selection) selection = g_atomic_rc_box_new(Selection);
-    /* A repair that left statistics or keys behind would end in a zone that is not equal. */
+    /* Only a check can be simple: a repair must not leave statistics or constraints different. */
     *selection = (Selection){.rules = rules != NULL ? ruleset_ref(rules) : NULL,
                              .database = g_strdup(member_text(request, "dbName")),
                              .table = g_strdup(member_text(request, "tableName")),
@@ -61,7 +61,7 @@ Selection *selection_new(const json_t *request, const Ruleset *rules, GError **e
                              .index = g_strdup(member_text(request, "indexName")),
                              .is_recursive = !json_is_false(json_object_get(request, "recursive")),
                              .is_simple = member_flag(request, "simpleCheck") &&
-                                          g_strcmp0(member_text(request, "type"), "check") == 0};
+                                          member_is(request, "type", "check")};
     if ((rules != NULL && !find_rule(selection, member_text(request, "ruleIdentity"), error)) ||
         !check_names(selection, error))
         return NULL;
@@ -97,8 +97,7 @@ static gboolean is_held_whole(const Selection *selection, const HiveRule *rule, 
 {
     for (char **database = rule->databases; *database != NULL; database++) {
         for (char **table = rule->tables; *table != NULL; table++) {
-            if (!ruleset_matches_name(selection->rules, zone,
-                                      selection->database != NULL ? selection->database : *database,
+            if (!ruleset_matches_name(selection->rules, zone, selection->database ?: *database,
                                       *table))
                 return FALSE;
         }

@@ -68,7 +68,8 @@ static void a_full_report_still_counts_and_keeps_failures(void **state G_GNUC_UN
     g_auto(Report) report = report_new();
     for (int i = 0; i < 10001; i++)
         report_add(&report, json_pack("{s:s, s:s}", "state", "missing", "action", "add"));
-    report_add(&report, report_failure(&(Key){SKEP_OBJECT_DATABASE, .database = "db"}, "why"));
+    report_add(&report,
+               report_row(&(Key){SKEP_OBJECT_DATABASE, .database = "db"}, "failed", "why"));
 
     assert_true(report.is_truncated);
     assert_int_equal(json_integer_value(json_object_get(report.counts, "missing")), 10001);
