@@ -53,7 +53,7 @@ void baseline_set(Baseline *baseline, const Key *partition, GBytes *image, guint
     put_digest(baseline, partition->partition, (PartitionDigest){digest, location});
 }
 
-void baseline_follow(Baseline *baseline, const Change *piece, const char *table_location)
+void baseline_replay(Baseline *baseline, const Change *piece, const char *table_location)
 {
     g_autoptr(ObjectSet) objects = object_set_new();
     piece_replay(piece, objects);

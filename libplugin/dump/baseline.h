@@ -21,7 +21,7 @@ guint64 digest_within(const Key *holder, GTreeNode **node);
 void baseline_set(Baseline *baseline, const Key *partition, GBytes *image, guint64 digest,
                   const char *table_location);
 /* Records the partitions of a piece that was written before the dump was interrupted. */
-void baseline_follow(Baseline *baseline, const Change *piece, const char *table_location);
+void baseline_replay(Baseline *baseline, const Change *piece, const char *table_location);
 
 /* `dump` is the id of the dump that saved it. Loading gives an empty baseline for a NULL id, and
  * leaves `*baseline` NULL if that dump's baseline is gone. */

@@ -112,7 +112,7 @@ static gboolean load_one(Load *load, GError **error)
     g_autoptr(json_t) dropped = find_dropped(load, error);
     if (dropped == NULL)
         return FALSE;
-    gboolean goes_on = TRUE;
+    gboolean continues = TRUE;
     for (const Pass *pass = PASSES; pass < PASSES + G_N_ELEMENTS(PASSES); pass++) {
         g_autoptr(json_t) due = json_array();
         FOR_EACH_ITEM (entry, pass->is_of_dropped ? dropped : entries) {
@@ -120,12 +120,12 @@ static gboolean load_one(Load *load, GError **error)
                 (pass->needs == NULL || json_object_get(entry, pass->needs) != NULL))
                 json_array_append(due, entry);
         }
-        if (goes_on)
-            goes_on = executor_each(load->executor, pass->name, due, pass->work, load, error);
+        if (continues)
+            continues = executor_each(load->executor, pass->name, due, pass->work, load, error);
         else
             executor_leave_undone(load->executor, pass->name, due);
     }
-    return goes_on && acknowledge(load, entries, error);
+    return continues && acknowledge(load, entries, error);
 }
 
 static void load_clear(Load *load)

@@ -51,7 +51,7 @@ static void inherit(const ObjectDump *self)
                             json_deep_copy(json_object_get(self->earlier, KEPT[i])));
 }
 
-static void begin_anew(ObjectDump *self, const char *state)
+static void reset_entry(ObjectDump *self, const char *state)
 {
     json_decref(self->entry);
     self->entry = entry_new(self->key);
@@ -61,7 +61,7 @@ static void begin_anew(ObjectDump *self, const char *state)
 static void begin_whole(ObjectDump *self)
 {
     guint64 round = member_u64(self->entry, "round");
-    begin_anew(self, "whole");
+    reset_entry(self, "whole");
     member_set_u64(self->entry, "wholeAt", self->dump->sequence);
     member_set_u64(self->entry, "round", round);
     g_clear_pointer(&self->baseline, g_tree_unref);
@@ -284,7 +284,7 @@ static gboolean predates_last_dump(const ObjectDump *self, const Value *table)
            member_u64(self->dump->last, "createdAt") / 1000;
 }
 
-static void follow_table(ObjectDump *self, const Value *table)
+static void note_identity_and_location(ObjectDump *self, const Value *table)
 {
     g_autofree char *identity = identity_of(table);
     g_autofree char *location =
@@ -324,12 +324,12 @@ static gboolean read_round(ObjectDump *self, ObjectSet *head, GError **error)
     gboolean is_table = self->key->kind == SKEP_OBJECT_TABLE;
     const char *obstacle = is_table ? obstacle_of(object) : NULL;
     if (object == NULL || obstacle != NULL) {
-        begin_anew(self, object == NULL ? "gone" : "skipped");
+        reset_entry(self, object == NULL ? "gone" : "skipped");
         set_text(self, "reason", obstacle);
         return TRUE;
     }
     if (is_table)
-        follow_table(self, object);
+        note_identity_and_location(self, object);
     GTreeNode *first = g_tree_node_first(head);
     g_autofree char *digest =
         g_strdup_printf("%016" G_GINT64_MODIFIER "x", digest_within(self->key, &first));
@@ -379,7 +379,7 @@ static gboolean read_until_settled(ObjectDump *self, GError **error)
 /* ---- Beginning and ending ---- */
 
 /* Drops the baseline if a piece that the checkpoint counts on is no longer whole. */
-static void follow_pieces(ObjectDump *self)
+static void replay_pieces(ObjectDump *self)
 {
     FOR_EACH_ITEM (piece, json_object_get(self->entry, "pieces")) {
         g_autoptr(Change) change =
@@ -388,7 +388,7 @@ static void follow_pieces(ObjectDump *self)
             g_clear_pointer(&self->baseline, g_tree_unref);
             return;
         }
-        baseline_follow(self->baseline, change, member_text(self->entry, "location"));
+        baseline_replay(self->baseline, change, member_text(self->entry, "location"));
     }
 }
 
@@ -436,7 +436,7 @@ static gboolean dump_metadata(ObjectDump *self, GError **error)
     gboolean is_known = member_text(self->earlier, "digest") != NULL &&
                         g_tree_lookup(self->dump->wanted, self->key) == NULL;
     if (self->entry == NULL && is_known) {
-        begin_anew(self, "unchanged");
+        reset_entry(self, "unchanged");
         inherit(self);
         if (!member_is(self->earlier, "state", "failed") && is_known_untouched(self))
             return TRUE;
@@ -445,7 +445,7 @@ static gboolean dump_metadata(ObjectDump *self, GError **error)
         !baseline_load(&self->baseline, self->host->state, self->key,
                        member_text(self->entry, "baseline"), error))
         return FALSE;
-    follow_pieces(self);
+    replay_pieces(self);
     if (self->baseline == NULL)
         begin_whole(self);
     if (!read_until_settled(self, error))
@@ -483,7 +483,7 @@ gboolean dump_object(void *context, Metastore *metastore, json_t *entry, GError 
     self.earlier = g_tree_lookup(dump->earlier, self.key);
     gboolean is_dumped = dump_metadata(&self, error) && stage_files(&self, error);
     if (!is_dumped) {
-        begin_anew(&self, "failed");
+        reset_entry(&self, "failed");
         inherit(&self);
         set_text(&self, "reason", (*error)->message);
     } else if (member_is(self.entry, "state", "skipped")) {

@@ -488,7 +488,7 @@ static gboolean note_conflict(const ObjectLoad *self, const char *reason)
 }
 
 /* Removes the load checkpoint, so that the acknowledgement asks for the whole object. */
-static gboolean fall_behind(ObjectLoad *self, GError **error)
+static gboolean ask_for_whole(ObjectLoad *self, GError **error)
 {
     if (self->checkpoint != NULL &&
         !load_checkpoint_remove(self->executor->host->state, self->key, error))
@@ -527,7 +527,7 @@ gboolean load_object(void *context, Metastore *metastore, json_t *entry, GError 
     gboolean is_lost =
         is_foreign || (self.local == NULL && !executor_has_option(self.executor, "dryRun"));
     if (is_lost && !is_whole(&self))
-        return fall_behind(&self, error);
+        return ask_for_whole(&self, error);
     if (has_nothing_new && !is_lost)
         return copy_files(&self, error);
     if (!read_head(&self, error))

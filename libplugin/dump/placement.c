@@ -116,7 +116,7 @@ static gboolean is_copied(const PathRewrite *rewrite, const char *path)
     return rewrite->is_database;
 }
 
-static char *place_path(const char *text, gconstpointer data)
+static char *map_path(const char *text, gconstpointer data)
 {
     const PathRewrite *rewrite = data;
     const Placement *placement = rewrite->placement;
@@ -129,9 +129,9 @@ static char *place_path(const char *text, gconstpointer data)
     return g_strcmp0(mapped, path) != 0 ? g_steal_pointer(&mapped) : NULL;
 }
 
-static char *place_wrapped_path(const char *text, gconstpointer data)
+static char *map_wrapped_path(const char *text, gconstpointer data)
 {
-    return embedded_map_wrapped(text, place_path, data);
+    return embedded_map_wrapped(text, map_path, data);
 }
 
 /* A drop still deletes its files, as it did at the source, unless they are the source's. */
@@ -173,7 +173,7 @@ void placement_apply(const Placement *placement, const json_t *entry, Change *pi
             continue;
         skep_object_kind kind = step->after.key->kind;
         g_autoptr(Value) object = image_open(image);
-        object_map_paths(kind, object, ORDER_FORMAT, place_wrapped_path,
+        object_map_paths(kind, object, ORDER_FORMAT, map_wrapped_path,
                          &(PathRewrite){placement, copied, kind == SKEP_OBJECT_DATABASE});
         if (kind == SKEP_OBJECT_DATABASE)
             leave_managed_location_to_target(placement, object);

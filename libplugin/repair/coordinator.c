@@ -161,7 +161,7 @@ static char *find_failure(const Coordinator *coordinator, json_t *unchecked)
 }
 
 /* Whether, if nothing went wrong, every other zone now has what this one has and no more. */
-static gboolean has_levelled(const Coordinator *coordinator)
+static gboolean has_made_equal(const Coordinator *coordinator)
 {
     return !task_request_is(coordinator->request, "check") &&
            coordinator->purpose != UNIT_DRY_RUN &&
@@ -185,7 +185,7 @@ static void add_verdict(const Coordinator *coordinator, json_t *status)
         json_object_set_new(status, "consistent", json_boolean(is_clean));
     if (is_clean && exclusions_found_nothing(coordinator))
         json_object_set_new(status, "absent", json_true());
-    if (is_clean && has_levelled(coordinator))
+    if (is_clean && has_made_equal(coordinator))
         json_object_set_new(status, "levelled", json_true());
 }
 
@@ -314,7 +314,7 @@ static void leave_undone(const Round *round)
     gboolean is_cut_short =
         coordinator->purpose == UNIT_REPAIR && (has_begun || coordinator->refusal == NULL);
     if ((coordinator->is_cancelled || is_cut_short) &&
-        (round->unit == NULL || round->unit->mended == NULL))
+        (round->unit == NULL || round->unit->repaired_zones == NULL))
         unfinished_add_round(round);
 }
 

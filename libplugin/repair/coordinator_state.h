@@ -85,9 +85,9 @@ struct Coordinator {
     guint64 done;
     guint64 total;
     guint64 objects;
-    char *failure;              /* Of this zone's own metastore. */
-    char *refusal;              /* Why it needs confirmation. */
-    gboolean has_met_selection; /* In any zone. */
+    char *failure;               /* Of this zone's own metastore. */
+    char *refusal;               /* Why it needs confirmation. */
+    gboolean has_seen_selection; /* In any zone. */
     gboolean is_cancelled;
     gboolean has_ended; /* It starts no more rounds. */
     guint64 ended_ms;

@@ -12,10 +12,10 @@ enum { MAX_LISTED = 200 };
 
 struct Exclusions {
     json_t *listed;
-    GHashTable *met;   /* Every item, as text. A repair meets the same object in several phases. */
+    GHashTable *seen;  /* Every item, as text. A repair meets the same object in several phases. */
     json_t *views;     /* From a view and the table that it reads, to each zone's item. */
     GTree *unverified; /* The databases and tables whose partitions are not known to be equal. */
-    gboolean has_met_table;
+    gboolean has_seen_table;
     guint64 since;
 };
 
@@ -33,7 +33,7 @@ void exclusions_free(Exclusions *exclusions)
     if (exclusions == NULL)
         return;
     json_decref(exclusions->listed);
-    g_hash_table_unref(exclusions->met);
+    g_hash_table_unref(exclusions->seen);
     json_decref(exclusions->views);
     g_tree_unref(exclusions->unverified);
     g_free(exclusions);
@@ -44,7 +44,7 @@ static void list_item(Exclusions *exclusions, const json_t *item)
     g_autoptr(json_t) shown = json_deep_copy(item);
     json_object_del(shown, LEFT_OUT_UNCOMPARED);
     json_object_del(shown, LEFT_OUT_VIEW_ZONES);
-    if (g_hash_table_add(exclusions->met, json_to_sorted_text(shown)) &&
+    if (g_hash_table_add(exclusions->seen, json_to_sorted_text(shown)) &&
         json_array_size(exclusions->listed) < MAX_LISTED)
         json_array_append(exclusions->listed, shown);
 }
@@ -84,11 +84,11 @@ void exclusions_add(const Coordinator *coordinator, const json_t *items)
 /* A gap that a rule has come to cover is an ordinary difference, until it is repaired. */
 void exclusions_note_row(const Coordinator *coordinator, const json_t *row)
 {
-    gboolean is_mended =
+    gboolean is_repaired =
         coordinator->purpose == UNIT_REPAIR && json_object_get(row, "action") != NULL;
     gboolean is_gap = json_object_get(row, "reason") != NULL;
     if (member_is(row, "state", "failed") || member_is(row, "state", "spared") ||
-        (!is_mended && !is_gap && member_is(row, "kind", "partition")))
+        (!is_repaired && !is_gap && member_is(row, "kind", "partition")))
         mark_unverified(coordinator->exclusions, row);
 }
 
@@ -99,19 +99,19 @@ void exclusions_note_one_sided(const Coordinator *coordinator, const Key *key)
         g_tree_insert(coordinator->exclusions->unverified, key_ref(key), coordinator->exclusions);
 }
 
-void exclusions_note_met(const Coordinator *coordinator, const Key *key)
+void exclusions_note_seen(const Coordinator *coordinator, const Key *key)
 {
-    coordinator->exclusions->has_met_table |= key->table != NULL;
+    coordinator->exclusions->has_seen_table |= key->table != NULL;
 }
 
 gboolean exclusions_found_nothing(const Coordinator *coordinator)
 {
     const HiveRule *rule = coordinator->selection->rule;
-    if (!coordinator->has_met_selection)
+    if (!coordinator->has_seen_selection)
         return TRUE;
     /* A rule for some tables also covers their database, which was not what the user meant. */
     return task_request_is(coordinator->request, "transfer") && rule != NULL &&
-           !pattern_matches_all(rule->tables) && !coordinator->exclusions->has_met_table;
+           !pattern_matches_all(rule->tables) && !coordinator->exclusions->has_seen_table;
 }
 
 /* If no zone has the table, the view behaves alike everywhere. A zone not asked may have it. */
@@ -176,8 +176,8 @@ static gboolean asks_every_holder(const Coordinator *coordinator, const Key *tab
 }
 
 /* Whether each gap of the table that is left has been met, under a claim, since the scan began. */
-static gboolean has_met_all_gaps(const Coordinator *coordinator, const json_t *status,
-                                 const Key *table)
+static gboolean has_seen_all_gaps(const Coordinator *coordinator, const json_t *status,
+                                  const Key *table)
 {
     Key database = key_of_database(table);
     GTree *unverified = coordinator->exclusions->unverified;
@@ -187,7 +187,7 @@ static gboolean has_met_all_gaps(const Coordinator *coordinator, const json_t *s
            g_tree_lookup(unverified, table) == NULL && g_tree_lookup(unverified, &database) == NULL;
 }
 
-static gboolean takes_in_partitions(const Coordinator *coordinator, const Key *table)
+static gboolean covers_partitions(const Coordinator *coordinator, const Key *table)
 {
     const Selection *selection = coordinator->selection;
     return selection->is_recursive && selection->partition == NULL && selection->index == NULL &&
@@ -202,8 +202,8 @@ static Value *list_closed_gaps(const Coordinator *coordinator, const json_t *sta
     table_progress_list_copied(coordinator, news);
     FOR_EACH_NODE (node, coordinator->engine->replicated->incomplete) {
         const Key *table = g_tree_node_key(node);
-        if (!takes_in_partitions(coordinator, table) ||
-            !has_met_all_gaps(coordinator, status, table))
+        if (!covers_partitions(coordinator, table) ||
+            !has_seen_all_gaps(coordinator, status, table))
             continue;
         Value *item = value_add_struct(news);
         value_set(item, GAP_KEY, key_encode(table));
@@ -223,8 +223,8 @@ static json_t *list_incomplete(const Coordinator *coordinator, const Value *news
     json_t *rows = json_array();
     FOR_EACH_NODE (node, after) {
         const Key *table = g_tree_node_key(node);
-        gboolean is_concerned = takes_in_partitions(coordinator, table) ||
-                                table_progress_is_tracked(coordinator, table);
+        gboolean is_concerned =
+            covers_partitions(coordinator, table) || table_progress_is_tracked(coordinator, table);
         if (is_concerned && json_array_size(rows) < MAX_LISTED)
             json_array_append_new(rows, incomplete_describe_table(view, table));
     }
@@ -237,7 +237,7 @@ Value *exclusions_conclude(const Coordinator *coordinator, json_t *status)
     list_views(coordinator);
     if (json_array_size(exclusions->listed) > 0) {
         json_object_set(status, "notReplicated", exclusions->listed);
-        member_set_u64(status, "notReplicatedCount", g_hash_table_size(exclusions->met));
+        member_set_u64(status, "notReplicatedCount", g_hash_table_size(exclusions->seen));
     }
     g_autoptr(json_t) not_compared = list_not_compared(coordinator);
     if (json_array_size(not_compared) > 0)

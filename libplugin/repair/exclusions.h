@@ -14,7 +14,7 @@ void exclusions_note_row(const Coordinator *coordinator, const json_t *row);
 /* The scan found the object in only one of two zones. */
 void exclusions_note_one_sided(const Coordinator *coordinator, const Key *key);
 /* Some zone has that object. */
-void exclusions_note_met(const Coordinator *coordinator, const Key *key);
+void exclusions_note_seen(const Coordinator *coordinator, const Key *key);
 
 /* Whether the task is about nothing that any zone replicates, as when a name is misspelt. */
 gboolean exclusions_found_nothing(const Coordinator *coordinator);

@@ -208,7 +208,8 @@ static void add_row(Coordinator *coordinator, const char *zone, json_t *row)
 }
 
 /* FALSE if the fault is the metastore's, and not one object's. */
-static gboolean blame_object(Round *round, const char *zone, const char *why, gboolean is_of_object)
+static gboolean report_unreadable(Round *round, const char *zone, const char *why,
+                                  gboolean is_of_object)
 {
     const Key *key = round->unit != NULL ? round->unit->key : round->range->holder;
     if (key == NULL || !is_of_object)
@@ -224,7 +225,7 @@ static gboolean blame_object(Round *round, const char *zone, const char *why, gb
 void planner_take_pending_mark(Round *round, const char *zone)
 {
     const RepairUnit *unit = round->unit;
-    if (unit->key->kind == SKEP_OBJECT_TABLE && unit->mended == NULL &&
+    if (unit->key->kind == SKEP_OBJECT_TABLE && unit->repaired_zones == NULL &&
         table_progress_note_marked(round->coordinator, unit->key, zone))
         round->follow_up = FOLLOW_UP_COMPARE_PARTITIONS;
 }
@@ -257,7 +258,7 @@ static void take_unit_answer(Round *round, const Peer *peer, const Value *answer
     if (value_field_integer(answer, ANSWER_LEAVES_EXTRA) != 0)
         table_progress_note_unrepaired(round->coordinator, key_of_table(round->unit->key),
                                        peer->name);
-    round->coordinator->has_met_selection |= value_field_integer(answer, ANSWER_MET_ANY) != 0;
+    round->coordinator->has_seen_selection |= value_field_integer(answer, ANSWER_SAW_ANY) != 0;
 }
 
 void planner_take_answer(Round *round, guint index, const Value *answer)
@@ -265,11 +266,11 @@ void planner_take_answer(Round *round, guint index, const Value *answer)
     Peer *peer = &round->coordinator->peers[index];
     const Value *error = value_field(answer, ANSWER_ERROR);
     const char *why = value_field_text(error, ERROR_TEXT);
-    g_autoptr(json_t) left_out = value_field_json(answer, ANSWER_UNHELD);
+    g_autoptr(json_t) left_out = value_field_json(answer, ANSWER_NOT_REPLICATED);
     exclusions_add(round->coordinator, left_out);
     if (why != NULL) {
-        if (!blame_object(round, peer->name, why,
-                          value_field_integer(error, ERROR_IS_OF_OBJECT) != 0))
+        if (!report_unreadable(round, peer->name, why,
+                               value_field_integer(error, ERROR_IS_OF_OBJECT) != 0))
             peer->failure = g_strconcat("its metastore does not answer: ", why, NULL);
     } else if (round->unit != NULL) {
         take_unit_answer(round, peer, answer);
@@ -284,8 +285,8 @@ void planner_take_answer(Round *round, guint index, const Value *answer)
 void planner_fail(Round *round, const GError *error)
 {
     Coordinator *coordinator = round->coordinator;
-    if (blame_object(round, coordinator->engine->runtime.host.zone, error->message,
-                     metastore_error_is_exception(error)) ||
+    if (report_unreadable(round, coordinator->engine->runtime.host.zone, error->message,
+                          metastore_error_is_exception(error)) ||
         coordinator->has_ended)
         return;
     coordinator->failure = g_strconcat("its metastore does not answer: ", error->message, NULL);
@@ -304,7 +305,7 @@ static ObjectHashes *own_hashes(const Round *round)
     return all;
 }
 
-static gboolean is_pinpointed(const Selection *selection)
+static gboolean names_partition_or_index(const Selection *selection)
 {
     return selection->partition != NULL || selection->index != NULL;
 }
@@ -327,7 +328,7 @@ static void follow_catalog(Round *round, ObjectHashes *own)
     if (selection->index != NULL)
         queue_object(coordinator, (Key){SKEP_OBJECT_INDEX, selection->database, selection->table,
                                         .name = selection->index});
-    if (is_pinpointed(selection))
+    if (names_partition_or_index(selection))
         return;
     FOR_EACH_NODE (node, own)
         suspect_at(round, g_tree_node_key(node));
@@ -350,7 +351,7 @@ static void follow_tables(Round *round, ObjectHashes *own)
 {
     exclusions_add(round->coordinator, round->hasher->left_out);
     FOR_EACH_NODE (node, own) {
-        exclusions_note_met(round->coordinator, g_tree_node_key(node));
+        exclusions_note_seen(round->coordinator, g_tree_node_key(node));
         if (hash_is_large(g_tree_node_value(node)) &&
             g_tree_lookup(round->suspects, g_tree_node_key(node)) == NULL)
             queue_range(round->coordinator, RANGE_PARTITIONS, g_tree_node_key(node));
@@ -419,7 +420,7 @@ static void follow_range(Round *round)
         const ObjectHash *hash = g_tree_node_value(node);
         round->coordinator->objects += 1 + (hash_is_large(hash) ? 0 : hash->partitions);
     }
-    round->coordinator->has_met_selection |=
+    round->coordinator->has_seen_selection |=
         g_tree_nnodes(own) + g_tree_nnodes(round->suspects) > 0;
     if (level == RANGE_MARKS)
         follow_marks(round);
@@ -433,7 +434,7 @@ static void follow_unit(Round *round)
     Coordinator *coordinator = round->coordinator;
     const Key *key = round->unit->key;
     if (round->follow_up != FOLLOW_UP_NONE && key->kind == SKEP_OBJECT_TABLE &&
-        coordinator->selection->is_recursive && round->unit->mended == NULL)
+        coordinator->selection->is_recursive && round->unit->repaired_zones == NULL)
         queue_range(coordinator, RANGE_PARTITIONS, key)->is_all_suspect =
             round->follow_up == FOLLOW_UP_COPY_PARTITIONS;
     if (round->later_phase != 0)
@@ -449,7 +450,7 @@ void planner_conclude(Round *round)
 }
 
 /* Why the repair would remove too much to go ahead unconfirmed, or NULL. */
-static char *find_excess(const Coordinator *coordinator)
+static char *find_mass_removal(const Coordinator *coordinator)
 {
     if (coordinator->purpose == UNIT_CHECK || (coordinator->flags & UNIT_CONFIRMED) != 0 ||
         (coordinator->flags & SKEP_REPAIR_REMOVE_EXTRA) == 0)
@@ -470,7 +471,8 @@ static void end_repairing(Coordinator *coordinator)
         queue_unit(coordinator, unit, coordinator->phase);
     if (closing->len > 0)
         return;
-    if (coordinator->mark_rounds++ < MAX_MARK_ROUNDS && !is_pinpointed(coordinator->selection)) {
+    if (coordinator->mark_rounds++ < MAX_MARK_ROUNDS &&
+        !names_partition_or_index(coordinator->selection)) {
         coordinator->phase = PHASE_SCAN;
         queue_range(coordinator, RANGE_MARKS, NULL);
     } else if (task_request_is(coordinator->request, "transfer")) {
@@ -489,14 +491,14 @@ void planner_end_phase(Coordinator *coordinator)
         queue_range(coordinator, RANGE_CATALOG, NULL);
         return;
     }
-    char *excess = coordinator->phase == PHASE_SCAN && coordinator->mark_rounds == 0
-                       ? find_excess(coordinator)
-                       : NULL;
-    if (excess != NULL) {
+    char *mass_removal = coordinator->phase == PHASE_SCAN && coordinator->mark_rounds == 0
+                             ? find_mass_removal(coordinator)
+                             : NULL;
+    if (mass_removal != NULL) {
         g_free(coordinator->refusal);
-        coordinator->refusal = excess;
+        coordinator->refusal = mass_removal;
     }
-    if (excess != NULL || coordinator->purpose != UNIT_REPAIR)
+    if (mass_removal != NULL || coordinator->purpose != UNIT_REPAIR)
         coordinator->has_ended = TRUE;
     else if (coordinator->phase + 1 < PHASE_COUNT)
         coordinator->phase++;

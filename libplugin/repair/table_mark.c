@@ -36,10 +36,10 @@ gboolean table_mark_advance(GTree *marks, const RepairUnit *unit, const char *zo
     if (unit->task == 0)
         return g_tree_remove(marks, unit->key);
     if (table_mark_is_pending(marks, unit))
-        return unit->mended != NULL && zones_include(unit->mended, zone) &&
+        return unit->repaired_zones != NULL && zones_include(unit->repaired_zones, zone) &&
                g_tree_remove(marks, unit->key);
     /* A later task has taken the mark over. */
-    if (unit->mended != NULL && mark_lets_changes_in(g_tree_lookup(marks, unit->key)))
+    if (unit->repaired_zones != NULL && mark_lets_changes_in(g_tree_lookup(marks, unit->key)))
         return FALSE;
     g_tree_insert(marks, key_ref(unit->key), pending_reason(unit));
     return TRUE;

@@ -152,7 +152,7 @@ void table_progress_note_unrepaired(Coordinator *coordinator, Key key, const cha
     zones_add(&table->unrepaired, coordinator->engine->runtime.host.zone);
 }
 
-static char *repaired_zones(const Coordinator *coordinator, const TableProgress *marked)
+static char *list_repaired_zones(const Coordinator *coordinator, const TableProgress *marked)
 {
     char *zones = g_strdup(ZONES_NONE);
     gboolean is_everywhere = TRUE;
@@ -176,7 +176,7 @@ GPtrArray *table_progress_unmark(Coordinator *coordinator)
             continue;
         marked->awaits_unmarking = FALSE;
         RepairUnit *unit = repair_unit_new(g_tree_node_key(node), 0);
-        unit->mended = repaired_zones(coordinator, marked);
+        unit->repaired_zones = list_repaired_zones(coordinator, marked);
         g_ptr_array_add(units, unit);
     }
     return units;

@@ -37,7 +37,7 @@ typedef struct {
     ObjectSet *reference; /* All that the read set reads, as the truth zone has it. */
     Capabilities truth_capabilities;
     Value *truth_gaps;
-    json_t *unheld; /* What one of the two zones cannot hold, and is not compared. */
+    json_t *not_replicated; /* What one of the two zones cannot hold, and is not compared. */
 
     GTree *failures;     /* Marks. */
     GTree *spared;       /* As in a Review, */
@@ -49,7 +49,7 @@ typedef struct {
 static void reconciler_clear(Reconciler *reconciler)
 {
     repair_unit_free(reconciler->unit);
-    json_decref(reconciler->unheld);
+    json_decref(reconciler->not_replicated);
     value_free(reconciler->truth_gaps);
     GTree *trees[] = {reconciler->withheld,  reconciler->truth,  reconciler->found,
                       reconciler->local,     reconciler->shared, reconciler->failures,
@@ -112,15 +112,15 @@ static gboolean read_here(Reconciler *reconciler)
                            repair_unit_needs(reconciler->unit), &work->base.error))
         return FALSE;
     held_set_aside(reconciler->truth, reconciler->reference, reconciler->metastore->capabilities,
-                   work->base.zone, reconciler->unheld);
+                   work->base.zone, reconciler->not_replicated);
     held_set_aside(reconciler->found, local, reconciler->truth_capabilities, work->base.origin,
-                   reconciler->unheld);
+                   reconciler->not_replicated);
     held_set_aside_remnants(reconciler->truth, reconciler->found, work->base.zone,
-                            reconciler->unheld);
+                            reconciler->not_replicated);
     /* A repair removes this zone's own, which may be in the way of a new key. */
     if (reconciler->unit->purpose == UNIT_CHECK)
         held_set_aside_remnants(reconciler->found, reconciler->truth, work->base.origin,
-                                reconciler->unheld);
+                                reconciler->not_replicated);
     return TRUE;
 }
 
@@ -130,7 +130,7 @@ static gboolean note_left_out(const Reconciler *reconciler)
     Work *work = &reconciler->work->base;
     const Key *key = reconciler->unit->key;
     LeftOut left_out = {work->rules, work->zone, (const char *[]){work->origin, NULL},
-                        reconciler->unheld};
+                        reconciler->not_replicated};
     left_out_note_object(&left_out, reconciler->local, key);
     return reconciler->unit->purpose != UNIT_CHECK ||
            left_out_note_view(&left_out, reconciler->local, key, reconciler->metastore,
@@ -476,10 +476,11 @@ static void make_answer(const Reconciler *reconciler)
                     (GapSide){work->base.origin, reconciler->truth_gaps, reconciler->reference},
                     (GapSide){work->base.zone, work->gaps, reconciler->shared}, rows);
     g_autofree char *text = json_to_text(rows);
-    g_autofree char *unheld =
-        json_array_size(reconciler->unheld) > 0 ? json_to_text(reconciler->unheld) : NULL;
+    g_autofree char *not_replicated = json_array_size(reconciler->not_replicated) > 0
+                                          ? json_to_text(reconciler->not_replicated)
+                                          : NULL;
     g_autoptr(Value) answer = fields("--siisbbb", text, (int)reconciler->later_phase,
-                                     (int)find_follow_up(reconciler, plan), unheld,
+                                     (int)find_follow_up(reconciler, plan), not_replicated,
                                      g_tree_nnodes(reconciler->truth) > 0 || plan->len > 0,
                                      table_mark_is_pending(work->base.marks, reconciler->unit),
                                      leaves_extra_partitions(reconciler));
@@ -548,7 +549,7 @@ gboolean work_reconcile(Work *base, Metastore *metastore)
                                      .truth = object_set_new(),
                                      .found = object_set_new(),
                                      .reference = object_set_new(),
-                                     .unheld = json_array(),
+                                     .not_replicated = json_array(),
                                      .failures = marks_new(),
                                      .spared = marks_new(),
                                      .fingerprints = marks_new()};

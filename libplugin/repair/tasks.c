@@ -38,9 +38,9 @@ typedef struct {
 } Participant;
 
 struct Tasks {
-    GTree *participants;   /* By task. */
-    GHashTable *timetable; /* See schedules.h. */
-    GHashTable *levelled;  /* The rules that were repaired in full since the zone became stale. */
+    GTree *participants;        /* By task. */
+    GHashTable *timetable;      /* See schedules.h. */
+    GHashTable *repaired_rules; /* Those repaired in full since the zone became stale. */
     gboolean has_resent_actions;
 };
 
@@ -75,7 +75,7 @@ void tasks_free(Engine *engine)
 {
     g_tree_unref(engine->tasks->participants);
     g_hash_table_unref(engine->tasks->timetable);
-    g_hash_table_unref(engine->tasks->levelled);
+    g_hash_table_unref(engine->tasks->repaired_rules);
     g_free(engine->tasks);
 }
 
@@ -140,7 +140,7 @@ gboolean tasks_await(const Engine *engine, guint64 claim)
 void tasks_on_jump(Engine *engine)
 {
     g_tree_remove_all(engine->tasks->participants);
-    g_hash_table_remove_all(engine->tasks->levelled);
+    g_hash_table_remove_all(engine->tasks->repaired_rules);
 }
 
 /* The zone's index in the task's list of zones, or -1. */
@@ -182,16 +182,16 @@ static void take_answer(Engine *engine, const char *zone, const Value *body)
 }
 
 /* Notes the rules that the task has covered. TRUE once that is each of the zone's. */
-static gboolean note_levelled(const Participant *participant)
+static gboolean note_repaired_rules(const Participant *participant)
 {
     Engine *engine = participant->engine;
     FOR_EACH (const HiveRule, rule, participant->selection->rules->hive_rules) {
         if (participant->selection->rule == NULL || participant->selection->rule == rule)
-            g_hash_table_add(engine->tasks->levelled, g_strdup(rule->identity));
+            g_hash_table_add(engine->tasks->repaired_rules, g_strdup(rule->identity));
     }
     FOR_EACH (const HiveRule, rule, engine->replicated->rules->hive_rules) {
         if (zones_include(rule->zones, engine->runtime.host.zone) &&
-            !g_hash_table_contains(engine->tasks->levelled, rule->identity))
+            !g_hash_table_contains(engine->tasks->repaired_rules, rule->identity))
             return FALSE;
     }
     return TRUE;
@@ -206,7 +206,7 @@ static void leave(Participant *participant, const Task *task)
     Engine *engine = participant->engine;
     if (participant->began_stale && engine->stale_reason != NULL &&
         participant->selection != NULL && own_index(engine, task) >= 0 &&
-        member_flag(task->status, "levelled") && note_levelled(participant)) {
+        member_flag(task->status, "levelled") && note_repaired_rules(participant)) {
         g_clear_pointer(&engine->stale_reason, g_free);
         checkpoints_request(engine);
         runtime_log(&engine->runtime, SKEP_LOG_INFO, "zone %s is level again, and takes writes",
@@ -250,7 +250,7 @@ static void answer(Engine *engine, const Question *question, ObjectHashes *hashe
                json_array_size(left_out) > 0) {
         g_autoptr(Value) value = fields("-v", hashes_encode(hashes));
         if (json_array_size(left_out) > 0)
-            value_set(value, ANSWER_UNHELD, value_new_json(left_out));
+            value_set(value, ANSWER_NOT_REPLICATED, value_new_json(left_out));
         packed = pack(value);
     }
     outbox_propose(engine, PROPOSAL_ANSWER,

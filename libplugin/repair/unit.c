@@ -14,7 +14,7 @@ enum {
     UNIT_ZONES,
     UNIT_TASK,
     UNIT_APPROVED,
-    UNIT_MENDED
+    UNIT_REPAIRED_ZONES
 };
 
 RepairUnit *repair_unit_new(const Key *key, guint parts)
@@ -34,7 +34,7 @@ void repair_unit_free(RepairUnit *unit)
     g_tree_unref(unit->read_set);
     g_free(unit->zones);
     g_clear_pointer(&unit->approved, g_hash_table_unref);
-    g_free(unit->mended);
+    g_free(unit->repaired_zones);
     g_free(unit);
 }
 
@@ -100,7 +100,7 @@ Value *repair_unit_encode(const RepairUnit *unit)
 {
     return fields("vviiisuvs", key_encode(unit->key), read_set_encode(unit->read_set),
                   (int)unit->purpose, (int)unit->flags, (int)unit->phase, unit->zones, unit->task,
-                  encode_approved(unit->approved), unit->mended);
+                  encode_approved(unit->approved), unit->repaired_zones);
 }
 
 RepairUnit *repair_unit_decode(const Value *value)
@@ -114,7 +114,7 @@ RepairUnit *repair_unit_decode(const Value *value)
                          g_strdup(value_field_text(value, UNIT_ZONES)),
                          value_field_u64(value, UNIT_TASK),
                          decode_approved(value_field(value, UNIT_APPROVED)),
-                         g_strdup(value_field_text(value, UNIT_MENDED))};
+                         g_strdup(value_field_text(value, UNIT_REPAIRED_ZONES))};
     return unit->key != NULL && unit->zones != NULL ? g_steal_pointer(&unit) : NULL;
 }
 

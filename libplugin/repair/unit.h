@@ -31,7 +31,7 @@ typedef struct {
     guint64 task;         /* 0 from a zone that reads only format 1. */
     GHashTable *approved; /* The plan's fingerprints for these objects; NULL if it is not bound. */
     /* Set only in the unit that takes a table's mark off: the zones whose partitions are equal. */
-    char *mended;
+    char *repaired_zones;
 } RepairUnit;
 
 RepairUnit *repair_unit_new(const Key *key, guint parts);
@@ -57,15 +57,15 @@ enum {
     REFERENCE_CAPABILITIES,
     REFERENCE_GAPS
 };
-/* An answer to a reference copy or a question, packed. ROWS and UNHELD are JSON lists. */
+/* An answer to a reference copy or a question, packed. ROWS and NOT_REPLICATED are JSON. */
 enum {
     ANSWER_ERROR = 1,
     ANSWER_HASHES,
     ANSWER_ROWS,
     ANSWER_LATER_PHASE,
     ANSWER_FOLLOW_UP,
-    ANSWER_UNHELD,
-    ANSWER_MET_ANY,         /* Whether either zone has an object that the repair unit is about. */
+    ANSWER_NOT_REPLICATED,
+    ANSWER_SAW_ANY,         /* Whether either zone has an object that the repair unit is about. */
     ANSWER_MARK_IS_PENDING, /* As in table_mark.h. */
     ANSWER_LEAVES_EXTRA     /* Partitions, which the task is not to remove. */
 };

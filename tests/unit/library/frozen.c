@@ -88,8 +88,8 @@ static void the_numbers_in_units_and_answers_stay(void **state G_GNUC_UNUSED)
         {ANSWER_ROWS, 3},
         {ANSWER_LATER_PHASE, 4},
         {ANSWER_FOLLOW_UP, 5},
-        {ANSWER_UNHELD, 6},
-        {ANSWER_MET_ANY, 7},
+        {ANSWER_NOT_REPLICATED, 6},
+        {ANSWER_SAW_ANY, 7},
         {ERROR_TEXT, 1},
         {ERROR_IS_OF_OBJECT, 2},
         {FOLLOW_UP_COPY_PARTITIONS, 1},
@@ -127,7 +127,7 @@ static void a_baseline_knows_its_partition_again(void **state G_GNUC_UNUSED)
 
     g_autoptr(Baseline) fresh = baseline_new();
     g_autoptr(Change) objects = reference_objects();
-    baseline_follow(fresh, objects, "file:/warehouse/orders");
+    baseline_replay(fresh, objects, "file:/warehouse/orders");
     const PartitionDigest *now = g_tree_lookup(fresh, PARTITION.partition);
     assert_int_equal(now->digest, then->digest);
     assert_string_equal(now->outside, LOCATION);
