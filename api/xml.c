@@ -157,6 +157,16 @@ static json_t *read_text(xmlNode *node, GError **error)
     return json_string(text);
 }
 
+/* As in JSON, null counts as absent. What is no literal stays text, which the check refuses. */
+static json_t *read_literal(xmlNode *node, GError **error)
+{
+    json_auto_t *text = read_text(node, error);
+    if (text == NULL)
+        return NULL;
+    g_autofree char *lower = g_ascii_strdown(json_string_value(text), -1);
+    return json_loads(lower, JSON_DECODE_ANY, NULL) ?: g_steal_pointer(&text);
+}
+
 /* Takes `value`, which is NULL if reading it failed. */
 static gboolean set_once(json_t *object, const char *key, json_t *value, GError **error)
 {
@@ -192,10 +202,10 @@ static json_t *read_field(const Option *field, xmlNode *node, GError **error)
 {
     if (field->type == OPTION_READ_ONLY)
         return json_null();
-    if (field->type == OPTION_TEXT || field->type == OPTION_FLAG || field->type == OPTION_NUMBER) {
-        json_auto_t *text = read_text(node, error);
-        return text != NULL ? option_parse(field, json_string_value(text), error) : NULL;
-    }
+    if (field->type == OPTION_TEXT)
+        return read_text(node, error);
+    if (field->type == OPTION_FLAG || field->type == OPTION_NUMBER)
+        return read_literal(node, error);
     json_auto_t *items = field->type == OPTION_TEXT_LIST ? json_array() : json_object();
     for (xmlNode *item = xmlFirstElementChild(node); item; item = xmlNextElementSibling(item))
         if (!read_item(field->type, item, items, error))

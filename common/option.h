@@ -40,7 +40,7 @@ typedef enum { OPTIONS_OF_COMMAND, OPTIONS_OF_QUERY, OPTIONS_OF_BODY } OptionSou
 /* NULL, with an error that lists the real options, if the schema has no such name. */
 const Option *option_find(const Option *schema, const char *name, OptionSource source,
                           GError **error);
-/* The value of a text, flag or number that is written as text, as in a query or in XML. */
+/* The value of a text, flag or number that is written as text, as in a query. */
 json_t *option_parse(const Option *option, const char *text, GError **error);
 
 /* Refuses unknown names, missing options and wrong types. A null counts as absent. */

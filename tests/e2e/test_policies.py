@@ -69,6 +69,7 @@ def test_a_policy_as_people_type_it_is_the_clean_one(lab, unique, tmp_path):
     body = f"""\ufeff<policy>\r\n<name> {unique}\u00a0</name>
         <dbName>x</dbName><source>LOCAL</source>
         <target>{tmp_path}//a/</target><paused>TRUE</paused><parallel> 2 </parallel>
+        <ranger>null</ranger><batchSize> NULL </batchSize>
         <excludeFiles><pattern>*.tmp</pattern></excludeFiles><description/></policy>"""
     made = send(zone, "POST", "/policies", body).json
     assert made == {
