@@ -127,6 +127,8 @@ gboolean request_take_flag(const Request *request, const char *name)
 void route_await_end(const Request *request, const char *command, const char *identity,
                      Reply *reply)
 {
+    if (reply_failed(reply))
+        return;
     json_auto_t *arguments = json_pack("{sO}", identity, json_object_get(reply->body, identity));
     for (gulong waited = 0; operation_is_running(reply->body);) {
         gulong pause = CLAMP(waited / 100, SHORTEST_PAUSE_US, LONGEST_PAUSE_US);
