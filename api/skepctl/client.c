@@ -115,6 +115,8 @@ Client *client_new(const json_t *options, GError **error)
                                                   .connect_timeout_ms = CONNECT_MS,
                                                   .timeout_ms = ANSWER_MS,
                                                   .max_body_bytes = G_MAXSIZE});
+    /* Unlike the servers, skepctl does not ignore SIGPIPE, so libcurl must during a request. */
+    curl_easy_setopt(client->http->curl, CURLOPT_NOSIGNAL, 0L);
     return client;
 }
 
