@@ -37,13 +37,12 @@ static gboolean check_covers(const json_t *check, const json_t *directory)
     return TRUE;
 }
 
-/* The newest check in that state whose subject holds the whole table. */
+/* The newest check in that state that covers the whole table. */
 static json_t *last_check(const json_t *checks, const json_t *directory, const char *state)
 {
-    FOR_EACH_ITEM (check, checks) {
+    FOR_EACH_ITEM (check, checks)
         if (member_is(check, "state", state) && check_covers(check, directory))
             return check;
-    }
     return NULL;
 }
 

@@ -24,8 +24,7 @@ static gboolean fill(Stream *stream)
     if (reply_failed(&page))
         return FALSE;
     json_object_set(stream->arguments, "from", json_object_get(page.body, "next"));
-    const json_t *events = json_object_get(page.body, "events");
-    FOR_EACH_ITEM (event, events) {
+    FOR_EACH_ITEM (event, json_object_get(page.body, "events")) {
         g_autofree char *text = json_dumps(event, JSON_COMPACT);
         g_string_append_printf(stream->unsent, "id: %" JSON_INTEGER_FORMAT "\ndata: %s\n\n",
                                member_integer(event, "id"), text);
@@ -53,15 +52,10 @@ static void free_stream(void *argument)
     g_string_free(stream->unsent, TRUE);
 }
 
-static const char *header(const Request *request, const char *name)
-{
-    return MHD_lookup_connection_value(request->connection, MHD_HEADER_KIND, name);
-}
-
 /* The first page is read at once, so that the stream holds all that follows its headers. */
 static Reply start_stream(const Request *request)
 {
-    const char *resumed = header(request, "Last-Event-ID");
+    const char *resumed = request_header(request, "Last-Event-ID");
     guint64 last = 0;
     if (resumed != NULL && !g_ascii_string_to_unsigned(resumed, 10, 0, G_MAXINT64 - 1, &last, NULL))
         return reply_error(MHD_HTTP_BAD_REQUEST, "Last-Event-ID must be an event's id");
@@ -84,7 +78,7 @@ static Reply start_stream(const Request *request)
 static Reply get_events(const Request *request)
 {
     json_t *arguments = request->arguments;
-    const char *accept = header(request, MHD_HTTP_HEADER_ACCEPT);
+    const char *accept = request_header(request, MHD_HTTP_HEADER_ACCEPT);
     if (accept != NULL && strcasestr(accept, EVENT_STREAM) != NULL)
         return start_stream(request);
     if (json_object_get(arguments, "from") == NULL)

@@ -101,9 +101,22 @@ const char *request_text(const Request *request, const char *name)
     return member_text(request->arguments, name);
 }
 
+const char *request_header(const Request *request, const char *name)
+{
+    return MHD_lookup_connection_value(request->connection, MHD_HEADER_KIND, name);
+}
+
 Reply route_run_command(const Request *request)
 {
     return reply_from_command(request->commands, request->route->command, request->arguments);
+}
+
+Reply route_run_if_found(const Request *request, Reply found)
+{
+    if (reply_failed(&found))
+        return found;
+    reply_clear(&found);
+    return route_run_command(request);
 }
 
 Reply route_remove(const Request *request, Reply found)

@@ -5,7 +5,6 @@
 #pragma once
 
 #include "api/body.h"
-#include "api/query.h"
 #include "api/reply.h"
 
 #define API_BASE_PATH "/plugin/hive"
@@ -49,14 +48,17 @@ const Route *wadl_routes(void);
 /* Of Route: those of all the tables. */
 GPtrArray *router_list(void);
 
-/* NULL if the request lacks it. */
+/* An argument or a header, or NULL if the request lacks it. */
 const char *request_text(const Request *request, const char *name);
+const char *request_header(const Request *request, const char *name);
 /* Takes away a flag that is meant for the route, not for its command. */
 gboolean request_take_flag(const Request *request, const char *name);
 
 /* The handler that answers with the route's command, run on the request's arguments. */
 Reply route_run_command(const Request *request);
-/* Takes the reply that shows a thing. If it was found, runs the command, and answers with it. */
+/* Takes the reply that shows a thing. If it was found, answers with the route's command. */
+Reply route_run_if_found(const Request *request, Reply found);
+/* The same, but answers with the thing unless the command fails. */
 Reply route_remove(const Request *request, Reply found);
 /* Runs the command that starts a task or run, and awaits its end if the request has `wait`. */
 Reply route_start(const Request *request, const char *follow_command, const char *identity);

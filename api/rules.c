@@ -31,19 +31,17 @@ static const Option path_rule_fields[] = {
     {"warning", .type = OPTION_READ_ONLY},
     {0},
 };
-static const Option zones_fields[] = {{"zones", .type = OPTION_TEXT_LIST, .required = TRUE}, {0}};
-static const Option roots_fields[] = {{"roots", .type = OPTION_TEXT_BY_ZONE, .required = TRUE},
-                                      {0}};
-static const Option aliases_fields[] = {{"aliases", .type = OPTION_LIST_BY_ZONE, .required = TRUE},
-                                        {0}};
-static const Option files_fields[] = {{TEXT_OPTION("files"), .required = TRUE}, {0}};
 
 static const BodyShape hive_rule_body = {"hiveRule", hive_rule_fields};
 static const BodyShape path_rule_body = {"pathRule", path_rule_fields};
-static const BodyShape zones_body = {"zones", zones_fields};
-static const BodyShape roots_body = {"roots", roots_fields};
-static const BodyShape aliases_body = {"aliases", aliases_fields};
-static const BodyShape files_body = {"files", files_fields};
+
+/* clang-format off */
+#define ONE_FIELD(name, kind) {name, (const Option[]){{name, kind, .required = TRUE}, {0}}}
+/* clang-format on */
+static const BodyShape zones_body = ONE_FIELD("zones", OPTION_TEXT_LIST);
+static const BodyShape roots_body = ONE_FIELD("roots", OPTION_TEXT_BY_ZONE);
+static const BodyShape aliases_body = ONE_FIELD("aliases", OPTION_LIST_BY_ZONE);
+static const BodyShape files_body = ONE_FIELD("files", OPTION_TEXT);
 
 static const Option filters[] = {
     {TEXT_OPTION("dbName")},
@@ -117,11 +115,7 @@ static Reply get_rule(const Request *request)
 /* Both kinds share their identities, so first see that this one is of the route's kind. */
 static Reply change_rule(const Request *request)
 {
-    Reply rule = get_rule(request);
-    if (reply_failed(&rule))
-        return rule;
-    reply_clear(&rule);
-    return route_run_command(request);
+    return route_run_if_found(request, get_rule(request));
 }
 
 static Reply add_rule(const Request *request)

@@ -4,11 +4,11 @@
 #include <libxml/parser.h>
 
 #include "api/console.h"
+#include "api/query.h"
 #include "api/router.h"
 #include "api/xml.h"
 #include "common/error.h"
 #include "common/log.h"
-#include "common/settings.h"
 
 #define HOST_CHARACTERS G_CSET_A_2_Z G_CSET_a_2_z G_CSET_DIGITS "-_.:[]"
 
@@ -24,7 +24,6 @@ struct ApiServer {
 
 /* One request and its reply. */
 typedef struct {
-    struct MHD_Connection *connection;
     const ApiAccess *access;
     Role role;
     char *user;
@@ -32,11 +31,6 @@ typedef struct {
     GString *body, *allowed_methods;
     gboolean too_large;
 } Exchange;
-
-static const char *header(const Exchange *exchange, const char *name)
-{
-    return MHD_lookup_connection_value(exchange->connection, MHD_HEADER_KIND, name);
-}
 
 /* How much an Accept header asks for that type by name, from 0 to 1. */
 static double preference(const char *accept, const char *type)
@@ -51,7 +45,7 @@ static double preference(const char *accept, const char *type)
 
 static gboolean wants_json(const Exchange *exchange)
 {
-    const char *accept = header(exchange, MHD_HTTP_HEADER_ACCEPT);
+    const char *accept = request_header(&exchange->request, MHD_HTTP_HEADER_ACCEPT);
     double json = preference(accept, "application/json");
     return json > 0 && json >= preference(accept, "application/xml");
 }
@@ -70,7 +64,7 @@ static char *render(const Exchange *exchange, const Reply *reply)
 static enum MHD_Result respond(const Exchange *exchange, const Reply *reply)
 {
     if (reply->stream != NULL)
-        return MHD_queue_response(exchange->connection, reply->status, reply->stream);
+        return MHD_queue_response(exchange->request.connection, reply->status, reply->stream);
     g_autofree char *text = render(exchange, reply);
     gboolean is_json = reply->document == NULL && wants_json(exchange);
     struct MHD_Response *response =
@@ -79,29 +73,13 @@ static enum MHD_Result respond(const Exchange *exchange, const Reply *reply)
         MHD_add_response_header(response, MHD_HTTP_HEADER_LOCATION, reply->location);
     if (reply->status == MHD_HTTP_METHOD_NOT_ALLOWED)
         MHD_add_response_header(response, MHD_HTTP_HEADER_ALLOW, exchange->allowed_methods->str);
-    return http_send(exchange->connection, reply->status, response);
-}
-
-static enum MHD_Result take_pair(void *pairs, enum MHD_ValueKind kind G_GNUC_UNUSED,
-                                 const char *key, const char *value)
-{
-    g_strv_builder_add_many(pairs, key, value != NULL ? value : "", NULL);
-    return MHD_YES;
-}
-
-static gboolean read_query(const Exchange *exchange, GError **error)
-{
-    g_autoptr(GStrvBuilder) builder = g_strv_builder_new();
-    MHD_get_connection_values(exchange->connection, MHD_GET_ARGUMENT_KIND, take_pair, builder);
-    g_auto(GStrv) pairs = g_strv_builder_end(builder);
-    json_auto_t *values = query_parse(exchange->request.route->parameters, pairs, error);
-    return json_object_update(exchange->request.arguments, values) == 0;
+    return http_send(exchange->request.connection, reply->status, response);
 }
 
 /* Without a plain Host header, it is a path alone. */
 static char *base_url(const Exchange *exchange)
 {
-    const char *host = header(exchange, MHD_HTTP_HEADER_HOST);
+    const char *host = request_header(&exchange->request, MHD_HTTP_HEADER_HOST);
     if (host == NULL || *host == '\0' || host[strspn(host, HOST_CHARACTERS)] != '\0')
         return g_strdup(API_BASE_PATH);
     return g_strconcat(exchange->access->certificate != NULL ? "https://" : "http://", host,
@@ -131,9 +109,11 @@ static Reply admit(Exchange *exchange, const char *method, const char *path)
     if (request->route == NULL)
         return reply_error(MHD_HTTP_NOT_FOUND, "There is no route %s", path);
     g_autoptr(GError) error = NULL;
-    if (!read_query(exchange, &error))
+    json_auto_t *query = query_parse(request->route->parameters, request->connection, &error);
+    if (query == NULL)
         return reply_error(MHD_HTTP_BAD_REQUEST, "%s", error->message);
-    const char *length = header(exchange, MHD_HTTP_HEADER_CONTENT_LENGTH);
+    json_object_update(request->arguments, query);
+    const char *length = request_header(request, MHD_HTTP_HEADER_CONTENT_LENGTH);
     if (length != NULL && g_ascii_strtoull(length, NULL, 10) > exchange->access->max_body_bytes)
         return refuse_size(exchange);
     return reply_ok(NULL);
@@ -148,9 +128,9 @@ static Reply dispatch(Exchange *exchange)
         return reply_error(MHD_HTTP_BAD_REQUEST, "This route takes no body");
     if (route->body != NULL) {
         g_autoptr(GError) error = NULL;
-        json_auto_t *fields =
-            body_parse(route->body, header(exchange, MHD_HTTP_HEADER_CONTENT_TYPE),
-                       exchange->body->str, exchange->body->len, &error);
+        json_auto_t *fields = body_parse(
+            route->body, request_header(&exchange->request, MHD_HTTP_HEADER_CONTENT_TYPE),
+            exchange->body->str, exchange->body->len, &error);
         if (fields == NULL)
             return reply_error(MHD_HTTP_BAD_REQUEST, "%s", error->message);
         json_object_update(exchange->request.arguments, fields);
@@ -161,7 +141,6 @@ static Reply dispatch(Exchange *exchange)
 static Exchange *exchange_new(ApiServer *server, struct MHD_Connection *connection)
 {
     Exchange *exchange = g_new0(Exchange, 1);
-    exchange->connection = connection;
     exchange->access = server->access;
     g_autofree char *token = http_dup_bearer(connection);
     exchange->role = users_find(server->access->users, token, &exchange->user);
@@ -194,7 +173,7 @@ static void audit(const Exchange *exchange, const char *method, const char *path
     if (exchange->role == ROLE_NONE || g_str_equal(method, MHD_HTTP_METHOD_GET))
         return;
     g_autofree char *client = socket_dup_peer(
-        MHD_get_connection_info(exchange->connection, MHD_CONNECTION_INFO_CONNECTION_FD)
+        MHD_get_connection_info(exchange->request.connection, MHD_CONNECTION_INFO_CONNECTION_FD)
             ->connect_fd);
     json_t *arguments = exchange->request.arguments;
     json_t *rule =
@@ -212,7 +191,7 @@ static void hide_secrets(Reply *reply)
     reply->body = audit_value(whole);
 }
 
-/* Called for the headers, for each piece of the body, and at its end. */
+/* Called for the headers, for each part of the body, and at its end. */
 static enum MHD_Result on_request(void *server, struct MHD_Connection *connection, const char *path,
                                   const char *method, const char *version G_GNUC_UNUSED,
                                   const char *data, size_t *size, void **state)

@@ -99,11 +99,7 @@ static Reply get_task(const Request *request)
 
 static Reply get_page(const Request *request)
 {
-    Reply task = find_task(request);
-    if (reply_failed(&task))
-        return task;
-    reply_clear(&task);
-    return route_run_command(request);
+    return route_run_if_found(request, find_task(request));
 }
 
 static Reply get_schedule(const Request *request)

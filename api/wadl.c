@@ -1,6 +1,7 @@
 /* The WADL, written from the tables of routes. */
 #include "api/router.h"
 #include "api/xml.h"
+#include "common/containers.h"
 
 static void set(xmlNode *node, const char *attribute, const char *value)
 {
@@ -62,8 +63,7 @@ static void add_resources(xmlNode *resources)
 {
     g_autoptr(GPtrArray) routes = router_list();
     g_autoptr(GHashTable) by_path = g_hash_table_new(g_str_hash, g_str_equal);
-    for (guint i = 0; i < routes->len; i++) {
-        const Route *route = routes->pdata[i];
+    FOR_EACH (const Route, route, routes) {
         xmlNode *resource = g_hash_table_lookup(by_path, route->path);
         if (resource == NULL) {
             resource = add(resources, "resource", "path", route->path + 1);

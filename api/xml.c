@@ -4,7 +4,6 @@
 #include <libxml/parser.h>
 
 #include "common/error.h"
-#include "common/json.h"
 
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(xmlParserCtxt, xmlFreeParserCtxt)
 
@@ -94,8 +93,8 @@ static void fill(xmlNode *node, json_t *value)
     if (json_is_object(value)) {
         fill_from_object(node, value);
     } else if (json_is_array(value)) {
-        for (gsize i = 0; i < json_array_size(value); i++)
-            add_child(node, item_name(NAME(node)), json_array_get(value, i));
+        FOR_EACH_ITEM (item, value)
+            add_child(node, item_name(NAME(node)), item);
     } else {
         g_autofree char *text = json_is_string(value) ? writable_text(json_string_value(value))
                                                       : json_dumps(value, JSON_ENCODE_ANY);
