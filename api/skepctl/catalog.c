@@ -49,13 +49,6 @@ static void print_summary(const json_t *summary)
     record_print(columns, summary);
 }
 
-static Outcome run_summary(Invocation *invocation)
-{
-    return ask_and_show(
-        invocation, &(Call){.path = "/hiveMetastore/{}/summary", .names = {invocation->words[0]}},
-        print_summary);
-}
-
 static void print_names(const json_t *answer)
 {
     const json_t *tables = json_object_get(answer, "tables");
@@ -121,15 +114,16 @@ const Command *catalog_commands(void)
 {
     static const Command commands[] = {
         {"explain", "DB[.TABLE]",
-         "Say whether an object replicates, by which rule and to where, or why not", run_explain,
-         "", "explain sales.orders"},
-        {"catalog", "RULE", "Count what a Hive rule covers in this zone", run_summary, "",
-         "catalog sales"},
-        {"catalog list", "RULE [DB]", "List a rule's databases, or the tables of one", run_list,
-         "filter", "catalog list sales\ncatalog list sales sales_eu --filter 'ord*'"},
-        {"catalog show", "RULE DB[.TABLE]", "Show a database or table, as JSON", run_show, "",
-         "catalog show sales sales_eu.orders"},
-        {"directories", "[PATH]", "List the locations of replicated tables", run_directories,
+         "Say whether an object replicates, by which rule and to where, or why not",
+         .run = run_explain, "", "explain sales.orders"},
+        {"catalog", "RULE", "Count what a Hive rule covers in this zone", run_call, "",
+         "catalog sales", .path = "/hiveMetastore/{}/summary", print_summary},
+        {"catalog list", "RULE [DB]", "List a rule's databases, or the tables of one",
+         .run = run_list, "filter",
+         "catalog list sales\ncatalog list sales sales_eu --filter 'ord*'"},
+        {"catalog show", "RULE DB[.TABLE]", "Show a database or table, as JSON", .run = run_show,
+         "", "catalog show sales sales_eu.orders"},
+        {"directories", "[PATH]", "List the locations of replicated tables", .run = run_directories,
          "rule", "directories\ndirectories hdfs://east/warehouse/sales.db"},
         {0},
     };

@@ -100,3 +100,18 @@ Outcome ask_and_show(Invocation *invocation, const Call *call, void (*print)(con
     json_auto_t *answer = ask(invocation, call);
     return show(invocation, answer, print);
 }
+
+Call command_call(const Invocation *invocation, const json_t *query, const json_t *body)
+{
+    Call call = {invocation->command->method, invocation->command->path, .query = query,
+                 .body = body};
+    for (gsize i = 0; i < G_N_ELEMENTS(call.names) && invocation->words[i] != NULL; i++)
+        call.names[i] = invocation->words[i];
+    return call;
+}
+
+Outcome run_call(Invocation *invocation)
+{
+    Call call = command_call(invocation, NULL, NULL);
+    return ask_and_show(invocation, &call, invocation->command->print);
+}

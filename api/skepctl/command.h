@@ -7,7 +7,10 @@
 /* The exit status. */
 typedef enum { OUTCOME_GOOD = 0, OUTCOME_DIFFERENT = 1, OUTCOME_ERROR = 2 } Outcome;
 
+typedef struct Command Command;
+
 typedef struct {
+    const Command *command;
     char **words; /* Those after the command's name; as many as its `arguments` allow. */
     json_t *options;
     gboolean wants_json;
@@ -15,7 +18,7 @@ typedef struct {
     GError *error;  /* Printed at the end, and makes the outcome OUTCOME_ERROR. */
 } Invocation;
 
-typedef struct {
+struct Command {
     const char *name; /* One word, or two. */
     /* Such as "ID [ZONE...]": brackets mark the optional, dots the repeated. */
     const char *arguments;
@@ -23,7 +26,10 @@ typedef struct {
     Outcome (*run)(Invocation *invocation);
     const char *options;  /* Their names, beyond COMMON_OPTIONS, with spaces between. */
     const char *examples; /* Lines, each without "skepctl ". */
-} Command;
+    /* For a `run` that several commands share: their API call, and how to print its answer. */
+    const char *method, *path;
+    void (*print)(const json_t *answer);
+};
 
 /* Each table ends with a NULL name. */
 const Command *member_commands(void);
@@ -59,3 +65,7 @@ json_t *ask(Invocation *invocation, const Call *call);
 Outcome show(const Invocation *invocation, const json_t *answer,
              void (*print)(const json_t *answer));
 Outcome ask_and_show(Invocation *invocation, const Call *call, void (*print)(const json_t *answer));
+/* The command's own call, in whose path the words stand for each "{}".  */
+Call command_call(const Invocation *invocation, const json_t *query, const json_t *body);
+/* The `run` of a command that only makes its call and prints the answer. */
+Outcome run_call(Invocation *invocation);

@@ -390,7 +390,7 @@ const Command *doctor_commands(void)
     static const Command commands[] = {
         {"doctor", "[DB]",
          "Test the settings, servers and Skep's right to write, and say how to mend each fault",
-         run_doctor, "", "doctor --config live-hive-site.xml\ndoctor 'sales*'"},
+         .run = run_doctor, "", "doctor --config live-hive-site.xml\ndoctor 'sales*'"},
         {0},
     };
     return commands;

@@ -73,8 +73,8 @@ static Outcome run_events(Invocation *invocation)
 const Command *event_commands(void)
 {
     static const Command commands[] = {
-        {"events", "", "List what this zone has told query engines", run_events, "from-id follow",
-         "events --from-id 120\nevents --follow --json"},
+        {"events", "", "List what this zone has told query engines", .run = run_events,
+         "from-id follow", "events --from-id 120\nevents --follow --json"},
         {0},
     };
     return commands;

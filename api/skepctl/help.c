@@ -159,9 +159,10 @@ static Outcome run_completion(Invocation *invocation)
 const Command *help_commands(void)
 {
     static const Command commands[] = {
-        {"completion", "SHELL", "Print the completion script for bash or zsh", run_completion, "",
+        {"completion", "SHELL", "Print the completion script for bash or zsh",
+         .run = run_completion, "",
          "completion bash > ~/.local/share/bash-completion/completions/skepctl"},
-        {"help", "[COMMAND...]", "Show a command's options and examples", run_help, "",
+        {"help", "[COMMAND...]", "Show a command's options and examples", .run = run_help, "",
          "help rules add"},
         {0},
     };

@@ -50,6 +50,7 @@ static Outcome run(Invocation *invocation, char **words)
         help_show(invocation, words);
         return OUTCOME_ERROR;
     }
+    invocation->command = command;
     invocation->words = words + (strchr(command->name, ' ') != NULL ? 2 : 1);
     if (!check_options(command, invocation->options, &invocation->error) ||
         !check_words(command, invocation->words, &invocation->error))

@@ -154,25 +154,9 @@ static Outcome run_status(Invocation *invocation)
     return outcome == OUTCOME_GOOD && !is_healthy(status) ? OUTCOME_DIFFERENT : outcome;
 }
 
-static Outcome run_resume(Invocation *invocation)
-{
-    return ask_and_show(invocation, &(Call){"POST", .path = "/resume"}, print_status);
-}
-
-static Outcome run_zones(Invocation *invocation)
-{
-    return ask_and_show(invocation, &(Call){.path = "/zones"}, print_zones);
-}
-
 static void print_evicted(const json_t *member)
 {
     say(STYLE_PLAIN, "Evicted %s", member_text_or_empty(member, "name"));
-}
-
-static Outcome run_evict_zone(Invocation *invocation)
-{
-    return ask_and_show(invocation, &(Call){"DELETE", "/zones/{}", .names = {invocation->words[0]}},
-                        print_evicted);
 }
 
 static void print_proxies(const json_t *answer)
@@ -184,34 +168,22 @@ static void print_proxies(const json_t *answer)
     table_print(columns, json_object_get(answer, "proxies"), NULL);
 }
 
-static Outcome run_proxies(Invocation *invocation)
-{
-    return ask_and_show(invocation,
-                        &(Call){.path = "/zones/{}/proxies", .names = {invocation->words[0]}},
-                        print_proxies);
-}
-
-static Outcome run_evict_proxy(Invocation *invocation)
-{
-    char **words = invocation->words;
-    return ask_and_show(invocation,
-                        &(Call){"DELETE", "/zones/{}/proxies/{}", .names = {words[0], words[1]}},
-                        print_evicted);
-}
-
 const Command *member_commands(void)
 {
     static const Command commands[] = {
-        {"status", "", "Show each zone's state, lag and diverged objects", run_status, "",
+        {"status", "", "Show each zone's state, lag and diverged objects", .run = run_status, "",
          "--config live-hive-site.xml status"},
-        {"resume", "", "Let a stale zone take writes again, once it is repaired", run_resume, "",
-         "resume"},
-        {"zones", "", "List the zones", run_zones, "", "zones --json"},
-        {"zones evict", "ZONE", "Remove a zone that is gone for good", run_evict_zone, "",
-         "zones evict west"},
-        {"proxies", "ZONE", "List a zone's proxies", run_proxies, "", "proxies west"},
+        {"resume", "", "Let a stale zone take writes again, once it is repaired", run_call, "",
+         "resume", "POST", "/resume", print_status},
+        {"zones", "", "List the zones", run_call, "", "zones --json", .path = "/zones",
+         print_zones},
+        {"zones evict", "ZONE", "Remove a zone that is gone for good", run_call, "",
+         "zones evict west", "DELETE", "/zones/{}", print_evicted},
+        {"proxies", "ZONE", "List a zone's proxies", run_call, "", "proxies west",
+         .path = "/zones/{}/proxies", print_proxies},
         {"proxies evict", "ZONE PROXY", "Remove a proxy, so that rules no longer wait for it",
-         run_evict_proxy, "", "proxies evict west edge2:9090"},
+         run_call, "", "proxies evict west edge2:9090", "DELETE", "/zones/{}/proxies/{}",
+         print_evicted},
         {0},
     };
     return commands;

@@ -108,30 +108,13 @@ static Outcome start(Invocation *invocation, const Call *call)
     return report(invocation, run);
 }
 
-static Outcome start_alone(Invocation *invocation, const char *path)
+/* A dump or load that belongs to no policy. */
+static Outcome run_staged(Invocation *invocation)
 {
     json_auto_t *query = fields_from_options(invocation, invocation->words[0]);
     json_object_set_new(query, "staging", json_string(invocation->words[1]));
-    return start(invocation, &(Call){"POST", path, .query = query});
-}
-
-static Outcome run_dump(Invocation *invocation)
-{
-    return start_alone(invocation, "/dump");
-}
-
-static Outcome run_load(Invocation *invocation)
-{
-    return start_alone(invocation, "/load");
-}
-
-static Outcome run_runs(Invocation *invocation)
-{
-    const char *policy = invocation->words[0];
-    return ask_and_show(
-        invocation,
-        &(Call){.path = policy != NULL ? "/policies/{}/runs" : "/runs", .names = {policy}},
-        print_runs);
+    Call call = command_call(invocation, query, NULL);
+    return start(invocation, &call);
 }
 
 static Outcome run_show_run(Invocation *invocation)
@@ -145,12 +128,6 @@ static Outcome run_wait(Invocation *invocation)
 {
     json_auto_t *run = await_end(invocation, invocation->words[0]);
     return report(invocation, run);
-}
-
-static Outcome run_cancel(Invocation *invocation)
-{
-    return ask_and_show(
-        invocation, &(Call){"POST", "/runs/{}/cancel", .names = {invocation->words[0]}}, print_run);
 }
 
 static void print_policies(const json_t *answer)
@@ -178,55 +155,14 @@ static void print_policy(const json_t *policy)
     print_policies(answer);
 }
 
-static Outcome run_list(Invocation *invocation)
-{
-    return ask_and_show(invocation, &(Call){.path = "/policies"}, print_policies);
-}
-
-static Outcome save(Invocation *invocation, const char *method, const char *path)
+static Outcome run_save(Invocation *invocation)
 {
     json_auto_t *policy = fields_from_options(invocation, invocation->words[1]);
     if (policy == NULL)
         return OUTCOME_ERROR;
     json_object_set_new(policy, "name", json_string(invocation->words[0]));
-    return ask_and_show(invocation, &(Call){method, path, {invocation->words[0]}, .body = policy},
-                        print_policy);
-}
-
-static Outcome run_add(Invocation *invocation)
-{
-    return save(invocation, "POST", "/policies");
-}
-
-static Outcome run_replace(Invocation *invocation)
-{
-    return save(invocation, "PUT", "/policies/{}");
-}
-
-static Outcome call_on_policy(Invocation *invocation, const char *method, const char *path)
-{
-    return ask_and_show(invocation, &(Call){method, path, .names = {invocation->words[0]}},
-                        method != NULL ? print_policy : say_json);
-}
-
-static Outcome run_show(Invocation *invocation)
-{
-    return call_on_policy(invocation, NULL, "/policies/{}");
-}
-
-static Outcome run_pause(Invocation *invocation)
-{
-    return call_on_policy(invocation, "POST", "/policies/{}/pause");
-}
-
-static Outcome run_resume(Invocation *invocation)
-{
-    return call_on_policy(invocation, "POST", "/policies/{}/resume");
-}
-
-static Outcome run_remove(Invocation *invocation)
-{
-    return call_on_policy(invocation, "DELETE", "/policies/{}");
+    Call call = command_call(invocation, NULL, policy);
+    return ask_and_show(invocation, &call, print_policy);
 }
 
 static Outcome run_now(Invocation *invocation)
@@ -240,35 +176,42 @@ const Command *policy_commands(void)
 {
     static const Command commands[] = {
         {"dump", "DB[.TABLE] STAGING", "Write what has changed, and its files, to a staging area",
-         run_dump, EITHER_SIDE " " FILTER_OPTIONS " proxied bootstrap dry-run background",
-         "dump sales /mnt/staging\ndump sales s3a://transfer/hive --metadata-only"},
+         run_staged, EITHER_SIDE " " FILTER_OPTIONS " proxied bootstrap dry-run background",
+         "dump sales /mnt/staging\ndump sales s3a://transfer/hive --metadata-only", "POST",
+         .path = "/dump"},
         {"load", "DB[.TABLE] STAGING", "Load the new dumps of a staging area into this zone",
-         run_load, EITHER_SIDE " " LOAD_OPTIONS " dry-run background",
-         "load sales /mnt/staging --dry-run\nload sales /mnt/staging"},
-        {"policies", "", "List this host's policies", run_list, "", "policies"},
-        {"policies add", "NAME DB[.TABLE]", "Add a policy", run_add, POLICY_OPTIONS,
+         run_staged, EITHER_SIDE " " LOAD_OPTIONS " dry-run background",
+         "load sales /mnt/staging --dry-run\nload sales /mnt/staging", "POST", .path = "/load"},
+        {"policies", "", "List this host's policies", run_call, "", "policies", .path = "/policies",
+         print_policies},
+        {"policies add", "NAME DB[.TABLE]", "Add a policy", run_save, POLICY_OPTIONS,
          "policies add nightly sales --target s3a://transfer/hive --schedule '30 2 * * *'\n"
-         "policies add pull 'hr*' --source thrift://old:9083 --schedule 15m --bandwidth 50M"},
+         "policies add pull 'hr*' --source thrift://old:9083 --schedule 15m --bandwidth 50M",
+         "POST", .path = "/policies"},
         {"policies replace", "NAME DB[.TABLE]",
-         "Replace all of a policy's fields, and keep its history", run_replace, POLICY_OPTIONS,
-         "policies replace nightly sales --target s3a://transfer/hive --schedule @hourly"},
-        {"policies show", "NAME", "Show a policy, as JSON", run_show, "", "policies show nightly"},
-        {"policies run", "NAME", "Run a policy now", run_now,
+         "Replace all of a policy's fields, and keep its history", run_save, POLICY_OPTIONS,
+         "policies replace nightly sales --target s3a://transfer/hive --schedule @hourly", "PUT",
+         .path = "/policies/{}"},
+        {"policies show", "NAME", "Show a policy, as JSON", run_call, "", "policies show nightly",
+         .path = "/policies/{}", say_json},
+        {"policies run", "NAME", "Run a policy now", .run = run_now,
          "dry-run bootstrap force-overwrite background", "policies run nightly --dry-run"},
-        {"policies pause", "NAME", "Stop a policy's schedule", run_pause, "",
-         "policies pause nightly"},
-        {"policies resume", "NAME", "Start a policy's schedule again", run_resume, "",
-         "policies resume nightly"},
-        {"policies history", "NAME", "List a policy's runs", run_runs, "",
-         "policies history nightly"},
+        {"policies pause", "NAME", "Stop a policy's schedule", run_call, "",
+         "policies pause nightly", "POST", "/policies/{}/pause", print_policy},
+        {"policies resume", "NAME", "Start a policy's schedule again", run_call, "",
+         "policies resume nightly", "POST", "/policies/{}/resume", print_policy},
+        {"policies history", "NAME", "List a policy's runs", run_call, "",
+         "policies history nightly", .path = "/policies/{}/runs", print_runs},
         {"policies remove", "NAME", "Remove a policy and its history; what it has copied stays",
-         run_remove, "", "policies remove nightly"},
-        {"runs", "", "List the recent dumps, loads and runs of policies", run_runs, "", "runs"},
-        {"runs show", "RUN", "Show a run, and its report if it has ended", run_show_run, "",
+         run_call, "", "policies remove nightly", "DELETE", "/policies/{}", print_policy},
+        {"runs", "", "List the recent dumps, loads and runs of policies", run_call, "", "runs",
+         .path = "/runs", print_runs},
+        {"runs show", "RUN", "Show a run, and its report if it has ended", .run = run_show_run, "",
          "runs show 1714530600000"},
-        {"runs wait", "RUN", "Follow a run to its end", run_wait, "", "runs wait 1714530600000"},
-        {"runs cancel", "RUN", "Stop a run; the next goes on from there", run_cancel, "",
-         "runs cancel 1714530600000"},
+        {"runs wait", "RUN", "Follow a run to its end", .run = run_wait, "",
+         "runs wait 1714530600000"},
+        {"runs cancel", "RUN", "Stop a run; the next goes on from there", run_call, "",
+         "runs cancel 1714530600000", "POST", "/runs/{}/cancel", print_run},
         {0},
     };
     return commands;

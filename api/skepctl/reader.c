@@ -121,11 +121,11 @@ const Command *reader_commands(void)
 {
     static const Command commands[] = {
         {"ls", "[DB[.TABLE]]", "List databases, the tables of one, or a table's partitions",
-         run_list, "views locations " FILTER_OPTIONS " " DIRECT_OPTIONS,
+         .run = run_list, "views locations " FILTER_OPTIONS " " DIRECT_OPTIONS,
          "ls sales --views\nls sales.orders --dates day=yyyy-MM-dd --from today-7d\n"
          "ls sales.orders --values 'region=eu|us' --metastore thrift://a:9083,thrift://b:9083"},
-        {"describe", "DB.TABLE", "Show a table's columns, types and file format", run_describe,
-         DIRECT_OPTIONS, "describe sales.orders"},
+        {"describe", "DB.TABLE", "Show a table's columns, types and file format",
+         .run = run_describe, DIRECT_OPTIONS, "describe sales.orders"},
         {0},
     };
     return commands;

@@ -151,11 +151,13 @@ static void warn_of_typos(const Invocation *invocation, const json_t *rule)
         note("The rule has a root in one zone only. Give each ZONE=ROOT as a word of its own");
 }
 
-static Outcome change(Invocation *invocation, const Call *call, void (*print)(const json_t *rule))
+/* Makes the command's call, which adds or edits a rule. */
+static Outcome change(Invocation *invocation, const json_t *body)
 {
-    json_auto_t *rule = ask(invocation, call);
-    Outcome outcome = show(invocation, rule, print);
-    if (rule != NULL && print != print_removed)
+    Call call = command_call(invocation, NULL, body);
+    json_auto_t *rule = ask(invocation, &call);
+    Outcome outcome = show(invocation, rule, print_rule);
+    if (rule != NULL)
         warn_of_typos(invocation, rule);
     return warn_if_waiting(rule) ? OUTCOME_DIFFERENT : outcome;
 }
@@ -166,8 +168,10 @@ static Outcome run_remove(Invocation *invocation)
     if (rule == NULL)
         return OUTCOME_ERROR;
     const char *path = json_object_get(rule, "roots") != NULL ? "/pathRules/{}" : "/hiveRegex/{}";
-    return change(invocation, &(Call){"DELETE", path, .names = {invocation->words[0]}},
-                  print_removed);
+    json_auto_t *removed =
+        ask(invocation, &(Call){"DELETE", path, .names = {invocation->words[0]}});
+    Outcome outcome = show(invocation, removed, print_removed);
+    return warn_if_waiting(removed) ? OUTCOME_DIFFERENT : outcome;
 }
 
 static json_t *read_zones(const char *list)
@@ -204,7 +208,7 @@ static Outcome run_add(Invocation *invocation)
     json_auto_t *rule = read_hive_rule(invocation);
     if (rule == NULL)
         return OUTCOME_ERROR;
-    return change(invocation, &(Call){"PUT", "/hiveRegex/addHiveRule", .body = rule}, print_rule);
+    return change(invocation, rule);
 }
 
 static gboolean is_same_rule(const json_t *rule, const json_t *wanted)
@@ -318,44 +322,36 @@ static Outcome run_add_path(Invocation *invocation)
     if (!read_roots(invocation->words, rule, &invocation->error) ||
         (aliases != NULL && !read_aliases(aliases, rule, &invocation->error)))
         return OUTCOME_ERROR;
-    return change(invocation, &(Call){"POST", "/pathRules", .body = rule}, print_rule);
+    return change(invocation, rule);
 }
 
 static Outcome run_set_zones(Invocation *invocation)
 {
-    char **words = invocation->words;
-    g_autofree char *list = g_strjoinv(",", words + 1);
+    g_autofree char *list = g_strjoinv(",", invocation->words + 1);
     json_auto_t *body = json_pack("{so}", "zones", read_zones(list));
-    return change(invocation, &(Call){"PUT", "/hiveRegex/{}/zones", {words[0]}, .body = body},
-                  print_rule);
+    return change(invocation, body);
 }
 
 static Outcome run_set_roots(Invocation *invocation)
 {
-    char **words = invocation->words;
     json_auto_t *body = json_object();
-    if (!read_roots(words + 1, body, &invocation->error))
+    if (!read_roots(invocation->words + 1, body, &invocation->error))
         return OUTCOME_ERROR;
-    return change(invocation, &(Call){"PUT", "/pathRules/{}/roots", {words[0]}, .body = body},
-                  print_rule);
+    return change(invocation, body);
 }
 
 static Outcome run_set_aliases(Invocation *invocation)
 {
-    char **words = invocation->words;
     json_auto_t *body = json_object();
-    if (!read_aliases(words + 1, body, &invocation->error))
+    if (!read_aliases(invocation->words + 1, body, &invocation->error))
         return OUTCOME_ERROR;
-    return change(invocation, &(Call){"PUT", "/pathRules/{}/aliases", {words[0]}, .body = body},
-                  print_rule);
+    return change(invocation, body);
 }
 
 static Outcome run_set_files(Invocation *invocation)
 {
     json_auto_t *body = json_pack("{ss}", "files", invocation->words[1]);
-    return change(invocation,
-                  &(Call){"PUT", "/pathRules/{}/files", {invocation->words[0]}, .body = body},
-                  print_rule);
+    return change(invocation, body);
 }
 
 static void print_schedules(const json_t *answer)
@@ -371,11 +367,6 @@ static void print_schedules(const json_t *answer)
     FOR_EACH_ITEM (row, rows)
         set_duration(row, "every", member_integer(row, "intervalSeconds"));
     table_print(columns, rows, NULL);
-}
-
-static Outcome run_schedules(Invocation *invocation)
-{
-    return ask_and_show(invocation, &(Call){.path = "/schedules"}, print_schedules);
 }
 
 /* In seconds, or 0 if it is not a whole number with a unit. */
@@ -416,44 +407,43 @@ static void print_unscheduled(const json_t *schedule)
         member_text_or_empty(schedule, "ruleIdentity"));
 }
 
-static Outcome run_remove_schedule(Invocation *invocation)
-{
-    return ask_and_show(invocation,
-                        &(Call){"DELETE", "/schedules/{}", .names = {invocation->words[0]}},
-                        print_unscheduled);
-}
-
 const Command *rule_commands(void)
 {
     static const Command commands[] = {
-        {"rules", "", "List the Hive rules and the path rules", run_list, "", "rules"},
-        {"rules show", "ID", "Show one rule", run_show, "", "rules show sales --json"},
+        {"rules", "", "List the Hive rules and the path rules", .run = run_list, "", "rules"},
+        {"rules show", "ID", "Show one rule", .run = run_show, "", "rules show sales --json"},
         {"rules add", RULE_PATTERNS,
          "Replicate new writes to names that match; `transfer` also copies the old", run_add,
          RULE_OPTIONS,
          "rules add sales --id sales\nrules add 'hr|pay*.emp*' --zones east,west\nrules add "
-         "'mbdb.*' 'tabl.*'"},
+         "'mbdb.*' 'tabl.*'",
+         "PUT", .path = "/hiveRegex/addHiveRule"},
         {"rules add-path", "ZONE=ROOT...",
          "Say where each zone keeps the files of replicated objects", run_add_path,
          "id description aliases storage files",
-         "rules add-path east=hdfs://east/warehouse west=s3a://west/warehouse"},
+         "rules add-path east=hdfs://east/warehouse west=s3a://west/warehouse", "POST",
+         .path = "/pathRules"},
         {"rules set-zones", "ID [ZONE...]", "Replace the zones of a Hive rule; none means all",
-         run_set_zones, "", "rules set-zones sales east west north"},
+         run_set_zones, "", "rules set-zones sales east west north", "PUT",
+         .path = "/hiveRegex/{}/zones"},
         {"rules set-roots", "ID ZONE=ROOT...", "Replace the roots of a path rule", run_set_roots,
-         "", "rules set-roots main east=hdfs://east/w west=hdfs://west/w"},
+         "", "rules set-roots main east=hdfs://east/w west=hdfs://west/w", "PUT",
+         .path = "/pathRules/{}/roots"},
         {"rules set-aliases", "ID [ZONE=ALIAS...]",
          "Replace the other names of a path rule's roots", run_set_aliases, "",
-         "rules set-aliases main east=hdfs://nn1/w east=hdfs://nn2/w"},
+         "rules set-aliases main east=hdfs://nn1/w east=hdfs://nn2/w", "PUT",
+         .path = "/pathRules/{}/aliases"},
         {"rules set-files", "ID HOW",
          "Have a path rule's files copied: none, copy, or mirror (which also deletes)",
-         run_set_files, "", "rules set-files main copy"},
-        {"rules remove", "ID", "Remove a rule; its objects stay where they are", run_remove, "",
-         "rules remove sales"},
-        {"schedules", "", "List the scheduled checks", run_schedules, "", "schedules"},
-        {"schedules set", "RULE INTERVAL", "Check a Hive rule at an interval", run_set_schedule,
-         "simple", "schedules set sales 6h"},
-        {"schedules remove", "RULE", "Stop checking a Hive rule at an interval",
-         run_remove_schedule, "", "schedules remove sales"},
+         run_set_files, "", "rules set-files main copy", "PUT", .path = "/pathRules/{}/files"},
+        {"rules remove", "ID", "Remove a rule; its objects stay where they are", .run = run_remove,
+         "", "rules remove sales"},
+        {"schedules", "", "List the scheduled checks", run_call, "", "schedules",
+         .path = "/schedules", print_schedules},
+        {"schedules set", "RULE INTERVAL", "Check a Hive rule at an interval",
+         .run = run_set_schedule, "simple", "schedules set sales 6h"},
+        {"schedules remove", "RULE", "Stop checking a Hive rule at an interval", run_call, "",
+         "schedules remove sales", "DELETE", "/schedules/{}", print_unscheduled},
         {0},
     };
     return commands;

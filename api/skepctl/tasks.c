@@ -306,33 +306,33 @@ static Outcome run_cancel(Invocation *invocation)
 const Command *task_commands(void)
 {
     static const Command commands[] = {
-        {"check", "[DB[.TABLE]]", "List the objects that differ between the zones", run_check,
-         SUBJECT_OPTIONS " simple",
+        {"check", "[DB[.TABLE]]", "List the objects that differ between the zones",
+         .run = run_check, SUBJECT_OPTIONS " simple",
          "check\ncheck --rule sales --simple\ncheck sales.orders --partition day=2024-05-01"},
         {"diff", "[thrift://A thrift://B] [DB[.TABLE]]",
-         "Show how the zones, or any two metastores, differ in each field", run_diff,
+         "Show how the zones, or any two metastores, differ in each field", .run = run_diff,
          SUBJECT_OPTIONS " simple " COMPARE_OPTIONS,
          "diff sales.orders --truth east\ndiff thrift://east:9083 thrift://west:9083\ndiff "
          "thrift://east:9083 thrift://west:9083 'sales.ord*'"},
         {"repair", "[DB[.TABLE]]", "Make the other zones like the one that --truth names",
-         run_repair,
+         .run = run_repair,
          SUBJECT_OPTIONS
          " dry-run plan no-recursive no-add no-remove no-update delete-files confirm rate",
          "repair sales --truth east --dry-run\nrepair --plan 812\nrepair sales.orders --truth "
          "east\nrepair --rule "
          "sales --truth east --no-remove"},
         {"transfer", "[DB[.TABLE]] [TABLE]",
-         "Add a Hive rule, copy what it covers to the other zones, and check", run_transfer,
+         "Add a Hive rule, copy what it covers to the other zones, and check", .run = run_transfer,
          "rule truth rate background " RULE_OPTIONS,
          "transfer sales\ntransfer 'hr.emp*' --rate 500\ntransfer --rule sales --truth east"},
-        {"tasks", "", "List the recent checks, repairs and transfers", run_list, "type rule",
+        {"tasks", "", "List the recent checks, repairs and transfers", .run = run_list, "type rule",
          "tasks --type repair"},
-        {"tasks show", "TASK", "Show a task, and its report if it has ended", run_show, "",
+        {"tasks show", "TASK", "Show a task, and its report if it has ended", .run = run_show, "",
          "tasks show 812"},
-        {"tasks wait", "TASK", "Follow a task to its end", run_wait, "",
+        {"tasks wait", "TASK", "Follow a task to its end", .run = run_wait, "",
          "tasks wait \"$(skepctl check --background)\""},
-        {"tasks cancel", "TASK", "Stop a task, and show what it did and left undone", run_cancel,
-         "", "tasks cancel 812"},
+        {"tasks cancel", "TASK", "Stop a task, and show what it did and left undone",
+         .run = run_cancel, "", "tasks cancel 812"},
         {0},
     };
     return commands;
