@@ -51,8 +51,8 @@ static void print_summary(const json_t *summary)
 
 static void print_names(const json_t *answer)
 {
-    const json_t *tables = json_object_get(answer, "tables");
-    FOR_EACH_ITEM (name, tables != NULL ? tables : json_object_get(answer, "databases"))
+    const json_t *names = json_object_get(answer, "tables") ?: json_object_get(answer, "databases");
+    FOR_EACH_ITEM (name, names)
         say(STYLE_PLAIN, "%s", json_string_value(name));
 }
 

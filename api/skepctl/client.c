@@ -1,21 +1,13 @@
 /* Finds the API's address and token, and sends requests to it. */
 #include "api/skepctl/client.h"
 
-#include "api/skepctl/output.h"
 #include "common/error.h"
-#include "common/http_client.h"
 #include "common/settings.h"
 #include "common/socket.h"
 
 #define BASE_PATH "/plugin/hive"
 
 enum { CONNECT_MS = 5000, ANSWER_MS = 120000, FIRST_ERROR_STATUS = 300 };
-
-struct Client {
-    char *url;
-    char *token;
-    HttpClient *http;
-};
 
 static const char *variable(const char *name)
 {
@@ -25,16 +17,14 @@ static const char *variable(const char *name)
 
 const char *config_path(const json_t *options)
 {
-    const char *path = member_text(options, "config");
-    return path != NULL ? path : variable("SKEP_CONFIG");
+    return member_text(options, "config") ?: variable("SKEP_CONFIG");
 }
 
 /* An option comes first, then --config, then a variable, then SKEP_CONFIG. */
 static const char *choose(const json_t *options, const char *name, const char *variable_name)
 {
-    const char *value = member_text(options, name);
-    return value != NULL || member_text(options, "config") != NULL ? value
-                                                                   : variable(variable_name);
+    const char *inherited = member_text(options, "config") == NULL ? variable(variable_name) : NULL;
+    return member_text(options, name) ?: inherited;
 }
 
 static Settings *load_settings(const json_t *options, const char *advice, GError **error)
@@ -91,9 +81,9 @@ static char *find_token(const json_t *options, GError **error)
         return token_read_file(path, error);
     if (member_text(options, "config") == NULL && variable("SKEP_TOKEN") != NULL) {
         g_autofree char *token = g_strstrip(g_strdup(variable("SKEP_TOKEN")));
-        gboolean is_line =
-            strpbrk(token, "\r\n") == NULL || FAIL(error, "SKEP_TOKEN must be one line");
-        return is_line ? g_steal_pointer(&token) : NULL;
+        if (strpbrk(token, "\r\n") != NULL)
+            return FAIL_NULL(error, "SKEP_TOKEN must be one line");
+        return g_steal_pointer(&token);
     }
     g_autoptr(Settings) settings = load_settings(
         options,
@@ -128,11 +118,6 @@ void client_free(Client *client)
     g_free(client->token);
     g_free(client->url);
     g_free(client);
-}
-
-const char *client_url(const Client *client)
-{
-    return client->url;
 }
 
 void client_set_timeout(Client *client, long seconds)
@@ -188,21 +173,20 @@ static gboolean send_request(const Client *client, const Call *call, GError **er
 
 static json_t *read_answer(const Client *client, GError **error)
 {
-    long status = http_client_status(client->http);
+    int status = (int)http_client_status(client->http);
     const GString *text = client->http->body;
     json_auto_t *answer = json_loadb(text->str, text->len, JSON_ALLOW_NUL, NULL);
     if (json_is_object(answer) && status < FIRST_ERROR_STATUS)
         return g_steal_pointer(&answer);
     if (status == 401)
-        g_set_error(error, CLIENT_ERROR, (int)status,
+        g_set_error(error, CLIENT_ERROR, status,
                     "%s refused the token. It takes the one in its skep.api.token.file",
                     client->url);
     else if (*member_text_or_empty(answer, "error") != '\0')
-        g_set_error_literal(error, CLIENT_ERROR, (int)status,
-                            member_text_or_empty(answer, "error"));
+        g_set_error_literal(error, CLIENT_ERROR, status, member_text_or_empty(answer, "error"));
     else
-        g_set_error(error, CLIENT_ERROR, (int)status,
-                    "%s is not Skep's API: it answered %ld without Skep's JSON", client->url,
+        g_set_error(error, CLIENT_ERROR, status,
+                    "%s is not Skep's API: it answered %d without Skep's JSON", client->url,
                     status);
     return NULL;
 }

@@ -1,19 +1,20 @@
 /* Calls one zone's REST API. */
 #pragma once
 
-#include <glib.h>
-#include <jansson.h>
+#include "common/http_client.h"
+#include "common/json.h"
 
 /* The code of such an error is the HTTP status, or 0 if no answer came. */
 #define CLIENT_ERROR g_quark_from_static_string("skepctl-client-error")
 
-typedef struct Client Client;
+typedef struct {
+    char *url, *token;
+    HttpClient *http;
+} Client;
 
 /* Finds the API and its token in the options, else in the environment. Does not connect yet. */
 Client *client_new(const json_t *options, GError **error);
 void client_free(Client *client);
-
-const char *client_url(const Client *client);
 void client_set_timeout(Client *client, long seconds);
 
 /* The settings file that the options or the environment name, or NULL. */

@@ -2,7 +2,6 @@
 #include "api/skepctl/command.h"
 
 #include "api/skepctl/options.h"
-#include "common/error.h"
 
 GPtrArray *command_list(void)
 {

@@ -3,6 +3,8 @@
 
 #include "api/skepctl/client.h"
 #include "api/skepctl/table.h"
+#include "common/containers.h"
+#include "common/error.h"
 
 /* The exit status. */
 typedef enum { OUTCOME_GOOD = 0, OUTCOME_DIFFERENT = 1, OUTCOME_ERROR = 2 } Outcome;

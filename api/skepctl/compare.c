@@ -2,7 +2,6 @@
 #include "api/skepctl/compare.h"
 
 #include "api/skepctl/report.h"
-#include "common/error.h"
 #include "common/loader.h"
 #include "common/setting_table.h"
 #include "common/socket.h"
@@ -82,10 +81,9 @@ static json_t *read_request(Invocation *invocation)
     g_auto(GStrv) roots = g_strsplit(member_text_or_empty(invocation->options, "roots"), ",", -1);
     if (roots[0] == NULL)
         return g_steal_pointer(&request);
-    if (g_strv_length(roots) != 2) {
-        fail(invocation, "--roots takes one root for each metastore, with a comma between");
-        return NULL;
-    }
+    if (g_strv_length(roots) != 2)
+        return FAIL_NULL(&invocation->error,
+                         "--roots takes one root for each metastore, with a comma between");
     json_object_set_new(request, "truthRoot", json_string(g_strstrip(roots[0])));
     json_object_set_new(request, "otherRoot", json_string(g_strstrip(roots[1])));
     return g_steal_pointer(&request);

@@ -1,8 +1,6 @@
 /* Has the host test each replicated database and root, and reports what it finds. */
 #include "api/skepctl/diagnosis.h"
 
-#include <string.h>
-
 #define TRIAL_PATH "/diagnosis/{}"
 
 enum { MAX_DATABASES = 100, BUDGET_SECONDS = 60, TRIAL_SECONDS = 120 };

@@ -158,12 +158,12 @@ static void test_etcd(Doctor *doctor)
     g_autoptr(Etcd) etcd = space.etcd;
     guint answering = 0;
     g_autoptr(GPtrArray) failures = etcd_try_members(etcd, &answering);
-    for (guint i = 0; i < failures->len; i++)
+    FOR_EACH (const char, failure, failures)
         add_finding(
             doctor, answering > 0 ? LEVEL_WARNING : LEVEL_FAULT, "etcd",
             "Start that member, with enable-grpc-gateway on, or correct the skep.order.etcd "
             "settings",
-            "%s", (const char *)failures->pdata[i]);
+            "%s", failure);
     if (answering > 0)
         add_finding(doctor, LEVEL_OK, "etcd", NULL, "Members that answer: %u", answering);
 }
@@ -202,8 +202,7 @@ static void test_state(Doctor *doctor, const json_t *status)
                     "The host is of %s, but the settings are of %s", zone, expected);
     if (member_is(status, "state", "running"))
         add_finding(doctor, LEVEL_OK, "host", NULL, "skepd %s runs %s at %s",
-                    member_text_or_empty(status, "release"), zone,
-                    client_url(doctor->invocation->client));
+                    member_text_or_empty(status, "release"), zone, doctor->invocation->client->url);
     else
         add_finding(doctor, LEVEL_FAULT, "host", remedy, "%s is %s. %s", zone,
                     member_text_or_empty(status, "state"), member_text_or_empty(status, "reason"));

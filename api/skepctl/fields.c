@@ -74,11 +74,10 @@ json_t *fields_from_options(Invocation *invocation, const char *object)
         json_t *value = FIELDS[i].form == AS_NUMBER  ? read_number(json_string_value(given))
                         : FIELDS[i].form == AS_LINES ? read_list(json_string_value(given))
                                                      : json_incref(given);
-        if (json_object_set_new(fields, FIELDS[i].field, value) != 0) {
-            fail(invocation, "--%s takes a whole number, such as 500 or 10M, below 2048M",
-                 FIELDS[i].option);
-            return NULL;
-        }
+        if (json_object_set_new(fields, FIELDS[i].field, value) != 0)
+            return FAIL_NULL(&invocation->error,
+                             "--%s takes a whole number, such as 500 or 10M, below 2048M",
+                             FIELDS[i].option);
     }
     return g_steal_pointer(&fields);
 }

@@ -1,4 +1,4 @@
-/* What `skepctl doctor` has found so far. */
+/* The report of `skepctl doctor`: what its tests have found so far. */
 #pragma once
 
 #include "api/skepctl/command.h"

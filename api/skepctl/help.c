@@ -20,11 +20,9 @@ char *help_dup_subcommands(const Command *command)
     g_autoptr(GPtrArray) commands = command_list();
     g_autofree char *prefix = g_strconcat(command->name, " ", NULL);
     GString *names = g_string_new(NULL);
-    for (guint i = 0; i < commands->len; i++) {
-        const char *name = ((const Command *)commands->pdata[i])->name;
-        if (g_str_has_prefix(name, prefix))
-            g_string_append_printf(names, "%s%s", names->len > 0 ? ", " : "; also: ", name);
-    }
+    FOR_EACH (const Command, other, commands)
+        if (g_str_has_prefix(other->name, prefix))
+            g_string_append_printf(names, "%s%s", names->len > 0 ? ", " : "; also: ", other->name);
     return g_string_free(names, FALSE);
 }
 
@@ -51,10 +49,8 @@ static void print_overview(void)
 {
     puts("Usage: skepctl COMMAND [ARGUMENTS] [OPTIONS]\n\nCommands:");
     g_autoptr(GPtrArray) commands = command_list();
-    for (guint i = 0; i < commands->len; i++) {
-        const Command *command = commands->pdata[i];
+    FOR_EACH (const Command, command, commands)
         printf("  %-18s %s\n", command->name, command->summary);
-    }
     g_auto(GStrv) names = g_strsplit(COMMON_OPTIONS " version", " ", -1);
     print_options(names);
     print_examples("diff thrift://east:9083 thrift://west:9083\n"
@@ -121,8 +117,8 @@ static void complete_commands(GStrv before, const char *start)
 {
     g_autoptr(GPtrArray) commands = command_list();
     guint count = g_strv_length(before);
-    for (guint i = 0; i < commands->len; i++) {
-        g_auto(GStrv) name = g_strsplit(((const Command *)commands->pdata[i])->name, " ", -1);
+    FOR_EACH (const Command, command, commands) {
+        g_auto(GStrv) name = g_strsplit(command->name, " ", -1);
         if (g_strv_length(name) == count + 1 && (count == 0 || g_str_equal(name[0], before[0])) &&
             g_str_has_prefix(name[count], start))
             puts(name[count]);

@@ -3,7 +3,6 @@
 
 #include "api/skepctl/help.h"
 #include "api/skepctl/options.h"
-#include "common/error.h"
 
 static gboolean check_options(const Command *command, json_t *options, GError **error)
 {

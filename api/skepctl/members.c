@@ -2,10 +2,15 @@
 #include "api/skepctl/command.h"
 #include "api/skepctl/zone_faults.h"
 
+static gboolean has_faults(const json_t *status, const json_t *zone)
+{
+    json_auto_t *faults = zone_find_faults(status, zone);
+    return member_integer(zone, "diverged") > 0 || json_array_size(faults) > 0;
+}
+
 static Style zone_style(const json_t *zone)
 {
-    json_auto_t *faults = zone_find_faults(NULL, zone);
-    if (member_integer(zone, "diverged") > 0 || json_array_size(faults) > 0)
+    if (has_faults(NULL, zone))
         return STYLE_RED;
     return zone_lacks_heartbeats(zone) ? STYLE_YELLOW : STYLE_PLAIN;
 }
@@ -78,27 +83,13 @@ static void print_other_zone(const json_t *zone)
     print_objects(zone, "divergedObjects", diverged);
 }
 
-static void print_sinks(const json_t *status)
-{
-    static const Column columns[] = {
-        {"SINK", "name", NULL}, {"BACKLOG", "backlog", NULL}, {"ERROR", "error", NULL}, {0}};
-    table_print_if_any(columns, json_object_get(status, "sinks"));
-}
-
-static void print_failing_copies(const json_t *status)
-{
-    static const Column columns[] = {
-        {"NOT COPIED", "path", NULL}, {"FROM", "zone", NULL}, {"ERROR", "error", NULL}, {0}};
-    table_print_if_any(columns, json_object_get(json_object_get(status, "fileCopies"), "failing"));
-}
-
-static void print_governance(const json_t *status)
-{
-    static const Column columns[] = {{"FOR", "owner", NULL},   {"SYSTEM", "system", NULL},
-                                     {"STEP", "step", NULL},   {"STATE", "state", NULL},
-                                     {"ERROR", "error", NULL}, {0}};
-    table_print_if_any(columns, json_object_get(status, "governance"));
-}
+static const Column copy_columns[] = {
+    {"NOT COPIED", "path", NULL}, {"FROM", "zone", NULL}, {"ERROR", "error", NULL}, {0}};
+static const Column sink_columns[] = {
+    {"SINK", "name", NULL}, {"BACKLOG", "backlog", NULL}, {"ERROR", "error", NULL}, {0}};
+static const Column governance_columns[] = {{"FOR", "owner", NULL},   {"SYSTEM", "system", NULL},
+                                            {"STEP", "step", NULL},   {"STATE", "state", NULL},
+                                            {"ERROR", "error", NULL}, {0}};
 
 static void print_status(const json_t *status)
 {
@@ -125,18 +116,17 @@ static void print_status(const json_t *status)
     print_objects(status, "incomplete", "INCOMPLETE");
     print_objects(status, "inDoubt", "IN DOUBT");
     print_objects(status, "restored", "RESTORED");
-    print_failing_copies(status);
-    print_sinks(status);
-    print_governance(status);
+    table_print_if_any(copy_columns,
+                       json_object_get(json_object_get(status, "fileCopies"), "failing"));
+    table_print_if_any(sink_columns, json_object_get(status, "sinks"));
+    table_print_if_any(governance_columns, json_object_get(status, "governance"));
 }
 
 static gboolean is_healthy(const json_t *status)
 {
-    FOR_EACH_ITEM (zone, json_object_get(status, "zones")) {
-        json_auto_t *faults = zone_find_faults(status, zone);
-        if (member_integer(zone, "diverged") > 0 || json_array_size(faults) > 0)
+    FOR_EACH_ITEM (zone, json_object_get(status, "zones"))
+        if (has_faults(status, zone))
             return FALSE;
-    }
     FOR_EACH_ITEM (step, json_object_get(status, "governance"))
         if (member_is(step, "state", "failed"))
             return FALSE;

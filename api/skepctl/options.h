@@ -1,8 +1,7 @@
 /* Every option of skepctl. Each command names those that it takes. */
 #pragma once
 
-#include <glib.h>
-#include <jansson.h>
+#include "common/json.h"
 
 /* Those that every command takes. */
 #define COMMON_OPTIONS "config api token-file ca-file json help"

@@ -75,9 +75,7 @@ static void show_progress(Progress *progress, const json_t *run)
                   (json_int_t)member_integer(counts, "partitions") +
                       member_integer(counts, "added") + member_integer(counts, "updated"));
     json_object_update(steps, json_object_get(side, "progress"));
-    json_auto_t *task =
-        json_pack("{sOsO}", "progress", steps, "elapsedMs", json_object_get(run, "elapsedMs"));
-    progress_show(progress, task);
+    progress_show(progress, steps, member_integer(run, "elapsedMs"));
 }
 
 static json_t *await_end(Invocation *invocation, const char *identity)

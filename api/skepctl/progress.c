@@ -27,10 +27,8 @@ static char *describe(const Progress *progress, const json_t *counts, gint64 now
     return g_string_free(line, FALSE);
 }
 
-void progress_show(Progress *progress, const json_t *task)
+void progress_show(Progress *progress, const json_t *counts, gint64 now_ms)
 {
-    const json_t *counts = json_object_get(task, "progress");
-    gint64 now_ms = member_integer(task, "elapsedMs");
     g_autofree char *phase = escape(member_text_or_empty(counts, "phase"));
     if (g_strcmp0(phase, progress->phase) != 0) {
         g_free(progress->phase);

@@ -1,8 +1,7 @@
 /* A task's progress on stderr: redrawn in place on a terminal, else a line now and then. */
 #pragma once
 
-#include <glib.h>
-#include <jansson.h>
+#include "common/json.h"
 
 /* Starts as zeroes. Times are the task's own elapsedMs. */
 typedef struct {
@@ -12,7 +11,8 @@ typedef struct {
     gboolean is_drawn;
 } Progress;
 
-void progress_show(Progress *progress, const json_t *task);
+/* `counts` has the members of a task's "progress". */
+void progress_show(Progress *progress, const json_t *counts, gint64 now_ms);
 /* Also wipes the line. */
 void progress_clear(Progress *progress);
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Progress, progress_clear)

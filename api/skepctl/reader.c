@@ -33,10 +33,8 @@ static json_t *read_catalog(Invocation *invocation, gboolean describes)
         return NULL;
     g_autofree char *database = g_strdup(member_text_or_empty(request, "dbName"));
     g_autofree char *table = g_strdup(member_text_or_empty(request, "tableName"));
-    if (describes && *table == '\0') {
-        fail(invocation, "Name a table, as DB.TABLE");
-        return NULL;
-    }
+    if (describes && *table == '\0')
+        return FAIL_NULL(&invocation->error, "Name a table, as DB.TABLE");
     if (option_text(invocation, "metastore") != NULL)
         return read_directly(invocation, request, describes);
     if (refuse_options(invocation, HOSTLESS_OPTIONS, "is only for use with --metastore"))

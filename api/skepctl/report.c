@@ -63,31 +63,34 @@ static void print_as_table(const json_t *diffs, gboolean has_actions)
     table_print(columns, rows, style_of);
 }
 
-static gint64 count_differences(const json_t *result)
+static gint64 count_of(const json_t *result, const char *name)
 {
-    const json_t *counts = json_object_get(result, "counts");
-    return member_integer(counts, "missing") + member_integer(counts, "extra") +
-           member_integer(counts, "different");
+    return member_integer(json_object_get(result, "counts"), name);
 }
 
-static gint64 count_spared(const json_t *repair)
+static gint64 count_differences(const json_t *result)
 {
-    return member_integer(json_object_get(repair, "counts"), "spared");
+    return count_of(result, "missing") + count_of(result, "extra") + count_of(result, "different");
+}
+
+static gint64 count_unchecked_zones(const json_t *result)
+{
+    gint64 unchecked = 0;
+    FOR_EACH_ITEM (zone, json_object_get(result, "zones"))
+        unchecked += member_is(zone, "state", "unchecked");
+    return unchecked;
 }
 
 static gboolean leaves_differences(const json_t *repair)
 {
-    return count_spared(repair) > 0 ||
+    return count_of(repair, "spared") > 0 ||
            (member_flag(repair, "dryRun") && count_differences(repair) > 0);
 }
 
 static gboolean is_complete(const json_t *result)
 {
-    FOR_EACH_ITEM (zone, json_object_get(result, "zones"))
-        if (member_is(zone, "state", "unchecked"))
-            return FALSE;
-    return !member_is(result, "state", "failed") &&
-           member_integer(json_object_get(result, "counts"), "failed") == 0;
+    return count_unchecked_zones(result) == 0 && !member_is(result, "state", "failed") &&
+           count_of(result, "failed") == 0;
 }
 
 /* What could not be read is an error, whatever else was found. */
@@ -133,9 +136,9 @@ static const char *verdict(const json_t *result)
         return has_omissions(result) ? "Consistent in what was compared" : "Consistent";
     if (!member_is(result, "type", "repair"))
         return "Not consistent";
-    if (count_spared(result) > 0 && !member_flag(result, "dryRun"))
+    if (count_of(result, "spared") > 0 && !member_flag(result, "dryRun"))
         return "Repaired as far as planned";
-    if (count_differences(result) + count_spared(result) == 0)
+    if (count_differences(result) + count_of(result, "spared") == 0)
         return json_object_get(result, "incomplete") != NULL ? "Nothing can be repaired"
                                                              : "Nothing to repair";
     return member_flag(result, "dryRun") ? "Planned, and nothing changed" : "Repaired";
@@ -149,9 +152,7 @@ static void append_omissions(GString *line, const json_t *result)
                                incomplete == 1 ? "table" : "tables");
     if (count_left_out(result) > 0)
         g_string_append_printf(line, ", %" G_GINT64_FORMAT " left out", count_left_out(result));
-    gint64 unchecked = 0;
-    FOR_EACH_ITEM (zone, json_object_get(result, "zones"))
-        unchecked += member_is(zone, "state", "unchecked");
+    gint64 unchecked = count_unchecked_zones(result);
     if (unchecked > 0)
         g_string_append_printf(line, ", %" G_GINT64_FORMAT " of %zu zones unchecked", unchecked,
                                member_count(result, "zones"));
@@ -177,7 +178,7 @@ static void print_summary(const json_t *result)
             : member_is(result, "type", "transfer") &&
                   (outcome_of(result) == OUTCOME_GOOD || member_flag(result, "cancelled"));
     for (gsize i = 0; i < G_N_ELEMENTS(names); i++) {
-        gint64 count = member_integer(json_object_get(result, "counts"), names[i]);
+        gint64 count = count_of(result, names[i]);
         if (count > 0)
             g_string_append_printf(line, ", %" G_GINT64_FORMAT " %s", count,
                                    is_repaired && i < G_N_ELEMENTS(repaired) ? repaired[i]
@@ -222,8 +223,7 @@ static void print_gaps(const json_t *result)
                 member_text(zone, "reason") ?: "the task ended before its turn");
 }
 
-/* A transfer that has run its course lists only what is still wrong, not the whole catalog that it
- * copied. */
+/* A transfer that has finished lists only what is still wrong, not all that it copied. */
 static json_t *rows_to_list(const json_t *result)
 {
     json_t *rows = json_array();

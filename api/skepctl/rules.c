@@ -1,8 +1,6 @@
 /* The commands of Hive rules, path rules and scheduled checks. */
 #include "api/skepctl/rules.h"
 
-#include "common/error.h"
-
 static const Column hive_columns[] = {
     {"HIVE RULE", "ruleIdentity", NULL},
     {"DATABASES", "dbNamePattern", NULL},
@@ -96,8 +94,8 @@ static json_t *find_rule(Invocation *invocation)
     FOR_EACH_ITEM (rule, all)
         if (member_is(rule, "ruleIdentity", invocation->words[0]))
             return json_incref(rule);
-    fail(invocation, "There is no rule '%s'. See skepctl rules", invocation->words[0]);
-    return NULL;
+    return FAIL_NULL(&invocation->error, "There is no rule '%s'. See skepctl rules",
+                     invocation->words[0]);
 }
 
 static Outcome run_show(Invocation *invocation)

@@ -26,7 +26,8 @@ static gboolean await_end(Invocation *invocation, const char *identity)
         json_auto_t *task = ask_task(invocation, identity, FALSE);
         if (task == NULL || !member_is(task, "state", "running"))
             return task != NULL;
-        progress_show(&progress, task);
+        progress_show(&progress, json_object_get(task, "progress"),
+                      member_integer(task, "elapsedMs"));
         g_usleep(backoff_next(&backoff));
     }
 }
@@ -134,10 +135,9 @@ static Outcome repair_by_plan(Invocation *invocation, const char *identity)
         "recursive", "addMissing", "removeExtra", "updateDifferent", "deleteFiles"};
     if (invocation->words[0] != NULL)
         return fail(invocation, "With --plan, the plan says what to repair");
-    json_auto_t *plan =
-        refuse_options(invocation, PLANNED_OPTIONS, "is for the dry run, not with --plan")
-            ? NULL
-            : ask_task(invocation, identity, FALSE);
+    if (refuse_options(invocation, PLANNED_OPTIONS, "is for the dry run, not with --plan"))
+        return OUTCOME_ERROR;
+    json_auto_t *plan = ask_task(invocation, identity, FALSE);
     if (plan == NULL)
         return OUTCOME_ERROR;
     if (!member_flag(plan, "dryRun"))
@@ -176,10 +176,8 @@ static gboolean can_transfer(Invocation *invocation)
 {
     const char *rate = option_text(invocation, "rate");
     const char *truth = option_text(invocation, "truth");
-    if (rate != NULL && !g_ascii_string_to_unsigned(rate, 10, 0, G_MAXINT32, NULL, NULL)) {
-        fail(invocation, "--rate must be a whole number, not '%s'", rate);
-        return FALSE;
-    }
+    if (rate != NULL && !g_ascii_string_to_unsigned(rate, 10, 0, G_MAXINT32, NULL, NULL))
+        return FAIL(&invocation->error, "--rate must be a whole number, not '%s'", rate);
     json_auto_t *zone =
         truth != NULL ? ask(invocation, &(Call){.path = "/zones/{}", .names = {truth}}) : NULL;
     return invocation->error == NULL;

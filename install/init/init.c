@@ -120,7 +120,7 @@ static gboolean choose_files(Draft *draft, const char *path, GError **error)
            draft_set(draft, "skep.api.token.file", "api.token", error);
 }
 
-/* Whether the name is Skep's, a slip for one that is, or the start of one. */
+/* Whether the name is Skep's, a typo for one that is, or the start of one. */
 static gboolean is_meant_as_setting(const char *name)
 {
     guint distance = 0;
@@ -228,11 +228,10 @@ static gboolean check_security(const Draft *draft, Expectations expected, GError
 static gboolean compose(Draft *draft, HiveSite *site, const Options *options, const char *path,
                         GError **error)
 {
-    const char *zone = options->zone != NULL ? options->zone : g_get_host_name();
     Expectations expected = {0};
     return assign(draft, site, options->assignments, error) &&
-           draft_set(draft, "skep.zone.name", zone, error) &&
-           draft_set(draft, PROXY_HOST, options->host != NULL ? options->host : "", error) &&
+           draft_set(draft, "skep.zone.name", options->zone ?: g_get_host_name(), error) &&
+           draft_set(draft, PROXY_HOST, options->host ?: "", error) &&
            choose_ports(draft, options->port, error) && choose_files(draft, path, error) &&
            choose_order(draft, options->order, error) &&
            choose_keytab(draft, options->keytab, error) &&
@@ -260,8 +259,7 @@ static void print_advice(const Draft *draft, const HiveSite *site, const Options
 
 static gboolean initialize(const Options *options, GError **error)
 {
-    g_autofree char *folder =
-        g_canonicalize_filename(options->folder ? options->folder : ".", NULL);
+    g_autofree char *folder = g_canonicalize_filename(options->folder ?: ".", NULL);
     g_autofree char *path = g_build_filename(folder, "live-hive-site.xml", NULL);
     g_autoptr(Draft) draft = draft_new();
     g_autoptr(HiveSite) site = hive_site_load(options->from, error);
