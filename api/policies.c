@@ -5,7 +5,7 @@
 #define FILTER                                                                                     \
     {TEXT_OPTION("partitionValues")}, {TEXT_OPTION("datePatterns")},                               \
     {TEXT_OPTION("from")}, {TEXT_OPTION("to")}, {TEXT_OPTION("timeZone")}
-#define EITHER_SIDE                                                                                \
+#define DUMP_OR_LOAD                                                                                \
     {TEXT_OPTION("dbName"), .required = TRUE}, {TEXT_OPTION("staging"), .required = TRUE},         \
     {TEXT_OPTION("tableName")}, {TEXT_OPTION("excludeTableName")},                                 \
     {TEXT_OPTION("series")}, {FLAG_OPTION("metadataOnly", "false")},                               \
@@ -14,11 +14,11 @@
 /* clang-format on */
 
 static const Option dump_parameters[] = {
-    EITHER_SIDE, FILTER, {FLAG_OPTION("bootstrap", "false")}, {FLAG_OPTION("proxied", "false")},
+    DUMP_OR_LOAD, FILTER, {FLAG_OPTION("bootstrap", "false")}, {FLAG_OPTION("proxied", "false")},
     {0},
 };
 static const Option load_parameters[] = {
-    EITHER_SIDE,
+    DUMP_OR_LOAD,
     {TEXT_OPTION("destination")},
     {FLAG_OPTION("separateStorage", "false")},
     {FLAG_OPTION("forceOverwrite", "false")},
@@ -38,7 +38,7 @@ static const Option wait_parameters[] = {WAIT, {0}};
 static const Option table_parameters[] = {{FLAG_OPTION("includeViews", "false")}, {0}};
 static const Option partition_parameters[] = {
     FILTER,
-    {TEXT_OPTION("locations"), .fallback = "compute"},
+    {TEXT_OPTION("locations"), .default_text = "compute"},
     {NUMBER_OPTION("page", "0")},
     {NUMBER_OPTION("pageSize", "2147483647"), .min = 1},
     {0},

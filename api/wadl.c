@@ -26,7 +26,7 @@ static void add_parameter(xmlNode *parent, const Option *parameter, const char *
     xmlNode *node = add(parent, "param", "name", parameter->name);
     set(node, "style", style);
     set(node, "type", parameter->max > G_MAXINT32 ? "xs:long" : types[parameter->type]);
-    set(node, "default", parameter->fallback);
+    set(node, "default", parameter->default_text);
     set(node, "required", parameter->required ? "true" : NULL);
 }
 

@@ -131,7 +131,8 @@ gboolean options_check(const json_t *given, const Option *schema, OptionSource s
 static json_t *read_value(const Option *option, const json_t *value)
 {
     if (value == NULL)
-        return option->fallback != NULL ? option_parse(option, option->fallback, NULL) : NULL;
+        return option->default_text != NULL ? option_parse(option, option->default_text, NULL)
+                                            : NULL;
     if (option->type != OPTION_TEXT)
         return json_deep_copy(value);
     g_autofree char *normal =

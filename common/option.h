@@ -24,15 +24,15 @@ typedef struct {
     const char *name;
     OptionType type;
     gboolean required;
-    const char *fallback; /* The default, written as in a query; or NULL. */
-    guint min;            /* Of a number. */
-    guint64 max;          /* Of a number (0: G_MAXINT32), or of the bytes of a text. */
+    const char *default_text; /* The default, written as in a query; or NULL. */
+    guint min;                /* Of a number. */
+    guint64 max;              /* Of a number (0: G_MAXINT32), or of the bytes of a text. */
     char *(*normalize)(const char *text); /* May be NULL. */
 } Option;
 
 #define TEXT_OPTION(key) .name = (key), .type = OPTION_TEXT
-#define FLAG_OPTION(key, value) .name = (key), .type = OPTION_FLAG, .fallback = (value)
-#define NUMBER_OPTION(key, value) .name = (key), .type = OPTION_NUMBER, .fallback = (value)
+#define FLAG_OPTION(key, value) .name = (key), .type = OPTION_FLAG, .default_text = (value)
+#define NUMBER_OPTION(key, value) .name = (key), .type = OPTION_NUMBER, .default_text = (value)
 
 /* It decides what messages call an option. A command's texts also have a limit of 4,096 bytes. */
 typedef enum { OPTIONS_OF_COMMAND, OPTIONS_OF_QUERY, OPTIONS_OF_BODY } OptionSource;

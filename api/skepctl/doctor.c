@@ -1,4 +1,4 @@
-/* `skepctl doctor`: tests one zone, leaves it as it was, and says how to mend each fault. */
+/* `skepctl doctor`: tests one zone, leaves it as it was, and says how to fix each fault. */
 #include <glib/gstdio.h>
 
 #include <unistd.h>

@@ -125,8 +125,8 @@ static gboolean parse(GStrv *arguments, ParsedOption *given, GError **error)
     return g_option_context_parse_strv(context, arguments, error);
 }
 
-static gboolean keep(json_t *values, const CliOption *option, const ParsedOption *given,
-                     GError **error)
+static gboolean add_value(json_t *values, const CliOption *option, const ParsedOption *given,
+                          GError **error)
 {
     if (given->flag)
         json_object_set_new(values, option->name, json_true());
@@ -159,7 +159,7 @@ json_t *cli_options_parse(char **argv, GStrv *words, GError **error)
     json_auto_t *values = json_object();
     gboolean is_good = TRUE;
     for (gsize i = 0; i < OPTION_COUNT; i++) {
-        is_good = is_good && keep(values, &options[i], &given[i], error);
+        is_good = is_good && add_value(values, &options[i], &given[i], error);
         g_strfreev(given[i].texts);
     }
     *words = dup_words(arguments);

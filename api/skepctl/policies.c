@@ -2,11 +2,11 @@
 #include "api/skepctl/fields.h"
 #include "api/skepctl/progress.h"
 
-#define EITHER_SIDE "exclude-tables series metadata-only parallel ranger atlas"
+#define DUMP_OR_LOAD "exclude-tables series metadata-only parallel ranger atlas"
 #define LOAD_OPTIONS                                                                               \
     "destination separate-storage ranger-read-only force-overwrite delete-files batch-size"
 #define POLICY_OPTIONS                                                                             \
-    "source target schedule description exclude-databases " EITHER_SIDE " " FILTER_OPTIONS         \
+    "source target schedule description exclude-databases " DUMP_OR_LOAD " " FILTER_OPTIONS        \
     " proxied source-root " LOAD_OPTIONS " exclude-files bandwidth use-command"
 
 enum { PAUSE_US = 50 * 1000 };
@@ -174,11 +174,11 @@ const Command *policy_commands(void)
 {
     static const Command commands[] = {
         {"dump", "DB[.TABLE] STAGING", "Write what has changed, and its files, to a staging area",
-         run_staged, EITHER_SIDE " " FILTER_OPTIONS " proxied bootstrap dry-run background",
+         run_staged, DUMP_OR_LOAD " " FILTER_OPTIONS " proxied bootstrap dry-run background",
          "dump sales /mnt/staging\ndump sales s3a://transfer/hive --metadata-only", "POST",
          .path = "/dump"},
         {"load", "DB[.TABLE] STAGING", "Load the new dumps of a staging area into this zone",
-         run_staged, EITHER_SIDE " " LOAD_OPTIONS " dry-run background",
+         run_staged, DUMP_OR_LOAD " " LOAD_OPTIONS " dry-run background",
          "load sales /mnt/staging --dry-run\nload sales /mnt/staging", "POST", .path = "/load"},
         {"policies", "", "List this host's policies", run_call, "", "policies", .path = "/policies",
          print_policies},

@@ -5,7 +5,7 @@
 #include "api/skepctl/rules.h"
 #include "common/backoff.h"
 
-#define SUBJECT_OPTIONS "rule partition index truth background"
+#define SELECTION_OPTIONS "rule partition index truth background"
 
 #define PLANNED_OPTIONS                                                                            \
     "rule partition index truth no-recursive no-add no-remove no-update delete-files"
@@ -80,7 +80,7 @@ static json_t *new_query(const Invocation *invocation)
                      option_text(invocation, "rate"));
 }
 
-static json_t *read_subject(Invocation *invocation)
+static json_t *read_selection(Invocation *invocation)
 {
     json_auto_t *query = new_query(invocation);
     const char *name = invocation->words[0];
@@ -93,7 +93,7 @@ static json_t *read_subject(Invocation *invocation)
 
 static Outcome check(Invocation *invocation, gboolean with_values)
 {
-    json_auto_t *query = read_subject(invocation);
+    json_auto_t *query = read_selection(invocation);
     if (query == NULL)
         return OUTCOME_ERROR;
     const char *rule = option_text(invocation, "rule");
@@ -110,7 +110,7 @@ static Outcome run_diff(Invocation *invocation)
 {
     char **words = invocation->words;
     if (words[0] != NULL && (words[1] != NULL || strchr(words[0], ':') != NULL))
-        return refuse_options(invocation, SUBJECT_OPTIONS, "is not for comparing two metastores")
+        return refuse_options(invocation, SELECTION_OPTIONS, "is not for comparing two metastores")
                    ? OUTCOME_ERROR
                    : compare_metastores(invocation);
     return refuse_options(invocation, COMPARE_OPTIONS, "is only for diff thrift://A thrift://B")
@@ -159,7 +159,7 @@ static Outcome run_repair(Invocation *invocation)
         return fail(invocation, "Say which zone is right, with --truth ZONE");
     if (rule == NULL && invocation->words[0] == NULL)
         return fail(invocation, "Say what to repair: DB, DB.TABLE or --rule ID");
-    json_auto_t *query = read_subject(invocation);
+    json_auto_t *query = read_selection(invocation);
     if (query == NULL)
         return OUTCOME_ERROR;
     json_object_update_new(query, json_pack("{sbsbsbsbsb}", "recursive",
@@ -203,7 +203,7 @@ static Outcome run_transfer(Invocation *invocation)
     return start(invocation, &(Call){"POST", "/transfer/{}", {name}, .query = query}, FALSE);
 }
 
-static json_t *describe_subject(const json_t *task)
+static json_t *describe_selection(const json_t *task)
 {
     static const char *const parts[][2] = {
         {"dbName", " "},
@@ -226,7 +226,7 @@ static json_t *describe_task(const json_t *task)
     g_autofree char *elapsed = describe_duration(member_integer(task, "elapsedMs") / 1000);
     const json_t *progress = json_object_get(task, "progress");
     json_t *row = json_pack(
-        "{soso*ssso}", "subject", describe_subject(task), "started",
+        "{soso*ssso}", "subject", describe_selection(task), "started",
         describe_time(member_integer(task, "startedAt")), "elapsed", elapsed, "done",
         json_sprintf("%" JSON_INTEGER_FORMAT "/%" JSON_INTEGER_FORMAT,
                      member_integer(progress, "done"), member_integer(progress, "total")));
@@ -305,16 +305,16 @@ const Command *task_commands(void)
 {
     static const Command commands[] = {
         {"check", "[DB[.TABLE]]", "List the objects that differ between the zones",
-         .run = run_check, SUBJECT_OPTIONS " simple",
+         .run = run_check, SELECTION_OPTIONS " simple",
          "check\ncheck --rule sales --simple\ncheck sales.orders --partition day=2024-05-01"},
         {"diff", "[thrift://A thrift://B] [DB[.TABLE]]",
          "Show how the zones, or any two metastores, differ in each field", .run = run_diff,
-         SUBJECT_OPTIONS " simple " COMPARE_OPTIONS,
+         SELECTION_OPTIONS " simple " COMPARE_OPTIONS,
          "diff sales.orders --truth east\ndiff thrift://east:9083 thrift://west:9083\ndiff "
          "thrift://east:9083 thrift://west:9083 'sales.ord*'"},
         {"repair", "[DB[.TABLE]]", "Make the other zones like the one that --truth names",
          .run = run_repair,
-         SUBJECT_OPTIONS
+         SELECTION_OPTIONS
          " dry-run plan no-recursive no-add no-remove no-update delete-files confirm rate",
          "repair sales --truth east --dry-run\nrepair --plan 812\nrepair sales.orders --truth "
          "east\nrepair --rule "

@@ -154,7 +154,7 @@ typedef struct {
     const HadoopConf *conf;
     Draft *draft;
     GError *error; /* The first. What is read after it does not count. */
-} Reading;
+} SiteReader;
 
 static const char *name_in_force(const HadoopConf *conf, Property property)
 {
@@ -168,37 +168,37 @@ static const char *name_in_force(const HadoopConf *conf, Property property)
 }
 
 /* A value that cannot be worked out is none, and an error only if it is needed. */
-static char *read_raw(Reading *reading, Property property)
+static char *read_raw(SiteReader *reader, Property property)
 {
-    const char *name = name_in_force(reading->conf, property);
+    const char *name = name_in_force(reader->conf, property);
     const char *setting = PROPERTIES[property].setting;
     char *value = NULL;
     g_autoptr(GError) problem = NULL;
-    if (!hadoop_conf_get(reading->conf, name, &value, &problem) && reading->error == NULL &&
-        !draft_is_pinned(reading->draft, setting))
-        (void)FAIL(&reading->error, "%s: %s. Add --set %s=VALUE, or --set %s=VALUE", name,
+    if (!hadoop_conf_get(reader->conf, name, &value, &problem) && reader->error == NULL &&
+        !draft_is_pinned(reader->draft, setting))
+        (void)FAIL(&reader->error, "%s: %s. Add --set %s=VALUE, or --set %s=VALUE", name,
                    problem->message, name, setting);
     return value;
 }
 
 /* Trimmed, and never NULL. */
-static char *read_text(Reading *reading, Property property)
+static char *read_text(SiteReader *reader, Property property)
 {
-    g_autofree char *raw = read_raw(reading, property);
+    g_autofree char *raw = read_raw(reader, property);
     return settings_dup_trimmed(raw != NULL ? raw : "");
 }
 
-static char *read_either(Reading *reading, Property first, Property second)
+static char *read_either(SiteReader *reader, Property first, Property second)
 {
-    g_autofree char *text = read_text(reading, first);
-    return *text != '\0' ? g_steal_pointer(&text) : read_text(reading, second);
+    g_autofree char *text = read_text(reader, first);
+    return *text != '\0' ? g_steal_pointer(&text) : read_text(reader, second);
 }
 
 /* Hive takes all else for false, and trims the value only under the old name. */
-static gboolean read_flag(Reading *reading, Property property)
+static gboolean read_flag(SiteReader *reader, Property property)
 {
-    const char *name = name_in_force(reading->conf, property);
-    g_autofree char *raw = read_raw(reading, property);
+    const char *name = name_in_force(reader->conf, property);
+    g_autofree char *raw = read_raw(reader, property);
     if (raw == NULL)
         return FALSE;
     if (g_str_equal(name, PROPERTIES[property].names[OLD]))
@@ -209,18 +209,18 @@ static gboolean read_flag(Reading *reading, Property property)
     return is_true;
 }
 
-static void put(Reading *reading, const char *setting, const char *value)
+static void put(SiteReader *reader, const char *setting, const char *value)
 {
-    if (reading->error == NULL)
-        draft_set(reading->draft, setting, value, &reading->error);
+    if (reader->error == NULL)
+        draft_set(reader->draft, setting, value, &reader->error);
 }
 
 /* A metastore's own file may say only where it listens. */
-static char *read_listener(Reading *reading)
+static char *read_listener(SiteReader *reader)
 {
     static const char *const everywhere[] = {"", "0.0.0.0", "::", NULL};
-    g_autofree char *port = read_text(reading, PORT);
-    g_autofree char *host = read_text(reading, BIND_HOST);
+    g_autofree char *port = read_text(reader, PORT);
+    g_autofree char *host = read_text(reader, BIND_HOST);
     if (*port == '\0')
         return g_strdup("");
     if (g_strv_contains(everywhere, host))
@@ -228,95 +228,95 @@ static char *read_listener(Reading *reading)
     return g_strdup_printf(strchr(host, ':') ? "thrift://[%s]:%s" : "thrift://%s:%s", host, port);
 }
 
-static void read_address(Reading *reading)
+static void read_address(SiteReader *reader)
 {
-    if (draft_is_pinned(reading->draft, URIS))
+    if (draft_is_pinned(reader->draft, URIS))
         return;
-    g_autofree char *discovery = read_text(reading, DISCOVERY);
-    if (*discovery != '\0' && reading->error == NULL)
-        (void)FAIL(&reading->error,
+    g_autofree char *discovery = read_text(reader, DISCOVERY);
+    if (*discovery != '\0' && reader->error == NULL)
+        (void)FAIL(&reader->error,
                    "%s is set, so its URIs are ZooKeeper's. Name the metastores themselves: "
                    "--set " URIS "=thrift://HOST:PORT",
-                   name_in_force(reading->conf, DISCOVERY));
-    g_autofree char *uris = read_text(reading, ADDRESS);
-    g_autofree char *listener = *uris == '\0' ? read_listener(reading) : NULL;
-    put(reading, URIS, listener != NULL ? listener : uris);
-    if (draft_get(reading->draft, URIS) == NULL && reading->error == NULL)
-        (void)FAIL(&reading->error,
+                   name_in_force(reader->conf, DISCOVERY));
+    g_autofree char *uris = read_text(reader, ADDRESS);
+    g_autofree char *listener = *uris == '\0' ? read_listener(reader) : NULL;
+    put(reader, URIS, listener != NULL ? listener : uris);
+    if (draft_get(reader->draft, URIS) == NULL && reader->error == NULL)
+        (void)FAIL(&reader->error,
                    "%s is empty or not set, and there is no hive.metastore.port. Each client of "
                    "this file runs an embedded metastore, which no proxy can stand before. Give "
                    "the file of a metastore service's clients, or add: --set " URIS
                    "=thrift://HOST:PORT",
-                   name_in_force(reading->conf, ADDRESS));
+                   name_in_force(reader->conf, ADDRESS));
 }
 
-static void read_wire(Reading *reading)
+static void read_wire(SiteReader *reader)
 {
-    put(reading, "skep.metastore.protocol", read_flag(reading, COMPACT) ? "compact" : "");
-    put(reading, "skep.metastore.framed", read_flag(reading, FRAMED) ? "true" : "");
-    g_autofree char *mode = read_either(reading, CLIENT_MODE, SERVER_MODE);
-    put(reading, TRANSPORT, g_ascii_strcasecmp(mode, "http") == 0 ? "http" : "");
-    if (!g_str_equal(draft_get(reading->draft, TRANSPORT), "http"))
+    put(reader, "skep.metastore.protocol", read_flag(reader, COMPACT) ? "compact" : "");
+    put(reader, "skep.metastore.framed", read_flag(reader, FRAMED) ? "true" : "");
+    g_autofree char *mode = read_either(reader, CLIENT_MODE, SERVER_MODE);
+    put(reader, TRANSPORT, g_ascii_strcasecmp(mode, "http") == 0 ? "http" : "");
+    if (!g_str_equal(draft_get(reader->draft, TRANSPORT), "http"))
         return;
-    g_autofree char *path = read_either(reading, CLIENT_PATH, SERVER_PATH);
-    put(reading, "skep.metastore.http.path", path);
+    g_autofree char *path = read_either(reader, CLIENT_PATH, SERVER_PATH);
+    put(reader, "skep.metastore.http.path", path);
 }
 
 /* A request that the metastore finds too large ends its connection without an answer. */
-static void read_limit(Reading *reading)
+static void read_limit(SiteReader *reader)
 {
     const char *setting = PROPERTIES[MESSAGE_SIZE].setting;
-    g_autofree char *limit = read_text(reading, MESSAGE_SIZE);
-    guint64 usual = g_ascii_strtoull(draft_get(reading->draft, setting), NULL, 10);
-    if (!draft_is_pinned(reading->draft, setting) &&
+    g_autofree char *limit = read_text(reader, MESSAGE_SIZE);
+    guint64 usual = g_ascii_strtoull(draft_get(reader->draft, setting), NULL, 10);
+    if (!draft_is_pinned(reader->draft, setting) &&
         g_ascii_string_to_unsigned(limit, 10, 1, usual - 1, NULL, NULL))
-        put(reading, setting, limit);
+        put(reader, setting, limit);
 }
 
 /* With the metastore's principal as the proxy's own, clients need no second change. */
-static void read_principal(Reading *reading)
+static void read_principal(SiteReader *reader)
 {
-    g_autofree char *principal = read_text(reading, PRINCIPAL);
-    put(reading, SERVICE_PRINCIPAL, principal);
-    put(reading, "live.hive.proxy.principal",
-        *principal == '\0' && draft_is_pinned(reading->draft, SERVICE_PRINCIPAL)
-            ? draft_get(reading->draft, SERVICE_PRINCIPAL)
+    g_autofree char *principal = read_text(reader, PRINCIPAL);
+    put(reader, SERVICE_PRINCIPAL, principal);
+    put(reader, "live.hive.proxy.principal",
+        *principal == '\0' && draft_is_pinned(reader->draft, SERVICE_PRINCIPAL)
+            ? draft_get(reader->draft, SERVICE_PRINCIPAL)
             : principal);
 }
 
 /* Whether the user has pinned the property's setting to nothing, or to false. */
-static gboolean is_declined(const Reading *reading, Property property)
+static gboolean is_declined(const SiteReader *reader, Property property)
 {
     const char *setting = PROPERTIES[property].setting;
-    const char *value = draft_get(reading->draft, setting);
-    return draft_is_pinned(reading->draft, setting) &&
+    const char *value = draft_get(reader->draft, setting);
+    return draft_is_pinned(reader->draft, setting) &&
            (value == NULL || g_str_equal(value, "false"));
 }
 
-static Expectations read_security(Reading *reading)
+static Expectations read_security(SiteReader *reader)
 {
-    gboolean kerberos = !is_declined(reading, SASL) && read_flag(reading, SASL);
-    gboolean tls = !is_declined(reading, SSL) && read_flag(reading, SSL);
-    gboolean has_keytab = draft_get(reading->draft, KEYTAB) != NULL;
-    g_autofree char *mode = kerberos || has_keytab || is_declined(reading, AUTH_MODE)
+    gboolean kerberos = !is_declined(reader, SASL) && read_flag(reader, SASL);
+    gboolean tls = !is_declined(reader, SSL) && read_flag(reader, SSL);
+    gboolean has_keytab = draft_get(reader->draft, KEYTAB) != NULL;
+    g_autofree char *mode = kerberos || has_keytab || is_declined(reader, AUTH_MODE)
                                 ? g_strdup("")
-                                : read_text(reading, AUTH_MODE);
-    put(reading, "skep.metastore.tls", tls ? "true" : "");
+                                : read_text(reader, AUTH_MODE);
+    put(reader, "skep.metastore.tls", tls ? "true" : "");
     if (kerberos || has_keytab)
-        read_principal(reading);
+        read_principal(reader);
     return (Expectations){kerberos || g_ascii_strcasecmp(mode, "plain") == 0, tls};
 }
 
 gboolean hive_site_read(const HiveSite *site, Draft *draft, Expectations *expected, GError **error)
 {
-    Reading reading = {site->conf, draft, NULL};
-    read_address(&reading);
-    read_wire(&reading);
-    read_limit(&reading);
-    *expected = read_security(&reading);
-    if (reading.error != NULL)
-        g_propagate_prefixed_error(error, reading.error, "%s: ", site->path);
-    return reading.error == NULL;
+    SiteReader reader = {site->conf, draft, NULL};
+    read_address(&reader);
+    read_wire(&reader);
+    read_limit(&reader);
+    *expected = read_security(&reader);
+    if (reader.error != NULL)
+        g_propagate_prefixed_error(error, reader.error, "%s: ", site->path);
+    return reader.error == NULL;
 }
 
 /* ---- Advice ---- */
