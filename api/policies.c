@@ -5,7 +5,7 @@
 #define FILTER                                                                                     \
     {TEXT_OPTION("partitionValues")}, {TEXT_OPTION("datePatterns")},                               \
     {TEXT_OPTION("from")}, {TEXT_OPTION("to")}, {TEXT_OPTION("timeZone")}
-#define DUMP_OR_LOAD                                                                                \
+#define DUMP_OR_LOAD                                                                               \
     {TEXT_OPTION("dbName"), .required = TRUE}, {TEXT_OPTION("staging"), .required = TRUE},         \
     {TEXT_OPTION("tableName")}, {TEXT_OPTION("excludeTableName")},                                 \
     {TEXT_OPTION("series")}, {FLAG_OPTION("metadataOnly", "false")},                               \

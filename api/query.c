@@ -30,8 +30,10 @@ static enum MHD_Result add_pair(void *argument, enum MHD_ValueKind kind G_GNUC_U
         name != NULL ? option_find(query->parameters, name, OPTIONS_OF_QUERY, error) : NULL;
     if (option == NULL)
         return MHD_NO;
-    if (json_object_get(query->given, name) != NULL)
-        return FAIL(error, "%s is given twice", name);
+    if (json_object_get(query->given, name) != NULL) {
+        (void)FAIL(error, "%s is given twice", name);
+        return MHD_NO;
+    }
     g_autofree char *text = decode(value ?: "", error);
     if (text == NULL)
         return MHD_NO;

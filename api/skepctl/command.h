@@ -67,7 +67,7 @@ json_t *ask(Invocation *invocation, const Call *call);
 Outcome show(const Invocation *invocation, const json_t *answer,
              void (*print)(const json_t *answer));
 Outcome ask_and_show(Invocation *invocation, const Call *call, void (*print)(const json_t *answer));
-/* The command's own call, in whose path the words stand for each "{}".  */
+/* The command's own call, in whose path the words stand for each "{}". */
 Call command_call(const Invocation *invocation, const json_t *query, const json_t *body);
 /* The `run` of a command that only makes its call and prints the answer. */
 Outcome run_call(Invocation *invocation);
