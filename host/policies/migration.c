@@ -4,10 +4,13 @@
  */
 #include "host/policies/migration.h"
 
+#include "common/bytes.h"
 #include "common/log.h"
+#include "common/operation.h"
 #include "host/policies/series_store.h"
 
 #define IMPORT_ID "import-id"
+#define SUPERSEDED "superseded/"
 
 typedef struct {
     State *state;
@@ -37,6 +40,24 @@ static gboolean has(const Folder *root, const char *name, GFileTest test)
     return g_file_test(path, test);
 }
 
+/* The file may be the only copy of that policy, and may hold a password, which no log may. */
+static gboolean set_aside(const Folder *root, const char *name, GBytes *bytes, GError **error)
+{
+    g_autofree char *copy = g_strconcat(SUPERSEDED, name, NULL);
+    log_warning("The zone already has a policy of the same name, and keeps it. This host's is "
+                "now in %s/%s",
+                root->path, copy);
+    return folder_write(root, copy, bytes_of_gbytes(bytes), error);
+}
+
+/* Such a run would be resumed with fields that the zone's policy does not have. */
+static gboolean is_superseded_run(const Folder *root, const json_t *run)
+{
+    g_autofree char *policy =
+        g_strconcat(SUPERSEDED DEFINITIONS "/", member_text_or_empty(run, "policy"), ".json", NULL);
+    return operation_is_running(run) && has(root, policy, G_FILE_TEST_EXISTS);
+}
+
 /* A policy that cannot be read stops the host. Such a run is only left out of the history. */
 static gboolean import_json(Migration *migration, const char *name, GError **error)
 {
@@ -52,15 +73,14 @@ static gboolean import_json(Migration *migration, const char *name, GError **err
     if (present == NULL)
         return FALSE;
     gboolean is_policy = g_str_has_prefix(name, DEFINITIONS);
+    if (g_tree_nnodes(present) > 0)
+        return !is_policy || set_aside(migration->root, name, bytes, error);
     json_auto_t *object = record_parse(bytes, path, is_policy ? error : NULL);
     g_auto(GStrv) parts = g_strsplit(record, "/", 2);
     if (object == NULL && !is_policy)
         log_warning("A run is left out of the history: %s cannot be read", path);
-    else if (object != NULL && g_tree_nnodes(present) == 0)
+    else if (object != NULL && !is_superseded_run(migration->root, object))
         records_add_json(migration->records, parts[0], parts[1], object);
-    else if (object != NULL && is_policy)
-        log_warning("The zone already has the policy in %s, and keeps its own. That file held %s",
-                    path, (const char *)g_bytes_get_data(bytes, NULL));
     return object != NULL || !is_policy;
 }
 
@@ -87,6 +107,8 @@ static gboolean import_side(Migration *migration, const char *name, GError **err
 /* The cache that stays behind is marked as current. That of a series that is left is not. */
 static gboolean import_series(Migration *migration, const char *name, GError **error)
 {
+    if (!has(migration->root, name, G_FILE_TEST_IS_DIR))
+        return TRUE;
     g_autofree char *cache_id = g_build_filename(name, CACHE_ID, NULL);
     g_autoptr(Records) present = records_read(migration->state, cache_id, error);
     if (present == NULL)
@@ -109,18 +131,21 @@ static GBytes *read_or_make_id(const Folder *root, GError **error)
                : NULL;
 }
 
-static gboolean save_once(const Migration *migration, GError **error)
+static gboolean save_once(Migration *migration, GError **error)
 {
     g_autofree char *mark = g_strconcat("imports/", migration->id.data, NULL);
     g_autoptr(Records) earlier = records_read(migration->state, mark, error);
+    if (earlier == NULL || g_tree_nnodes(earlier) > 0)
+        return earlier != NULL;
     records_add(migration->records, mark, migration->id);
-    return earlier != NULL && (g_tree_nnodes(earlier) > 0 ||
-                               records_write(migration->state, migration->records, error));
+    return import_each(migration, DEFINITIONS, import_json, error) &&
+           import_each(migration, RUNS, import_json, error) &&
+           import_each(migration, REMOVALS, import_json, error) &&
+           records_write(migration->state, migration->records, error);
 }
 
 gboolean migrate_policy_files(State *state, const Folder *root, GError **error)
 {
-    static const char *const KINDS[] = {DEFINITIONS, RUNS, REMOVALS};
     if (!has(root, DEFINITIONS, G_FILE_TEST_EXISTS) && !has(root, RUNS, G_FILE_TEST_EXISTS) &&
         !has(root, IMPORT_ID, G_FILE_TEST_EXISTS))
         return TRUE;
@@ -131,13 +156,10 @@ gboolean migrate_policy_files(State *state, const Folder *root, GError **error)
     g_autoptr(GPtrArray) moved = g_ptr_array_new_with_free_func(g_free);
     Migration migration = {
         state, root, {g_bytes_get_data(id, NULL), g_bytes_get_size(id)}, records, moved};
-    gboolean ok = import_each(&migration, SERIES, import_series, error);
-    for (gsize i = 0; ok && i < G_N_ELEMENTS(KINDS); i++) {
-        ok = import_each(&migration, KINDS[i], import_json, error);
-        g_ptr_array_add(moved, g_strdup(KINDS[i]));
-    }
-    ok = ok && save_once(&migration, error);
+    gboolean ok =
+        import_each(&migration, SERIES, import_series, error) && save_once(&migration, error);
     for (guint i = 0; ok && i < moved->len; i++)
         ok = folder_remove(root, moved->pdata[i], error);
-    return ok && folder_remove(root, IMPORT_ID, error);
+    return ok && folder_remove(root, DEFINITIONS, error) && folder_remove(root, RUNS, error) &&
+           folder_remove(root, REMOVALS, error) && folder_remove(root, IMPORT_ID, error);
 }

@@ -109,6 +109,7 @@ static void write_old_files(const Folder *folder)
     write_file(folder, "runs/7.json",
                "{\"format\":1,\"record\":{\"error\":\"" SECRET
                "\",\"request\":{\"destination\":\"/token=1\"}}}");
+    write_file(folder, SERIES "/notes.txt", "no series");
     write_file(folder, SIDE "/receipts/a", "old");
     write_file(folder, NAME "/dump-1/last.json", "old");
     write_file(folder, NAME "/dump-1/baselines/a", "old");
@@ -151,10 +152,14 @@ static void a_second_hosts_files_replace_nothing(void **state)
     write_old_files(fixture->here);
     write_old_files(fixture->there);
     write_file(fixture->there, SIDE "/receipts/b", "older");
+    write_file(fixture->there, "runs/9.json",
+               "{\"format\":1,\"record\":{\"policy\":\"p\",\"state\":\"running\"}}");
     write_file(fixture->there, "definitions/q.json", "{\"format\":1,\"record\":{}}");
     assert_ok(migrate_policy_files(fixture->state, fixture->here, &error));
     assert_ok(migrate_policy_files(fixture->state, fixture->there, &error));
     assert_int_equal(count_records(fixture->state, DEFINITIONS), 2);
+    assert_true(has_file(fixture->there, "superseded/definitions/p.json"));
+    assert_int_equal(count_records(fixture->state, RUNS "/9"), 0);
     assert_int_equal(count_records(fixture->state, SIDE), 1);
     assert_ok(series_claim_cache(fixture->state, fixture->there, NAME, &error));
     assert_false(has_file(fixture->there, SIDE "/receipts/b"));
