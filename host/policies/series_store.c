@@ -20,7 +20,8 @@ gboolean series_store_shares(const char *file, skep_bytes bytes)
     if (is_cached(file))
         return FALSE;
     g_autofree char *text = g_strndup(bytes.size > 0 ? bytes.data : "", bytes.size);
-    g_autofree char *hidden = redact_text(text);
+    /* With its quotes, a member such as ".../tokens": true would pass for a secret. */
+    g_autofree char *hidden = redact_text(g_strdelimit(text, "\"", ' '));
     return g_str_equal(text, hidden);
 }
 

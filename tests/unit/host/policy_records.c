@@ -1,4 +1,5 @@
 /* What policies keep in the zone's state, what stays local, and the files of earlier releases. */
+#include "common/bytes.h"
 #include "host/policies/migration.h"
 #include "host/policies/series_store.h"
 #include "host/state/local.h"
@@ -89,6 +90,12 @@ static void another_machine_finds_all_but_caches_secrets_and_dry_runs(void **sta
         series_store_free(stores[i]);
 }
 
+static void a_folder_that_is_named_like_a_secret_is_none(void **state G_GNUC_UNUSED)
+{
+    assert_true(series_store_shares("last.json", bytes_of_text("{\"/w/tokens\":true}")));
+    assert_false(series_store_shares("last.json", bytes_of_text("{\"" SECRET "\":true}")));
+}
+
 static void a_cache_lasts_until_another_machine_makes_a_run(void **state)
 {
     const Fixture *fixture = *state;
@@ -171,6 +178,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         TEST(another_machine_finds_all_but_caches_secrets_and_dry_runs),
+        TEST(a_folder_that_is_named_like_a_secret_is_none),
         TEST(a_cache_lasts_until_another_machine_makes_a_run),
         TEST(old_files_are_taken_over_whole_and_without_secrets),
         TEST(a_crash_before_the_files_are_removed_brings_nothing_back),
