@@ -93,6 +93,7 @@ static gpointer run_scheduler(gpointer argument)
     Policies *policies = argument;
     g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&policies->lock);
     while (!policies->is_closed) {
+        runs_retry_saves(policies->runs);
         gint64 wait_ms = start_due_runs(policies);
         g_cond_wait_until(&policies->changed, &policies->lock,
                           g_get_monotonic_time() + wait_ms * 1000);
@@ -226,13 +227,16 @@ static json_t *list_policies(Policies *policies, const json_t *arguments G_GNUC_
 static json_t *remove_policy(Policies *policies, const json_t *arguments, GError **error)
 {
     json_auto_t *policy = get_policy(policies, arguments, error);
+    if (policy == NULL)
+        return NULL;
     const char *name = member_text(policy, "name");
-    if (policy != NULL && runs_are_under_way(policies->runs, name))
-        (void)POLICY_FAIL(error, SKEP_CONFLICT,
-                          "The policy %s is running: pause it, and cancel that run first", name);
-    g_autofree char *record = g_strconcat(DEFINITIONS "/", name, NULL);
-    if (*error != NULL || !runs_forget(policies->runs, name, error) ||
-        !records_remove(policies->services.state, record, error))
+    if (runs_are_under_way(policies->runs, name))
+        return POLICY_FAIL_NULL(error, SKEP_CONFLICT,
+                                "The policy %s is running: pause it, and cancel that run first",
+                                name);
+    g_autoptr(Records) definition = record_tree_new();
+    records_add_removal(definition, DEFINITIONS, name);
+    if (!runs_forget(policies->runs, name, definition, error))
         return NULL;
     json_object_del(policies->all, name);
     return g_steal_pointer(&policy);

@@ -33,13 +33,13 @@ Records *records_read(State *state, const char *name, GError **error)
                : NULL;
 }
 
-static gboolean save(State *state, Records *records, gboolean removes, GError **error)
+gboolean records_write(State *state, Records *records, GError **error)
 {
     g_autoptr(GPtrArray) keys = g_ptr_array_new_with_free_func(g_free);
     g_autofree skep_bytes *values = g_new0(skep_bytes, g_tree_nnodes(records));
     FOR_EACH_RECORD (node, records) {
         skep_bytes *value = &values[keys->len];
-        if (!removes)
+        if (g_tree_node_value(node) != NULL)
             value->data = g_bytes_get_data(g_tree_node_value(node), &value->size) ?: "";
         g_ptr_array_add(keys, g_strconcat(PREFIX, g_tree_node_key(node), NULL));
     }
@@ -47,15 +47,18 @@ static gboolean save(State *state, Records *records, gboolean removes, GError **
            state->save(state, (const char *const *)keys->pdata, values, keys->len, error);
 }
 
-gboolean records_write(State *state, Records *records, GError **error)
+void records_add_removal(Records *records, const char *kind, const char *name)
 {
-    return save(state, records, FALSE, error);
+    g_tree_insert(records, g_strconcat(kind, "/", name, NULL), NULL);
 }
 
-gboolean records_remove(State *state, const char *name, GError **error)
+gboolean records_remove(State *state, const char *name, Records *more, GError **error)
 {
     g_autoptr(Records) found = records_read(state, name, error);
-    return found != NULL && save(state, found, TRUE, error);
+    g_autoptr(Records) records = more != NULL ? g_tree_ref(more) : record_tree_new();
+    FOR_EACH_RECORD (node, found)
+        g_tree_insert(records, g_strdup(g_tree_node_key(node)), NULL);
+    return found != NULL && records_write(state, records, error);
 }
 
 /* Every record is text, so none that is plain looks like a zstd frame. */

@@ -27,10 +27,13 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Records, g_tree_unref)
 
 /* Reading and removing take the record of that name, and all that begin with it and a slash. */
 Records *records_read(State *state, const char *name, GError **error);
-gboolean records_remove(State *state, const char *name, GError **error);
+/* Writes the records in `more`, which may be NULL, in the same save. */
+gboolean records_remove(State *state, const char *name, Records *more, GError **error);
 /* All or none of them. */
 gboolean records_write(State *state, Records *records, GError **error);
 
+/* Makes a write of `records` remove that one record. */
+void records_add_removal(Records *records, const char *kind, const char *name);
 /* These compress a large record, and expand it again. */
 void records_add(Records *records, const char *name, skep_bytes bytes);
 GBytes *record_bytes(GTreeNode *node);

@@ -11,7 +11,7 @@ static const char *const CHANGES[] = {"added", "updated", "renamed", "removed", 
 struct RunTotals {
     State *state;
     char *kind;       /* Of the records that hold the rows of its removals. */
-    guint saves;      /* How many of those there are. */
+    guint saves;      /* The number of the next of those. */
     json_t *earlier;  /* The CHANGES under earlier hosts. */
     json_t *removals; /* Their rows. */
 };
@@ -27,7 +27,7 @@ static void load_removals(RunTotals *totals)
     FOR_EACH_RECORD (node, records) {
         json_auto_t *saved = record_json(node, NULL);
         json_array_extend(totals->removals, json_object_get(saved, "rows"));
-        totals->saves++;
+        totals->saves = g_ascii_strtoull(strrchr(g_tree_node_key(node), '/') + 1, NULL, 10) + 1;
     }
 }
 
@@ -86,18 +86,16 @@ gboolean run_totals_take(RunTotals *totals, json_t *record, const char *part, co
     return has_grown && !member_flag(record, "dryRun");
 }
 
-void run_totals_complete(const RunTotals *totals, json_t *record)
+void run_totals_complete(const RunTotals *totals, json_t *record, Records *changes)
 {
+    for (guint i = 0; i < totals->saves; i++) {
+        g_autofree char *name = g_strdup_printf("%08u", i);
+        records_add_removal(changes, totals->kind, name);
+    }
     json_t *load = json_object_get(record, "load");
     if (json_array_size(totals->removals) == 0)
         return;
     json_t *rows = json_copy(totals->removals);
     json_array_extend(rows, json_object_get(load, "rows"));
     json_object_set_new(load, "rows", rows);
-}
-
-void run_totals_discard(const RunTotals *totals)
-{
-    if (totals->saves > 0)
-        records_remove(totals->state, totals->kind, NULL);
 }

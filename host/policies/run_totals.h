@@ -13,6 +13,6 @@ RunTotals *run_totals_new(State *state, const json_t *record);
 void run_totals_free(RunTotals *totals);
 /* Puts a part's report into the record. Whether that now shows more changes, and is to be saved. */
 gboolean run_totals_take(RunTotals *totals, json_t *record, const char *part, const json_t *report);
-/* Before the record of a run that has ended is saved, and after that. */
-void run_totals_complete(const RunTotals *totals, json_t *record);
-void run_totals_discard(const RunTotals *totals);
+/* At the end: puts the earlier rows into `record`, and the removal of their records into `changes`.
+ */
+void run_totals_complete(const RunTotals *totals, json_t *record, Records *changes);

@@ -1,6 +1,7 @@
 /* Starts, resumes and cancels runs, and keeps their history. */
 #include "host/policies/runs.h"
 
+#include "common/containers.h"
 #include "common/json.h"
 #include "common/log.h"
 #include "common/operation.h"
@@ -26,9 +27,10 @@ struct Runs {
     void (*ended)(void *);
     void *listener;
 
-    GMutex lock;    /* Guards what follows, and every Run. */
-    GPtrArray *all; /* Oldest first. */
-    json_t *marks;  /* The journal's, for each source and target of a series. */
+    GMutex lock;      /* Guards what follows, and every Run. */
+    GPtrArray *all;   /* Oldest first. */
+    json_t *marks;    /* The journal's, for each source and target of a series. */
+    Records *unsaved; /* Changes to the runs' records that the state has yet to take. */
     gint64 last_identity;
     guint threads;
     gboolean is_closed;
@@ -85,21 +87,24 @@ static Run *add_run(Runs *runs, json_t *record)
     return run;
 }
 
-static char *record_name(const Run *run)
+static const char *identity_of(const Run *run)
 {
-    return g_strconcat(RUNS "/", member_text(run->record, "runIdentity"), NULL);
+    return member_text(run->record, "runIdentity");
 }
 
-static gboolean save(const Run *run, Records *more, GError **error)
+static gboolean flush(Runs *runs, GError **error)
 {
-    return record_save(run->runs->state, RUNS, member_text(run->record, "runIdentity"), run->record,
-                       more, error);
+    if (!records_write(runs->state, runs->unsaved, error))
+        return FALSE;
+    g_tree_remove_all(runs->unsaved);
+    return TRUE;
 }
 
 static gboolean save_report(const Run *run)
 {
     g_autoptr(GError) problem = NULL;
-    if (!save(run, NULL, &problem))
+    records_add_json(run->runs->unsaved, RUNS, identity_of(run), run->record);
+    if (!flush(run->runs, &problem))
         log_warning("Cannot save a run's report: %s", problem->message);
     return problem == NULL;
 }
@@ -130,14 +135,14 @@ static void trim(Runs *runs, const char *policy, guint kept)
             kept--;
             continue;
         }
-        g_autofree char *name = record_name(run);
-        records_remove(runs->state, name, NULL);
+        records_add_removal(runs->unsaved, RUNS, identity_of(run));
         g_ptr_array_remove_index(runs->all, i);
     }
 }
 
 static void finish(Run *run, const GError *error)
 {
+    Runs *runs = run->runs;
     json_t *record = run->record;
     gboolean was_cancelled = error != NULL && g_cancellable_is_cancelled(run->stop);
     operation_end(record, error == NULL   ? NULL
@@ -149,12 +154,11 @@ static void finish(Run *run, const GError *error)
         log_warning("Run %s (%s) failed: %s", member_text(record, "runIdentity"),
                     member_text(json_object_get(record, "request"), "series"),
                     member_text(record, "error"));
-    run_totals_complete(run->totals, record);
+    run_totals_complete(run->totals, record, runs->unsaved);
     if (save_report(run))
         drop_rows(record);
-    run_totals_discard(run->totals);
     g_autofree char *policy = g_strdup(member_text(record, "policy"));
-    trim(run->runs, policy, OPERATION_HISTORY);
+    trim(runs, policy, OPERATION_HISTORY);
 }
 
 static void take_report(void *listener, const char *part, json_t *report)
@@ -224,7 +228,8 @@ Runs *runs_new(const HostServices *services, const Folder *root, void (*ended)(v
                    ended,
                    listener,
                    .all = g_ptr_array_new_with_free_func((GDestroyNotify)run_free),
-                   .marks = json_object()};
+                   .marks = json_object(),
+                   .unsaved = record_tree_new()};
     g_mutex_init(&runs->lock);
     FOR_EACH_RECORD (node, saved) {
         g_autoptr(GError) problem = NULL;
@@ -239,6 +244,12 @@ Runs *runs_new(const HostServices *services, const Folder *root, void (*ended)(v
     g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&runs->lock);
     start_due(runs);
     return runs;
+}
+
+void runs_retry_saves(Runs *runs)
+{
+    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&runs->lock);
+    flush(runs, NULL);
 }
 
 void runs_close(Runs *runs)
@@ -258,6 +269,7 @@ void runs_free(Runs *runs)
 {
     g_ptr_array_unref(runs->all);
     json_decref(runs->marks);
+    g_tree_unref(runs->unsaved);
     g_mutex_clear(&runs->lock);
     g_free(runs);
 }
@@ -289,7 +301,7 @@ json_t *runs_start(Runs *runs, const json_t *policy, const char *trigger, Record
     static const char *const TYPES[] = {
         [POLICY_DUMP] = "dump", [POLICY_LOAD] = "load", [POLICY_COPY] = "copy"};
     g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&runs->lock);
-    if (!has_room(runs, member_text(policy, "name"), error))
+    if (!has_room(runs, member_text(policy, "name"), error) || !flush(runs, error))
         return NULL;
     gint64 now = unix_now_ms();
     Run *run = add_run(
@@ -299,7 +311,8 @@ json_t *runs_start(Runs *runs, const json_t *policy, const char *trigger, Record
                   TYPES[policy_kind(policy)], "policy", member_text(policy, "name"), "state",
                   OPERATION_RUNNING, "trigger", trigger, "dryRun", member_flag(policy, "dryRun"),
                   "startedAt", (json_int_t)now, "request", json_deep_copy(policy)));
-    if (!save(run, more, error)) {
+    if (!record_save(runs->state, RUNS, identity_of(run), run->record, more, error)) {
+        records_add_removal(runs->unsaved, RUNS, identity_of(run)); /* It may be there anyway. */
         g_ptr_array_remove(runs->all, run);
         return NULL;
     }
@@ -323,7 +336,7 @@ json_t *runs_get(Runs *runs, const char *identity, GError **error)
     const Run *run = find(runs, identity, error);
     if (run == NULL || is_unfinished(run))
         return run != NULL ? describe(run) : NULL;
-    g_autofree char *name = record_name(run);
+    g_autofree char *name = g_strconcat(RUNS "/", identity, NULL);
     g_autoptr(Records) found = records_read(runs->state, name, NULL);
     GTreeNode *node = found != NULL ? g_tree_node_first(found) : NULL;
     json_auto_t *saved = node != NULL ? record_json(node, NULL) : NULL;
@@ -358,10 +371,18 @@ gboolean runs_are_under_way(Runs *runs, const char *policy)
     return count_unfinished(runs, policy) > 0;
 }
 
-gboolean runs_forget(Runs *runs, const char *policy, GError **error)
+gboolean runs_forget(Runs *runs, const char *policy, Records *more, GError **error)
 {
     g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&runs->lock);
     g_autofree char *series = series_of_policy(policy);
+    FOR_EACH (const Run, run, runs->all)
+        if (is_of(run, policy))
+            records_add_removal(more, RUNS, identity_of(run));
+    if (!flush(runs, error) || !records_remove(runs->state, series, more, error))
+        return FALSE;
     trim(runs, policy, 0);
-    return records_remove(runs->state, series, error) && folder_remove(runs->root, series, error);
+    g_autoptr(GError) problem = NULL;
+    if (!folder_remove(runs->root, series, &problem))
+        log_warning("The cache of policy %s stays: %s", policy, problem->message);
+    return TRUE;
 }

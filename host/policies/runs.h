@@ -15,6 +15,8 @@ typedef struct Runs Runs;
  */
 Runs *runs_new(const HostServices *services, const Folder *root, void (*ended)(void *),
                void *listener, GError **error);
+/* Call it regularly. The next host would resume a run whose end was not saved. */
+void runs_retry_saves(Runs *runs);
 /* Asks them all to stop, and starts no more. */
 void runs_close(Runs *runs);
 gboolean runs_are_idle(Runs *runs);
@@ -31,5 +33,5 @@ json_t *runs_cancel(Runs *runs, const char *identity, GError **error);
 /* Newest first, without rows. A NULL `policy` gives all. */
 json_t *runs_list(Runs *runs, const char *policy);
 gboolean runs_are_under_way(Runs *runs, const char *policy);
-/* Removes a policy's history and state. It must have no run under way. */
-gboolean runs_forget(Runs *runs, const char *policy, GError **error);
+/* Removes a policy's history and checkpoints, in one save with `more`. It must not be running. */
+gboolean runs_forget(Runs *runs, const char *policy, Records *more, GError **error);

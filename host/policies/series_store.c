@@ -72,7 +72,7 @@ static void put(void *context, const char *file, skep_bytes bytes, skep_result_f
                folder_remove(store->local, file, &error));
     else
         (void)(folder_write(store->local, file, bytes, &error) &&
-               records_remove(store->state, name, &error));
+               records_remove(store->state, name, NULL, &error));
     report_outcome(error, result, argument);
 }
 
@@ -101,7 +101,7 @@ static void discard(void *context, const char *file, skep_result_fn result, void
     g_autofree char *name = g_build_filename(store->name, file, NULL);
     g_autoptr(GError) error = NULL;
     if (folder_remove(store->local, file, &error) && store->local->underlay == NULL)
-        records_remove(store->state, name, &error);
+        records_remove(store->state, name, NULL, &error);
     report_outcome(error, result, argument);
 }
 

@@ -20,9 +20,10 @@ typedef struct {
 
 /* The codes of this domain are skep_status values. */
 #define POLICY_ERROR g_quark_from_static_string("skep-policy-error")
-/* Sets `*error`, and is FALSE. */
+/* These set `*error`, and are FALSE or NULL. */
 #define POLICY_FAIL(error, status, ...)                                                            \
     (g_set_error(error, POLICY_ERROR, status, __VA_ARGS__), FALSE)
+#define POLICY_FAIL_NULL(error, status, ...) ((void)POLICY_FAIL(error, status, __VA_ARGS__), NULL)
 
 static inline gint64 unix_now_ms(void)
 {

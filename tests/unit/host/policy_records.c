@@ -1,6 +1,7 @@
 /* What policies keep in the zone's state, what stays local, and the files of earlier releases. */
 #include "common/bytes.h"
 #include "host/policies/migration.h"
+#include "host/policies/runs.h"
 #include "host/policies/series_store.h"
 #include "host/state/local.h"
 #include "tests/unit/host/support.h"
@@ -148,7 +149,7 @@ static void a_crash_before_the_files_are_removed_brings_nothing_back(void **stat
         write_file(fixture->here, "import-id", "interrupted");
         assert_ok(migrate_policy_files(fixture->state, fixture->here, &error));
         assert_int_equal(count_records(fixture->state, DEFINITIONS), start == 0);
-        assert_ok(records_remove(fixture->state, DEFINITIONS, &error));
+        assert_ok(records_remove(fixture->state, DEFINITIONS, NULL, &error));
     }
     assert_false(has_file(fixture->here, "definitions/p.json"));
 }
@@ -172,6 +173,93 @@ static void a_second_hosts_files_replace_nothing(void **state)
     assert_false(has_file(fixture->there, SIDE "/receipts/b"));
 }
 
+/* Stores `stored` more saves, and confirms the first `confirmed` of them. */
+typedef struct {
+    State state, *real;
+    int stored, confirmed;
+} FailingState;
+
+static gboolean load_real(State *state, const char *prefix, skep_record_fn record, void *argument,
+                          GError **error)
+{
+    State *real = ((FailingState *)state)->real;
+    return real->load(real, prefix, record, argument, error);
+}
+
+static gboolean save_or_fail(State *state, const char *const *keys, const skep_bytes *values,
+                             gsize count, GError **error)
+{
+    FailingState *self = (FailingState *)state;
+    if (self->stored-- > 0)
+        self->real->save(self->real, keys, values, count, NULL);
+    return self->confirmed-- > 0 || HOST_FAIL(error, UNKNOWN, "no answer");
+}
+
+static void ignore_end(void *listener G_GNUC_UNUSED)
+{
+}
+
+/* Starts a run of policy p. It ends at the first save that fails. */
+static Runs *run_once(const Fixture *fixture, const HostServices *services)
+{
+    json_auto_t *policy = json_pack("{ss ss ss ss}", "name", "p", "series", "p", "source",
+                                    "file:/staging", "target", "local");
+    Runs *runs = runs_new(services, fixture->here, ignore_end, NULL, NULL);
+    json_decref(runs_start(runs, policy, "request", NULL, NULL));
+    while (!runs_are_idle(runs))
+        g_usleep(1000);
+    return runs;
+}
+
+static void the_end_of_a_run_is_saved_once_the_state_is_back(void **state)
+{
+    const Fixture *fixture = *state;
+    FailingState failing = {{load_real, save_or_fail, NULL}, fixture->state, 1, 1};
+    const HostServices services = {.state = &failing.state};
+    Runs *runs = run_once(fixture, &services);
+    failing.stored = failing.confirmed = 1;
+    runs_retry_saves(runs);
+    g_autoptr(Records) saved = records_read(fixture->state, RUNS, NULL);
+    json_auto_t *run = record_json(g_tree_node_first(saved), NULL);
+    assert_string_equal(member_text(run, "state"), "failed");
+    runs_free(runs);
+}
+
+static void a_start_that_got_no_answer_leaves_no_run(void **state)
+{
+    const Fixture *fixture = *state;
+    FailingState failing = {{load_real, save_or_fail, NULL}, fixture->state, 1, 0};
+    const HostServices services = {.state = &failing.state};
+    Runs *runs = run_once(fixture, &services);
+    assert_int_equal(count_records(fixture->state, RUNS), 1);
+    failing.stored = failing.confirmed = 1;
+    runs_retry_saves(runs);
+    assert_int_equal(count_records(fixture->state, RUNS), 0);
+    runs_free(runs);
+}
+
+static void a_policy_is_removed_in_one_save(void **state)
+{
+    const Fixture *fixture = *state;
+    FailingState failing = {{load_real, save_or_fail, NULL}, fixture->state, 1, 1};
+    const HostServices services = {.state = &failing.state};
+    Runs *runs = run_once(fixture, &services);
+    failing.stored = failing.confirmed = 1;
+    runs_retry_saves(runs);
+    write_old_files(fixture->there);
+    assert_ok(migrate_policy_files(fixture->state, fixture->there, &error));
+    for (int saves = 0; saves < 2; saves++) {
+        g_autoptr(Records) definition = record_tree_new();
+        records_add_removal(definition, DEFINITIONS, "p");
+        failing.stored = failing.confirmed = saves;
+        assert_int_equal(runs_forget(runs, "p", definition, NULL), saves);
+        assert_int_equal(count_records(fixture->state, DEFINITIONS), 1 - saves);
+        assert_int_equal(count_records(fixture->state, SIDE), 1 - saves);
+        assert_int_equal(count_records(fixture->state, RUNS), 2 - saves);
+    }
+    runs_free(runs);
+}
+
 #define TEST(name) cmocka_unit_test_setup_teardown(name, set_up, tear_down)
 
 int main(void)
@@ -183,6 +271,9 @@ int main(void)
         TEST(old_files_are_taken_over_whole_and_without_secrets),
         TEST(a_crash_before_the_files_are_removed_brings_nothing_back),
         TEST(a_second_hosts_files_replace_nothing),
+        TEST(the_end_of_a_run_is_saved_once_the_state_is_back),
+        TEST(a_start_that_got_no_answer_leaves_no_run),
+        TEST(a_policy_is_removed_in_one_save),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
