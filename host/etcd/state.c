@@ -29,10 +29,9 @@ typedef struct {
     guint64 incarnation;
     int note; /* Holds a SAVE that etcd has stored; or -1. */
 
-    GRWLock save_lock; /* Partial saves run concurrently; a whole one runs alone. */
-    guint64
-        history_bytes; /* Replaced since the last compaction. Changed only under the writer lock. */
-    GMutex lock;       /* Guards what follows. */
+    GRWLock save_lock;     /* Partial saves run concurrently; a whole one runs alone. */
+    guint64 history_bytes; /* Replaced since the last compaction. Under the writer lock. */
+    GMutex lock;           /* Guards what follows. */
     GTree *records;
     guint64 saves, whole_bytes, journal_bytes;
 } EtcdState;

@@ -1,6 +1,7 @@
 /* For each database the source writes extras/atlas/NAME.zip, and the target markers/NAME.atlas. */
 #include "host/governance/atlas.h"
 
+#include "common/bytes.h"
 #include "common/json.h"
 #include "host/governance/atlas_archive.h"
 
@@ -31,9 +32,8 @@ static gboolean write_marker(const ExportContext *context, const char *database,
                              GError **error)
 {
     g_autofree char *name = file_name("markers/", database, ".atlas");
-    char *text = g_strdup_printf("%" G_GINT64_FORMAT "\n", marker);
-    g_autoptr(GBytes) bytes = g_bytes_new_take(text, strlen(text));
-    return export_context_write(context, name, bytes, error);
+    g_autofree char *text = g_strdup_printf("%" G_GINT64_FORMAT "\n", marker);
+    return folder_write(context->folder, name, bytes_of_text(text), error);
 }
 
 static gboolean export_database(const Endpoint *source, const ExportContext *context,
@@ -51,7 +51,7 @@ static gboolean export_database(const Endpoint *source, const ExportContext *con
     g_auto(ArchiveSummary) summary = {0};
     g_autofree char *name = file_name("extras/atlas/", database, ".zip");
     if (archive == NULL || !archive_summarize(archive, &summary, error) ||
-        !export_context_write(context, name, archive, error))
+        !folder_write(context->folder, name, bytes_of_gbytes(archive), error))
         return FALSE;
     export_context_count(context, "exported", (gint64)summary.entities);
     return TRUE;
@@ -83,7 +83,7 @@ static gboolean upload(const Endpoint *target, const ExportContext *context, GBy
     json_auto_t *result = endpoint_ask(
         target, &(Exchange){"POST", API "/import", request, rewritten}, JSON_OBJECT, error);
     return result != NULL &&
-           (g_str_equal(member_text_or_empty(result, "operationStatus"), "SUCCESS") ||
+           (member_is(result, "operationStatus", "SUCCESS") ||
             HOST_FAIL(error, FAILED, "%s did not import all of it; its log says why", target->url));
 }
 

@@ -26,11 +26,9 @@ static zip_t *open_archive(GBytes *bytes, GError **error)
     zip_uint64_t room = (zip_uint64_t)MAX_UNPACKED_MIB << 20;
     zip_stat_t entry;
     for (zip_uint64_t i = 0; zip_stat_index(zip, i, 0, &entry) == 0; i++) {
-        if (entry.size > room) {
-            (void)HOST_FAIL(error, FAILED, "the export unpacks to more than %d MiB",
-                            MAX_UNPACKED_MIB);
-            return NULL;
-        }
+        if (entry.size > room)
+            return HOST_FAIL_NULL(error, FAILED, "the export unpacks to more than %d MiB",
+                                  MAX_UNPACKED_MIB);
         room -= entry.size;
     }
     return g_steal_pointer(&zip);
@@ -68,7 +66,7 @@ gboolean archive_summarize(GBytes *archive, ArchiveSummary *summary, GError **er
         json_object_get(json_array_get(items, 0), "uniqueAttributes"), "qualifiedName");
     if (!json_is_array(order) || strchr(name, '@') == NULL)
         return HOST_FAIL(error, UNAVAILABLE, "Atlas broke off the export; its log says why");
-    if (!g_str_equal(member_text_or_empty(info, "operationStatus"), "SUCCESS"))
+    if (!member_is(info, "operationStatus", "SUCCESS"))
         return HOST_FAIL(error, FAILED, "Atlas could not export the hive_db %s, or has none", name);
     const json_t *options = json_object_get(json_object_get(info, "request"), "options");
     *summary = (ArchiveSummary){member_integer(options, "changeMarker"),

@@ -90,9 +90,7 @@ static gboolean perform(const Endpoint *endpoint, const Exchange *exchange, Http
 static char *reason_in(const GString *answer)
 {
     json_auto_t *json = json_loadb(answer->str, answer->len, 0, NULL);
-    const char *reason = member_text(json, "msgDesc");
-    if (reason == NULL)
-        reason = member_text(json, "errorMessage");
+    const char *reason = member_text(json, "msgDesc") ?: member_text(json, "errorMessage");
     if (reason == NULL)
         return g_strdup("");
     g_autofree char *start =
@@ -137,7 +135,6 @@ json_t *endpoint_ask(const Endpoint *endpoint, const Exchange *exchange, json_ty
     json_auto_t *json = json_loadb(g_bytes_get_data(bytes, NULL), g_bytes_get_size(bytes), 0, NULL);
     if (json != NULL && json_typeof(json) == type)
         return g_steal_pointer(&json);
-    (void)HOST_FAIL(error, FAILED, "%s %s%s: its answer is not the JSON that was expected",
-                    exchange->method, endpoint->url, exchange->path);
-    return NULL;
+    return HOST_FAIL_NULL(error, FAILED, "%s %s%s: its answer is not the JSON that was expected",
+                          exchange->method, endpoint->url, exchange->path);
 }

@@ -14,7 +14,7 @@ typedef struct {
     const gint *is_stopping;
 } Endpoint;
 
-/* Reads PREFIX.url and its kin. `*endpoint` stays NULL if there is no URL. */
+/* Reads PREFIX.url and the settings beside it. `*endpoint` stays NULL if there is no URL. */
 gboolean endpoint_read(const Settings *settings, const char *prefix, const char *name_setting,
                        Endpoint **endpoint, GError **error);
 void endpoint_free(Endpoint *endpoint);

@@ -1,6 +1,7 @@
 /* Reads and writes the files of an export, and maps its paths to the target. */
 #include "host/governance/export_context.h"
 
+#include "common/bytes.h"
 #include "common/json.h"
 
 gboolean export_context_read(const ExportContext *context, const char *name, GBytes **bytes,
@@ -12,17 +13,9 @@ gboolean export_context_read(const ExportContext *context, const char *name, GBy
            HOST_FAIL(error, FAILED, "%s", problem->message);
 }
 
-gboolean export_context_write(const ExportContext *context, const char *name, GBytes *bytes,
-                              GError **error)
-{
-    skep_bytes view = {g_bytes_get_data(bytes, NULL), g_bytes_get_size(bytes)};
-    return folder_write(context->folder, name, view, error);
-}
-
 void export_context_count(const ExportContext *context, const char *what, gint64 more)
 {
-    json_int_t so_far = member_integer(context->counts, what);
-    json_object_set_new(context->counts, what, json_integer(so_far + more));
+    member_set_u64(context->counts, what, member_u64(context->counts, what) + more);
 }
 
 /* A path rule for each pair of roots, so that spellings count as they do for tables. */
@@ -42,8 +35,7 @@ PathMap *path_map_new(const ExportContext *context)
                       json_array_get(pair, 0), "target", json_array_get(pair, 1));
         g_autofree char *text = json_dumps(document, JSON_COMPACT);
         skep_rules *rules = NULL;
-        if (text != NULL &&
-            api->rules_parse((skep_bytes){text, strlen(text)}, &rules, NULL) == SKEP_OK)
+        if (text != NULL && api->rules_parse(bytes_of_text(text), &rules, NULL) == SKEP_OK)
             g_ptr_array_add(map->rules, rules);
     }
     return map;

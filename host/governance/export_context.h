@@ -24,8 +24,6 @@ typedef struct {
 /* `*bytes` is NULL if there is no such file. */
 gboolean export_context_read(const ExportContext *context, const char *name, GBytes **bytes,
                              GError **error);
-gboolean export_context_write(const ExportContext *context, const char *name, GBytes *bytes,
-                              GError **error);
 void export_context_count(const ExportContext *context, const char *what, gint64 more);
 
 /* Rewrites the source's paths as the target's. */

@@ -120,7 +120,7 @@ static const char *direction_of(const GovernanceStep *step)
     return step->is_import ? "import" : "export";
 }
 
-/* Gives a copy of the outcome. A failure is logged when it is news. */
+/* Gives a copy of the outcome. A failure is logged only if it differs from the last. */
 static json_t *note(Governance *governance, const GovernanceStep *step, const char *state,
                     const json_t *counts, const char *why)
 {
@@ -132,9 +132,7 @@ static json_t *note(Governance *governance, const GovernanceStep *step, const ch
                                 state, "time", (json_int_t)(g_get_real_time() / 1000), "counts",
                                 json_deep_copy(counts), "error", reason);
     g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&governance->lock);
-    if (reason != NULL &&
-        !g_str_equal(reason,
-                     member_text_or_empty(json_object_get(governance->outcomes, key), "error")))
+    if (reason != NULL && !member_is(json_object_get(governance->outcomes, key), "error", reason))
         log_warning("%s failed: %s", key, reason);
     json_object_set_new(governance->outcomes, key, outcome);
     return json_deep_copy(outcome);

@@ -73,8 +73,7 @@ static json_t *find_roots(const Poller *poller, GError **error)
     }
     if (json_array_size(pairs) > 0)
         return g_steal_pointer(&pairs);
-    (void)HOST_FAIL(error, FAILED, PEER_ZONE ": no path rule joins %s and %s", peer, zone);
-    return NULL;
+    return HOST_FAIL_NULL(error, FAILED, PEER_ZONE ": no path rule joins %s and %s", peer, zone);
 }
 
 static void poll_rule(const PollThread *self, const char *rule)
@@ -107,7 +106,7 @@ static void poll_rule(const PollThread *self, const char *rule)
 static gboolean is_starting(const Poller *poller)
 {
     json_auto_t *status = ask_engine(&poller->commands, "status", NULL, NULL);
-    return g_str_equal(member_text_or_empty(status, "state"), "starting");
+    return member_is(status, "state", "starting");
 }
 
 static void *poll_system(void *argument)

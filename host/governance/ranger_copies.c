@@ -10,11 +10,11 @@ static gboolean has_stopped(const Copies *copies)
     return HOST_ERROR_MAY_PASS(copies->failure);
 }
 
-/* Takes `error`. The first is kept, unless a later one matters more. */
+/* Takes `error`, which may be NULL. The first is kept, unless a later one matters more. */
 static void note_failure(Copies *copies, GError *error, gboolean matters_more)
 {
     g_autoptr(GError) owned = error;
-    if (has_stopped(copies) ||
+    if (error == NULL || has_stopped(copies) ||
         (copies->failure != NULL && !matters_more && !HOST_ERROR_MAY_PASS(error)))
         return;
     g_clear_error(&copies->failure);
@@ -35,8 +35,8 @@ static json_t *call(const Endpoint *target, const json_t *stored, const json_t *
     }
     json_t *answer = endpoint_ask(
         target, &(Exchange){id != NULL ? "PUT" : "POST", path, .body = wanted}, JSON_OBJECT, error);
-    if (answer != NULL && json_array_size(json_object_get(answer, "additionalResources")) <
-                              json_array_size(json_object_get(wanted, "additionalResources")))
+    if (answer != NULL &&
+        member_count(answer, "additionalResources") < member_count(wanted, "additionalResources"))
         (void)HOST_FAIL(error, FAILED,
                         "the target kept only its first resource set, as Ranger did "
                         "before 2.4");
@@ -64,9 +64,7 @@ static GError *write_policy(const Copies *copies, json_t *pair, const json_t *po
 
 static void write_or_note(Copies *copies, json_t *pair, const json_t *policy)
 {
-    GError *error = write_policy(copies, pair, policy);
-    if (error != NULL)
-        note_failure(copies, error, FALSE);
+    note_failure(copies, write_policy(copies, pair, policy), FALSE);
 }
 
 void copies_replace(Copies *copies, const json_t *stored, const json_t *wanted)
@@ -131,7 +129,7 @@ static void write_restriction(Copies *copies, json_t *pair, GError **gap)
     if (!ranger_policy_restricts(wanted) || ranger_policies_restrict_alike(stored, wanted))
         return;
     json_auto_t *first = ranger_policy_without_grants(wanted);
-    if (json_array_size(json_object_get(stored, "policyItems")) > 0)
+    if (member_count(stored, "policyItems") > 0)
         json_object_set(first, "policyItems", json_object_get(stored, "policyItems"));
     GError *error = write_policy(copies, pair, first);
     if (error == NULL)
@@ -149,7 +147,7 @@ static void withhold_grants(Copies *copies, const char *database, const json_t *
     gint64 withheld = 0;
     FOR_EACH_ITEM (pair, pairs) {
         const json_t *wanted = json_object_get(pair, "wanted");
-        withheld += json_array_size(json_object_get(wanted, "policyItems")) > 0;
+        withheld += member_count(wanted, "policyItems") > 0;
         json_auto_t *rest = ranger_policy_without_grants(wanted);
         write_or_note(copies, pair, rest);
     }

@@ -1,4 +1,5 @@
 /* Exports the policies of some databases from the source's Ranger. */
+#include "common/bytes.h"
 #include "common/json.h"
 #include "host/governance/ranger.h"
 #include "host/governance/ranger_members.h"
@@ -112,7 +113,6 @@ gboolean ranger_export(const Endpoint *source, const ExportContext *context, GEr
     FOR_EACH_ITEM (name, context->databases)
         if (!export_database(&(Export){service, context, document}, json_string_value(name), error))
             return FALSE;
-    char *text = json_dumps(document, JSON_COMPACT);
-    g_autoptr(GBytes) bytes = g_bytes_new_take(text, strlen(text));
-    return export_context_write(context, RANGER_EXPORT_FILE, bytes, error);
+    g_autofree char *text = json_to_text(document);
+    return folder_write(context->folder, RANGER_EXPORT_FILE, bytes_of_text(text), error);
 }

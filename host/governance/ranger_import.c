@@ -163,10 +163,8 @@ static json_t *read_export(const ExportContext *context, GError **error)
     g_autoptr(GBytes) bytes = NULL;
     if (!export_context_read(context, RANGER_EXPORT_FILE, &bytes, error))
         return NULL;
-    if (bytes == NULL) {
-        (void)HOST_FAIL(error, FAILED, "the source has exported no policies");
-        return NULL;
-    }
+    if (bytes == NULL)
+        return HOST_FAIL_NULL(error, FAILED, "the source has exported no policies");
     json_auto_t *export =
         json_loadb(g_bytes_get_data(bytes, NULL), g_bytes_get_size(bytes), 0, NULL);
     return check_export(export, context, error) ? g_steal_pointer(&export) : NULL;

@@ -1,6 +1,7 @@
 /* Expands the roles and groups in a restriction into their users. */
 #include "host/governance/ranger_members.h"
 
+#include "common/containers.h"
 #include "common/json.h"
 #include "host/governance/export_context.h"
 
@@ -33,7 +34,7 @@ static void add_principal(json_t *item, const char *kind, const char *name)
 
 static gboolean add_members_of_roles(const RangerService *source, json_t *item, GError **error)
 {
-    if (json_array_size(json_object_get(item, "roles")) == 0)
+    if (member_count(item, "roles") == 0)
         return TRUE;
     const json_t *roles =
         ranger_service_get(source, RANGER_API "/roles?" RANGER_ONE_PAGE, "", "", JSON_ARRAY, error);
@@ -51,21 +52,16 @@ static gboolean add_members_of_roles(const RangerService *source, json_t *item, 
     return roles != NULL;
 }
 
-static int compare_names(gconstpointer a, gconstpointer b)
-{
-    return strcmp(*(const char *const *)a, *(const char *const *)b);
-}
-
 /* Sorted, as Ranger's order varies, and the copy would be updated for that. */
 static json_t *sorted_names(const json_t *users)
 {
     g_autoptr(GPtrArray) names = g_ptr_array_new();
     FOR_EACH_ITEM (user, users)
         g_ptr_array_add(names, (char *)member_text_or_empty(user, "name"));
-    g_ptr_array_sort(names, compare_names);
+    g_ptr_array_sort(names, compare_listed_strings);
     json_t *list = json_array();
-    for (guint i = 0; i < names->len; i++)
-        json_array_append_new(list, json_string(names->pdata[i]));
+    FOR_EACH (const char, name, names)
+        json_array_append_new(list, json_string(name));
     return list;
 }
 

@@ -231,7 +231,7 @@ static gboolean have_same_labels(const json_t *a, const json_t *b)
     FOR_EACH_ITEM (label, labels)
         if (!ranger_policy_has_label(b, json_string_value(label)))
             return FALSE;
-    return json_array_size(labels) == json_array_size(json_object_get(b, "policyLabels"));
+    return json_array_size(labels) == member_count(b, "policyLabels");
 }
 
 static json_t *substance_of(const json_t *policy)

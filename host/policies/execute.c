@@ -3,6 +3,7 @@
 
 #include <malloc.h>
 
+#include "common/bytes.h"
 #include "common/connector_options.h"
 #include "common/error.h"
 #include "common/json.h"
@@ -10,13 +11,12 @@
 #include "host/policies/governance_steps.h"
 #include "host/policies/series_store.h"
 
-enum { USUAL_PARALLEL = 4 };
+enum { DEFAULT_PARALLEL = 4 };
 
 /* The dump or the load of a run. A copy has both. */
 typedef struct {
     RunContext *run;
     const json_t *policy;
-    gboolean is_dry_run;
     Copier *copier;
     Staging *staging;
     json_t *outcomes; /* Of the Ranger and Atlas steps. */
@@ -50,6 +50,7 @@ static gboolean fail_with(const skep_api *api, char *message, GError **error)
     return FALSE;
 }
 
+/* Takes `report`. */
 static void send_report(const Side *side, const char *part, json_t *report)
 {
     json_auto_t *owned = report;
@@ -101,9 +102,9 @@ static gboolean open_metastore(Side *side, const char *end, GError **error)
         return connector_open(services->api, services->settings, end, &side->connector, error);
     json_auto_t *document = ask_engine(&services->engine, "rules.get", NULL, error);
     g_autofree char *text = document != NULL ? json_dumps(document, JSON_COMPACT) : NULL;
-    return text != NULL && (services->api->rules_parse((skep_bytes){text, strlen(text)},
-                                                       &side->rules, &message) == SKEP_OK ||
-                            fail_with(services->api, message, error));
+    return text != NULL &&
+           (services->api->rules_parse(bytes_of_text(text), &side->rules, &message) == SKEP_OK ||
+            fail_with(services->api, message, error));
 }
 
 /* State is kept apart for each place that it describes, so a changed policy starts afresh. */
@@ -129,7 +130,7 @@ static gboolean prepare(Side *side, const char *part, const char *end, const cha
                         GError **error)
 {
     g_autofree char *name = name_for(side->run, part, end, partner);
-    g_autofree char *scratch = side->is_dry_run ? scratch_for(side->run, part) : NULL;
+    g_autofree char *scratch = side->copier->is_dry_run ? scratch_for(side->run, part) : NULL;
     side->part = part;
     side->state = series_store_new(side->run->services->state, side->run->root, name, scratch);
     side->options = policy_options(side->policy);
@@ -171,14 +172,12 @@ static gint64 count_of(const Side *side, const char *counter)
     return member_integer(json_object_get(side->report, "counts"), counter);
 }
 
-/* Adds to `faults` what the side left undone, and hands in its report. */
-static gboolean finish_side(Side *side, gboolean has_ended, GString *faults)
+/* Adds to `faults` what the side left undone, and sends its report. */
+static void finish_side(Side *side, GString *faults)
 {
-    const json_t *rows = json_object_get(side->report, "rows");
-    for (gsize i = 0; i < json_array_size(rows) && faults->len == 0; i++) {
-        const json_t *row = json_array_get(rows, i);
-        const char *state = member_text(row, "state");
-        if (g_str_equal(state, "failed") || g_str_equal(state, "conflict"))
+    FOR_EACH_ITEM (row, json_object_get(side->report, "rows")) {
+        if (faults->len == 0 &&
+            (member_is(row, "state", "failed") || member_is(row, "state", "conflict")))
             g_string_printf(faults,
                             "Failed: %" G_GINT64_FORMAT ", in conflict: %" G_GINT64_FORMAT
                             ". The first is %s: %s",
@@ -189,14 +188,13 @@ static gboolean finish_side(Side *side, gboolean has_ended, GString *faults)
         g_string_assign(faults, "Some objects failed, or are in conflict");
     if (side->report != NULL)
         send_report(side, side->part, json_incref(side->report));
-    return has_ended;
 }
 
 /* One that fails makes the run fail, but holds back no table. */
 static void run_governance_steps(const Side *side, gboolean is_import, GString *faults)
 {
     g_autoptr(GError) error = NULL;
-    if (!side->is_dry_run &&
+    if (!side->copier->is_dry_run &&
         !governance_steps_run(side->run->services, side->policy, is_import, side->staging->folder,
                               side->report, side->outcomes, &error))
         g_string_append_printf(faults, "%s%s", faults->len > 0 ? ". " : "", error->message);
@@ -208,7 +206,7 @@ static void run_governance_steps(const Side *side, gboolean is_import, GString *
 static void move_mark(const Side *side, const json_t *journal)
 {
     RunContext *run = side->run;
-    if (side->is_dry_run || member_flag(side->report, "resumed") ||
+    if (side->copier->is_dry_run || member_flag(side->report, "resumed") ||
         count_of(side, "failed") + count_of(side, "unsettled") > 0)
         return;
     g_free(run->mark);
@@ -232,7 +230,9 @@ static gboolean run_dump(Side common, GString *faults, GError **error)
         move_mark(&side, journal);
         run_governance_steps(&side, FALSE, faults);
     }
-    return finish_side(&side, is_written && staging_after_dump(side.staging, error), faults);
+    gboolean is_staged = is_written && staging_after_dump(side.staging, error);
+    finish_side(&side, faults);
+    return is_staged;
 }
 
 static gboolean run_load(Side common, GString *faults, GError **error)
@@ -249,7 +249,8 @@ static gboolean run_load(Side common, GString *faults, GError **error)
     gboolean is_acknowledged =
         staging_after_load(side.staging, settings_text(services->settings, "skep.zone.name"),
                            is_loaded ? error : NULL);
-    return finish_side(&side, is_loaded && is_acknowledged, faults);
+    finish_side(&side, faults);
+    return is_loaded && is_acknowledged;
 }
 
 static Staging *open_staging(const RunContext *run, Copier *copier)
@@ -272,7 +273,7 @@ gboolean execute_run(RunContext *run, GError **error)
 {
     const json_t *policy = run->policy;
     gint64 parallel = member_integer(policy, "parallel") > 0 ? member_integer(policy, "parallel")
-                                                             : USUAL_PARALLEL;
+                                                             : DEFAULT_PARALLEL;
     Copier copier = {.settings = run->services->settings,
                      .stop = run->stop,
                      .uses_command = member_flag(policy, "useCommand"),
@@ -283,7 +284,7 @@ gboolean execute_run(RunContext *run, GError **error)
     g_autoptr(Staging) staging = open_staging(run, &copier);
     g_autofree char *scratch = g_build_filename(run->series, "scratch", NULL);
     json_auto_t *outcomes = json_array();
-    Side common = {run, policy, copier.is_dry_run, &copier, staging, .outcomes = outcomes};
+    Side common = {run, policy, &copier, staging, .outcomes = outcomes};
     g_autoptr(GString) faults = g_string_new(NULL);
     gboolean has_ended = series_claim_cache(run->services->state, run->root, run->series, error) &&
                          folder_remove(run->root, scratch, error) &&

@@ -13,7 +13,7 @@ typedef struct {
     /* Gets the report so far of the "dump", the "load" or the "files". Any thread. */
     void (*on_report)(void *listener, const char *part, json_t *report);
     void *listener;
-    /* The journal's mark at the last dump, or NULL. A dump that leaves nothing out moves it. */
+    /* Where the record of writes stood at the last dump that left nothing out; or NULL. */
     char *mark;
 } RunContext;
 

@@ -96,7 +96,7 @@ static gboolean import_side(Migration *migration, const char *name, GError **err
     g_autoptr(GBytes) file = folder_read(migration->root, name, error);
     if (file == NULL)
         return FALSE;
-    skep_bytes bytes = {g_bytes_get_data(file, NULL), g_bytes_get_size(file)};
+    skep_bytes bytes = bytes_of_gbytes(file);
     if (parts[3] != NULL && series_store_shares(parts[3], bytes)) {
         records_add(migration->records, name, bytes);
         g_ptr_array_add(migration->moved, g_strdup(name));
@@ -104,7 +104,7 @@ static gboolean import_side(Migration *migration, const char *name, GError **err
     return TRUE;
 }
 
-/* The cache that stays behind is marked as current. That of a series that is left is not. */
+/* Marks the cache that stays behind as current, unless another host has made the series its own. */
 static gboolean import_series(Migration *migration, const char *name, GError **error)
 {
     if (!has(migration->root, name, G_FILE_TEST_IS_DIR))
@@ -125,10 +125,10 @@ static gboolean import_series(Migration *migration, const char *name, GError **e
 static GBytes *read_or_make_id(const Folder *root, GError **error)
 {
     g_autofree char *id = g_uuid_string_random();
-    return has(root, IMPORT_ID, G_FILE_TEST_EXISTS) ||
-                   folder_write(root, IMPORT_ID, (skep_bytes){id, strlen(id)}, error)
-               ? folder_read(root, IMPORT_ID, error)
-               : NULL;
+    if (!has(root, IMPORT_ID, G_FILE_TEST_EXISTS) &&
+        !folder_write(root, IMPORT_ID, bytes_of_text(id), error))
+        return NULL;
+    return folder_read(root, IMPORT_ID, error);
 }
 
 static gboolean save_once(Migration *migration, GError **error)
@@ -154,8 +154,7 @@ gboolean migrate_policy_files(State *state, const Folder *root, GError **error)
         return FALSE;
     g_autoptr(Records) records = record_tree_new();
     g_autoptr(GPtrArray) moved = g_ptr_array_new_with_free_func(g_free);
-    Migration migration = {
-        state, root, {g_bytes_get_data(id, NULL), g_bytes_get_size(id)}, records, moved};
+    Migration migration = {state, root, bytes_of_gbytes(id), records, moved};
     gboolean ok =
         import_each(&migration, SERIES, import_series, error) && save_once(&migration, error);
     for (guint i = 0; ok && i < moved->len; i++)

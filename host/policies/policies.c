@@ -121,11 +121,9 @@ static json_t *describe(Policies *policies, const json_t *policy)
 
 static json_t *find(const Policies *policies, const json_t *arguments, GError **error)
 {
-    json_t *policy = json_object_get(policies->all, member_text(arguments, "policyName"));
-    if (policy == NULL)
-        (void)POLICY_FAIL(error, SKEP_NOT_FOUND, "This host has no policy '%s'",
-                          member_text(arguments, "policyName"));
-    return policy;
+    const char *name = member_text(arguments, "policyName");
+    return json_object_get(policies->all, name)
+               ?: POLICY_FAIL_NULL(error, SKEP_NOT_FOUND, "This host has no policy '%s'", name);
 }
 
 static json_t *store(Policies *policies, json_t *policy, GError **error)
@@ -159,11 +157,13 @@ static json_t *add_policy(Policies *policies, const json_t *arguments, GError **
     if (policy == NULL || !check_series_is_free(policies, policy, error))
         return NULL;
     if (json_object_get(policies->all, member_text(policy, "name")) != NULL)
-        (void)POLICY_FAIL(error, SKEP_CONFLICT, "name: %s is taken", member_text(policy, "name"));
-    else if (json_object_size(policies->all) >= MAX_POLICIES)
-        (void)POLICY_FAIL(error, SKEP_CONFLICT, "A host keeps at most %d policies", MAX_POLICIES);
+        return POLICY_FAIL_NULL(error, SKEP_CONFLICT, "name: %s is taken",
+                                member_text(policy, "name"));
+    if (json_object_size(policies->all) >= MAX_POLICIES)
+        return POLICY_FAIL_NULL(error, SKEP_CONFLICT, "A host keeps at most %d policies",
+                                MAX_POLICIES);
     plan_next_run(policy);
-    return *error == NULL ? store(policies, policy, error) : NULL;
+    return store(policies, policy, error);
 }
 
 static json_t *replace_policy(Policies *policies, const json_t *arguments, GError **error)
@@ -176,10 +176,8 @@ static json_t *replace_policy(Policies *policies, const json_t *arguments, GErro
                                   json_object_get(old, "paused"));
     json_object_del(given, "policyName");
     json_object_update_missing(given, kept);
-    if (!json_equal(json_object_get(given, "name"), json_object_get(old, "name"))) {
-        (void)POLICY_FAIL(error, SKEP_INVALID, "name: a policy cannot be renamed");
-        return NULL;
-    }
+    if (!json_equal(json_object_get(given, "name"), json_object_get(old, "name")))
+        return POLICY_FAIL_NULL(error, SKEP_INVALID, "name: a policy cannot be renamed");
     json_auto_t *policy = policy_clean(&policies->services, given, error);
     if (policy == NULL || !check_series_is_free(policies, policy, error))
         return NULL;
@@ -257,8 +255,8 @@ static json_t *run_policy(Policies *policies, const json_t *arguments, GError **
     return clean != NULL ? runs_start(policies->runs, clean, "request", NULL, error) : NULL;
 }
 
-static json_t *start_lone_run(Policies *policies, PolicyKind kind, const json_t *arguments,
-                              GError **error)
+static json_t *start_single_run(Policies *policies, PolicyKind kind, const json_t *arguments,
+                                GError **error)
 {
     json_auto_t *policy = policy_for_one_run(&policies->services, kind, arguments, error);
     return policy != NULL && check_series_is_free(policies, policy, error)
@@ -268,12 +266,12 @@ static json_t *start_lone_run(Policies *policies, PolicyKind kind, const json_t 
 
 static json_t *start_dump(Policies *policies, const json_t *arguments, GError **error)
 {
-    return start_lone_run(policies, POLICY_DUMP, arguments, error);
+    return start_single_run(policies, POLICY_DUMP, arguments, error);
 }
 
 static json_t *start_load(Policies *policies, const json_t *arguments, GError **error)
 {
-    return start_lone_run(policies, POLICY_LOAD, arguments, error);
+    return start_single_run(policies, POLICY_LOAD, arguments, error);
 }
 
 static json_t *list_runs(Policies *policies, const json_t *arguments, GError **error)
@@ -318,8 +316,7 @@ static skep_status run_command(void *context, const char *command, const json_t 
         *answer = COMMANDS[i].run(policies, arguments, &error);
         if (*answer != NULL)
             return SKEP_OK;
-        g_autofree char *reason = g_utf8_make_valid(error->message, -1);
-        *answer = json_pack("{ss}", "error", reason);
+        *answer = json_error_answer(error->message);
         return error->domain == POLICY_ERROR ? (skep_status)error->code : SKEP_UNAVAILABLE;
     }
     const HostServices *services = &policies->services;

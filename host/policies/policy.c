@@ -130,9 +130,8 @@ static gboolean check_copying(const HostServices *services, const json_t *policy
     static const char *const RCLONE_FIELDS[] = {"excludeFiles", "bytesPerSecond", "deleteFiles",
                                                 NULL};
     g_autoptr(GError) problem = NULL;
-    const json_t *patterns = json_object_get(policy, "excludeFiles");
-    for (gsize i = 0; i < json_array_size(patterns); i++)
-        if (!rclone_check_pattern(json_string_value(json_array_get(patterns, i)), &problem))
+    FOR_EACH_ITEM (pattern, json_object_get(policy, "excludeFiles"))
+        if (!rclone_check_pattern(json_string_value(pattern), &problem))
             return INVALID(error, "excludeFiles: %s", problem->message);
     if (!member_flag(policy, "useCommand")) {
         const char *destination =
@@ -230,20 +229,18 @@ json_t *policy_for_one_run(const HostServices *services, PolicyKind kind, const 
     if (!copy_trimmed(arguments, policy, error))
         return NULL;
     const char *staging = member_text(policy, "staging");
-    if (staging == NULL || is_metastore(staging)) {
-        (void)INVALID(error, "staging: expected a folder, or a URI such as s3a://bucket/folder");
-        return NULL;
-    }
+    if (staging == NULL || is_metastore(staging))
+        return POLICY_FAIL_NULL(error, SKEP_INVALID,
+                                "staging: expected a folder, or a URI such as s3a://bucket/folder");
     json_object_set(policy, end, json_object_get(policy, "staging"));
     json_object_del(policy, "staging");
     if (member_text(policy, "series") == NULL && member_text(policy, "dbName") != NULL) {
         g_autofree char *name = g_ascii_strdown(member_text(policy, "dbName"), -1);
         json_object_set_new(policy, "series", json_string(name));
-        if (!check_name(policy, "series", NULL)) {
-            (void)INVALID(error,
-                          "dbName: it is not a plain name, so give the dumps one with series");
-            return NULL;
-        }
+        if (!check_name(policy, "series", NULL))
+            return POLICY_FAIL_NULL(
+                error, SKEP_INVALID,
+                "dbName: it is not a plain name, so give the dumps one with series");
     }
     return clean_end(policy, end, "staging", error) && check_fields(services, policy, error)
                ? g_steal_pointer(&policy)

@@ -1,4 +1,4 @@
-/* A policy is a flat JSON object (docs/policies.md). A lone dump or load has one with no name. */
+/* A policy is a flat JSON object (docs/policies.md). A single run has one with no name. */
 #pragma once
 
 #include "host/policies/services.h"

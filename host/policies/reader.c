@@ -19,8 +19,7 @@ skep_status reader_run(const HostServices *services, const char *command, const 
         g_str_equal(command, "reader.list")
             ? api->metastore_list(services->connector, options, unix_now_ms(), &json, &message)
             : api->metastore_table(services->connector, options, &json, &message);
-    g_autofree char *reason = message != NULL ? g_utf8_make_valid(message, -1) : NULL;
-    *answer = status == SKEP_OK ? json_loads(json, 0, NULL) : json_pack("{ss}", "error", reason);
+    *answer = status == SKEP_OK ? json_loads(json, 0, NULL) : json_error_answer(message);
     api->release(json);
     api->release(message);
     return status;

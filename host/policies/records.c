@@ -3,6 +3,7 @@
 
 #include <zstd.h>
 
+#include "common/bytes.h"
 #include "common/error.h"
 #include "common/json.h"
 #include "common/redact.h"
@@ -112,7 +113,7 @@ void records_add_json(Records *records, const char *kind, const char *name, cons
         hide_secrets(stored, FALSE);
     g_autofree char *text = json_dumps(stored, JSON_COMPACT);
     g_autofree char *full_name = g_strconcat(kind, "/", name, NULL);
-    records_add(records, full_name, (skep_bytes){text, strlen(text)});
+    records_add(records, full_name, bytes_of_text(text));
 }
 
 json_t *record_parse(GBytes *bytes, const char *label, GError **error)
@@ -122,10 +123,9 @@ json_t *record_parse(GBytes *bytes, const char *label, GError **error)
     json_int_t format = member_integer(stored, "format");
     if (format == RECORD_FORMAT && json_is_object(json_object_get(stored, "record")))
         return json_incref(json_object_get(stored, "record"));
-    (void)FAIL(error, "%s %s", label,
-               format > RECORD_FORMAT ? "has a format that is newer than this release reads"
-                                      : "is damaged: restore it, or remove it");
-    return NULL;
+    return FAIL_NULL(error, "%s %s", label,
+                     format > RECORD_FORMAT ? "has a format that is newer than this release reads"
+                                            : "is damaged: restore it, or remove it");
 }
 
 json_t *record_json(GTreeNode *node, GError **error)

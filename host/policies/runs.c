@@ -29,7 +29,7 @@ struct Runs {
 
     GMutex lock;      /* Guards what follows, and every Run. */
     GPtrArray *all;   /* Oldest first. */
-    json_t *marks;    /* The journal's, for each source and target of a series. */
+    json_t *marks;    /* RunContext's `mark`, for each source and target of a series. */
     Records *unsaved; /* Changes to the runs' records that the state has yet to take. */
     gint64 last_identity;
     guint threads;
@@ -48,6 +48,11 @@ static void run_free(Run *run)
 static gboolean is_unfinished(const Run *run)
 {
     return operation_is_running(run->record);
+}
+
+static const char *identity_of(const Run *run)
+{
+    return member_text(run->record, "runIdentity");
 }
 
 static gboolean is_of(const Run *run, const char *policy)
@@ -82,14 +87,8 @@ static Run *add_run(Runs *runs, json_t *record)
                  FALSE};
     drop_rows(record);
     g_ptr_array_add(runs->all, run);
-    runs->last_identity =
-        MAX(runs->last_identity, g_ascii_strtoll(member_text(record, "runIdentity"), NULL, 10));
+    runs->last_identity = MAX(runs->last_identity, g_ascii_strtoll(identity_of(run), NULL, 10));
     return run;
-}
-
-static const char *identity_of(const Run *run)
-{
-    return member_text(run->record, "runIdentity");
 }
 
 static gboolean flush(Runs *runs, GError **error)
@@ -111,8 +110,8 @@ static gboolean save_report(const Run *run)
 
 static void set_elapsed(json_t *record)
 {
-    json_object_set_new(record, "elapsedMs",
-                        json_integer(MAX(0, unix_now_ms() - member_integer(record, "startedAt"))));
+    gint64 elapsed_ms = unix_now_ms() - member_integer(record, "startedAt");
+    member_set_u64(record, "elapsedMs", MAX(0, elapsed_ms));
 }
 
 static json_t *describe(const Run *run)
@@ -151,7 +150,7 @@ static void finish(Run *run, const GError *error)
     json_object_set_new(record, "cancelled", json_boolean(was_cancelled));
     set_elapsed(record);
     if (error != NULL)
-        log_warning("Run %s (%s) failed: %s", member_text(record, "runIdentity"),
+        log_warning("Run %s (%s) failed: %s", identity_of(run),
                     member_text(json_object_get(record, "request"), "series"),
                     member_text(record, "error"));
     run_totals_complete(run->totals, record, runs->unsaved);
@@ -205,9 +204,9 @@ static gpointer work(gpointer argument)
 static void start_due(Runs *runs)
 {
     g_autoptr(GHashTable) taken = g_hash_table_new(g_str_hash, g_str_equal);
-    for (guint i = 0; i < runs->all->len && !runs->is_closed; i++) {
-        Run *run = runs->all->pdata[i];
-        if (!is_unfinished(run) || !g_hash_table_add(taken, run->series) || run->has_thread)
+    FOR_EACH (Run, run, runs->all) {
+        if (runs->is_closed || !is_unfinished(run) || !g_hash_table_add(taken, run->series) ||
+            run->has_thread)
             continue;
         run->has_thread = TRUE;
         g_atomic_int_inc(&runs->threads);
@@ -256,8 +255,8 @@ void runs_close(Runs *runs)
 {
     g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&runs->lock);
     runs->is_closed = TRUE;
-    for (guint i = 0; i < runs->all->len; i++)
-        g_cancellable_cancel(((Run *)runs->all->pdata[i])->stop);
+    FOR_EACH (const Run, run, runs->all)
+        g_cancellable_cancel(run->stop);
 }
 
 gboolean runs_are_idle(Runs *runs)
@@ -277,8 +276,8 @@ void runs_free(Runs *runs)
 static guint count_unfinished(const Runs *runs, const char *policy)
 {
     guint count = 0;
-    for (guint i = 0; i < runs->all->len; i++)
-        count += is_of(runs->all->pdata[i], policy) && is_unfinished(runs->all->pdata[i]);
+    FOR_EACH (const Run, run, runs->all)
+        count += is_of(run, policy) && is_unfinished(run);
     return count;
 }
 
@@ -322,12 +321,10 @@ json_t *runs_start(Runs *runs, const json_t *policy, const char *trigger, Record
 
 static Run *find(const Runs *runs, const char *identity, GError **error)
 {
-    for (guint i = 0; i < runs->all->len; i++)
-        if (g_strcmp0(member_text(((Run *)runs->all->pdata[i])->record, "runIdentity"), identity) ==
-            0)
-            return runs->all->pdata[i];
-    (void)POLICY_FAIL(error, SKEP_NOT_FOUND, "This host has no run '%s'", identity);
-    return NULL;
+    FOR_EACH (Run, run, runs->all)
+        if (g_strcmp0(identity_of(run), identity) == 0)
+            return run;
+    return POLICY_FAIL_NULL(error, SKEP_NOT_FOUND, "This host has no run '%s'", identity);
 }
 
 json_t *runs_get(Runs *runs, const char *identity, GError **error)

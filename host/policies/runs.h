@@ -11,8 +11,7 @@
 
 typedef struct Runs Runs;
 
-/* Borrows `services`, and `root` for local caches. `ended` is called after each run, on its thread.
- */
+/* Borrows `services`, and `root` for caches. Each run calls `ended` on its own thread. */
 Runs *runs_new(const HostServices *services, const Folder *root, void (*ended)(void *),
                void *listener, GError **error);
 /* Call it regularly. The next host would resume a run whose end was not saved. */

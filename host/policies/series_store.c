@@ -1,6 +1,7 @@
 /* Divides the files of a dump's or a load's state between the zone's state and a local cache. */
 #include "host/policies/series_store.h"
 
+#include "common/bytes.h"
 #include "common/redact.h"
 
 struct SeriesStore {
@@ -51,8 +52,7 @@ static void get(void *context, const char *file, skep_result_fn result, void *ar
         bytes = read_record(store->state, name, &error);
     }
     if (bytes != NULL)
-        result(argument, SKEP_OK,
-               (skep_bytes){g_bytes_get_data(bytes, NULL), g_bytes_get_size(bytes)});
+        result(argument, SKEP_OK, bytes_of_gbytes(bytes));
     else if (error == NULL)
         result(argument, SKEP_NOT_FOUND, (skep_bytes){0});
     else
@@ -148,6 +148,6 @@ gboolean series_claim_cache(State *state, const Folder *root, const char *series
     g_autofree char *id = g_uuid_string_random();
     g_autofree char *both = g_strjoin(" ", id, is_current ? last : NULL, NULL);
     return (is_current || folder_remove(root, series, error)) &&
-           folder_write(root, name, (skep_bytes){both, strlen(both)}, error) &&
-           write_record(state, name, (skep_bytes){id, strlen(id)}, error);
+           folder_write(root, name, bytes_of_text(both), error) &&
+           write_record(state, name, bytes_of_text(id), error);
 }

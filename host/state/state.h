@@ -1,6 +1,7 @@
 /* Where a zone keeps its own records. Errors are of host/base/error.h. */
 #pragma once
 
+#include "common/containers.h"
 #include "host/base/error.h"
 #include "skep.h"
 
@@ -25,14 +26,8 @@ static inline void state_free(State *state)
 }
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(State, state_free)
 
-static inline int compare_record_keys(gconstpointer a, gconstpointer b,
-                                      gpointer unused G_GNUC_UNUSED)
-{
-    return g_strcmp0(a, b);
-}
-
 /* Records in memory, from key to GBytes. It owns both. */
 static inline GTree *record_tree_new(void)
 {
-    return g_tree_new_full(compare_record_keys, NULL, g_free, (GDestroyNotify)g_bytes_unref);
+    return g_tree_new_full(compare_strings, NULL, g_free, (GDestroyNotify)g_bytes_unref);
 }
