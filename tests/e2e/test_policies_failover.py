@@ -1,5 +1,7 @@
 """Policies, their history and their checkpoints follow a zone to another machine, and back."""
 
+import json
+import secrets
 import signal
 import sys
 import time
@@ -9,7 +11,7 @@ import pytest
 
 from lab import free_addresses, wait_until
 from support import hive, runs
-from support.hosts import hosting
+from support.hosts import hosting, start_host
 from support.runs import Policy, Series, done, metastore_of
 
 COPIER = """
@@ -106,3 +108,31 @@ def test_a_standby_with_an_empty_disk_goes_on_with_the_policies(lab, home_db, ma
         assert not carry(first)["bootstrap"]
         assert series.equal().names("partition", db) == {"t.1", "t.2"}
         assert not stale.exists()
+
+
+def test_old_files_larger_than_an_etcd_request_follow_the_state_to_a_standby(tmp_path):
+    policy = {"name": "in", "dbName": "d", "series": "d", "source": "file:/in", "target": "local"}
+    rows = [{"object": secrets.token_hex(200), "state": "removed"} for _ in range(10_000)]
+    run = {"runIdentity": "7", "policy": "in", "state": "done", "load": {"rows": rows}}
+    with hosting(tmp_path) as hosts:
+        hosts.start_etcd(count=1)
+        first = hosts.define("moved")
+        old = first.folder / "state/policies"
+        for name, record in (("definitions/in", policy), ("runs/7", run)):
+            hive.put_file(old / f"{name}.json", json.dumps({"format": 1, "record": record}))
+        for number, row in enumerate(rows):
+            hive.put_file(old / f"state/policy-in/load-1/receipts/{number}", json.dumps(row))
+        start_host(first).host.kill()
+        assert not list(old.glob("state/*/*/receipts/*"))
+        first.configure({"skep.state.store": "etcd"})
+        second = start_host(first).second_machine(free_addresses())
+        second.host.spawn()
+        try:
+            first.host.kill(signal.SIGTERM)
+            second.wait_host_running()
+            assert second.api.call("GET", "/runs/7")["load"]["rows"] == rows
+            Policy(second, "in").call("DELETE")
+        finally:
+            second.host.kill(signal.SIGTERM)
+        assert start_host(first).api.call("GET", "/policies")["policies"] == []
+        assert first.api.call("GET", "/runs")["runs"] == []
