@@ -21,17 +21,10 @@ typedef struct {
 
     gboolean is_running;
     LogFingerprint fingerprint;
-    GArray *finished; /* The claims whose saved progress it replaces. */
+    GTree *finished; /* The claims whose saved progress it replaces, as a set. */
     guint64 trim_before;
     GError *error;
 } Checkpoint;
-
-typedef struct {
-    guint64 applied;
-    guint64 checkpoint;
-    guint64 diverged;
-    const char *diverged_tables;
-} Report;
 
 struct Checkpoints {
     guint64 saved_position;
@@ -57,7 +50,7 @@ static void checkpoint_free(Checkpoint *checkpoint)
     g_free(checkpoint->stale_reason);
     g_tree_unref(checkpoint->open_claims);
     g_tree_unref(checkpoint->batch);
-    g_array_unref(checkpoint->finished);
+    g_tree_unref(checkpoint->finished);
     g_clear_error(&checkpoint->error);
     g_free(checkpoint);
 }
@@ -81,8 +74,8 @@ static void save_checkpoint(skep_task *task)
     RecordBatch *batch = checkpoint->batch;
     batch_put_fingerprint(batch, checkpoint->fingerprint);
     batch_put_checkpoint(batch, checkpoint->snapshot, checkpoint->stale_reason);
-    for (guint i = 0; i < checkpoint->finished->len; i++)
-        batch_put_progress(batch, g_array_index(checkpoint->finished, guint64, i), NULL);
+    FOR_EACH_NODE (claim, checkpoint->finished)
+        batch_put_progress(batch, number_key(claim), NULL);
     if (batch_save(batch, host, &checkpoint->error) && host->save_snapshot != NULL &&
         host->save_snapshot(host->context, checkpoint->position, bytes_view(checkpoint->snapshot),
                             checkpoint->trim_before) != SKEP_OK)
@@ -99,9 +92,8 @@ static void finish_checkpoint(Engine *engine, skep_task *task)
         checkpoints->retry_ms = engine_now(engine) + RETRY_MS;
         return;
     }
-    for (guint i = 0; i < checkpoint->finished->len; i++)
-        g_tree_remove(jobs_saved_progress(engine),
-                      &g_array_index(checkpoint->finished, guint64, i));
+    FOR_EACH_NODE (claim, checkpoint->finished)
+        g_tree_remove(jobs_saved_progress(engine), g_tree_node_key(claim));
     checkpoints->saved_position = checkpoint->position;
     checkpoints->is_saved_stale = checkpoint->stale_reason != NULL;
     g_clear_pointer(&checkpoints->next, checkpoint_free);
@@ -118,7 +110,7 @@ static void take_checkpoint(Engine *engine)
                                .stale_reason = g_strdup(engine->stale_reason),
                                .open_claims = number_tree_new(NULL),
                                .batch = batch_new(),
-                               .finished = g_array_new(FALSE, FALSE, sizeof(guint64))};
+                               .finished = number_tree_new(NULL)};
     FOR_EACH_NODE (node, engine->replicated->claims)
         g_tree_insert(checkpoint->open_claims, number_new(number_key(node)), checkpoint);
     anomalies_erase_dropped(engine, checkpoint->batch);
@@ -129,13 +121,13 @@ static void take_checkpoint(Engine *engine)
 
 static void start_saving(Engine *engine, Checkpoint *checkpoint)
 {
-    g_array_set_size(checkpoint->finished, 0);
+    g_tree_remove_all(checkpoint->finished);
     FOR_EACH_NODE (node, jobs_saved_progress(engine)) {
         guint64 claim = number_key(node);
         if (claim <= checkpoint->position &&
             g_tree_lookup(checkpoint->open_claims, &claim) == NULL &&
             !registry_awaits(engine->replicated->registry, claim, engine->runtime.host.zone))
-            g_array_append_val(checkpoint->finished, claim);
+            g_tree_insert(checkpoint->finished, number_new(claim), NULL);
     }
     g_clear_error(&checkpoint->error);
     checkpoint->changes_staleness =
@@ -171,12 +163,10 @@ void checkpoints_replace(Engine *engine)
     checkpoints_request(engine);
 }
 
-static Report current_report(const Engine *engine)
+static guint64 count_applied(const Engine *engine)
 {
     guint64 changes = engine->replicated->changes;
-    return (Report){changes - MIN(changes, jobs_backlog_count(engine)),
-                    engine->checkpoints->saved_position, anomalies_count_diverged(engine),
-                    anomalies_name_tables(engine)};
+    return changes - MIN(changes, jobs_backlog_count(engine));
 }
 
 static gboolean has_news(const Engine *engine)
@@ -184,10 +174,10 @@ static gboolean has_news(const Engine *engine)
     const Member *member = g_tree_lookup(engine->replicated->members, engine->runtime.host.zone);
     if (!engine->has_joined || outbox_is_pending(engine, engine->checkpoints->report_ticket))
         return FALSE;
-    Report now = current_report(engine);
-    return now.applied != member->applied || now.diverged != member->diverged ||
-           now.checkpoint != member->checkpoint ||
-           g_strcmp0(now.diverged_tables, member->diverged_tables) != 0;
+    return count_applied(engine) != member->applied ||
+           anomalies_count_diverged(engine) != member->diverged ||
+           engine->checkpoints->saved_position != member->checkpoint ||
+           g_strcmp0(anomalies_name_tables(engine), member->diverged_tables) != 0;
 }
 
 static gboolean is_due(const Engine *engine)
@@ -223,9 +213,7 @@ void checkpoints_tick(Engine *engine)
     if (checkpoints->report_ms == 0 || engine_now(engine) < checkpoints->report_ms)
         return;
     checkpoints->report_ms = 0;
-    Report report = current_report(engine);
-    checkpoints->report_ticket = outbox_propose(
-        engine, PROPOSAL_PROGRESS,
-        fields("uuus", report.applied, report.checkpoint, report.diverged, report.diverged_tables),
-        NULL, NULL);
+    Value *report = fields("uuus", count_applied(engine), checkpoints->saved_position,
+                           anomalies_count_diverged(engine), anomalies_name_tables(engine));
+    checkpoints->report_ticket = outbox_propose(engine, PROPOSAL_PROGRESS, report, NULL, NULL);
 }

@@ -11,20 +11,6 @@
  */
 enum { RENEWALS_PER_LEASE = 3, LEASES_WHEN_UNAWAITED = 100 };
 
-struct Claims {
-    guint64 renewal_ticket;
-};
-
-struct Claims *claims_new(void)
-{
-    return g_new0(struct Claims, 1);
-}
-
-void claims_free(struct Claims *claims)
-{
-    g_free(claims);
-}
-
 void claims_publish(Engine *engine, guint64 position, GBytes *change, gboolean commit_landed,
                     const Value *reserved, const Value *gaps)
 {
@@ -104,7 +90,7 @@ void claims_tick(Engine *engine, gboolean (*is_awaited_here)(const Engine *engin
         else if (is_renewal_due(engine, claim, is_awaited_here(engine, claim->position)))
             value_append(due, value_new_integer(T_I64, (gint64)claim->position));
     }
-    if (value_count(due) > 0 && !outbox_is_pending(engine, engine->claims->renewal_ticket))
-        engine->claims->renewal_ticket =
+    if (value_count(due) > 0 && !outbox_is_pending(engine, engine->renewal_ticket))
+        engine->renewal_ticket =
             outbox_propose(engine, PROPOSAL_RENEW, fields("v", g_steal_pointer(&due)), NULL, NULL);
 }

@@ -3,9 +3,6 @@
 
 #include "engine/core.h"
 
-struct Claims *claims_new(void);
-void claims_free(struct Claims *claims);
-
 /* Proposes the change that ends a claim of this zone's, unless it has ended. NULL has no steps. */
 void claims_end(Engine *engine, guint64 position, GBytes *change);
 /* The same, with what a write or a lookup adds to the entry. Each value may be NULL. */

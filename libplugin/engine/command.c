@@ -5,8 +5,7 @@
 
 void command_finish(Engine *engine, Command *command, json_t *answer, const GError *error)
 {
-    g_autoptr(json_t) json =
-        error != NULL ? json_pack("{s:o}", "error", json_text(error->message)) : answer;
+    g_autoptr(json_t) json = error != NULL ? json_error_answer(error->message) : answer;
     g_ptr_array_remove(engine->commands, command);
     outbox_abandon(engine, command->ticket);
     g_autofree char *text = json_to_text(json);

@@ -57,6 +57,11 @@ gboolean engine_may_work(const Engine *engine)
            !engine->may_be_outdated && !engine->is_reading_again;
 }
 
+const char *engine_refusal_reason(const Engine *engine)
+{
+    return engine->halt_reason ?: engine->stale_reason;
+}
+
 void engine_read_on(Engine *engine)
 {
     engine->runtime.host.read_from(engine->runtime.host.context,

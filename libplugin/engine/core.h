@@ -63,14 +63,14 @@ struct skep_engine {
     char *stale_reason;      /* The zone has missed changes, and takes no writes. */
     char *halt_reason;       /* The zone does nothing more. */
     guint64 wake_ms;         /* When the host is to call engine_tick, or 0. */
-    guint64 announced_rules;
+    guint64 announced_rules; /* The version of the rules that the host was last given. */
+    guint64 renewal_ticket;  /* Of the last proposal to renew the zone's claims. */
 
     struct MissedEntries *missed;
     struct Freshness *freshness;
     struct Fence *fence;
     struct Outbox *outbox;
     struct Writes *writes;
-    struct Claims *claims;
     struct Jobs *jobs;
     struct Waits *waits;
     struct RecentChanges *recent_changes;
@@ -106,6 +106,8 @@ gboolean engine_is_current(const Engine *engine);
 const char *engine_find_absence(Engine *engine, const char *zone, guint64 deadline_ms);
 /* Whether the log has proved to be the one that the zone's state belongs to. */
 gboolean engine_may_work(const Engine *engine);
+/* Why the zone takes no writes, having halted or become stale; or NULL. */
+const char *engine_refusal_reason(const Engine *engine);
 /* Has the host deliver from the last entry again, so that a changed log is noticed. */
 void engine_read_on(Engine *engine);
 /* Adds the saved state's identity to `batch`, with that generation for this host. */

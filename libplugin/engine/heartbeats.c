@@ -19,19 +19,15 @@ typedef struct {
     gboolean is_dated;     /* unless the first exchange found it. Then it may be of any age. */
 } Heartbeat;
 
-typedef struct {
-    skep_task task;
+struct Heartbeats {
+    skep_task task; /* The exchange, which has the next five fields while it runs. */
     const skep_host *host;
     guint64 began_ms;
-    Value *own;
+    Value *own;   /* NULL between exchanges. */
     GTree *found; /* Zone to Value. */
     skep_status outcome;
-} Exchange;
 
-struct Heartbeats {
-    HeartbeatReport report;
     GTree *latest; /* By zone. */
-    Exchange *running;
     guint64 serial;
     guint64 next_ms;
     guint64 startup_end_ms;
@@ -47,17 +43,10 @@ static void heartbeat_free(Heartbeat *heartbeat)
     g_free(heartbeat);
 }
 
-static void exchange_free(Exchange *exchange)
-{
-    value_free(exchange->own);
-    g_tree_unref(exchange->found);
-    g_free(exchange);
-}
-
-struct Heartbeats *heartbeats_new(HeartbeatReport report)
+struct Heartbeats *heartbeats_new(void)
 {
     struct Heartbeats *heartbeats = g_new0(struct Heartbeats, 1);
-    heartbeats->report = report;
+    heartbeats->found = g_tree_new_full(compare_strings, NULL, g_free, (GDestroyNotify)value_free);
     heartbeats->latest =
         g_tree_new_full(compare_strings, NULL, g_free, (GDestroyNotify)heartbeat_free);
     return heartbeats;
@@ -65,7 +54,8 @@ struct Heartbeats *heartbeats_new(HeartbeatReport report)
 
 void heartbeats_free(struct Heartbeats *heartbeats)
 {
-    g_clear_pointer(&heartbeats->running, exchange_free);
+    value_free(heartbeats->own);
+    g_tree_unref(heartbeats->found);
     g_tree_unref(heartbeats->latest);
     g_free(heartbeats);
 }
@@ -81,10 +71,11 @@ static void collect(void *found, const char *zone, skep_bytes bytes)
 
 static void run_exchange(skep_task *task)
 {
-    Exchange *exchange = (Exchange *)task;
-    g_autoptr(GBytes) own = pack(exchange->own);
-    exchange->outcome = exchange->host->exchange_heartbeats(
-        exchange->host->context, bytes_view(own), collect, exchange->found);
+    struct Heartbeats *heartbeats = (struct Heartbeats *)task;
+    const skep_host *host = heartbeats->host;
+    g_autoptr(GBytes) own = pack(heartbeats->own);
+    heartbeats->outcome =
+        host->exchange_heartbeats(host->context, bytes_view(own), collect, heartbeats->found);
 }
 
 static void take_heartbeat(Engine *engine, const char *zone, const Value *value)
@@ -106,10 +97,10 @@ static void take_heartbeat(Engine *engine, const char *zone, const Value *value)
     g_tree_insert(heartbeats->latest, g_strdup(zone), g_memdup2(&heartbeat, sizeof heartbeat));
 }
 
-static void take_heartbeats(Engine *engine, const Exchange *exchange)
+static void take_heartbeats(Engine *engine)
 {
     struct Heartbeats *heartbeats = engine->heartbeats;
-    FOR_EACH_NODE (node, exchange->found) {
+    FOR_EACH_NODE (node, heartbeats->found) {
         const Value *heartbeat = g_tree_node_value(node);
         if (!engine_is_own_zone(engine, g_tree_node_key(node)))
             take_heartbeat(engine, g_tree_node_key(node), heartbeat);
@@ -120,35 +111,33 @@ static void take_heartbeats(Engine *engine, const Exchange *exchange)
     if (!heartbeats->has_read)
         heartbeats->first_read_ms = engine_now(engine);
     heartbeats->has_read = TRUE;
-    heartbeats->last_read_ms = exchange->began_ms;
+    heartbeats->last_read_ms = heartbeats->began_ms;
 }
 
 static void finish_exchange(Engine *engine, skep_task *task)
 {
-    const Exchange *exchange = (Exchange *)task;
-    engine->heartbeats->has_failed = exchange->outcome != SKEP_OK;
-    if (exchange->outcome == SKEP_OK)
-        take_heartbeats(engine, exchange);
-    g_clear_pointer(&engine->heartbeats->running, exchange_free);
+    struct Heartbeats *heartbeats = (struct Heartbeats *)task;
+    heartbeats->has_failed = heartbeats->outcome != SKEP_OK;
+    if (!heartbeats->has_failed)
+        take_heartbeats(engine);
+    g_tree_remove_all(heartbeats->found);
+    g_clear_pointer(&heartbeats->own, value_free);
 }
 
-static void start_exchange(Engine *engine, guint64 now)
+static void start_exchange(Engine *engine, guint64 now, HeartbeatReport make_report)
 {
     struct Heartbeats *heartbeats = engine->heartbeats;
     const skep_host *host = &engine->runtime.host;
     guint64 interval_ms = engine->runtime.options.heartbeat_ms;
-    g_autoptr(json_t) report = heartbeats->report(engine);
-    heartbeats->running = g_new(Exchange, 1);
-    *heartbeats->running = (Exchange){
-        .task = {run_exchange, finish_exchange},
-        .host = host,
-        .began_ms = now,
-        .own = fields("uuuv", host->incarnation, ++heartbeats->serial, interval_ms,
-                      value_new_json(report)),
-        .found = g_tree_new_full(compare_strings, NULL, g_free, (GDestroyNotify)value_free)};
+    g_autoptr(json_t) report = make_report(engine);
+    heartbeats->task = (skep_task){run_exchange, finish_exchange};
+    heartbeats->host = host;
+    heartbeats->began_ms = now;
+    heartbeats->own = fields("uuuv", host->incarnation, ++heartbeats->serial, interval_ms,
+                             value_new_json(report));
     heartbeats->next_ms =
         now + (now < heartbeats->startup_end_ms ? STARTUP_INTERVAL_MS : interval_ms);
-    host->run(host->context, &heartbeats->running->task);
+    host->run(host->context, &heartbeats->task);
 }
 
 void heartbeats_hurry(Engine *engine)
@@ -167,14 +156,14 @@ void heartbeats_on_zone_joined(Engine *engine, const char *zone)
                       g_memdup2(&(Heartbeat){.seen_ms = engine_now(engine)}, sizeof(Heartbeat)));
 }
 
-void heartbeats_pump(Engine *engine)
+void heartbeats_pump(Engine *engine, HeartbeatReport make_report)
 {
     const struct Heartbeats *heartbeats = engine->heartbeats;
-    if (engine->runtime.host.exchange_heartbeats == NULL || heartbeats->running != NULL ||
+    if (engine->runtime.host.exchange_heartbeats == NULL || heartbeats->own != NULL ||
         heartbeats->is_replaced)
         return;
     if (engine_is_due(engine, heartbeats->next_ms))
-        start_exchange(engine, engine_now(engine));
+        start_exchange(engine, engine_now(engine), make_report);
 }
 
 /* ---- Judging ---- */

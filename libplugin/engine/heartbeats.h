@@ -24,13 +24,13 @@ typedef struct {
 /* Makes the JSON that a heartbeat carries. */
 typedef json_t *(*HeartbeatReport)(const Engine *engine);
 
-struct Heartbeats *heartbeats_new(HeartbeatReport report);
+struct Heartbeats *heartbeats_new(void);
 void heartbeats_free(struct Heartbeats *heartbeats);
 
 /* Sends the next one now, as there is news. */
 void heartbeats_hurry(Engine *engine);
 void heartbeats_on_zone_joined(Engine *engine, const char *zone);
-void heartbeats_pump(Engine *engine);
+void heartbeats_pump(Engine *engine, HeartbeatReport make_report);
 
 /* Whether another zone is alive, by its last heartbeat. */
 Liveness heartbeats_judge(const Engine *engine, const char *zone, const Member *member);

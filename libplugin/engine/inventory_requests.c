@@ -75,7 +75,7 @@ static GTree *list_sharing_zones(const Engine *engine, const Ruleset *rules)
     return zones;
 }
 
-/* A zone whose own table has met another of its name reports that as diverged, once it is there. */
+/* A zone that has its own table of a new table's name reports it as diverged, once caught up. */
 static gboolean may_have_a_name_clash(const Engine *engine, GTree *zones)
 {
     FOR_EACH_NODE (node, zones) {
@@ -204,7 +204,7 @@ static Value *list_dropped_folders(Engine *engine, const Request *request)
     return tables;
 }
 
-/* It has just told that nothing keeps it from working, so its answer is on the way. */
+/* Its latest heartbeat says that nothing holds it up, so its answer is on the way. */
 static gboolean is_merely_busy(const Engine *engine, Liveness liveness)
 {
     return liveness.kind == LIVENESS_ALIVE &&
@@ -250,8 +250,7 @@ static void add_diverged(const Engine *engine, const char *zone, Value *peer)
     g_autoptr(json_t) names =
         member->diverged_tables != NULL ? json_loads(member->diverged_tables, 0, NULL) : NULL;
     Value *keys = value_new_list(T_STRUCT);
-    for (size_t i = 0; i < json_array_size(names); i++) {
-        const json_t *name = json_array_get(names, i);
+    FOR_EACH_ITEM (name, names) {
         Key key = {SKEP_OBJECT_TABLE, member_text(name, "dbName"),
                    .table = member_text(name, "tableName")};
         if (key.database != NULL && key.table != NULL)

@@ -28,13 +28,13 @@ typedef struct {
 /* A second replicated state, built from the order's oldest entry up to the engine's position. */
 typedef struct {
     ReplicatedState *replicated;
-    GArray *claim_ends; /* Of the claims that the engine's still has. */
+    GArray *claim_ends; /* Of the claims that are still open in the engine's state. */
     guint64 first_missed, missed;
 } Rebuild;
 
 struct MissedEntries {
     StateRebuilt on_rebuilt;
-    GArray *taken; /* The latest, and never none. */
+    GArray *taken; /* The EntryCount of each of the latest entries. It is never empty. */
     GArray *transitions;
     guint64 confirmed; /* The last position at which another zone had the same count. */
     guint64 hint_ticket;

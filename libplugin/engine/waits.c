@@ -162,9 +162,10 @@ static gboolean note_held_up(Engine *engine, Job *ahead, Job *later)
     return is_news;
 }
 
-/* For each name that is held up: the job that waits, if that or one behind it has the name so. */
+/* From a name to the waiting job that holds it up, by its own lock or by that of a job behind it.
+ */
 typedef struct {
-    GHashTable *alone;
+    GHashTable *alone; /* The names that are locked exclusively. */
     GHashTable *at_all;
 } HeldNames;
 
@@ -202,9 +203,9 @@ static void find_held_up(Engine *engine, GTree *jobs, GPtrArray *delayed)
     HeldNames held = {alone, at_all};
     FOR_EACH_NODE (node, jobs) {
         Job *job = g_tree_node_value(node);
-        Job *ahead = job_is_waiting(job) ? job
-                     : job->has_run      ? NULL
-                                         : find_ahead(&held, job->work->scope);
+        Job *ahead = job_is_waiting(job) ? job : NULL;
+        if (ahead == NULL && !job->has_run)
+            ahead = find_ahead(&held, job->work->scope);
         job->behind = ahead != NULL && ahead != job ? ahead->id : 0;
         if (ahead != NULL)
             hold_up(&held, job->work->scope, ahead);

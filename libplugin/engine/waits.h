@@ -19,7 +19,7 @@ static inline gboolean job_is_waiting(const Job *job)
 void waits_count_refusal(const Engine *engine, Job *job);
 /* For a job that is to be tried again: whether it waits, until `wait.next_try_ms`. */
 gboolean waits_take(Engine *engine, Job *job);
-/* For a job that has succeeded, or is no more needed.  */
+/* For a job that has succeeded, or is no more needed. */
 void waits_release(Engine *engine, Job *job);
 
 /*

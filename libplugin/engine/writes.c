@@ -176,11 +176,6 @@ static void claim_again(Engine *engine, Write *write)
     claim(engine, write);
 }
 
-static const char *standing_obstacle(const Engine *engine)
-{
-    return engine->halt_reason != NULL ? engine->halt_reason : engine->stale_reason;
-}
-
 static GBytes *find_refusal(const Engine *engine, const Request *request, skep_status *status)
 {
     g_autofree char *reason = NULL;
@@ -194,7 +189,7 @@ static GBytes *find_refusal(const Engine *engine, const Request *request, skep_s
     if (request->message->protocol != engine->runtime.host.connector->protocol)
         return error_message(request->message, *status, "it is not in the metastore's protocol");
     *status = SKEP_UNAVAILABLE;
-    const char *obstacle = standing_obstacle(engine);
+    const char *obstacle = engine_refusal_reason(engine);
     return obstacle != NULL ? error_message(request->message, *status, obstacle) : NULL;
 }
 
@@ -303,8 +298,8 @@ Submission *writes_on_claim_granted(Engine *engine, const Claim *claim)
     if (write->phase != WRITE_WAITING)
         return NULL;
     recall_first_try(engine, write);
-    if (standing_obstacle(engine) != NULL) {
-        give_up(engine, write, LASTING, standing_obstacle(engine));
+    if (engine_refusal_reason(engine) != NULL) {
+        give_up(engine, write, LASTING, engine_refusal_reason(engine));
         return NULL;
     }
     if (hides_a_commit(engine, write, claim) ||
@@ -437,20 +432,26 @@ gboolean writes_await(const Engine *engine, guint64 claim)
     return write_of(engine, claim) != NULL;
 }
 
+/* Why a write whose job has not begun is to fail, or NULL. */
+static char *find_why_to_fail(const Engine *engine, const Write *write, guint64 now)
+{
+    if (engine->stale_reason != NULL)
+        return g_strdup(engine->stale_reason);
+    char *delay = now >= write->deadline_ms ? jobs_explain_delay(engine, write->claim) : NULL;
+    if (delay != NULL)
+        return delay;
+    if (now >= write->phase_deadline_ms && engine->is_unreachable)
+        return g_strdup("this zone's metastore does not answer");
+    return now >= write->deadline_ms ? g_strdup("this zone is still applying earlier changes")
+                                     : NULL;
+}
+
 static void check_queued(Engine *engine, Write *write, const Claim *held)
 {
     guint64 now = engine_now(engine);
-    gboolean has_waited = now >= write->phase_deadline_ms;
-    g_autofree char *delay =
-        now >= write->deadline_ms ? jobs_explain_delay(engine, write->claim) : NULL;
-    const char *why = engine->stale_reason != NULL ? engine->stale_reason
-                      : delay != NULL              ? delay
-                      : has_waited && engine->is_unreachable
-                          ? "this zone's metastore does not answer"
-                      : now >= write->deadline_ms ? "this zone is still applying earlier changes"
-                                                  : NULL;
-    if ((why == NULL && !(has_waited && lock_is_awaited(held->lock))) ||
-        !jobs_cancel(engine, write->claim))
+    g_autofree char *why = find_why_to_fail(engine, write, now);
+    gboolean must_yield = now >= write->phase_deadline_ms && lock_is_awaited(held->lock);
+    if ((why == NULL && !must_yield) || !jobs_cancel(engine, write->claim))
         return;
     if (why != NULL)
         give_up(engine, write, transient_if(engine->stale_reason == NULL && engine->is_unreachable),

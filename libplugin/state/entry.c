@@ -19,18 +19,11 @@ enum {
 
 GBytes *entry_encode(const Entry *entry)
 {
-    g_autoptr(Value) value = value_new_struct();
-    value_set_i32(value, ENTRY_FORMAT, (gint32)entry->format);
-    value_set_text(value, ENTRY_ZONE, entry->zone);
-    value_set_u64(value, ENTRY_INCARNATION, entry->incarnation);
-    value_set_u64(value, ENTRY_TICKET, entry->ticket);
-    value_set_u64(value, ENTRY_FLOOR, entry->floor);
-    value_set_u64(value, ENTRY_CHUNK, entry->chunk);
-    value_set_u64(value, ENTRY_CHUNKS, entry->chunks);
-    value_set(value, ENTRY_PAYLOAD, value_new_binary(entry->payload.data, entry->payload.size));
-    value_set_u64(value, ENTRY_GENERATION, entry->generation);
-    value_set_u64(value, ENTRY_READ_POSITION, entry->read_position);
-    value_set_u64(value, ENTRY_READ_COUNT, entry->read_count);
+    g_autoptr(Value) value =
+        fields("isuuuuuvuuu", (int)entry->format, entry->zone, entry->incarnation, entry->ticket,
+               entry->floor, (guint64)entry->chunk, (guint64)entry->chunks,
+               value_new_binary(entry->payload.data, entry->payload.size), entry->generation,
+               entry->read_position, entry->read_count);
     return struct_encode(SKEP_PROTOCOL_COMPACT, value);
 }
 

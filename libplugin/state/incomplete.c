@@ -287,10 +287,9 @@ static char *zones_that_lack(IncompleteView view, const Key *table, const Value 
     char *zones = g_strdup(ZONES_NONE);
     for (char **name = names; *name != NULL; name++) {
         const Member *member = g_tree_lookup(view.members, *name);
-        if ((member != NULL && member->evicted) ||
-            !ruleset_matches_name(view.rules, *name, table->database, table->table))
-            continue;
-        zones_add(&zones, *name);
+        if ((member == NULL || !member->evicted) &&
+            ruleset_matches_name(view.rules, *name, table->database, table->table))
+            zones_add(&zones, *name);
     }
     return zones;
 }

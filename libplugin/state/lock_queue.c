@@ -2,7 +2,7 @@
 #include "state/lock_queue.h"
 
 typedef struct {
-    char *name;
+    char *name; /* Also its key in the table of names, which frees it. */
     guint holders;
     ScopeMode held_as;
     GQueue waiting; /* Of Waiter. */
@@ -31,18 +31,11 @@ struct LockQueue {
     void *context;
 };
 
-static void name_queue_free(NameQueue *queue)
-{
-    g_free(queue->name);
-    g_free(queue);
-}
-
 LockQueue *lock_queue_new(void (*granted)(void *context, void *owner), void *context)
 {
     LockQueue *lock_queue = g_new(LockQueue, 1);
-    *lock_queue = (LockQueue){
-        g_hash_table_new_full(g_str_hash, g_str_equal, NULL, (GDestroyNotify)name_queue_free),
-        g_hash_table_new_full(NULL, NULL, g_free, NULL), granted, context};
+    *lock_queue = (LockQueue){g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free),
+                              g_hash_table_new_full(NULL, NULL, g_free, NULL), granted, context};
     return lock_queue;
 }
 

@@ -6,7 +6,7 @@
 
 #include "state/scope.h"
 
-/* From a table's name in a scope to a GArray of digests, the latest last. */
+/* From a table's key to a GArray of digests, the latest last. */
 typedef GTree Pointers;
 
 /* Which recent commit has had a pointer. Format 1 did not store the request. */

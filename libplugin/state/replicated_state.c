@@ -5,7 +5,6 @@
 #include <xxhash.h>
 
 #include "match/edit.h"
-#include "match/zones.h"
 
 #define TELL(replicated, event, ...)                                                               \
     ((replicated)->listener.event != NULL                                                          \
@@ -223,12 +222,6 @@ static gboolean take_progress(const AgreedProposal *agreed, GError **error G_GNU
     return TRUE;
 }
 
-static void forget_rule(ReplicatedState *replicated, const char *identity)
-{
-    json_object_del(replicated->rule_versions, identity);
-    json_object_del(replicated->registry->schedules, identity);
-}
-
 static gboolean take_rules(const AgreedProposal *agreed, GError **error)
 {
     ReplicatedState *replicated = agreed->replicated;
@@ -240,11 +233,12 @@ static gboolean take_rules(const AgreedProposal *agreed, GError **error)
     replicated->rules = rules;
     incomplete_follow_rules(replicated->incomplete, rules);
     const char *identity = document_edited_identity(edit);
-    if (document_find(rules, identity) != NULL)
-        json_object_set_new(replicated->rule_versions, identity,
-                            json_integer((json_int_t)rules->version));
-    else
-        forget_rule(replicated, identity);
+    if (document_find(rules, identity) != NULL) {
+        member_set_u64(replicated->rule_versions, identity, rules->version);
+    } else {
+        json_object_del(replicated->rule_versions, identity);
+        json_object_del(replicated->registry->schedules, identity);
+    }
     return TRUE;
 }
 

@@ -88,16 +88,13 @@ gboolean scope_holds_any_contents(Scope *scope)
 
 char *scope_describe(Scope *scope)
 {
-    const char *first = NULL;
-    guint more = 0;
+    const char *first = "nothing";
+    guint count = 0;
     FOR_EACH_NODE (node, scope) {
-        if (scope_mode(node) == SCOPE_ALONE && first == NULL)
+        if (scope_mode(node) == SCOPE_ALONE && count++ == 0)
             first = g_tree_node_key(node);
-        else if (scope_mode(node) == SCOPE_ALONE)
-            more++;
     }
-    return more > 0 ? g_strdup_printf("%s and %u more", first, more)
-                    : g_strdup(first != NULL ? first : "nothing");
+    return count > 1 ? g_strdup_printf("%s and %u more", first, count - 1) : g_strdup(first);
 }
 
 Value *scope_encode(Scope *scope)

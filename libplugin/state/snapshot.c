@@ -1,8 +1,6 @@
 /* Encodes the replicated state as a snapshot, and restores it from one. */
 #include "state/snapshot.h"
 
-#include <string.h>
-
 #include "match/document.h"
 #include "wire/pack.h"
 
@@ -57,12 +55,11 @@ GBytes *replicated_snapshot(const ReplicatedState *replicated)
         value_append(members,
                      fields("sv", g_tree_node_key(node), member_encode(g_tree_node_value(node))));
     g_autoptr(Value) snapshot =
-        fields("iuuuvvvvvv", (int)replicated->rules->format, replicated->last.position,
+        fields("iuuuvvvvvvvu", (int)replicated->rules->format, replicated->last.position,
                replicated->last.digest, replicated->changes, rules,
                value_new_json(replicated->rule_versions), members, claims,
-               pointers_encode(replicated->pointers), registry_encode(replicated->registry));
-    value_set(snapshot, SNAPSHOT_INCOMPLETE, incomplete_encode(replicated->incomplete));
-    value_set_u64(snapshot, SNAPSHOT_COUNT, replicated->count);
+               pointers_encode(replicated->pointers), registry_encode(replicated->registry),
+               incomplete_encode(replicated->incomplete), replicated->count);
     return pack(snapshot);
 }
 

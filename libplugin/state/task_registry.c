@@ -105,8 +105,7 @@ static void forget_task(TaskRegistry *registry, guint64 id)
     g_tree_remove(registry->tasks, &id);
 }
 
-/* Every snapshot of the replicated state carries the reports. A rule's last verdict outlives its
- * rows. */
+/* Every snapshot carries the reports. A rule's last verdict outlives its rows. */
 static void forget_old_tasks(TaskRegistry *registry)
 {
     g_autoptr(GPtrArray) tasks = tree_values(registry->tasks);

@@ -35,8 +35,8 @@ static void on_read(Engine *engine, gpointer command, gpointer *data, const GErr
     command_finish(engine, command, g_steal_pointer(&pending->answer), error);
 }
 
-static gboolean start_query(Engine *engine, Command *command, const Ruleset *rules,
-                            CatalogReader reader, GError **error)
+gboolean run_query(Engine *engine, Command *command, const Ruleset *rules, CatalogReader reader,
+                   GError **error)
 {
     static const BackgroundJobKind QUERY = {read_catalog, on_read, (GDestroyNotify)pending_free,
                                             TRUE};
@@ -50,11 +50,6 @@ static gboolean start_query(Engine *engine, Command *command, const Ruleset *rul
     return TRUE;
 }
 
-gboolean run_query(Engine *engine, Command *command, CatalogReader reader, GError **error)
-{
-    return start_query(engine, command, engine->replicated->rules, reader, error);
-}
-
 gboolean run_preview(Engine *engine, Command *command, GError **error)
 {
     const skep_host *host = &engine->runtime.host;
@@ -63,5 +58,5 @@ gboolean run_preview(Engine *engine, Command *command, GError **error)
     g_autoptr(json_t) edit = json_pack("{s:s, s:o}", "add", DOCUMENT_HIVE_RULES, "rule",
                                        json_deep_copy(command->arguments));
     g_autoptr(Ruleset) rules = document_edit(engine->replicated->rules, edit, error);
-    return rules != NULL && start_query(engine, command, rules, query_preview, error);
+    return rules != NULL && run_query(engine, command, rules, query_preview, error);
 }

@@ -25,8 +25,7 @@ enum { ACTIVATION_WAIT_MS = 20000, MAX_NAME_LENGTH = 255 };
 
 static json_t *run_status(Engine *engine, const json_t *arguments, GError **error G_GNUC_UNUSED)
 {
-    gboolean is_cut_off = member_flag(arguments, "isCutOff");
-    return status_describe(engine, is_cut_off);
+    return status_describe(engine, member_flag(arguments, "isCutOff"));
 }
 
 /* The host copies by what it is told here. */
@@ -85,10 +84,7 @@ static gboolean check_edit(const Engine *engine, const json_t *edit, GError **er
     if (tried != NULL)
         return document_check_result(tried, edit, error);
     /* Whether a rule exists is for the order to say: this zone may not have heard of it yet. */
-    if (error_status(problem) != SKEP_INVALID)
-        return TRUE;
-    g_propagate_error(error, g_steal_pointer(&problem));
-    return FALSE;
+    return error_status(problem) != SKEP_INVALID || error_pass_on(error, &problem);
 }
 
 /* Takes `edit`. */
@@ -105,24 +101,23 @@ static gboolean propose_edit(Engine *engine, Command *command, json_t *edit, GEr
                            error);
 }
 
-static char *new_identity(const skep_host *host)
+static json_t *new_identity(const skep_host *host)
 {
     guint64 high = host->random(host->context);
     guint64 low = host->random(host->context);
-    return g_strdup_printf("%08x-%04x-4%03x-%04x-%012" G_GINT64_MODIFIER "x", (guint)(high >> 32),
-                           (guint)(high >> 16) & 0xffff, (guint)high & 0xfff,
-                           (guint)(low >> 50) | 0x8000, low & 0xffffffffffff);
+    return json_sprintf("%08x-%04x-4%03x-%04x-%012" G_GINT64_MODIFIER "x", (guint)(high >> 32),
+                        (guint)(high >> 16) & 0xffff, (guint)high & 0xfff,
+                        (guint)(low >> 50) | 0x8000, low & 0xffffffffffff);
 }
 
 static gboolean run_add_rule(Engine *engine, Command *command, GError **error)
 {
     const json_t *given = json_object_get(command->arguments, DOCUMENT_IDENTITY);
     if (given == NULL || json_is_null(given) || json_is_string(given)) {
-        g_autofree char *identity =
-            g_strstrip(g_strdup(json_is_string(given) ? json_string_value(given) : ""));
-        g_autofree char *made = identity[0] == '\0' ? new_identity(&engine->runtime.host) : NULL;
+        g_autofree char *identity = g_strstrip(g_strdup(json_string_value(given) ?: ""));
         json_object_set_new(command->arguments, DOCUMENT_IDENTITY,
-                            json_string(made != NULL ? made : identity));
+                            identity[0] != '\0' ? json_string(identity)
+                                                : new_identity(&engine->runtime.host));
     }
     return propose_edit(
         engine, command,
@@ -171,18 +166,13 @@ static gboolean run_proxy_stored(Engine *engine, Command *command, GError **erro
                            answer_done, error);
 }
 
-static gboolean run_evict_proxy(Engine *engine, Command *command, GError **error)
+/* Evicts one of the zone's proxies, or with no name the whole zone. */
+static gboolean run_evict(Engine *engine, Command *command, GError **error)
 {
     const char *zone = member_text(command->arguments, "zone");
     const char *name = member_text(command->arguments, "name");
     return command_propose(engine, command, PROPOSAL_EVICT, fields("ss", zone, name), answer_done,
                            error);
-}
-
-static gboolean run_evict_zone(Engine *engine, Command *command, GError **error)
-{
-    const char *zone = member_text(command->arguments, "zone");
-    return command_propose(engine, command, PROPOSAL_EVICT, fields("s", zone), answer_done, error);
 }
 
 static json_t *run_resume_zone(Engine *engine, const json_t *arguments G_GNUC_UNUSED,
@@ -234,8 +224,8 @@ static const struct {
     {"proxy.register", .run = run_register_proxy, TAKES(NAMED("name"))},
     {"proxy.stored", .run = run_proxy_stored, TAKES(NAMED("name"), VERSION)},
     {"proxy.linked", .answer = run_proxies_linked, TAKES(ANY("names"), ANY("refusing"))},
-    {"proxy.evict", .run = run_evict_proxy, TAKES(NAMED("zone"), NAMED("name"))},
-    {"zone.evict", .run = run_evict_zone, TAKES(NAMED("zone"))},
+    {"proxy.evict", .run = run_evict, TAKES(NAMED("zone"), NAMED("name"))},
+    {"zone.evict", .run = run_evict, TAKES(NAMED("zone"))},
     {"zone.resume", .answer = run_resume_zone, TAKES({0})},
     {"check.start", .run = run_start_task, .variant = "check"},
     {"repair.start", .run = run_start_task, .variant = "repair"},
@@ -296,9 +286,10 @@ static gboolean run(Engine *engine, Command *command, const char *name, GError *
         command->variant = COMMANDS[i].variant;
         if (COMMANDS[i].takes != NULL && !clean_arguments(command, COMMANDS[i].takes, error))
             return FALSE;
-        if (COMMANDS[i].answer == NULL)
-            return COMMANDS[i].query != NULL ? run_query(engine, command, COMMANDS[i].query, error)
-                                             : COMMANDS[i].run(engine, command, error);
+        if (COMMANDS[i].run != NULL)
+            return COMMANDS[i].run(engine, command, error);
+        if (COMMANDS[i].query != NULL)
+            return run_query(engine, command, engine->replicated->rules, COMMANDS[i].query, error);
         json_t *answer = COMMANDS[i].answer(engine, command->arguments, error);
         if (answer != NULL)
             command_finish(engine, command, answer, NULL);
@@ -323,12 +314,11 @@ void commands_submit(Engine *engine, const char *name, const char *arguments, sk
 
 static void answer_with_rule(Engine *engine, Command *command)
 {
-    json_t *waiting = status_proxies_before(engine, command->rules_version);
+    g_autoptr(json_t) waiting = status_proxies_before(engine, command->rules_version);
     json_t *rule = g_steal_pointer(&command->rule);
     json_object_set_new(rule, "active", json_boolean(json_array_size(waiting) == 0));
     if (json_array_size(waiting) > 0)
         json_object_set(rule, "waitingFor", waiting);
-    json_decref(waiting);
     command_finish(engine, command, rule, NULL);
 }
 

@@ -52,16 +52,6 @@ static void remember(Engine *engine, const Claim *claim, const Side *side)
         recent_folders_add(engine->displaced, folder, engine->replicated->last.position);
 }
 
-static void remember_change(Engine *engine, const Claim *claim, const Change *change)
-{
-    FOR_EACH (const Step, step, change) {
-        if (!may_take_files(claim, step))
-            continue;
-        remember(engine, claim, &step->before);
-        remember(engine, claim, &step->after);
-    }
-}
-
 void displaced_folders_on_claim_ended(Engine *engine, const Claim *claim, ClaimState state,
                                       GBytes *change)
 {
@@ -73,10 +63,16 @@ void displaced_folders_on_claim_ended(Engine *engine, const Claim *claim, ClaimS
         change != NULL && claim_displaces(claim) && ruleset_copies_files(engine->replicated->rules)
             ? change_unpack(change, NULL)
             : NULL;
-    if (steps != NULL)
-        remember_change(engine, claim, steps);
-    else
+    if (steps == NULL) {
         recent_folders_miss(engine->displaced, engine->replicated->last.position);
+        return;
+    }
+    FOR_EACH (const Step, step, steps) {
+        if (!may_take_files(claim, step))
+            continue;
+        remember(engine, claim, &step->before);
+        remember(engine, claim, &step->after);
+    }
 }
 
 void displaced_folders_on_jump(Engine *engine)
@@ -92,7 +88,7 @@ json_t *run_find_displaced(Engine *engine, const json_t *arguments, GError **err
         return NULL;
     }
     g_autofree char *folder = g_strconcat(member_text(arguments, "ruleIdentity"), path, NULL);
-    guint64 since = (guint64)member_integer(arguments, "since");
+    guint64 since = member_u64(arguments, "since");
     return json_pack("{s:o, s:b}", "displaced",
                      recent_folders_find(engine->displaced, folder, since), "complete",
                      recent_folders_are_complete(engine->displaced, since));

@@ -105,7 +105,7 @@ static void become_stale(Engine *engine, const char *cause)
     checkpoints_request(engine);
 }
 
-/* The metastore is ahead of the state: an old drop could match again, or a doubt undo a write. */
+/* The metastore is ahead of the state, so an old drop or in-doubt record could undo newer work. */
 static void drop_old_work(Engine *engine)
 {
     jobs_drop_backlog(engine);
@@ -218,7 +218,7 @@ static void pump(Engine *engine)
     announce_rules(engine);
     lag_pump(engine);
     health_pump(engine);
-    heartbeats_pump(engine);
+    heartbeats_pump(engine, status_report);
     commands_pump(engine);
 }
 
@@ -254,7 +254,6 @@ static Engine *assemble(const skep_host *host, const skep_engine_options *option
         .announced_rules = G_MAXUINT64,
         .outbox = outbox_new(),
         .writes = writes_new(),
-        .claims = claims_new(),
         .recent_changes = recent_changes_new(),
         .reservations = reservations_new(),
         .inventories = inventory_requests_new(),
@@ -263,7 +262,7 @@ static Engine *assemble(const skep_host *host, const skep_engine_options *option
         .journal = journal_new(),
         .displaced = displaced_folders_new(),
         .background = background_jobs_new(),
-        .heartbeats = heartbeats_new(status_report),
+        .heartbeats = heartbeats_new(),
         .health = health_new(),
         .lag_times = lag_times_new(),
         .tasks = tasks_new()};
@@ -318,7 +317,6 @@ void engine_free(Engine *engine)
     recent_folders_free(engine->displaced);
     checkpoints_free(engine->checkpoints);
     anomalies_free(engine->anomalies);
-    claims_free(engine->claims);
     recent_changes_free(engine->recent_changes);
     reservations_free(engine->reservations);
     inventory_requests_free(engine->inventories);

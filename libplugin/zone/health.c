@@ -6,19 +6,15 @@
 
 enum { TIMEOUT_INTERVALS = 3 };
 
-/* This is not a background job, because those queue behind each other. */
-typedef struct {
-    skep_task task;
-    const Runtime *runtime;
-    gboolean is_answered;
-} HealthProbe;
-
 struct Health {
-    HealthProbe probe;
+    skep_task probe; /* It is not a background job, because those queue behind each other. */
+    const Runtime *runtime;
+    gboolean is_answered; /* Set by the probe. */
+
     gboolean is_probing;
     guint64 next_ms, deadline_ms;
     gboolean is_known, is_down;
-    gboolean was_unreachable; /* The engine's own finding, when the last reading began. */
+    gboolean was_unreachable; /* The engine's own finding, when the last probe began. */
     json_t *linked;           /* The linked proxies' states by name, or NULL. */
 };
 
@@ -41,11 +37,11 @@ static guint64 timeout_ms(const Runtime *runtime)
 /* This call reaches the metastore's database, needs no privilege, and has a short answer. */
 static void read_metastore(skep_task *task)
 {
-    HealthProbe *probe = (HealthProbe *)task;
-    const Runtime *runtime = probe->runtime;
+    struct Health *health = (struct Health *)task;
+    const Runtime *runtime = health->runtime;
     g_auto(Metastore) metastore = metastore_open(runtime->host.connector, &runtime->options);
     metastore.read_timeout_ms = (guint32)timeout_ms(runtime);
-    probe->is_answered = metastore_ping(&metastore);
+    health->is_answered = metastore_ping(&metastore);
 }
 
 static void conclude(Engine *engine, gboolean is_down)
@@ -60,18 +56,19 @@ static void conclude(Engine *engine, gboolean is_down)
 static void finish_probe(Engine *engine, skep_task *task)
 {
     engine->health->is_probing = FALSE;
-    conclude(engine, !((HealthProbe *)task)->is_answered);
+    conclude(engine, !((struct Health *)task)->is_answered);
 }
 
 static void start_probe(Engine *engine, guint64 now)
 {
     struct Health *health = engine->health;
-    health->probe = (HealthProbe){{read_metastore, finish_probe}, &engine->runtime, FALSE};
+    health->probe = (skep_task){read_metastore, finish_probe};
+    health->runtime = &engine->runtime;
     health->is_probing = TRUE;
     health->was_unreachable = engine->is_unreachable;
     health->next_ms = now + engine->runtime.options.heartbeat_ms;
     health->deadline_ms = now + timeout_ms(&engine->runtime);
-    engine->runtime.host.run(engine->runtime.host.context, &health->probe.task);
+    engine->runtime.host.run(engine->runtime.host.context, &health->probe);
 }
 
 void health_pump(Engine *engine)

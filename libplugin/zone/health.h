@@ -6,7 +6,7 @@
 struct Health *health_new(void);
 void health_free(struct Health *health);
 
-/* Where the host exchanges heartbeats, reads from the metastore as often. */
+/* Where the host exchanges heartbeats, probes the metastore as often. */
 void health_pump(Engine *engine);
 json_t *run_proxies_linked(Engine *engine, const json_t *arguments, GError **error);
 

@@ -1,6 +1,4 @@
-/*
- * Remembers when this host took each change that some zone has yet to apply, to give lag as time.
- */
+/* Remembers when each change came that some zone has yet to apply, to give lag as a time. */
 #pragma once
 
 #include "engine/core.h"

@@ -18,17 +18,18 @@ static json_int_t stored_version(GTreeNode *proxy)
 
 static const char *state_name(const Engine *engine)
 {
-    return engine->halt_reason != NULL                       ? "halted"
-           : !engine->has_joined || engine->is_reading_again ? "starting"
-           : engine->stale_reason != NULL                    ? "stale"
-                                                             : "running";
+    if (engine->halt_reason != NULL)
+        return "halted";
+    if (!engine->has_joined || engine->is_reading_again)
+        return "starting";
+    return engine->stale_reason != NULL ? "stale" : "running";
 }
 
 static const char *metastore_state(const Engine *engine)
 {
     if (health_metastore_is_down(engine))
         return "unreachable";
-    /* Without heartbeats no reading is on its way, and this tells only of the last call. */
+    /* Without heartbeats no probe is on its way, and this tells only of the last call. */
     return health_knows_metastore(engine) || engine->runtime.host.exchange_heartbeats == NULL
                ? "reachable"
                : "unknown";
@@ -46,7 +47,7 @@ static json_t *first_items(const json_t *list)
 /* `lists` has the zone's "diverged" and "waiting". */
 static json_t *report_with(const Engine *engine, const json_t *lists)
 {
-    const char *reason = engine->halt_reason ?: engine->stale_reason;
+    const char *reason = engine_refusal_reason(engine);
     const json_t *waiting = json_object_get(lists, "waiting");
     return json_pack("{s:s, s:o*, s:s*, s:o, s:I, s:I, s:o*, s:o*}", "state", state_name(engine),
                      "reason", reason != NULL ? json_text(reason) : NULL, "metastore",
@@ -65,10 +66,10 @@ json_t *status_report(const Engine *engine)
     return report_with(engine, lists);
 }
 
+/* Jansson sets nothing if `from` lacks it. */
 static void copy_member(json_t *to, const json_t *from, const char *name)
 {
-    if (json_object_get(from, name) != NULL)
-        json_object_set(to, name, json_object_get(from, name));
+    json_object_set(to, name, json_object_get(from, name));
 }
 
 static void add_liveness(json_t *zone, Liveness liveness)
@@ -165,12 +166,12 @@ json_t *status_describe(const Engine *engine, gboolean is_cut_off)
         "activeRulesVersion", (json_int_t)replicated_active_rules_version(replicated), "openClaims",
         g_tree_nnodes(replicated->claims), "metastore", metastore_state(engine), "lag",
         (json_int_t)jobs_backlog_count(engine));
-    json_object_set_new(status, "changes", json_integer((json_int_t)replicated->changes));
+    member_set_u64(status, "changes", replicated->changes);
     json_object_set_new(status, "format", json_integer(replicated->rules->format));
     g_autoptr(json_t) earlier = replicated_zones_before(replicated, ORDER_FORMAT);
     if (json_array_size(earlier) > 0)
         json_object_set(status, "zonesToUpgrade", earlier);
-    const char *reason = engine->halt_reason != NULL ? engine->halt_reason : engine->stale_reason;
+    const char *reason = engine_refusal_reason(engine);
     if (reason != NULL)
         json_object_set_new(status, "reason", json_text(reason));
     anomalies_describe(engine, status);
@@ -185,9 +186,7 @@ json_t *status_describe_rules(const Engine *engine)
     json_t *document = json_deep_copy(engine->replicated->rules->document);
     json_int_t active = (json_int_t)replicated_active_rules_version(engine->replicated);
     for (guint i = 0; i < G_N_ELEMENTS(LISTS); i++) {
-        size_t index = 0;
-        json_t *rule = NULL;
-        json_array_foreach (json_object_get(document, LISTS[i]), index, rule) {
+        FOR_EACH_ITEM (rule, json_object_get(document, LISTS[i])) {
             const char *identity = member_text(rule, DOCUMENT_IDENTITY);
             json_int_t version = member_integer(engine->replicated->rule_versions, identity);
             json_object_set_new(rule, "active", json_boolean(version <= active));
