@@ -75,7 +75,7 @@ static void copy_marks_in_scope(const struct Anomalies *anomalies, Scope *scope,
 {
     if (!scope_holds_any_contents(scope)) {
         FOR_EACH_NODE (name, scope) {
-            if (scope_mode(name) == SCOPE_ALONE)
+            if (scope_mode(name) == SCOPE_EXCLUSIVE)
                 marks_add_all(to, g_tree_lookup(anomalies->marks, g_tree_node_key(name)));
         }
         return;

@@ -9,7 +9,7 @@ FolderClaims *folder_claims_new(void)
 void folder_claims_add(FolderClaims *folder_claims, const Claim *claim)
 {
     FOR_EACH_NODE (name, claim->scope) {
-        if (scope_mode(name) == SCOPE_ALONE)
+        if (scope_mode(name) == SCOPE_EXCLUSIVE)
             g_tree_insert(folder_claims, g_strdup(g_tree_node_key(name)),
                           number_new(claim->position));
     }

@@ -175,7 +175,7 @@ guint64 outbox_last_ticket(const Engine *engine)
     return engine->outbox->last_ticket;
 }
 
-static void rest(Engine *engine, Proposal *proposal)
+static void back_off(Engine *engine, Proposal *proposal)
 {
     if (proposal->retry_ms != 0)
         return;
@@ -205,7 +205,7 @@ void outbox_on_outcome(Engine *engine, guint64 id, skep_status outcome)
     proposal->in_flight--;
     proposal->states[attempt.chunk] = outcome == SKEP_OK ? CHUNK_AGREED : CHUNK_DUE;
     if (outcome != SKEP_OK)
-        rest(engine, proposal);
+        back_off(engine, proposal);
     send_due_chunks(engine, proposal);
 }
 

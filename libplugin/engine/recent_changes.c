@@ -36,7 +36,7 @@ static void forget_oldest(struct RecentChanges *recent)
     AppliedChange *oldest = g_queue_pop_head(&recent->oldest_first);
     recent->bytes -= weight_of(oldest);
     FOR_EACH_NODE (name, oldest->scope) {
-        if (scope_mode(name) == SCOPE_ALONE)
+        if (scope_mode(name) == SCOPE_EXCLUSIVE)
             recent->forgotten_ms[group_of(name)] = oldest->ended_ms;
     }
     applied_change_unref(oldest);
@@ -71,7 +71,7 @@ void recent_changes_find_unseen(const Engine *engine, Scope *scope, ReadTimes re
     }
     FOR_EACH_NODE (name, scope) {
         unseen->has_forgotten |=
-            scope_mode(name) == SCOPE_ALONE && read.newest_ms != 0 &&
+            scope_mode(name) == SCOPE_EXCLUSIVE && read.newest_ms != 0 &&
             engine->recent_changes->forgotten_ms[group_of(name)] >= read.newest_ms;
     }
 }

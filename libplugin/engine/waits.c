@@ -165,15 +165,16 @@ static gboolean note_held_up(Engine *engine, Job *ahead, Job *later)
 /* From a name to the waiting job that holds it up, by its own lock or by that of a job behind it.
  */
 typedef struct {
-    GHashTable *alone; /* The names that are locked exclusively. */
-    GHashTable *at_all;
+    GHashTable *exclusive; /* The names that are locked exclusively. */
+    GHashTable *any;
 } HeldNames;
 
 static Job *find_ahead(const HeldNames *held, Scope *scope)
 {
     FOR_EACH_NODE (name, scope) {
-        Job *job = g_hash_table_lookup(scope_mode(name) == SCOPE_ALONE ? held->at_all : held->alone,
-                                       g_tree_node_key(name));
+        Job *job =
+            g_hash_table_lookup(scope_mode(name) == SCOPE_EXCLUSIVE ? held->any : held->exclusive,
+                                g_tree_node_key(name));
         if (job != NULL)
             return job;
     }
@@ -183,9 +184,9 @@ static Job *find_ahead(const HeldNames *held, Scope *scope)
 static void hold_up(const HeldNames *held, Scope *scope, Job *job)
 {
     FOR_EACH_NODE (name, scope) {
-        g_hash_table_insert(held->at_all, g_tree_node_key(name), job);
-        if (scope_mode(name) == SCOPE_ALONE)
-            g_hash_table_insert(held->alone, g_tree_node_key(name), job);
+        g_hash_table_insert(held->any, g_tree_node_key(name), job);
+        if (scope_mode(name) == SCOPE_EXCLUSIVE)
+            g_hash_table_insert(held->exclusive, g_tree_node_key(name), job);
     }
 }
 
@@ -198,9 +199,9 @@ static gboolean is_past_grace(const Engine *engine, const Job *job)
 /* Jobs with a name in common get their locks in the order of their claims. */
 static void find_held_up(Engine *engine, GTree *jobs, GPtrArray *delayed)
 {
-    g_autoptr(GHashTable) alone = g_hash_table_new(g_str_hash, g_str_equal);
-    g_autoptr(GHashTable) at_all = g_hash_table_new(g_str_hash, g_str_equal);
-    HeldNames held = {alone, at_all};
+    g_autoptr(GHashTable) exclusive = g_hash_table_new(g_str_hash, g_str_equal);
+    g_autoptr(GHashTable) any = g_hash_table_new(g_str_hash, g_str_equal);
+    HeldNames held = {exclusive, any};
     FOR_EACH_NODE (node, jobs) {
         Job *job = g_tree_node_value(node);
         Job *ahead = job_is_waiting(job) ? job : NULL;
@@ -228,7 +229,7 @@ static void relieve_backlog(Engine *engine, gboolean only_waits)
                       "the backlog is full, and holds up other tables");
 }
 
-static void check_patience(Engine *engine)
+static void give_up_overdue(Engine *engine)
 {
     for (const GList *link = engine->waits->jobs.head; link != NULL; link = link->next) {
         Job *job = link->data;
@@ -257,7 +258,7 @@ GPtrArray *waits_review(Engine *engine, gboolean only_waits)
     if (engine_now(engine) >= waits->review_ms) {
         waits->review_ms = engine_now(engine) + REVIEW_MS;
         find_held_up(engine, waits->all, delayed);
-        check_patience(engine);
+        give_up_overdue(engine);
         relieve_backlog(engine, only_waits);
         remind(engine);
     }

@@ -189,8 +189,8 @@ static GBytes *find_refusal(const Engine *engine, const Request *request, skep_s
     if (request->message->protocol != engine->runtime.host.connector->protocol)
         return error_message(request->message, *status, "it is not in the metastore's protocol");
     *status = SKEP_UNAVAILABLE;
-    const char *obstacle = engine_refusal_reason(engine);
-    return obstacle != NULL ? error_message(request->message, *status, obstacle) : NULL;
+    const char *refusal_reason = engine_refusal_reason(engine);
+    return refusal_reason != NULL ? error_message(request->message, *status, refusal_reason) : NULL;
 }
 
 static void refuse_malformed(skep_bytes bytes, const GError *error, skep_result_fn done,

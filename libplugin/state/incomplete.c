@@ -13,8 +13,8 @@ enum { MAX_GAPS_PER_TABLE = 1000, MAX_TABLES_LISTED = 1000, MAX_REMEDIES = 5 };
 /* No partition has this name. Such a gap has the zone that lacks them in place of its holders. */
 #define UNCOPIED "*"
 
-enum { KEPT_TABLE = 1, KEPT_GAPS };
-enum { KEPT_GAP = 1, KEPT_IS_FURTHER };
+enum { STORED_TABLE = 1, STORED_GAPS };
+enum { STORED_GAP = 1, STORED_IS_FURTHER };
 
 Incomplete *incomplete_new(void)
 {
@@ -57,9 +57,9 @@ static void add_gap(Incomplete *incomplete, const Key *key, const Value *gap, gu
     if (g_tree_nnodes(gaps) >= MAX_GAPS_PER_TABLE && g_tree_lookup(gaps, &slot) == NULL &&
         strcmp(slot.partition, UNCOPIED) != 0)
         slot.partition = FURTHER_GAPS;
-    Value *kept = value_copy(gap);
-    value_set_u64(kept, GAP_SEEN_AT, position);
-    g_tree_insert(gaps, key_new(slot), kept);
+    Value *stored = value_copy(gap);
+    value_set_u64(stored, GAP_SEEN_AT, position);
+    g_tree_insert(gaps, key_new(slot), stored);
 }
 
 static void close_partition(GTree *gaps, const char *partition, const char *zone)
@@ -157,14 +157,14 @@ Value *incomplete_encode(Incomplete *incomplete)
 void incomplete_decode(Incomplete *incomplete, const Value *tables)
 {
     FOR_EACH_VALUE (item, tables) {
-        g_autoptr(Key) table = key_decode(value_field(item, KEPT_TABLE));
-        FOR_EACH_VALUE (kept, value_field(item, KEPT_GAPS)) {
-            const Value *gap = value_field(kept, KEPT_GAP);
+        g_autoptr(Key) table = key_decode(value_field(item, STORED_TABLE));
+        FOR_EACH_VALUE (stored, value_field(item, STORED_GAPS)) {
+            const Value *gap = value_field(stored, STORED_GAP);
             g_autoptr(Key) key = key_decode(value_field(gap, GAP_KEY));
             if (table == NULL || key == NULL || key->partition == NULL)
                 continue;
-            Key slot = slot_of(value_field_integer(kept, KEPT_IS_FURTHER) != 0 ? FURTHER_GAPS
-                                                                               : key->partition,
+            Key slot = slot_of(value_field_integer(stored, STORED_IS_FURTHER) != 0 ? FURTHER_GAPS
+                                                                                   : key->partition,
                                zones_at(gap, GAP_HOLDERS));
             g_tree_insert(gaps_of(incomplete, *table), key_new(slot), value_copy(gap));
         }
@@ -302,8 +302,8 @@ typedef struct {
     GHashTable *remedies;
 } GapCount;
 
-static void gap_count_gap(IncompleteView view, GTreeNode *node, const char *missing_in,
-                          GapCount *counts)
+static void count_gap(IncompleteView view, GTreeNode *node, const char *missing_in,
+                      GapCount *counts)
 {
     zones_add(&counts->missing_in, missing_in);
     counts->has_further |= stands_for_further_gaps(node);
@@ -338,12 +338,12 @@ static void explain_uncopied(IncompleteView view, const Key *table, GString *rea
 json_t *incomplete_describe_table(IncompleteView view, const Key *table)
 {
     g_autoptr(GString) remedies = g_string_new(NULL);
-    g_autoptr(GHashTable) met = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
-    GapCount counts = {.missing_in = g_strdup(ZONES_NONE), .reason = remedies, .remedies = met};
+    g_autoptr(GHashTable) seen = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    GapCount counts = {.missing_in = g_strdup(ZONES_NONE), .reason = remedies, .remedies = seen};
     FOR_EACH_NODE (node, g_tree_lookup(view.incomplete, table)) {
         g_autofree char *missing_in = zones_that_lack(view, table, g_tree_node_value(node));
         if (!stands_for_uncopied(node) && strcmp(missing_in, ZONES_NONE) != 0)
-            gap_count_gap(view, node, missing_in, &counts);
+            count_gap(view, node, missing_in, &counts);
     }
     g_autofree char *missing_in = counts.missing_in;
     g_autoptr(GString) reason = g_string_new(NULL);

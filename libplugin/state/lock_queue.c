@@ -118,7 +118,7 @@ static const NameQueue *only_exclusive_name(const LockRequest *lock)
 {
     const NameQueue *found = NULL;
     for (const Waiter *waiter = lock->waiters; waiter < lock->waiters + lock->count; waiter++) {
-        if (waiter->mode != SCOPE_ALONE)
+        if (waiter->mode != SCOPE_EXCLUSIVE)
             continue;
         if (found != NULL)
             return NULL;

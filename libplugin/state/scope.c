@@ -34,7 +34,7 @@ char *scope_name_of(const Key *key)
 
 void scope_add_object(Scope *scope, const Key *key)
 {
-    add_name(scope, scope_name_of(key), SCOPE_ALONE);
+    add_name(scope, scope_name_of(key), SCOPE_EXCLUSIVE);
     add_name(scope, g_strconcat(CONTENTS, key->database, NULL), SCOPE_SHARED);
 }
 
@@ -46,7 +46,7 @@ void scope_add_database_use(Scope *scope, const char *database)
 
 void scope_add_contents(Scope *scope, const char *database)
 {
-    add_name(scope, g_strconcat(CONTENTS, database, NULL), SCOPE_ALONE);
+    add_name(scope, g_strconcat(CONTENTS, database, NULL), SCOPE_EXCLUSIVE);
 }
 
 void scope_add_all(Scope *scope, Scope *more)
@@ -59,7 +59,7 @@ gboolean scope_conflicts(Scope *a, Scope *b)
 {
     FOR_EACH_NODE (node, a) {
         ScopeMode other = mode_of(b, g_tree_node_key(node));
-        if (other != 0 && (other == SCOPE_ALONE || scope_mode(node) == SCOPE_ALONE))
+        if (other != 0 && (other == SCOPE_EXCLUSIVE || scope_mode(node) == SCOPE_EXCLUSIVE))
             return TRUE;
     }
     return FALSE;
@@ -68,19 +68,20 @@ gboolean scope_conflicts(Scope *a, Scope *b)
 gboolean scope_holds_contents(Scope *scope, const char *database)
 {
     g_autofree char *contents = g_strconcat(CONTENTS, database, NULL);
-    return mode_of(scope, contents) == SCOPE_ALONE;
+    return mode_of(scope, contents) == SCOPE_EXCLUSIVE;
 }
 
 gboolean scope_holds(Scope *scope, const Key *key)
 {
     g_autofree char *name = scope_name_of(key);
-    return mode_of(scope, name) == SCOPE_ALONE || scope_holds_contents(scope, key->database);
+    return mode_of(scope, name) == SCOPE_EXCLUSIVE || scope_holds_contents(scope, key->database);
 }
 
 gboolean scope_holds_any_contents(Scope *scope)
 {
     FOR_EACH_NODE (node, scope) {
-        if (scope_mode(node) == SCOPE_ALONE && g_str_has_prefix(g_tree_node_key(node), CONTENTS))
+        if (scope_mode(node) == SCOPE_EXCLUSIVE &&
+            g_str_has_prefix(g_tree_node_key(node), CONTENTS))
             return TRUE;
     }
     return FALSE;
@@ -91,7 +92,7 @@ char *scope_describe(Scope *scope)
     const char *first = "nothing";
     guint count = 0;
     FOR_EACH_NODE (node, scope) {
-        if (scope_mode(node) == SCOPE_ALONE && count++ == 0)
+        if (scope_mode(node) == SCOPE_EXCLUSIVE && count++ == 0)
             first = g_tree_node_key(node);
     }
     return count > 1 ? g_strdup_printf("%s and %u more", first, count - 1) : g_strdup(first);
@@ -102,7 +103,7 @@ Value *scope_encode(Scope *scope)
     Value *map = value_new_map(T_STRING, T_BOOL);
     FOR_EACH_NODE (node, scope)
         value_append_pair(map, value_new_string(g_tree_node_key(node)),
-                          value_new_integer(T_BOOL, scope_mode(node) == SCOPE_ALONE));
+                          value_new_integer(T_BOOL, scope_mode(node) == SCOPE_EXCLUSIVE));
     return map;
 }
 
@@ -111,6 +112,6 @@ Scope *scope_decode(const Value *value)
     Scope *scope = scope_new();
     for (guint i = 0; value_text(value_key_at(value, i)) != NULL; i++)
         add_name(scope, g_strdup(value_text(value_key_at(value, i))),
-                 value_integer(value_at(value, i)) != 0 ? SCOPE_ALONE : SCOPE_SHARED);
+                 value_integer(value_at(value, i)) != 0 ? SCOPE_EXCLUSIVE : SCOPE_SHARED);
     return scope;
 }

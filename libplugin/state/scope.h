@@ -3,7 +3,7 @@
 
 #include "catalog/key.h"
 
-typedef enum { SCOPE_SHARED = 1, SCOPE_ALONE } ScopeMode;
+typedef enum { SCOPE_SHARED = 1, SCOPE_EXCLUSIVE } ScopeMode;
 
 typedef GTree Scope;
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Scope, g_tree_unref)

@@ -3,7 +3,7 @@
 
 enum { MAX_RUNNING = 16, MAX_VERDICTS = 500, MAX_KEPT_BYTES = 2 << 20 };
 enum { REGISTRY_TASKS = 1, REGISTRY_SCHEDULES, REGISTRY_UNITS };
-enum { KEPT_ID = 1, KEPT_REQUEST, KEPT_STATUS, KEPT_ROWS, KEPT_ACTIONS };
+enum { STORED_ID = 1, STORED_REQUEST, STORED_STATUS, STORED_ROWS, STORED_ACTIONS };
 enum { OPEN_CLAIM = 1, OPEN_TASK, OPEN_ASKED };
 
 static void task_free(Task *task)
@@ -72,14 +72,14 @@ static Task *add_task(TaskRegistry *registry, guint64 id, const Value *parent, i
 }
 
 /* Whether it is the first met, of the simple or of the full checks of a whole rule. */
-static gboolean is_verdict(const Task *task, GHashTable *met)
+static gboolean is_verdict(const Task *task, GHashTable *seen)
 {
     if (!member_is(task->request, "type", "check") || !operation_is_done(task->status) ||
-        member_text(task->request, "dbName") != NULL || g_hash_table_size(met) >= MAX_VERDICTS)
+        member_text(task->request, "dbName") != NULL || g_hash_table_size(seen) >= MAX_VERDICTS)
         return FALSE;
     gboolean is_simple = member_flag(task->request, "simpleCheck");
     const char *rule = member_text(task->request, "ruleIdentity");
-    return g_hash_table_add(met, g_strconcat(is_simple ? "simple " : "full ", rule, NULL));
+    return g_hash_table_add(seen, g_strconcat(is_simple ? "simple " : "full ", rule, NULL));
 }
 
 /* A truth zone that restarts reads the plan again. */
@@ -109,7 +109,7 @@ static void forget_task(TaskRegistry *registry, guint64 id)
 static void forget_old_tasks(TaskRegistry *registry)
 {
     g_autoptr(GPtrArray) tasks = tree_values(registry->tasks);
-    g_autoptr(GHashTable) met = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    g_autoptr(GHashTable) seen = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
     gsize bytes = 0;
     guint kept = 0;
     for (guint i = tasks->len; i-- > 0;) {
@@ -120,7 +120,7 @@ static void forget_old_tasks(TaskRegistry *registry)
         FOR_EACH (GBytes, rows, task->rows)
             bytes += g_bytes_get_size(rows);
         gboolean is_old = ++kept > OPERATION_HISTORY || (kept > 1 && bytes > MAX_KEPT_BYTES);
-        if (!is_verdict(task, met) && is_old) {
+        if (!is_verdict(task, seen) && is_old) {
             forget_task(registry, task->id);
         } else if (is_old && task->rows->len > 0) {
             g_ptr_array_set_size(task->rows, 0);
@@ -199,7 +199,7 @@ gboolean registry_open_unit(TaskRegistry *registry, guint64 task, guint64 claim,
 }
 
 /* Where the repair unit lists the zone, or -1. Takes NULL. */
-static int place_in(const OpenUnit *unit, const char *zone)
+static int index_of_zone(const OpenUnit *unit, const char *zone)
 {
     for (guint i = 0; unit != NULL && i < json_array_size(unit->zones); i++) {
         if (g_strcmp0(json_string_value(json_array_get(unit->zones, i)), zone) == 0)
@@ -213,25 +213,25 @@ void registry_answer(TaskRegistry *registry, const char *zone, const Value *body
     guint64 claim = value_field_u64(body, ANSWER_POSITION);
     OpenUnit *unit = g_tree_lookup(registry->units, &claim);
     g_autoptr(GBytes) actions = value_dup_bytes(value_field(body, ANSWER_ACTIONS));
-    int place = place_in(unit, zone);
-    if (actions == NULL || place < 0)
+    int index = index_of_zone(unit, zone);
+    if (actions == NULL || index < 0)
         return;
     actions_add(&registry_find(registry, unit->task)->actions, actions);
-    json_array_remove(unit->zones, (size_t)place);
+    json_array_remove(unit->zones, (size_t)index);
     if (json_array_size(unit->zones) == 0)
         g_tree_remove(registry->units, &claim);
 }
 
 gboolean registry_awaits(const TaskRegistry *registry, guint64 claim, const char *zone)
 {
-    return place_in(g_tree_lookup(registry->units, &claim), zone) >= 0;
+    return index_of_zone(g_tree_lookup(registry->units, &claim), zone) >= 0;
 }
 
 gboolean registry_task_awaits(const TaskRegistry *registry, guint64 task, const char *zone)
 {
     FOR_EACH_NODE (node, registry->units) {
         const OpenUnit *unit = g_tree_node_value(node);
-        if (unit->task == task && place_in(unit, zone) >= 0)
+        if (unit->task == task && index_of_zone(unit, zone) >= 0)
             return TRUE;
     }
     return FALSE;
@@ -267,13 +267,13 @@ Value *registry_encode(const TaskRegistry *registry)
 void registry_restore(TaskRegistry *registry, const Value *value)
 {
     FOR_EACH_VALUE (kept, value_field(value, REGISTRY_TASKS)) {
-        Task *task = add_task(registry, value_field_u64(kept, KEPT_ID), kept, KEPT_REQUEST);
-        merge(task->status, kept, KEPT_STATUS);
-        FOR_EACH_VALUE (rows, value_field(kept, KEPT_ROWS)) {
+        Task *task = add_task(registry, value_field_u64(kept, STORED_ID), kept, STORED_REQUEST);
+        merge(task->status, kept, STORED_STATUS);
+        FOR_EACH_VALUE (rows, value_field(kept, STORED_ROWS)) {
             if (value_text(rows) != NULL)
                 g_ptr_array_add(task->rows, value_dup_bytes(rows));
         }
-        actions_restore(&task->actions, value_field(kept, KEPT_ACTIONS));
+        actions_restore(&task->actions, value_field(kept, STORED_ACTIONS));
     }
     FOR_EACH_VALUE (open, value_field(value, REGISTRY_UNITS)) {
         if (registry_find(registry, value_field_u64(open, OPEN_TASK)) != NULL)

@@ -79,7 +79,8 @@ static void add_liveness(json_t *zone, Liveness liveness)
         [LIVENESS_CUT_OFF] = "this zone cannot exchange heartbeats through the order",
         [LIVENESS_UNSUPPORTED] = "its host or this one has no heartbeats; upgrade Skep",
     };
-    static const char *const TOLD[] = {"state", "reason", "metastore", "waiting", "waitingChanges"};
+    static const char *const REPORTED[] = {"state", "reason", "metastore", "waiting",
+                                           "waitingChanges"};
     const char *host = liveness.kind == LIVENESS_ALIVE    ? "alive"
                        : liveness.kind == LIVENESS_SILENT ? "silent"
                                                           : "unknown";
@@ -90,17 +91,18 @@ static void add_liveness(json_t *zone, Liveness liveness)
                                            WHY_UNKNOWN[liveness.kind]));
     if (liveness.kind == LIVENESS_SILENT)
         member_set_u64(zone, "silentSeconds", liveness.silent_ms / 1000);
-    for (guint i = 0; liveness.kind == LIVENESS_ALIVE && i < G_N_ELEMENTS(TOLD); i++)
-        copy_member(zone, liveness.report, TOLD[i]);
+    for (guint i = 0; liveness.kind == LIVENESS_ALIVE && i < G_N_ELEMENTS(REPORTED); i++)
+        copy_member(zone, liveness.report, REPORTED[i]);
 }
 
 static json_t *describe_proxies(const Member *member, Liveness liveness)
 {
     json_t *proxies = json_array();
     FOR_EACH_NODE (proxy, member->proxies) {
-        const char *told =
+        const char *reported =
             member_text(json_object_get(liveness.report, "proxies"), g_tree_node_key(proxy));
-        const char *state = liveness.kind == LIVENESS_ALIVE && told != NULL ? told : "unknown";
+        const char *state =
+            liveness.kind == LIVENESS_ALIVE && reported != NULL ? reported : "unknown";
         json_array_append_new(proxies, json_pack("{s:o, s:I, s:s}", "name",
                                                  json_text(g_tree_node_key(proxy)), "rulesVersion",
                                                  stored_version(proxy), "state", state));
@@ -112,8 +114,8 @@ static json_t *describe_proxies(const Member *member, Liveness liveness)
 static guint64 lag_ms(const Engine *engine, const Member *member, Liveness liveness,
                       gboolean is_own)
 {
-    guint64 told_ms = member_u64(liveness.report, "lagMs");
-    return is_own ? told_ms : MAX(told_ms, lag_age_ms(engine, member->applied));
+    guint64 reported_ms = member_u64(liveness.report, "lagMs");
+    return is_own ? reported_ms : MAX(reported_ms, lag_age_ms(engine, member->applied));
 }
 
 static json_t *describe_zone(const Engine *engine, const char *name, const Member *member,
