@@ -15,7 +15,7 @@ typedef struct {
     guint64 position;
     GBytes *snapshot;
     char *stale_reason;
-    gboolean changes_staleness; /* The zone has become stale, or ceased to be, since the last. */
+    gboolean must_invalidate; /* Until the event that invalidates all tables is stored. */
     GTree *open_claims;
     RecordBatch *batch; /* Each try adds to it. */
 
@@ -28,8 +28,9 @@ typedef struct {
 
 struct Checkpoints {
     guint64 saved_position;
-    gboolean is_saved_stale;
-    guint64 entries; /* Since the last was taken. */
+    gboolean is_stale;        /* At the last request. */
+    gboolean must_invalidate; /* The zone became stale, or resumed, since the last was taken. */
+    guint64 entries;          /* Since the last was taken. */
     guint64 bytes;
     gboolean is_requested;
     Checkpoint *next;
@@ -66,11 +67,12 @@ static void save_checkpoint(skep_task *task)
     Checkpoint *checkpoint = (Checkpoint *)task;
     const skep_host *host = &checkpoint->runtime->host;
     /* A stale zone has dropped work, whose calls may have changed tables without an event. */
-    if (checkpoint->changes_staleness && host->announce != NULL &&
+    if (checkpoint->must_invalidate && host->announce != NULL &&
         host->announce(host->context, SKEP_EVENTS_INVALIDATE_ALL) != SKEP_OK) {
         error_set(&checkpoint->error, SKEP_UNAVAILABLE, "the host did not store an event");
         return;
     }
+    checkpoint->must_invalidate = FALSE;
     RecordBatch *batch = checkpoint->batch;
     batch_put_fingerprint(batch, checkpoint->fingerprint);
     batch_put_checkpoint(batch, checkpoint->snapshot, checkpoint->stale_reason);
@@ -95,7 +97,6 @@ static void finish_checkpoint(Engine *engine, skep_task *task)
     FOR_EACH_NODE (claim, checkpoint->finished)
         g_tree_remove(jobs_saved_progress(engine), g_tree_node_key(claim));
     checkpoints->saved_position = checkpoint->position;
-    checkpoints->is_saved_stale = checkpoint->stale_reason != NULL;
     g_clear_pointer(&checkpoints->next, checkpoint_free);
 }
 
@@ -108,6 +109,7 @@ static void take_checkpoint(Engine *engine)
                                .position = engine->replicated->last.position,
                                .snapshot = replicated_snapshot(engine->replicated),
                                .stale_reason = g_strdup(engine->stale_reason),
+                               .must_invalidate = checkpoints->must_invalidate,
                                .open_claims = number_tree_new(NULL),
                                .batch = batch_new(),
                                .finished = number_tree_new(NULL)};
@@ -116,7 +118,7 @@ static void take_checkpoint(Engine *engine)
     anomalies_erase_dropped(engine, checkpoint->batch);
     checkpoints->next = checkpoint;
     checkpoints->entries = checkpoints->bytes = 0;
-    checkpoints->is_requested = FALSE;
+    checkpoints->is_requested = checkpoints->must_invalidate = FALSE;
 }
 
 static void start_saving(Engine *engine, Checkpoint *checkpoint)
@@ -130,8 +132,6 @@ static void start_saving(Engine *engine, Checkpoint *checkpoint)
             g_tree_insert(checkpoint->finished, number_new(claim), NULL);
     }
     g_clear_error(&checkpoint->error);
-    checkpoint->changes_staleness =
-        (checkpoint->stale_reason != NULL) != engine->checkpoints->is_saved_stale;
     checkpoint->fingerprint = engine->replicated->last;
     checkpoint->trim_before = MIN(replicated_needed_from(engine->replicated), checkpoint->position);
     checkpoint->is_running = TRUE;
@@ -141,7 +141,7 @@ static void start_saving(Engine *engine, Checkpoint *checkpoint)
 void checkpoints_on_loaded(Engine *engine)
 {
     engine->checkpoints->saved_position = engine->replicated->last.position;
-    engine->checkpoints->is_saved_stale = engine->stale_reason != NULL;
+    engine->checkpoints->is_stale = engine->stale_reason != NULL;
 }
 
 void checkpoints_on_entry(Engine *engine, gsize size)
@@ -152,14 +152,20 @@ void checkpoints_on_entry(Engine *engine, gsize size)
 
 void checkpoints_request(Engine *engine)
 {
-    engine->checkpoints->is_requested = TRUE;
+    struct Checkpoints *checkpoints = engine->checkpoints;
+    gboolean is_stale = engine->stale_reason != NULL;
+    checkpoints->must_invalidate |= is_stale != checkpoints->is_stale;
+    checkpoints->is_stale = is_stale;
+    checkpoints->is_requested = TRUE;
 }
 
 void checkpoints_replace(Engine *engine)
 {
     struct Checkpoints *checkpoints = engine->checkpoints;
-    if (checkpoints->next != NULL && !checkpoints->next->is_running)
+    if (checkpoints->next != NULL && !checkpoints->next->is_running) {
+        checkpoints->must_invalidate |= checkpoints->next->must_invalidate;
         g_clear_pointer(&checkpoints->next, checkpoint_free);
+    }
     checkpoints_request(engine);
 }
 

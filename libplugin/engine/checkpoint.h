@@ -11,7 +11,7 @@ void checkpoints_free(struct Checkpoints *checkpoints);
 
 void checkpoints_on_loaded(Engine *engine);
 void checkpoints_on_entry(Engine *engine, gsize size);
-/* Asks for a checkpoint soon, as when the zone has become stale or is so no longer. */
+/* Asks for a checkpoint soon. Call it whenever the zone becomes stale or resumes. */
 void checkpoints_request(Engine *engine);
 /* The same, and discards one that is not saved yet, because it had missed an entry. */
 void checkpoints_replace(Engine *engine);

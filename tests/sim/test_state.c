@@ -97,6 +97,45 @@ static void a_stale_zone_invalidates_all_when_it_finds_out_and_resumes(G_GNUC_UN
     EXPECT(world, count_invalidations_of_all(world) == 2);
 }
 
+static void a_retried_checkpoint_invalidates_all_only_once(G_GNUC_UNUSED void **state)
+{
+    g_autoptr(World) world = start_unchecked();
+    Zone *zone = &world->zones[1];
+    drop_and_make_again(world);
+    restart_with(zone, text_tree_new((GDestroyNotify)g_bytes_unref));
+    zone->unheard_save = "checkpoint";
+    scheduler_run(&world->scheduler, 5000);
+    EXPECT(world, zone->unheard_save == NULL && count_invalidations_of_all(world) == 1);
+}
+
+static void create_and_drop(World *world, guint times)
+{
+    for (guint i = 0; i < times; i++)
+        run(world->zones, "create sales.z; drop sales.z");
+}
+
+/* An earlier checkpoint waits for the disk, so none is taken while the zone is stale. */
+static void a_zone_that_is_stale_between_checkpoints_invalidates_all(G_GNUC_UNUSED void **state)
+{
+    Plan plan = sim_plan(2, SEPARATE);
+    plan.unchecked = TRUE;
+    plan.options.checkpoint_entries = 5;
+    plan.log_limit = 20;
+    g_autoptr(World) world = sim_new(&plan, 1, TRUE);
+    Zone *zone = &world->zones[1];
+    sim_settle(world);
+    zone->disk_full_until = G_MAXUINT64;
+    create_and_drop(world, 3);
+    sim_cut(zone, 5000);
+    create_and_drop(world, 20);
+    scheduler_run(&world->scheduler, 10000);
+    EXPECT(world, is_in_state(zone, "stale"));
+    json_decref(sim_command(zone, "zone.resume", "{}"));
+    zone->disk_full_until = 0;
+    scheduler_run(&world->scheduler, 20000);
+    EXPECT(world, count_invalidations_of_all(world) == 1);
+}
+
 #define DROP_AND_CREATE "drop sales.a; create sales.a"
 
 static void run_steps(World *world, guint steps)
@@ -301,6 +340,8 @@ int main(void)
         cmocka_unit_test(a_zone_that_lost_its_state_replays_nothing),
         cmocka_unit_test(a_zone_with_an_older_copy_of_its_state_replays_nothing),
         cmocka_unit_test(a_stale_zone_invalidates_all_when_it_finds_out_and_resumes),
+        cmocka_unit_test(a_retried_checkpoint_invalidates_all_only_once),
+        cmocka_unit_test(a_zone_that_is_stale_between_checkpoints_invalidates_all),
         cmocka_unit_test(a_copy_from_the_last_host_replays_nothing_harmful),
         cmocka_unit_test(a_long_backlog_is_judged_before_it_is_applied),
         cmocka_unit_test(a_replay_that_does_not_fit_is_reported_and_writes_nothing),
