@@ -40,3 +40,8 @@ enum MHD_Result http_send(struct MHD_Connection *connection, guint status,
     MHD_destroy_response(response);
     return result;
 }
+
+enum MHD_Result http_send_text(struct MHD_Connection *connection, guint status, const char *text)
+{
+    return http_send(connection, status, http_response("text/plain", text, strlen(text)));
+}

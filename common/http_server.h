@@ -13,3 +13,4 @@ struct MHD_Response *http_response(const char *type, const void *body, gsize siz
 /* Takes `response`. */
 enum MHD_Result http_send(struct MHD_Connection *connection, guint status,
                           struct MHD_Response *response);
+enum MHD_Result http_send_text(struct MHD_Connection *connection, guint status, const char *text);

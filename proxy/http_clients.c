@@ -4,21 +4,11 @@
 #include <errno.h>
 
 #include "common/http_server.h"
-#include "common/log.h"
 #include "proxy/client.h"
-#include "proxy/io/http_daemon.h"
 
 #define USER_HEADER "x-actor-username"
 
 enum { REPLY_BLOCK_BYTES = 32 << 10, COMPACT_FIRST_BYTE = 0x82 };
-
-struct HttpClients {
-    Proxy *proxy;
-    struct MHD_Daemon *daemon;
-    IoWatcher watcher;
-    GQueue suspended; /* Of Bridge. */
-    guint requests;   /* That are under way. */
-};
 
 typedef struct {
     HttpClients *server;
@@ -52,7 +42,7 @@ static void resume(void *owner)
         return;
     g_queue_unlink(&bridge->server->suspended, &bridge->suspension);
     MHD_resume_connection(bridge->connection);
-    io_watcher_wake(&bridge->server->watcher);
+    io_watcher_wake(&bridge->server->http.watcher);
 }
 
 static void disjoin(Bridge *bridge)
@@ -106,11 +96,6 @@ static void on_connection(void *context, struct MHD_Connection *connection, void
 }
 
 /* ---- A request ---- */
-
-static enum MHD_Result refuse(struct MHD_Connection *connection, guint status, const char *why)
-{
-    return http_send(connection, status, http_response("text/plain", why, strlen(why)));
-}
 
 static const char *user_of(struct MHD_Connection *connection)
 {
@@ -176,7 +161,8 @@ static enum MHD_Result respond(Bridge *bridge)
     struct MHD_Connection *connection = bridge->connection;
     if (bridge->scan != SKEP_SCAN_DONE) {
         disjoin(bridge);
-        return refuse(connection, MHD_HTTP_BAD_REQUEST, "The body is not a Thrift message\n");
+        return http_send_text(connection, MHD_HTTP_BAD_REQUEST,
+                              "The body is not a Thrift message\n");
     }
     if (!stream_flush(&bridge->stream))
         return suspend(bridge);
@@ -187,7 +173,8 @@ static enum MHD_Result respond(Bridge *bridge)
     if (first.size == 0 && !bridge->stream.ended)
         return suspend(bridge);
     if (first.size == 0)
-        return refuse(connection, MHD_HTTP_BAD_GATEWAY, "The outcome of the call is unknown\n");
+        return http_send_text(connection, MHD_HTTP_BAD_GATEWAY,
+                              "The outcome of the call is unknown\n");
     bridge->scan = SKEP_SCAN_MORE;
     struct MHD_Response *response = MHD_create_response_from_callback(
         MHD_SIZE_UNKNOWN, REPLY_BLOCK_BYTES, read_reply, bridge, NULL);
@@ -199,11 +186,12 @@ static enum MHD_Result admit(HttpClients *server, struct MHD_Connection *connect
                              const char *method, void **state)
 {
     if (strcmp(method, MHD_HTTP_METHOD_POST) != 0)
-        return refuse(connection, MHD_HTTP_METHOD_NOT_ALLOWED, "POST one Thrift message\n");
+        return http_send_text(connection, MHD_HTTP_METHOD_NOT_ALLOWED, "POST one Thrift message\n");
     if (user_of(connection) == NULL)
-        return refuse(connection, MHD_HTTP_UNAUTHORIZED, "Name the user in " USER_HEADER "\n");
+        return http_send_text(connection, MHD_HTTP_UNAUTHORIZED,
+                              "Name the user in " USER_HEADER "\n");
     if (server->proxy->draining)
-        return refuse(connection, MHD_HTTP_SERVICE_UNAVAILABLE, "The proxy is stopping\n");
+        return http_send_text(connection, MHD_HTTP_SERVICE_UNAVAILABLE, "The proxy is stopping\n");
     *state =
         MHD_get_connection_info(connection, MHD_CONNECTION_INFO_SOCKET_CONTEXT)->socket_context;
     server->requests++;
@@ -247,55 +235,23 @@ static void on_completion(void *context, struct MHD_Connection *connection G_GNU
 
 /* ---- The server ---- */
 
-static void serve(void *owner)
+void http_clients_start(HttpClients *server, Proxy *proxy, int listener)
 {
-    HttpClients *server = owner;
-    http_daemon_run(server->daemon, &server->watcher);
-}
-
-HttpClients *http_clients_start(Proxy *proxy, int listener)
-{
-    if (listener < 0)
-        return NULL;
-    HttpClients *server = g_new0(HttpClients, 1);
     server->proxy = proxy;
     const HttpCertificate *certificate = proxy->authenticator->http_certificate;
-    server->daemon = MHD_start_daemon(
+    struct MHD_Daemon *daemon = MHD_start_daemon(
         MHD_USE_EPOLL | MHD_ALLOW_SUSPEND_RESUME | (certificate != NULL ? MHD_USE_TLS : 0), 0, NULL,
         NULL, on_request, server, MHD_OPTION_ARRAY, http_certificate_options(certificate),
         MHD_OPTION_LISTEN_SOCKET, listener, MHD_OPTION_CONNECTION_LIMIT,
         (guint)proxy->config->max_clients, MHD_OPTION_CONNECTION_TIMEOUT,
         MAX(proxy->config->client_timeout_ms / 1000, 1), MHD_OPTION_NOTIFY_CONNECTION,
         on_connection, server, MHD_OPTION_NOTIFY_COMPLETED, on_completion, server, MHD_OPTION_END);
-    if (server->daemon == NULL) {
-        log_error("skep.proxy.http.listen: cannot start the HTTP server");
-        g_free(server);
-        return NULL;
-    }
-    io_watcher_init(&server->watcher, proxy->loop, serve, server);
-    io_watcher_start(&server->watcher,
-                     MHD_get_daemon_info(server->daemon, MHD_DAEMON_INFO_EPOLL_FD)->epoll_fd);
-    return server;
+    http_daemon_attach(&server->http, proxy->loop, daemon, "skep.proxy.http.listen");
 }
 
-void http_clients_tick(HttpClients *server)
+void http_clients_stop(HttpClients *server)
 {
-    if (server != NULL)
-        serve(server);
-}
-
-gboolean http_clients_are_busy(const HttpClients *server)
-{
-    return server != NULL && server->requests > 0;
-}
-
-void http_clients_free(HttpClients *server)
-{
-    if (server == NULL)
-        return;
     while (server->suspended.length > 0)
         resume(g_queue_peek_head(&server->suspended));
-    io_watcher_stop(&server->watcher);
-    MHD_stop_daemon(server->daemon);
-    g_free(server);
+    http_daemon_stop(&server->http);
 }

@@ -5,12 +5,16 @@
 #pragma once
 
 #include "proxy/core/proxy.h"
+#include "proxy/io/http_daemon.h"
 
-typedef struct HttpClients HttpClients;
+/* Zero is a server that has not been started. */
+typedef struct {
+    Proxy *proxy;
+    HttpDaemon http;
+    GQueue suspended; /* The connections that wait for their client's stream. */
+    guint requests;   /* That are under way. */
+} HttpClients;
 
-/* Takes `listener`. With -1 it gives NULL, which the other functions take. */
-HttpClients *http_clients_start(Proxy *proxy, int listener);
-void http_clients_tick(HttpClients *server);
-/* Whether a reply is still on its way out. */
-gboolean http_clients_are_busy(const HttpClients *server);
-void http_clients_free(HttpClients *server);
+/* Takes the listening socket. */
+void http_clients_start(HttpClients *server, Proxy *proxy, int listener);
+void http_clients_stop(HttpClients *server);

@@ -24,6 +24,7 @@ proxy_internals = declare_dependency(
     'http_clients.c',
     'io/dial.c',
     'io/framing.c',
+    'io/http_daemon.c',
     'io/http_metastore.c',
     'io/loop.c',
     'io/stream.c',

@@ -2,11 +2,7 @@
 #pragma once
 
 #include "proxy/core/proxy.h"
+#include "proxy/io/http_daemon.h"
 
-typedef struct Monitoring Monitoring;
-
-/* Takes `listener`. Gives NULL if that is -1; the other functions take NULL. */
-Monitoring *monitoring_start(Proxy *proxy, int listener);
-void monitoring_free(Monitoring *monitoring);
-/* Lets idle connections time out. */
-void monitoring_tick(Monitoring *monitoring);
+/* Starts `http` on the listening socket, which it takes. */
+void monitoring_start(HttpDaemon *http, Proxy *proxy, int listener);

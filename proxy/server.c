@@ -19,8 +19,8 @@ typedef struct {
     Proxy proxy;
     IoWatcher listener, timer, signals;
     int paused_listener; /* Still bound, during an outage; or -1. */
-    Monitoring *monitoring;
-    HttpClients *http;
+    HttpDaemon monitoring;
+    HttpClients http_clients;
     gint64 drain_deadline;
 } Server;
 
@@ -79,11 +79,11 @@ static void tick(void *owner)
     if (proxy->uplink != NULL)
         uplink_tick(proxy->uplink);
     rule_store_tick(proxy->rules);
-    monitoring_tick(server->monitoring);
+    http_daemon_run(&server->monitoring);
     token_service_tick(proxy->tokens);
     throttle_tick(proxy->warnings, g_get_monotonic_time());
     tick_clients(proxy);
-    http_clients_tick(server->http);
+    http_daemon_run(&server->http_clients.http);
     if (server->listener.events != 0)
         io_watcher_wake(&server->listener);
 }
@@ -167,8 +167,8 @@ static void stop(Server *server)
         log_warning("cutting off %u clients in mid-call", proxy->clients.length);
     while (proxy->clients.length > 0)
         client_free(g_queue_peek_head(&proxy->clients));
-    http_clients_free(server->http);
-    monitoring_free(server->monitoring);
+    http_clients_stop(&server->http_clients);
+    http_daemon_stop(&server->monitoring);
     io_watcher_close(&server->timer);
     io_watcher_close(&server->signals);
     g_clear_pointer(&proxy->uplink, uplink_free);
@@ -188,7 +188,7 @@ static void stop(Server *server)
 static gboolean is_finished(const Server *server)
 {
     const Proxy *proxy = &server->proxy;
-    gboolean is_busy = proxy->clients.length > 0 || http_clients_are_busy(server->http) ||
+    gboolean is_busy = proxy->clients.length > 0 || server->http_clients.requests > 0 ||
                        (proxy->uplink != NULL && uplink_is_announcing(proxy->uplink));
     return proxy->draining && (!is_busy || g_get_monotonic_time() >= server->drain_deadline);
 }
@@ -199,8 +199,10 @@ void server_run(const skep_api *api, Config *config, Authenticator *authenticato
     Server server = {.proxy = {.api = api, .config = config, .authenticator = authenticator},
                      .paused_listener = -1};
     start(&server, listener);
-    server.monitoring = monitoring_start(&server.proxy, monitor_listener);
-    server.http = http_clients_start(&server.proxy, http_listener);
+    if (monitor_listener >= 0)
+        monitoring_start(&server.monitoring, &server.proxy, monitor_listener);
+    if (http_listener >= 0)
+        http_clients_start(&server.http_clients, &server.proxy, http_listener);
     log_info("proxy %s of zone %s is listening on %s", config->name, config->zone,
              config->listen->text);
     while (!is_finished(&server))

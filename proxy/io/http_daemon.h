@@ -1,15 +1,19 @@
-/* Runs libmicrohttpd on the proxy's loop. */
+/* Runs a libmicrohttpd server on the proxy's loop. */
 #pragma once
 
 #include <microhttpd.h>
 
 #include "proxy/io/loop.h"
 
-/* `watcher` is on the daemon's epoll descriptor. */
-static inline void http_daemon_run(struct MHD_Daemon *daemon, IoWatcher *watcher)
-{
-    MHD_run(daemon);
-    MHD_UNSIGNED_LONG_LONG wait_ms = 0;
-    if (MHD_get_timeout(daemon, &wait_ms) == MHD_YES && wait_ms == 0)
-        io_watcher_wake(watcher);
-}
+typedef struct {
+    struct MHD_Daemon *daemon; /* NULL if there is none, and then the functions do nothing. */
+    IoWatcher watcher;
+} HttpDaemon;
+
+/* Takes what MHD_start_daemon gave for MHD_USE_EPOLL. If that is NULL, logs that `setting` failed.
+ */
+void http_daemon_attach(HttpDaemon *http, Loop *loop, struct MHD_Daemon *daemon,
+                        const char *setting);
+/* Serves what is ready. Call it on each tick too, so that idle connections time out. */
+void http_daemon_run(HttpDaemon *http);
+void http_daemon_stop(HttpDaemon *http);
