@@ -99,7 +99,7 @@ static gboolean serve(Client *client)
 {
     if (client->call == NULL)
         return await_call(client);
-    CallPhase phase = call_phase(client->call);
+    CallPhase phase = client->call->phase;
     if (phase == CALL_RECEIVING)
         return receive(client);
     if (phase != CALL_DONE && phase != CALL_FATAL)
@@ -237,13 +237,8 @@ void client_free(Client *client)
 static gboolean awaits_client(Client *client)
 {
     const Stream *stream = &client->caller.stream;
-    return stream->output.bytes != NULL || call_phase(client->call) == CALL_RECEIVING ||
+    return stream->output.bytes != NULL || client->call->phase == CALL_RECEIVING ||
            (stream_peer_ended(stream) && !is_writing(client));
-}
-
-static gboolean awaits_metastore(const Client *client)
-{
-    return call_phase(client->call) == CALL_SENDING || call_phase(client->call) == CALL_RELAYING;
 }
 
 static void check_metastore(Client *client)
@@ -289,7 +284,7 @@ static void check_stall(Client *client)
     } else if (client->call == NULL || awaits_client(client)) {
         if (client->stalled_ms >= config->client_timeout_ms)
             close_with_warning(client, "it stalled for skep.proxy.client.timeout.ms");
-    } else if (awaits_metastore(client)) {
+    } else if (client->call->phase == CALL_SENDING || client->call->phase == CALL_RELAYING) {
         check_metastore(client);
     }
 }
@@ -297,7 +292,7 @@ static void check_stall(Client *client)
 static void check_slow_request(Client *client)
 {
     const Caller *caller = &client->caller;
-    if (client->call != NULL ? call_phase(client->call) != CALL_RECEIVING : client->held == 0)
+    if (client->call != NULL ? client->call->phase != CALL_RECEIVING : client->held == 0)
         return;
     if (client->receiving_ms >= caller->proxy->config->request_timeout_ms)
         close_with_warning(client, "its request took skep.proxy.request.timeout.ms to arrive");

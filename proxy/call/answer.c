@@ -27,7 +27,7 @@ void call_answer_with_error(Call *call, const char *text)
     api->release(reply.data);
 }
 
-static void fail(Call *call, const char *outcome, const char *why)
+void call_fail(Call *call, const char *outcome, const char *why)
 {
     throttle_warn(call->proxy->warnings, "%s: %s", outcome, why);
     g_free(call->failure);
@@ -36,16 +36,6 @@ static void fail(Call *call, const char *outcome, const char *why)
     call->phase = CALL_RECEIVING;
     if (call->whole)
         call_answer_with_error(call, call->failure);
-}
-
-void call_fail_unsent(Call *call, const char *why)
-{
-    fail(call, UNSENT, why);
-}
-
-void call_fail_sent(Call *call, const char *why)
-{
-    fail(call, UNANSWERED, why);
 }
 
 void call_reject(Call *call, const char *why)
@@ -76,7 +66,7 @@ void call_convert_and_answer(Call *call, skep_bytes reply)
     else if (api->message_convert(reply, protocol, &converted, &why) == SKEP_OK)
         call_answer(call, converted);
     else
-        call_fail_sent(call, why);
+        call_fail(call, UNANSWERED, why);
     api->release(converted.data);
     api->release(why);
 }

@@ -11,9 +11,8 @@ void call_answer(Call *call, skep_bytes reply);
 /* For the setting LAST_ERROR_SETTING. */
 void call_remember_error(const Call *call, const char *text);
 void call_answer_with_error(Call *call, const char *text);
-/* These answer once the rest of the request has been skipped. */
-void call_fail_unsent(Call *call, const char *why);
-void call_fail_sent(Call *call, const char *why);
+/* `outcome` is UNSENT or UNANSWERED. It answers once the rest of the request has been skipped. */
+void call_fail(Call *call, const char *outcome, const char *why);
 /* Answers with an error, and closes the connection. */
 void call_reject(Call *call, const char *why);
 /* Hive's clients take an error for final, but try again, and elsewhere, on a lost connection. */

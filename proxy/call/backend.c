@@ -1,6 +1,7 @@
 /* Connects to a metastore, and replays the client's session on the connection. */
 #include "proxy/call/backend.h"
 
+#include "common/bytes.h"
 #include "common/error.h"
 
 enum { MAX_REPLAY_REPLY_BYTES = 1 << 20 };
@@ -65,7 +66,7 @@ static void replay_next(Backend *backend)
     GBytes *request = session_request(backend->session, backend->replayed++);
     if (request == NULL)
         return;
-    skep_bytes bytes = {g_bytes_get_data(request, NULL), g_bytes_get_size(request)};
+    skep_bytes bytes = bytes_of_gbytes(request);
     write_start(&backend->stream, backend->reader.format, bytes.size, bytes);
     backend->replay_reply = g_byte_array_new();
 }
@@ -162,7 +163,7 @@ static gboolean replay(Backend *backend, GError **error)
             g_byte_array_append(backend->replay_reply, fragment.bytes.data, fragment.bytes.size);
         if (fragment.scan == SKEP_SCAN_MORE && reply->len <= MAX_REPLAY_REPLY_BYTES)
             continue;
-        if (!backend->proxy->api->reply_succeeded((skep_bytes){reply->data, reply->len}))
+        if (!backend->proxy->api->reply_succeeded(bytes_of_array(reply)))
             return FAIL(error, "the metastore at %s refused this connection's user or settings",
                         name(backend));
         replay_next(backend);

@@ -27,19 +27,20 @@ static void take_start(Call *call)
 {
     const Proxy *proxy = call->proxy;
     call->has_start = TRUE;
-    call->streams = call->may_stream && !proxy->api->request_needs_interpreter(view(call->request));
+    call->streams =
+        call->may_stream && !proxy->api->request_needs_interpreter(bytes_of_array(call->request));
     call->may_stream = FALSE;
     if (proxy->reads != NULL)
         proxy->api->read_log_note(proxy->reads, call->caller->number, call->caller->session.user,
-                                  view(call->request), call->began_us / 1000);
+                                  bytes_of_array(call->request), call->began_us / 1000);
 }
 
 static void take_fragment(Call *call, const Fragment *fragment)
 {
     if (!call->streams && !call->may_stream &&
         !may_hold(call, call->request, fragment->bytes.size)) {
-        call_fail_unsent(call,
-                         "the proxy already holds as much as skep.proxy.held.max.bytes allows");
+        call_fail(call, UNSENT,
+                  "the proxy already holds as much as skep.proxy.held.max.bytes allows");
         return;
     }
     hold(call, call->request, fragment->bytes);
@@ -107,11 +108,6 @@ void call_free(Call *call)
     discard(call, &call->reply);
     g_free(call->failure);
     g_free(call);
-}
-
-CallPhase call_phase(const Call *call)
-{
-    return call->phase;
 }
 
 gboolean call_is_writing(const Call *call)

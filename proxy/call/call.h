@@ -5,7 +5,6 @@
 
 Call *call_new(Caller *caller);
 void call_free(Call *call);
-CallPhase call_phase(const Call *call);
 /* Whether it is a write that the metastore may be making, whose end must be seen. */
 gboolean call_is_writing(const Call *call);
 

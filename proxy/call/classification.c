@@ -1,6 +1,8 @@
 /* Runs the library's classify, on the loop or on a worker. */
 #include "proxy/call/classification.h"
 
+#include "common/bytes.h"
+
 enum { MAX_BYTES_ON_LOOP = 64 << 10 }; /* Less than a millisecond's work. */
 
 struct PendingClassification {
@@ -9,7 +11,6 @@ struct PendingClassification {
     const skep_rules *rules;
     guint64 ticket; /* Keeps `rules` alive. */
     Classification result;
-    char *failure;
 };
 
 static void judge(void *job)
@@ -19,16 +20,15 @@ static void judge(void *job)
     const Config *config = pending->proxy->config;
     const ClassifyRequest *wanted = &pending->wanted;
     Classification *result = &pending->result;
-    skep_bytes request = {wanted->request->data, wanted->request->len};
+    skep_bytes request = bytes_of_array(wanted->request);
     if (wanted->needs_classifying)
         api->classify(pending->rules, config->zone, config->classify_flags, request,
-                      &result->classified, &pending->failure);
-    gboolean goes_on = pending->failure == NULL && (result->classified == NULL ||
-                                                    result->classified->route != SKEP_ROUTE_REFUSE);
+                      &result->classified, &result->failure);
+    gboolean goes_on = result->failure == NULL && (result->classified == NULL ||
+                                                   result->classified->route != SKEP_ROUTE_REFUSE);
     if (goes_on && wanted->protocol != config->metastore_format.protocol)
         api->message_convert(request, config->metastore_format.protocol, &result->converted,
-                             &pending->failure);
-    result->failure = pending->failure;
+                             &result->failure);
 }
 
 static void conclude(PendingClassification *pending, gboolean is_wanted)
@@ -39,7 +39,7 @@ static void conclude(PendingClassification *pending, gboolean is_wanted)
     else if (pending->result.classified != NULL)
         api->call_free(pending->result.classified);
     api->release(pending->result.converted.data);
-    api->release(g_steal_pointer(&pending->failure));
+    api->release(pending->result.failure);
     pending->result = (Classification){0};
 }
 

@@ -7,7 +7,7 @@
 typedef struct {
     const skep_call *classified; /* The taker's. NULL if that was not asked for, or failed. */
     skep_bytes converted;        /* Empty if it needs no converting, or is refused. */
-    const char *failure;         /* Why it is malformed, or NULL. */
+    char *failure;               /* Why it is malformed, or NULL. */
 } Classification;
 
 typedef void (*ClassificationFn)(void *owner, const Classification *result);

@@ -51,6 +51,6 @@ void call_take_fault(Call *call, const GError *fault)
     backend_abandon(&call->caller->backend);
     /* Hive's client goes on after a failed set_ugi. It must not then run as somebody else. */
     if (sets_user(call))
-        session_record(&call->caller->session, call->classified, view(call->request));
-    (call->phase == CALL_RELAYING ? call_fail_sent : call_fail_unsent)(call, fault->message);
+        session_record(&call->caller->session, call->classified, bytes_of_array(call->request));
+    call_fail(call, call->phase == CALL_RELAYING ? UNANSWERED : UNSENT, fault->message);
 }

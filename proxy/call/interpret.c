@@ -14,10 +14,9 @@ void call_send_or_answer(Call *call, const skep_move *move)
         call->asked = call->request;
         call->request = g_byte_array_new();
     }
-    if (call->asked != NULL) {
-        release_held(call, call->request);
-        hold(call, call->request, move->bytes.size > 0 ? move->bytes : view(call->asked));
-    }
+    if (call->asked != NULL)
+        replace_held(call, call->request,
+                     move->bytes.size > 0 ? move->bytes : bytes_of_array(call->asked));
     discard(call, &call->reply);
     call->request_size = call->request->len;
     call->request_sent = 0;
@@ -36,7 +35,7 @@ void call_begin_interpreting(Call *call)
         caller->backend.is_new = FALSE;
     }
     skep_move move = {.size = sizeof move};
-    api->interpreter_begin(caller->interpreter, view(call->request), &move);
+    api->interpreter_begin(caller->interpreter, bytes_of_array(call->request), &move);
     call->is_interpreted = TRUE;
     call_send_or_answer(call, &move);
     api->release(move.bytes.data);

@@ -7,11 +7,6 @@
 
 static const guint8 STOP = 0;
 
-static skep_bytes bytes_after(skep_bytes bytes, gsize skipped)
-{
-    return (skep_bytes){(const guint8 *)bytes.data + skipped, bytes.size - skipped};
-}
-
 static void splice_held_reply(Call *call, const skep_move *move)
 {
     GByteArray *reply = call->reply;
@@ -34,14 +29,17 @@ static void answer_or_ask_host(Call *call, skep_bytes reply)
 static void take_held_reply(Call *call)
 {
     const skep_api *api = call->proxy->api;
-    if (changes_session(call) && api->reply_succeeded(view(call->reply)))
-        session_record(&call->caller->session, call->classified, view(call->request));
-    if (carries_token(call))
-        replace_held(call, call->reply, token_service_seal(call->proxy->tokens, view(call->reply)));
-    skep_move move = call_interpret_reply(call, view(call->reply), TRUE);
+    if (changes_session(call) && api->reply_succeeded(bytes_of_array(call->reply)))
+        session_record(&call->caller->session, call->classified, bytes_of_array(call->request));
+    g_autoptr(GBytes) sealed =
+        carries_token(call) ? token_service_seal(call->proxy->tokens, bytes_of_array(call->reply))
+                            : NULL;
+    if (sealed != NULL)
+        replace_held(call, call->reply, bytes_of_gbytes(sealed));
+    skep_move move = call_interpret_reply(call, bytes_of_array(call->reply), TRUE);
     if (move.kind == SKEP_MOVE_RELAY) {
         splice_held_reply(call, &move);
-        answer_or_ask_host(call, view(call->reply));
+        answer_or_ask_host(call, bytes_of_array(call->reply));
     } else if (move.kind == SKEP_MOVE_ANSWER) {
         answer_or_ask_host(call, move.bytes);
     } else {
@@ -56,8 +54,9 @@ static void hold_reply(Call *call, const Fragment *fragment)
         call->reply = g_byte_array_new();
     if (!may_hold(call, call->reply, fragment->bytes.size)) {
         backend_close(&call->caller->backend);
-        call_fail_sent(call, "its reply must be held whole, and the proxy already holds as "
-                             "much as skep.proxy.held.max.bytes allows");
+        call_fail(call, UNANSWERED,
+                  "its reply must be held whole, and the proxy already holds as "
+                  "much as skep.proxy.held.max.bytes allows");
         return;
     }
     hold(call, call->reply, fragment->bytes);
@@ -69,7 +68,8 @@ static void stream_reply(Call *call, const Fragment *fragment, const skep_move *
 {
     Stream *client = &call->caller->stream;
     gboolean is_last = fragment->scan == SKEP_SCAN_DONE;
-    skep_bytes rest = bytes_after(fragment->bytes, move->skipped);
+    skep_bytes rest = {(const guint8 *)fragment->bytes.data + move->skipped,
+                       fragment->bytes.size - move->skipped};
     rest.size -= is_last && call->stops < 0;
     if (call->reply_began) {
         write_more(client, rest);

@@ -25,12 +25,12 @@ static void take_host_reply(void *owner, const HostAnswer *given)
 static gboolean use_token_service(Call *call)
 {
     TokenService *service = call->proxy->tokens;
-    GBytes *unsealed = token_service_unseal(service, view(call->request));
+    g_autoptr(GBytes) unsealed = token_service_unseal(service, bytes_of_array(call->request));
     if (unsealed == NULL)
         return FALSE;
-    replace_held(call, call->request, unsealed);
+    replace_held(call, call->request, bytes_of_gbytes(unsealed));
     if (call->classified->reply.size == 0 ||
-        !token_service_defer_cancel(service, &call->caller->session, view(call->request)))
+        !token_service_defer_cancel(service, &call->caller->session, bytes_of_array(call->request)))
         return FALSE;
     call_answer(call, call->classified->reply);
     return TRUE;
@@ -49,7 +49,8 @@ static void route_to_metastore(Call *call)
         backend_close(&caller->backend);
     }
     call->request_size = call->request->len;
-    if (!changes_session(call) && call->proxy->api->request_needs_interpreter(view(call->request)))
+    if (!changes_session(call) &&
+        call->proxy->api->request_needs_interpreter(bytes_of_array(call->request)))
         call_begin_interpreting(call);
     else
         call_start_sending(call);
@@ -90,18 +91,18 @@ static void route(Call *call, skep_bytes converted)
     skep_route chosen = classified != NULL ? classified->route : SKEP_ROUTE_METASTORE;
     if (classified != NULL && classified->reason != NULL)
         throttle_warn(call->proxy->warnings, "%s: %s", classified->method, classified->reason);
-    if (converted.size > 0) {
-        release_held(call, call->request);
-        hold(call, call->request, converted);
-    }
+    if (converted.size > 0)
+        replace_held(call, call->request, converted);
     if (chosen == SKEP_ROUTE_REFUSE)
         refuse(call);
     else if (classified != NULL && g_strcmp0(classified->asked_setting, LAST_ERROR_SETTING) == 0)
         tell_last_error(call);
     else if (changes_session(call) && session_contradicts(&call->caller->session, classified))
-        call_fail_unsent(call, "set_ugi names another user than the one who logged in");
+        call_fail(call, UNSENT, "set_ugi names another user than the one who logged in");
+    else if (chosen == SKEP_ROUTE_HOST)
+        call_route_to_host(call);
     else
-        (chosen == SKEP_ROUTE_HOST ? call_route_to_host : route_to_metastore)(call);
+        route_to_metastore(call);
 }
 
 static void take_classification(void *owner, const Classification *result)

@@ -1,6 +1,7 @@
 /* The state of a call, which all of this folder shares, and the memory that it may hold. */
 #pragma once
 
+#include "common/bytes.h"
 #include "proxy/call/backend.h"
 #include "proxy/call/classification.h"
 
@@ -29,11 +30,9 @@ typedef enum {
 
 enum { CALL_ALWAYS_HELD_BYTES = 4096 }; /* So small calls go on while large ones fill the budget. */
 
-typedef struct Call Call;
-
 enum { MAX_HEADER_BYTES = 272 }; /* The longest method name, and what surrounds it. */
 
-struct Call {
+typedef struct {
     Caller *caller;
     Proxy *proxy;
     CallPhase phase;
@@ -66,12 +65,7 @@ struct Call {
 
     gsize header_size;
     guint8 header[MAX_HEADER_BYTES];
-};
-
-static inline skep_bytes view(const GByteArray *array)
-{
-    return (skep_bytes){array->data, array->len};
-}
+} Call;
 
 static inline Format client_format(const Call *call)
 {
@@ -109,14 +103,10 @@ static inline void discard(Call *call, GByteArray **held)
     g_clear_pointer(held, g_byte_array_unref);
 }
 
-/* Takes `changed`, which may be NULL. */
-static inline void replace_held(Call *call, GByteArray *held, GBytes *changed)
+static inline void replace_held(Call *call, GByteArray *held, skep_bytes bytes)
 {
-    if (changed == NULL)
-        return;
     release_held(call, held);
-    hold(call, held, (skep_bytes){g_bytes_get_data(changed, NULL), g_bytes_get_size(changed)});
-    g_bytes_unref(changed);
+    hold(call, held, bytes);
 }
 
 static inline gboolean sets_user(const Call *call)
@@ -143,5 +133,5 @@ static inline gboolean may_need_host(const Call *call)
 /* The client's own, in the metastore's protocol. */
 static inline skep_bytes original_request(const Call *call)
 {
-    return view(call->asked != NULL ? call->asked : call->request);
+    return bytes_of_array(call->asked != NULL ? call->asked : call->request);
 }
