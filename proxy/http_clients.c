@@ -3,12 +3,13 @@
 
 #include <errno.h>
 
+#include "common/bytes.h"
 #include "common/http_server.h"
 #include "proxy/client.h"
 
 #define USER_HEADER "x-actor-username"
 
-enum { REPLY_BLOCK_BYTES = 32 << 10, COMPACT_FIRST_BYTE = 0x82 };
+enum { REPLY_BLOCK_BYTES = 32 << 10 };
 
 typedef struct {
     HttpClients *server;
@@ -108,9 +109,7 @@ static gboolean pass_on(Bridge *bridge, skep_bytes bytes)
 {
     const skep_api *api = bridge->server->proxy->api;
     if (bridge->scanner == NULL) {
-        skep_protocol protocol = *(const guint8 *)bytes.data == COMPACT_FIRST_BYTE
-                                     ? SKEP_PROTOCOL_COMPACT
-                                     : SKEP_PROTOCOL_BINARY;
+        skep_protocol protocol = protocol_of_message(bytes.data);
         if (!join(bridge, user_of(bridge->connection), protocol))
             return FALSE;
         bridge->scanner = api->scanner_new(protocol, 0);
@@ -223,8 +222,7 @@ static void on_completion(void *context, struct MHD_Connection *connection G_GNU
     if (bridge == NULL)
         return;
     /* The next request is the header's user's again. */
-    skep_bytes method = method_of(bridge);
-    if (method.size == strlen("set_ugi") && memcmp(method.data, "set_ugi", method.size) == 0)
+    if (bytes_are_text(method_of(bridge), "set_ugi"))
         disjoin(bridge);
     if (bridge->scanner != NULL)
         server->proxy->api->scanner_free(g_steal_pointer(&bridge->scanner));

@@ -147,7 +147,6 @@ static void start(Server *server, int listener)
     proxy->tokens =
         token_service_new(proxy->loop, proxy->authenticator, proxy->config->cancel_delay_s);
     proxy->watchdog = watchdog_new(proxy->loop, proxy->authenticator, proxy->config);
-    proxy->errors = recent_errors_new();
     proxy->outage = outage_new(proxy->loop, &proxy->config->metastores, follow_outage, server);
     proxy->rules = rule_store_new(proxy->api, proxy->loop, proxy->config->rules_path);
     if (proxy->config->rules_path != NULL) {
@@ -175,7 +174,7 @@ static void stop(Server *server)
     if (server->paused_listener >= 0)
         close(server->paused_listener);
     outage_free(proxy->outage);
-    recent_errors_free(proxy->errors);
+    recent_errors_clear(&proxy->errors);
     proxy->api->read_log_free(proxy->reads);
     token_service_free(proxy->tokens);
     streams_free(proxy->streams);

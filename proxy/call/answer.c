@@ -10,7 +10,7 @@ void call_answer(Call *call, skep_bytes reply)
 
 void call_remember_error(const Call *call, const char *text)
 {
-    recent_errors_add(call->proxy->errors, call->caller->session.user, text);
+    recent_errors_add(&call->proxy->errors, call->caller->session.user, text);
 }
 
 void call_answer_with_error(Call *call, const char *text)

@@ -80,7 +80,7 @@ static void tell_last_error(Call *call)
     const skep_api *api = call->proxy->api;
     skep_bytes reply = {0};
     api->text_reply((skep_bytes){call->header, call->header_size},
-                    recent_errors_find(call->proxy->errors, call->caller->session.user), &reply);
+                    recent_errors_find(&call->proxy->errors, call->caller->session.user), &reply);
     call_answer(call, reply);
     api->release(reply.data);
 }

@@ -134,25 +134,25 @@ gboolean config_open_http_metastore(Config *config, const Settings *settings, co
 {
     if (!settings_is(settings, "skep.metastore.transport", "http"))
         return TRUE;
-    g_autoptr(skep_connector_options) options = connector_options_read(settings, error);
-    if (options == NULL)
+    skep_connector *connector = NULL;
+    if (!connector_open(api, settings, settings_text(settings, URIS), &connector, error))
         return FALSE;
     config->metastore_format.framed = TRUE;
     config->http_metastore =
-        http_metastore_new(api, options, &config->metastores, config->metastore_timeout_ms, error);
-    return config->http_metastore != NULL;
+        http_metastore_new(api, connector, &config->metastores, config->metastore_timeout_ms);
+    return TRUE;
 }
 
 void config_free(Config *config)
 {
-    g_clear_pointer(&config->http, address_free);
+    address_free(config->http);
     g_clear_pointer(&config->http_metastore, http_metastore_unref);
     g_free(config->zone);
     g_free(config->name);
     g_free(config->token);
     g_free(config->rules_path);
     address_free(config->listen);
-    g_clear_pointer(&config->monitor, address_free);
+    address_free(config->monitor);
     g_free(config->monitor_token);
     g_ptr_array_unref(config->metastores.addresses);
     g_ptr_array_unref(config->hosts.addresses);

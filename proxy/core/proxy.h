@@ -23,7 +23,7 @@ typedef struct {
     RuleStore *rules;
     Uplink *uplink;
     Throttle *warnings;
-    RecentErrors *errors;
+    RecentErrors errors;
     skep_read_log *reads; /* NULL without a host. */
     guint64 connections;  /* How many there have been. */
     Streams *streams;

@@ -8,10 +8,6 @@ typedef struct {
     char *text;
 } UserError;
 
-struct RecentErrors {
-    GQueue latest_first;
-};
-
 static void user_error_free(void *data)
 {
     UserError *error = data;
@@ -20,15 +16,9 @@ static void user_error_free(void *data)
     g_free(error);
 }
 
-RecentErrors *recent_errors_new(void)
-{
-    return g_new0(RecentErrors, 1);
-}
-
-void recent_errors_free(RecentErrors *errors)
+void recent_errors_clear(RecentErrors *errors)
 {
     g_queue_clear_full(&errors->latest_first, user_error_free);
-    g_free(errors);
 }
 
 static char *digest_of(const char *user)

@@ -8,10 +8,12 @@
 
 #define LAST_ERROR_SETTING "skep.last.error"
 
-typedef struct RecentErrors RecentErrors;
+/* Zero is an empty one. */
+typedef struct {
+    GQueue latest_first;
+} RecentErrors;
 
-RecentErrors *recent_errors_new(void);
-void recent_errors_free(RecentErrors *errors);
+void recent_errors_clear(RecentErrors *errors);
 
 /* `user` is NULL for clients that name none. */
 void recent_errors_add(RecentErrors *errors, const char *user, const char *text);

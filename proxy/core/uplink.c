@@ -241,24 +241,20 @@ static void take_reply(Uplink *uplink, const LinkMessage *message)
     uplink->api->release(error);
 }
 
-static void take_announced(Uplink *uplink, const LinkMessage *message)
-{
-    uplink->events_refused = message->status != SKEP_OK;
-    event_queue_settle(uplink->event_queue, !uplink->events_refused);
-}
-
 static gboolean take_message(Uplink *uplink, const LinkMessage *message, GError **error)
 {
     if (!uplink->welcomed || message->type == LINK_REFUSED)
         return take_greeting(uplink, message, error);
-    if (message->type == LINK_RULES)
+    if (message->type == LINK_RULES) {
         rule_store_replace(uplink->rules, message->body);
-    else if (message->type == LINK_REPLY)
+    } else if (message->type == LINK_REPLY) {
         take_reply(uplink, message);
-    else if (message->type == LINK_ANNOUNCED)
-        take_announced(uplink, message);
-    else
+    } else if (message->type == LINK_ANNOUNCED) {
+        uplink->events_refused = message->status != SKEP_OK;
+        event_queue_settle(uplink->event_queue, !uplink->events_refused);
+    } else {
         return FAIL(error, "it sent a message of type %d out of turn", message->type);
+    }
     return TRUE;
 }
 

@@ -4,6 +4,11 @@
 /* A frame's length is a positive i32, so it begins with neither of these. */
 enum { BINARY_FIRST_BYTE = 0x80, COMPACT_FIRST_BYTE = 0x82 };
 
+skep_protocol protocol_of_message(const guint8 *message)
+{
+    return message[0] == COMPACT_FIRST_BYTE ? SKEP_PROTOCOL_COMPACT : SKEP_PROTOCOL_BINARY;
+}
+
 gboolean format_streams_to(Format from, Format to)
 {
     return from.protocol == to.protocol && (from.framed || !to.framed);
@@ -54,8 +59,7 @@ static skep_scan check_frame(const Reader *reader, skep_scan scan)
 static Fragment scan_fragment(Reader *reader, const guint8 *bytes, gsize size)
 {
     if (reader->scanner == NULL) {
-        reader->format.protocol =
-            bytes[0] == COMPACT_FIRST_BYTE ? SKEP_PROTOCOL_COMPACT : SKEP_PROTOCOL_BINARY;
+        reader->format.protocol = protocol_of_message(bytes);
         reader->scanner = reader->api->request_scanner_new(reader->format.protocol, reader->limits);
     }
     Fragment fragment = {.bytes = {bytes, size}, .message_size = reader->frame_size};

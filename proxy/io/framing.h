@@ -10,6 +10,8 @@ typedef struct {
     gboolean framed;
 } Format;
 
+/* Needs only the first byte. */
+skep_protocol protocol_of_message(const guint8 *message);
 /* Whether a message can be passed on before its end is known. */
 gboolean format_streams_to(Format from, Format to);
 

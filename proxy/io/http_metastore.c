@@ -6,6 +6,7 @@
 #include <sys/socket.h>
 #include <unistd.h>
 
+#include "common/bytes.h"
 #include "common/error.h"
 #include "common/log.h"
 
@@ -24,16 +25,9 @@ typedef struct {
     gboolean is_broken;
 } Relay;
 
-HttpMetastore *http_metastore_new(const skep_api *api, const skep_connector_options *options,
-                                  const Targets *targets, guint timeout_ms, GError **error)
+HttpMetastore *http_metastore_new(const skep_api *api, skep_connector *connector,
+                                  const Targets *targets, guint timeout_ms)
 {
-    skep_connector *connector = NULL;
-    char *why = NULL;
-    if (api->connector_new(options, &connector, &why) != SKEP_OK) {
-        g_set_error_literal(error, COMMON_ERROR, 0, why);
-        api->release(why);
-        return NULL;
-    }
     HttpMetastore *metastore = g_atomic_rc_box_new(HttpMetastore);
     *metastore = (HttpMetastore){api, connector, *targets, timeout_ms};
     g_ptr_array_ref(targets->addresses);
@@ -109,7 +103,7 @@ static void make_call(Relay *relay)
     /* These only end a connection's state, of which HTTP keeps none. */
     if (metastore->api->method_traits(method) & SKEP_METHOD_ONEWAY)
         return;
-    if (method.size == strlen("set_ugi") && memcmp(method.data, "set_ugi", method.size) == 0)
+    if (bytes_are_text(method, "set_ugi"))
         note_user(relay);
     skep_session session = {.size = sizeof session, .user = relay->user};
     metastore->connector->call(metastore->connector->context, &session, relay->request,

@@ -9,8 +9,9 @@
 
 typedef struct HttpMetastore HttpMetastore;
 
-HttpMetastore *http_metastore_new(const skep_api *api, const skep_connector_options *options,
-                                  const Targets *targets, guint timeout_ms, GError **error);
+/* Takes `connector`. */
+HttpMetastore *http_metastore_new(const skep_api *api, skep_connector *connector,
+                                  const Targets *targets, guint timeout_ms);
 /* Calls that are under way keep it alive. */
 void http_metastore_unref(HttpMetastore *metastore);
 

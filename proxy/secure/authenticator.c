@@ -116,12 +116,10 @@ Authenticator *authenticator_new(const skep_api *api, const Settings *settings, 
 
 void authenticator_free(Authenticator *authenticator)
 {
-    if (authenticator == NULL)
-        return;
     authenticator->api->connector_free(authenticator->connector);
     login_free(authenticator->login);
     tls_context_free(authenticator->tls);
-    g_clear_pointer(&authenticator->http_certificate, http_certificate_free);
+    http_certificate_free(authenticator->http_certificate);
     user_names_free(authenticator->names);
     g_free(authenticator);
 }
@@ -162,10 +160,9 @@ static Mechanism *choose_mechanism(void *context, const char *name, GError **err
         return digest_server_new(find_password, authenticator, authenticator->terms);
     if (authenticator->takes_passwords && g_str_equal(name, MECHANISM_PASSWORD))
         return plain_server_new();
-    (void)FAIL(error, "this proxy's SASL mechanisms are:%s%s",
-               kerberos != NULL ? " " MECHANISM_KERBEROS " " MECHANISM_TOKEN : "",
-               authenticator->takes_passwords ? " " MECHANISM_PASSWORD : "");
-    return NULL;
+    return FAIL_NULL(error, "this proxy's SASL mechanisms are:%s%s",
+                     kerberos != NULL ? " " MECHANISM_KERBEROS " " MECHANISM_TOKEN : "",
+                     authenticator->takes_passwords ? " " MECHANISM_PASSWORD : "");
 }
 
 Channel *authenticator_new_channel(Authenticator *authenticator)

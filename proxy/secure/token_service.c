@@ -1,6 +1,7 @@
 /* Seals and unseals the tokens in clients' calls, and delays their cancellation. */
 #include "proxy/secure/token_service.h"
 
+#include "common/bytes.h"
 #include "common/log.h"
 
 enum { MAX_WAITING = 10000, MAX_REQUEST_BYTES = 4096 };
@@ -111,9 +112,7 @@ static void send_cancellation(void *job)
     Cancellation *cancellation = job;
     const skep_connector *connector = cancellation->authenticator->connector;
     const skep_session session = {sizeof session, .user = cancellation->user};
-    skep_bytes request = {g_bytes_get_data(cancellation->request, NULL),
-                          g_bytes_get_size(cancellation->request)};
-    connector->call(connector->context, &session, request,
+    connector->call(connector->context, &session, bytes_of_gbytes(cancellation->request),
                     login_handshake_timeout_ms(cancellation->authenticator->login), note_outcome,
                     cancellation);
 }

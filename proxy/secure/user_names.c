@@ -68,11 +68,10 @@ UserNames *user_names_parse(const char *rules, const char *default_realm, GError
     g_autoptr(GRegex) syntax = g_regex_new(RULE_SYNTAX, G_REGEX_ANCHORED, 0, NULL);
     for (int end = 0; *rules != '\0'; rules += end) {
         g_autoptr(GMatchInfo) match = NULL;
-        if (!g_regex_match(syntax, rules, 0, &match)) {
-            (void)FAIL(error, "\"%.*s\" is neither DEFAULT nor RULE:[N:FORMAT](FILTER)s/FROM/TO/",
-                       (int)strcspn(rules, "\r\n"), rules);
-            return NULL;
-        }
+        if (!g_regex_match(syntax, rules, 0, &match))
+            return FAIL_NULL(error,
+                             "\"%.*s\" is neither DEFAULT nor RULE:[N:FORMAT](FILTER)s/FROM/TO/",
+                             (int)strcspn(rules, "\r\n"), rules);
         Rule *rule = g_new(Rule, 1);
         g_ptr_array_add(names->rules, rule);
         if (!read_rule(rule, match, error))
