@@ -1,8 +1,6 @@
 /* Reads bearer tokens and sends responses, with libmicrohttpd. */
 #include "common/http_server.h"
 
-#include <netinet/in.h>
-
 char *http_dup_bearer(struct MHD_Connection *connection)
 {
     static const char scheme[] = "Bearer ";
@@ -10,15 +8,6 @@ char *http_dup_bearer(struct MHD_Connection *connection)
         MHD_lookup_connection_value(connection, MHD_HEADER_KIND, MHD_HTTP_HEADER_AUTHORIZATION);
     gboolean is_bearer = value != NULL && g_ascii_strncasecmp(value, scheme, strlen(scheme)) == 0;
     return g_strstrip(g_strdup(is_bearer ? value + strlen(scheme) : ""));
-}
-
-gboolean http_is_from_loopback(struct MHD_Connection *connection)
-{
-    const struct sockaddr *peer =
-        MHD_get_connection_info(connection, MHD_CONNECTION_INFO_CLIENT_ADDRESS)->client_addr;
-    if (peer->sa_family == AF_INET6)
-        return IN6_IS_ADDR_LOOPBACK(&((const struct sockaddr_in6 *)peer)->sin6_addr);
-    return ntohl(((const struct sockaddr_in *)peer)->sin_addr.s_addr) >> 24 == IN_LOOPBACKNET;
 }
 
 struct MHD_Response *http_response(const char *type, const void *body, gsize size)

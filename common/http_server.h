@@ -6,7 +6,6 @@
 
 /* The request's bearer token, or an empty text. */
 char *http_dup_bearer(struct MHD_Connection *connection);
-gboolean http_is_from_loopback(struct MHD_Connection *connection);
 
 /* Copies `body`. Its headers forbid caching, and sniffing of the type. */
 struct MHD_Response *http_response(const char *type, const void *body, gsize size);

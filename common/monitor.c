@@ -2,6 +2,7 @@
 #include "common/monitor.h"
 
 #include "common/metrics.h"
+#include "common/socket.h"
 
 #define METRICS "/metrics"
 #define LIVE "/health/live"
@@ -39,7 +40,9 @@ enum MHD_Result monitor_respond(const Monitored *monitored, struct MHD_Connectio
                    ? send_text(connection, MHD_HTTP_OK, "yes\n")
                    : send_text(connection, MHD_HTTP_SERVICE_UNAVAILABLE, "no\n");
     }
-    if (has_token || http_is_from_loopback(connection))
+    const struct sockaddr *peer =
+        MHD_get_connection_info(connection, MHD_CONNECTION_INFO_CLIENT_ADDRESS)->client_addr;
+    if (has_token || sockaddr_is_loopback(peer))
         return send_metrics(monitored, connection);
     return send_text(connection, MHD_HTTP_UNAUTHORIZED,
                      "From another machine, send the header 'Authorization: Bearer TOKEN'\n");

@@ -140,22 +140,14 @@ static gboolean read_property(Settings *settings, xmlNode *property, GError **er
     return TRUE;
 }
 
-static gboolean check_root(const char *path, xmlDoc *document, GError **error)
+static gboolean read_document(Settings *settings, const char *path, xmlDoc *document,
+                              GError **error)
 {
     xmlNode *root = xmlDocGetRootElement(document);
     if (document->intSubset != NULL && document->intSubset->entities != NULL)
         return FAIL(error, "%s: entity declarations are not allowed", path);
     if (!is_element(root, "configuration"))
         return FAIL(error, "%s: expected <configuration>, not <%s>", path, root->name);
-    return TRUE;
-}
-
-static gboolean read_document(Settings *settings, const char *path, xmlDoc *document,
-                              GError **error)
-{
-    if (!check_root(path, document, error))
-        return FALSE;
-    xmlNode *root = xmlDocGetRootElement(document);
     for (xmlNode *node = xmlFirstElementChild(root); node; node = xmlNextElementSibling(node)) {
         if (!read_property(settings, node, error)) {
             g_prefix_error(error, "%s:%ld: ", path, xmlGetLineNo(node));
@@ -263,15 +255,6 @@ GPtrArray *settings_dup_addresses(const Settings *settings, const char *name)
     return value == NULL ? NULL : address_parse_list(value, setting_find(name)->scheme, NULL);
 }
 
-static gboolean check_token(const char *token, const char *path, GError **error)
-{
-    if (*token == '\0')
-        return FAIL(error, "%s is empty", path);
-    if (strlen(token) > MAX_TOKEN_LENGTH || strpbrk(token, "\r\n") != NULL)
-        return FAIL(error, "%s must hold one line of at most %d bytes", path, MAX_TOKEN_LENGTH);
-    return TRUE;
-}
-
 char *settings_read_text_file(const char *path, GError **error)
 {
     g_autofree char *text = NULL;
@@ -286,8 +269,14 @@ char *settings_read_text_file(const char *path, GError **error)
 char *token_read_file(const char *path, GError **error)
 {
     g_autofree char *token = settings_read_text_file(path, error);
-    return token != NULL && check_token(g_strstrip(token), path, error) ? g_steal_pointer(&token)
-                                                                        : NULL;
+    if (token == NULL)
+        return NULL;
+    if (*g_strstrip(token) == '\0')
+        return FAIL_NULL(error, "%s is empty", path);
+    if (strlen(token) > MAX_TOKEN_LENGTH || strpbrk(token, "\r\n") != NULL)
+        return FAIL_NULL(error, "%s must hold one line of at most %d bytes", path,
+                         MAX_TOKEN_LENGTH);
+    return g_steal_pointer(&token);
 }
 
 char *settings_read_token(const Settings *settings, const char *name, GError **error)

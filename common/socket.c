@@ -77,10 +77,7 @@ Resolved *address_resolve(const Address *address, GError **error)
     const Resolved hints = {.ai_socktype = SOCK_STREAM, .ai_flags = AI_NUMERICSERV};
     Resolved *resolved = NULL;
     int code = getaddrinfo(address->host, port, &hints, &resolved);
-    if (code == 0)
-        return resolved;
-    g_set_error_literal(error, COMMON_ERROR, 0, gai_strerror(code));
-    return NULL;
+    return code == 0 ? resolved : FAIL_NULL(error, "%s", gai_strerror(code));
 }
 
 static void set_option(int fd, int level, int option, int value)
@@ -197,15 +194,18 @@ gboolean socket_is_quiet(int fd)
     return recv(fd, &byte, 1, MSG_PEEK) < 0 && errno == EAGAIN;
 }
 
+gboolean sockaddr_is_loopback(const struct sockaddr *address)
+{
+    if (address->sa_family == AF_INET6)
+        return IN6_IS_ADDR_LOOPBACK(&((const struct sockaddr_in6 *)address)->sin6_addr);
+    in_addr_t number = ntohl(((const struct sockaddr_in *)address)->sin_addr.s_addr);
+    return number >> IN_CLASSA_NSHIFT == IN_LOOPBACKNET;
+}
+
 gboolean address_is_loopback(const Address *address)
 {
     g_autoptr(Resolved) resolved = address_resolve(address, NULL);
-    if (resolved == NULL)
-        return FALSE;
-    if (resolved->ai_family == AF_INET6)
-        return IN6_IS_ADDR_LOOPBACK(&((struct sockaddr_in6 *)resolved->ai_addr)->sin6_addr);
-    in_addr_t number = ntohl(((struct sockaddr_in *)resolved->ai_addr)->sin_addr.s_addr);
-    return number >> IN_CLASSA_NSHIFT == IN_LOOPBACKNET;
+    return resolved != NULL && sockaddr_is_loopback(resolved->ai_addr);
 }
 
 char *socket_dup_peer(int fd)

@@ -24,6 +24,7 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Resolved, freeaddrinfo)
 Resolved *address_resolve(const Address *address, GError **error);
 /* Whether only this machine could reach a listener there. Blocks likewise. */
 gboolean address_is_loopback(const Address *address);
+gboolean sockaddr_is_loopback(const struct sockaddr *address);
 
 /* These return a socket, or -1. */
 int socket_listen(const Address *address, GError **error);

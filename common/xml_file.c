@@ -127,12 +127,9 @@ static xmlDoc *parse(Parsing *parsing, int options, GError **error)
     g_autoptr(xmlDoc) document = xmlCtxtReadMemory(parser, text, (int)MIN(size, G_MAXINT), uri,
                                                    NULL, options | XML_PARSE_NONET);
     xmlSetStructuredErrorFunc(NULL, NULL);
-    if (parsing->first == NULL && document != NULL)
-        return g_steal_pointer(&document);
-    if (parsing->first != NULL)
-        g_propagate_error(error, parsing->first);
-    else
-        (void)FAIL(error, "%s: it is not XML", parsing->path);
+    if (parsing->first == NULL)
+        return g_steal_pointer(&document) ?: FAIL_NULL(error, "%s: it is not XML", parsing->path);
+    g_propagate_error(error, parsing->first);
     return NULL;
 }
 

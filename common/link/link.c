@@ -144,10 +144,9 @@ static gboolean decrypt(Link *link, skep_bytes bytes, GError **error)
     if (was_ready)
         return FAIL(error, "%s", failure->message);
     link_flush(link, NULL);
-    g_set_error(error, COMMON_ERROR, COMMON_DISTRUSTED,
-                "it is not Skep's link, or has another token in skep.link.token.file (%s)",
-                failure->message);
-    return FALSE;
+    return FAIL_AS(error, COMMON_DISTRUSTED,
+                   "it is not Skep's link, or has another token in skep.link.token.file (%s)",
+                   failure->message);
 }
 
 static gboolean read_more(Link *link, GError **error)
@@ -187,9 +186,8 @@ static LinkMessage *receive_frame(Link *link, GError **error)
     const guint8 *frame = link->input->data + link->input_used + LINK_LENGTH_BYTES;
     LinkMessage *message = length <= limit ? link_frame_decode(frame, length) : NULL;
     if (message == NULL)
-        g_set_error_literal(error, COMMON_ERROR, 0, "it does not speak Skep's link protocol");
-    else
-        link->input_used += LINK_LENGTH_BYTES + length;
+        return FAIL_NULL(error, "it does not speak Skep's link protocol");
+    link->input_used += LINK_LENGTH_BYTES + length;
     return message;
 }
 

@@ -28,10 +28,8 @@ void connection_free(Connection *connection)
 static gboolean wait_for(const Connection *connection, short events, gint64 deadline,
                          GError **error)
 {
-    if (socket_wait(connection->fd, events, deadline))
-        return TRUE;
-    g_set_error_literal(error, COMMON_ERROR, COMMON_TIMED_OUT, "it did not answer in time");
-    return FALSE;
+    return socket_wait(connection->fd, events, deadline) ||
+           FAIL_AS(error, COMMON_TIMED_OUT, "it did not answer in time");
 }
 
 static gboolean send_all(const Connection *connection, const void *bytes, gsize size, int flags,

@@ -17,12 +17,6 @@ typedef struct {
     gss_ctx_id_t context;
 } Gssapi;
 
-static void buffer_clear(gss_buffer_desc *buffer)
-{
-    gss_release_buffer(&(OM_uint32){0}, buffer);
-}
-G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(gss_buffer_desc, buffer_clear)
-
 static gss_buffer_desc borrow(skep_bytes bytes)
 {
     return (gss_buffer_desc){bytes.size, (void *)bytes.data};

@@ -35,13 +35,11 @@ gboolean kerberos_check(OM_uint32 major, OM_uint32 minor, GError **error)
     if (major == GSS_S_COMPLETE || major == GSS_S_CONTINUE_NEEDED)
         return TRUE;
     gboolean has_detail = minor != 0 && GSS_ROUTINE_ERROR(major) == GSS_S_FAILURE;
-    gss_buffer_desc text = GSS_C_EMPTY_BUFFER;
+    g_auto(gss_buffer_desc) text = GSS_C_EMPTY_BUFFER;
     gss_display_status(&(OM_uint32){0}, has_detail ? minor : major,
                        has_detail ? GSS_C_MECH_CODE : GSS_C_GSS_CODE, gss_mech_krb5,
                        &(OM_uint32){0}, &text);
-    (void)FAIL(error, "Kerberos: %.*s", (int)text.length, (const char *)text.value);
-    gss_release_buffer(&minor, &text);
-    return FALSE;
+    return FAIL(error, "Kerberos: %.*s", (int)text.length, (const char *)text.value);
 }
 
 /* As a principal's name, not a service's, so that DNS has no say in it. */
@@ -175,12 +173,10 @@ gboolean kerberos_initiate(Kerberos *kerberos, const char *service, gss_ctx_id_t
 
 static char *dup_name(gss_name_t name, GError **error)
 {
-    gss_buffer_desc text = GSS_C_EMPTY_BUFFER;
+    g_auto(gss_buffer_desc) text = GSS_C_EMPTY_BUFFER;
     OM_uint32 minor = 0;
     OM_uint32 major = gss_display_name(&minor, name, &text, NULL);
-    char *copy = kerberos_check(major, minor, error) ? g_strndup(text.value, text.length) : NULL;
-    gss_release_buffer(&minor, &text);
-    return copy;
+    return kerberos_check(major, minor, error) ? g_strndup(text.value, text.length) : NULL;
 }
 
 gboolean kerberos_accept(Kerberos *kerberos, gss_ctx_id_t *context, gss_buffer_t input,

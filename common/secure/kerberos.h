@@ -4,6 +4,12 @@
 #include <glib.h>
 #include <gssapi/gssapi.h>
 
+static inline void kerberos_release_buffer(gss_buffer_desc *buffer)
+{
+    gss_release_buffer(&(OM_uint32){0}, buffer);
+}
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(gss_buffer_desc, kerberos_release_buffer)
+
 typedef struct Kerberos Kerberos;
 
 /* In `principal`, _HOST stands for this machine's full name. The keytab must hold its key. */
