@@ -2,7 +2,6 @@
 #include "proxy/call/interpret.h"
 
 #include "proxy/call/answer.h"
-#include "proxy/call/send.h"
 
 void call_send_or_answer(Call *call, const skep_move *move)
 {
