@@ -95,9 +95,9 @@ void log_write(skep_log_level level, guint64 write, const char *format, ...)
         return;
     va_list arguments;
     va_start(arguments, format);
-    g_autofree char *said = g_strdup_vprintf(format, arguments);
+    g_autofree char *raw = g_strdup_vprintf(format, arguments);
     va_end(arguments);
-    g_autofree char *text = redact_text(said);
+    g_autofree char *text = redact_text(raw);
 
     g_autoptr(GString) line = g_string_new(NULL);
     (style.is_json ? append_json : append_text)(line, level, write, text);

@@ -33,7 +33,7 @@ static Handshake ask_metastore(Caller *caller)
     return refuse(caller, why, detail);
 }
 
-static Handshake judge(Caller *caller, const Mechanism *login)
+static Handshake check_login(Caller *caller, const Mechanism *login)
 {
     Session *session = &caller->session;
     g_autoptr(GError) error = NULL;
@@ -67,5 +67,5 @@ Handshake handshake_advance(Caller *caller)
         return HANDSHAKE_GRANTED;
     const SaslLayer *sasl = stream->channel->sasl;
     const Mechanism *login = sasl != NULL ? sasl_layer_pending_client(sasl) : NULL;
-    return login != NULL ? judge(caller, login) : HANDSHAKE_WAITING;
+    return login != NULL ? check_login(caller, login) : HANDSHAKE_WAITING;
 }

@@ -46,23 +46,23 @@ static void resume(void *owner)
     io_watcher_wake(&bridge->server->http.watcher);
 }
 
-static void disjoin(Bridge *bridge)
+static void disconnect_client(Bridge *bridge)
 {
     stream_close(&bridge->stream);
     g_clear_pointer(&bridge->user, g_free);
 }
 
-static gboolean is_joined_as(Bridge *bridge, const char *user, skep_protocol protocol)
+static gboolean is_connected_as(Bridge *bridge, const char *user, skep_protocol protocol)
 {
     return g_strcmp0(bridge->user, user) == 0 && bridge->protocol == protocol &&
            stream_peek(&bridge->stream).size == 0 && !bridge->stream.ended;
 }
 
-static gboolean join(Bridge *bridge, const char *user, skep_protocol protocol)
+static gboolean connect_client(Bridge *bridge, const char *user, skep_protocol protocol)
 {
-    if (is_joined_as(bridge, user, protocol))
+    if (is_connected_as(bridge, user, protocol))
         return TRUE;
-    disjoin(bridge);
+    disconnect_client(bridge);
     int ends[2];
     if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0, ends) != 0) {
         throttle_warn(bridge->server->proxy->warnings, "cannot serve an HTTP client: %s",
@@ -91,7 +91,7 @@ static void on_connection(void *context, struct MHD_Connection *connection, void
         if (server->proxy->authenticator->http_certificate != NULL)
             http_certificate_present(server->proxy->authenticator->http_certificate, connection);
     } else {
-        disjoin(bridge);
+        disconnect_client(bridge);
         g_free(bridge);
     }
 }
@@ -110,7 +110,7 @@ static gboolean pass_on(Bridge *bridge, skep_bytes bytes)
     const skep_api *api = bridge->server->proxy->api;
     if (bridge->scanner == NULL) {
         skep_protocol protocol = protocol_of_message(bytes.data);
-        if (!join(bridge, user_of(bridge->connection), protocol))
+        if (!connect_client(bridge, user_of(bridge->connection), protocol))
             return FALSE;
         bridge->scanner = api->scanner_new(protocol, 0);
     }
@@ -159,7 +159,7 @@ static enum MHD_Result respond(Bridge *bridge)
     static const char THRIFT[] = "application/x-thrift";
     struct MHD_Connection *connection = bridge->connection;
     if (bridge->scan != SKEP_SCAN_DONE) {
-        disjoin(bridge);
+        disconnect_client(bridge);
         return http_send_text(connection, MHD_HTTP_BAD_REQUEST,
                               "The body is not a Thrift message\n");
     }
@@ -223,7 +223,7 @@ static void on_completion(void *context, struct MHD_Connection *connection G_GNU
         return;
     /* The next request is the header's user's again. */
     if (bytes_are_text(method_of(bridge), "set_ugi"))
-        disjoin(bridge);
+        disconnect_client(bridge);
     if (bridge->scanner != NULL)
         server->proxy->api->scanner_free(g_steal_pointer(&bridge->scanner));
     bridge->scan = SKEP_SCAN_MORE;

@@ -6,7 +6,7 @@
 enum { MAX_CONNECTIONS = 16, IDLE_SECONDS = 10 };
 
 /* An answer shows that the loop turns. Without rules, it would refuse every write. */
-static Health judge_health(void *context)
+static Health check_health(void *context)
 {
     const Proxy *proxy = context;
     gboolean is_ready =
@@ -41,7 +41,7 @@ static enum MHD_Result on_request(void *context, struct MHD_Connection *connecti
                               "GET /metrics, /health/live or /health/ready\n");
     g_autofree char *offered = http_dup_bearer(connection);
     const char *token = proxy->config->monitor_token;
-    return monitor_respond(&(Monitored){proxy, judge_health, write_metrics}, connection, path,
+    return monitor_respond(&(Monitored){proxy, check_health, write_metrics}, connection, path,
                            token != NULL && token_equal(offered, token));
 }
 

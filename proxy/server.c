@@ -131,7 +131,7 @@ static int open_timer(void)
     return fd;
 }
 
-static void watcher(Server *server, IoWatcher *which, int fd, LoopFn ready)
+static void watch_descriptor(Server *server, IoWatcher *which, int fd, LoopFn ready)
 {
     io_watcher_init(which, server->proxy.loop, ready, server);
     io_watcher_start(which, fd);
@@ -154,9 +154,9 @@ static void start(Server *server, int listener)
             uplink_new(proxy->api, proxy->loop, proxy->config, proxy->rules, proxy->outage);
         proxy->reads = proxy->api->read_log_new();
     }
-    watcher(server, &server->signals, signals, take_signals);
-    watcher(server, &server->timer, open_timer(), tick);
-    watcher(server, &server->listener, listener, accept_clients);
+    watch_descriptor(server, &server->signals, signals, take_signals);
+    watch_descriptor(server, &server->timer, open_timer(), tick);
+    watch_descriptor(server, &server->listener, listener, accept_clients);
 }
 
 static void stop(Server *server)

@@ -81,9 +81,9 @@ static gboolean encrypt_slice(Link *link, GError **error)
     const char *frame = g_bytes_get_data(g_queue_peek_head(&link->output), &size);
     skep_bytes slice = {frame + link->output_used, MIN(size - link->output_used, SLICE_BYTES)};
     link->output_used += slice.size;
-    gboolean sound = tls_send(link->tls, slice, error);
+    gboolean ok = tls_send(link->tls, slice, error);
     tls_take_output(link->tls, link->wire);
-    return sound;
+    return ok;
 }
 
 static void note_sent(Link *link, gsize count)
@@ -119,9 +119,9 @@ gboolean link_has_output(const Link *link)
     return link->wire->len > 0 || (link->sent < link->queued && tls_is_ready(link->tls));
 }
 
-gboolean link_has_sent(const Link *link, guint64 mark)
+gboolean link_has_sent(const Link *link, guint64 sequence)
 {
-    return mark <= link->sent;
+    return sequence <= link->sent;
 }
 
 /* Starting a new array gives back the room that a large frame took. */

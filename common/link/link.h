@@ -52,7 +52,7 @@ guint64 link_send(Link *link, const LinkMessage *message);
 gboolean link_flush(Link *link, GError **error);
 gboolean link_has_output(const Link *link);
 /* Whether the peer can have received the whole of that message. */
-gboolean link_has_sent(const Link *link, guint64 mark);
+gboolean link_has_sent(const Link *link, guint64 sequence);
 
 /* The next message. Flush after it. NULL with no error means that none is whole yet: wait until
  * readable. */

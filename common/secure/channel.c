@@ -24,9 +24,9 @@ static gboolean send_below(Channel *channel, skep_bytes bytes, GByteArray *wire,
         g_byte_array_append(wire, bytes.data, (guint)bytes.size);
         return TRUE;
     }
-    gboolean sound = bytes.size == 0 || tls_send(channel->tls, bytes, error);
+    gboolean ok = bytes.size == 0 || tls_send(channel->tls, bytes, error);
     tls_take_output(channel->tls, wire);
-    return sound;
+    return ok;
 }
 
 gboolean channel_receive(Channel *channel, skep_bytes input, GByteArray *clear, GByteArray *wire,
@@ -36,10 +36,10 @@ gboolean channel_receive(Channel *channel, skep_bytes input, GByteArray *clear, 
         return sasl_layer_receive(channel->sasl, input, clear, wire, error);
     g_autoptr(GByteArray) decrypted = g_byte_array_new();
     g_autoptr(GByteArray) answer = g_byte_array_new();
-    gboolean sound = tls_receive(channel->tls, input, channel->sasl ? decrypted : clear, error);
-    if (sound && channel->sasl != NULL && tls_is_ready(channel->tls))
-        sound = sasl_layer_receive(channel->sasl, bytes_of_array(decrypted), clear, answer, error);
-    return send_below(channel, bytes_of_array(answer), wire, sound ? error : NULL) && sound;
+    gboolean ok = tls_receive(channel->tls, input, channel->sasl ? decrypted : clear, error);
+    if (ok && channel->sasl != NULL && tls_is_ready(channel->tls))
+        ok = sasl_layer_receive(channel->sasl, bytes_of_array(decrypted), clear, answer, error);
+    return send_below(channel, bytes_of_array(answer), wire, ok ? error : NULL) && ok;
 }
 
 gboolean channel_is_ready(const Channel *channel)

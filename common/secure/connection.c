@@ -100,8 +100,8 @@ gboolean connection_shake_hands(Connection *connection, gint64 deadline, GError 
     if (connection->channel == NULL)
         return TRUE;
     g_autoptr(GByteArray) early = g_byte_array_new();
-    gboolean sound = pass_up(connection, (skep_bytes){0}, early, deadline, error);
-    while (sound && !channel_is_ready(connection->channel))
-        sound = connection_receive(connection, early, deadline, error);
-    return sound && (early->len == 0 || FAIL(error, "it spoke before it was asked"));
+    gboolean ok = pass_up(connection, (skep_bytes){0}, early, deadline, error);
+    while (ok && !channel_is_ready(connection->channel))
+        ok = connection_receive(connection, early, deadline, error);
+    return ok && (early->len == 0 || FAIL(error, "it spoke before it was asked"));
 }

@@ -15,7 +15,7 @@
         id, (int (*)(void))(void (*)(void))(function), context                                     \
     }
 
-enum { MAX_OFFERED_SIZE = 0xffffff, STRONG_CIPHER_BITS = 112, SWOLLEN_BYTES = 2 << 20 };
+enum { MAX_OFFERED_SIZE = 0xffffff, STRONG_CIPHER_BITS = 112, LARGE_FRAME_BYTES = 2 << 20 };
 
 typedef struct {
     Mechanism mechanism;
@@ -257,8 +257,8 @@ static gboolean step_server(Mechanism *mechanism, skep_bytes message, GByteArray
                                                   (unsigned)message.size, &output, &size)
                                : start_server(self, &output, &size);
     g_autofree char *text = g_strndup(output, size);
-    g_autofree char *said = offer_one_cipher(text ?: "");
-    return finish_step(self, result, (skep_bytes){said, strlen(said)}, answer, error);
+    g_autofree char *challenge = offer_one_cipher(text ?: "");
+    return finish_step(self, result, (skep_bytes){challenge, strlen(challenge)}, answer, error);
 }
 
 typedef int (*CodeFn)(sasl_conn_t *, const char *, unsigned, const char **, unsigned *);
@@ -281,7 +281,7 @@ static gboolean wrap(Mechanism *mechanism, skep_bytes clear, GByteArray *frame, 
 
 static gboolean unwrap(Mechanism *mechanism, skep_bytes frame, GByteArray *clear, GError **error)
 {
-    mechanism->has_grown_buffer |= frame.size > SWOLLEN_BYTES;
+    mechanism->has_grown_buffer |= frame.size > LARGE_FRAME_BYTES;
     return code(sasl_decode, (Digest *)mechanism, frame, clear, error);
 }
 

@@ -129,9 +129,9 @@ static gboolean receive_choice(Gssapi *self, skep_bytes message, GError **error)
     int chosen = receive_protections(self, message, received, error);
     if (chosen < 0)
         return FALSE;
-    g_autofree char *wish =
+    g_autofree char *acts_as =
         g_strndup((char *)received->data + OFFER_BYTES, received->len - OFFER_BYTES);
-    if (*wish != '\0' && !g_str_equal(wish, self->mechanism.identity))
+    if (*acts_as != '\0' && !g_str_equal(acts_as, self->mechanism.identity))
         return FAIL(error, "%s may not ask to act as another", self->mechanism.identity);
     return finish(self, chosen, received, error);
 }

@@ -12,7 +12,7 @@ enum {
     DEFAULT_CONNECT_TIMEOUT_MS = 3000,
     DEFAULT_MAX_FRAME_BYTES = 256 << 20,
     /* A metastore that has just started accepts at once, but is slow over its first call. */
-    PATIENCE_TIMEOUTS = 5,
+    HANDSHAKE_TIMEOUT_FACTOR = 5,
 };
 
 struct Login {
@@ -97,7 +97,7 @@ GPtrArray *login_addresses(const Login *login)
 
 guint32 login_handshake_timeout_ms(const Login *login)
 {
-    return (guint32)MIN((guint64)login->connect_timeout_ms * PATIENCE_TIMEOUTS, G_MAXUINT32);
+    return (guint32)MIN((guint64)login->connect_timeout_ms * HANDSHAKE_TIMEOUT_FACTOR, G_MAXUINT32);
 }
 
 gboolean login_reload(Login *login, GError **error)

@@ -13,7 +13,7 @@ enum {
     MAX_QUOTED_BYTES = 200,
 };
 
-typedef enum { PHASE_NEW, PHASE_HANDSHAKE, PHASE_JUDGING, PHASE_READY, PHASE_FAILED } Phase;
+typedef enum { PHASE_NEW, PHASE_HANDSHAKE, PHASE_AUTHORIZING, PHASE_READY, PHASE_FAILED } Phase;
 
 struct SaslLayer {
     Phase phase;
@@ -79,7 +79,7 @@ static gboolean step_server(SaslLayer *layer, skep_bytes payload, GByteArray *wi
         return FALSE;
     if (layer->mechanism->complete) {
         layer->last_message = g_steal_pointer(&answer);
-        layer->phase = PHASE_JUDGING;
+        layer->phase = PHASE_AUTHORIZING;
     } else {
         append_message(wire, STATUS_OK, bytes_of_array(answer));
     }
@@ -129,12 +129,12 @@ static gboolean start_client(SaslLayer *layer, GByteArray *wire, GError **error)
 
 const Mechanism *sasl_layer_pending_client(const SaslLayer *layer)
 {
-    return layer->phase == PHASE_JUDGING ? layer->mechanism : NULL;
+    return layer->phase == PHASE_AUTHORIZING ? layer->mechanism : NULL;
 }
 
 void sasl_layer_finish_login(SaslLayer *layer, const char *refusal, GByteArray *wire)
 {
-    if (refusal == NULL && layer->phase == PHASE_JUDGING) {
+    if (refusal == NULL && layer->phase == PHASE_AUTHORIZING) {
         append_message(wire, STATUS_COMPLETE, bytes_of_array(layer->last_message));
         layer->phase = PHASE_READY;
     } else if (refusal != NULL && layer->phase < PHASE_READY) {
@@ -206,10 +206,10 @@ gboolean sasl_layer_receive(SaslLayer *layer, skep_bytes input, GByteArray *clea
                             GError **error)
 {
     g_autoptr(GError) problem = NULL;
-    gboolean sound = layer->phase != PHASE_NEW || start_client(layer, wire, &problem);
-    while (sound && input.size > 0)
-        sound = receive_some(layer, &input, clear, wire, &problem);
-    if (sound)
+    gboolean ok = layer->phase != PHASE_NEW || start_client(layer, wire, &problem);
+    while (ok && input.size > 0)
+        ok = receive_some(layer, &input, clear, wire, &problem);
+    if (ok)
         return TRUE;
     if (layer->choose != NULL)
         sasl_layer_finish_login(layer, problem->message, wire);

@@ -20,7 +20,7 @@ static gboolean is_connected(const Backend *backend)
 void backend_close(Backend *backend)
 {
     g_clear_pointer(&backend->dial, dial_cancel);
-    g_clear_pointer(&backend->opener, opener_cancel);
+    g_clear_pointer(&backend->secure_dial, secure_dial_cancel);
     g_clear_error(&backend->open_failure);
     g_clear_pointer(&backend->replay_reply, g_byte_array_unref);
     stream_close(&backend->stream);
@@ -71,7 +71,7 @@ static void replay_next(Backend *backend)
     backend->replay_reply = g_byte_array_new();
 }
 
-static void take(Backend *backend, int fd, Channel *channel, guint index)
+static void attach(Backend *backend, int fd, Channel *channel, guint index)
 {
     const Proxy *proxy = backend->proxy;
     backend->address = index;
@@ -96,7 +96,7 @@ static void take_socket(void *owner, int fd, guint index, const char *failures)
     Backend *backend = owner;
     backend->dial = NULL;
     if (fd >= 0)
-        take(backend, fd, NULL, index);
+        attach(backend, fd, NULL, index);
     else
         take_failure(backend, failures, COMMON_UNREACHABLE);
 }
@@ -106,9 +106,9 @@ static void take_connection(void *owner, Connection *connection, guint index, co
 {
     Backend *backend = owner;
     g_autofree const Connection *parts = connection;
-    backend->opener = NULL;
+    backend->secure_dial = NULL;
     if (parts != NULL)
-        take(backend, parts->fd, parts->channel, index);
+        attach(backend, parts->fd, parts->channel, index);
     else
         take_failure(backend, failures, code);
 }
@@ -120,13 +120,13 @@ static void start_opening(Backend *backend)
     const Session *session = backend->session;
     const Identity identity = {session->user, session->password, session->token};
     if (proxy->authenticator->secures_metastore)
-        backend->opener = opener_start(proxy->loop, proxy->authenticator->login, targets, identity,
-                                       take_connection, backend);
+        backend->secure_dial = secure_dial_start(proxy->loop, proxy->authenticator->login, targets,
+                                                 identity, take_connection, backend);
     else
         backend->dial = dial_start(proxy->loop, targets, take_socket, backend);
 }
 
-static const char *name(const Backend *backend)
+static const char *metastore_name(const Backend *backend)
 {
     return targets_name(&backend->proxy->config->metastores, backend->address);
 }
@@ -138,18 +138,18 @@ gboolean backend_read(Backend *backend, Fragment *fragment, GError **error)
         stream_flush(&backend->stream);
     if (!reader_next(&backend->reader, &backend->stream, fragment)) {
         if (stream->failure != NULL)
-            return FAIL_AS(error, COMMON_PEER_LOST, "the metastore at %s: %s", name(backend),
-                           stream->failure->message);
+            return FAIL_AS(error, COMMON_PEER_LOST, "the metastore at %s: %s",
+                           metastore_name(backend), stream->failure->message);
         return (stream->ended || stream->broken) &&
                FAIL_AS(error, COMMON_PEER_LOST, "the metastore at %s closed the connection",
-                       name(backend));
+                       metastore_name(backend));
     }
     if (fragment->scan == SKEP_SCAN_MORE || fragment->scan == SKEP_SCAN_DONE)
         return TRUE;
     return FAIL(error,
                 "the metastore at %s does not speak Thrift as skep.metastore.protocol and "
                 "skep.metastore.framed say",
-                name(backend));
+                metastore_name(backend));
 }
 
 /* Nothing else is sent until the session is in place, or it could run as the wrong user. */
@@ -165,7 +165,7 @@ static gboolean replay(Backend *backend, GError **error)
             continue;
         if (!backend->proxy->api->reply_succeeded(bytes_of_array(reply)))
             return FAIL(error, "the metastore at %s refused this connection's user or settings",
-                        name(backend));
+                        metastore_name(backend));
         replay_next(backend);
     }
     return TRUE;
@@ -182,8 +182,8 @@ gboolean backend_open(Backend *backend, GError **error)
     HttpMetastore *http = backend->proxy->config->http_metastore;
     int fd = http != NULL ? http_metastore_open(http, error) : -1;
     if (fd >= 0)
-        take(backend, fd, NULL, 0);
-    else if (http == NULL && backend->dial == NULL && backend->opener == NULL)
+        attach(backend, fd, NULL, 0);
+    else if (http == NULL && backend->dial == NULL && backend->secure_dial == NULL)
         start_opening(backend);
     return FALSE;
 }

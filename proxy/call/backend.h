@@ -2,7 +2,7 @@
 #pragma once
 
 #include "proxy/core/proxy.h"
-#include "proxy/secure/opener.h"
+#include "proxy/secure/secure_dial.h"
 #include "proxy/secure/session.h"
 
 typedef struct {
@@ -15,7 +15,7 @@ typedef struct {
 
     /* While it is being opened. */
     Dial *dial;
-    Opener *opener; /* In place of a dial, with TLS or SASL. */
+    SecureDial *secure_dial; /* In place of a dial, with TLS or SASL. */
     GError *open_failure;
     guint replayed;
     GByteArray *replay_reply; /* Set while a request of the session awaits its reply. */

@@ -24,5 +24,5 @@ typedef struct PendingClassification PendingClassification;
 
 /* NULL if `done` has been called already. Else that comes on a later turn, and ends the
  * classification. */
-PendingClassification *classification_start(Proxy *proxy, const ClassifyRequest *wanted);
+PendingClassification *classification_start(Proxy *proxy, const ClassifyRequest *input);
 void classification_cancel(PendingClassification *pending);

@@ -9,7 +9,7 @@
 static gboolean may_repeat(const Call *call)
 {
     return (call->phase == CALL_SENDING || (call->traits & SKEP_METHOD_REPEATS)) &&
-           !call->lacks_start && !call->reply_began &&
+           !call->start_is_dropped && !call->reply_began &&
            call->repeats < call->proxy->config->metastores.addresses->len;
 }
 
@@ -20,9 +20,9 @@ static void repeat(Call *call)
     call->request_sent = 0;
     call->sending_began = FALSE;
     discard(call, &call->reply);
-    if (call->asked != NULL) {
+    if (call->original != NULL) {
         discard(call, &call->request);
-        call->request = g_steal_pointer(&call->asked);
+        call->request = g_steal_pointer(&call->original);
     }
     if (call->is_interpreted)
         call_begin_interpreting(call);

@@ -9,13 +9,13 @@ void call_send_or_answer(Call *call, const skep_move *move)
         call_convert_and_answer(call, move->bytes);
         return;
     }
-    if (call->asked == NULL && move->bytes.size > 0) {
-        call->asked = call->request;
+    if (call->original == NULL && move->bytes.size > 0) {
+        call->original = call->request;
         call->request = g_byte_array_new();
     }
-    if (call->asked != NULL)
+    if (call->original != NULL)
         replace_held(call, call->request,
-                     move->bytes.size > 0 ? move->bytes : bytes_of_array(call->asked));
+                     move->bytes.size > 0 ? move->bytes : bytes_of_array(call->original));
     discard(call, &call->reply);
     call->request_size = call->request->len;
     call->request_sent = 0;

@@ -42,7 +42,7 @@ static void route_to_metastore(Call *call)
     if (carries_token(call) && use_token_service(call))
         return;
     if (call->classified != NULL && call->classified->kind == SKEP_KIND_WRITE)
-        call->write_ticket = rule_store_begin_write(call->proxy->rules);
+        call->write_generation = rule_store_begin_write(call->proxy->rules);
     /* A metastore takes one set_ugi on each connection. */
     if (sets_user(call) && caller->session.user != NULL) {
         session_forget_user(&caller->session);

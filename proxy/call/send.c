@@ -15,7 +15,7 @@ void call_start_sending(Call *call)
 static void send_slice(Call *call, Stream *metastore)
 {
     skep_bytes slice = {call->request->data + call->request_sent,
-                        MIN(call->request->len - call->request_sent, STREAM_CHUNK_BYTES)};
+                        MIN(call->request->len - call->request_sent, STREAM_SLICE_BYTES)};
     if (call->sending_began)
         write_more(metastore, slice);
     else
@@ -26,14 +26,14 @@ static void send_slice(Call *call, Stream *metastore)
 
 static void finish_sending(Call *call)
 {
-    gboolean may_be_repeated = (call->traits & SKEP_METHOD_REPEATS) && !call->lacks_start &&
+    gboolean may_be_repeated = (call->traits & SKEP_METHOD_REPEATS) && !call->start_is_dropped &&
                                call->request->len <= MAX_KEPT_BYTES &&
                                may_hold(call, call->request, 0);
     if (!changes_session(call) && !call->is_interpreted && !may_be_repeated &&
         !may_need_host(call)) {
         release_held(call, call->request);
         call->request_sent = 0;
-        call->lacks_start = TRUE;
+        call->start_is_dropped = TRUE;
     }
     if (!call->whole)
         call->phase = CALL_RECEIVING;
@@ -44,7 +44,7 @@ static void finish_sending(Call *call)
 /* Not a write, which must know whether it was sent; nor a call that has no reply to wait for. */
 static gboolean may_await_burst(const Call *call)
 {
-    return call->write_ticket == 0 && call->whole && call->request_sent == call->request->len &&
+    return call->write_generation == 0 && call->whole && call->request_sent == call->request->len &&
            !(call->traits & SKEP_METHOD_ONEWAY) &&
            stream_awaits_burst(&call->caller->backend.stream);
 }

@@ -48,15 +48,15 @@ typedef struct {
     GByteArray *request;
     gsize request_sent; /* Of what `request` now holds. */
     gboolean sending_began;
-    gboolean lacks_start; /* Some of it was sent and not kept. */
+    gboolean start_is_dropped; /* Some of it was sent and not kept. */
     guint repeats;
-    GByteArray *asked; /* The client's own request, once the interpreter has replaced it. */
+    GByteArray *original; /* The client's own request, once the interpreter has replaced it. */
     gboolean is_interpreted;
     char *failure; /* To be told once the rest of the request has been skipped. */
 
     PendingClassification *pending;
     const skep_call *classified;
-    guint64 write_ticket;
+    guint64 write_generation;
     HostWrite *host_write;
 
     GByteArray *reply; /* Unless it streams. */
@@ -133,5 +133,5 @@ static inline gboolean may_need_host(const Call *call)
 /* The client's own, in the metastore's protocol. */
 static inline skep_bytes original_request(const Call *call)
 {
-    return bytes_of_array(call->asked != NULL ? call->asked : call->request);
+    return bytes_of_array(call->original != NULL ? call->original : call->request);
 }

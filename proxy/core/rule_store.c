@@ -15,7 +15,7 @@ struct RuleStore {
     GSList *retired;    /* Earlier rules, until the older writes have ended. */
     guint64 generation; /* Counts replacements, from 1. */
     guint writes, older_writes;
-    gboolean owes_acknowledgement;
+    gboolean needs_acknowledgement;
 
     GBytes *unsaved;
     gboolean failing;
@@ -76,7 +76,7 @@ const skep_rules *rule_store_rules(const RuleStore *store)
 
 static void wake_listener(RuleStore *store)
 {
-    if (store->listener != NULL && store->owes_acknowledgement)
+    if (store->listener != NULL && store->needs_acknowledgement)
         io_watcher_wake(store->listener);
 }
 
@@ -119,7 +119,7 @@ void rule_store_replace(RuleStore *store, skep_bytes document)
     store->older_writes += store->writes;
     store->writes = 0;
     free_retired(store);
-    store->owes_acknowledgement = store->rules != NULL;
+    store->needs_acknowledgement = store->rules != NULL;
     g_bytes_unref(store->unsaved);
     store->unsaved = g_bytes_new(document.data, document.size);
     rule_store_tick(store);
@@ -129,9 +129,9 @@ gboolean rule_store_take_acknowledgement(RuleStore *store, guint64 *version)
 {
     if (!store->failing)
         rule_store_tick(store); /* A document may have come while the last was being saved. */
-    if (!store->owes_acknowledgement || store->unsaved != NULL || store->older_writes > 0)
+    if (!store->needs_acknowledgement || store->unsaved != NULL || store->older_writes > 0)
         return FALSE;
-    store->owes_acknowledgement = FALSE;
+    store->needs_acknowledgement = FALSE;
     *version = store->api->rules_version(store->rules);
     return TRUE;
 }
@@ -147,16 +147,16 @@ guint64 rule_store_begin_write(RuleStore *store)
     return store->generation;
 }
 
-void rule_store_end_write(RuleStore *store, guint64 ticket)
+void rule_store_end_write(RuleStore *store, guint64 generation)
 {
-    if (ticket == store->generation)
+    if (generation == store->generation)
         store->writes--;
     else if (--store->older_writes == 0)
         wake_listener(store);
     free_retired(store);
 }
 
-gboolean rule_store_is_current(const RuleStore *store, guint64 ticket)
+gboolean rule_store_is_current(const RuleStore *store, guint64 generation)
 {
-    return ticket == store->generation;
+    return generation == store->generation;
 }

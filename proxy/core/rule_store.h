@@ -27,6 +27,6 @@ void rule_store_tick(RuleStore *store);
 
 /* These bracket each write that goes straight to the metastore. A ticket is never zero. */
 guint64 rule_store_begin_write(RuleStore *store);
-void rule_store_end_write(RuleStore *store, guint64 ticket);
+void rule_store_end_write(RuleStore *store, guint64 generation);
 /* Whether the rules are still those of when the ticket was given. */
-gboolean rule_store_is_current(const RuleStore *store, guint64 ticket);
+gboolean rule_store_is_current(const RuleStore *store, guint64 generation);

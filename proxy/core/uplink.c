@@ -17,7 +17,7 @@ enum { MAX_LOST_HOSTS = 2 }; /* After which the write itself may be what ends th
 
 struct HostWrite {
     LinkMessage message;
-    guint64 mark;       /* From link_send, while it is at the host; else zero. */
+    guint64 sequence;   /* From link_send, while it is at the host; else zero. */
     guint lost_hosts;   /* That had it and never answered, so that it may have been made. */
     gint64 deadline_ms; /* For finding a host that takes it. */
     gint64 aged_ms;     /* When the ages in its session were right. */
@@ -40,7 +40,7 @@ struct Uplink {
     gboolean knows_repeats; /* The host that welcomed it. */
     gint64 down_since_ms;
     guint greetings_failed; /* Since the link was last up, or all addresses had been tried. */
-    char *last_complaint;
+    char *last_warning;
 
     GQueue waiting;   /* Writes, until the link is up. */
     GQueue deferred;  /* Writes that met a transient fault, until the next tick. */
@@ -103,8 +103,8 @@ static void take_back_sent(Uplink *uplink)
     g_hash_table_remove_all(uplink->sent);
     for (const GList *item = writes; item != NULL; item = item->next) {
         HostWrite *write = item->data;
-        write->lost_hosts += link_has_sent(uplink->link, write->mark) ? 1 : 0;
-        write->mark = 0;
+        write->lost_hosts += link_has_sent(uplink->link, write->sequence) ? 1 : 0;
+        write->sequence = 0;
         write->deadline_ms = now_ms() + uplink->config->host_wait_ms;
         if (!may_send(uplink, write))
             fail_without_host(uplink, write);
@@ -126,13 +126,13 @@ static void resume_deferred(Uplink *uplink)
 }
 
 /* Reconnecting goes on for as long as the host is away, so say each reason once. */
-static void complain(Uplink *uplink, const char *why)
+static void warn_of_no_link(Uplink *uplink, const char *why)
 {
-    if (g_strcmp0(why, uplink->last_complaint) != 0)
+    if (g_strcmp0(why, uplink->last_warning) != 0)
         log_warning(
             "replicated writes wait, and then fail, while there is no link to the host (%s)", why);
-    g_free(uplink->last_complaint);
-    uplink->last_complaint = g_strdup(why);
+    g_free(uplink->last_warning);
+    uplink->last_warning = g_strdup(why);
 }
 
 static void take_socket(void *owner, int fd, guint index, const char *failures)
@@ -140,7 +140,7 @@ static void take_socket(void *owner, int fd, guint index, const char *failures)
     Uplink *uplink = owner;
     uplink->dial = NULL;
     if (fd < 0) {
-        complain(uplink, failures);
+        warn_of_no_link(uplink, failures);
         fail_waiting(uplink, TRUE);
         return;
     }
@@ -175,7 +175,7 @@ static void drop_link(Uplink *uplink, const char *reason)
     gboolean tried_all = uplink->greetings_failed >= hosts->addresses->len;
     g_autofree char *why = g_strdup_printf("%s: %s", targets_name(hosts, uplink->address), reason);
     if (was_up || tried_all)
-        complain(uplink, why);
+        warn_of_no_link(uplink, why);
     if (was_up)
         uplink->down_since_ms = now_ms();
     take_back_sent(uplink);
@@ -198,7 +198,7 @@ static gboolean take_greeting(Uplink *uplink, const LinkMessage *message, GError
     link_trust(uplink->link);
     uplink->welcomed = TRUE;
     uplink->knows_repeats = g_str_equal(message->body.data, LINK_KNOWS_REPEATS);
-    g_clear_pointer(&uplink->last_complaint, g_free);
+    g_clear_pointer(&uplink->last_warning, g_free);
     log_info("linked to the host at %s", targets_name(&uplink->config->hosts, uplink->address));
     return TRUE;
 }
@@ -223,7 +223,7 @@ static void take_reply(Uplink *uplink, const LinkMessage *message)
     if (write == NULL)
         return;
     g_hash_table_remove(uplink->sent, &message->number);
-    write->mark = 0;
+    write->sequence = 0;
     if (message->status == SKEP_OK && message->body.size > 0) {
         /* A host that has forgotten the first try may have been refused because of it. */
         if (write->lost_hosts > 0 && !uplink->api->reply_succeeded(message->body))
@@ -233,11 +233,11 @@ static void take_reply(Uplink *uplink, const LinkMessage *message)
         return;
     }
     char *error = uplink->api->reply_error_text(message->body);
-    const char *fallback =
+    const char *default_error =
         message->status == SKEP_OK || message->status == SKEP_UNKNOWN
             ? "Skep: the outcome of this write is unknown: the host sent no reply"
             : "Skep: the write failed: the replication host could not read it";
-    take_error(uplink, write, message, error ?: fallback);
+    take_error(uplink, write, message, error ?: default_error);
     uplink->api->release(error);
 }
 
@@ -293,7 +293,7 @@ static void send_all(Uplink *uplink)
             continue;
         }
         update_ages(write);
-        write->mark = link_send(uplink->link, &write->message);
+        write->sequence = link_send(uplink->link, &write->message);
         g_hash_table_insert(uplink->sent, &write->message.number, write);
     }
 }
@@ -338,7 +338,7 @@ void uplink_free(Uplink *uplink)
     close_link(uplink);
     g_hash_table_unref(uplink->sent);
     event_queue_free(uplink->event_queue);
-    g_free(uplink->last_complaint);
+    g_free(uplink->last_warning);
     tls_context_free(uplink->tls);
     g_free(uplink);
 }
@@ -410,7 +410,7 @@ gboolean uplink_is_announcing(const Uplink *uplink)
 
 void uplink_cancel(Uplink *uplink, HostWrite *write)
 {
-    if (write->mark != 0)
+    if (write->sequence != 0)
         g_hash_table_remove(uplink->sent, &write->message.number);
     else if (!g_queue_remove(&uplink->waiting, write))
         g_queue_remove(&uplink->deferred, write);

@@ -23,7 +23,7 @@ typedef struct {
     char *user;
     skep_bytes request;
     gboolean is_broken;
-} Relay;
+} Forwarder;
 
 HttpMetastore *http_metastore_new(const skep_api *api, skep_connector *connector,
                                   const Targets *targets, guint timeout_ms)
@@ -47,83 +47,84 @@ void http_metastore_unref(HttpMetastore *metastore)
 }
 
 /* The socket blocks, and this thread takes no signals, so a short count means that it has ended. */
-static gboolean receive(const Relay *relay, void *bytes, gsize size)
+static gboolean receive(const Forwarder *forwarder, void *bytes, gsize size)
 {
-    return recv(relay->fd, bytes, size, MSG_WAITALL) == (gssize)size;
+    return recv(forwarder->fd, bytes, size, MSG_WAITALL) == (gssize)size;
 }
 
-static void answer(Relay *relay, skep_bytes reply)
+static void answer(Forwarder *forwarder, skep_bytes reply)
 {
     guint32 size = GUINT32_TO_BE((guint32)reply.size);
     struct iovec parts[] = {{&size, sizeof size}, {(void *)reply.data, reply.size}};
-    relay->is_broken = sendmsg(relay->fd, &(struct msghdr){.msg_iov = parts, .msg_iovlen = 2},
-                               MSG_NOSIGNAL) != (gssize)(sizeof size + reply.size);
+    forwarder->is_broken =
+        sendmsg(forwarder->fd, &(struct msghdr){.msg_iov = parts, .msg_iovlen = 2}, MSG_NOSIGNAL) !=
+        (gssize)(sizeof size + reply.size);
 }
 
 static void take_result(void *argument, skep_status status, skep_bytes bytes)
 {
-    Relay *relay = argument;
-    const skep_api *api = relay->metastore->api;
+    Forwarder *forwarder = argument;
+    const skep_api *api = forwarder->metastore->api;
     if (status == SKEP_OK) {
-        answer(relay, bytes);
+        answer(forwarder, bytes);
         return;
     }
     /* The proxy then sees what it would of a metastore on a socket. */
-    if (status != SKEP_UNAVAILABLE || !targets_are_listening(&relay->metastore->targets)) {
+    if (status != SKEP_UNAVAILABLE || !targets_are_listening(&forwarder->metastore->targets)) {
         log_warning("%.*s", (int)bytes.size, (const char *)bytes.data);
-        relay->is_broken = TRUE;
+        forwarder->is_broken = TRUE;
         return;
     }
     g_autofree char *text = g_strdup_printf("Skep: the call failed and changed nothing: %.*s",
                                             (int)bytes.size, (const char *)bytes.data);
     skep_bytes reply = {0};
-    relay->is_broken = api->error_reply(relay->request, text, &reply) != SKEP_OK;
-    if (!relay->is_broken)
-        answer(relay, reply);
+    forwarder->is_broken = api->error_reply(forwarder->request, text, &reply) != SKEP_OK;
+    if (!forwarder->is_broken)
+        answer(forwarder, reply);
     api->release(reply.data);
 }
 
 /* HTTP has no set_ugi: each request names its user. */
-static void note_user(Relay *relay)
+static void note_user(Forwarder *forwarder)
 {
-    const skep_api *api = relay->metastore->api;
+    const skep_api *api = forwarder->metastore->api;
     const skep_call *call = NULL;
-    if (api->classify(NULL, "", 0, relay->request, &call, NULL) != SKEP_OK)
+    if (api->classify(NULL, "", 0, forwarder->request, &call, NULL) != SKEP_OK)
         return;
-    g_free(relay->user);
-    relay->user = g_strdup(call->user);
+    g_free(forwarder->user);
+    forwarder->user = g_strdup(call->user);
     api->call_free(call);
 }
 
-static void make_call(Relay *relay)
+static void make_call(Forwarder *forwarder)
 {
-    const HttpMetastore *metastore = relay->metastore;
+    const HttpMetastore *metastore = forwarder->metastore;
     skep_bytes method = {"", 0};
-    metastore->api->message_method(relay->request, &method);
+    metastore->api->message_method(forwarder->request, &method);
     /* These only end a connection's state, of which HTTP keeps none. */
     if (metastore->api->method_traits(method) & SKEP_METHOD_ONEWAY)
         return;
     if (bytes_are_text(method, "set_ugi"))
-        note_user(relay);
-    skep_session session = {.size = sizeof session, .user = relay->user};
-    metastore->connector->call(metastore->connector->context, &session, relay->request,
-                               metastore->timeout_ms, take_result, relay);
+        note_user(forwarder);
+    skep_session session = {.size = sizeof session, .user = forwarder->user};
+    metastore->connector->call(metastore->connector->context, &session, forwarder->request,
+                               metastore->timeout_ms, take_result, forwarder);
 }
 
 static void *run(void *data)
 {
-    g_autofree Relay *relay = data;
-    for (guint32 frame = 0; !relay->is_broken && receive(relay, &frame, sizeof frame);) {
+    g_autofree Forwarder *forwarder = data;
+    for (guint32 frame = 0; !forwarder->is_broken && receive(forwarder, &frame, sizeof frame);) {
         gsize size = GUINT32_FROM_BE(frame);
         g_autofree void *request = g_malloc(size);
-        if (!receive(relay, request, size))
+        if (!receive(forwarder, request, size))
             break;
-        relay->request = (skep_bytes){request, size};
-        make_call(relay);
+        forwarder->request = (skep_bytes){request, size};
+        make_call(forwarder);
     }
-    close(relay->fd);
-    g_free(relay->user);
-    http_metastore_unref(relay->metastore);
+    close(forwarder->fd);
+    g_free(forwarder->user);
+    http_metastore_unref(forwarder->metastore);
     return NULL;
 }
 
@@ -135,14 +136,14 @@ int http_metastore_open(HttpMetastore *metastore, GError **error)
         return -1;
     }
     fcntl(ends[0], F_SETFL, O_NONBLOCK);
-    Relay *relay = g_new(Relay, 1);
-    *relay = (Relay){.metastore = g_atomic_rc_box_acquire(metastore), .fd = ends[1]};
-    GThread *thread = g_thread_try_new("http", run, relay, error);
+    Forwarder *forwarder = g_new(Forwarder, 1);
+    *forwarder = (Forwarder){.metastore = g_atomic_rc_box_acquire(metastore), .fd = ends[1]};
+    GThread *thread = g_thread_try_new("http", run, forwarder, error);
     if (thread != NULL) {
         g_thread_unref(thread);
         return ends[0];
     }
     close(ends[0]);
-    run(relay); /* Finds its socket ended, and frees everything. */
+    run(forwarder); /* Finds its socket ended, and frees everything. */
     return -1;
 }

@@ -12,7 +12,7 @@ struct Streams {
     GQueue in_burst;
     gsize burst_size;
     guint8 burst[BURST_BYTES];
-    guint8 scratch[STREAM_CHUNK_BYTES];
+    guint8 scratch[STREAM_SLICE_BYTES];
 };
 
 static gssize socket_read(Stream *stream, void *bytes, gsize size)
@@ -36,29 +36,28 @@ static gssize socket_write(Stream *stream, const struct iovec *parts, int count)
     return sendmsg(stream->watcher.fd, &message, MSG_NOSIGNAL);
 }
 
-static void backlog_clear(Backlog *backlog)
+static void buffer_clear(Buffer *buffer)
 {
-    g_clear_pointer(&backlog->bytes, g_byte_array_unref);
-    backlog->used = 0;
+    g_clear_pointer(&buffer->bytes, g_byte_array_unref);
+    buffer->used = 0;
 }
 
 /* Adds what follows the first `skip` bytes. */
-static void backlog_add(Backlog *backlog, skep_bytes bytes, gsize skip)
+static void buffer_add(Buffer *buffer, skep_bytes bytes, gsize skip)
 {
     if (skip >= bytes.size)
         return;
-    if (backlog->bytes == NULL)
-        backlog->bytes = g_byte_array_new();
-    g_byte_array_append(backlog->bytes, (const guint8 *)bytes.data + skip, bytes.size - skip);
+    if (buffer->bytes == NULL)
+        buffer->bytes = g_byte_array_new();
+    g_byte_array_append(buffer->bytes, (const guint8 *)bytes.data + skip, bytes.size - skip);
 }
 
 /* What is left. An empty backlog gives up its memory here. */
-static skep_bytes backlog_rest(Backlog *backlog)
+static skep_bytes buffer_rest(Buffer *buffer)
 {
-    if (backlog->bytes != NULL && backlog->used < backlog->bytes->len)
-        return (skep_bytes){backlog->bytes->data + backlog->used,
-                            backlog->bytes->len - backlog->used};
-    backlog_clear(backlog);
+    if (buffer->bytes != NULL && buffer->used < buffer->bytes->len)
+        return (skep_bytes){buffer->bytes->data + buffer->used, buffer->bytes->len - buffer->used};
+    buffer_clear(buffer);
     return (skep_bytes){0};
 }
 
@@ -90,8 +89,8 @@ void stream_close(Stream *stream)
     io_watcher_close(&stream->watcher);
     g_clear_pointer(&stream->channel, channel_free);
     g_clear_error(&stream->failure);
-    backlog_clear(&stream->input);
-    backlog_clear(&stream->output);
+    buffer_clear(&stream->input);
+    buffer_clear(&stream->output);
 }
 
 void stream_consume(Stream *stream, skep_bytes peeked, gsize count)
@@ -99,7 +98,7 @@ void stream_consume(Stream *stream, skep_bytes peeked, gsize count)
     if (stream->input.bytes != NULL)
         stream->input.used += count;
     else
-        backlog_add(&stream->input, peeked, count);
+        buffer_add(&stream->input, peeked, count);
 }
 
 /* Returns how many bytes need no keeping. */
@@ -120,8 +119,8 @@ static void write_or_keep(Stream *stream, skep_bytes first, skep_bytes second)
     if (stream->broken)
         return;
     gsize sent = stream->output.bytes == NULL ? write_now(stream, first, second) : 0;
-    backlog_add(&stream->output, first, sent);
-    backlog_add(&stream->output, second, sent - MIN(sent, first.size));
+    buffer_add(&stream->output, first, sent);
+    buffer_add(&stream->output, second, sent - MIN(sent, first.size));
 }
 
 static void send_gathered(Stream *stream)
@@ -152,8 +151,8 @@ static gboolean gather(Stream *stream, skep_bytes first, skep_bytes second)
 {
     Streams *shared = stream->shared;
     gsize size = first.size + second.size;
-    gboolean has_company = shared->burst_size > 0 || loop_is_busy(shared->loop);
-    if (!has_company || stream->output.bytes != NULL || stream->broken ||
+    gboolean is_busy = shared->burst_size > 0 || loop_is_busy(shared->loop);
+    if (!is_busy || stream->output.bytes != NULL || stream->broken ||
         size > MIN(MAX_GATHERED_BYTES, BURST_BYTES - shared->burst_size))
         return FALSE;
     stream->gathered = (skep_bytes){shared->burst + shared->burst_size, size};
@@ -217,8 +216,8 @@ gsize stream_held(const Stream *stream)
     const Channel *channel = stream->channel;
     if (channel == NULL || channel->sasl == NULL)
         return 0;
-    const Backlog *input = &stream->input;
-    gboolean is_large = input->bytes != NULL && input->bytes->len > 2 * STREAM_CHUNK_BYTES &&
+    const Buffer *input = &stream->input;
+    gboolean is_large = input->bytes != NULL && input->bytes->len > 2 * STREAM_SLICE_BYTES &&
                         input->used < input->bytes->len;
     return sasl_layer_held(channel->sasl) + (is_large ? input->bytes->len : 0);
 }
@@ -237,17 +236,17 @@ static void read_into_channel(Stream *stream, skep_bytes bytes)
 
 skep_bytes stream_peek(Stream *stream)
 {
-    skep_bytes kept = backlog_rest(&stream->input);
+    skep_bytes kept = buffer_rest(&stream->input);
     if (kept.size == 0 && !stream->ended) {
-        gssize count = socket_read(stream, stream->shared->scratch, STREAM_CHUNK_BYTES);
+        gssize count = socket_read(stream, stream->shared->scratch, STREAM_SLICE_BYTES);
         stream->ended = count == 0 || (count < 0 && errno != EAGAIN);
         skep_bytes read = {stream->shared->scratch, MAX(count, 0)};
         if (stream->channel == NULL || read.size == 0)
             return read;
         read_into_channel(stream, read);
-        kept = backlog_rest(&stream->input);
+        kept = buffer_rest(&stream->input);
     }
-    return (skep_bytes){kept.data, MIN(kept.size, STREAM_CHUNK_BYTES)};
+    return (skep_bytes){kept.data, MIN(kept.size, STREAM_SLICE_BYTES)};
 }
 
 void stream_drop_channel(Stream *stream)
@@ -261,8 +260,8 @@ gboolean stream_flush(Stream *stream)
 {
     send_gathered(stream);
     if (stream->output.bytes != NULL && (stream->watcher.events & (EPOLLOUT | EPOLLERR | EPOLLHUP)))
-        stream->output.used += write_now(stream, (skep_bytes){0}, backlog_rest(&stream->output));
-    return backlog_rest(&stream->output).size == 0;
+        stream->output.used += write_now(stream, (skep_bytes){0}, buffer_rest(&stream->output));
+    return buffer_rest(&stream->output).size == 0;
 }
 
 gboolean stream_awaits_burst(const Stream *stream)
@@ -272,7 +271,7 @@ gboolean stream_awaits_burst(const Stream *stream)
 
 gboolean stream_is_silent(const Stream *stream)
 {
-    const Backlog *input = &stream->input;
+    const Buffer *input = &stream->input;
     return (input->bytes == NULL || input->used == input->bytes->len) && !stream->ended &&
            !(stream->watcher.events & EPOLLIN) && !stream_peer_ended(stream);
 }

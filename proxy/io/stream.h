@@ -11,7 +11,7 @@
 #include "proxy/io/loop.h"
 #include "skep.h"
 
-enum { STREAM_CHUNK_BYTES = 256 << 10 };
+enum { STREAM_SLICE_BYTES = 256 << 10 };
 
 /* What the streams of one loop share. */
 typedef struct Streams Streams;
@@ -19,14 +19,14 @@ typedef struct Streams Streams;
 typedef struct {
     GByteArray *bytes; /* NULL while there are none. */
     gsize used;
-} Backlog;
+} Buffer;
 
 typedef struct {
     IoWatcher watcher;
     Channel *channel; /* Or NULL. Its owner sees only the clear bytes. */
     GError *failure;  /* Of the channel. The stream has then ended. */
     Streams *shared;
-    Backlog input, output;
+    Buffer input, output;
     GList in_burst; /* Its place there, while `in_burst.data` is set. `output` is then empty. */
     skep_bytes gathered; /* For the burst. */
     gboolean ended;      /* Nothing more can be read. */

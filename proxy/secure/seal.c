@@ -18,8 +18,8 @@ SealKey seal_key_derive(const char *secret)
 }
 
 /* Turns the password within `sealed` in place. The tag also covers the identifier before it. */
-static gboolean turn(const SealKey *key, guint8 *sealed, gsize identifier_size, gsize password_size,
-                     gboolean encrypts)
+static gboolean crypt_password(const SealKey *key, guint8 *sealed, gsize identifier_size,
+                               gsize password_size, gboolean encrypts)
 {
     const guint8 *nonce = sealed + identifier_size;
     guint8 *password = sealed + identifier_size + NONCE_BYTES;
@@ -46,7 +46,7 @@ GBytes *seal_close(const SealKey *key, const Token *token)
     g_byte_array_append(sealed, nonce, sizeof nonce);
     g_byte_array_append(sealed, g_bytes_get_data(token->password, NULL), (guint)password_size);
     g_byte_array_append(sealed, ending, sizeof ending);
-    if (!turn(key, sealed->data, identifier_size, password_size, TRUE))
+    if (!crypt_password(key, sealed->data, identifier_size, password_size, TRUE))
         return NULL;
     return g_byte_array_free_to_bytes(g_steal_pointer(&sealed));
 }
@@ -59,7 +59,7 @@ Token *seal_open(const SealKey *key, GBytes *identifier)
         return NULL;
     gsize password_size = sealed[size - 2];
     gsize identifier_size = size - OVERHEAD - password_size;
-    if (!turn(key, sealed, identifier_size, password_size, FALSE))
+    if (!crypt_password(key, sealed, identifier_size, password_size, FALSE))
         return NULL;
     return token_new(g_bytes_new(sealed, identifier_size),
                      g_bytes_new(sealed + identifier_size + NONCE_BYTES, password_size));
