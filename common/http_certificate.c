@@ -45,7 +45,7 @@ static void on_connection(void *certificate, struct MHD_Connection *connection,
         http_certificate_present(certificate, connection);
 }
 
-/* It starts only with a certificate or a way to ask for one. That is never used. */
+/* libmicrohttpd starts only with a certificate or a callback for one. This is never called. */
 static int give_none(void)
 {
     return -1;

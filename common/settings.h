@@ -14,7 +14,7 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Settings, settings_free)
 
 /* Whether that is a setting, and loading would accept that value for it. */
 gboolean settings_check(const char *name, const char *value, GError **error);
-/* Without the space around it, also the no-break spaces and byte-order marks of pasted text. */
+/* Trims the text, and removes the no-break spaces and byte-order marks that pasting leaves. */
 char *settings_dup_trimmed(const char *text);
 
 /* Fails unless the setting has a value or a default. */
@@ -40,7 +40,7 @@ char *settings_read_token(const Settings *settings, const char *name, GError **e
 /* A UTF-8 file, without a byte-order mark, and with plain spaces. */
 char *settings_read_text_file(const char *path, GError **error);
 char *token_read_file(const char *path, GError **error);
-/* For a token that keys are made from, which others could try to guess at leisure. */
+/* Refuses a short token. It is for those that keys are made from, which can be guessed offline. */
 gboolean token_check_strength(const char *token, const char *setting, GError **error);
 /* Takes the same time wherever the two differ. */
 gboolean token_equal(const char *offered, const char *expected);

@@ -6,8 +6,9 @@
 typedef struct Client Client;
 
 /*
- * Joins `proxy->clients`, and frees itself when the connection ends. `user` is set only for a
- * socket within the proxy, whose other end has let that user in from the socket `origin`.
+ * Adds a client to `proxy->clients`. It frees itself when the connection ends. For a Thrift client,
+ * `origin` is `fd` and `user` is NULL. For an HTTP client, `fd` is one end of a socket pair,
+ * `origin` is the HTTP connection, and `user` is the one that its request names.
  */
 void client_start(Proxy *proxy, int fd, int origin, const char *user);
 void client_free(Client *client);

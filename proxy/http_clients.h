@@ -1,5 +1,5 @@
 /*
- * Serves Hive 4's HTTP transport. Each HTTP connection is joined by a socket pair to an ordinary
+ * Serves Hive 4's HTTP transport. Each HTTP connection is connected by a socket pair to an ordinary
  * client, whose user is the one that the requests name.
  */
 #pragma once

@@ -1,4 +1,4 @@
-/* Writes the proxy's metrics, and judges its health. */
+/* Writes the proxy's metrics, and reports its health. */
 #include "proxy/monitoring.h"
 
 #include "common/monitor.h"

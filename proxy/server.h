@@ -4,6 +4,9 @@
 #include "proxy/core/config.h"
 #include "proxy/secure/authenticator.h"
 
-/* Takes the listening socket. Call it before any thread is started. */
+/*
+ * Takes the listening sockets; the last two may be -1.
+ * Call it before any thread is started.
+ */
 void server_run(const skep_api *api, Config *config, Authenticator *authenticator, int listener,
                 int monitor_listener, int http_listener);

@@ -28,8 +28,7 @@ static void put_list(GString *frame, const char *const *list)
     put_text(frame, NULL);
 }
 
-/* A write has no zone. Its session's ages take that place, where an earlier release ignores them.
- */
+/* A write has no zone, so that field carries the ages of its reads. Earlier releases ignore it. */
 static void put_zone_or_ages(GString *frame, const LinkMessage *message)
 {
     const skep_session *session = &message->session;

@@ -97,7 +97,9 @@ static void note_sent(Link *link, gsize count)
     link->sent++;
 }
 
-/* What TLS says on its own waits for an empty `wire`, so that a message's end is the end of that.
+/*
+ * TLS's own records are added only to an empty `wire`. So when the last slice of a message is in
+ * `wire`, an empty `wire` means that the message has been sent.
  */
 gboolean link_flush(Link *link, GError **error)
 {

@@ -22,7 +22,7 @@
 enum {
     LINK_VERSION = 1,
     LINK_TICK_MS = 500,     /* How often to call link_tick. */
-    LINK_SILENCE_MS = 3000, /* A peer that says nothing for so long is taken for hung. */
+    LINK_SILENCE_MS = 3000, /* A peer that says nothing for so long counts as hung. */
 };
 
 /*
@@ -46,7 +46,7 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Link, link_free)
 /* Ends the greeting. Until then, frames must be small and the peer has LINK_SILENCE_MS in all. */
 void link_trust(Link *link);
 
-/* Queues a copy of the message for link_flush. Returns a mark for link_has_sent. */
+/* Queues a copy of the message for link_flush. Returns its sequence number, for link_has_sent. */
 guint64 link_send(Link *link, const LinkMessage *message);
 /* Writes what the socket takes. Call it again when that is writable, while link_has_output. */
 gboolean link_flush(Link *link, GError **error);
@@ -54,8 +54,10 @@ gboolean link_has_output(const Link *link);
 /* Whether the peer can have received the whole of that message. */
 gboolean link_has_sent(const Link *link, guint64 sequence);
 
-/* The next message. Flush after it. NULL with no error means that none is whole yet: wait until
- * readable. */
+/*
+ * The next message; call link_flush afterwards. NULL with no error means that no whole message has
+ * come yet, so wait until the socket is readable.
+ */
 LinkMessage *link_receive(Link *link, GError **error);
 
 /* Sends a heartbeat. Fails if the peer has been silent for too long. */

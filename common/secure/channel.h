@@ -24,5 +24,5 @@ gboolean channel_is_ready(const Channel *channel);
 gboolean channel_has_grown_buffer(const Channel *channel);
 /* Only once it is ready. */
 gboolean channel_send(Channel *channel, skep_bytes clear, GByteArray *wire, GError **error);
-/* As sasl_layer_finish_login. */
+/* At a server: admits the client that has logged in, or refuses it if there is a `refusal`. */
 void channel_finish_login(Channel *channel, const char *refusal, GByteArray *wire);

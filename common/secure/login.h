@@ -7,8 +7,8 @@
 #include "common/socket.h"
 
 /*
- * Gives a delegation token of `user`, as text, for the metastore at that index: never `refused`,
- * if that is set.
+ * Gives a delegation token of `user`, as text, for the metastore at the index `address`. `refused`
+ * is NULL, or a token that has just failed and must not be given again.
  */
 typedef char *(*TokenSourceFn)(void *context, guint address, const char *user, const char *refused,
                                GError **error);
@@ -32,7 +32,7 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Login, login_free)
 gboolean login_uses_sasl(const Login *login);
 /* Borrows. NULL without a keytab. */
 Kerberos *login_kerberos(const Login *login);
-/* Reads the issuers again, and forgets its tickets. */
+/* Reads the CA certificates again, and forgets its Kerberos tickets. */
 gboolean login_reload(Login *login, GError **error);
 
 /* Of Address: the options' `uris`. */

@@ -1,4 +1,4 @@
-/* One end of a SASL exchange. */
+/* The interface of a SASL mechanism (GSSAPI, DIGEST-MD5 or PLAIN), at a client or a server. */
 #pragma once
 
 #include <glib.h>

@@ -1,4 +1,7 @@
-/* One client's connection to the metastore, opened when needed and given the client's session. */
+/*
+ * A backend is one client's own connection to the metastore. It is opened on demand, and the
+ * client's set_ugi and settings are replayed on it first.
+ */
 #pragma once
 
 #include "proxy/core/proxy.h"
@@ -10,8 +13,8 @@ typedef struct {
     const Session *session;
     Stream stream;
     Reader reader;
-    guint address;
-    gboolean is_new; /* It may reach another metastore than before. Its user clears this. */
+    guint address;   /* An index into the metastores' addresses. */
+    gboolean is_new; /* Set when it closes, so that the interpreter starts afresh. */
 
     /* While it is being opened. */
     Dial *dial;
@@ -28,16 +31,18 @@ void backend_init(Backend *backend, Proxy *proxy, const Session *session, LoopFn
 void backend_close(Backend *backend);
 /* Closes it after a fault, and makes new connections prefer another metastore. */
 void backend_abandon(Backend *backend);
-/* Between calls: lets go of a connection that the metastore has closed or spoken on, or a swollen
- * one. */
+/*
+ * Call it between calls. It closes a connection that the metastore has closed or has sent something
+ * on, or whose SASL layer still keeps the memory of a large frame.
+ */
 void backend_check_idle(Backend *backend);
 void backend_tick(Backend *backend);
-/* As watchdog_finds_hung. */
+/* Whether a metastore that has been silent for so long has hung: see watchdog.h. */
 gboolean backend_is_hung(const Backend *backend, guint64 silent_ms);
 
 /*
- * With these two, FALSE and no error means not yet. After an error, abandon the backend. The codes
- * COMMON_PEER_LOST and COMMON_UNREACHABLE are for faults that a client would also meet directly.
+ * These two return FALSE with no error when they must wait. After an error, abandon the backend.
+ * COMMON_PEER_LOST and COMMON_UNREACHABLE mean a fault that the client would have met without Skep.
  */
 gboolean backend_open(Backend *backend, GError **error);
 gboolean backend_read(Backend *backend, Fragment *fragment, GError **error);

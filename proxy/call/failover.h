@@ -8,5 +8,5 @@
  * call goes to the next metastore instead.
  */
 void call_abandon(Call *call, const char *why, gboolean tries_next);
-/* Takes an error of the call's backend. */
+/* Retries or fails the call, after an error of its backend. */
 void call_take_fault(Call *call, const GError *fault);

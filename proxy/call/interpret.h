@@ -4,7 +4,7 @@
 #include "proxy/call/state.h"
 
 void call_begin_interpreting(Call *call);
-/* What to do with the reply. Release the move's bytes. */
+/* Asks the interpreter what to do with the reply. Release the move's bytes. */
 skep_move call_interpret_reply(const Call *call, skep_bytes reply, gboolean is_whole);
 /* Makes a move of the kind SKEP_MOVE_SEND or SKEP_MOVE_ANSWER. */
 void call_send_or_answer(Call *call, const skep_move *move);

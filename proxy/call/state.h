@@ -5,7 +5,7 @@
 #include "proxy/call/backend.h"
 #include "proxy/call/classification.h"
 
-/* What a call uses of its client. */
+/* The part of a client's connection that its calls use. */
 typedef struct {
     Proxy *proxy;
     guint64 number; /* Of its connection. */
@@ -22,8 +22,8 @@ typedef enum {
     CALL_RECEIVING, /* It wants the request's next fragment. */
     CALL_SENDING,   /* To the metastore. */
     CALL_RELAYING,  /* The metastore's reply. */
-    CALL_AT_WORKER, /* Which classifies it. */
-    CALL_AT_HOST,
+    CALL_AT_WORKER, /* A worker is classifying it. */
+    CALL_AT_HOST,   /* It is a replicated write, and waits for the host. */
     CALL_DONE,
     CALL_FATAL, /* Done, and the client's connection must close. */
 } CallPhase;
@@ -38,25 +38,25 @@ typedef struct {
     CallPhase phase;
     gint64 began_us;
 
-    guint32 traits;
+    guint32 traits; /* The SKEP_METHOD_ flags of its method. */
     gboolean knows_method;
     gboolean may_stream; /* Unless its start shows that it needs the interpreter. */
-    gboolean streams;
-    gboolean has_start; /* As much as SKEP_REQUEST_START_BYTES has come, or all of it. */
-    gboolean whole;     /* The request's last fragment has come. */
-    gsize request_size; /* Known unless it streams without a frame. */
+    gboolean streams;    /* It is passed on as it arrives, without being classified. */
+    gboolean has_start;  /* As much as SKEP_REQUEST_START_BYTES has come, or all of it. */
+    gboolean whole;      /* The request's last fragment has come. */
+    gsize request_size;  /* Known unless it streams without a frame. */
     GByteArray *request;
     gsize request_sent; /* Of what `request` now holds. */
     gboolean sending_began;
     gboolean start_is_dropped; /* Some of it was sent and not kept. */
-    guint repeats;
-    GByteArray *original; /* The client's own request, once the interpreter has replaced it. */
+    guint repeats;             /* How often it has been sent to another metastore. */
+    GByteArray *original;      /* The client's own request, once the interpreter has replaced it. */
     gboolean is_interpreted;
     char *failure; /* To be told once the rest of the request has been skipped. */
 
     PendingClassification *pending;
     const skep_call *classified;
-    guint64 write_generation;
+    guint64 write_generation; /* From rule_store_begin_write, for an unreplicated write; else 0. */
     HostWrite *host_write;
 
     GByteArray *reply; /* Unless it streams. */
@@ -77,6 +77,7 @@ static inline Format metastore_format(const Call *call)
     return call->proxy->config->metastore_format;
 }
 
+/* The buffers of all calls count towards skep.proxy.held.max.bytes, so change them with these. */
 static inline gboolean may_hold(const Call *call, const GByteArray *held, gsize more)
 {
     gsize size = held->len + more;
@@ -130,7 +131,7 @@ static inline gboolean may_need_host(const Call *call)
     return call->classified != NULL && call->classified->may_need_host;
 }
 
-/* The client's own, in the metastore's protocol. */
+/* The request as the client sent it, but in the metastore's protocol. */
 static inline skep_bytes original_request(const Call *call)
 {
     return bytes_of_array(call->original != NULL ? call->original : call->request);

@@ -28,7 +28,7 @@ typedef struct {
 
 /* Also makes the state directory. */
 Config *config_read(const Settings *settings, GError **error);
-/* What is wrong with a request that scanned so, or NULL. */
+/* The error for a request with that result of scanning, or NULL if it is no fault. */
 char *config_describe_fault(const Config *config, skep_scan scan);
 /* Does nothing for a metastore on a socket. */
 gboolean config_open_http_metastore(Config *config, const Settings *settings, const skep_api *api,

@@ -11,10 +11,10 @@ typedef struct EventQueue EventQueue;
 EventQueue *event_queue_new(void);
 void event_queue_free(EventQueue *event_queue);
 
-/* Copies a list from skep_call.events. Past a bound, all that wait become one invalidation. */
+/* Copies a list from skep_call.events. A full queue is replaced by one "invalidate all" event. */
 void event_queue_add(EventQueue *event_queue, const char *events);
-/* All that wait, as one list, borrowed. NULL if there are none, or the last list is still out. */
+/* Lends all the waiting events as one list. NULL if there are none, or the last is not settled. */
 const char *event_queue_take(EventQueue *event_queue);
-/* Says what became of the list that is out, if one is. */
+/* Ends the loan of the taken list, if any. Unless it `is_stored`, it will be taken again. */
 void event_queue_settle(EventQueue *event_queue, gboolean is_stored);
 gboolean event_queue_is_idle(const EventQueue *event_queue);

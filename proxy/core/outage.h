@@ -1,4 +1,4 @@
-/* Finds out whether any metastore takes connections. It probes only after a fault. */
+/* Detects an outage, in which no metastore takes connections. It probes only after a fault. */
 #pragma once
 
 #include "proxy/io/dial.h"
@@ -11,7 +11,7 @@ void outage_free(Outage *outage);
 void outage_tick(Outage *outage);
 gboolean outage_is_on(const Outage *outage);
 
-/* A connection was lost, which may or may not be the start of one. */
+/* Probes, because a connection was lost. */
 void outage_suspect(Outage *outage);
-/* Every address has just failed, for those reasons. */
+/* Declares an outage without a probe, because every address has just failed. */
 void outage_begin(Outage *outage, const char *failures);

@@ -10,7 +10,7 @@ typedef struct RuleStore RuleStore;
 RuleStore *rule_store_new(const skep_api *api, Loop *loop, const char *path);
 void rule_store_free(RuleStore *store);
 
-/* NULL while there are none. Valid until the next rule_store_replace, or while a ticket is out. */
+/* NULL while there are none. Valid until they are replaced and the writes under them have ended. */
 const skep_rules *rule_store_rules(const RuleStore *store);
 
 /*
@@ -18,15 +18,21 @@ const skep_rules *rule_store_rules(const RuleStore *store);
  * rules, since the old ones are known to be out of date.
  */
 void rule_store_replace(RuleStore *store, skep_bytes document);
-/* TRUE once after each replacement, when it is on disk and all older writes have ended. */
+/*
+ * Whether to tell the host now that this version is in force. TRUE once after each replacement,
+ * when it is on disk and all writes under older rules have ended.
+ */
 gboolean rule_store_take_acknowledgement(RuleStore *store, guint64 *version);
-/* Names the watcher to wake when there may be one to take, or NULL. */
+/* Names the watcher to wake when an acknowledgement may be due, or NULL. */
 void rule_store_notify(RuleStore *store, IoWatcher *watcher);
 /* Tries a failed save again. */
 void rule_store_tick(RuleStore *store);
 
-/* These bracket each write that goes straight to the metastore. A ticket is never zero. */
+/*
+ * Call these around each write that goes straight to the metastore. The first returns the
+ * generation of the rules, which rises with each replacement and is never zero.
+ */
 guint64 rule_store_begin_write(RuleStore *store);
 void rule_store_end_write(RuleStore *store, guint64 generation);
-/* Whether the rules are still those of when the ticket was given. */
+/* Whether the rules have not been replaced since that generation. */
 gboolean rule_store_is_current(const RuleStore *store, guint64 generation);

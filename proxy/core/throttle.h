@@ -1,4 +1,4 @@
-/* Warnings that clients can cause: each text once a minute, and a bounded number in all. */
+/* Limits the warnings that clients can cause: each text once a minute, and only so many in all. */
 #pragma once
 
 #include <glib.h>

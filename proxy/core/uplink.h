@@ -1,4 +1,4 @@
-/* The proxy's end of the link to its host: it keeps it up, takes rules and hands over writes. */
+/* The proxy's end of the link to its host. It reconnects, receives rules and sends writes. */
 #pragma once
 
 #include "proxy/core/config.h"
@@ -14,7 +14,7 @@ typedef struct {
     gboolean hangs_up; /* The client is to lose its connection instead, and so try again. */
 } HostAnswer;
 
-/* The write is gone. */
+/* The HostWrite is freed once this returns. */
 typedef void (*HostReplyFn)(void *owner, const HostAnswer *answer);
 
 Uplink *uplink_new(const skep_api *api, Loop *loop, Config *config, RuleStore *rules,

@@ -1,4 +1,4 @@
-/* Tells a metastore that is slow over one call from one that has hung, by a probe on the side. */
+/* Finds out whether a silent metastore is slow or has hung, by a probe on another connection. */
 #pragma once
 
 #include "proxy/core/config.h"

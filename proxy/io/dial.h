@@ -4,6 +4,7 @@
 #include "common/socket.h"
 #include "proxy/io/loop.h"
 
+/* Servers that can stand in for each other. */
 typedef struct {
     GPtrArray *addresses;
     guint preferred; /* The one to try first. */

@@ -10,8 +10,7 @@ typedef struct {
     IoWatcher watcher;
 } HttpDaemon;
 
-/* Takes what MHD_start_daemon gave for MHD_USE_EPOLL. If that is NULL, logs that `setting` failed.
- */
+/* Takes the result of MHD_start_daemon, with MHD_USE_EPOLL. NULL is logged under `setting`. */
 void http_daemon_attach(HttpDaemon *http, Loop *loop, struct MHD_Daemon *daemon,
                         const char *setting);
 /* Serves what is ready. Call it on each tick too, so that idle connections time out. */

@@ -7,7 +7,7 @@
 typedef struct Loop Loop;
 typedef void (*LoopFn)(void *owner);
 
-/* Lives inside its owner. `ready` may stop and free any watcher. */
+/* Watches one descriptor. It is a field of its owner. `ready` may stop and free any watcher. */
 typedef struct {
     Loop *loop;
     LoopFn ready;
@@ -17,9 +17,9 @@ typedef struct {
     GList turn;     /* Its place in the queue, while `turn.data` is set. */
 } IoWatcher;
 
-/* Workers of one kind hold up none of another. */
+/* Each kind of work has its own threads, so that it cannot hold up the others. */
 typedef enum {
-    POOL_BRIEF,
+    POOL_BRIEF,    /* Looks up a name, or saves a file. */
     POOL_REMOTE,   /* Waits on a metastore or a KDC. */
     POOL_DECODING, /* Takes many times a message's size in memory, so few run at once. */
     POOL_COUNT,

@@ -50,7 +50,10 @@ void stream_close(Stream *stream);
 skep_bytes stream_peek(Stream *stream);
 void stream_consume(Stream *stream, skep_bytes peeked, gsize count);
 
-/* Takes both parts whole. To slow down to the peer's pace, write only after stream_flush. */
+/*
+ * Sends both parts, or keeps what cannot be sent yet.
+ * To slow down to the peer's pace, write only after stream_flush.
+ */
 void stream_write(Stream *stream, skep_bytes first, skep_bytes second);
 /* Sends what it can, without waiting for a burst. Whether no output is left waiting. */
 gboolean stream_flush(Stream *stream);
@@ -61,11 +64,11 @@ gboolean stream_is_silent(const Stream *stream);
 /* After stream_flush, tells the peer that no more will come. */
 void stream_end_output(Stream *stream);
 
-/* As channel_finish_login. */
+/* Admits the client that has logged in, or refuses it if there is a `refusal`. */
 void stream_end_handshake(Stream *stream, const char *refusal);
 /* For a stream whose input is only to be thrown away from now on. */
 void stream_drop_channel(Stream *stream);
-/* What it holds of wrapped frames: one that is unfinished, and a large one that is being used. */
+/* The bytes that it holds of an unfinished SASL frame, and of a large one that is being read. */
 gsize stream_held(const Stream *stream);
 
 /* Whether the peer has stopped sending. It may still be reading. */

@@ -1,4 +1,4 @@
-/* Who may come in and how, and the keys with which the proxy goes on to the metastore. */
+/* Authenticates the proxy's clients, and holds the keys with which it logs in to the metastore. */
 #pragma once
 
 #include "common/http_certificate.h"
@@ -32,6 +32,6 @@ void authenticator_reload(Authenticator *authenticator);
 gboolean authenticator_authenticates(const Authenticator *authenticator);
 /* For a new client. NULL if it needs none. */
 Channel *authenticator_new_channel(Authenticator *authenticator);
-/* Fills in who the applicant is. A token or password there is still for the metastore to judge. */
+/* Sets the session's user from a login. The metastore must still check a token or password. */
 gboolean authenticator_identify(const Authenticator *authenticator, const Mechanism *login,
                                 Session *session, GError **error);

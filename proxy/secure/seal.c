@@ -17,7 +17,7 @@ SealKey seal_key_derive(const char *secret)
     return key;
 }
 
-/* Turns the password within `sealed` in place. The tag also covers the identifier before it. */
+/* Encrypts or decrypts the password in `sealed`, in place. The tag covers the identifier too. */
 static gboolean crypt_password(const SealKey *key, guint8 *sealed, gsize identifier_size,
                                gsize password_size, gboolean encrypts)
 {

@@ -1,4 +1,4 @@
-/* What a dial is to a plain metastore: connects and logs in, on a worker, as that may block. */
+/* Connects to a metastore with TLS or SASL. Unlike a Dial it may block, so a worker does it. */
 #pragma once
 
 #include "common/secure/login.h"
@@ -13,7 +13,7 @@ typedef struct SecureDial SecureDial;
 typedef void (*SecureDialFn)(void *owner, Connection *connection, guint index, const char *failures,
                              int code);
 
-/* Copies `identity`. `done` is called on a later turn, and the opener is gone by then. */
+/* Copies `identity`. `done` is called on a later turn, and the dial is gone by then. */
 SecureDial *secure_dial_start(Loop *loop, Login *login, Targets *targets, Identity identity,
                               SecureDialFn done, void *owner);
 void secure_dial_cancel(SecureDial *dial);
