@@ -404,8 +404,7 @@ static gboolean apply_group(const Applier *applier, const GPtrArray *group, gboo
     const Step *first = steps->pdata[0];
     g_autoptr(ReadSet) read_set = read_set_for(steps);
     g_autoptr(ObjectSet) local =
-        (first->before.key == NULL ? read_objects_before_adding : read_objects)(applier->metastore,
-                                                                                read_set, error);
+        read_objects_expecting(applier->metastore, read_set, first->before.key == NULL, error);
     g_autoptr(Change) substitutes = change_new();
     if (local == NULL || (applier->resumed && !interims_end(applier->metastore, local, error)) ||
         !review_removals(applier, steps, local, substitutes, error))

@@ -36,12 +36,6 @@ static gboolean read_signs(Metastore *metastore, const Key *near, GError **error
     return TRUE;
 }
 
-static gboolean try_routines(Metastore *metastore, skep_object_kind kind, GError **error)
-{
-    g_autoptr(Value) names = NULL;
-    return list_routines(metastore, kind, "default", &names, error);
-}
-
 static gboolean read_setting(Metastore *metastore, Capability capability, const char *name,
                              GError **error)
 {
@@ -73,9 +67,12 @@ gboolean read_capabilities(Metastore *metastore, const Key *near, guint wanted, 
             !read_setting(metastore, capability, SETTINGS[i].name, error))
             return FALSE;
     }
+    g_autoptr(Value) procedures = NULL;
+    g_autoptr(Value) packages = NULL;
     return ((open & CAN_HOLD_PROCEDURES) == 0 ||
-            try_routines(metastore, SKEP_OBJECT_PROCEDURE, error)) &&
-           ((open & CAN_HOLD_PACKAGES) == 0 || try_routines(metastore, SKEP_OBJECT_PACKAGE, error));
+            list_routines(metastore, SKEP_OBJECT_PROCEDURE, "default", &procedures, error)) &&
+           ((open & CAN_HOLD_PACKAGES) == 0 ||
+            list_routines(metastore, SKEP_OBJECT_PACKAGE, "default", &packages, error));
 }
 
 gboolean read_purging(Metastore *metastore, const Key *near, gboolean *obeys, GError **error)

@@ -71,29 +71,23 @@ static gboolean fetch_table(Metastore *metastore, const Key *key, Value **table,
 }
 
 /* Calls that name another catalog bypass the host, so Skep's own must not land in one. */
-static gboolean check_catalog(skep_object_kind kind, const Value *object, GError **error)
+static gboolean check_catalog(const char *catalog, GError **error)
 {
-    const char *catalog = kind == SKEP_OBJECT_DATABASE ? value_field_text(object, DATABASE_CATALOG)
-                          : kind == SKEP_OBJECT_TABLE  ? value_field_text(object, TABLE_CATALOG)
-                                                       : NULL;
     return !catalog_is_other(catalog) ||
            error_set(error, SKEP_CONFLICT,
                      "its metastore.catalog.default is %s, and must be " DEFAULT_CATALOG, catalog);
 }
 
-static gboolean fetch_image(Metastore *metastore, const Key *key, GBytes **image, GError **error)
+static gboolean fetch_object(Metastore *metastore, const Key *key, Value **object, GError **error)
 {
-    g_autoptr(Value) object = NULL;
-    gboolean answered = key->kind == SKEP_OBJECT_DATABASE
-                            ? fetch_database(metastore, key->database, &object, error)
-                        : key->kind == SKEP_OBJECT_FUNCTION
-                            ? rpc_find(metastore, "get_function",
-                                       fields("ss", key->database, key->name), 2, &object, error)
-                            : fetch_table(metastore, key, &object, error);
-    if (!answered || !check_catalog(key->kind, object, error))
-        return FALSE;
-    *image = object != NULL ? image_make(key->kind, object) : NULL;
-    return TRUE;
+    if (key->kind == SKEP_OBJECT_FUNCTION)
+        return rpc_find(metastore, "get_function", fields("ss", key->database, key->name), 2,
+                        object, error);
+    if (key->kind == SKEP_OBJECT_DATABASE)
+        return fetch_database(metastore, key->database, object, error) &&
+               check_catalog(value_field_text(*object, DATABASE_CATALOG), error);
+    return fetch_table(metastore, key, object, error) &&
+           check_catalog(value_field_text(*object, TABLE_CATALOG), error);
 }
 
 static gboolean read_image(Metastore *metastore, const Key *key, GBytes **image, GError **error)
@@ -103,8 +97,10 @@ static gboolean read_image(Metastore *metastore, const Key *key, GBytes **image,
         *image = image_ref(known);
         return TRUE;
     }
-    if (!fetch_image(metastore, key, image, error))
+    g_autoptr(Value) object = NULL;
+    if (!fetch_object(metastore, key, &object, error))
         return FALSE;
+    *image = object != NULL ? image_make(key->kind, object) : NULL;
     if (key->kind == SKEP_OBJECT_TABLE)
         g_tree_insert(metastore->tables, key_new(*key), image_ref(*image));
     return TRUE;
@@ -198,15 +194,17 @@ static gboolean read_into(Holder holder, ReadSet *read_set, GError **error)
     return TRUE;
 }
 
-static ObjectSet *read_anew(Holder holder, ReadSet *read_set, GError **error)
+ObjectSet *read_objects_expecting(Metastore *metastore, ReadSet *read_set, gboolean no_partitions,
+                                  GError **error)
 {
-    g_autoptr(ObjectSet) objects = holder.objects = object_set_new();
+    g_autoptr(ObjectSet) objects = object_set_new();
+    Holder holder = {metastore, objects, .expects_no_partitions = no_partitions};
     return read_into(holder, read_set, error) ? g_steal_pointer(&objects) : NULL;
 }
 
 ObjectSet *read_objects(Metastore *metastore, ReadSet *read_set, GError **error)
 {
-    return read_anew((Holder){.metastore = metastore}, read_set, error);
+    return read_objects_expecting(metastore, read_set, FALSE, error);
 }
 
 ObjectSet *read_object_with(Metastore *metastore, const Key *key, guint parts, GError **error)
@@ -216,12 +214,6 @@ ObjectSet *read_object_with(Metastore *metastore, const Key *key, guint parts, G
     if (parts != 0)
         read_set_select(read_set, *key, parts);
     return read_objects(metastore, read_set, error);
-}
-
-ObjectSet *read_objects_before_adding(Metastore *metastore, ReadSet *read_set, GError **error)
-{
-    return read_anew((Holder){.metastore = metastore, .expects_no_partitions = TRUE}, read_set,
-                     error);
 }
 
 ObjectSet *read_objects_steadily(Metastore *metastore, ReadSet *read_set, GError **error)

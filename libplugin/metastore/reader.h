@@ -5,8 +5,9 @@
 #include "metastore/read_set.h"
 
 ObjectSet *read_objects(Metastore *metastore, ReadSet *read_set, GError **error);
-/* The same, but quicker if the partitions are absent, and slower if not. */
-ObjectSet *read_objects_before_adding(Metastore *metastore, ReadSet *read_set, GError **error);
+/* The same. With `no_partitions` it is quicker if the partitions are absent, and slower if not. */
+ObjectSet *read_objects_expecting(Metastore *metastore, ReadSet *read_set, gboolean no_partitions,
+                                  GError **error);
 /* Reads until two results agree, for when a late call may land in the middle of a read. */
 ObjectSet *read_objects_steadily(Metastore *metastore, ReadSet *read_set, GError **error);
 

@@ -9,28 +9,41 @@
 
 enum { MAX_EXCEPTION_TEXT = 500 };
 
-static GBytes *exchange(Metastore *metastore, const skep_session *session, GBytes *request,
-                        guint32 timeout_ms, GError **error)
+typedef enum { CALL_READ, CALL_WRITE } CallKind;
+
+static GBytes *exchange(Metastore *metastore, const skep_session *session, CallKind kind,
+                        GBytes *request, GError **error)
 {
     static const skep_session OWN = {.size = sizeof OWN};
-    HostResult result = {error, SKEP_UNAVAILABLE, SKEP_UNKNOWN, NULL};
+    guint32 timeout_ms =
+        kind == CALL_WRITE ? metastore->write_timeout_ms : metastore->read_timeout_ms;
+    GError *problem = NULL;
+    HostResult result = {&problem, SKEP_UNAVAILABLE, SKEP_UNKNOWN, NULL};
     metastore->connector->call(metastore->connector->context, session != NULL ? session : &OWN,
                                bytes_view(request), timeout_ms, host_result_take, &result);
     metastore->unanswered = result.bytes == NULL ? g_bytes_hash(request) | 1 : 0;
+    if (problem != NULL) {
+        metastore->has_late_call |= kind == CALL_WRITE && error_status(problem) == SKEP_UNKNOWN;
+        g_propagate_error(error, problem);
+    }
     return result.bytes;
 }
 
-static Message *call(Metastore *metastore, const skep_session *session, const char *method,
-                     Value *body, guint32 timeout_ms, GError **error)
+/* Takes `arguments`. */
+static Message *call(Metastore *metastore, const skep_session *session, CallKind kind,
+                     const char *method, Value *arguments, GError **error)
 {
+    g_autoptr(Value) body = arguments;
     g_autoptr(GBytes) request =
         message_encode(&(Message){metastore->connector->protocol, T_CALL, 0, (char *)method, body});
-    g_autoptr(GBytes) bytes = exchange(metastore, session, request, timeout_ms, error);
+    g_autoptr(GBytes) bytes = exchange(metastore, session, kind, request, error);
     if (bytes == NULL)
         return NULL;
     Message *reply = message_decode(bytes_view(bytes), NULL);
-    if (reply == NULL)
+    if (reply == NULL) {
+        metastore->has_late_call |= kind == CALL_WRITE;
         error_set(error, SKEP_UNKNOWN, "the metastore's reply to %s is malformed", method);
+    }
     return reply;
 }
 
@@ -69,9 +82,7 @@ gboolean rpc_find(Metastore *metastore, const char *method, Value *arguments, in
                   Value **result, GError **error)
 {
     *result = NULL;
-    g_autoptr(Value) body = arguments;
-    g_autoptr(Message) reply =
-        call(metastore, NULL, method, body, metastore->read_timeout_ms, error);
+    g_autoptr(Message) reply = call(metastore, NULL, CALL_READ, method, arguments, error);
     return reply != NULL && take_result(reply, method, absent_id, result, error);
 }
 
@@ -90,7 +101,7 @@ gboolean rpc_find_if(Metastore *metastore, Capability capability, const char *me
     if (capabilities_lack(metastore->capabilities, capability))
         return TRUE;
     g_autoptr(Message) reply =
-        call(metastore, NULL, method, body, metastore->read_timeout_ms, error);
+        call(metastore, NULL, CALL_READ, method, g_steal_pointer(&body), error);
     if (reply == NULL)
         return FALSE;
     capabilities_settle(&metastore->capabilities, capability, !reply_lacks_method(reply));
@@ -103,23 +114,12 @@ Value *rpc_read_wrapped(Metastore *metastore, const char *method, Value *request
     return response != NULL ? value_steal(response, 1) ?: value_new_list(T_STRUCT) : NULL;
 }
 
-static void note_failure(Metastore *metastore, GError *problem, GError **error)
-{
-    metastore->has_late_call |= error_status(problem) == SKEP_UNKNOWN;
-    g_propagate_error(error, problem);
-}
-
 gboolean rpc_write_as(Metastore *metastore, const skep_session *session, const char *method,
                       Value *arguments, GError **error)
 {
-    g_autoptr(Value) body = arguments;
-    GError *problem = NULL;
-    g_autoptr(Message) reply =
-        call(metastore, session, method, body, metastore->write_timeout_ms, &problem);
-    if (reply == NULL) {
-        note_failure(metastore, problem, error);
+    g_autoptr(Message) reply = call(metastore, session, CALL_WRITE, method, arguments, error);
+    if (reply == NULL)
         return FALSE;
-    }
     const Value *exception = reply_exception(reply);
     return exception == NULL || report_exception(method, exception, error);
 }
@@ -131,9 +131,8 @@ gboolean rpc_write(Metastore *metastore, const char *method, Value *arguments, G
 
 gboolean rpc_takes_setting(Metastore *metastore, const char *name, gboolean *takes, GError **error)
 {
-    g_autoptr(Value) body = fields("s", name);
     g_autoptr(Message) reply =
-        call(metastore, NULL, "getMetaConf", body, metastore->read_timeout_ms, error);
+        call(metastore, NULL, CALL_READ, "getMetaConf", fields("s", name), error);
     *takes = reply != NULL && reply_exception(reply) == NULL;
     return reply != NULL;
 }
@@ -150,14 +149,11 @@ GBytes *metastore_forward(Metastore *metastore, const skep_session *session, GBy
             return g_steal_pointer(&bytes);
         if (move.kind == SKEP_MOVE_RELAY)
             return move_relay(&move, reply);
-        GError *problem = NULL;
         g_clear_pointer(&reply, g_bytes_unref);
-        reply = exchange(metastore, session, move.bytes.size > 0 ? bytes : request,
-                         metastore->write_timeout_ms, &problem);
-        if (reply == NULL) {
-            note_failure(metastore, problem, error);
+        reply =
+            exchange(metastore, session, CALL_WRITE, move.bytes.size > 0 ? bytes : request, error);
+        if (reply == NULL)
             return NULL;
-        }
         move = interpreter_take_reply(interpreter, bytes_view(request), bytes_view(reply), TRUE);
     }
 }

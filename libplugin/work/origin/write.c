@@ -66,8 +66,8 @@ static ExpectedState *read_before(Work *work, Metastore *metastore, const Submis
     if (!check_scope(work, expected->read_set))
         return NULL;
     gboolean adds = set.request->method->operation == OPERATION_ADD_PARTITIONS;
-    g_autoptr(ObjectSet) reading = (adds ? read_objects_before_adding : read_objects)(
-        metastore, expected->read_set, &work->error);
+    g_autoptr(ObjectSet) reading =
+        read_objects_expecting(metastore, expected->read_set, adds, &work->error);
     if (reading == NULL)
         return NULL;
     g_tree_unref(expected->objects);
