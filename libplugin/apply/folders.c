@@ -11,32 +11,14 @@
 
 enum { MAX_FOLDERS = 200 }; /* A table with more is not likely to be empty. */
 
-static Value *new_columns(const char *first, const char *second)
+static Value *new_column(const char *name)
 {
-    Value *columns = value_new_list_of(fields("ss", first, "string"));
-    if (second != NULL)
-        value_append(columns, fields("ss", second, "string"));
-    return columns;
+    return fields("ss", name, "string");
 }
 
 static Value *storage_at(const char *location)
 {
-    return fields("vs----v", new_columns("unused", NULL), location, value_new_struct());
-}
-
-/* External, so that no drop of it can take the files. */
-static Value *counting_table(const Key *scratch_key, const char *location)
-{
-    Value *parameters = value_new_map(T_STRING, T_STRING);
-    value_put_text(parameters, "EXTERNAL", "TRUE");
-    Value *table = value_new_struct();
-    value_set_text(table, TABLE_DATABASE, scratch_key->database);
-    value_set_text(table, TABLE_NAME, scratch_key->table);
-    value_set_text(table, TABLE_TYPE, TABLE_TYPE_EXTERNAL);
-    value_set(table, TABLE_STORAGE, storage_at(location));
-    value_set(table, TABLE_PARTITION_KEYS, value_new_list(T_STRUCT));
-    value_set(table, TABLE_PARAMETERS, parameters);
-    return table;
+    return fields("vs----v", value_new_list_of(new_column("unused")), location, value_new_struct());
 }
 
 static gboolean read_scratch_table(Metastore *metastore, const Key *scratch_key, Value **table,
@@ -58,8 +40,11 @@ static gboolean drop_scratch_table(Metastore *metastore, const Key *scratch_key,
 static gboolean create_once(Metastore *metastore, const Key *scratch_key, const char *folder,
                             gboolean *has_counted, GError **error)
 {
+    /* External, so that no drop of it can take the files. */
+    Value *counting = table_new(scratch_key->database, scratch_key->table, TABLE_TYPE_EXTERNAL,
+                                storage_at(folder), value_new_list(T_STRUCT));
     g_autoptr(Value) table = NULL;
-    if (!metastore_create_scratch_table(metastore, counting_table(scratch_key, folder), error) ||
+    if (!metastore_create_scratch_table(metastore, counting, error) ||
         !read_scratch_table(metastore, scratch_key, &table, error))
         return FALSE;
     *has_counted = table == NULL || table_parameter(table, "numFiles") != NULL;
@@ -69,12 +54,12 @@ static gboolean create_once(Metastore *metastore, const Key *scratch_key, const 
 static Value *deleting_table(const Key *scratch_key, const char *folder)
 {
     g_autofree char *scratch = path_join(folder, SCRATCH_FOLDER);
-    Value *table = counting_table(scratch_key, scratch);
-    value_set_text(table, TABLE_TYPE, TABLE_TYPE_MANAGED);
-    value_set(table, TABLE_PARAMETERS, value_new_map(T_STRING, T_STRING));
+    Value *keys = value_new_list_of(new_column("a"));
+    value_append(keys, new_column("b"));
+    Value *table = table_new(scratch_key->database, scratch_key->table, TABLE_TYPE_MANAGED,
+                             storage_at(scratch), keys);
     /* Or metastore.create.as.acid would apply. */
-    value_put_text(value_field(table, TABLE_PARAMETERS), "transactional", "false");
-    value_set(table, TABLE_PARTITION_KEYS, new_columns("a", "b"));
+    value_put_text(table_parameters_to_change(table), "transactional", "false");
     return table;
 }
 

@@ -412,8 +412,7 @@ gboolean act_on_table(const Applier *applier, const Action *action, GError **err
 gboolean table_is_placeholder(GBytes *image)
 {
     g_autoptr(Value) table = image_open(image);
-    return table_has_type(table, TABLE_TYPE_VIEW) &&
-           value_lookup_text(value_field(table, TABLE_PARAMETERS), PLACEHOLDER) != NULL;
+    return table_has_type(table, TABLE_TYPE_VIEW) && table_parameter(table, PLACEHOLDER) != NULL;
 }
 
 /* The call must create the index's table. A view stands in, until that table's own step. */
@@ -424,14 +423,9 @@ static gboolean add_index(const Applier *applier, const Action *action, GError *
     g_autofree char *name = NULL;
     if (!index_table_name(index, action->step->after.key->database, &database, &name))
         return error_set(error, SKEP_CONFLICT, "the index names no table");
-    Value *parameters = value_new_map(T_STRING, T_STRING);
-    value_put_text(parameters, PLACEHOLDER, "true");
-    Value *view = value_new_struct();
-    value_set_text(view, TABLE_DATABASE, database);
-    value_set_text(view, TABLE_NAME, name);
-    value_set_text(view, TABLE_TYPE, TABLE_TYPE_VIEW);
-    value_set(view, TABLE_STORAGE, value_copy(value_field(index, INDEX_STORAGE)));
-    value_set(view, TABLE_PARAMETERS, parameters);
+    Value *storage = value_copy(value_field(index, INDEX_STORAGE));
+    Value *view = table_new(database, name, TABLE_TYPE_VIEW, storage, NULL);
+    value_put_text(table_parameters_to_change(view), PLACEHOLDER, "true");
     return metastore_add_index(applier->metastore, g_steal_pointer(&index), view, error);
 }
 

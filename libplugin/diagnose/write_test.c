@@ -3,28 +3,16 @@
 
 #include <string.h>
 
-#include "hive/ids.h"
 #include "hive/table.h"
 #include "metastore/reader.h"
 
-static Value *new_parameters(void)
+static Value *storage_at(const char *location)
 {
-    return value_new_map(T_STRING, T_STRING);
-}
-
-static Value *new_table(const char *database, const char *name, const char *type,
-                        const char *location)
-{
-    Value *serde =
-        fields("-sv", "org.apache.hadoop.hive.serde2.lazy.LazySimpleSerDe", new_parameters());
-    Value *storage = fields("vsss--v", value_new_list_of(fields("ss", "a", "string")), location,
-                            "org.apache.hadoop.mapred.TextInputFormat",
-                            "org.apache.hadoop.hive.ql.io.HiveIgnoreKeyTextOutputFormat", serde);
-    Value *parameters = new_parameters();
-    if (strcmp(type, TABLE_TYPE_EXTERNAL) == 0)
-        value_put_text(parameters, "EXTERNAL", "TRUE");
-    return fields("ss----vvv--s", name, database, storage, value_new_list(T_STRUCT), parameters,
-                  type);
+    Value *serde = fields("-sv", "org.apache.hadoop.hive.serde2.lazy.LazySimpleSerDe",
+                          value_new_map(T_STRING, T_STRING));
+    return fields("vsss--v", value_new_list_of(fields("ss", "a", "string")), location,
+                  "org.apache.hadoop.mapred.TextInputFormat",
+                  "org.apache.hadoop.hive.ql.io.HiveIgnoreKeyTextOutputFormat", serde);
 }
 
 /* A view has no `folder`. If the metastore says no, the error is its exception. */
@@ -37,8 +25,8 @@ static gboolean try_table(Metastore *metastore, const char *database, const char
     g_autofree char *hidden = g_strconcat("_", name, NULL);
     g_autofree char *location = folder != NULL ? g_build_path("/", folder, hidden, NULL) : NULL;
     Key key = {SKEP_OBJECT_TABLE, database, .table = name};
-    return metastore_test_create_table(metastore, &key, new_table(database, name, type, location),
-                                       error);
+    Value *table = table_new(database, name, type, storage_at(location), value_new_list(T_STRUCT));
+    return metastore_test_create_table(metastore, &key, table, error);
 }
 
 /* Hive 4 keeps external tables out of its managed warehouse, and a strict Hive 3 takes no other. */

@@ -6,6 +6,15 @@
 #include "hive/ids.h"
 #include "hive/names.h"
 
+Value *table_new(const char *database, const char *name, const char *type, Value *storage,
+                 Value *partition_keys)
+{
+    Value *parameters = value_new_map(T_STRING, T_STRING);
+    if (strcmp(type, TABLE_TYPE_EXTERNAL) == 0)
+        value_put_text(parameters, PARAMETER_EXTERNAL, "TRUE");
+    return fields("ss----vvv--s", name, database, storage, partition_keys, parameters, type);
+}
+
 const char *table_parameter(const Value *table, const char *key)
 {
     return value_lookup_text(value_field(table, TABLE_PARAMETERS), key);
@@ -88,7 +97,7 @@ const char *table_pointer_place(const Value *table)
 
 const Value *table_columns(const Value *table)
 {
-    return value_field(value_field(table, TABLE_STORAGE), STORAGE_COLUMNS);
+    return object_columns(SKEP_OBJECT_TABLE, table);
 }
 
 gboolean table_columns_are_revised(const Value *old, const Value *new)

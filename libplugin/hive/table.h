@@ -1,4 +1,4 @@
-/* Reads the traits of Hive's Table, Partition and Index structs. All of it takes NULL. */
+/* Reads and sets the fields of Hive's Table, Partition and Index structs, which may be NULL. */
 #pragma once
 
 #include "skep.h"
@@ -19,6 +19,10 @@
 #define PARAMETER_PURGE "external.table.purge"
 /* Before the value of one of those two, it keeps the metastore from acting on it: see purge.h. */
 #define FLAG_DISABLED "DISABLED_BY_SKEP:"
+
+/* Takes the two values. Its only parameter is the one that an external table needs. */
+Value *table_new(const char *database, const char *name, const char *type, Value *storage,
+                 Value *partition_keys);
 
 const char *table_parameter(const Value *table, const char *key);
 /* Adds the map if there is none. */
