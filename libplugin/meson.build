@@ -9,7 +9,6 @@ library_sources = files(
   'apply/applier.c',
   'apply/databases.c',
   'apply/details.c',
-  'apply/failed_rename.c',
   'apply/files.c',
   'apply/folders.c',
   'apply/interim.c',

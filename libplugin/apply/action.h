@@ -25,6 +25,12 @@ gboolean act_on_grant(const Applier *applier, const Action *action, GError **err
 gboolean act_on_partitions(const Applier *applier, const GPtrArray *actions, GError **error);
 gboolean act_on_statistics(const Applier *applier, const GPtrArray *actions, GError **error);
 
+/*
+ * Hive 2.3 may commit a partition's rename, and then fail to move its folder. After such a refusal,
+ * this gives the partition its old name and location, so that a later try moves it.
+ */
+gboolean failed_rename_undo(const Applier *applier, const Action *action, const GError *refusal,
+                            GError **error);
 /* Whether a new database has yet to get its managed location, which takes a second call. */
 gboolean database_lacks_managed_location(const Applier *applier, const Action *action);
 /* The table as it was before the step, if an earlier try has made only the first of its calls. */

@@ -2,7 +2,6 @@
 #include "apply/applier.h"
 
 #include "apply/action.h"
-#include "apply/failed_rename.h"
 #include "apply/files.h"
 #include "apply/interim.h"
 #include "apply/leftovers.h"
@@ -58,9 +57,8 @@ static gboolean have_one_location(const Applier *applier, skep_object_kind kind,
 {
     g_autoptr(Value) left = image_open(a);
     g_autoptr(Value) right = image_open(b);
-    const char *here = object_data_location(kind, left);
-    const char *there = object_data_location(kind, right);
-    return spelling_is_same(applier, here, there);
+    return spelling_is_same(applier, object_data_location(kind, left),
+                            object_data_location(kind, right));
 }
 
 /*
@@ -283,36 +281,26 @@ static ReadSet *read_set_for(const GPtrArray *steps)
     return read_set;
 }
 
-/* Whether the zone's version of Hive cannot hold the object. Nothing is diverged by that. */
-static gboolean is_unheld(const Applier *applier, const Step *step, gboolean *unheld,
-                          GError **error)
-{
-    const Key *key = step_key(step);
-    GBytes *image = step->after.key != NULL ? step->after.image : step->before.image;
-    g_autoptr(Value) table = NULL;
-    guint needs = held_needs(key->kind, image);
-    if (needs == 0)
-        return TRUE;
-    if (!read_capabilities(applier->metastore, key, needs, error) ||
-        (key->kind == SKEP_OBJECT_PARTITION &&
-         !read_object(applier->metastore, key_of_table(key), &table, error)))
-        return FALSE;
-    const char *obstacle = held_obstacle(applier->metastore->capabilities, key->kind, image);
-    *unheld = obstacle != NULL && table == NULL;
-    if (*unheld && applier->unheld != NULL && key->name != NULL)
-        marks_add(applier->unheld, step->after.key, obstacle);
-    return TRUE;
-}
-
+/* Leaves out the steps whose objects the zone's version of Hive cannot hold. None is diverged. */
 static gboolean find_held(const Applier *applier, const GPtrArray *steps, GPtrArray *held,
                           GError **error)
 {
+    Metastore *metastore = applier->metastore;
     FOR_EACH (Step, step, steps) {
-        gboolean unheld = FALSE;
-        if (!is_unheld(applier, step, &unheld, error))
+        const Key *key = step_key(step);
+        GBytes *image = step->after.key != NULL ? step->after.image : step->before.image;
+        guint needs = held_needs(key->kind, image);
+        g_autoptr(Value) table = NULL;
+        if (needs != 0 && (!read_capabilities(metastore, key, needs, error) ||
+                           (key->kind == SKEP_OBJECT_PARTITION &&
+                            !read_object(metastore, key_of_table(key), &table, error))))
             return FALSE;
-        if (!unheld)
+        const char *obstacle =
+            needs != 0 ? held_obstacle(metastore->capabilities, key->kind, image) : NULL;
+        if (obstacle == NULL || table != NULL)
             g_ptr_array_add(held, step);
+        else if (applier->unheld != NULL && key->name != NULL)
+            marks_add(applier->unheld, step->after.key, obstacle);
     }
     return TRUE;
 }

@@ -88,19 +88,6 @@ static void mark_with_folder(GTree *marks, const Key *key, const char *folder)
     g_tree_insert(marks, key_new(*key), g_strconcat(BEFORE_FOLDER, folder, AFTER_FOLDER, NULL));
 }
 
-/* The keys of that kind that are marked, among what the object holds. */
-static GPtrArray *marked_within(GTree *marks, const Key *holder, skep_object_kind kind)
-{
-    GPtrArray *keys = g_ptr_array_new_with_free_func((GDestroyNotify)key_unref);
-    for (GTreeNode *node = g_tree_upper_bound(marks, holder);
-         node != NULL && key_contains(holder, g_tree_node_key(node));
-         node = g_tree_node_next(node)) {
-        if (((const Key *)g_tree_node_key(node))->kind == kind)
-            g_ptr_array_add(keys, key_ref(g_tree_node_key(node)));
-    }
-    return keys;
-}
-
 /* Why the zone's object is no business of any other zone's; or NULL. */
 static const char *find_obstacle(const Applier *applier, const LocalObject *local)
 {
@@ -290,9 +277,12 @@ gboolean leftover_plan_removal(const Applier *applier, const Step *step, Change 
 /* One that this zone merely lacks has no files to keep. */
 static gboolean has_diverged_partition(GTree *marks, const LocalObject *table)
 {
-    g_autoptr(GPtrArray) partitions = marked_within(marks, table->key, SKEP_OBJECT_PARTITION);
-    FOR_EACH (const Key, partition, partitions) {
-        if (is_leftover(marks, partition) || g_tree_lookup(table->objects, partition) != NULL)
+    for (GTreeNode *node = g_tree_upper_bound(marks, table->key);
+         node != NULL && key_contains(table->key, g_tree_node_key(node));
+         node = g_tree_node_next(node)) {
+        const Key *key = g_tree_node_key(node);
+        if (key->kind == SKEP_OBJECT_PARTITION &&
+            (is_leftover(marks, key) || g_tree_lookup(table->objects, key) != NULL))
             return TRUE;
     }
     return FALSE;

@@ -87,18 +87,17 @@ static gboolean rename_moving(const Applier *applier, const Key *holder, Value *
     g_autoptr(GBytes) image = image_make(SKEP_OBJECT_TABLE, table);
     gboolean untranslates = FALSE;
     /* Hive 2 moves the files here if EXTERNAL is not in capitals, as it goes by the type. */
-    if (table_has_type(table, TABLE_TYPE_EXTERNAL))
-        return interim_begin(metastore, holder, error) &&
-               end_interim(
-                   applier, holder,
-                   metastore_rename_partition(metastore, holder, old, value_copy(new), error),
-                   error);
-    if (!translation_bars_moves(metastore, image, &untranslates, error) ||
-        (untranslates &&
-         !metastore_alter_table(metastore, holder, table_untranslated(holder, image), error)))
+    gboolean is_external = table_has_type(table, TABLE_TYPE_EXTERNAL);
+    if (is_external ? !interim_begin(metastore, holder, error)
+                    : !translation_bars_moves(metastore, image, &untranslates, error))
+        return FALSE;
+    if (untranslates &&
+        !metastore_alter_table(metastore, holder, table_untranslated(holder, image), error))
         return FALSE;
     gboolean is_renamed =
         metastore_rename_partition(metastore, holder, old, value_copy(new), error);
+    if (is_external)
+        return end_interim(applier, holder, is_renamed, error);
     return (!untranslates ||
             metastore_alter_table(metastore, holder, table_as_stored(metastore, holder, image),
                                   is_renamed ? error : NULL)) &&
@@ -121,16 +120,17 @@ static gboolean move_partition(const Applier *applier, const Action *action, GEr
         return FALSE;
     g_autoptr(Value) source = image_open(action->source);
     g_autoptr(Value) wanted = action_object(action);
-    g_autofree char *from = spelling_like(applier, object_location(SKEP_OBJECT_PARTITION, source),
-                                          object_location(SKEP_OBJECT_TABLE, old_table));
-    g_autofree char *to = spelling_like(applier, object_location(SKEP_OBJECT_PARTITION, wanted),
-                                        object_location(SKEP_OBJECT_TABLE, new_table));
+    const char *old_folder = object_location(SKEP_OBJECT_TABLE, old_table);
+    const char *new_folder = object_location(SKEP_OBJECT_TABLE, new_table);
+    g_autofree char *from =
+        spelling_like(applier, object_location(SKEP_OBJECT_PARTITION, source), old_folder);
+    g_autofree char *to =
+        spelling_like(applier, object_location(SKEP_OBJECT_PARTITION, wanted), new_folder);
     Key old_holder = key_of_table(old);
     gboolean exchanges = !key_contains(&old_holder, new);
     if (!files_may_move(applier, action->step, from, to) ||
-        !location_is_default(to, object_location(SKEP_OBJECT_TABLE, new_table), new->partition) ||
-        (exchanges &&
-         !location_is_default(from, object_location(SKEP_OBJECT_TABLE, old_table), old->partition)))
+        !location_is_default(to, new_folder, new->partition) ||
+        (exchanges && !location_is_default(from, old_folder, old->partition)))
         return FALSE;
 
     object_set_location(SKEP_OBJECT_PARTITION, wanted, to);
@@ -181,4 +181,50 @@ gboolean act_on_partitions(const Applier *applier, const GPtrArray *actions, GEr
     if (step_renames(first->step))
         return rename_partitions(applier, actions, error);
     return put_partitions(applier, actions, error);
+}
+
+static Value *partition_at(const Key *key, GBytes *image, const char *location)
+{
+    Value *partition = image_to_object(key, image);
+    if (location != NULL)
+        object_set_location(SKEP_OBJECT_PARTITION, partition, location);
+    return partition;
+}
+
+static gboolean store_at(Metastore *metastore, const Key *key, GBytes *image, const char *location,
+                         GError **error)
+{
+    Value *partitions = value_new_list_of(partition_at(key, image, location));
+    return metastore_alter_partitions(metastore, key, partitions, error);
+}
+
+/* Hive asks nothing of the storage for a partition that is at its new name's place already. */
+static gboolean rename_back(Metastore *metastore, const Action *action, ObjectSet *now,
+                            GError **error)
+{
+    const Key *old = action->step->before.key;
+    const Key *new = action->step->after.key;
+    g_autoptr(Value) table = object_set_open(now, key_of_table(old));
+    g_autoptr(Value) renamed = object_set_open(now, *new);
+    g_autofree char *place =
+        g_strconcat(object_location(SKEP_OBJECT_TABLE, table), "/", old->partition, NULL);
+    return store_at(metastore, new, g_tree_lookup(now, new), place, error) &&
+           metastore_rename_partition(metastore, new, renamed,
+                                      partition_at(old, action->source, place), error) &&
+           store_at(metastore, old, action->source, NULL, error);
+}
+
+gboolean failed_rename_undo(const Applier *applier, const Action *action, const GError *refusal,
+                            GError **error)
+{
+    const Step *step = action->step;
+    if (!refusal_is_failed_partition_move(refusal) || action->source == NULL)
+        return TRUE;
+    g_autoptr(ReadSet) read_set = read_set_new();
+    read_set_add_object(read_set, step->before.key);
+    read_set_add_object(read_set, step->after.key);
+    g_autoptr(ObjectSet) now = read_objects(applier->metastore, read_set, error);
+    return now != NULL && (g_tree_lookup(now, step->before.key) != NULL ||
+                           g_tree_lookup(now, step->after.key) == NULL ||
+                           rename_back(applier->metastore, action, now, error));
 }

@@ -53,13 +53,13 @@ static gboolean align_with(const Applier *applier, const Key *key, const char *m
         return TRUE;
     object_set_location(key->kind, found, alike);
     g_autoptr(GBytes) image = image_make(key->kind, found);
+    Metastore *metastore = applier->metastore;
     gboolean is_stored =
         key->kind == SKEP_OBJECT_TABLE
-            ? metastore_alter_table(applier->metastore, key,
-                                    table_as_stored(applier->metastore, key, image), error)
-            : metastore_alter_partitions(applier->metastore, key,
+            ? metastore_alter_table(metastore, key, table_as_stored(metastore, key, image), error)
+            : metastore_alter_partitions(metastore, key,
                                          value_new_list_of(image_to_object(key, image)), error);
-    metastore_forget(applier->metastore);
+    metastore_forget(metastore);
     return is_stored;
 }
 

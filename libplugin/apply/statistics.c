@@ -11,22 +11,21 @@ static const Key *key_at(const GPtrArray *actions, guint index)
     return step_key(((const Action *)actions->pdata[index])->step);
 }
 
-/* An update leaves a bound as it was unless it gives another, so the old statistics go first. */
-static gboolean store_without_extremes(const Applier *applier, const GPtrArray *actions,
-                                       GError **error)
+static gboolean store(const Applier *applier, const GPtrArray *actions, gboolean drops_extremes,
+                      GError **error)
 {
-    const Key *key = NULL;
+    Metastore *metastore = applier->metastore;
     g_autoptr(Value) columns = value_new_list(T_STRUCT);
     FOR_EACH (const Action, action, actions) {
-        key = action->step->after.key;
         Value *column = action_object(action);
         value_append(columns, column);
-        if (statistics_drop_extremes(column) && action->target != NULL &&
-            !metastore_delete_statistics(applier->metastore, key, error))
+        /* An update leaves a bound as it was unless it gives another, so the old one goes first. */
+        if (drops_extremes && statistics_drop_extremes(column) && action->target != NULL &&
+            !metastore_delete_statistics(metastore, action->step->after.key, error))
             return FALSE;
     }
-    return key == NULL ||
-           metastore_update_statistics(applier->metastore, key, g_steal_pointer(&columns), error);
+    return metastore_update_statistics(metastore, key_at(actions, 0), g_steal_pointer(&columns),
+                                       error);
 }
 
 static gboolean has_extremes(const GPtrArray *actions)
@@ -43,17 +42,15 @@ static gboolean has_extremes(const GPtrArray *actions)
 static gboolean put_statistics(const Applier *applier, const GPtrArray *actions,
                                gboolean *is_limited, GError **error)
 {
-    if (*is_limited)
-        return store_without_extremes(applier, actions, error);
-    Value *columns = value_new_list(T_STRUCT);
-    FOR_EACH (const Action, action, actions)
-        value_append(columns, action_object(action));
-    g_autoptr(GError) problem = NULL;
-    if (metastore_update_statistics(applier->metastore, key_at(actions, 0), columns, &problem))
-        return TRUE;
-    *is_limited = metastore_error_is_exception(problem) && has_extremes(actions);
-    return *is_limited ? store_without_extremes(applier, actions, error)
-                       : error_pass_on(error, &problem);
+    if (!*is_limited) {
+        g_autoptr(GError) problem = NULL;
+        if (store(applier, actions, FALSE, &problem))
+            return TRUE;
+        if (!metastore_error_is_exception(problem) || !has_extremes(actions))
+            return error_pass_on(error, &problem);
+        *is_limited = TRUE;
+    }
+    return store(applier, actions, TRUE, error);
 }
 
 gboolean act_on_statistics(const Applier *applier, const GPtrArray *actions, GError **error)

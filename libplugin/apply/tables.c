@@ -226,10 +226,8 @@ static gboolean read_statistics_at_risk(const Applier *applier, const Action *ac
     return TRUE;
 }
 
-typedef gboolean (*Alteration)(const Applier *applier, const Action *action, GError **error);
-
 /* Earlier steps have removed the statistics that the origin lost, so all that remain are kept. */
-static gboolean keeping_statistics(const Applier *applier, const Action *action, Alteration alter,
+static gboolean keeping_statistics(const Applier *applier, const Action *action, Actor alter,
                                    GError **error)
 {
     g_autoptr(Change) statistics = change_new();
@@ -388,7 +386,7 @@ static gboolean change_table(const Applier *applier, const Action *action, GErro
                                    ? image_merge(source, before, step->after.image)
                                    : g_bytes_ref(action->wanted);
     Action resumed = {step, source, action->target, wanted};
-    Alteration alter = step_renames(step) ? rename_with_columns : update_table;
+    Actor alter = step_renames(step) ? rename_with_columns : update_table;
     if (source == action->source)
         return alter(applier, &resumed, error);
     g_autoptr(GError) problem = NULL;
