@@ -20,8 +20,9 @@ typedef struct {
 
 typedef struct {
     skep_connector connector;
-    HttpTransport *http;            /* If set, it makes the calls. */
-    skep_connector_options options; /* Without its borrowed text. */
+    HttpTransport *http; /* If set, it makes the calls. */
+    gboolean is_framed;
+    guint max_idle;
     Login *login;
     GPtrArray *addresses; /* The login's. */
     TokenCache *tokens;
@@ -84,7 +85,7 @@ static void put_back(Pool *pool, PooledConnection *connection)
 {
     g_autoptr(GMutexLocker) locked = g_mutex_locker_new(&pool->lock);
     g_queue_push_head(&pool->idle, connection);
-    if (pool->idle.length > pool->options.max_idle_connections)
+    if (pool->idle.length > pool->max_idle)
         pooled_free(g_queue_pop_tail(&pool->idle));
 }
 
@@ -111,7 +112,7 @@ static guint preferred_address(Pool *pool)
 
 static Exchange exchange_on(const Pool *pool, Connection *open, guint32 timeout_ms)
 {
-    return (Exchange){open, pool->options.protocol, pool->options.framed != 0, timeout_ms};
+    return (Exchange){open, pool->connector.protocol, pool->is_framed, timeout_ms};
 }
 
 static PooledConnection *open_at(Pool *pool, guint address, const skep_session *session,
@@ -150,8 +151,7 @@ static PooledConnection *open_any(Pool *pool, const skep_session *session, guint
         if (!g_error_matches(failure, COMMON_ERROR, COMMON_DENIED))
             avoid(pool, index);
     }
-    g_set_error(error, COMMON_ERROR, 0, "no metastore could be reached (%s)", failures->str);
-    return NULL;
+    return FAIL_NULL(error, "no metastore could be reached (%s)", failures->str);
 }
 
 /*
@@ -181,15 +181,14 @@ static skep_status call_once(Pool *pool, const skep_session *session, skep_bytes
         return SKEP_UNAVAILABLE;
     Exchange exchange = exchange_on(pool, connection->open, timeout_ms);
     skep_status status = exchange_call(&exchange, request, reply, error);
-    if (status == SKEP_OK) {
-        if (!may_leave_a_transaction_open(*reply) &&
-            !channel_has_grown_buffer(connection->open->channel))
-            put_back(pool, g_steal_pointer(&connection));
-        return status;
+    if (status != SKEP_OK) {
+        const Address *address = pool->addresses->pdata[connection->address];
+        g_prefix_error(error, "the metastore at %s: ", address->text);
+        avoid(pool, connection->address);
+    } else if (!may_leave_a_transaction_open(*reply) &&
+               !channel_has_grown_buffer(connection->open->channel)) {
+        put_back(pool, g_steal_pointer(&connection));
     }
-    const Address *address = pool->addresses->pdata[connection->address];
-    g_prefix_error(error, "the metastore at %s: ", address->text);
-    avoid(pool, connection->address);
     return status;
 }
 
@@ -212,19 +211,7 @@ static void call(void *context, const skep_session *given, skep_bytes request, u
         pool->http != NULL
             ? http_transport_call(pool->http, session.user, request, timeout_ms, &reply, &error)
             : call_once(pool, &session, request, timeout_ms, &reply, &error);
-    result(argument, status,
-           error == NULL ? bytes_view(reply)
-                         : (skep_bytes){error->message, strlen(error->message)});
-}
-
-static skep_connector_options with_defaults(const skep_connector_options *given)
-{
-    skep_connector_options options = {0};
-    if (given != NULL)
-        memcpy(&options, given, MIN(given->size, sizeof options));
-    if (options.max_idle_connections == 0)
-        options.max_idle_connections = DEFAULT_MAX_IDLE;
-    return options;
+    result(argument, status, error == NULL ? bytes_view(reply) : bytes_of_text(error->message));
 }
 
 static char *find_token(void *context, guint address, const char *user, const char *refused,
@@ -249,7 +236,11 @@ skep_status connector_new(const skep_connector_options *options, skep_connector 
     if (struct_sets_beyond(options, sizeof *options))
         return report(SKEP_INVALID, "an option is set that this release lacks; upgrade Skep",
                       error);
-    skep_connector_options chosen = with_defaults(options);
+    skep_connector_options chosen = {0};
+    if (options != NULL)
+        memcpy(&chosen, options, MIN(options->size, sizeof chosen));
+    if (chosen.max_idle_connections == 0)
+        chosen.max_idle_connections = DEFAULT_MAX_IDLE;
     g_autoptr(GError) problem = NULL;
     g_autofree Pool *pool = g_new0(Pool, 1);
     pool->login = login_new(&chosen, find_token, pool, &problem);
@@ -262,9 +253,8 @@ skep_status connector_new(const skep_connector_options *options, skep_connector 
         pool->http = http_transport_new(&chosen, pool->addresses);
     pool->tokens = token_cache_new(chosen.protocol);
     pool->user = g_strdup(chosen.user);
-    pool->options = (skep_connector_options){.protocol = chosen.protocol,
-                                             .framed = chosen.framed,
-                                             .max_idle_connections = chosen.max_idle_connections};
+    pool->is_framed = chosen.framed != 0;
+    pool->max_idle = chosen.max_idle_connections;
     g_mutex_init(&pool->lock);
     *connector = &g_steal_pointer(&pool)->connector;
     return SKEP_OK;

@@ -27,13 +27,6 @@ static gboolean send_request(const Exchange *exchange, skep_bytes request, gint6
            explain_delay(exchange, "it did not take the request", error);
 }
 
-static gboolean read_more(const Exchange *exchange, GByteArray *input, gint64 deadline,
-                          GError **error)
-{
-    return connection_receive(exchange->connection, input, deadline, error) ||
-           explain_delay(exchange, "no whole reply came", error);
-}
-
 static GBytes *read_reply(const Exchange *exchange, gint64 deadline, GError **error)
 {
     g_autoptr(skep_scanner) scanner = scanner_new(exchange->protocol, G_MAXINT32);
@@ -42,17 +35,17 @@ static GBytes *read_reply(const Exchange *exchange, gint64 deadline, GError **er
     gsize end = start;
     skep_scan scan = SKEP_SCAN_MORE;
     while (scan == SKEP_SCAN_MORE) {
-        if (!read_more(exchange, input, deadline, error))
+        if (!connection_receive(exchange->connection, input, deadline, error)) {
+            explain_delay(exchange, "no whole reply came", error);
             return NULL;
+        }
         gsize used = 0;
         if (input->len > end)
             scan = scanner_feed(scanner, (skep_bytes){input->data + end, input->len - end}, &used);
         end += used;
     }
-    if (scan != SKEP_SCAN_DONE || end != input->len) {
-        g_set_error_literal(error, COMMON_ERROR, 0, "its reply is not one Thrift message");
-        return NULL;
-    }
+    if (scan != SKEP_SCAN_DONE || end != input->len)
+        return FAIL_NULL(error, "its reply is not one Thrift message");
     g_autoptr(GBytes) all = g_byte_array_free_to_bytes(g_steal_pointer(&input));
     return g_bytes_new_from_bytes(all, start, end - start);
 }
@@ -108,28 +101,21 @@ static gboolean call(const Exchange *exchange, const char *method, Value *argume
     return reply != NULL;
 }
 
-static gboolean set_user(const Exchange *exchange, const skep_session *session, GError **error)
-{
-    Value *groups = value_new_list(T_STRING);
-    for (const char *const *group = session->groups; group != NULL && *group != NULL; group++)
-        value_append(groups, value_new_string(*group));
-    return call(exchange, "set_ugi", fields("sv", session->user, groups), error);
-}
-
-static gboolean set_setting(const Exchange *exchange, const char *setting, GError **error)
-{
-    const char *equals = strchrnul(setting, '=');
-    g_autofree char *key = g_strndup(setting, equals - setting);
-    return call(exchange, "setMetaConf", fields("ss", key, *equals ? equals + 1 : ""), error);
-}
-
 gboolean exchange_begin_session(const Exchange *exchange, const skep_session *session,
                                 GError **error)
 {
-    if (session->user != NULL && !set_user(exchange, session, error))
-        return FALSE;
-    for (const char *const *setting = session->settings; setting && *setting; setting++)
-        if (!set_setting(exchange, *setting, error))
+    if (session->user != NULL) {
+        Value *groups = value_new_list(T_STRING);
+        for (const char *const *group = session->groups; group != NULL && *group != NULL; group++)
+            value_append(groups, value_new_string(*group));
+        if (!call(exchange, "set_ugi", fields("sv", session->user, groups), error))
             return FALSE;
+    }
+    for (const char *const *setting = session->settings; setting && *setting; setting++) {
+        const char *equals = strchrnul(*setting, '=');
+        g_autofree char *key = g_strndup(*setting, equals - *setting);
+        if (!call(exchange, "setMetaConf", fields("ss", key, *equals ? equals + 1 : ""), error))
+            return FALSE;
+    }
     return TRUE;
 }

@@ -26,20 +26,14 @@ static Config config_open(Metastore *metastore)
     return (Config){metastore, g_ptr_array_new_with_free_func(g_free), NULL};
 }
 
-static void config_close(Config *config)
+/* Takes `answer`, and returns it unless there was an error. */
+static json_t *config_close(Config *config, json_t *answer, GError **error)
 {
     g_ptr_array_unref(config->answers);
-    g_clear_error(&config->error);
-}
-G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Config, config_close)
-
-/* Takes `answer`. */
-static json_t *answer_or_error(Config *config, json_t *answer, GError **error)
-{
     if (config->error == NULL)
         return answer;
     json_decref(answer);
-    g_propagate_error(error, g_steal_pointer(&config->error));
+    g_propagate_error(error, config->error);
     return NULL;
 }
 
@@ -90,9 +84,9 @@ json_t *query_zone_hazards(const CatalogQuery *query, GError **error)
             ruleset_matches_name(query->selection->rules, query->zone, name, NULL))
             json_array_append_new(databases, json_text(name));
     }
-    g_auto(Config) config = config_open(query->metastore);
+    Config config = config_open(query->metastore);
     json_t *acid = list_acid_settings(&config);
-    return answer_or_error(
+    return config_close(
         &config, json_pack("{s:o, s:o}", "databases", databases, "acidSettings", acid), error);
 }
 
@@ -192,12 +186,12 @@ json_t *query_database_hazards(const CatalogQuery *query, GError **error)
         value_lookup_text(value_field(database, DATABASE_PARAMETERS), "defaultTableType") ?: "";
     json_t *answer = json_pack("{s:s, s:b}", "dbName", name, "acidByDefault",
                                g_ascii_strcasecmp(type, "acid") == 0);
-    g_auto(Config) config = config_open(query->metastore);
+    Config config = config_open(query->metastore);
     Discovery discovery = {0};
     if (find_discovery(&config, name, &discovery) && config.error == NULL)
         json_object_set_new(answer, "partitionDiscovery",
                             json_pack("{s:s, s:b, s:o}", "setting", discovery.listed_in, "runs",
                                       discovery.runs, "tables",
                                       list_discovered(query, &discovery, &config.error)));
-    return answer_or_error(&config, answer, error);
+    return config_close(&config, answer, error);
 }
