@@ -96,7 +96,7 @@ static gboolean is_untouched(const Applier *applier, const Action *action)
            fits(applier, step, action->source, step->before.image);
 }
 
-/* The states that lie between the calls of one step. */
+/* Whether the object is in a state that lies between two calls of one step. */
 static gboolean is_half_made(const Applier *applier, const Action *action)
 {
     const Step *step = action->step;
@@ -132,7 +132,7 @@ static char *describe_mismatch(skep_object_kind kind, GBytes *expected, GBytes *
     return g_strconcat("it differs in ", fields, NULL);
 }
 
-static char *explain_misfit(const Action *action)
+static char *explain_divergence(const Action *action)
 {
     const Step *step = action->step;
     skep_object_kind kind = step_key(step)->kind;
@@ -201,7 +201,7 @@ static void judge(const Applier *applier, const Step *step, ObjectSet *local, GP
     if (applier->leftovers.on_discard != NULL && leftover_is_in_the_way(applier->marks, step))
         return;
     Action action = action_for(step, local);
-    /* A step that changes only what metastores assign is both untouched and made: carry it. */
+    /* A step that changes only what metastores assign is both untouched and made: apply it. */
     gboolean is_due = is_untouched(applier, &action);
     if (!is_due && is_made(applier, &action)) {
         note_made(applier, step);
@@ -218,7 +218,7 @@ static void judge(const Applier *applier, const Step *step, ObjectSet *local, GP
             g_ptr_array_add(actions, g_memdup2(&action, sizeof action));
         }
     } else {
-        g_autofree char *reason = explain_misfit(&action);
+        g_autofree char *reason = explain_divergence(&action);
         marks_add_step(applier->marks, step, reason);
     }
 }
@@ -250,8 +250,9 @@ static gboolean verify(const Applier *applier, const GPtrArray *actions, ObjectS
         /* After a rename that the metastore confirmed, what has the old name is another object. */
         if (refusal == NULL && step_renames(step))
             now.source = NULL;
-        gboolean is_in_doubt = may_try_again && may_change_newer_fields_only(applier, step);
-        if (!is_in_doubt && is_made(applier, &now) && has_taken_whole(applier, tried, now.target)) {
+        gboolean is_unverifiable = may_try_again && may_change_newer_fields_only(applier, step);
+        if (!is_unverifiable && is_made(applier, &now) &&
+            has_taken_whole(applier, tried, now.target)) {
             note_made(applier, step);
             continue;
         }
@@ -356,7 +357,7 @@ static gboolean review_removals(const Applier *applier, GPtrArray *steps, Object
     return TRUE;
 }
 
-/* With no `result`, any of them may have changed. */
+/* Notes the steps whose objects the calls have changed. With no `result`, any may have. */
 static void note_disturbed(const Applier *applier, const GPtrArray *actions, ObjectSet *result)
 {
     FOR_EACH (const Action, tried, actions) {

@@ -101,7 +101,7 @@ gboolean files_must_not_make(const Applier *applier, const char *location)
            (applier->contested != NULL && g_atomic_int_get(applier->contested) != 0);
 }
 
-char *files_parking_place(const Applier *applier, const char *location)
+char *files_parking_location(const Applier *applier, const char *location)
 {
     const PathRule *rule = ruleset_covering(applier->rules, applier->zone, location);
     return rule != NULL ? path_join(g_tree_lookup(rule->roots, applier->zone), PARKING) : NULL;

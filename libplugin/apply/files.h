@@ -1,4 +1,4 @@
-/* Decides what a zone may let its metastore do to files. When in doubt, nothing. */
+/* Decides what a zone may let its metastore do to files. If it is unsure, it allows nothing. */
 #pragma once
 
 #include "apply/context.h"
@@ -20,7 +20,7 @@ gboolean files_left_behind(const Applier *applier, const Step *step, const char 
 /* Whether a plain create could make again a directory that the origin has since moved away. */
 gboolean files_must_not_make(const Applier *applier, const char *location);
 /* An empty directory at which a partition can be added, before it gets its real location. */
-char *files_parking_place(const Applier *applier, const char *location);
+char *files_parking_location(const Applier *applier, const char *location);
 gboolean files_is_parked(GBytes *partition);
 /* The view from which a step may make its new table. Each try of the step gets the same name. */
 char *files_staging_name(const Step *step);

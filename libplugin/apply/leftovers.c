@@ -88,7 +88,7 @@ static void mark_with_folder(GTree *marks, const Key *key, const char *folder)
     g_tree_insert(marks, key_new(*key), g_strconcat(BEFORE_FOLDER, folder, AFTER_FOLDER, NULL));
 }
 
-/* Why the zone's object is no business of any other zone's; or NULL. */
+/* Why the zone's object does not replicate, or NULL if it does. */
 static const char *find_obstacle(const Applier *applier, const LocalObject *local)
 {
     skep_object_kind kind = local->key->kind;

@@ -30,7 +30,7 @@ static gboolean put_partitions(const Applier *applier, const GPtrArray *actions,
         const char *location = object_location(SKEP_OBJECT_PARTITION, partition);
         /* Adding makes the directory, and altering does not. */
         g_autofree char *parking = action->target == NULL && files_must_not_make(applier, location)
-                                       ? files_parking_place(applier, location)
+                                       ? files_parking_location(applier, location)
                                        : NULL;
         if (parking != NULL) {
             Value *parked = value_copy(partition);
@@ -206,11 +206,11 @@ static gboolean rename_back(Metastore *metastore, const Action *action, ObjectSe
     const Key *new = action->step->after.key;
     g_autoptr(Value) table = object_set_open(now, key_of_table(old));
     g_autoptr(Value) renamed = object_set_open(now, *new);
-    g_autofree char *place =
+    g_autofree char *location =
         g_strconcat(object_location(SKEP_OBJECT_TABLE, table), "/", old->partition, NULL);
-    return store_at(metastore, new, g_tree_lookup(now, new), place, error) &&
+    return store_at(metastore, new, g_tree_lookup(now, new), location, error) &&
            metastore_rename_partition(metastore, new, renamed,
-                                      partition_at(old, action->source, place), error) &&
+                                      partition_at(old, action->source, location), error) &&
            store_at(metastore, old, action->source, NULL, error);
 }
 

@@ -55,7 +55,7 @@ static gboolean create_table(const Applier *applier, const Action *action, GErro
                                   g_steal_pointer(&table), error);
 }
 
-static gboolean is_at_default_place(const Applier *applier, const Key *key, const char *location,
+static gboolean is_default_location(const Applier *applier, const Key *key, const char *location,
                                     gboolean *is_default, GError **error)
 {
     g_autoptr(Value) database = NULL;
@@ -99,7 +99,7 @@ static gboolean try_moving_translated(const Applier *applier, const Action *acti
         return spelling_align(applier, old, key_of_database(action->step->after.key), error) &&
                try_moving(applier, old, g_steal_pointer(&wanted), error);
     g_autofree char *aligned = NULL;
-    if (!is_at_default_place(applier, old, from, &movable, error) || !movable ||
+    if (!is_default_location(applier, old, from, &movable, error) || !movable ||
         !spelling_prepare_move(applier, action->step, from, &aligned, error) || aligned == NULL)
         return FALSE;
     Value *managed = table_untranslated(old, action->source);
@@ -119,7 +119,7 @@ static gboolean rename_translated(const Applier *applier, const Action *action, 
     g_autoptr(Value) wanted = table_to_store(action, TRANSLATION_FULL);
     if (to != NULL && table_has_translation_mark(wanted) &&
         files_may_move(applier, action->step, from, to) &&
-        is_at_default_place(applier, new, to, &lands_at_default, &problem) && lands_at_default &&
+        is_default_location(applier, new, to, &lands_at_default, &problem) && lands_at_default &&
         try_moving_translated(applier, action, from, &problem))
         return TRUE;
     if (problem != NULL)
@@ -131,7 +131,7 @@ static gboolean rename_translated(const Applier *applier, const Action *action, 
 }
 
 /* The default place for a managed table may be in a root that no call shows. */
-static gboolean may_be_at_managed_place(const Applier *applier, const Key *key,
+static gboolean may_be_managed_location(const Applier *applier, const Key *key,
                                         const char *location)
 {
     g_autofree char *last = g_path_get_basename(location);
@@ -163,8 +163,8 @@ static gboolean rename_table(const Applier *applier, const Action *action, GErro
                metastore_alter_table(applier->metastore, old, g_steal_pointer(&wanted), error);
     gboolean movable = FALSE;
     gboolean lands_at_default = FALSE;
-    if (is_managed && (!is_at_default_place(applier, old, from, &movable, error) ||
-                       (to != NULL && !is_at_default_place(applier, step->after.key, to,
+    if (is_managed && (!is_default_location(applier, old, from, &movable, error) ||
+                       (to != NULL && !is_default_location(applier, step->after.key, to,
                                                            &lands_at_default, error))))
         return FALSE;
 
@@ -181,7 +181,7 @@ static gboolean rename_table(const Applier *applier, const Action *action, GErro
         if (problem != NULL)
             return error_pass_on(error, &problem);
     }
-    movable |= is_managed && may_be_at_managed_place(applier, old, from);
+    movable |= is_managed && may_be_managed_location(applier, old, from);
     if (!files_left_behind(applier, step, from, error))
         return FALSE;
     /* The plain call would move files that the origin left in place. */
@@ -361,7 +361,8 @@ static gboolean drop_table(const Applier *applier, const Step *step, GError **er
 }
 
 /* A late call may have made a view into a table with other keys, which only a view can change. */
-static gboolean free_partition_keys(const Applier *applier, const Action *action, GError **error)
+static gboolean allow_new_partition_keys(const Applier *applier, const Action *action,
+                                         GError **error)
 {
     if (applier->rules != NULL)
         return TRUE;
@@ -399,7 +400,8 @@ gboolean act_on_table(const Applier *applier, const Action *action, GError **err
     if (action->wanted == NULL)
         return drop_table(applier, action->step, error);
     if (action->source != NULL)
-        return free_partition_keys(applier, action, error) && change_table(applier, action, error);
+        return allow_new_partition_keys(applier, action, error) &&
+               change_table(applier, action, error);
     if (action->target == NULL)
         return create_table(applier, action, error);
     return metastore_alter_table(

@@ -37,7 +37,7 @@ static json_t *config_close(Config *config, json_t *answer, GError **error)
     return NULL;
 }
 
-/* Trimmed and in lower case. Hive 2 tells none whose name begins with "metastore". */
+/* Trimmed and in lower case. Hive 2 hides each setting whose name begins with "metastore". */
 static const char *setting(Config *config, const char *name)
 {
     g_autoptr(Value) value = config->error == NULL

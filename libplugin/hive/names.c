@@ -78,7 +78,7 @@ char *partition_name_make(const Value *keys, const Value *values)
     return g_string_free(name, FALSE);
 }
 
-/* As in Hive, an escape is one character, not one byte, and a stray '%' stands for itself. */
+/* As in Hive, an escape is one character, not one byte, and a lone '%' stands for itself. */
 static char *unescape(const char *text, gsize length)
 {
     GString *plain = g_string_new(NULL);

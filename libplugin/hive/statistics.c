@@ -15,25 +15,25 @@ enum { TIMESTAMP_SECONDS = 1 };
 
 typedef struct {
     int member; /* Of ColumnStatisticsData. */
-    int field;
+    int id;
     gboolean is_required;
-} Place;
+} DoubleField;
 
-static const Place PLACES[] = {
+static const DoubleField DOUBLES[] = {
     {3, 1, FALSE}, /* doubleStats.lowValue */
     {3, 2, FALSE}, /* doubleStats.highValue */
     {4, 2, TRUE},  /* stringStats.avgColLen */
     {5, 2, TRUE},  /* binaryStats.avgColLen */
 };
 
-static Value *holder_of(const Value *column, const Place *place)
+static Value *member_of(const Value *column, const DoubleField *field)
 {
-    return value_field(value_field(column, STATISTICS_DATA), place->member);
+    return value_field(value_field(column, STATISTICS_DATA), field->member);
 }
 
-static Value *double_at(const Value *column, const Place *place)
+static Value *double_at(const Value *column, const DoubleField *field)
 {
-    Value *value = value_field(holder_of(column, place), place->field);
+    Value *value = value_field(member_of(column, field), field->id);
     return value != NULL && value->type == T_DOUBLE ? value : NULL;
 }
 
@@ -59,11 +59,11 @@ static double as_read(double real)
 gboolean statistics_drop_extremes(Value *column)
 {
     gboolean has_changed = FALSE;
-    for (const Place *place = PLACES; place < PLACES + G_N_ELEMENTS(PLACES); place++) {
-        if (!is_extreme(double_at(column, place)))
+    for (const DoubleField *field = DOUBLES; field < DOUBLES + G_N_ELEMENTS(DOUBLES); field++) {
+        if (!is_extreme(double_at(column, field)))
             continue;
-        value_set(holder_of(column, place), place->field,
-                  place->is_required ? value_new_double(0) : NULL);
+        value_set(member_of(column, field), field->id,
+                  field->is_required ? value_new_double(0) : NULL);
         has_changed = TRUE;
     }
     return has_changed;
@@ -72,8 +72,8 @@ gboolean statistics_drop_extremes(Value *column)
 gboolean statistics_coarsen(Value *column)
 {
     gboolean has_changed = statistics_drop_extremes(column);
-    for (const Place *place = PLACES; place < PLACES + G_N_ELEMENTS(PLACES); place++) {
-        Value *value = double_at(column, place);
+    for (const DoubleField *field = DOUBLES; field < DOUBLES + G_N_ELEMENTS(DOUBLES); field++) {
+        Value *value = double_at(column, field);
         if (value == NULL)
             continue;
         gint64 bits = value->integer;
@@ -83,32 +83,32 @@ gboolean statistics_coarsen(Value *column)
     return has_changed;
 }
 
-static gboolean is_made_of(const Value *coarse, const Value *exact, const Place *place)
+static gboolean is_made_of(const Value *coarse, const Value *exact, const DoubleField *field)
 {
     if (exact == NULL || coarse == NULL)
         return is_extreme(exact);
     if (!is_extreme(exact))
         return coarse->real == as_read(exact->real) || coarse->real == as_stored(exact->real);
     /* Hive turns MySQL's strict mode off, so it stores its limit. A database has one NaN. */
-    return (place->is_required && coarse->real == 0) ||
+    return (field->is_required && coarse->real == 0) ||
            (isnan(exact->real) ? isnan(coarse->real)
                                : coarse->real == copysign(LIMIT, exact->real));
 }
 
-static gboolean refine(Value *coarse, const Value *exact, const Place *place)
+static gboolean refine(Value *coarse, const Value *exact, const DoubleField *field)
 {
-    if (holder_of(coarse, place) == NULL ||
-        !is_made_of(double_at(coarse, place), double_at(exact, place), place))
+    if (member_of(coarse, field) == NULL ||
+        !is_made_of(double_at(coarse, field), double_at(exact, field), field))
         return FALSE;
-    value_set(holder_of(coarse, place), place->field, value_copy(double_at(exact, place)));
+    value_set(member_of(coarse, field), field->id, value_copy(double_at(exact, field)));
     return TRUE;
 }
 
 void statistics_reconcile(Value *a, Value *b)
 {
-    for (const Place *place = PLACES; place < PLACES + G_N_ELEMENTS(PLACES); place++) {
-        if (!refine(a, b, place))
-            refine(b, a, place);
+    for (const DoubleField *field = DOUBLES; field < DOUBLES + G_N_ELEMENTS(DOUBLES); field++) {
+        if (!refine(a, b, field))
+            refine(b, a, field);
     }
 }
 
@@ -121,10 +121,10 @@ void statistics_form_timestamps(Value *column, gboolean is_hive_4)
         g_strcmp0(value_field_text(column, STATISTICS_TYPE), "timestamp") != 0)
         return;
     Value *member = value_steal(data, from);
-    for (int field = LOW_VALUE; field <= HIGH_VALUE; field++) {
-        const Value *bound = value_field(member, field);
+    for (int id = LOW_VALUE; id <= HIGH_VALUE; id++) {
+        const Value *bound = value_field(member, id);
         if (bound != NULL)
-            value_set(member, field,
+            value_set(member, id,
                       is_hive_4 ? fields("v", value_copy(bound))
                                 : value_copy(value_field(bound, TIMESTAMP_SECONDS)));
     }

@@ -1,4 +1,4 @@
-/* Opens and closes a task's handle on its metastore. */
+/* Opens and closes a job's handle on its metastore. */
 #include "metastore/client.h"
 
 Metastore metastore_open(const skep_connector *connector, const skep_engine_options *options)

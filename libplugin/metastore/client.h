@@ -21,7 +21,7 @@
 #include "classify/request.h"
 #include "hive/capabilities.h"
 
-/* One task's handle on its zone's metastore. Only one thread uses it. */
+/* One job's handle on its zone's metastore. Only one thread uses it. */
 typedef struct {
     const skep_connector *connector;
     guint32 read_timeout_ms;
@@ -29,8 +29,8 @@ typedef struct {
     guint batch_size;
     guint partition_batch_size; /* For reads. It shrinks once the metastore has named a limit. */
     GTree *tables;             /* A cache of the tables read: Key to image, or to NULL if absent. */
-    Capabilities capabilities; /* Each task learns them anew, and so follows an upgrade. */
-    /* Atomic, and shared by a zone's tasks: how many may still assume CAN_TRANSLATE. Or NULL. */
+    Capabilities capabilities; /* Each job learns them anew, and so follows an upgrade. */
+    /* Atomic, and shared by a zone's jobs: how many may still assume CAN_TRANSLATE. Or NULL. */
     gint *translation_credit;
     gboolean has_late_call; /* A write got no answer, and may still land. */
     guint unanswered;       /* A hash of the last call if it got no answer, else 0. */

@@ -20,7 +20,7 @@ static gboolean fill_owner(Metastore *metastore, const Key *key, Value *object, 
     return TRUE;
 }
 
-/* No field shows that a metastore has them: one that does not passes over it in silence. */
+/* No field shows that a server has managed locations. One that lacks them ignores the value. */
 static gboolean detect_managed_locations(Metastore *metastore, const Key *key, GError **error)
 {
     g_autoptr(Value) stored = NULL;

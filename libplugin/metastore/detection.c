@@ -5,7 +5,7 @@
 
 #include "metastore/details.h"
 
-/* This many tasks rely on one answer, which would otherwise cost each write a round trip. */
+/* This many jobs rely on one answer, which would otherwise cost each write a round trip. */
 enum { TRANSLATION_CREDIT = 1000 };
 
 static const struct {

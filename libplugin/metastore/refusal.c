@@ -7,7 +7,7 @@
  * Each must match the whole text, since a fault's text may quote anything. Those that say that a
  * database is missing are left out: Hive says so too when its own database fails.
  */
-static const char *const VERDICTS[] = {
+static const char *const LASTING_REFUSALS[] = {
     /* The checks of Hive 2.3, 3.1 and 4. */
     "* is not a valid * name",
     "Invalid column *",
@@ -79,8 +79,8 @@ gboolean refusal_is_lasting(const GError *refusal)
     if (text == NULL)
         return TRUE;
     g_autofree char *valid = g_utf8_make_valid(text, -1); /* It may be cut within a character. */
-    for (guint i = 0; i < G_N_ELEMENTS(VERDICTS); i++) {
-        if (g_pattern_match_simple(VERDICTS[i], valid))
+    for (guint i = 0; i < G_N_ELEMENTS(LASTING_REFUSALS); i++) {
+        if (g_pattern_match_simple(LASTING_REFUSALS[i], valid))
             return TRUE;
     }
     return FALSE;
