@@ -291,13 +291,16 @@ static gboolean find_held(const Applier *applier, const GPtrArray *steps, GPtrAr
         const Key *key = step_key(step);
         GBytes *image = step->after.key != NULL ? step->after.image : step->before.image;
         guint needs = held_needs(key->kind, image);
+        if (needs == 0) {
+            g_ptr_array_add(held, step);
+            continue;
+        }
         g_autoptr(Value) table = NULL;
-        if (needs != 0 && (!read_capabilities(metastore, key, needs, error) ||
-                           (key->kind == SKEP_OBJECT_PARTITION &&
-                            !read_object(metastore, key_of_table(key), &table, error))))
+        if (!read_capabilities(metastore, key, needs, error) ||
+            (key->kind == SKEP_OBJECT_PARTITION &&
+             !read_object(metastore, key_of_table(key), &table, error)))
             return FALSE;
-        const char *obstacle =
-            needs != 0 ? held_obstacle(metastore->capabilities, key->kind, image) : NULL;
+        const char *obstacle = held_obstacle(metastore->capabilities, key->kind, image);
         if (obstacle == NULL || table != NULL)
             g_ptr_array_add(held, step);
         else if (applier->unheld != NULL && key->name != NULL)

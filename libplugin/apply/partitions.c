@@ -87,17 +87,17 @@ static gboolean rename_moving(const Applier *applier, const Key *holder, Value *
     g_autoptr(GBytes) image = image_make(SKEP_OBJECT_TABLE, table);
     gboolean untranslates = FALSE;
     /* Hive 2 moves the files here if EXTERNAL is not in capitals, as it goes by the type. */
-    gboolean is_external = table_has_type(table, TABLE_TYPE_EXTERNAL);
-    if (is_external ? !interim_begin(metastore, holder, error)
-                    : !translation_bars_moves(metastore, image, &untranslates, error))
-        return FALSE;
-    if (untranslates &&
-        !metastore_alter_table(metastore, holder, table_untranslated(holder, image), error))
-        return FALSE;
-    gboolean is_renamed =
-        metastore_rename_partition(metastore, holder, old, value_copy(new), error);
-    if (is_external)
+    if (table_has_type(table, TABLE_TYPE_EXTERNAL)) {
+        if (!interim_begin(metastore, holder, error))
+            return FALSE;
+        gboolean is_renamed = metastore_rename_partition(metastore, holder, old, new, error);
         return end_interim(applier, holder, is_renamed, error);
+    }
+    if (!translation_bars_moves(metastore, image, &untranslates, error) ||
+        (untranslates &&
+         !metastore_alter_table(metastore, holder, table_untranslated(holder, image), error)))
+        return FALSE;
+    gboolean is_renamed = metastore_rename_partition(metastore, holder, old, new, error);
     return (!untranslates ||
             metastore_alter_table(metastore, holder, table_as_stored(metastore, holder, image),
                                   is_renamed ? error : NULL)) &&
@@ -183,19 +183,10 @@ gboolean act_on_partitions(const Applier *applier, const GPtrArray *actions, GEr
     return put_partitions(applier, actions, error);
 }
 
-static Value *partition_at(const Key *key, GBytes *image, const char *location)
+/* Takes `partition`. */
+static gboolean alter_one(Metastore *metastore, const Key *key, Value *partition, GError **error)
 {
-    Value *partition = image_to_object(key, image);
-    if (location != NULL)
-        object_set_location(SKEP_OBJECT_PARTITION, partition, location);
-    return partition;
-}
-
-static gboolean store_at(Metastore *metastore, const Key *key, GBytes *image, const char *location,
-                         GError **error)
-{
-    Value *partitions = value_new_list_of(partition_at(key, image, location));
-    return metastore_alter_partitions(metastore, key, partitions, error);
+    return metastore_alter_partitions(metastore, key, value_new_list_of(partition), error);
 }
 
 /* Hive asks nothing of the storage for a partition that is at its new name's place already. */
@@ -208,10 +199,13 @@ static gboolean rename_back(Metastore *metastore, const Action *action, ObjectSe
     g_autoptr(Value) renamed = object_set_open(now, *new);
     g_autofree char *location =
         g_strconcat(object_location(SKEP_OBJECT_TABLE, table), "/", old->partition, NULL);
-    return store_at(metastore, new, g_tree_lookup(now, new), location, error) &&
-           metastore_rename_partition(metastore, new, renamed,
-                                      partition_at(old, action->source, location), error) &&
-           store_at(metastore, old, action->source, NULL, error);
+    Value *relocated = image_to_object(new, g_tree_lookup(now, new));
+    g_autoptr(Value) restored = image_to_object(old, action->source);
+    object_set_location(SKEP_OBJECT_PARTITION, relocated, location);
+    object_set_location(SKEP_OBJECT_PARTITION, restored, location);
+    return alter_one(metastore, new, relocated, error) &&
+           metastore_rename_partition(metastore, new, renamed, restored, error) &&
+           alter_one(metastore, old, image_to_object(old, action->source), error);
 }
 
 gboolean failed_rename_undo(const Applier *applier, const Action *action, const GError *refusal,

@@ -4,7 +4,6 @@
 #include <string.h>
 
 #include "hive/table.h"
-#include "metastore/reader.h"
 
 static Value *storage_at(const char *location)
 {

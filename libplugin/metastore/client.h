@@ -142,7 +142,7 @@ gboolean metastore_drop_partitions(Metastore *metastore, const Key *table, Value
 gboolean metastore_drop_partition_with_files(Metastore *metastore, const Key *table,
                                              const Value *partition, GError **error);
 gboolean metastore_rename_partition(Metastore *metastore, const Key *table, const Value *old,
-                                    Value *new, GError **error);
+                                    const Value *new, GError **error);
 /* `columns` are the partition keys of the table `from`. */
 gboolean metastore_exchange_partition(Metastore *metastore, const Key *from, const Key *to,
                                       const Value *columns, const Value *partition, GError **error);

@@ -233,11 +233,11 @@ gboolean metastore_drop_partition_with_files(Metastore *metastore, const Key *ta
 }
 
 gboolean metastore_rename_partition(Metastore *metastore, const Key *table, const Value *old,
-                                    Value *new, GError **error)
+                                    const Value *new, GError **error)
 {
     Value *values = value_copy(value_field(old, PARTITION_VALUES));
     return rpc_write(metastore, "rename_partition",
-                     fields("ssvv", table->database, table->table, values, new), error);
+                     fields("ssvv", table->database, table->table, values, value_copy(new)), error);
 }
 
 gboolean metastore_exchange_partition(Metastore *metastore, const Key *from, const Key *to,
