@@ -40,16 +40,18 @@ void waits_count_refusal(const Engine *engine, Job *job)
         job->work->refusals++;
 }
 
-static const Key *object_of(const Job *job)
+/* Only between tries: a running one may replace what this reads. */
+static const Key *last_object(const Work *work)
 {
-    const ExpectedState *before = job->work->progress.before;
+    const ExpectedState *before = work->progress.before;
     GTreeNode *first = before != NULL ? g_tree_node_first(before->read_set) : NULL;
-    return job->wait.object ?: (first != NULL ? g_tree_node_key(first) : NULL);
+    return work->object ?: (first != NULL ? g_tree_node_key(first) : NULL);
 }
 
 static char *name_of(const Job *job)
 {
-    return object_of(job) != NULL ? key_describe(object_of(job)) : scope_describe(job->work->scope);
+    return job->wait.object != NULL ? key_describe(job->wait.object)
+                                    : scope_describe(job->work->scope);
 }
 
 static guint64 waited_ms(const Engine *engine, const Job *job)
@@ -97,7 +99,7 @@ gboolean waits_take(Engine *engine, Job *job)
         (job->refusal != REFUSAL_MAY_PASS && !job_is_waiting(job)))
         return FALSE;
     key_unref(wait->object);
-    wait->object = key_ref(job->work->object);
+    wait->object = key_ref(last_object(job->work));
     g_autofree char *earlier = wait->reason;
     wait->reason = shorten(job->work->error->message);
     if (earlier == NULL)
@@ -273,7 +275,7 @@ void waits_describe(const Engine *engine, json_t *status)
          link != NULL && json_array_size(list) < MAX_LISTED; link = link->next) {
         const Job *job = link->data;
         g_autofree char *name = name_of(job);
-        json_t *item = object_of(job) != NULL ? key_to_json(object_of(job)) : json_object();
+        json_t *item = job->wait.object != NULL ? key_to_json(job->wait.object) : json_object();
         json_object_update_new(item, json_pack("{s:o, s:o, s:I}", "object", json_text(name),
                                                "reason", json_text(job->wait.reason), "waitedMs",
                                                (json_int_t)waited_ms(engine, job)));
