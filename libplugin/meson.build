@@ -37,7 +37,6 @@ library_sources = files(
   'change/effects.c',
   'change/plan.c',
   'change/rebase.c',
-  'classify/lock.c',
   'classify/lookup.c',
   'classify/method.c',
   'classify/read_log.c',

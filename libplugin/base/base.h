@@ -10,6 +10,8 @@
 
 /* Sets `error`, with any credentials hidden, and returns FALSE. */
 gboolean error_set(GError **error, skep_status status, const char *format, ...) G_GNUC_PRINTF(3, 4);
+/* The same for a function that returns a pointer: it gives NULL. */
+#define error_set_null(...) ((void)error_set(__VA_ARGS__), NULL)
 /* Moves `*problem`, which must be set, into `error`, and returns FALSE. */
 gboolean error_pass_on(GError **error, GError **problem);
 /* SKEP_INVALID for an error of another domain. */

@@ -77,9 +77,8 @@ static char *in_lower_case(const char *text)
 static gboolean are_alike(const Value *values, const Value *others)
 {
     for (guint i = 0; i < value_count(values); i++) {
-        const char *other = i < value_count(others) ? value_text(value_at(others, i)) : NULL;
         g_autofree char *left = in_lower_case(value_text(value_at(values, i)));
-        g_autofree char *right = in_lower_case(other);
+        g_autofree char *right = in_lower_case(value_text(value_at(others, i)));
         if (!g_str_equal(left, right))
             return FALSE;
     }

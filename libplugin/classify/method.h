@@ -71,7 +71,7 @@ typedef struct {
     skep_kind kind;
     int meta_exception_id;
     gboolean oneway;
-    gboolean is_lookup; /* See lookup.h and lock.h. */
+    gboolean is_lookup; /* See lookup.h. */
     Operation operation;
     Returns returns;
     ReadResult gives;

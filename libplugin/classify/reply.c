@@ -19,17 +19,25 @@ static Value *new_exception(const char *text)
     return exception;
 }
 
+/* Takes `body`. */
 static GBytes *encode_reply(const Message *request, ThriftMessageType type, Value *body)
 {
-    Message reply = *request;
-    reply.type = type;
-    reply.body = body;
-    return message_encode(&reply);
+    GBytes *reply = message_encode(
+        &(Message){request->protocol, type, request->sequence, request->method, body});
+    value_free(body);
+    return reply;
+}
+
+GBytes *reply_with_field(const Message *request, int id, Value *field)
+{
+    Value *body = value_new_struct();
+    value_set(body, id, field);
+    return encode_reply(request, T_REPLY, body);
 }
 
 static GBytes *application_error(const Message *request, int type, const char *text)
 {
-    g_autoptr(Value) exception = new_exception(text);
+    Value *exception = new_exception(text);
     value_set_i32(exception, EXCEPTION_TYPE, type);
     return encode_reply(request, T_EXCEPTION, exception);
 }
@@ -44,16 +52,12 @@ GBytes *reply_error(const Message *request, const char *text)
     int id = method_named(request->method)->meta_exception_id;
     if (id == 0)
         return reply_internal_error(request, text);
-    g_autoptr(Value) result = value_new_struct();
-    value_set(result, id, new_exception(text));
-    return encode_reply(request, T_REPLY, result);
+    return reply_with_field(request, id, new_exception(text));
 }
 
 GBytes *reply_text(const Message *request, const char *text)
 {
-    g_autoptr(Value) result = value_new_struct();
-    value_set(result, 0, new_text(text));
-    return encode_reply(request, T_REPLY, result);
+    return reply_with_field(request, 0, new_text(text));
 }
 
 static Value *make_result(const Message *request, const Value *objects)
@@ -79,9 +83,7 @@ static Value *make_result(const Message *request, const Value *objects)
 
 GBytes *reply_success(const Message *request, const Value *objects)
 {
-    g_autoptr(Value) result = value_new_struct();
-    value_set(result, 0, make_result(request, objects));
-    return encode_reply(request, T_REPLY, result);
+    return reply_with_field(request, 0, make_result(request, objects));
 }
 
 GBytes *reply_unknown_method(const Message *request)

@@ -3,6 +3,8 @@
 
 #include "wire/codec.h"
 
+/* Takes `field`, which is the result if `id` is 0, and otherwise a declared exception. */
+GBytes *reply_with_field(const Message *request, int id, Value *field);
 /* A MetaException where the method declares one, else Thrift's own exception. */
 GBytes *reply_error(const Message *request, const char *text);
 /* Thrift's own exception, which any method may give. */

@@ -3,12 +3,12 @@
 
 #include <string.h>
 
-#include "classify/lock.h"
 #include "hive/ids.h"
 #include "hive/names.h"
 #include "wire/select.h"
 
-enum { FUNCTION_NAME = 1 };
+enum { FUNCTION_NAME = 1, REQUEST_TRANSACTION = 2, COMPONENT_TYPE = 1, COMPONENT_OPERATION = 6 };
+enum { DATA_OPERATION_INSERT = 2 };
 
 static void target_free(Target *target)
 {
@@ -109,16 +109,29 @@ static void add_target(const NameCollector *collector, const NamePlaces *places,
     gather(request, target->columns, value_select(root, places->column));
 }
 
-static GPtrArray *find_targets(Request *request, const NamePlaces *namings, guint count)
+/*
+ * Hive takes a statement's locks after it has planned the statement, and before it touches a file.
+ * On shared storage that is the last moment at which a plan from a stale read can be stopped. So a
+ * lock for writing goes to the host, which treats it as a lookup (lookup.h). Iceberg's locks, which
+ * have no transaction, do not: one of those that was made twice would never be released.
+ */
+static gboolean lock_is_for_writing(const Value *arguments, const Value *component)
+{
+    return value_field_integer(value_field(arguments, 1), REQUEST_TRANSACTION) > 0 &&
+           (value_field_integer(component, COMPONENT_TYPE) != LOCK_SHARED_READ ||
+            value_field_integer(component, COMPONENT_OPERATION) == DATA_OPERATION_INSERT);
+}
+
+static GPtrArray *find_targets(Request *request, const NamePlaces *first, guint count)
 {
     g_autoptr(GHashTable) by_name = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
     NameCollector collector = {request, g_ptr_array_new_with_free_func((GDestroyNotify)target_free),
                                by_name};
-    for (const NamePlaces *places = namings; places < namings + count; places++) {
+    for (const NamePlaces *places = first; places < first + count; places++) {
         if (places->database == NULL)
             continue;
         g_autoptr(GPtrArray) roots =
-            value_select_elements(request->message->body, places->each != NULL ? places->each : "");
+            value_select_elements(request->message->body, places->each ?: "");
         FOR_EACH (const Value, root, roots) {
             if (request->method->kind != SKEP_KIND_LOCK ||
                 lock_is_for_writing(request->message->body, root))

@@ -19,10 +19,14 @@ static const Target *find_matched(const GPtrArray *targets, const Ruleset *rules
     return NULL;
 }
 
-static skep_route refuse(char **reason, char *why)
+G_GNUC_PRINTF(2, 3)
+static skep_route refuse(char **reason, const char *format, ...)
 {
+    va_list arguments;
+    va_start(arguments, format);
+    g_autofree char *why = g_strdup_vprintf(format, arguments);
+    va_end(arguments);
     *reason = g_strconcat("Skep: the call failed and changed nothing: ", why, NULL);
-    g_free(why);
     return SKEP_ROUTE_REFUSE;
 }
 
@@ -30,9 +34,10 @@ static skep_route refuse(char **reason, char *why)
 static skep_route route_acid(const Target *table, guint32 flags, skep_route allowed, char **reason)
 {
     if ((flags & SKEP_ALLOW_TRANSACTIONS) == 0)
-        return refuse(reason, g_strdup_printf("%s.%s is under a rule, and transactional (ACID) "
-                                              "tables do not replicate. " ACID_HELP,
-                                              table->database, table->name));
+        return refuse(
+            reason,
+            "%s.%s is under a rule, and transactional (ACID) tables do not replicate. " ACID_HELP,
+            table->database, table->name);
     *reason = g_strdup_printf("%s.%s is a transactional (ACID) table, so it is not replicated. It "
                               "passes as block.txn.services is false",
                               table->database, table->name);
@@ -46,7 +51,7 @@ static skep_route route_transaction(const Request *request, const Ruleset *rules
     if (request->subjects->len == 0 || (rules == NULL && (flags & SKEP_ALLOW_TRANSACTIONS) != 0))
         return SKEP_ROUTE_METASTORE;
     if (rules == NULL)
-        return refuse(reason, g_strdup(NO_RULES));
+        return refuse(reason, NO_RULES);
     const Target *table = find_matched(request->subjects, rules, zone);
     return table == NULL ? SKEP_ROUTE_METASTORE
                          : route_acid(table, flags, SKEP_ROUTE_METASTORE, reason);
@@ -57,10 +62,10 @@ static skep_route route_matched(const Request *request, const Target *target, gu
 {
     g_autofree char *name = g_strjoin(".", target->database, target->name, NULL);
     if (request->has_odd_text)
-        return refuse(reason, g_strdup("a name or partition value holds a NUL or is not UTF-8"));
+        return refuse(reason, "a name or partition value holds a NUL or is not UTF-8");
     if (request->method->operation == OPERATION_UNSUPPORTED)
-        return refuse(reason, g_strdup_printf("%s is under a rule, and %s does not replicate", name,
-                                              request->message->method));
+        return refuse(reason, "%s is under a rule, and %s does not replicate", name,
+                      request->message->method);
     if (!table_is_acid(request_value(request, request->method->table)))
         return SKEP_ROUTE_HOST;
     /* Still to the host: a table that turns transactional must leave the other zones. */
@@ -73,10 +78,9 @@ static skep_route route_write(const Request *request, const Ruleset *rules, cons
     if (request->names_other_catalog && !request->names_default_catalog)
         return SKEP_ROUTE_METASTORE;
     if (rules == NULL)
-        return refuse(reason, g_strdup(NO_RULES));
-    const Target *target = find_matched(request->subjects, rules, zone);
-    if (target == NULL)
-        target = find_matched(request->others, rules, zone);
+        return refuse(reason, NO_RULES);
+    const Target *target =
+        find_matched(request->subjects, rules, zone) ?: find_matched(request->others, rules, zone);
     return target == NULL ? SKEP_ROUTE_METASTORE : route_matched(request, target, flags, reason);
 }
 
@@ -99,12 +103,11 @@ skep_route route_request(const Request *request, const Ruleset *rules, const cha
     case SKEP_KIND_LOCK:
         return looks_up_shared(request, rules, zone) ? SKEP_ROUTE_HOST : SKEP_ROUTE_METASTORE;
     case SKEP_KIND_SECRET:
-        return refuse(reason, g_strdup_printf("%s reaches the metastore's stored secrets, and is "
-                                              "never forwarded",
-                                              request->message->method));
+        return refuse(reason, "%s reaches the metastore's stored secrets, and is never forwarded",
+                      request->message->method);
     case SKEP_KIND_UNKNOWN:
-        return refuse(reason, g_strdup_printf("Skep does not know %s, which may be a write",
-                                              request->message->method));
+        return refuse(reason, "Skep does not know %s, which may be a write",
+                      request->message->method);
     default:
         return SKEP_ROUTE_METASTORE;
     }

@@ -163,8 +163,5 @@ void fallback_complete(const Fallback *row, Message *request, Value *result)
 GBytes *fallback_empty_reply(const Fallback *row, const Message *request)
 {
     Value *list = value_new_list(row->element_type);
-    g_autoptr(Value) result = value_new_struct();
-    value_set(result, 0, row->result == RESULT_WRAPPED ? fields("v", list) : list);
-    return message_encode(
-        &(Message){request->protocol, T_REPLY, request->sequence, request->method, result});
+    return reply_with_field(request, 0, row->result == RESULT_WRAPPED ? fields("v", list) : list);
 }

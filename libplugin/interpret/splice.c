@@ -43,8 +43,7 @@ static skep_scan read_header(skep_bytes bytes, Start *start)
     if (scan != SKEP_SCAN_DONE)
         return scan;
     start->is_compact = start->bytes[0] == HEADER_COMPACT_BYTE;
-    start->offset =
-        method_offset(start) + start->method.size + (start->is_compact ? 0 : BINARY_NUMBER_BYTES);
+    start->offset = (gsize)(header_end(start->method, start->is_compact) - start->bytes);
     return scan;
 }
 

@@ -51,16 +51,13 @@ static const char *take_text(const json_t *rule, const char *field, const char *
 {
     const json_t *value = json_object_get(rule, field);
     if (value != NULL && !json_is_null(value) &&
-        (!json_is_string(value) || json_string_length(value) > MAX_TEXT)) {
-        error_set(error, SKEP_INVALID, "%s: expected text of at most %d bytes", field, MAX_TEXT);
-        return NULL;
-    }
+        (!json_is_string(value) || json_string_length(value) > MAX_TEXT))
+        return error_set_null(error, SKEP_INVALID, "%s: expected text of at most %d bytes", field,
+                              MAX_TEXT);
     g_autofree char *text =
         strip_typed(g_strdup(json_is_string(value) ? json_string_value(value) : ""));
-    if (text[0] == '\0' && fallback == NULL) {
-        error_set(error, SKEP_INVALID, "%s: it is required", field);
-        return NULL;
-    }
+    if (text[0] == '\0' && fallback == NULL)
+        return error_set_null(error, SKEP_INVALID, "%s: it is required", field);
     json_object_set_new(clean, field, json_string(text[0] != '\0' ? text : fallback));
     return member_text(clean, field);
 }
@@ -70,10 +67,8 @@ static char *take_identity(const json_t *rule, const char *fallback, json_t *cle
     const char *identity = take_text(rule, DOCUMENT_IDENTITY, fallback, clean, error);
     if (identity == NULL)
         return NULL;
-    if (!name_is_plain(identity)) {
-        error_set(error, SKEP_INVALID, DOCUMENT_IDENTITY ": expected " PLAIN_NAME_HELP);
-        return NULL;
-    }
+    if (!name_is_plain(identity))
+        return error_set_null(error, SKEP_INVALID, DOCUMENT_IDENTITY ": expected " PLAIN_NAME_HELP);
     return g_strdup(identity);
 }
 
@@ -416,12 +411,11 @@ Ruleset *document_read(const json_t *document, Format format, gboolean name_the_
     json_int_t version = 0;
     if (!read_number(document, "format", &stated, error))
         return NULL;
-    if (stated > ORDER_FORMAT) {
-        error_set(error, SKEP_CONFLICT,
-                  "format: %" JSON_INTEGER_FORMAT " is newer than this release reads; upgrade Skep",
-                  stated);
-        return NULL;
-    }
+    if (stated > ORDER_FORMAT)
+        return error_set_null(error, SKEP_CONFLICT,
+                              "format: %" JSON_INTEGER_FORMAT
+                              " is newer than this release reads; upgrade Skep",
+                              stated);
     if (!check_fields(document, DOCUMENT_FIELDS, error) ||
         !read_number(document, "version", &version, error))
         return NULL;
@@ -446,11 +440,9 @@ Ruleset *document_parse(skep_bytes text, GError **error)
         text = (skep_bytes){(const char *)text.data + mark, text.size - mark};
     json_error_t problem;
     g_autoptr(json_t) document = json_loadb(text.data, text.size, JSON_REJECT_DUPLICATES, &problem);
-    if (document == NULL) {
-        error_set(error, SKEP_INVALID, "the rules are not JSON in UTF-8: line %d: %s", problem.line,
-                  problem.text);
-        return NULL;
-    }
+    if (document == NULL)
+        return error_set_null(error, SKEP_INVALID, "the rules are not JSON in UTF-8: line %d: %s",
+                              problem.line, problem.text);
     return document_read(document, ORDER_FORMAT, TRUE, error);
 }
 

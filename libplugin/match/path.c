@@ -54,10 +54,9 @@ char *path_read_root(const char *text, GError **error)
     g_autofree char *root = path_normalize(text);
     if (root != NULL && path_has_scheme(root))
         return g_steal_pointer(&root);
-    error_set(error, SKEP_INVALID,
-              "expected a full URI as the metastore spells it, such as "
-              "hdfs://namenode:8020/warehouse or file:/warehouse");
-    return NULL;
+    return error_set_null(error, SKEP_INVALID,
+                          "expected a full URI as the metastore spells it, such as "
+                          "hdfs://namenode:8020/warehouse or file:/warehouse");
 }
 
 gboolean path_check_no_password(const char *text, GError **error)

@@ -40,10 +40,9 @@ static gboolean check_choice(const char *choice, GError **error)
 
 GStrv pattern_parse(const char *pattern, GError **error)
 {
-    if (strlen(pattern) > PATTERN_MAX_LENGTH) {
-        error_set(error, SKEP_INVALID, "it is longer than %d bytes", PATTERN_MAX_LENGTH);
-        return NULL;
-    }
+    if (strlen(pattern) > PATTERN_MAX_LENGTH)
+        return error_set_null(error, SKEP_INVALID, "it is longer than %d bytes",
+                              PATTERN_MAX_LENGTH);
     g_autofree char *lower = g_utf8_strdown(pattern, -1);
     g_auto(GStrv) parts = g_strsplit(lower, "|", -1);
     g_autoptr(GStrvBuilder) builder = g_strv_builder_new();
@@ -54,10 +53,9 @@ GStrv pattern_parse(const char *pattern, GError **error)
             g_strv_builder_add(builder, *part);
     }
     g_auto(GStrv) choices = g_strv_builder_end(builder);
-    if (choices[0] == NULL) {
-        error_set(error, SKEP_INVALID, "it is empty, so it matches nothing; * matches everything");
-        return NULL;
-    }
+    if (choices[0] == NULL)
+        return error_set_null(error, SKEP_INVALID,
+                              "it is empty, so it matches nothing; * matches everything");
     return g_steal_pointer(&choices);
 }
 

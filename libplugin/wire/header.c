@@ -1,8 +1,6 @@
 /* Parses a message's header in either protocol. */
 #include "wire/header.h"
 
-#include <glib.h>
-
 enum { MAX_VARINT32_BYTES = 5 };
 
 /* Version (2), unused (1), type (1), name length (4), name, sequence (4). */

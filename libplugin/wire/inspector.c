@@ -2,7 +2,6 @@
 #include "wire/inspector.h"
 
 #include "wire/header.h"
-#include "wire/value.h"
 
 enum { MAX_FIELDS = 255, MAX_ID_BYTES = 3, REMEMBERED_IDS = 64 };
 
@@ -79,21 +78,14 @@ static gboolean note_field(const Inspector *inspector, const guint8 *bytes, Plac
     return is_new;
 }
 
-static guint8 type_of(const Inspector *inspector, guint8 declared)
-{
-    static const guint8 compact[16] = {T_STOP,   T_BOOL,   T_BOOL, T_BYTE, T_I16, T_I32,   T_I64,
-                                       T_DOUBLE, T_STRING, T_LIST, T_SET,  T_MAP, T_STRUCT};
-    guint8 type = inspector->compact ? compact[declared & 0x0f] : declared;
-    return type == T_SET ? T_LIST : type;
-}
-
 static gboolean has_expected_items(const Inspector *inspector, const Layout *layout,
                                    const ScanStep *scanned)
 {
-    for (int i = 0; i < 2 && layout != NULL && layout->items[i] != NULL; i++)
-        if (scanned->items[i] != 0 &&
-            type_of(inspector, scanned->items[i]) != layout->items[i]->type)
+    for (int i = 0; i < 2 && layout != NULL && layout->items[i] != NULL; i++) {
+        ThriftType type = header_type(scanned->items[i], inspector->compact);
+        if (scanned->items[i] != 0 && (type == T_SET ? T_LIST : type) != layout->items[i]->type)
             return FALSE;
+    }
     return TRUE;
 }
 

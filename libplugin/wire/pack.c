@@ -46,10 +46,8 @@ Value *unpack(skep_bytes bytes, GError **error)
     guint64 size = ZSTD_getFrameContentSize(bytes.data, bytes.size);
     g_autofree void *plain =
         size <= MIN(G_MAXUINT32, bytes.size * MAX_RATIO) ? g_try_malloc(size) : NULL;
-    if (plain == NULL || decompress(plain, size, bytes) != size) {
-        error_set(error, SKEP_INVALID, "it is damaged, and cannot be decompressed");
-        return NULL;
-    }
+    if (plain == NULL || decompress(plain, size, bytes) != size)
+        return error_set_null(error, SKEP_INVALID, "it is damaged, and cannot be decompressed");
     return struct_decode(SKEP_PROTOCOL_COMPACT, (skep_bytes){plain, size}, error);
 }
 

@@ -2,9 +2,8 @@
 #include "wire/peek.h"
 
 #include "wire/header.h"
-#include "wire/value.h"
 
-enum { COMPACT_STRING = 8, COMPACT_LIST = 9, COMPACT_STRUCT = 12, COMPACT_LONG_LIST = 15 };
+enum { COMPACT_LONG_LIST = 15 };
 
 typedef struct {
     const guint8 *next, *end;
@@ -31,28 +30,17 @@ static guint32 read_size(Peek *peek)
     return size;
 }
 
-static ThriftType type_of(const Peek *peek, guint8 byte)
-{
-    if (!peek->is_compact)
-        return byte;
-    guint8 type = byte & 0x0f;
-    return type == COMPACT_STRING   ? T_STRING
-           : type == COMPACT_LIST   ? T_LIST
-           : type == COMPACT_STRUCT ? T_STRUCT
-                                    : T_STOP;
-}
-
 /* The compact protocol's long form, which is for ids that fall or leap, ends the peek. */
 static ThriftType read_field_header(Peek *peek)
 {
     guint8 byte = read_byte(peek);
     if (peek->is_compact) {
         peek->field_id += byte >> 4;
-        return byte >> 4 != 0 ? type_of(peek, byte) : T_STOP;
+        return byte >> 4 != 0 ? header_type(byte, peek->is_compact) : T_STOP;
     }
     peek->field_id = read_byte(peek) << 8;
     peek->field_id |= read_byte(peek);
-    return type_of(peek, byte);
+    return header_type(byte, peek->is_compact);
 }
 
 static gboolean read_texts(Peek *peek, guint32 count, PeekFn take, void *context)
@@ -72,15 +60,15 @@ static gboolean read_list(Peek *peek, PeekFn take, void *context)
     guint8 byte = read_byte(peek);
     gboolean is_short = peek->is_compact && byte >> 4 != COMPACT_LONG_LIST;
     guint32 count = is_short ? byte >> 4 : read_size(peek);
-    return type_of(peek, byte) == T_STRING && read_texts(peek, count, take, context);
+    return header_type(byte, peek->is_compact) == T_STRING &&
+           read_texts(peek, count, take, context);
 }
 
 void peek_texts(skep_bytes start, skep_bytes method, PeekFn take, void *context)
 {
     const guint8 *bytes = start.data;
-    Peek peek = {(const guint8 *)method.data + method.size, bytes + start.size,
-                 .is_compact = bytes[0] == HEADER_COMPACT_BYTE};
-    peek.next += peek.is_compact ? 0 : sizeof(gint32); /* The sequence number. */
+    gboolean is_compact = bytes[0] == HEADER_COMPACT_BYTE;
+    Peek peek = {header_end(method, is_compact), bytes + start.size, .is_compact = is_compact};
     ThriftType type = read_field_header(&peek);
     if (type == T_STRUCT) {
         peek.field_id = 0;

@@ -261,7 +261,7 @@ HOT Step scan_header(Walk *walk)
     skep_scan scan = header_find_method((skep_bytes){walk->next, walk->end - walk->next}, &method);
     if (scan != SKEP_SCAN_DONE)
         return scan == SKEP_SCAN_MORE ? STEP_SHORT : STEP_MALFORMED;
-    walk->next = (const guint8 *)method.data + method.size + (walk->compact ? 0 : sizeof(gint32));
+    walk->next = header_end(method, walk->compact);
     if (walk->inspector != NULL)
         inspector_begin(walk->inspector, method);
     return enter(walk, (Level){.type = T_STRUCT});

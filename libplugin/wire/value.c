@@ -308,14 +308,9 @@ void value_set_i32(Value *parent, int id, gint32 number)
     value_set(parent, id, value_new_integer(T_I32, number));
 }
 
-void value_set_i64(Value *parent, int id, gint64 number)
-{
-    value_set(parent, id, value_new_integer(T_I64, number));
-}
-
 void value_set_u64(Value *parent, int id, guint64 number)
 {
-    value_set_i64(parent, id, (gint64)number);
+    value_set(parent, id, value_new_integer(T_I64, (gint64)number));
 }
 
 Value *fields(const char *format, ...)

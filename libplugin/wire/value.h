@@ -73,7 +73,6 @@ void value_set(Value *parent, int id, Value *child);
 void value_set_text(Value *parent, int id, const char *text);
 void value_set_bool(Value *parent, int id, gboolean flag);
 void value_set_i32(Value *parent, int id, gint32 number);
-void value_set_i64(Value *parent, int id, gint64 number);
 void value_set_u64(Value *parent, int id, guint64 number); /* Stored as an i64. */
 void value_append(Value *list, Value *element);
 Value *value_add_struct(Value *list); /* Appends an empty struct, and lends it. */

@@ -396,8 +396,8 @@ static void analyze(const Statement *statement)
     value_set_text(about, STATS_PARTITION, name);
     Value *column = append_column(set_list(statistics, STATS_COLUMNS, T_STRUCT), "id", "bigint");
     Value *numbers = set_struct(set_struct(column, 3), LONG_STATISTICS);
-    value_set_i64(numbers, NULLS, 0);
-    value_set_i64(numbers, DISTINCT, statement->write->id);
+    value_set_u64(numbers, NULLS, 0);
+    value_set_u64(numbers, DISTINCT, statement->write->id);
 }
 
 static void forget_statistics(const Statement *statement)
