@@ -172,9 +172,7 @@ gboolean image_matches_thoroughly(skep_object_kind kind, GBytes *a, GBytes *b)
 /* A field of a struct, or a pair of a map. */
 static const Value *label_at(const Value *container, guint index)
 {
-    if (container == NULL || index >= value_count(container))
-        return NULL;
-    return container->type == T_MAP ? value_key_at(container, index) : value_at(container, index);
+    return value_key_at(container, index) ?: value_at(container, index);
 }
 
 /* Steps through two structs, or two sorted maps, side by side. Either may be NULL. */
@@ -218,7 +216,7 @@ static json_t *to_json(Shape shape, const Value *value);
 static char *key_text(const Value *key)
 {
     g_autoptr(json_t) json = to_json(SHAPE_OPAQUE, key);
-    return json_is_string(json) ? g_strdup(json_string_value(json)) : json_to_text(json);
+    return json_to_plain_text(json);
 }
 
 /* Reports and pages show that a secret is there, or differs, and never what it is. */
@@ -226,12 +224,6 @@ static json_t *member_to_json(Shape shape, const char *name, const Value *value)
 {
     return value_text(value) != NULL && redact_is_secret(name) ? json_string(REDACTED)
                                                                : to_json(shape, value);
-}
-
-static json_t *text_to_json(const char *text)
-{
-    g_autofree char *hidden = redact_text(text);
-    return json_text(hidden);
 }
 
 static json_t *members_to_json(Shape shape, const Value *value)
@@ -259,13 +251,13 @@ static json_t *to_json(Shape shape, const Value *value)
             json_array_append_new(json, to_json(shape, value_at(value, i)));
         return json;
     }
-    if (value->type == T_DOUBLE) {
-        json_t *real = json_real(value->real); /* JSON has no NaN. */
-        return real != NULL ? real : json_null();
+    if (value->type == T_DOUBLE)
+        return json_real(value->real) ?: json_null(); /* JSON has no NaN. */
+    if (value->type == T_STRING) {
+        g_autofree char *hidden = redact_text(value->text);
+        return json_text(hidden);
     }
-    return value->type == T_STRING ? text_to_json(value->text)
-           : value->type == T_BOOL ? json_boolean(value->integer)
-                                   : json_integer(value->integer);
+    return value->type == T_BOOL ? json_boolean(value->integer) : json_integer(value->integer);
 }
 
 json_t *image_to_json(const Key *key, GBytes *image)

@@ -143,8 +143,7 @@ static char *constraint_zones(Coverage *coverage, const Key *key, const Value *c
 /* An index can exist only with its table. */
 static char *index_zones(Coverage *coverage, const Key *key, const Value *index)
 {
-    Key base_key = key_of_table(key);
-    g_autoptr(Value) base = object_set_open(coverage->objects, base_key);
+    g_autoptr(Value) base = object_set_open(coverage->objects, key_of_table(key));
     g_autofree char *zones = coverage_table_zones(coverage->rules, coverage->zone, key, base);
     g_autofree char *database = NULL;
     g_autofree char *name = NULL;

@@ -197,11 +197,9 @@ gboolean object_set_identical(ObjectSet *a, ObjectSet *b)
 Value *object_set_encode(ObjectSet *objects)
 {
     Value *items = value_new_list(T_STRUCT);
-    FOR_EACH_NODE (node, objects) {
-        Value *item = value_add_struct(items);
-        value_set(item, ITEM_KEY, key_encode(g_tree_node_key(node)));
-        value_set(item, ITEM_IMAGE, value_new_bytes(g_tree_node_value(node)));
-    }
+    FOR_EACH_NODE (node, objects)
+        value_append(items, fields("vv", key_encode(g_tree_node_key(node)),
+                                   value_new_bytes(g_tree_node_value(node))));
     return items;
 }
 

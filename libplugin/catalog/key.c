@@ -113,12 +113,11 @@ GTree *key_tree_new(GDestroyNotify free_value)
 char *key_describe(const Key *key)
 {
     GString *text = g_string_new(KIND_NAMES[key->kind]);
-    gboolean is_detail = key->name != NULL && key->kind != SKEP_OBJECT_FUNCTION;
-    if (is_detail)
+    if (key->name != NULL && key->kind != SKEP_OBJECT_FUNCTION)
         g_string_append_printf(text, " %s of", key->name);
     g_string_append_printf(text, " %s", key->database);
     if (key->table != NULL || key->kind == SKEP_OBJECT_FUNCTION)
-        g_string_append_printf(text, ".%s", key->table != NULL ? key->table : key->name);
+        g_string_append_printf(text, ".%s", key->table ?: key->name);
     if (key->partition != NULL)
         g_string_append_printf(text, "/%s", key->partition);
     return g_string_free(text, FALSE);
@@ -137,13 +136,7 @@ Value *key_encode(const Key *key)
 {
     if (key == NULL)
         return NULL;
-    Value *value = value_new_struct();
-    value_set_i32(value, KEY_KIND, (gint32)key->kind);
-    value_set_text(value, KEY_DATABASE, key->database);
-    value_set_text(value, KEY_TABLE, key->table);
-    value_set_text(value, KEY_PARTITION, key->partition);
-    value_set_text(value, KEY_NAME, key->name);
-    return value;
+    return fields("issss", (int)key->kind, key->database, key->table, key->partition, key->name);
 }
 
 Key *key_decode(const Value *value)

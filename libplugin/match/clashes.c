@@ -5,12 +5,6 @@
 
 #include "match/path.h"
 
-/* A root's first spelling is in one field of the rule, and its others are in another. */
-static const char *field_of(char *const *spellings, char *const *spelling)
-{
-    return spelling == spellings ? "roots" : "aliases";
-}
-
 static gboolean spellings_overlap(char *const *spellings, char *const *others)
 {
     for (; *spellings != NULL; spellings++) {
@@ -26,6 +20,18 @@ gboolean clashes_roots_are_apart(const PathRule *rule)
         for (GTreeNode *other = g_tree_node_next(one); other != NULL;
              other = g_tree_node_next(other)) {
             if (spellings_overlap(g_tree_node_value(one), g_tree_node_value(other)))
+                return FALSE;
+        }
+    }
+    return TRUE;
+}
+
+gboolean clashes_roots_are_apart_as_spelt(const PathRule *rule)
+{
+    FOR_EACH_NODE (one, rule->roots) {
+        for (GTreeNode *other = g_tree_node_next(one); other != NULL;
+             other = g_tree_node_next(other)) {
+            if (path_overlaps_as_spelt(g_tree_node_value(one), g_tree_node_value(other)))
                 return FALSE;
         }
     }
@@ -61,6 +67,7 @@ gboolean clashes_check_within(const PathRule *rule, GError **error)
                      "one place, or nested. If they are not, set storage to separate");
 }
 
+/* The first of a zone's spellings is its root, and the others are its aliases. */
 static gboolean check_apart(const char *zone, char *const *spellings, const PathRule *other,
                             char *const *taken, GError **error)
 {
@@ -68,8 +75,8 @@ static gboolean check_apart(const char *zone, char *const *spellings, const Path
         const char *overlapped = path_overlapped(taken, *spelling);
         if (overlapped != NULL)
             return error_set(error, SKEP_CONFLICT, "%s.%s: %s overlaps %s, of path rule %s",
-                             field_of(spellings, spelling), zone, *spelling, overlapped,
-                             other->identity);
+                             spelling == spellings ? "roots" : "aliases", zone, *spelling,
+                             overlapped, other->identity);
     }
     return TRUE;
 }

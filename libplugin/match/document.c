@@ -10,8 +10,6 @@
 
 enum { MAX_RULES = 10000, MAX_TEXT = 4096, MAX_ZONES = 256, MAX_ALIASES = 16 };
 
-#define BYTE_ORDER_MARK "\xef\xbb\xbf"
-
 /* "active" and "warning" are what the API adds to a rule; users send such rules back. */
 static const char *const DOCUMENT_FIELDS[] = {"format", "version", DOCUMENT_HIVE_RULES,
                                               DOCUMENT_PATH_RULES, NULL};
@@ -65,9 +63,7 @@ static const char *take_text(const json_t *rule, const char *field, const char *
 static char *take_identity(const json_t *rule, const char *fallback, json_t *clean, GError **error)
 {
     const char *identity = take_text(rule, DOCUMENT_IDENTITY, fallback, clean, error);
-    if (identity == NULL)
-        return NULL;
-    if (!name_is_plain(identity))
+    if (identity != NULL && !name_is_plain(identity))
         return error_set_null(error, SKEP_INVALID, DOCUMENT_IDENTITY ": expected " PLAIN_NAME_HELP);
     return g_strdup(identity);
 }
@@ -84,12 +80,6 @@ static GStrv take_pattern(const json_t *rule, const char *field, const char *fal
     return choices;
 }
 
-static void add_zone(char **zones, const char *zone)
-{
-    g_autofree char *earlier = *zones;
-    *zones = zones_union(earlier != NULL ? earlier : ZONES_NONE, zone);
-}
-
 static gboolean take_zones(const json_t *rule, HiveRule *parsed, json_t *clean, GError **error)
 {
     const json_t *zones = json_object_get(rule, "zones");
@@ -99,15 +89,14 @@ static gboolean take_zones(const json_t *rule, HiveRule *parsed, json_t *clean, 
                          MAX_ZONES);
     json_t *names = json_array();
     json_object_set_new(clean, "zones", names);
-    for (size_t i = 0; i < json_array_size(zones); i++) {
-        g_autofree char *zone = g_strdup(json_string_value(json_array_get(zones, i)));
+    parsed->zones = g_strdup(json_array_size(zones) > 0 ? ZONES_NONE : ZONES_ALL);
+    FOR_EACH_ITEM (item, zones) {
+        g_autofree char *zone = g_strdup(json_string_value(item));
         if (zone == NULL || !name_is_plain(strip_typed(zone)))
             return error_set(error, SKEP_INVALID, "zones: a name has " PLAIN_NAME_HELP);
         json_array_append_new(names, json_string(zone));
-        add_zone(&parsed->zones, zone);
+        zones_add(&parsed->zones, zone);
     }
-    if (parsed->zones == NULL)
-        parsed->zones = g_strdup(ZONES_ALL);
     return TRUE;
 }
 
@@ -169,7 +158,7 @@ static gboolean take_root(const Ruleset *rules, PathRule *parsed, const char *zo
     json_object_set_new(clean, zone, json_string(root));
     g_tree_insert(parsed->spellings, g_strdup(zone), g_strdupv((char *[]){root, NULL}));
     g_tree_insert(parsed->roots, g_strdup(zone), g_steal_pointer(&root));
-    add_zone(&parsed->zones, zone);
+    zones_add(&parsed->zones, zone);
     return TRUE;
 }
 
@@ -196,17 +185,6 @@ static gboolean take_roots(const Ruleset *rules, const json_t *rule, PathRule *p
     return TRUE;
 }
 
-static gboolean take_alias(const json_t *alias, json_t *clean_list, GError **error)
-{
-    if (!json_is_string(alias) || json_string_length(alias) > MAX_TEXT)
-        return error_set(error, SKEP_INVALID, "expected text of at most %d bytes", MAX_TEXT);
-    g_autofree char *text = strip_typed(g_strdup(json_string_value(alias)));
-    g_autofree char *root = path_read_root(text, error);
-    if (root != NULL)
-        json_array_append_new(clean_list, json_string(root));
-    return root != NULL;
-}
-
 static gboolean take_aliases_of(PathRule *parsed, const char *zone, const json_t *list,
                                 json_t *clean_aliases, GError **error)
 {
@@ -217,14 +195,18 @@ static gboolean take_aliases_of(PathRule *parsed, const char *zone, const json_t
     if (json_object_get(clean_aliases, zone) != NULL)
         return error_set(error, SKEP_INVALID, "it is given twice");
     g_autoptr(json_t) clean_list = json_array();
-    FOR_EACH_ITEM (alias, list) {
-        if (!take_alias(alias, clean_list, error))
-            return FALSE;
-    }
     g_autoptr(GStrvBuilder) spellings = g_strv_builder_new();
     g_strv_builder_add(spellings, g_tree_lookup(parsed->roots, zone));
-    FOR_EACH_ITEM (alias, clean_list)
-        g_strv_builder_add(spellings, json_string_value(alias));
+    FOR_EACH_ITEM (alias, list) {
+        if (!json_is_string(alias) || json_string_length(alias) > MAX_TEXT)
+            return error_set(error, SKEP_INVALID, "expected text of at most %d bytes", MAX_TEXT);
+        g_autofree char *text = strip_typed(g_strdup(json_string_value(alias)));
+        g_autofree char *root = path_read_root(text, error);
+        if (root == NULL)
+            return FALSE;
+        json_array_append_new(clean_list, json_string(root));
+        g_strv_builder_add(spellings, root);
+    }
     g_tree_insert(parsed->spellings, g_strdup(zone), g_strv_builder_end(spellings));
     if (json_array_size(clean_list) > 0)
         json_object_set(clean_aliases, zone, clean_list);
@@ -253,18 +235,6 @@ static gboolean take_aliases(const json_t *rule, PathRule *parsed, json_t *clean
     return TRUE;
 }
 
-gboolean document_roots_are_apart(const PathRule *rule)
-{
-    FOR_EACH_NODE (one, rule->roots) {
-        for (GTreeNode *other = g_tree_node_next(one); other != NULL;
-             other = g_tree_node_next(other)) {
-            if (path_overlaps_as_spelt(g_tree_node_value(one), g_tree_node_value(other)))
-                return FALSE;
-        }
-    }
-    return TRUE;
-}
-
 static gboolean take_storage(const json_t *rule, PathRule *parsed, json_t *clean, GError **error)
 {
     static const char *const NAMES[] = {[STORAGE_AUTO] = "auto",
@@ -278,7 +248,7 @@ static gboolean take_storage(const json_t *rule, PathRule *parsed, json_t *clean
         if (g_ascii_strcasecmp(storage, NAMES[i]) == 0) {
             parsed->storage = (Storage)i;
             json_object_set_new(clean, "storage", json_string(NAMES[i]));
-            return i != STORAGE_REACHABLE || document_roots_are_apart(parsed) ||
+            return i != STORAGE_REACHABLE || clashes_roots_are_apart_as_spelt(parsed) ||
                    error_set(error, SKEP_INVALID,
                              "storage: reachable needs roots that are neither equal nor nested");
         }
@@ -323,7 +293,7 @@ static gboolean take_files(const json_t *rule, PathRule *parsed, json_t *clean, 
     parsed->copies_files = !parsed->is_copying_withheld;
     json_object_set_new(clean, "files", json_string(files));
     gboolean is_separate = parsed->storage == STORAGE_AUTO || parsed->storage == STORAGE_SEPARATE;
-    return (is_separate && document_roots_are_apart(parsed)) ||
+    return (is_separate && clashes_roots_are_apart_as_spelt(parsed)) ||
            error_set(error, SKEP_INVALID,
                      "files: copying needs separate storage (auto or separate), and roots that are "
                      "neither equal nor nested");
@@ -335,6 +305,7 @@ static gboolean read_path_rule(Ruleset *rules, const json_t *rule, const char *i
     PathRule *parsed = g_new0(PathRule, 1);
     parsed->roots = g_tree_new_full(compare_strings, NULL, g_free, g_free);
     parsed->spellings = g_tree_new_full(compare_strings, NULL, g_free, (GDestroyNotify)g_strfreev);
+    parsed->zones = g_strdup(ZONES_NONE);
     g_ptr_array_add(rules->path_rules, parsed);
     return check_fields(rule, PATH_RULE_FIELDS[rules->format], error) &&
            (parsed->identity = take_identity(rule, identity, clean, error)) != NULL &&
@@ -458,23 +429,15 @@ Ruleset *document_in_format(const Ruleset *rules, Format format, GError **error)
                                    : document_read(rules->document, format, TRUE, error);
 }
 
-/* A proxy gets no aliases, and must still know that zones share files by them. */
-static gboolean is_shared_by_spelling(const Ruleset *rules, const char *identity)
-{
-    FOR_EACH (const PathRule, rule, rules->path_rules) {
-        if (g_strcmp0(rule->identity, identity) == 0)
-            return rule->storage == STORAGE_AUTO && !clashes_roots_are_apart(rule);
-    }
-    return FALSE;
-}
-
 json_t *document_for_proxies(const Ruleset *rules)
 {
     json_t *document = json_deep_copy(rules->document);
     json_object_set_new(document, "format", json_integer(FORMAT_1));
     FOR_EACH_ITEM (rule, json_object_get(document, DOCUMENT_PATH_RULES)) {
         json_object_del(rule, DOCUMENT_ALIASES);
-        if (is_shared_by_spelling(rules, member_text(rule, DOCUMENT_IDENTITY))) {
+        /* A proxy gets no aliases, and must still know that zones share files by them. */
+        const PathRule *parsed = ruleset_path_rule(rules, member_text(rule, DOCUMENT_IDENTITY));
+        if (parsed->storage == STORAGE_AUTO && !clashes_roots_are_apart(parsed)) {
             json_object_set_new(rule, "storage", json_string("shared"));
             json_object_del(rule, "files");
         }

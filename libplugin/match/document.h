@@ -24,5 +24,3 @@ json_t *document_for_proxies(const Ruleset *rules);
 /* With `name_the_rule`, an error says which rule is at fault. */
 Ruleset *document_read(const json_t *document, Format format, gboolean name_the_rule,
                        GError **error);
-/* Whether no two roots are equal or nested as they are spelt, which is all that format 1 checks. */
-gboolean document_roots_are_apart(const PathRule *rule);

@@ -11,7 +11,7 @@ static json_t *find_rule(const json_t *document, const char *identity, json_t **
         *list = json_object_get(document, LISTS[i]);
         for (*index = 0; *index < json_array_size(*list); ++*index) {
             json_t *rule = json_array_get(*list, *index);
-            if (g_strcmp0(member_text(rule, DOCUMENT_IDENTITY), identity) == 0)
+            if (member_is(rule, DOCUMENT_IDENTITY, identity))
                 return rule;
         }
     }
@@ -27,9 +27,7 @@ json_t *document_find(const Ruleset *rules, const char *identity)
 
 const char *document_edited_identity(const json_t *edit)
 {
-    const json_t *identity = json_object_get(edit, "remove");
-    if (identity == NULL)
-        identity = json_object_get(edit, "update");
+    const json_t *identity = json_object_get(edit, "remove") ?: json_object_get(edit, "update");
     if (identity == NULL)
         identity = json_object_get(json_object_get(edit, "rule"), DOCUMENT_IDENTITY);
     return json_string_value(identity);
@@ -119,7 +117,7 @@ gboolean document_check_edit(const json_t *edit, GError **error)
 static gboolean check_sharing_shows(const Ruleset *rules, const PathRule *rule, GError **error)
 {
     return rules->format >= FORMAT_2 || rule->storage != STORAGE_AUTO ||
-           !document_roots_are_apart(rule) || clashes_roots_are_apart(rule) ||
+           !clashes_roots_are_apart_as_spelt(rule) || clashes_roots_are_apart(rule) ||
            error_set(error, SKEP_CONFLICT,
                      "roots: two of them are spellings of one place; set storage to shared, or "
                      "first upgrade the zones that status names");
@@ -127,12 +125,11 @@ static gboolean check_sharing_shows(const Ruleset *rules, const PathRule *rule, 
 
 gboolean document_check_result(const Ruleset *edited, const json_t *edit, GError **error)
 {
+    const PathRule *rule = ruleset_path_rule(edited, document_edited_identity(edit));
+    if (rule == NULL)
+        return TRUE;
     gboolean gives_roots = json_object_get(json_object_get(edit, "rule"), "roots") != NULL;
-    FOR_EACH (const PathRule, rule, edited->path_rules) {
-        if (g_strcmp0(rule->identity, document_edited_identity(edit)) == 0)
-            return clashes_check_within(rule, error) &&
-                   (!gives_roots || (clashes_check_between(edited, rule, error) &&
-                                     check_sharing_shows(edited, rule, error)));
-    }
-    return TRUE;
+    return clashes_check_within(rule, error) &&
+           (!gives_roots || (clashes_check_between(edited, rule, error) &&
+                             check_sharing_shows(edited, rule, error)));
 }

@@ -4,7 +4,6 @@
 #include <string.h>
 
 #define NO_BREAK_SPACE "\xc2\xa0"
-#define BYTE_ORDER_MARK "\xef\xbb\xbf"
 
 char *strip_typed(char *text)
 {

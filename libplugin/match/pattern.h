@@ -3,6 +3,8 @@
 
 #include "base/base.h"
 
+#define BYTE_ORDER_MARK "\xef\xbb\xbf"
+
 enum { PATTERN_MAX_LENGTH = 4096 };
 
 /* The choices, trimmed and in lower case. Release with g_strfreev. */

@@ -77,10 +77,8 @@ char *ruleset_zones_by_name(const Ruleset *rules, const char *database, const ch
 {
     char *zones = g_strdup(ZONES_NONE);
     FOR_EACH (const HiveRule, rule, rules->hive_rules) {
-        if (hive_rule_matches(rule, database, table)) {
-            g_autofree char *earlier = zones;
-            zones = zones_union(earlier, rule->zones);
-        }
+        if (hive_rule_matches(rule, database, table))
+            zones_add(&zones, rule->zones);
     }
     return zones;
 }
@@ -96,6 +94,15 @@ gboolean ruleset_names_zone(const Ruleset *rules, const char *zone)
             return TRUE;
     }
     return FALSE;
+}
+
+const PathRule *ruleset_path_rule(const Ruleset *rules, const char *identity)
+{
+    FOR_EACH (const PathRule, rule, rules->path_rules) {
+        if (g_strcmp0(rule->identity, identity) == 0)
+            return rule;
+    }
+    return NULL;
 }
 
 /* A path as a rule and what follows its root. */
@@ -189,11 +196,8 @@ static RootedPath place_of_neutral(const Ruleset *rules, const char *text)
     if (strstr(rest, "/../") != NULL || g_str_has_suffix(rest, "/..") || path_climbs_out(rest))
         return (RootedPath){0};
     g_autofree char *wanted = g_strndup(identity, (gsize)(rest - identity));
-    FOR_EACH (const PathRule, rule, rules->path_rules) {
-        if (strcmp(rule->identity, wanted) == 0)
-            return (RootedPath){rule, g_strdup(rest), bare, NULL};
-    }
-    return (RootedPath){0};
+    const PathRule *rule = ruleset_path_rule(rules, wanted);
+    return rule != NULL ? (RootedPath){rule, g_strdup(rest), bare, NULL} : (RootedPath){0};
 }
 
 const PathRule *ruleset_covering(const Ruleset *rules, const char *zone, const char *path)

@@ -43,6 +43,8 @@ char *ruleset_zones_by_name(const Ruleset *rules, const char *database, const ch
 /* Whether the rules give a root to `zone`, or a Hive rule lists it. */
 gboolean ruleset_names_zone(const Ruleset *rules, const char *zone);
 
+/* The path rule with that identity, or NULL. Takes NULL. */
+const PathRule *ruleset_path_rule(const Ruleset *rules, const char *identity);
 /* The rule whose root in `zone` holds `path`, in any spelling, or NULL. */
 const PathRule *ruleset_covering(const Ruleset *rules, const char *zone, const char *path);
 /* The rule all of whose zones, `zone` among them, reach the same files by `path`; or NULL. */

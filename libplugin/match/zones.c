@@ -16,14 +16,15 @@ gboolean zones_include(const char *zones, const char *zone)
     return FALSE;
 }
 
-/* The zones of `names` that `filter` includes, sorted, each once. */
-static char *select_zones(const char *names, const char *filter)
+/* The zones of `names` that are in `filter`, or else those that are not: sorted, each once. */
+static char *select_zones(const char *names, const char *filter, gboolean is_in)
 {
     g_auto(GStrv) parts = g_strsplit(names, ",", -1);
     qsort(parts, g_strv_length(parts), sizeof *parts, compare_listed_strings);
     GString *set = g_string_new(NULL);
     for (char **zone = parts; *zone != NULL; zone++) {
-        if (**zone != '\0' && zones_include(filter, *zone) && !zones_include(set->str, *zone))
+        if (**zone != '\0' && zones_include(filter, *zone) == is_in &&
+            !zones_include(set->str, *zone))
             g_string_append_printf(set, "%s%s", set->len > 0 ? "," : "", *zone);
     }
     return g_string_free(set, FALSE);
@@ -34,7 +35,7 @@ char *zones_union(const char *a, const char *b)
     if (strcmp(a, ZONES_ALL) == 0 || strcmp(b, ZONES_ALL) == 0)
         return g_strdup(ZONES_ALL);
     g_autofree char *both = g_strconcat(a, ",", b, NULL);
-    return select_zones(both, ZONES_ALL);
+    return select_zones(both, ZONES_ALL, TRUE);
 }
 
 void zones_add(char **zones, const char *more)
@@ -47,18 +48,12 @@ char *zones_intersection(const char *a, const char *b)
 {
     if (strcmp(a, ZONES_ALL) == 0 || strcmp(a, b) == 0)
         return g_strdup(b);
-    return select_zones(a, b);
+    return select_zones(a, b, TRUE);
 }
 
 char *zones_without(const char *a, const char *b)
 {
-    g_auto(GStrv) names = g_strsplit(a, ",", -1);
-    GString *set = g_string_new(NULL);
-    for (char **zone = names; *zone != NULL; zone++) {
-        if (!zones_include(b, *zone))
-            g_string_append_printf(set, "%s%s", set->len > 0 ? "," : "", *zone);
-    }
-    return g_string_free(set, FALSE);
+    return select_zones(a, b, FALSE);
 }
 
 json_t *zones_to_json(const char *zones)
