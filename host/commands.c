@@ -1,6 +1,8 @@
 /* Hands each REST command to the part of the host that runs it, and waits for the answer. */
 #include "host/commands.h"
 
+#include "common/json.h"
+
 struct Commands {
     Zone *zone;
     Events *events;
@@ -28,7 +30,7 @@ static void on_answer(void *argument, skep_status status, skep_bytes bytes)
     json_t *answer = json_loadb(bytes.data, bytes.size, 0, NULL);
     g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&commands->lock);
     call->status = answer != NULL ? status : SKEP_UNKNOWN;
-    call->answer = answer != NULL ? answer : json_pack("{ss}", "error", "Unreadable answer");
+    call->answer = answer ?: json_error_answer("Unreadable answer");
     commands->open_calls--;
     g_cond_broadcast(&commands->answered);
 }
@@ -50,7 +52,7 @@ static skep_status call_engine(Commands *commands, const char *command, const js
     g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&commands->lock);
     /* The writes that a stopping host waits for may be waiting for a release. */
     if (commands->closed && !g_str_equal(command, "files.release")) {
-        *answer = json_pack("{ss}", "error", "This host is stopping");
+        *answer = json_error_answer("This host is stopping");
         return SKEP_UNAVAILABLE;
     }
     commands->open_calls++;
@@ -84,8 +86,7 @@ static skep_status run(void *context, const char *command, const json_t *argumen
         json_object_set_new(*answer, "order", json_string(freshness_names[freshness]));
         events_describe(commands->events, *answer);
         json_object_set_new(*answer, "governance", governance_status(commands->governance));
-        json_object_set_new(*answer, "incarnation",
-                            json_integer((json_int_t)commands->incarnation));
+        member_set_u64(*answer, "incarnation", commands->incarnation);
     }
     return status;
 }
@@ -93,12 +94,8 @@ static skep_status run(void *context, const char *command, const json_t *argumen
 Commands *commands_new(Zone *zone, Events *events, Governance *governance, Loop *loop,
                        guint64 incarnation)
 {
-    Commands *commands = g_new0(Commands, 1);
-    commands->zone = zone;
-    commands->events = events;
-    commands->governance = governance;
-    commands->loop = loop;
-    commands->incarnation = incarnation;
+    Commands *commands = g_new(Commands, 1);
+    *commands = (Commands){zone, events, governance, loop, .incarnation = incarnation};
     g_mutex_init(&commands->lock);
     g_cond_init(&commands->answered);
     return commands;

@@ -23,11 +23,9 @@ static void write_each(GString *text, const char *name, const char *help, const 
                        const char *label, const char *field)
 {
     metrics_declare(text, name, "gauge", help);
-    for (gsize i = 0; i < json_array_size(items); i++) {
-        const json_t *item = json_array_get(items, i);
+    FOR_EACH_ITEM (item, items)
         metrics_sample(text, name, LABELS(label, member_text_or_empty(item, "name")),
                        (double)member_integer(item, field));
-    }
 }
 
 static void write_member_states(GString *text, const json_t *zones)
@@ -81,15 +79,14 @@ static void write_status(GString *text, const json_t *status)
                   !member_is(status, "order", "unreachable"));
     metrics_gauge(text, "skep_metastore_reachable", "Whether the metastore answers a read.",
                   member_is(status, "metastore", "reachable"));
-    metrics_gauge(
-        text, "skep_failing_file_copies", "Folders whose last live copy failed.",
-        (double)json_array_size(json_object_get(json_object_get(status, "fileCopies"), "failing")));
+    metrics_gauge(text, "skep_failing_file_copies", "Folders whose last live copy failed.",
+                  (double)member_count(json_object_get(status, "fileCopies"), "failing"));
     metrics_gauge(text, "skep_open_claims", "Writes under way, in all zones.",
                   (double)member_integer(status, "openClaims"));
     metrics_gauge(text, "skep_in_doubt_objects", "Objects whose last call got no answer.",
-                  (double)json_array_size(json_object_get(status, "inDoubt")));
+                  (double)member_count(status, "inDoubt"));
     metrics_gauge(text, "skep_incomplete_tables", "Tables with partitions that some zone lacks.",
-                  (double)json_array_size(json_object_get(status, "incomplete")));
+                  (double)member_count(status, "incomplete"));
     const json_t *waiting = json_object_get(status, "waiting");
     metrics_gauge(text, "skep_waiting_changes", "Changes that the metastore refuses for now.",
                   (double)json_array_size(waiting));
@@ -154,13 +151,10 @@ static void write_policies(GString *text, const Monitoring *monitoring)
 {
     static const char failed[] = "skep_policy_failed";
     json_auto_t *answer = ask_engine(&monitoring->commands, "policy.list", NULL, NULL);
-    const json_t *policies = json_object_get(answer, "policies");
     metrics_declare(text, failed, "gauge", "Whether a policy's last run failed.");
-    for (gsize i = 0; i < json_array_size(policies); i++) {
-        const json_t *policy = json_array_get(policies, i);
+    FOR_EACH_ITEM (policy, json_object_get(answer, "policies"))
         metrics_sample(text, failed, LABELS("policy", member_text_or_empty(policy, "name")),
                        operation_has_failed(json_object_get(policy, "lastRun")));
-    }
 }
 
 static void write_metrics(void *context, GString *text)

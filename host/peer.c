@@ -2,8 +2,8 @@
 #include "host/peer.h"
 
 #include <glib-unix.h>
-#include <jansson.h>
 
+#include "common/bytes.h"
 #include "common/error.h"
 #include "common/json.h"
 #include "common/link/link.h"
@@ -172,8 +172,8 @@ static void greet(Peer *peer, const LinkMessage *hello)
     g_autoptr(GError) error = NULL;
     if (!link_check_hello(hello, peer->context->zone_name, &error)) {
         log_warning("Refused a proxy at %s: %s", peer->address, error->message);
-        skep_bytes why = {error->message, strlen(error->message)};
-        send_message(peer, &(LinkMessage){.type = LINK_REFUSED, .body = why});
+        send_message(peer,
+                     &(LinkMessage){.type = LINK_REFUSED, .body = bytes_of_text(error->message)});
         close_link(peer);
         return;
     }
@@ -182,7 +182,7 @@ static void greet(Peer *peer, const LinkMessage *hello)
     link_trust(peer->link);
     send_message(peer, &(LinkMessage){.type = LINK_WELCOME,
                                       .number = LINK_VERSION,
-                                      .body = {LINK_KNOWS_REPEATS, strlen(LINK_KNOWS_REPEATS)}});
+                                      .body = bytes_of_text(LINK_KNOWS_REPEATS)});
     peer->context->greeted(peer->context);
     advance(peer);
 }
@@ -214,12 +214,9 @@ static void on_written(void *argument, skep_status status, skep_bytes reply)
     g_autofree Write *write = argument;
     write->peer->context->open_writes--;
     audit_write(write, status, reply);
-    send_message(write->peer, &(LinkMessage){
-                                  .type = LINK_REPLY,
-                                  .number = write->id,
-                                  .status = status,
-                                  .body = reply,
-                              });
+    send_message(
+        write->peer,
+        &(LinkMessage){.type = LINK_REPLY, .number = write->id, .status = status, .body = reply});
     release(write->peer);
 }
 
@@ -313,7 +310,7 @@ gboolean peer_tick(Peer *peer)
 void peer_rules_changed(Peer *peer, guint64 version, const char *document)
 {
     if (peer->registered)
-        send_rules(peer, version, (skep_bytes){document, strlen(document)});
+        send_rules(peer, version, bytes_of_text(document));
 }
 
 gboolean peer_is_greeted(const Peer *peer)

@@ -4,6 +4,7 @@
 #include <errno.h>
 #include <glib-unix.h>
 
+#include "common/containers.h"
 #include "common/json.h"
 #include "common/link/link.h"
 #include "common/log.h"
@@ -59,13 +60,12 @@ static void ignore_answer(void *argument G_GNUC_UNUSED, skep_status status G_GNU
 
 static void tell_who_is_linked(PeerContext *context)
 {
-    const GPtrArray *peers = ((Proxies *)context)->peers;
     json_t *names = json_array();
     json_t *refusing = json_array();
-    for (guint i = 0; i < peers->len; i++)
-        if (peer_linked_name(peers->pdata[i]) != NULL)
-            json_array_append_new(peer_has_outage(peers->pdata[i]) ? refusing : names,
-                                  json_string(peer_linked_name(peers->pdata[i])));
+    FOR_EACH (const Peer, peer, ((Proxies *)context)->peers)
+        if (peer_linked_name(peer) != NULL)
+            json_array_append_new(peer_has_outage(peer) ? refusing : names,
+                                  json_string(peer_linked_name(peer)));
     json_auto_t *arguments = json_pack("{soso}", "names", names, "refusing", refusing);
     g_autofree char *text = json_dumps(arguments, JSON_COMPACT);
     zone_command(context->zone, "proxy.linked", text, ignore_answer, NULL);
@@ -89,8 +89,8 @@ static gboolean on_tick(void *argument)
 static void on_rules_changed(void *context, guint64 version, const char *document)
 {
     const Proxies *proxies = context;
-    for (guint i = 0; i < proxies->peers->len; i++)
-        peer_rules_changed(proxies->peers->pdata[i], version, document);
+    FOR_EACH (Peer, peer, proxies->peers)
+        peer_rules_changed(peer, version, document);
 }
 
 Proxies *proxies_listen(const Address *address, const char *zone_name, const char *token,
@@ -123,8 +123,8 @@ void proxies_stop_listening(Proxies *proxies)
 
 gboolean proxies_are_idle(const Proxies *proxies)
 {
-    for (guint i = 0; i < proxies->peers->len; i++)
-        if (peer_has_output(proxies->peers->pdata[i]))
+    FOR_EACH (const Peer, peer, proxies->peers)
+        if (peer_has_output(peer))
             return FALSE;
     return proxies->context.open_writes == 0;
 }

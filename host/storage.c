@@ -45,21 +45,15 @@ static Order *open_order(const Storage *storage, GError **error)
     return embedded_order_open(path, retention, error);
 }
 
-/* Once a zone's state has gone to etcd, what is left in the folder is out of date. */
-static gboolean check_state_is_local(const Storage *storage, const char *zone, GError **error)
+static gboolean take_local_state(Storage *storage, const char *zone, State **local, GError **error)
 {
     gboolean moved = FALSE;
     if (storage->space.etcd != NULL && !etcd_state_exists(&storage->space, zone, &moved, error))
         return FALSE;
-    return !moved ||
-           HOST_FAIL(error, FAILED, "The state of zone %s is in etcd. Set skep.state.store to etcd",
-                     zone);
-}
-
-static gboolean take_local_state(Storage *storage, const char *zone, State **local, GError **error)
-{
-    if (!check_state_is_local(storage, zone, error) ||
-        !storage->order->next_incarnation(storage->order, zone, &storage->incarnation, error))
+    if (moved) /* What is left in the folder is then out of date. */
+        return HOST_FAIL(error, FAILED,
+                         "The state of zone %s is in etcd. Set skep.state.store to etcd", zone);
+    if (!storage->order->next_incarnation(storage->order, zone, &storage->incarnation, error))
         return FALSE;
     storage->state = g_steal_pointer(local);
     return TRUE;
@@ -126,14 +120,14 @@ static gboolean take_etcd_state(Storage *storage, const char *zone, State *seed,
 }
 
 /* Goes on from the step at which the last try failed. */
-static gboolean try_open(Storage *storage, gboolean in_etcd, State **local, Loop *loop,
-                         GError **error)
+static gboolean try_open(Storage *storage, State **local, Loop *loop, GError **error)
 {
     const char *zone = settings_text(storage->settings, "skep.zone.name");
     if (storage->order == NULL)
         storage->order = open_order(storage, error);
     if (storage->order == NULL)
         return FALSE;
+    gboolean in_etcd = state_is_in_etcd(storage);
     gboolean has_state =
         storage->state != NULL || (in_etcd ? take_etcd_state(storage, zone, *local, loop, error)
                                            : take_local_state(storage, zone, local, error));
@@ -148,10 +142,9 @@ gboolean storage_open(Storage *storage, Loop *loop, GError **error)
     g_autoptr(State) local = storage->folder_lock >= 0 ? local_state_open(folder, error) : NULL;
     if (local == NULL)
         return FALSE;
-    gboolean in_etcd = state_is_in_etcd(storage);
     for (gint64 remind_at = 0;; g_usleep(RETRY_US)) {
         g_autoptr(GError) failure = NULL;
-        if (try_open(storage, in_etcd, &local, loop, &failure))
+        if (try_open(storage, &local, loop, &failure))
             return TRUE;
         if (!HOST_ERROR_MAY_PASS(failure) && !HOST_ERROR_IS(failure, COMPACTED)) {
             g_propagate_error(error, g_steal_pointer(&failure));

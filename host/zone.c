@@ -1,6 +1,7 @@
 /* Implements the callbacks of skep_host, and drives the engine from the host's loop. */
 #include "host/zone.h"
 
+#include "common/bytes.h"
 #include "common/connector_options.h"
 #include "common/log.h"
 #include "host/order/proposer.h"
@@ -36,25 +37,21 @@ typedef struct {
     skep_task *task;
 } Job;
 
-static skep_bytes borrow(GBytes *bytes)
-{
-    return (skep_bytes){g_bytes_get_data(bytes, NULL), g_bytes_get_size(bytes)};
-}
-
 /* ---- To the engine ---- */
 
 static void on_entry(void *context, const OrderEntry *entry, guint64 head)
 {
     Zone *zone = context;
     if (!zone->halting)
-        zone->api->engine_deliver(zone->engine, entry->position, borrow(entry->bytes), head);
+        zone->api->engine_deliver(zone->engine, entry->position, bytes_of_gbytes(entry->bytes),
+                                  head);
 }
 
 static void on_compacted(void *context, GBytes *snapshot)
 {
     Zone *zone = context;
     if (!zone->halting)
-        zone->api->engine_compacted(zone->engine, borrow(snapshot));
+        zone->api->engine_compacted(zone->engine, bytes_of_gbytes(snapshot));
 }
 
 static void on_proposed(void *context, guint64 id, skep_status outcome)
@@ -412,7 +409,7 @@ void zone_command(Zone *zone, const char *command, const char *arguments, skep_r
 {
     static const char refusal[] = "{\"error\": \"This host is stopping\"}";
     if (zone->halting)
-        done(argument, SKEP_UNAVAILABLE, (skep_bytes){refusal, strlen(refusal)});
+        done(argument, SKEP_UNAVAILABLE, bytes_of_text(refusal));
     else
         zone->api->engine_command(zone->engine, command, arguments, done, argument);
 }

@@ -13,27 +13,18 @@ typedef struct {
     void *argument;
 } Posted;
 
-typedef struct {
-    GSource source;
-    Posted call;
-} Alarm;
-
-static gboolean dispatch_alarm(GSource *source, GSourceFunc unused G_GNUC_UNUSED,
-                               void *data G_GNUC_UNUSED)
+static gboolean dispatch_alarm(GSource *source, GSourceFunc function, void *argument)
 {
-    const Alarm *alarm = (Alarm *)source;
     g_source_set_ready_time(source, -1);
-    alarm->call.function(alarm->call.argument);
+    ((LoopFn)(void (*)(void))function)(argument);
     return G_SOURCE_CONTINUE;
 }
 
 GSource *loop_add_alarm(Loop *loop, LoopFn function, void *argument)
 {
     static const GSourceFuncs functions = {.dispatch = dispatch_alarm};
-    GSource *source = g_source_new((GSourceFuncs *)&functions, sizeof(Alarm));
-    ((Alarm *)source)->call = (Posted){function, argument};
-    g_source_attach(source, loop->context);
-    return source;
+    GSource *source = g_source_new((GSourceFuncs *)&functions, sizeof(GSource));
+    return loop_add(loop, source, G_SOURCE_FUNC(function), argument);
 }
 
 GSource *loop_add(Loop *loop, GSource *source, GSourceFunc function, void *argument)

@@ -25,18 +25,9 @@ typedef struct {
     const void *data;
 } SqlValue;
 
-#define SQL_NUMBER(value)                                                                          \
-    {                                                                                              \
-        SQLITE_INTEGER, (value), NULL                                                              \
-    }
-#define SQL_TEXT(value)                                                                            \
-    {                                                                                              \
-        SQLITE_TEXT, 0, (value)                                                                    \
-    }
-#define SQL_BLOB(data, size)                                                                       \
-    {                                                                                              \
-        SQLITE_BLOB, (size), (data)                                                                \
-    }
+#define SQL_NUMBER(value) ((SqlValue){SQLITE_INTEGER, (value), NULL})
+#define SQL_TEXT(value) ((SqlValue){SQLITE_TEXT, 0, (value)})
+#define SQL_BLOB(data, size) ((SqlValue){SQLITE_BLOB, (size), (data)})
 #define SQL_BYTES(bytes) SQL_BLOB(g_bytes_get_data(bytes, NULL), g_bytes_get_size(bytes))
 #define SQL_VALUES(...) ((const SqlValue[]){__VA_ARGS__})
 

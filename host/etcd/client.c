@@ -136,10 +136,8 @@ static json_t *parse_reply(const Exchange *exchange, gsize size, GError **error)
     long status = http_client_status(exchange->http);
     json_auto_t *reply = json_loadb(exchange->http->body->str, size, 0, NULL);
     json_t *failure = json_object_get(reply, "error");
-    if (status == 200 && json_is_object(reply) && failure == NULL) {
-        json_t *result = json_object_get(reply, "result");
-        return json_incref(result != NULL ? result : reply);
-    }
+    if (status == 200 && json_is_object(reply) && failure == NULL)
+        return json_incref(json_object_get(reply, "result") ?: reply);
     failure = json_is_object(failure) ? failure : reply;
     const char *message = member_text(failure, "message");
     json_int_t code = member_integer(failure, "code") | member_integer(failure, "grpc_code");

@@ -83,9 +83,8 @@ static gboolean read_stored(Follower *follower, const LogView *view, GError **er
 static void take_events(Follower *follower, const json_t *events)
 {
     g_autoptr(GArray) entries = order_entries_new();
-    for (gsize i = 0; i < json_array_size(events); i++)
-        etcd_batch_decode(follower->log, json_object_get(json_array_get(events, i), "kv"),
-                          follower->position, entries);
+    FOR_EACH_ITEM (event, events)
+        etcd_batch_decode(follower->log, json_object_get(event, "kv"), follower->position, entries);
     hand_over(follower, entries);
 }
 
@@ -123,9 +122,8 @@ gboolean etcd_log_follow(Order *order, guint64 position, OrderPageFn function, v
     Follower follower = {(EtcdLog *)order, position, 0, function, argument, stop};
     while (!is_stopped(&follower)) {
         g_auto(LogView) view = {0};
-        if (!etcd_log_view(follower.log, &view, error))
-            return FALSE;
-        if (!order_check_position(follower.position, view.floor, view.head, error))
+        if (!etcd_log_view(follower.log, &view, error) ||
+            !order_check_position(follower.position, view.floor, view.head, error))
             return FALSE;
         follower.head = view.head;
         g_autoptr(GError) failure = NULL;

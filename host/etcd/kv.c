@@ -108,9 +108,8 @@ json_t *kv_put(json_t *key, json_t *value)
 
 json_t *kv_put_leased(json_t *key, json_t *value, guint64 lease)
 {
-    json_t *operation = kv_put(key, value);
-    kv_with(json_object_get(operation, "request_put"), "lease", kv_number(lease));
-    return operation;
+    return json_pack("{s{sososo}}", "request_put", "key", key, "value", value, "lease",
+                     kv_number(lease));
 }
 
 json_t *kv_delete(json_t *range)
@@ -126,9 +125,9 @@ json_t *kv_txn(const Keyspace *space, json_t *conditions, json_t *then, json_t *
     return etcd_call(space->etcd, "kv/txn", request, error);
 }
 
-gboolean kv_run(const Keyspace *space, json_t *operation, GError **error)
+gboolean kv_run(const Keyspace *space, json_t *conditions, json_t *then, GError **error)
 {
-    json_auto_t *reply = kv_txn(space, NULL, KV_LIST(operation), NULL, error);
+    json_auto_t *reply = kv_txn(space, conditions, then, NULL, error);
     return reply != NULL;
 }
 
@@ -165,9 +164,9 @@ gboolean kv_scan(const Keyspace *space, json_t *range, guint64 revision, KvPairF
         }
         const json_t *pairs = json_object_get(reply, "kvs");
         gsize count = json_array_size(pairs), bytes = 0;
-        for (gsize i = 0; i < count; i++) {
-            function(argument, json_array_get(pairs, i));
-            bytes += json_string_length(json_object_get(json_array_get(pairs, i), "value"));
+        FOR_EACH_ITEM (pair, pairs) {
+            function(argument, pair);
+            bytes += json_string_length(json_object_get(pair, "value"));
         }
         if (!member_flag(reply, "more"))
             return reply != NULL;

@@ -50,8 +50,8 @@ json_t *kv_delete(json_t *range);
 /* Each list may be NULL. */
 json_t *kv_txn(const Keyspace *space, json_t *conditions, json_t *then, json_t *otherwise,
                GError **error);
-/* Runs one operation, for its effect. */
-gboolean kv_run(const Keyspace *space, json_t *operation, GError **error);
+/* Runs the operations if the conditions hold. It is no failure if they do not. */
+gboolean kv_run(const Keyspace *space, json_t *conditions, json_t *then, GError **error);
 json_t *kv_range(const Keyspace *space, json_t *range, GError **error);
 
 /* Deleting frees nothing in etcd until its history goes too. A failure is logged. */

@@ -67,7 +67,7 @@ static gboolean check_meta(const Keyspace *space, const json_t *meta, const json
                          "The log in etcd has format %" JSON_INTEGER_FORMAT
                          ", and this release reads up to %d. Upgrade Skep",
                          format, ETCD_LOG_FORMAT);
-    if (format == 0 || !json_is_string(json_object_get(meta, "identity")))
+    if (format == 0 || member_text(meta, "identity") == NULL)
         return HOST_FAIL(error, REPLACED, "etcd holds no Skep log under %s", space->prefix);
     return g_strcmp0(member_text(meta, "cluster"), cluster_of(reply)) == 0 ||
            HOST_FAIL(error, REPLACED,
@@ -103,13 +103,8 @@ json_t *etcd_log_create(const Keyspace *space, const char *identity, gboolean mo
 
 /* ---- Views ---- */
 
+/* In the order in which etcd_log_view gets them. */
 enum { VIEW_META, VIEW_HEAD, VIEW_FLOOR, VIEW_SNAPSHOT, VIEW_SEGMENTS };
-
-static json_t *view_operations(const Keyspace *space)
-{
-    return KV_LIST(KV_GET(space, "meta"), KV_GET(space, "head"), KV_GET(space, "floor"),
-                   KV_GET(space, "snapshot"), kv_get(kv_under(kv_key(space, "segments/"))));
-}
 
 guint64 etcd_log_head(const EtcdLog *log, const json_t *pair)
 {
@@ -145,7 +140,10 @@ static gboolean read_view(EtcdLog *log, const json_t *reply, LogView *view, GErr
 
 gboolean etcd_log_view(EtcdLog *log, LogView *view, GError **error)
 {
-    json_auto_t *reply = kv_txn(&log->space, NULL, view_operations(&log->space), NULL, error);
+    const Keyspace *space = &log->space;
+    json_t *gets = KV_LIST(KV_GET(space, "meta"), KV_GET(space, "head"), KV_GET(space, "floor"),
+                           KV_GET(space, "snapshot"), kv_get(kv_under(kv_key(space, "segments/"))));
+    json_auto_t *reply = kv_txn(space, NULL, gets, NULL, error);
     return reply != NULL && read_view(log, reply, view, error);
 }
 

@@ -52,9 +52,7 @@ static gboolean copy_incarnations(const Move *move, GHashTable *incarnations, GE
     for (void *zone, *last; g_hash_table_iter_next(&next, &zone, &last);) {
         json_t *put = kv_put(kv_key(move->space, INCARNATION_KEY, (const char *)zone),
                              kv_text(KV_HEX, *(guint64 *)last));
-        json_auto_t *reply =
-            kv_txn(move->space, KV_LIST(if_unfinished(move)), KV_LIST(put), NULL, error);
-        if (reply == NULL)
+        if (!kv_run(move->space, KV_LIST(if_unfinished(move)), KV_LIST(put), error))
             return FALSE;
     }
     return TRUE;
@@ -74,12 +72,10 @@ static gboolean copy(const Keyspace *space, Order *source, GError **error)
         !etcd_snapshot_store(space, summary.snapshot_position, summary.snapshot, error))
         return FALSE;
     json_t *finished = etcd_log_meta(cluster, source->identity, summary.head, FALSE);
-    json_auto_t *reply =
-        kv_txn(space, KV_LIST(if_unfinished(&move)),
-               KV_LIST(kv_put(kv_key(space, "floor"), kv_text(KV_HEX, summary.floor)),
-                       kv_put(kv_key(space, "meta"), finished)),
-               NULL, error);
-    return reply != NULL;
+    return kv_run(space, KV_LIST(if_unfinished(&move)),
+                  KV_LIST(kv_put(kv_key(space, "floor"), kv_text(KV_HEX, summary.floor)),
+                          kv_put(kv_key(space, "meta"), finished)),
+                  error);
 }
 
 gboolean etcd_order_move_from(const Keyspace *space, const char *path, GError **error)

@@ -1,4 +1,5 @@
 /* Snapshots of the log in etcd, and the trimming that they allow. */
+#include "common/json.h"
 #include "host/etcd/log.h"
 
 static gboolean put_chunks(const Keyspace *space, const char *name, GBytes *snapshot,
@@ -6,12 +7,12 @@ static gboolean put_chunks(const Keyspace *space, const char *name, GBytes *snap
 {
     gsize size = 0;
     const char *data = g_bytes_get_data(snapshot, &size);
-    for (guint64 offset = 0; offset < size; offset += KV_CHUNK_BYTES)
-        if (!kv_run(space,
-                    kv_put(kv_key(space, "snapshots/%s/" KV_HEX, name, offset),
-                           kv_data(data + offset, MIN(size - offset, KV_CHUNK_BYTES))),
-                    error))
+    for (guint64 offset = 0; offset < size; offset += KV_CHUNK_BYTES) {
+        json_t *put = kv_put(kv_key(space, "snapshots/%s/" KV_HEX, name, offset),
+                             kv_data(data + offset, MIN(size - offset, KV_CHUNK_BYTES)));
+        if (!kv_run(space, NULL, KV_LIST(put), error))
             return FALSE;
+    }
     return TRUE;
 }
 
@@ -23,13 +24,11 @@ gboolean etcd_snapshot_store(const Keyspace *space, guint64 position, GBytes *sn
     g_autofree char *name = g_strdup_printf(KV_HEX "/%s", position, id);
     if (!put_chunks(space, name, snapshot, error))
         return FALSE;
-    json_auto_t *reply =
-        kv_txn(space, KV_LIST(kv_if_less(kv_key(space, "snapshot"), kv_text(KV_HEX, position))),
-               KV_LIST(kv_put(kv_key(space, "snapshot"), kv_text("%s", name)),
-                       kv_delete(kv_between(kv_key(space, "snapshots/"),
-                                            kv_key(space, "snapshots/" KV_HEX, position)))),
-               NULL, error);
-    return reply != NULL;
+    return kv_run(space, KV_LIST(kv_if_less(kv_key(space, "snapshot"), kv_text(KV_HEX, position))),
+                  KV_LIST(kv_put(kv_key(space, "snapshot"), kv_text("%s", name)),
+                          kv_delete(kv_between(kv_key(space, "snapshots/"),
+                                               kv_key(space, "snapshots/" KV_HEX, position)))),
+                  error);
 }
 
 static void add_chunk(void *snapshot, const json_t *pair)
@@ -59,18 +58,15 @@ static gboolean start_segment(EtcdLog *log, const Segment *latest, guint64 *byte
 {
     const Keyspace *space = &log->space;
     json_auto_t *listing = etcd_log_list(log, latest->number, 0, 0, error);
-    const json_t *keys = json_object_get(listing, "kvs");
-    for (gsize i = 0; i < json_array_size(keys); i++)
-        *bytes += kv_key_hex(json_array_get(keys, i));
+    FOR_EACH_ITEM (pair, json_object_get(listing, "kvs"))
+        *bytes += kv_key_hex(pair);
     if (*bytes == 0)
         return listing != NULL;
     json_t *next = kv_key(space, "segments/" KV_HEX, latest->number + 1);
     json_t *conditions =
         KV_LIST(kv_if_created(json_incref(next), 0),
                 kv_if_created(kv_key(space, "segments/" KV_HEX, latest->number), latest->created));
-    json_auto_t *reply =
-        kv_txn(space, conditions, KV_LIST(kv_put(next, kv_text(KV_HEX, *bytes))), NULL, error);
-    return reply != NULL;
+    return kv_run(space, conditions, KV_LIST(kv_put(next, kv_text(KV_HEX, *bytes))), error);
 }
 
 /* The index of the oldest segment to keep. */
@@ -92,15 +88,13 @@ static gboolean trim(const EtcdLog *log, const Segment *oldest, GError **error)
 {
     const Keyspace *space = &log->space;
     guint64 floor = etcd_log_position(log, oldest->created);
-    json_auto_t *reply =
-        kv_txn(space, KV_LIST(kv_if_less(kv_key(space, "floor"), kv_text(KV_HEX, floor))),
-               KV_LIST(kv_put(kv_key(space, "floor"), kv_text(KV_HEX, floor)),
-                       kv_delete(kv_between(kv_key(space, "log/"),
-                                            kv_key(space, "log/" KV_HEX, oldest->number))),
-                       kv_delete(kv_between(kv_key(space, "segments/"),
-                                            kv_key(space, "segments/" KV_HEX, oldest->number)))),
-               NULL, error);
-    return reply != NULL;
+    return kv_run(space, KV_LIST(kv_if_less(kv_key(space, "floor"), kv_text(KV_HEX, floor))),
+                  KV_LIST(kv_put(kv_key(space, "floor"), kv_text(KV_HEX, floor)),
+                          kv_delete(kv_between(kv_key(space, "log/"),
+                                               kv_key(space, "log/" KV_HEX, oldest->number))),
+                          kv_delete(kv_between(kv_key(space, "segments/"),
+                                               kv_key(space, "segments/" KV_HEX, oldest->number)))),
+                  error);
 }
 
 gboolean etcd_log_save_snapshot(Order *order, guint64 position, GBytes *snapshot,

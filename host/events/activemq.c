@@ -166,8 +166,8 @@ static gboolean connect_to(ActiveMq *self, GUri *broker, GError **error)
 static gboolean send_messages(ActiveMq *self, const json_t *events, GError **error)
 {
     g_autoptr(GString) frames = g_string_new(NULL);
-    for (gsize i = 0; i < json_array_size(events); i++)
-        add_message(frames, settings_text(self->settings, DESTINATION), json_array_get(events, i));
+    FOR_EACH_ITEM (event, events)
+        add_message(frames, settings_text(self->settings, DESTINATION), event);
     gboolean ok = write_frames(self, frames, error);
     for (gsize i = 0; ok && i < json_array_size(events); i++) {
         self->deadline = deadline_from_now(self);

@@ -1,6 +1,7 @@
 /* Sets up the event log and its sinks, and answers commands about them. */
 #include "host/events/events.h"
 
+#include "common/containers.h"
 #include "common/json.h"
 #include "host/events/sink_worker.h"
 
@@ -15,11 +16,6 @@ static void sink_free(void *sink)
 {
     g_free(((Sink *)sink)->name);
     ((Sink *)sink)->free(sink);
-}
-
-static gboolean is_off(const Events *events)
-{
-    return settings_is(events->settings, "skep.events.tables", "none");
 }
 
 Events *events_new(const Settings *settings, GError **error)
@@ -41,8 +37,8 @@ gboolean events_open(Events *events, State *state, GError **error)
                                  settings_number(settings, "skep.events.retention.count"), error);
     if (events->log == NULL)
         return FALSE;
-    for (guint i = 0; i < events->sinks->len; i++) {
-        SinkWorker *worker = sink_worker_start(events->sinks->pdata[i], events->log, error);
+    FOR_EACH (Sink, sink, events->sinks) {
+        SinkWorker *worker = sink_worker_start(sink, events->log, error);
         if (worker == NULL)
             return FALSE;
         g_ptr_array_add(events->workers, worker);
@@ -68,14 +64,15 @@ void events_free(Events *events)
 
 gboolean events_announce(Events *events, const char *list, GError **error)
 {
-    return is_off(events) || event_log_append(events->log, list, error);
+    return settings_is(events->settings, "skep.events.tables", "none") ||
+           event_log_append(events->log, list, error);
 }
 
 void events_describe(Events *events, json_t *status)
 {
     json_t *sinks = json_array();
-    for (guint i = 0; i < events->workers->len; i++)
-        json_array_append_new(sinks, sink_worker_status(events->workers->pdata[i]));
+    FOR_EACH (SinkWorker, worker, events->workers)
+        json_array_append_new(sinks, sink_worker_status(worker));
     EventRange range = event_log_range(events->log);
     json_object_set_new(status, "sinks", sinks);
     json_object_set_new(

@@ -103,8 +103,8 @@ static gboolean save_events(void *context, const GPtrArray *lists, GError **erro
 {
     EventLog *log = context;
     json_auto_t *events = json_array();
-    for (guint i = 0; i < lists->len; i++)
-        json_array_extend(events, lists->pdata[i]);
+    FOR_EACH (json_t, list, lists)
+        json_array_extend(events, list);
     EventRange kept = event_log_range(log);
     guint64 first = kept.first, start = kept.next, end = start + json_array_size(events);
     guint64 kept_from = MAX(first, end - MIN(end, log->retention));
@@ -138,8 +138,7 @@ static gboolean save_events(void *context, const GPtrArray *lists, GError **erro
 static gboolean are_events(const json_t *events)
 {
     FOR_EACH_ITEM (event, events) {
-        if (!json_is_string(json_object_get(event, "action")) ||
-            json_object_get(event, "id") != NULL)
+        if (member_text(event, "action") == NULL || json_object_get(event, "id") != NULL)
             return FALSE;
     }
     return json_array_size(events) > 0;

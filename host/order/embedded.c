@@ -308,7 +308,7 @@ static gboolean connect_to_file(Embedded *log, GError **error)
         return FALSE;
     /* SQLite resolves links, so hosts that spell the path differently still wake each other. */
     g_autofree char *real_path = realpath(log->path, NULL);
-    log->wake_path = g_strconcat(real_path != NULL ? real_path : log->path, "-wake", NULL);
+    log->wake_path = g_strconcat(real_path ?: log->path, "-wake", NULL);
     log->heartbeat_prefix = g_strconcat(real_path ?: log->path, "-heartbeat-", NULL);
     log->reader = sql_open(log->path, &schema, error);
     return log->reader != NULL && check_current(log, log->reader, error) &&

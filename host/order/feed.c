@@ -254,11 +254,8 @@ gboolean feed_wait(Feed *feed, guint64 position, gint64 deadline)
 
 Feed *feed_new(Order *order, Loop *loop, const FeedSink *sink)
 {
-    Feed *feed = g_new0(Feed, 1);
-    feed->order = order;
-    feed->loop = loop;
-    feed->sink = *sink;
-    feed->paused = TRUE;
+    Feed *feed = g_new(Feed, 1);
+    *feed = (Feed){order, loop, *sink, .paused = TRUE};
     g_mutex_init(&feed->lock);
     g_cond_init(&feed->changed);
     feed->alarm = loop_add_alarm(loop, deliver, feed);

@@ -167,12 +167,8 @@ void proposer_add(Proposer *proposer, guint64 id, skep_bytes entry)
 
 Proposer *proposer_new(Order *order, Loop *loop, Feed *feed, ProposedFn proposed, void *context)
 {
-    Proposer *proposer = g_new0(Proposer, 1);
-    proposer->order = order;
-    proposer->loop = loop;
-    proposer->feed = feed;
-    proposer->proposed = proposed;
-    proposer->context = context;
+    Proposer *proposer = g_new(Proposer, 1);
+    *proposer = (Proposer){order, loop, feed, proposed, .context = context};
     proposer->turn_end = loop_add_alarm(loop, on_turn_end, proposer);
     g_mutex_init(&proposer->lock);
     g_cond_init(&proposer->changed);

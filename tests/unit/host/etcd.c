@@ -108,16 +108,18 @@ static void a_wiped_newer_or_copied_log_is_refused(void **state)
     g_autoptr(GArray) entries = order_entries_new();
     order_entries_add(entries, 0, noise(1, 10));
     guint64 previous = 0;
-    assert_ok(kv_run(&space, kv_delete(kv_under(kv_text("%s", space.prefix))), &error));
+    assert_ok(
+        kv_run(&space, NULL, KV_LIST(kv_delete(kv_under(kv_text("%s", space.prefix)))), &error));
     assert_fails(order->append(order, entries, &previous, &error), REPLACED, "no Skep log");
     g_autoptr(Order) successor = open_log(&space);
     assert_fails(order->append(order, entries, &previous, &error), REPLACED, "was replaced");
     assert_int_equal(head_of(successor), 0);
 
-    assert_ok(kv_run(&space, kv_put(kv_key(&space, "meta"), kv_text("{\"format\":2}")), &error));
+    assert_ok(kv_run(&space, NULL,
+                     KV_LIST(kv_put(kv_key(&space, "meta"), kv_text("{\"format\":2}"))), &error));
     assert_fails(try_open(&space, &error), REPLACED, "has format 2");
     json_t *copied = kv_text("{\"format\":1,\"identity\":\"a\",\"cluster\":\"7\"}");
-    assert_ok(kv_run(&space, kv_put(kv_key(&space, "meta"), copied), &error));
+    assert_ok(kv_run(&space, NULL, KV_LIST(kv_put(kv_key(&space, "meta"), copied)), &error));
     assert_fails(try_open(&space, &error), REPLACED, "another etcd cluster");
 }
 
