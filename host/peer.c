@@ -28,7 +28,7 @@ typedef struct {
     Peer *peer;
     guint64 id;
     char *user, *client;
-    json_t *deed; /* For the audit log. */
+    json_t *details; /* For the audit log. */
 } Write;
 
 static void clear_peer(void *peer)
@@ -203,8 +203,8 @@ static void audit_write(Write *write, skep_status status, skep_bytes reply)
                           : status != SKEP_OK                               ? "failed"
                           : zone_api(context->zone)->reply_succeeded(reply) ? "done"
                                                                             : "refused";
-    json_object_set_new(write->deed, "outcome", json_string(outcome));
-    audit_record(context->audit, "write", write->user, write->client, write->deed);
+    json_object_set_new(write->details, "outcome", json_string(outcome));
+    audit_record(context->audit, "write", write->user, write->client, write->details);
     g_free(write->user);
     g_free(write->client);
 }

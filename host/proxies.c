@@ -11,7 +11,7 @@
 #include "host/peer.h"
 
 /* Connections that have not shown the token may not use up the host's descriptors. */
-enum { MAX_STRANGERS = 64 };
+enum { MAX_UNAUTHENTICATED = 64 };
 
 struct Proxies {
     PeerContext context; /* First, so that it leads back here. */
@@ -20,11 +20,11 @@ struct Proxies {
     GSource *accepting, *ticker;
 };
 
-static void make_room_for_stranger(Proxies *proxies)
+static void limit_unauthenticated(Proxies *proxies)
 {
-    guint strangers = 0;
+    guint count = 0;
     for (guint i = proxies->peers->len; i-- > 0;)
-        if (!peer_is_greeted(proxies->peers->pdata[i]) && ++strangers >= MAX_STRANGERS)
+        if (!peer_is_greeted(proxies->peers->pdata[i]) && ++count >= MAX_UNAUTHENTICATED)
             g_ptr_array_remove_index(proxies->peers, i);
 }
 
@@ -35,7 +35,7 @@ static gboolean on_connection(int listener, GIOCondition condition G_GNUC_UNUSED
     if (fd >= 0 && zone_may_be_taken(proxies->context.zone)) {
         close(fd);
     } else if (fd >= 0) {
-        make_room_for_stranger(proxies);
+        limit_unauthenticated(proxies);
         g_ptr_array_add(proxies->peers, peer_new(&proxies->context, fd));
     } else if (errno == EMFILE || errno == ENFILE) {
         /* The listener stays readable, so rest until the next tick. */
@@ -58,7 +58,7 @@ static void ignore_answer(void *argument G_GNUC_UNUSED, skep_status status G_GNU
 {
 }
 
-static void tell_who_is_linked(PeerContext *context)
+static void report_linked_proxies(PeerContext *context)
 {
     json_t *names = json_array();
     json_t *refusing = json_array();
@@ -81,7 +81,7 @@ static gboolean on_tick(void *argument)
     for (guint i = proxies->peers->len; i-- > 0;)
         if (!peer_tick(proxies->peers->pdata[i]))
             g_ptr_array_remove_index(proxies->peers, i);
-    tell_who_is_linked(&proxies->context);
+    report_linked_proxies(&proxies->context);
     resume_accepting(proxies);
     return G_SOURCE_CONTINUE;
 }
@@ -103,8 +103,13 @@ Proxies *proxies_listen(const Address *address, const char *zone_name, const cha
     if (listener < 0)
         return NULL;
     Proxies *proxies = g_new0(Proxies, 1);
-    proxies->context = (PeerContext){
-        zone, loop, zone_name, tls_context_new_shared(token, TRUE), audit, 0, tell_who_is_linked};
+    proxies->context = (PeerContext){zone,
+                                     loop,
+                                     zone_name,
+                                     tls_context_new_shared(token, TRUE),
+                                     audit,
+                                     0,
+                                     report_linked_proxies};
     proxies->peers = g_ptr_array_new_with_free_func((GDestroyNotify)peer_free);
     proxies->listener = listener;
     proxies->ticker = loop_add(loop, g_timeout_source_new(LINK_TICK_MS), on_tick, proxies);

@@ -95,7 +95,7 @@ static gboolean check_same_log(const Storage *storage, State *local, GError **er
 }
 
 /* One for each log, so that a start against the wrong one does not bar the right one. */
-static char *name_note(const Storage *storage)
+static char *last_save_path(const Storage *storage)
 {
     g_autofree char *folder = settings_dup_path(storage->settings, "skep.state.dir");
     return g_strdup_printf("%s/etcd-save-%08x", folder, g_str_hash(storage->order->identity));
@@ -111,7 +111,7 @@ static gboolean take_etcd_state(Storage *storage, const char *zone, State *seed,
         !storage->order->next_incarnation(storage->order, zone, &storage->incarnation, error))
         return FALSE;
     lease_start_renewing(lease, storage->incarnation, loop);
-    g_autofree char *note = name_note(storage);
+    g_autofree char *note = last_save_path(storage);
     storage->state =
         etcd_state_open(&storage->space, zone, storage->incarnation, seed, note, error);
     if (storage->state != NULL)

@@ -7,8 +7,8 @@
 enum {
     LOCK_WAIT_US = 2 * G_USEC_PER_SEC,
     SHORT_SLEEPS = 200, /* Enough to outlast several commits. */
-    SHORT_NAP_US = 50,
-    LONG_NAP_US = 1000,
+    SHORT_SLEEP_US = 50,
+    LONG_SLEEP_US = 1000,
 };
 
 struct Sql {
@@ -24,7 +24,7 @@ static int on_busy(void *argument, int tries)
     Sql *sql = argument;
     if (tries == 0)
         sql->lock_deadline = g_get_monotonic_time() + LOCK_WAIT_US;
-    g_usleep(tries < SHORT_SLEEPS ? SHORT_NAP_US : LONG_NAP_US);
+    g_usleep(tries < SHORT_SLEEPS ? SHORT_SLEEP_US : LONG_SLEEP_US);
     return g_get_monotonic_time() < sql->lock_deadline;
 }
 
@@ -166,7 +166,7 @@ static gboolean enter_wal(Sql *sql, GError **error)
     while (sqlite3_exec(sql->db, "PRAGMA journal_mode = WAL", NULL, NULL, NULL) != SQLITE_OK) {
         if (sqlite3_errcode(sql->db) != SQLITE_BUSY || g_get_monotonic_time() > deadline)
             return fail(sql, error);
-        g_usleep(LONG_NAP_US);
+        g_usleep(LONG_SLEEP_US);
     }
     return TRUE;
 }

@@ -8,7 +8,7 @@
 
 enum { DEFAULT_SLICE = 0, SHORT_SLICE_NS = 100000 };
 
-static void ask_for(guint64 slice_ns)
+static void set_slice(guint64 slice_ns)
 {
     /* struct sched_attr, which glibc 2.36 lacks. */
     struct {
@@ -17,19 +17,20 @@ static void ask_for(guint64 slice_ns)
         gint32 nice;
         guint32 priority;
         guint64 runtime_ns, deadline_ns, period_ns;
-    } wish = {0};
-    if (syscall(SYS_sched_getattr, 0, &wish, sizeof wish, 0) != 0 || wish.policy != SCHED_OTHER)
+    } attributes = {0};
+    if (syscall(SYS_sched_getattr, 0, &attributes, sizeof attributes, 0) != 0 ||
+        attributes.policy != SCHED_OTHER)
         return;
-    wish.runtime_ns = slice_ns;
-    syscall(SYS_sched_setattr, 0, &wish, 0);
+    attributes.runtime_ns = slice_ns;
+    syscall(SYS_sched_setattr, 0, &attributes, 0);
 }
 
 void time_slice_shorten(void)
 {
-    ask_for(SHORT_SLICE_NS);
+    set_slice(SHORT_SLICE_NS);
 }
 
 void time_slice_restore(void)
 {
-    ask_for(DEFAULT_SLICE);
+    set_slice(DEFAULT_SLICE);
 }

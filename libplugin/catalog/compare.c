@@ -109,12 +109,12 @@ typedef struct {
     Value *left, *right;
 } DecodedPair;
 
-static void opened_clear(DecodedPair *decoded)
+static void decoded_pair_clear(DecodedPair *decoded)
 {
     value_free(decoded->left);
     value_free(decoded->right);
 }
-G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(DecodedPair, opened_clear)
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(DecodedPair, decoded_pair_clear)
 
 /* Columns whose bytes are equal stay sealed. */
 static DecodedPair open_both(skep_object_kind kind, GBytes *a, GBytes *b)
@@ -124,7 +124,7 @@ static DecodedPair open_both(skep_object_kind kind, GBytes *a, GBytes *b)
         value_compare(object_columns(kind, outlines.left), object_columns(kind, outlines.right)) ==
             0)
         return outlines;
-    opened_clear(&outlines);
+    decoded_pair_clear(&outlines);
     return (DecodedPair){image_open(a), image_open(b)};
 }
 

@@ -17,11 +17,11 @@ static Value *make_gap(const Key *key, GBytes *image, const char *zone, const ch
     return fields("vssss", key_encode(key), zone, holders, missing_in, location);
 }
 
-Value *gaps_find(const Ruleset *rules, const char *zone, ObjectSet *reading)
+Value *gaps_find(const Ruleset *rules, const char *zone, ObjectSet *objects)
 {
-    g_autoptr(Coverage) coverage = coverage_new(rules, zone, reading);
+    g_autoptr(Coverage) coverage = coverage_new(rules, zone, objects);
     Value *gaps = NULL;
-    FOR_EACH_NODE (node, reading) {
+    FOR_EACH_NODE (node, objects) {
         const Key *key = g_tree_node_key(node);
         if (key->kind != SKEP_OBJECT_PARTITION)
             continue;

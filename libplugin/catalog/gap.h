@@ -18,7 +18,7 @@ enum {
 };
 
 /* Those among the partitions of one zone's reading, in their order; NULL if there is none. */
-Value *gaps_find(const Ruleset *rules, const char *zone, ObjectSet *reading);
+Value *gaps_find(const Ruleset *rules, const char *zone, ObjectSet *objects);
 /* Why the partition stays behind, and which path rule would cover it. */
 char *gap_explain(const Ruleset *rules, const Value *gap);
 

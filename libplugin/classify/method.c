@@ -28,9 +28,9 @@ static int compare_name(const void *key, const void *row)
 static gboolean is_plainly_a_read(skep_bytes name)
 {
     static const char *const VERBS[] = {"get_", "list_", "fetch_", "show_"};
-    static const char *const DOUBTFUL[] = {"lock", "token", "master_key", "_or_", "_and_"};
-    for (guint i = 0; i < G_N_ELEMENTS(DOUBTFUL); i++) {
-        if (memmem(name.data, name.size, DOUBTFUL[i], strlen(DOUBTFUL[i])) != NULL)
+    static const char *const DISQUALIFIERS[] = {"lock", "token", "master_key", "_or_", "_and_"};
+    for (guint i = 0; i < G_N_ELEMENTS(DISQUALIFIERS); i++) {
+        if (memmem(name.data, name.size, DISQUALIFIERS[i], strlen(DISQUALIFIERS[i])) != NULL)
             return FALSE;
     }
     for (guint i = 0; i < G_N_ELEMENTS(VERBS); i++) {

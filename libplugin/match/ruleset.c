@@ -113,12 +113,12 @@ typedef struct {
     char *other_root; /* As the path spells it, if the rule spells it in another way. */
 } RootedPath;
 
-static void place_clear(const RootedPath *place)
+static void rooted_clear(const RootedPath *rooted)
 {
-    g_free(place->rest);
-    g_free(place->other_root);
+    g_free(rooted->rest);
+    g_free(rooted->other_root);
 }
-G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(RootedPath, place_clear)
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(RootedPath, rooted_clear)
 
 typedef const char *(*RestFinder)(const PathRule *rule, const char *zone, const char *path);
 
@@ -147,8 +147,8 @@ static const char *rest_in_any_spelling(const PathRule *rule, const char *zone, 
     return rest;
 }
 
-static RootedPath find_place(const Ruleset *rules, const char *zone, const char *text,
-                             RestFinder find)
+static RootedPath find_rooted(const Ruleset *rules, const char *zone, const char *text,
+                              RestFinder find)
 {
     g_autofree char *path = path_normalize(text);
     FOR_EACH (const PathRule, rule, rules->path_rules) {
@@ -163,29 +163,29 @@ static RootedPath find_place(const Ruleset *rules, const char *zone, const char 
 }
 
 /* Format 1 took a rule for each spelling of one root. A path stays with the rule that spells it. */
-static RootedPath place_in_zone(const Ruleset *rules, const char *zone, const char *text)
+static RootedPath rooted_in_zone(const Ruleset *rules, const char *zone, const char *text)
 {
-    RootedPath place = find_place(rules, zone, text, rest_as_spelt);
-    return place.rule != NULL || rules->format < FORMAT_2
-               ? place
-               : find_place(rules, zone, text, rest_in_any_spelling);
+    RootedPath rooted = find_rooted(rules, zone, text, rest_as_spelt);
+    return rooted.rule != NULL || rules->format < FORMAT_2
+               ? rooted
+               : find_rooted(rules, zone, text, rest_in_any_spelling);
 }
 
 /* The same, or else the place of the path that `text` wraps. */
-static RootedPath place_within(const Ruleset *rules, const char *zone, const char *text)
+static RootedPath rooted_or_wrapped(const Ruleset *rules, const char *zone, const char *text)
 {
-    RootedPath place = place_in_zone(rules, zone, text);
+    RootedPath rooted = rooted_in_zone(rules, zone, text);
     g_autofree char *wrapped =
-        place.rule == NULL && rules->format >= FORMAT_2 ? embedded_unwrap(text) : NULL;
-    return wrapped != NULL ? place_in_zone(rules, zone, wrapped) : place;
+        rooted.rule == NULL && rules->format >= FORMAT_2 ? embedded_unwrap(text) : NULL;
+    return wrapped != NULL ? rooted_in_zone(rules, zone, wrapped) : rooted;
 }
 
-static char *place_under(const RootedPath *place, const char *root)
+static char *move_to_root(const RootedPath *rooted, const char *root)
 {
-    return path_join(place->bare ? path_without_scheme(root) : root, place->rest);
+    return path_join(rooted->bare ? path_without_scheme(root) : root, rooted->rest);
 }
 
-static RootedPath place_of_neutral(const Ruleset *rules, const char *text)
+static RootedPath rooted_from_neutral(const Ruleset *rules, const char *text)
 {
     gboolean bare = g_str_has_prefix(text, NEUTRAL_BARE);
     if (!bare && !g_str_has_prefix(text, NEUTRAL_QUALIFIED))
@@ -202,8 +202,8 @@ static RootedPath place_of_neutral(const Ruleset *rules, const char *text)
 
 const PathRule *ruleset_covering(const Ruleset *rules, const char *zone, const char *path)
 {
-    g_auto(RootedPath) place = place_within(rules, zone, path);
-    return place.rule;
+    g_auto(RootedPath) rooted = rooted_or_wrapped(rules, zone, path);
+    return rooted.rule;
 }
 
 static gboolean roots_are_equal(const PathRule *rule)
@@ -274,11 +274,11 @@ gboolean ruleset_copies_files(const Ruleset *rules)
     return FALSE;
 }
 
-static GStrv spellings_of(const RootedPath *place, const char *zone)
+static GStrv spellings_of(const RootedPath *rooted, const char *zone)
 {
     g_autoptr(GStrvBuilder) paths = g_strv_builder_new();
-    for (char **root = g_tree_lookup(place->rule->spellings, zone); *root != NULL; root++) {
-        g_autofree char *path = place_under(place, *root);
+    for (char **root = g_tree_lookup(rooted->rule->spellings, zone); *root != NULL; root++) {
+        g_autofree char *path = move_to_root(rooted, *root);
         g_strv_builder_add(paths, path);
     }
     return g_strv_builder_end(paths);
@@ -286,8 +286,8 @@ static GStrv spellings_of(const RootedPath *place, const char *zone)
 
 GStrv ruleset_spellings_of(const Ruleset *rules, const char *zone, const char *path)
 {
-    g_auto(RootedPath) place = place_in_zone(rules, zone, path);
-    return place.rule != NULL ? spellings_of(&place, zone) : NULL;
+    g_auto(RootedPath) rooted = rooted_in_zone(rules, zone, path);
+    return rooted.rule != NULL ? spellings_of(&rooted, zone) : NULL;
 }
 
 static gboolean declares_sharing(const PathRule *rule)
@@ -313,13 +313,13 @@ static gboolean lets_others_reach(const PathRule *rule, const PathRule *own, con
 /* Each zone decides this alone, so in every format it looks at every spelling. */
 gboolean ruleset_is_private(const Ruleset *rules, const char *zone, const char *location)
 {
-    g_auto(RootedPath) place = place_within(rules, zone, location);
-    if (place.rule == NULL || declares_sharing(place.rule) || place.bare)
+    g_auto(RootedPath) rooted = rooted_or_wrapped(rules, zone, location);
+    if (rooted.rule == NULL || declares_sharing(rooted.rule) || rooted.bare)
         return FALSE;
-    g_auto(GStrv) paths = spellings_of(&place, zone);
+    g_auto(GStrv) paths = spellings_of(&rooted, zone);
     for (char **path = paths; *path != NULL; path++) {
         FOR_EACH (const PathRule, rule, rules->path_rules) {
-            if (lets_others_reach(rule, place.rule, zone, *path))
+            if (lets_others_reach(rule, rooted.rule, zone, *path))
                 return FALSE;
         }
     }
@@ -344,15 +344,15 @@ typedef struct {
     const RootedPath *model;
 } MappingPlan;
 
-static char *follow(const char *path, PathMapper map, const MappingPlan *plan)
+static char *map_in_format(const char *path, PathMapper map, const MappingPlan *plan)
 {
     return plan->rules->format < FORMAT_2 ? map(path, plan) : embedded_map_wrapped(path, map, plan);
 }
 
 /* Such a path is best left as it was typed. Capitals are a spelling like any other. */
-static gboolean has_usual_root(const RootedPath *place, const char *path)
+static gboolean has_usual_root(const RootedPath *rooted, const char *path)
 {
-    return place->other_root == NULL &&
+    return rooted->other_root == NULL &&
            path + strcspn(path, G_CSET_A_2_Z) >= path_without_scheme(path);
 }
 
@@ -360,24 +360,24 @@ static char *map_between_roots(const char *path, gconstpointer data)
 {
     const MappingPlan *plan = data;
     const char *zone = plan->to_zone;
-    g_auto(RootedPath) place = plan->from_zone == NULL
-                                   ? place_of_neutral(plan->rules, path)
-                                   : place_in_zone(plan->rules, plan->from_zone, path);
-    if (place.rule == NULL)
+    g_auto(RootedPath) rooted = plan->from_zone == NULL
+                                    ? rooted_from_neutral(plan->rules, path)
+                                    : rooted_in_zone(plan->rules, plan->from_zone, path);
+    if (rooted.rule == NULL)
         return NULL;
-    if (zone == NULL && !roots_are_equal(place.rule))
-        return g_strconcat(place.bare ? NEUTRAL_BARE : NEUTRAL_QUALIFIED, place.rule->identity,
-                           place.rest, NULL);
-    if (zone == NULL && (plan->rules->format < FORMAT_2 || has_usual_root(&place, path)))
+    if (zone == NULL && !roots_are_equal(rooted.rule))
+        return g_strconcat(rooted.bare ? NEUTRAL_BARE : NEUTRAL_QUALIFIED, rooted.rule->identity,
+                           rooted.rest, NULL);
+    if (zone == NULL && (plan->rules->format < FORMAT_2 || has_usual_root(&rooted, path)))
         return g_strdup(path);
-    const char *root = g_tree_lookup(place.rule->roots, zone ?: plan->from_zone);
-    return root != NULL ? place_under(&place, root) : NULL;
+    const char *root = g_tree_lookup(rooted.rule->roots, zone ?: plan->from_zone);
+    return root != NULL ? move_to_root(&rooted, root) : NULL;
 }
 
 char *ruleset_map_path(const Ruleset *rules, const char *from_zone, const char *to_zone,
                        const char *path)
 {
-    return follow(path, map_between_roots, &(MappingPlan){rules, from_zone, to_zone, NULL});
+    return map_in_format(path, map_between_roots, &(MappingPlan){rules, from_zone, to_zone, NULL});
 }
 
 char *ruleset_adopt_path(const Ruleset *rules, const char *zone, const char *path)
@@ -394,17 +394,18 @@ static char *map_to_model(const char *path, gconstpointer data)
 {
     const MappingPlan *plan = data;
     const RootedPath *model = plan->model;
-    g_auto(RootedPath) place = place_in_zone(plan->rules, plan->from_zone, path);
-    if (place.rule == NULL || place.rule != model->rule || place.bare != model->bare ||
-        g_strcmp0(place.other_root, model->other_root) == 0)
+    g_auto(RootedPath) rooted = rooted_in_zone(plan->rules, plan->from_zone, path);
+    if (rooted.rule == NULL || rooted.rule != model->rule || rooted.bare != model->bare ||
+        g_strcmp0(rooted.other_root, model->other_root) == 0)
         return NULL;
-    return place_under(&place,
-                       model->other_root ?: g_tree_lookup(place.rule->roots, plan->from_zone));
+    return move_to_root(&rooted,
+                        model->other_root ?: g_tree_lookup(rooted.rule->roots, plan->from_zone));
 }
 
 char *ruleset_spell_like(const Ruleset *rules, const char *zone, const char *path,
                          const char *model)
 {
-    g_auto(RootedPath) place = place_within(rules, zone, model);
-    return follow(path, map_to_model, &(MappingPlan){rules, zone, zone, &place}) ?: g_strdup(path);
+    g_auto(RootedPath) rooted = rooted_or_wrapped(rules, zone, model);
+    return map_in_format(path, map_to_model, &(MappingPlan){rules, zone, zone, &rooted})
+               ?: g_strdup(path);
 }

@@ -129,7 +129,7 @@ HOT Step scan_string(Walk *walk)
 }
 
 /* Whether nobody needs to hear of each step, and lengths are at fixed places. */
-HOT gboolean may_hurry(const Walk *walk)
+HOT gboolean has_fast_path(const Walk *walk)
 {
     return !walk->compact && walk->inspector == NULL;
 }
@@ -164,7 +164,7 @@ HOT Step enter(Walk *walk, Level level)
     if (G_UNLIKELY(walk->depth == VALUE_MAX_DEPTH))
         return STEP_MALFORMED;
     gboolean is_empty = level.type != T_STRUCT && level.items_left == 0;
-    if (!is_empty || !may_hurry(walk))
+    if (!is_empty || !has_fast_path(walk))
         walk->levels[walk->depth++] = level;
     return STEP_TAKEN;
 }
@@ -181,7 +181,7 @@ HOT Step enter_list(Walk *walk)
     walk->items[0] = walk->items[1] = count > 0 ? type : 0;
     if (step != STEP_TAKEN)
         return step;
-    if (may_hurry(walk) && shape == SHAPE_STRUCT && walk->depth + 1 < VALUE_MAX_DEPTH) {
+    if (has_fast_path(walk) && shape == SHAPE_STRUCT && walk->depth + 1 < VALUE_MAX_DEPTH) {
         while (count > 0 && pass_flat_struct(walk))
             count--;
     }
@@ -297,7 +297,7 @@ HOT Step take_steps(Walk *walk)
     while (G_LIKELY(step == STEP_TAKEN && walk->depth > 0)) {
         guint depth = walk->depth;
         Level *level = &walk->levels[depth - 1];
-        if (may_hurry(walk) && level->type == T_STRUCT)
+        if (has_fast_path(walk) && level->type == T_STRUCT)
             pass_string_fields(walk);
         step_start = walk->next;
         step = level->type == T_STRUCT ? scan_field(walk) : scan_item(walk, level);
