@@ -1,4 +1,4 @@
-/* Adds the host's own findings to what `skepctl doctor` is told. */
+/* Adds the host's settings and a trial copy of a file to what `skepctl doctor` is told. */
 #include "host/diagnosis.h"
 
 #include "common/json.h"

@@ -38,7 +38,7 @@ static gboolean on_connection(int listener, GIOCondition condition G_GNUC_UNUSED
         limit_unauthenticated(proxies);
         g_ptr_array_add(proxies->peers, peer_new(&proxies->context, fd));
     } else if (errno == EMFILE || errno == ENFILE) {
-        /* The listener stays readable, so rest until the next tick. */
+        /* The listener stays readable, so pause until the next tick. */
         log_warning("Cannot accept a proxy: %s", g_strerror(errno));
         source_clear(&proxies->accepting);
     }

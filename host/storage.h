@@ -1,4 +1,6 @@
-/* The order and the zone's state, as the settings choose them, and this host's turn at both. */
+/*
+ * Opens the order and the zone's state that the settings choose, once this host is the active one.
+ */
 #pragma once
 
 #include "common/settings.h"

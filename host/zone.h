@@ -1,4 +1,6 @@
-/* One zone's engine, with all that skep_host asks for. Use it on the loop's thread. */
+/*
+ * Runs one zone's engine, and implements the skep_host that it needs. Use it on the loop's thread.
+ */
 #pragma once
 
 #include "common/metrics.h"

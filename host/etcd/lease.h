@@ -1,6 +1,6 @@
 /*
  * Decides which of a zone's hosts is active. The lease only keeps a standby from taking over too
- * soon: it is the incarnation that fences the old host.
+ * soon. The fencing token is the incarnation, a number that rises whenever a host takes the zone.
  */
 #pragma once
 

@@ -1,6 +1,7 @@
 /*
- * The formats of the order. Each says what entries may hold, and how every zone judges them, so one
- * starts only once every zone reads it (docs/architecture.md). Every number here is stored.
+ * The versions of the order's format. A format says what entries may hold and how zones interpret
+ * them, so a new one starts only once every zone can read it (docs/architecture.md). These numbers
+ * are stored, and must not change.
  */
 #pragma once
 

@@ -22,7 +22,7 @@ GBytes *image_comparable_thoroughly(skep_object_kind kind, GBytes *image);
 /* Those bytes for what a zone on MySQL would hold of it, or NULL if they are the same. */
 GBytes *image_comparable_coarsely(skep_object_kind kind, GBytes *image);
 
-/* A JSON list of {"field": "sd.location", "expected": ..., "found": ...}. It is thorough. */
+/* Compares thoroughly: a list of {"field": "sd.location", "expected": ..., "found": ...}. */
 json_t *image_differences(skep_object_kind kind, GBytes *expected, GBytes *found);
 /* The same, with the fields that each metastore assigns. */
 json_t *image_all_differences(skep_object_kind kind, GBytes *expected, GBytes *found);
@@ -32,5 +32,5 @@ char *image_differing_fields(skep_object_kind kind, GBytes *expected, GBytes *fo
 /* The object with its names, under Hive's names for the fields. */
 json_t *image_to_json(const Key *key, GBytes *image);
 
-/* `local`, changed only where `before` and `after` differ. */
+/* A three-way merge: `local`, changed only where `before` and `after` differ. */
 GBytes *image_merge(GBytes *local, GBytes *before, GBytes *after);

@@ -5,8 +5,7 @@
 
 typedef struct Coverage Coverage;
 
-/* Borrows all three. An object's table, and its partition if it has one, must be in `objects`.
- */
+/* Borrows its arguments. `objects` must have each object's table, and its partition if any. */
 Coverage *coverage_new(const Ruleset *rules, const char *zone, ObjectSet *objects);
 void coverage_free(Coverage *coverage);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Coverage, coverage_free)
@@ -16,7 +15,7 @@ const char *coverage_zones(Coverage *coverage, const Key *key);
 
 /* Why a table stays in `zone` even if a Hive rule matches its name, or NULL if it does not. */
 const char *coverage_table_obstacle(const Ruleset *rules, const char *zone, const Value *table);
-/* The same for a database, table or partition. */
+/* The same for a database, a table or a partition. */
 const char *coverage_obstacle(const Ruleset *rules, const char *zone, skep_object_kind kind,
                               const Value *object);
 /* The zones that would hold `table` under that name. */

@@ -1,6 +1,6 @@
 /*
- * A gap is a partition that some of its table's zones do not get, because of where it lies. The
- * table is incomplete there. Gaps travel as lists of structs, and every number here is stored.
+ * A gap is a partition that some of its table's zones do not get, because no path rule maps its
+ * location to them. The table is then incomplete. A gap is a struct of these stored field ids.
  */
 #pragma once
 
@@ -17,7 +17,7 @@ enum {
     GAP_UNSEEN_SINCE,
 };
 
-/* Those among the partitions of one zone's reading, in their order; NULL if there is none. */
+/* A list of the gaps among one zone's partitions, in key order; NULL if there is none. */
 Value *gaps_find(const Ruleset *rules, const char *zone, ObjectSet *objects);
 /* Why the partition stays behind, and which path rule would cover it. */
 char *gap_explain(const Ruleset *rules, const Value *gap);
@@ -29,5 +29,5 @@ typedef struct {
     ObjectSet *shared; /* What the rules give to both. */
 } GapSide;
 
-/* Adds a row to a report for each gap between the two that no step of their plan stands for. */
+/* Adds a row to a check's report for each gap between the two that their plan does not list. */
 void gaps_report(const Ruleset *rules, GapSide truth, GapSide other, json_t *rows);

@@ -1,10 +1,10 @@
-/* Objects that only some metastores can hold. The rows are in rules/dialects.def. */
+/* Objects that only some versions of Hive can hold, such as indexes. See rules/dialects.def. */
 #pragma once
 
 #include "catalog/image.h"
 #include "hive/capabilities.h"
 
-/* What it takes to hold it, or 0. An index's table and its partitions count as the index. */
+/* The Capability that it needs, or 0. An index's table and its partitions count as the index. */
 guint held_needs(skep_object_kind kind, GBytes *image);
 /* Why that metastore is known to be unable to hold it, or NULL. Takes a NULL image. */
 const char *held_obstacle(Capabilities capabilities, skep_object_kind kind, GBytes *image);

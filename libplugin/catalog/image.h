@@ -1,6 +1,6 @@
 /*
- * An image is an object's Hive struct without its names, encoded so that equal structs give equal
- * bytes. An object set is a GTree from Key to image.
+ * An image is the form in which Skep stores and sends an object: its Hive struct without its names,
+ * encoded so that equal structs give equal bytes. An object set is a GTree from Key to image.
  */
 #pragma once
 
@@ -14,9 +14,9 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(ObjectSet, g_tree_unref)
 /* Takes the names and the local fields out of `object`. */
 GBytes *image_make(skep_object_kind kind, Value *object);
 Value *image_open(GBytes *image); /* NULL gives NULL. */
-/* The same with the columns of a table or partition, which are most of it, left sealed. */
+/* Faster: the columns of a table or partition stay undecoded (see struct_decode_around). */
 Value *image_outline(skep_object_kind kind, GBytes *image);
-/* The struct as a metastore takes it. */
+/* Decodes it and puts its names back, so that it can be sent to a metastore. */
 Value *image_to_object(const Key *key, GBytes *image);
 GBytes *image_ref(GBytes *image); /* Takes NULL. */
 gboolean image_identical(GBytes *a, GBytes *b);

@@ -1,10 +1,10 @@
-/* The name of one object. Keys sort so that each is followed by all that it holds. */
+/* A key names one object. Keys sort so that each is followed by all the objects within it. */
 #pragma once
 
 #include "base/base.h"
 #include "wire/value.h"
 
-/* Immutable and counted. */
+/* Immutable, and refcounted if it comes from key_new. */
 typedef struct {
     skep_object_kind kind;
     const char *database;
@@ -29,9 +29,9 @@ Key key_under_table(const Key *key, const Key *table);
 
 int key_compare(gconstpointer a, gconstpointer b, gpointer unused);
 gboolean key_equal(const Key *a, const Key *b); /* Takes NULL. */
-/* Whether `key` is `ancestor`, or goes when that goes. */
+/* Whether `key` is `ancestor`, or is within it and so is dropped with it. */
 gboolean key_contains(const Key *ancestor, const Key *key);
-/* A tree that counts its keys. */
+/* A tree that owns a reference to each of its keys. */
 GTree *key_tree_new(GDestroyNotify free_value);
 
 char *key_describe(const Key *key);

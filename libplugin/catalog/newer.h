@@ -1,7 +1,7 @@
 /*
- * The fields that only newer metastores hold. An object shows that its metastore holds them by one
- * that such a metastore always sets. Where there is none, as in statistics, whose sketches a
- * metastore gives only if it is set to, each field shows only itself.
+ * The fields that only newer metastores hold. Databases and tables have an indicator field, which
+ * such a metastore always sets. Other objects have none (a metastore may be set to omit the
+ * sketches of statistics), so there a newer field counts as held only if it is present.
  */
 #pragma once
 
@@ -10,5 +10,5 @@
 
 /* Takes from `object` the newer fields that the metastore of `other` may not hold. */
 void newer_drop_unheld(skep_object_kind kind, Value *object, const Value *other);
-/* Takes out the one that is always set, if it has its default. */
+/* Removes the indicator field, if it has its default value. */
 void newer_drop_default(skep_object_kind kind, Value *object);

@@ -1,4 +1,6 @@
-/* What each field of a replicated object is for. The rows are in rules/fields.def. */
+/*
+ * Each Hive struct's shape: its fields' names, and their roles. The rows are in rules/fields.def.
+ */
 #pragma once
 
 #include "skep.h"

@@ -47,7 +47,7 @@ typedef enum {
     RETURNS_OBJECTS_IN_STRUCT,
 } Returns;
 
-/* The places where a request names objects. */
+/* Where a request names objects. Each is a place, as wire/select.h defines it. */
 typedef struct {
     const char *each;    /* If set, the other places are within each value found here. */
     const char *catalog; /* Of a subject. Without it, "@catalog#" may begin the database. */
@@ -59,11 +59,10 @@ typedef struct {
     const char *level; /* A HiveObjectType, which says how many of the names count. */
 } NamePlaces;
 
-/* The whole objects that a read returns. Its first fields, or its one struct's, name them. */
+/* The kind of object that a read returns whole. The request's first fields name the objects. */
 typedef struct {
     skep_object_kind kind;
-    int database; /* A field's id. The next names the tables, the function, or the partitions'
-                     table. */
+    int database; /* The id of that field. The next one names the tables or the function. */
 } ReadResult;
 
 typedef struct {
@@ -75,7 +74,7 @@ typedef struct {
     Operation operation;
     Returns returns;
     ReadResult gives;
-    NamePlaces subject;
+    NamePlaces subject;   /* The objects that the call acts on. */
     NamePlaces others[3]; /* New names, destinations and related tables. */
 
     /* Further places in the arguments. */
@@ -93,6 +92,7 @@ typedef struct {
 /* Never NULL: a name that the table lacks gets a row of kind READ or UNKNOWN, with no name. */
 const Method *method_find(skep_bytes name);
 const Method *method_named(const char *name);
-/* Of its `replacement`. */
+/* The kind of object at the method's `replacement`. */
 skep_object_kind method_replaced_kind(const Method *method);
+/* A set of SKEP_METHOD_* flags. */
 guint32 method_traits(skep_bytes name);

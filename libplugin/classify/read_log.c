@@ -12,8 +12,7 @@
 enum {
     SLOTS = 1 << 16,
     MAX_NAME_BYTES = 320,
-    /* A connection's own read is taken for the one behind its alter, if it is no older than this.
-     */
+    /* An alter is taken to come from its own connection's read, if that is no older than this. */
     OWN_READ_MS = 5000,
     /* How much older than its user's last read the one behind an alter may be. */
     OTHER_CONNECTION_MS = 10000,

@@ -1,4 +1,4 @@
-/* Makes and reads the replies that carry errors. */
+/* Makes the replies that Skep gives in a metastore's place, and finds the exception in a reply. */
 #pragma once
 
 #include "wire/codec.h"

@@ -32,7 +32,7 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Request, request_free)
 /* The value at one of the method's places, or NULL. */
 const Value *request_value(const Request *request, const char *place);
 gboolean request_flag(const Request *request, const char *place);
-/* Clears its deleteData. */
+/* Sets its deleteData argument to false. */
 void request_keep_files(Request *request);
 /* Whether its environment context sets `key` to true. */
 gboolean request_context_is_true(const Request *request, const char *key);
@@ -42,5 +42,5 @@ gboolean request_context_is_true(const Request *request, const char *key);
  */
 gboolean request_normalize(Request *request);
 gboolean request_has_newer_constraints(const Request *request);
-/* The first of `others`, if it is not the first subject. */
+/* A rename's or exchange's destination: the first of `others`, unless that is the first subject. */
 const Target *request_destination(const Request *request);

@@ -1,4 +1,4 @@
-/* Makes a call through another method. The rows are in rules/fallbacks.def. */
+/* A fallback makes a call through another method, if a metastore lacks it: rules/fallbacks.def. */
 #pragma once
 
 #include "wire/codec.h"
@@ -18,7 +18,7 @@ typedef struct {
     const char *arguments;
     const char *exceptions; /* "from>to", where the ids differ. 0 is Thrift's own exception. */
 
-    /* Places. A value counts as set unless it is empty, zero or false. */
+    /* Places (wire/select.h). A value counts as set unless it is empty, zero or false. */
     const char *when;         /* The row fits only if one of these is set. */
     const char *unless;       /* The other method cannot do what these ask for. */
     const char *unless_false; /* The same, for a flag that is true by default. */

@@ -11,7 +11,7 @@ typedef skep_interpreter Interpreter;
 
 gboolean request_needs_interpreter(skep_bytes start);
 
-/* It finds out what is still unknown. */
+/* What `capabilities` leaves unknown, it learns from the metastore. */
 Interpreter *interpreter_new(Capabilities capabilities);
 void interpreter_free(Interpreter *interpreter);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Interpreter, interpreter_free)

@@ -133,8 +133,7 @@ skep_move splice_result(const Fallback *row, skep_bytes bytes)
             write_field(head, &start, outer.type, 1);
         return relay_with(head, &start, 1);
     }
-    /* A later field of the wrapper stays. It is no struct, so it is never taken for an exception.
-     */
+    /* The wrapper's later fields stay. None is a struct, so none is taken for an exception. */
     guint8 type = unwraps ? inner.type : outer.type;
     if (type != T_STOP)
         write_field(head, &start, type, 0);

@@ -1,4 +1,4 @@
-/* Gives a result another method's name and form by changing only its ends, so that it streams. */
+/* Turns a fallback's reply into the original method's. Only its ends change, so it can stream. */
 #pragma once
 
 #include "interpret/fallback.h"

@@ -1,4 +1,4 @@
-/* Roots that are one place, or nested, in some spelling, where they must be apart. */
+/* Finds roots of path rules that must be separate, but are equal or nested in some spelling. */
 #pragma once
 
 #include "match/ruleset.h"
@@ -7,7 +7,7 @@
 gboolean clashes_roots_are_apart(const PathRule *rule);
 /* The same for the roots exactly as they are spelt, which is all that format 1 checks. */
 gboolean clashes_roots_are_apart_as_spelt(const PathRule *rule);
-/* Among the rule's own spellings. */
+/* Refuses a clash among the rule's own roots and aliases. */
 gboolean clashes_check_within(const PathRule *rule, GError **error);
-/* Between them and those of the other rules. */
+/* Refuses a clash between those and the roots and aliases of any other rule. */
 gboolean clashes_check_between(const Ruleset *rules, const PathRule *rule, GError **error);

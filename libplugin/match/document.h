@@ -14,10 +14,10 @@
 #define DOCUMENT_IDENTITY "ruleIdentity"
 #define DOCUMENT_ALIASES "aliases"
 
-/* These two give rules that judge by the newest format. */
+/* These two give rules that interpret paths by the newest format. */
 Ruleset *document_parse(skep_bytes text, GError **error);
 Ruleset *document_empty(void);
-/* The same version, judged by that format. It fails if the format cannot hold them. */
+/* The same rules, interpreted by that format. It fails if the format cannot hold them. */
 Ruleset *document_in_format(const Ruleset *rules, Format format, GError **error);
 /* A proxy routes by names alone, and may be upgraded after its host. So it gets format 1. */
 json_t *document_for_proxies(const Ruleset *rules);

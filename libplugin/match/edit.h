@@ -7,13 +7,13 @@
 json_t *document_find(const Ruleset *rules, const char *identity);
 
 /*
- * The next version. `edit` is one of {"add": "hiveRules" or "pathRules", "rule": {...}},
- * {"remove": identity} and {"update": identity, "rule": {fields to replace}}.
+ * Gives the next version of the rules. `edit` is {"add": "hiveRules" or "pathRules", "rule":
+ * {...}}, {"remove": identity} or {"update": identity, "rule": {fields to replace}}.
  */
 Ruleset *document_edit(const Ruleset *rules, const json_t *edit, GError **error);
-/* The first format that can hold it. */
+/* The oldest format of the order that can hold the edit. */
 Format document_format_of_edit(const json_t *edit);
-/* These refuse what must not be proposed, although every zone would take it. */
+/* These refuse an edit before it is proposed. Once in the order, every zone would accept it. */
 gboolean document_check_edit(const json_t *edit, GError **error);
 gboolean document_check_result(const Ruleset *edited, const json_t *edit, GError **error);
 /* The identity of the rule that an edit is about, or NULL. */

@@ -1,12 +1,12 @@
-/* Paths within other text: in a list, or wrapped in another scheme. */
+/* Maps paths that are inside other text: in a list, or wrapped in a scheme such as jar: or har:. */
 #pragma once
 
 #include "base/base.h"
 
-/* Gives what is to stand for `path`, or NULL to leave it. The functions below answer likewise. */
+/* Gives the replacement for `path`, or NULL to leave it. So do the embedded_map_* functions. */
 typedef char *(*PathMapper)(const char *path, gconstpointer data);
 
-/* Maps each of the URIs that commas part. Any other comma is a part of a name. */
+/* Maps each URI of a comma-separated list. A comma that no URI follows is part of a name. */
 char *embedded_map_list(const char *text, PathMapper map, gconstpointer data);
 /* Maps `text`; or failing that the path that it wraps, and wraps the result. */
 char *embedded_map_wrapped(const char *text, PathMapper map, gconstpointer data);

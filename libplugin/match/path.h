@@ -4,16 +4,16 @@
 #include "base/base.h"
 
 /*
- * One spelling for each path: scheme and authority in lower case, no empty authority, and no empty,
+ * Gives the canonical form: scheme and authority in lower case, no empty authority, and no empty,
  * "." or ".." segment. NULL if `text` is not an absolute path.
  */
 char *path_normalize(const char *text);
 /* Normalizes a root that a user gave, which must be a full URI. */
 char *path_read_root(const char *text, GError **error);
-/* Takes NULL. The error does not quote the text. */
+/* Refuses a URI that holds a password. `text` may be NULL. The error does not quote it. */
 gboolean path_check_no_password(const char *text, GError **error);
 
-/* These take normalized paths. */
+/* These take normalized paths. The *_as_spelt ones know no equivalents of a file system's name. */
 gboolean path_has_scheme(const char *path);
 const char *path_without_scheme(const char *path);
 /*
@@ -34,7 +34,7 @@ gboolean path_equal(const char *a, const char *b);
 /* The same, or whether they are plain equivalents. */
 gboolean path_is_equivalent(const char *a, const char *b);
 /*
- * Whether what follows a root leaves it, by ".." or by "%2e%2e", which Hadoop takes for a name and
- * other readers decode. Hive itself writes a slash in a partition's value as %2F, so that is none.
+ * Whether the part after a root leads out of it, by ".." or by "%2e%2e" (a name to Hadoop, but
+ * other readers decode it). %2F is no separator: Hive writes that for a slash in a partition value.
  */
 gboolean path_climbs_out(const char *rest);

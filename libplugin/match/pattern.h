@@ -1,4 +1,4 @@
-/* Hive's name patterns: `*` is any run, `.` one character, `\.` a dot, and `|` parts choices. */
+/* Hive's name patterns: `*` is any text, `.` one character, `\.` a dot, and `|` means or. */
 #pragma once
 
 #include "base/base.h"

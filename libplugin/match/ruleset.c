@@ -171,7 +171,7 @@ static RootedPath rooted_in_zone(const Ruleset *rules, const char *zone, const c
                : find_rooted(rules, zone, text, rest_in_any_spelling);
 }
 
-/* The same, or else the place of the path that `text` wraps. */
+/* The same, or else for the path that `text` wraps. */
 static RootedPath rooted_or_wrapped(const Ruleset *rules, const char *zone, const char *text)
 {
     RootedPath rooted = rooted_in_zone(rules, zone, text);
@@ -295,8 +295,7 @@ static gboolean declares_sharing(const PathRule *rule)
     return rule->storage == STORAGE_SHARED || rule->storage == STORAGE_REACHABLE;
 }
 
-/* Whether by `rule` another zone reaches `path`, which is under the root that `own` gives `zone`.
- */
+/* Whether `rule` lets another zone reach `path`, which is under `zone`'s root in `own`. */
 static gboolean lets_others_reach(const PathRule *rule, const PathRule *own, const char *zone,
                                   const char *path)
 {

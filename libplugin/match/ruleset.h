@@ -1,4 +1,4 @@
-/* One version of the rules, and the questions that it answers. Immutable and counted. */
+/* One version of the rules, parsed: which names and paths replicate. Immutable and refcounted. */
 #pragma once
 
 #include "base/base.h"
@@ -56,9 +56,9 @@ gboolean ruleset_is_private(const Ruleset *rules, const char *zone, const char *
 gboolean ruleset_shares_storage(const Ruleset *rules, const char *zone);
 
 /*
- * Maps a path between roots; NULL if no rule joins them. A NULL zone stands for the neutral form,
- * skep://RULE/rest, which paths that are common to a rule's zones do not need. Every spelling of a
- * path gives one result, which has its root as the rule spells it.
+ * Rewrites a path from one zone's root to another's; NULL if no rule has both. A NULL zone means
+ * the neutral form, skep://RULE/rest, which is not used where all the rule's roots are equal. Every
+ * spelling of a path gives the same result, with the root spelt as in the rule.
  */
 char *ruleset_map_path(const Ruleset *rules, const char *from_zone, const char *to_zone,
                        const char *path);

@@ -20,11 +20,11 @@ GBytes *message_encode(const Message *message);
 void message_free(Message *message);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Message, message_free)
 
-/* A bare struct. */
+/* Decodes a struct that has no message header. */
 Value *struct_decode(skep_protocol protocol, skep_bytes bytes, GError **error);
 /*
- * In the compact protocol, and with the list at `route` left sealed: a string of its bytes, which
- * encodes to that protocol as the list again. `route` is field ids, and ends with 0.
+ * Decodes a compact struct, except for the list at `route` (field ids that end with 0). That list
+ * stays "sealed": a string of its bytes, which is encoded as the list again in that protocol.
  */
 Value *struct_decode_around(skep_bytes bytes, const int *route);
 GBytes *struct_encode(skep_protocol protocol, const Value *value);

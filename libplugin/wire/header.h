@@ -1,4 +1,4 @@
-/* Finds the method's name in the first bytes of a message, without allocating. */
+/* Reads the headers of Thrift messages and fields in either protocol, without allocating. */
 #pragma once
 
 #include "skep.h"

@@ -34,8 +34,7 @@ void inspector_begin(Inspector *inspector, skep_bytes method)
     inspector->containers[0] = (Container){.layout = layout_of_arguments(method)};
 }
 
-/* Java gives up at the end of a struct that lacks a required field, and reads a header from there.
- */
+/* Java gives up after a struct that lacks a required field, and reads a header from there. */
 static gboolean completes_a_header(Inspector *inspector, skep_bytes bytes)
 {
     const guint8 *next = bytes.data;

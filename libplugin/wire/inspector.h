@@ -1,6 +1,6 @@
 /*
- * Follows the scanner through a request, to refuse one that Java would read in another way. That
- * could name other objects than were classified, or end early and leave the rest as a second call.
+ * Follows the scanner through a request, and refuses one that the metastore's Java would parse in
+ * another way. Such a request could name other objects than Skep saw, or hide a second call.
  */
 #pragma once
 

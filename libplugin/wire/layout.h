@@ -19,6 +19,6 @@ struct Layout {
     const LayoutField *fields; /* Ended by one without a layout; or NULL. */
 };
 
-/* Both give NULL where nothing is known, and layout_of_field takes it. */
+/* Both give NULL where no layout is known. `parent` may be NULL. */
 const Layout *layout_of_arguments(skep_bytes method);
 const Layout *layout_of_field(const Layout *parent, int id);

@@ -128,7 +128,7 @@ HOT Step scan_string(Walk *walk)
     return STEP_TAKEN;
 }
 
-/* Whether nobody needs to hear of each step, and lengths are at fixed places. */
+/* The fast path needs lengths of a fixed size, and no inspector that must see each step. */
 HOT gboolean has_fast_path(const Walk *walk)
 {
     return !walk->compact && walk->inspector == NULL;

@@ -6,7 +6,7 @@
 #include "skep.h"
 
 skep_scanner *scanner_new(skep_protocol protocol, uint64_t max_size);
-/* After MALFORMED or TOO_LARGE it gives the same answer for ever. */
+/* This one also inspects each request (inspector.h). After a failure, any scanner repeats it. */
 skep_scanner *request_scanner_new(skep_protocol protocol, const skep_limits *limits);
 skep_scan scanner_feed(skep_scanner *scanner, skep_bytes bytes, size_t *used);
 void scanner_free(skep_scanner *scanner);

@@ -1,9 +1,9 @@
-/* Finds values by their place: a route of field ids such as "1.3.1", with "|" between choices. */
+/* Finds values by "place": field ids from the root down, such as "1.3.1". "|" separates choices. */
 #pragma once
 
 #include "wire/value.h"
 
-/* A list on the way stands for each of its elements. The array borrows; a NULL place gives none. */
+/* Each element of a list on the way is searched. The array borrows. A NULL place gives none. */
 GPtrArray *value_select(const Value *root, const char *place);
 /* The same, but a list at the end gives its elements too. */
 GPtrArray *value_select_elements(const Value *root, const char *place);
