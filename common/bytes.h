@@ -15,7 +15,7 @@ static inline skep_bytes bytes_of_array(const GByteArray *array)
     return (skep_bytes){array->data, array->len};
 }
 
-static inline skep_bytes bytes_of_gbytes(GBytes *bytes)
+static inline skep_bytes bytes_view(GBytes *bytes)
 {
     return (skep_bytes){g_bytes_get_data(bytes, NULL), g_bytes_get_size(bytes)};
 }

@@ -1,15 +1,16 @@
 /* The table of settings, and the search for the nearest name to a misspelt one. */
 #include "common/setting_table.h"
 
-#define TEXT(value) .type = SETTING_TEXT, .fallback = (value)
+#define TEXT(value) .type = SETTING_TEXT, .default_text = (value)
 #define NUMBER(value, low, high)                                                                   \
-    .type = SETTING_NUMBER, .fallback = (value), .min = (low), .max = (high)
+    .type = SETTING_NUMBER, .default_text = (value), .min = (low), .max = (high)
 #define COUNT(value) NUMBER(value, 1, G_MAXINT32)
 #define PORT(value) NUMBER(value, 1, G_MAXUINT16)
-#define CHOICE(value, all) .type = SETTING_CHOICE, .fallback = (value), .choices = (all)
+#define CHOICE(value, all) .type = SETTING_CHOICE, .default_text = (value), .choices = (all)
 #define FLAG(value) CHOICE(value, "true, false")
 #define PROTECTION CHOICE("authentication", "authentication, integrity, privacy")
-#define ADDRESSES(value, prefix) .type = SETTING_ADDRESSES, .fallback = (value), .scheme = (prefix)
+#define ADDRESSES(value, prefix)                                                                   \
+    .type = SETTING_ADDRESSES, .default_text = (value), .scheme = (prefix)
 
 static const Setting table[] = {
     {"skep.zone.name", .type = SETTING_NAME},

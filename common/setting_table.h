@@ -16,10 +16,10 @@ typedef enum {
 typedef struct {
     const char *name;
     SettingType type;
-    const char *fallback; /* The default, or NULL. */
-    guint64 min, max;     /* Of a number. */
-    const char *choices;  /* In lower case, separated by ", ". */
-    const char *scheme;   /* Of addresses, or NULL. */
+    const char *default_text; /* The default, or NULL. */
+    guint64 min, max;         /* Of a number. */
+    const char *choices;      /* In lower case, separated by ", ". */
+    const char *scheme;       /* Of addresses, or NULL. */
 } Setting;
 
 /* Both ignore letter case. */

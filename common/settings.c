@@ -196,7 +196,7 @@ const char *settings_text(const Settings *settings, const char *name)
     const Setting *setting = setting_find(name);
     g_assert(setting != NULL);
     const char *value = g_hash_table_lookup(settings->values, setting);
-    return value != NULL ? value : setting->fallback;
+    return value != NULL ? value : setting->default_text;
 }
 
 gboolean settings_require(const Settings *settings, const char *name, GError **error)
@@ -206,7 +206,7 @@ gboolean settings_require(const Settings *settings, const char *name, GError **e
 
 static gboolean is_changed(const Settings *settings, const char *name)
 {
-    return !settings_is(settings, name, setting_find(name)->fallback);
+    return !settings_is(settings, name, setting_find(name)->default_text);
 }
 
 gboolean settings_check_needs(const Settings *settings, const char *name, const char *needed,

@@ -8,14 +8,14 @@
 #include "common/json.h"
 #include "common/link/link.h"
 #include "common/log.h"
-#include "host/peer.h"
+#include "host/proxy_link.h"
 
 /* Connections that have not shown the token may not use up the host's descriptors. */
 enum { MAX_UNAUTHENTICATED = 64 };
 
 struct Proxies {
-    PeerContext context; /* First, so that it leads back here. */
-    GPtrArray *peers;
+    ProxyLinkContext context; /* First, so that it leads back here. */
+    GPtrArray *proxys;
     int listener;
     GSource *accepting, *ticker;
 };
@@ -23,9 +23,9 @@ struct Proxies {
 static void limit_unauthenticated(Proxies *proxies)
 {
     guint count = 0;
-    for (guint i = proxies->peers->len; i-- > 0;)
-        if (!peer_is_greeted(proxies->peers->pdata[i]) && ++count >= MAX_UNAUTHENTICATED)
-            g_ptr_array_remove_index(proxies->peers, i);
+    for (guint i = proxies->proxys->len; i-- > 0;)
+        if (!proxy_link_is_greeted(proxies->proxys->pdata[i]) && ++count >= MAX_UNAUTHENTICATED)
+            g_ptr_array_remove_index(proxies->proxys, i);
 }
 
 static gboolean on_connection(int listener, GIOCondition condition G_GNUC_UNUSED, void *argument)
@@ -36,7 +36,7 @@ static gboolean on_connection(int listener, GIOCondition condition G_GNUC_UNUSED
         close(fd);
     } else if (fd >= 0) {
         limit_unauthenticated(proxies);
-        g_ptr_array_add(proxies->peers, peer_new(&proxies->context, fd));
+        g_ptr_array_add(proxies->proxys, proxy_link_new(&proxies->context, fd));
     } else if (errno == EMFILE || errno == ENFILE) {
         /* The listener stays readable, so pause until the next tick. */
         log_warning("Cannot accept a proxy: %s", g_strerror(errno));
@@ -58,14 +58,14 @@ static void ignore_answer(void *argument G_GNUC_UNUSED, skep_status status G_GNU
 {
 }
 
-static void report_linked_proxies(PeerContext *context)
+static void report_linked_proxies(ProxyLinkContext *context)
 {
     json_t *names = json_array();
     json_t *refusing = json_array();
-    FOR_EACH (const Peer, peer, ((Proxies *)context)->peers)
-        if (peer_linked_name(peer) != NULL)
-            json_array_append_new(peer_has_outage(peer) ? refusing : names,
-                                  json_string(peer_linked_name(peer)));
+    FOR_EACH (const ProxyLink, proxy, ((Proxies *)context)->proxys)
+        if (proxy_link_linked_name(proxy) != NULL)
+            json_array_append_new(proxy_link_has_outage(proxy) ? refusing : names,
+                                  json_string(proxy_link_linked_name(proxy)));
     json_auto_t *arguments = json_pack("{soso}", "names", names, "refusing", refusing);
     g_autofree char *text = json_dumps(arguments, JSON_COMPACT);
     zone_command(context->zone, "proxy.linked", text, ignore_answer, NULL);
@@ -74,13 +74,13 @@ static void report_linked_proxies(PeerContext *context)
 static gboolean on_tick(void *argument)
 {
     Proxies *proxies = argument;
-    if (proxies->peers->len > 0 && zone_may_be_taken(proxies->context.zone)) {
+    if (proxies->proxys->len > 0 && zone_may_be_taken(proxies->context.zone)) {
         log_warning("Cannot renew this host's lease, so its proxies are sent to look for another");
-        g_ptr_array_set_size(proxies->peers, 0);
+        g_ptr_array_set_size(proxies->proxys, 0);
     }
-    for (guint i = proxies->peers->len; i-- > 0;)
-        if (!peer_tick(proxies->peers->pdata[i]))
-            g_ptr_array_remove_index(proxies->peers, i);
+    for (guint i = proxies->proxys->len; i-- > 0;)
+        if (!proxy_link_tick(proxies->proxys->pdata[i]))
+            g_ptr_array_remove_index(proxies->proxys, i);
     report_linked_proxies(&proxies->context);
     resume_accepting(proxies);
     return G_SOURCE_CONTINUE;
@@ -89,8 +89,8 @@ static gboolean on_tick(void *argument)
 static void on_rules_changed(void *context, guint64 version, const char *document)
 {
     const Proxies *proxies = context;
-    FOR_EACH (Peer, peer, proxies->peers)
-        peer_rules_changed(peer, version, document);
+    FOR_EACH (ProxyLink, proxy, proxies->proxys)
+        proxy_link_rules_changed(proxy, version, document);
 }
 
 Proxies *proxies_listen(const Address *address, const char *zone_name, const char *token,
@@ -103,14 +103,14 @@ Proxies *proxies_listen(const Address *address, const char *zone_name, const cha
     if (listener < 0)
         return NULL;
     Proxies *proxies = g_new0(Proxies, 1);
-    proxies->context = (PeerContext){zone,
-                                     loop,
-                                     zone_name,
-                                     tls_context_new_shared(token, TRUE),
-                                     audit,
-                                     0,
-                                     report_linked_proxies};
-    proxies->peers = g_ptr_array_new_with_free_func((GDestroyNotify)peer_free);
+    proxies->context = (ProxyLinkContext){zone,
+                                          loop,
+                                          zone_name,
+                                          tls_context_new_shared(token, TRUE),
+                                          audit,
+                                          0,
+                                          report_linked_proxies};
+    proxies->proxys = g_ptr_array_new_with_free_func((GDestroyNotify)proxy_link_free);
     proxies->listener = listener;
     proxies->ticker = loop_add(loop, g_timeout_source_new(LINK_TICK_MS), on_tick, proxies);
     resume_accepting(proxies);
@@ -128,8 +128,8 @@ void proxies_stop_listening(Proxies *proxies)
 
 gboolean proxies_are_idle(const Proxies *proxies)
 {
-    FOR_EACH (const Peer, peer, proxies->peers)
-        if (peer_has_output(peer))
+    FOR_EACH (const ProxyLink, proxy, proxies->proxys)
+        if (proxy_link_has_output(proxy))
             return FALSE;
     return proxies->context.open_writes == 0;
 }
@@ -139,7 +139,7 @@ void proxies_free(Proxies *proxies)
     zone_watch_rules(proxies->context.zone, NULL, NULL);
     proxies_stop_listening(proxies);
     source_clear(&proxies->ticker);
-    g_ptr_array_unref(proxies->peers);
+    g_ptr_array_unref(proxies->proxys);
     tls_context_free(proxies->context.tls);
     g_free(proxies);
 }

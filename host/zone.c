@@ -43,15 +43,14 @@ static void on_entry(void *context, const OrderEntry *entry, guint64 head)
 {
     Zone *zone = context;
     if (!zone->halting)
-        zone->api->engine_deliver(zone->engine, entry->position, bytes_of_gbytes(entry->bytes),
-                                  head);
+        zone->api->engine_deliver(zone->engine, entry->position, bytes_view(entry->bytes), head);
 }
 
 static void on_compacted(void *context, GBytes *snapshot)
 {
     Zone *zone = context;
     if (!zone->halting)
-        zone->api->engine_compacted(zone->engine, bytes_of_gbytes(snapshot));
+        zone->api->engine_compacted(zone->engine, bytes_view(snapshot));
 }
 
 static void on_proposed(void *context, guint64 id, skep_status outcome)

@@ -39,7 +39,7 @@ const skep_api *open_library(Invocation *invocation)
         return settings != NULL ? loader_open(settings, &invocation->error) : NULL;
     }
     const skep_api *api = loader_open_path(
-        path != NULL ? path : setting_find("skep.library.path")->fallback, &invocation->error);
+        path != NULL ? path : setting_find("skep.library.path")->default_text, &invocation->error);
     if (api == NULL)
         fail(invocation, "%s. Name libskep with --library FILE", invocation->error->message);
     return api;

@@ -35,7 +35,7 @@ gboolean etcd_log_exchange_heartbeats(Order *order, const char *zone, skep_bytes
     FOR_EACH_ITEM (pair, kv_found(reply, 0)) {
         g_autofree char *key = kv_read_text(pair, "key");
         g_autoptr(GBytes) value = kv_read_bytes(pair, "value");
-        record(argument, strrchr(key, '/') + 1, bytes_of_gbytes(value));
+        record(argument, strrchr(key, '/') + 1, bytes_view(value));
     }
     compact_now_and_then((EtcdLog *)order, kv_revision(reply));
     return TRUE;

@@ -51,7 +51,7 @@ static gboolean export_database(const Endpoint *source, const ExportContext *con
     g_auto(ArchiveSummary) summary = {0};
     g_autofree char *name = file_name("extras/atlas/", database, ".zip");
     if (archive == NULL || !archive_summarize(archive, &summary, error) ||
-        !folder_write(context->folder, name, bytes_of_gbytes(archive), error))
+        !folder_write(context->folder, name, bytes_view(archive), error))
         return FALSE;
     export_context_count(context, "exported", (gint64)summary.entities);
     return TRUE;

@@ -47,7 +47,7 @@ static gboolean set_aside(const Folder *root, const char *name, GBytes *bytes, G
     log_warning("The zone already has a policy of the same name, and keeps it. This host's is "
                 "now in %s/%s",
                 root->path, copy);
-    return folder_write(root, copy, bytes_of_gbytes(bytes), error);
+    return folder_write(root, copy, bytes_view(bytes), error);
 }
 
 /* Such a run would be resumed with fields that the zone's policy does not have. */
@@ -96,7 +96,7 @@ static gboolean import_side(Migration *migration, const char *name, GError **err
     g_autoptr(GBytes) file = folder_read(migration->root, name, error);
     if (file == NULL)
         return FALSE;
-    skep_bytes bytes = bytes_of_gbytes(file);
+    skep_bytes bytes = bytes_view(file);
     if (parts[3] != NULL && series_store_shares(parts[3], bytes)) {
         records_add(migration->records, name, bytes);
         g_ptr_array_add(migration->moved, g_strdup(name));
@@ -154,7 +154,7 @@ gboolean migrate_policy_files(State *state, const Folder *root, GError **error)
         return FALSE;
     g_autoptr(Records) records = record_tree_new();
     g_autoptr(GPtrArray) moved = g_ptr_array_new_with_free_func(g_free);
-    Migration migration = {state, root, bytes_of_gbytes(id), records, moved};
+    Migration migration = {state, root, bytes_view(id), records, moved};
     gboolean ok =
         import_each(&migration, SERIES, import_series, error) && save_once(&migration, error);
     for (guint i = 0; ok && i < moved->len; i++)

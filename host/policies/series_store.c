@@ -52,7 +52,7 @@ static void get(void *context, const char *file, skep_result_fn result, void *ar
         bytes = read_record(store->state, name, &error);
     }
     if (bytes != NULL)
-        result(argument, SKEP_OK, bytes_of_gbytes(bytes));
+        result(argument, SKEP_OK, bytes_view(bytes));
     else if (error == NULL)
         result(argument, SKEP_NOT_FOUND, (skep_bytes){0});
     else

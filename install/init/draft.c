@@ -72,7 +72,7 @@ const char *draft_get(const Draft *draft, const char *name)
 {
     const Setting *setting = setting_find(name);
     const char *value = g_hash_table_lookup(draft->values, setting);
-    return value != NULL ? value : setting->fallback;
+    return value != NULL ? value : setting->default_text;
 }
 
 static char *dup_xml(const Draft *draft)

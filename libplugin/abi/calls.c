@@ -96,13 +96,14 @@ static void *keep(Call *call, const void *block)
     return (void *)block;
 }
 
-static void add_names(Call *call, const GPtrArray *targets, GPtrArray *names, GHashTable *seen)
+static void add_names(Call *call, const GPtrArray *named_objects, GPtrArray *names,
+                      GHashTable *seen)
 {
-    FOR_EACH (const Target, target, targets) {
-        if (!g_hash_table_add(seen, g_strjoin("\n", target->database, target->name, NULL)))
+    FOR_EACH (const NamedObject, named, named_objects) {
+        if (!g_hash_table_add(seen, g_strjoin("\n", named->database, named->name, NULL)))
             continue;
-        skep_name name = {sizeof name, target->kind, keep(call, g_strdup(target->database)),
-                          keep(call, g_strdup(target->name))};
+        skep_name name = {sizeof name, named->kind, keep(call, g_strdup(named->database)),
+                          keep(call, g_strdup(named->name))};
         g_ptr_array_add(names, keep(call, g_memdup2(&name, sizeof name)));
     }
 }

@@ -11,7 +11,7 @@
 #include "apply/unstorable.h"
 #include "catalog/compare.h"
 #include "catalog/coverage.h"
-#include "catalog/held.h"
+#include "catalog/unsupported.h"
 #include "hive/statistics.h"
 #include "hive/table.h"
 #include "metastore/reader.h"
@@ -290,7 +290,7 @@ static gboolean find_held(const Applier *applier, const GPtrArray *steps, GPtrAr
     FOR_EACH (Step, step, steps) {
         const Key *key = step_key(step);
         GBytes *image = step->after.key != NULL ? step->after.image : step->before.image;
-        guint needs = held_needs(key->kind, image);
+        guint needs = unsupported_needs(key->kind, image);
         if (needs == 0) {
             g_ptr_array_add(held, step);
             continue;
@@ -300,7 +300,7 @@ static gboolean find_held(const Applier *applier, const GPtrArray *steps, GPtrAr
             (key->kind == SKEP_OBJECT_PARTITION &&
              !read_object(metastore, key_of_table(key), &table, error)))
             return FALSE;
-        const char *obstacle = held_obstacle(metastore->capabilities, key->kind, image);
+        const char *obstacle = unsupported_reason(metastore->capabilities, key->kind, image);
         if (obstacle == NULL || table != NULL)
             g_ptr_array_add(held, step);
         else if (applier->unheld != NULL && key->name != NULL)

@@ -98,7 +98,7 @@ static Value *rewrite_paths(Role role, Value *value, gconstpointer data)
     if (!holds_paths || text == NULL)
         return value;
     g_autofree char *mapped = rewriter->format >= FORMAT_2
-                                  ? embedded_map_list(text, rewriter->map, rewriter->data)
+                                  ? nested_path_map_list(text, rewriter->map, rewriter->data)
                                   : rewriter->map(text, rewriter->data);
     return mapped != NULL ? value_new_string(mapped) : value;
 }

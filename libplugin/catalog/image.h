@@ -5,7 +5,7 @@
 #pragma once
 
 #include "catalog/key.h"
-#include "match/embedded.h"
+#include "match/nested_paths.h"
 #include "match/ruleset.h"
 
 typedef GTree ObjectSet;

@@ -10,7 +10,7 @@
 #define VALUES_OF_PARTITIONS "0.1.1"
 
 /* The same in every zone, whether a call gives the partition's values or its name. */
-static guint64 digest_of(const Target *table, const Value *values)
+static guint64 digest_of(const NamedObject *table, const Value *values)
 {
     g_autoptr(GString) text = g_string_new(NULL);
     g_string_printf(text, "%s.%s", table->database, table->name);
@@ -21,13 +21,13 @@ static guint64 digest_of(const Target *table, const Value *values)
     return XXH3_64bits(text->str, text->len);
 }
 
-static guint64 digest_of_name(const Target *table, const char *name)
+static guint64 digest_of_name(const NamedObject *table, const char *name)
 {
     g_autoptr(Value) values = partition_name_values(name ?: "");
     return digest_of(table, values);
 }
 
-static void add_missing_by_name(Value *missing, const Target *table, const Message *reply)
+static void add_missing_by_name(Value *missing, const NamedObject *table, const Message *reply)
 {
     g_autoptr(GPtrArray) given = value_select(reply->body, VALUES_OF_PARTITIONS);
     g_autoptr(GTree) found = number_tree_new(NULL);
@@ -47,7 +47,7 @@ Value *lookup_find_missing(const Request *lookup, skep_bytes reply)
     if (decoded == NULL || decoded->type != T_REPLY || !lookup->method->is_lookup ||
         lookup->subjects->len == 0)
         return missing;
-    const Target *table = lookup->subjects->pdata[0];
+    const NamedObject *table = lookup->subjects->pdata[0];
     const Value *exception = reply_exception(decoded);
     if (exception == NULL) {
         add_missing_by_name(missing, table, decoded);
@@ -87,7 +87,7 @@ static gboolean are_alike(const Value *values, const Value *others)
 
 gboolean lookup_names_in_any_case(const Request *lookup, const char *partition)
 {
-    const Target *table = lookup->subjects->pdata[0];
+    const NamedObject *table = lookup->subjects->pdata[0];
     g_autoptr(Value) wanted = partition_name_values(partition);
     FOR_EACH (const Value, values, table->partition_values) {
         if (are_alike(wanted, values))
@@ -103,7 +103,7 @@ gboolean lookup_names_in_any_case(const Request *lookup, const char *partition)
 
 guint64 lookup_digest(const Request *lookup)
 {
-    const Target *table = lookup->subjects->pdata[0];
+    const NamedObject *table = lookup->subjects->pdata[0];
     guint64 sum = 0;
     FOR_EACH (const Value, values, table->partition_values)
         sum += digest_of(table, values);

@@ -10,14 +10,14 @@
 enum { FUNCTION_NAME = 1, REQUEST_TRANSACTION = 2, COMPONENT_TYPE = 1, COMPONENT_OPERATION = 6 };
 enum { DATA_OPERATION_INSERT = 2 };
 
-static void target_free(Target *target)
+static void named_object_free(NamedObject *named)
 {
-    g_free(target->database);
-    g_free(target->name);
-    g_ptr_array_unref(target->partition_values);
-    g_ptr_array_unref(target->partition_names);
-    g_ptr_array_unref(target->columns);
-    g_free(target);
+    g_free(named->database);
+    g_free(named->name);
+    g_ptr_array_unref(named->partition_values);
+    g_ptr_array_unref(named->partition_names);
+    g_ptr_array_unref(named->columns);
+    g_free(named);
 }
 
 static void note_odd_text(Request *request, const Value *value)
@@ -55,27 +55,28 @@ static skep_object_kind kind_of(Operation operation, const char *name)
 
 typedef struct {
     Request *request;
-    GPtrArray *targets;
+    GPtrArray *named_objects;
     GHashTable *by_name;
 } NameCollector;
 
-static Target *find_target(const NameCollector *collector, const char *database, const char *name)
+static NamedObject *find_target(const NameCollector *collector, const char *database,
+                                const char *name)
 {
     g_autofree char *key = g_strdup_printf("%zu:%s%c%s", strlen(database), database,
                                            name != NULL ? '.' : ' ', name != NULL ? name : "");
-    Target *target = g_hash_table_lookup(collector->by_name, key);
-    if (target != NULL)
-        return target;
-    target = g_new(Target, 1);
-    *target = (Target){.kind = kind_of(collector->request->method->operation, name),
-                       .database = g_strdup(database),
-                       .name = g_strdup(name),
-                       .partition_values = g_ptr_array_new(),
-                       .partition_names = g_ptr_array_new(),
-                       .columns = g_ptr_array_new()};
-    g_ptr_array_add(collector->targets, target);
-    g_hash_table_insert(collector->by_name, g_steal_pointer(&key), target);
-    return target;
+    NamedObject *named = g_hash_table_lookup(collector->by_name, key);
+    if (named != NULL)
+        return named;
+    named = g_new(NamedObject, 1);
+    *named = (NamedObject){.kind = kind_of(collector->request->method->operation, name),
+                           .database = g_strdup(database),
+                           .name = g_strdup(name),
+                           .partition_values = g_ptr_array_new(),
+                           .partition_names = g_ptr_array_new(),
+                           .columns = g_ptr_array_new()};
+    g_ptr_array_add(collector->named_objects, named);
+    g_hash_table_insert(collector->by_name, g_steal_pointer(&key), named);
+    return named;
 }
 
 /* Where a field and a prefix disagree, the call may reach the default catalog. */
@@ -103,10 +104,10 @@ static void add_target(const NameCollector *collector, const NamePlaces *places,
         return;
     if (places == &request->method->subject)
         note_catalog(request, places, root);
-    Target *target = find_target(collector, database, name);
-    gather(request, target->partition_values, value_select(root, places->values));
-    gather(request, target->partition_names, value_select_elements(root, places->names));
-    gather(request, target->columns, value_select(root, places->column));
+    NamedObject *named = find_target(collector, database, name);
+    gather(request, named->partition_values, value_select(root, places->values));
+    gather(request, named->partition_names, value_select_elements(root, places->names));
+    gather(request, named->columns, value_select(root, places->column));
 }
 
 /*
@@ -125,8 +126,8 @@ static gboolean lock_is_for_writing(const Value *arguments, const Value *compone
 static GPtrArray *find_targets(Request *request, const NamePlaces *first, guint count)
 {
     g_autoptr(GHashTable) by_name = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
-    NameCollector collector = {request, g_ptr_array_new_with_free_func((GDestroyNotify)target_free),
-                               by_name};
+    NameCollector collector = {
+        request, g_ptr_array_new_with_free_func((GDestroyNotify)named_object_free), by_name};
     for (const NamePlaces *places = first; places < first + count; places++) {
         if (places->database == NULL)
             continue;
@@ -138,7 +139,7 @@ static GPtrArray *find_targets(Request *request, const NamePlaces *first, guint 
                 add_target(&collector, places, root);
         }
     }
-    return collector.targets;
+    return collector.named_objects;
 }
 
 Request *request_parse(skep_bytes bytes, GError **error)
@@ -193,7 +194,7 @@ gboolean request_normalize(Request *request)
 {
     if (request->method->operation != OPERATION_CREATE_FUNCTION || request->subjects->len == 0)
         return FALSE;
-    const char *name = ((const Target *)request->subjects->pdata[0])->name;
+    const char *name = ((const NamedObject *)request->subjects->pdata[0])->name;
     Value *function = value_field(request->message->body, 1);
     if (g_strcmp0(value_field_text(function, FUNCTION_NAME), name) == 0)
         return FALSE;
@@ -208,12 +209,12 @@ gboolean request_has_newer_constraints(const Request *request)
     return constraints->len > 0;
 }
 
-const Target *request_destination(const Request *request)
+const NamedObject *request_destination(const Request *request)
 {
     if (request->subjects->len == 0 || request->others->len == 0)
         return NULL;
-    const Target *subject = request->subjects->pdata[0];
-    const Target *other = request->others->pdata[0];
+    const NamedObject *subject = request->subjects->pdata[0];
+    const NamedObject *other = request->others->pdata[0];
     gboolean same = strcmp(subject->database, other->database) == 0 &&
                     g_strcmp0(subject->name, other->name) == 0;
     return same ? NULL : other;

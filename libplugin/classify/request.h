@@ -12,7 +12,7 @@ typedef struct {
     GPtrArray *partition_values;
     GPtrArray *partition_names;
     GPtrArray *columns;
-} Target;
+} NamedObject;
 
 typedef struct {
     Message *message;
@@ -43,4 +43,4 @@ gboolean request_context_is_true(const Request *request, const char *key);
 gboolean request_normalize(Request *request);
 gboolean request_has_newer_constraints(const Request *request);
 /* A rename's or exchange's destination: the first of `others`, unless that is the first subject. */
-const Target *request_destination(const Request *request);
+const NamedObject *request_destination(const Request *request);

@@ -9,12 +9,13 @@
 #define NO_RULES                                                                                   \
     "this proxy has no rules yet, so it cannot tell what replicates; start the zone's skepd"
 
-static const Target *find_matched(const GPtrArray *targets, const Ruleset *rules, const char *zone)
+static const NamedObject *find_matched(const GPtrArray *named_objects, const Ruleset *rules,
+                                       const char *zone)
 {
-    FOR_EACH (const Target, target, targets) {
-        const char *table = target->kind == SKEP_OBJECT_TABLE ? target->name : NULL;
-        if (ruleset_matches_name(rules, zone, target->database, table))
-            return target;
+    FOR_EACH (const NamedObject, named, named_objects) {
+        const char *table = named->kind == SKEP_OBJECT_TABLE ? named->name : NULL;
+        if (ruleset_matches_name(rules, zone, named->database, table))
+            return named;
     }
     return NULL;
 }
@@ -31,7 +32,8 @@ static skep_route refuse(char **reason, const char *format, ...)
 }
 
 /* `allowed` is its route where the operator lets such tables stay in their zone. */
-static skep_route route_acid(const Target *table, guint32 flags, skep_route allowed, char **reason)
+static skep_route route_acid(const NamedObject *table, guint32 flags, skep_route allowed,
+                             char **reason)
 {
     if ((flags & SKEP_ALLOW_TRANSACTIONS) == 0)
         return refuse(
@@ -52,15 +54,15 @@ static skep_route route_transaction(const Request *request, const Ruleset *rules
         return SKEP_ROUTE_METASTORE;
     if (rules == NULL)
         return refuse(reason, NO_RULES);
-    const Target *table = find_matched(request->subjects, rules, zone);
+    const NamedObject *table = find_matched(request->subjects, rules, zone);
     return table == NULL ? SKEP_ROUTE_METASTORE
                          : route_acid(table, flags, SKEP_ROUTE_METASTORE, reason);
 }
 
-static skep_route route_matched(const Request *request, const Target *target, guint32 flags,
+static skep_route route_matched(const Request *request, const NamedObject *named, guint32 flags,
                                 char **reason)
 {
-    g_autofree char *name = g_strjoin(".", target->database, target->name, NULL);
+    g_autofree char *name = g_strjoin(".", named->database, named->name, NULL);
     if (request->has_odd_text)
         return refuse(reason, "a name or partition value holds a NUL or is not UTF-8");
     if (request->method->operation == OPERATION_UNSUPPORTED)
@@ -69,7 +71,7 @@ static skep_route route_matched(const Request *request, const Target *target, gu
     if (!table_is_acid(request_value(request, request->method->table)))
         return SKEP_ROUTE_HOST;
     /* Still to the host: a table that turns transactional must leave the other zones. */
-    return route_acid(target, flags, SKEP_ROUTE_HOST, reason);
+    return route_acid(named, flags, SKEP_ROUTE_HOST, reason);
 }
 
 static skep_route route_write(const Request *request, const Ruleset *rules, const char *zone,
@@ -79,9 +81,9 @@ static skep_route route_write(const Request *request, const Ruleset *rules, cons
         return SKEP_ROUTE_METASTORE;
     if (rules == NULL)
         return refuse(reason, NO_RULES);
-    const Target *target =
+    const NamedObject *named =
         find_matched(request->subjects, rules, zone) ?: find_matched(request->others, rules, zone);
-    return target == NULL ? SKEP_ROUTE_METASTORE : route_matched(request, target, flags, reason);
+    return named == NULL ? SKEP_ROUTE_METASTORE : route_matched(request, named, flags, reason);
 }
 
 static gboolean looks_up_shared(const Request *request, const Ruleset *rules, const char *zone)

@@ -2,7 +2,7 @@
 #include "dump/object_load.h"
 
 #include "catalog/compare.h"
-#include "catalog/held.h"
+#include "catalog/unsupported.h"
 #include "dump/load_checkpoint.h"
 #include "dump/reconcile.h"
 #include "hive/table.h"
@@ -471,7 +471,7 @@ static const char *reason_to_skip(const ObjectLoad *self, gboolean is_foreign)
                    ? ""
                    : "the target has its own database of that name, whose settings stay";
     }
-    const char *obstacle = held_obstacle(self->load->capabilities, self->key->kind, wanted);
+    const char *obstacle = unsupported_reason(self->load->capabilities, self->key->kind, wanted);
     if (obstacle != NULL)
         return obstacle;
     g_autoptr(Value) table = self->key->kind == SKEP_OBJECT_TABLE ? image_open(wanted) : NULL;

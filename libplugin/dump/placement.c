@@ -131,7 +131,7 @@ static char *map_path(const char *text, gconstpointer data)
 
 static char *map_wrapped_path(const char *text, gconstpointer data)
 {
-    return embedded_map_wrapped(text, map_path, data);
+    return nested_path_map_wrapped(text, map_path, data);
 }
 
 /* A drop still deletes its files, as it did at the source, unless they are the source's. */

@@ -21,7 +21,7 @@ void claims_publish(Engine *engine, guint64 position, GBytes *change, gboolean c
     outbox_propose(engine, PROPOSAL_CHANGE,
                    fields("uvbvv", position, value_new_bytes(change), commit_landed,
                           value_copy(reserved),
-                          incomplete_select_news(engine->replicated->incomplete, gaps)),
+                          incomplete_select_updates(engine->replicated->incomplete, gaps)),
                    NULL, NULL);
 }
 

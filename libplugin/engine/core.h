@@ -68,7 +68,7 @@ struct skep_engine {
 
     struct MissedEntries *missed;
     struct Freshness *freshness;
-    struct Fence *fence;
+    struct ReplayBarrier *barrier;
     struct Outbox *outbox;
     struct Writes *writes;
     struct Jobs *jobs;

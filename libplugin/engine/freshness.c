@@ -86,7 +86,7 @@ const char *freshness_on_joined(Engine *engine, guint64 earlier_incarnation)
                : "has an older copy of its saved state";
 }
 
-gboolean freshness_on_jump(Engine *engine)
+gboolean freshness_on_snapshot(Engine *engine)
 {
     struct Freshness *freshness = engine->freshness;
     const Member *member = own_member(engine, engine->replicated);
@@ -126,7 +126,7 @@ static void on_joined_ahead(void *context, const char *zone, guint64 earlier_inc
         freshness->lookahead = AHEAD_SOUND;
 }
 
-static gboolean must_read_ahead(const Engine *engine)
+static gboolean must_scan_log(const Engine *engine)
 {
     return engine->may_be_outdated && engine->freshness->lookahead == AHEAD_UNKNOWN &&
            engine->unproven.position == 0 &&
@@ -134,10 +134,10 @@ static gboolean must_read_ahead(const Engine *engine)
 }
 
 /* If the state looks suspect, the engine reads as far itself, and drops its backlog there. */
-gboolean freshness_read_ahead(Engine *engine, guint64 position, skep_bytes entry)
+gboolean freshness_scan_log(Engine *engine, guint64 position, skep_bytes entry)
 {
     struct Freshness *freshness = engine->freshness;
-    if (!must_read_ahead(engine))
+    if (!must_scan_log(engine))
         return FALSE;
     gboolean is_read = TRUE;
     if (freshness->ahead == NULL) {

@@ -18,8 +18,9 @@ gboolean freshness_is_new(const Engine *engine);
 void freshness_on_claim_ended(Engine *engine, const Claim *claim, GBytes *change);
 /* When a host of this zone joins: what is wrong with the state that it began with, or NULL. */
 const char *freshness_on_joined(Engine *engine, guint64 earlier_incarnation);
-/* After a jump over entries: whether the state may be an old copy, as far as can be told. */
-gboolean freshness_on_jump(Engine *engine);
+/* After a load of a snapshot in place of entries: whether the state may be an old copy, as far as
+ * can be told. */
+gboolean freshness_on_snapshot(Engine *engine);
 /* Whether the order has entries of this very host that it does not remember. */
 gboolean freshness_has_lost_memory(const Engine *engine);
 
@@ -28,4 +29,4 @@ gboolean freshness_has_lost_memory(const Engine *engine);
  * replicated state, only to judge the saved state, and afterwards has the engine read on from where
  * it was. Returns TRUE if it has used the entry for that.
  */
-gboolean freshness_read_ahead(Engine *engine, guint64 position, skep_bytes entry);
+gboolean freshness_scan_log(Engine *engine, guint64 position, skep_bytes entry);

@@ -129,7 +129,7 @@ gboolean inventory_requests_is_unasked(const Engine *engine, const Claim *claim,
 
 void inventory_requests_on_answer(Engine *engine, const char *zone, const Value *body)
 {
-    guint64 position = value_field_u64(body, ANSWER_POSITION);
+    guint64 position = value_field_u64(body, ANSWER_ENTRY_POSITION);
     const Claim *claim = g_tree_lookup(engine->replicated->claims, &position);
     g_tree_remove(engine->inventories->silent, zone);
     if (claim == NULL || !engine_is_own_zone(engine, claim->zone) ||
@@ -175,7 +175,7 @@ void inventory_requests_on_claim_ended(Engine *engine, const Claim *claim, GByte
     Operation operation =
         method_named(value_field_text(claim->terms, CLAIM_METHOD) ?: "")->operation;
     if (operation == OPERATION_CREATE_TABLE ||
-        (operation == OPERATION_ALTER_TABLE && claim_displaces(claim))) {
+        (operation == OPERATION_ALTER_TABLE && claim_removes_folders(claim))) {
         engine->inventories->last_name = engine->replicated->changes;
         g_tree_remove_all(engine->inventories->alike);
     }
@@ -194,7 +194,7 @@ static Value *list_dropped_folders(Engine *engine, const Request *request)
         dropped_folder_free(g_queue_pop_head(all));
     if (request->method->operation != OPERATION_DROP_DATABASE)
         return NULL;
-    const Target *database = request->subjects->pdata[0];
+    const NamedObject *database = request->subjects->pdata[0];
     Value *tables = value_new_list(T_STRUCT);
     for (const GList *link = all->head; link != NULL; link = link->next) {
         const DroppedFolder *dropped = link->data;
@@ -297,7 +297,7 @@ gboolean inventory_requests_conclude(Engine *engine, WriteWork *work)
     FOR_EACH_NODE (node, zones) {
         const char *zone = g_tree_node_key(node);
         const Value *packed =
-            value_field(find_answer(engine, work->base.claim, zone), ANSWER_PACKED);
+            value_field(find_answer(engine, work->base.claim, zone), ANSWER_ENTRY_PACKED);
         Value *one = fields("sv", zone, value_copy(packed));
         if (has_asked && packed == NULL)
             add_diverged(engine, zone, one);

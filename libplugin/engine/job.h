@@ -11,15 +11,15 @@ typedef struct Job Job;
 
 /* The traits of a kind. */
 enum {
-    JOB_IS_AWAITED = 1 << 0,     /* A client waits for it, so it runs even during a backoff. */
-    JOB_SENDS_REQUEST = 1 << 1,  /* It sends a client's own request. */
-    JOB_HOLDS_CLAIM = 1 << 2,    /* It works for a client, under an open claim of this zone's. */
-    JOB_READS_BACK = 1 << 3,     /* It reads what a write of this zone's has left. */
-    JOB_APPLIES_CHANGE = 1 << 4, /* It applies another zone's change. */
-    JOB_IGNORES_FENCE = 1 << 5,  /* It changes nothing, so it need not wait (fence.h). */
-    JOB_NEVER_WAITS = 1 << 6,    /* It gets no backoff of its own, as those in waits.h do. */
-    JOB_IS_UNQUEUED = 1 << 7,    /* It takes no place in the lock queue, and gets one try. */
-    JOB_IS_OVERDUE = 1 << 8,     /* It counts as backlog even while its claim is open. */
+    JOB_IS_AWAITED = 1 << 0,      /* A client waits for it, so it runs even during a backoff. */
+    JOB_SENDS_REQUEST = 1 << 1,   /* It sends a client's own request. */
+    JOB_HOLDS_CLAIM = 1 << 2,     /* It works for a client, under an open claim of this zone's. */
+    JOB_READS_BACK = 1 << 3,      /* It reads what a write of this zone's has left. */
+    JOB_APPLIES_CHANGE = 1 << 4,  /* It applies another zone's change. */
+    JOB_IGNORES_BARRIER = 1 << 5, /* It changes nothing, so it need not wait (replay_barrier.h). */
+    JOB_NEVER_WAITS = 1 << 6,     /* It gets no backoff of its own, as those in waits.h do. */
+    JOB_IS_UNQUEUED = 1 << 7,     /* It takes no place in the lock queue, and gets one try. */
+    JOB_IS_OVERDUE = 1 << 8,      /* It counts as backlog even while its claim is open. */
 };
 
 /* All but `run` are called on the engine thread. Those below `finish` may be NULL. */
@@ -70,8 +70,8 @@ struct Job {
     const JobKind *kind;
     Work *work;
     ClaimState claim_state;
-    gboolean displaces; /* It may move or delete folders. */
-    guint64 known_head; /* The order's last position when the job was added. */
+    gboolean removes_folders; /* It may move or delete folders. */
+    guint64 known_head;       /* The order's last position when the job was added. */
     guint64 added_ms;
     guint64 first_began_ms; /* 0 if that was under an earlier host. */
 

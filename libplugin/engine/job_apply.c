@@ -1,9 +1,9 @@
 /* Joins queued changes into one apply, and gives up a waiting change that a drop makes needless. */
 #include "engine/job_kinds.h"
 
-#include "engine/fence.h"
 #include "engine/jobs.h"
 #include "engine/recent_changes.h"
+#include "engine/replay_barrier.h"
 #include "engine/waits.h"
 #include "work/replica/apply.h"
 
@@ -11,7 +11,7 @@ enum { MAX_FOLLOWERS = 256 };
 
 static void prepare(Engine *engine, Job *job)
 {
-    ((ApplyWork *)job->work)->replay_guard = fence_replay_guard(engine);
+    ((ApplyWork *)job->work)->replay_guard = barrier_replay_guard(engine);
     g_clear_pointer(&job->work->followers, g_ptr_array_unref);
     job->work->followers = g_ptr_array_new();
     g_autoptr(GPtrArray) next = lock_followers(job->lock, MAX_FOLLOWERS);
@@ -81,7 +81,7 @@ static gboolean renames_any(const Change *change)
 /* Files that were copied for a change go only with their object, so that must be made. */
 static gboolean end_wait_if_dropped(Engine *engine, const Job *job, Job *ahead)
 {
-    if (!job->displaces || ahead->kind != job->kind || ahead->is_running)
+    if (!job->removes_folders || ahead->kind != job->kind || ahead->is_running)
         return FALSE;
     ApplyWork *work = (ApplyWork *)ahead->work;
     if (work->files.has_asked || job->id <= work->examined)

@@ -14,7 +14,7 @@ static void clear(Work *work)
 
 static const JobKind READ_AHEAD = {
     .size = sizeof(ReadAheadWork),
-    .traits = JOB_IS_AWAITED | JOB_IGNORES_FENCE,
+    .traits = JOB_IS_AWAITED | JOB_IGNORES_BARRIER,
     .run = work_read_ahead,
     .finish = jobs_end,
     .clear = clear,

@@ -143,7 +143,7 @@ static WriteWork *add_write(Engine *engine, const JobKind *kind, const Claim *cl
     WriteWork *work = (WriteWork *)jobs_add(engine, kind, claim)->work;
     if (submission != NULL) {
         work->submission = submission_ref(submission);
-        work->commit = commit_of(claim, engine->replicated->pointers);
+        work->commit = commit_of(claim, engine->replicated->commits);
     }
     return work;
 }

@@ -2,9 +2,9 @@
 #include "engine/jobs.h"
 
 #include "engine/anomalies.h"
-#include "engine/fence.h"
 #include "engine/folder_claims.h"
 #include "engine/journal.h"
+#include "engine/replay_barrier.h"
 #include "engine/waits.h"
 
 enum {
@@ -132,7 +132,7 @@ Job *jobs_add_unclaimed(Engine *engine, const JobKind *kind, Scope *scope, Rules
 Job *jobs_add(Engine *engine, const JobKind *kind, const Claim *claim)
 {
     Job *job = add_job(engine, claim->position, kind, claim->scope, claim->rules);
-    job->displaces = replicated_claim_endangers_files(engine->replicated, claim);
+    job->removes_folders = replicated_claim_endangers_files(engine->replicated, claim);
     job->work->claim = claim->position;
     Progress *saved = g_tree_lookup(engine->jobs->saved, &claim->position);
     if (saved != NULL && saved->stage != STAGE_NONE) {
@@ -222,7 +222,7 @@ static gboolean is_contested(const Engine *engine, const Job *job)
            engine->is_paused || engine->replicated->last.position < engine->head;
 }
 
-void jobs_on_displacing_claim(Engine *engine, const Claim *claim)
+void jobs_on_folder_claim(Engine *engine, const Claim *claim)
 {
     folder_claims_add(engine->jobs->folder_claims, claim);
     FOR_EACH (Job, job, engine->jobs->running) {
@@ -236,7 +236,7 @@ static gboolean job_exists(Engine *engine, guint64 id)
     return find_job(engine, id) != NULL;
 }
 
-void jobs_on_jump(Engine *engine)
+void jobs_on_snapshot(Engine *engine)
 {
     g_autoptr(GPtrArray) all = tree_values(engine->jobs->all);
     FOR_EACH (Job, job, all) {
@@ -304,7 +304,7 @@ void jobs_requeue(Engine *engine, Job *job)
 
 gboolean jobs_retry_if_failed(Engine *engine, Job *job)
 {
-    if (job->work->awaits_files || job->work->awaits_fence)
+    if (job->work->awaits_files || job->work->awaits_barrier)
         jobs_hold(engine, job);
     else if (job->has_failed && error_status(job->work->error) == SKEP_INVALID)
         engine_halt(engine, "the change of claim %" G_GUINT64_FORMAT " cannot be read: %s", job->id,
@@ -316,18 +316,18 @@ gboolean jobs_retry_if_failed(Engine *engine, Job *job)
     return TRUE;
 }
 
-static void tell_fence(Engine *engine, const Job *job)
+static void tell_barrier(Engine *engine, const Job *job)
 {
     const Work *work = job->work;
-    if (work->awaits_fence)
-        fence_await(engine);
+    if (work->awaits_barrier)
+        barrier_await(engine);
     if (job->has_failed)
         return;
     /* An old in-doubt record would take what has been done since for a late call. */
     if (job->kind->rewrites != NULL ? job->kind->rewrites(work) : work->in_doubt->len > 0)
-        fence_on_rewritten(engine, work->scope, work->in_doubt);
+        barrier_on_rewritten(engine, work->scope, work->in_doubt);
     else if (job_has_trait(job, JOB_APPLIES_CHANGE))
-        fence_on_applied(engine, work->scope, job->displaces);
+        barrier_on_applied(engine, work->scope, job->removes_folders);
 }
 
 static void finish_try(Engine *engine, skep_task *task)
@@ -343,7 +343,7 @@ static void finish_try(Engine *engine, skep_task *task)
     engine->is_unreachable = job->work->is_unreachable;
     if (!job->has_failed && !job_has_trait(job, JOB_SENDS_REQUEST))
         backoff_reset(&jobs->backoff);
-    tell_fence(engine, job);
+    tell_barrier(engine, job);
     anomalies_collect(engine, job->work, !job->has_failed);
     job->kind->finish(engine, job);
 }
@@ -368,24 +368,24 @@ gboolean jobs_start(Engine *engine, Job *job)
     job->began_ms = engine_now(engine);
     job->work->gives_up |= job->wait.gives_up_before != 0;
     job->work->fingerprint = engine->replicated->last;
-    job->work->awaits_fence = FALSE;
+    job->work->awaits_barrier = FALSE;
     job->work->is_stale = engine->stale_reason != NULL;
     g_atomic_int_set(&job->work->contested, is_contested(engine, job));
     engine->runtime.host.run(engine->runtime.host.context, &job->task);
     return TRUE;
 }
 
-static gboolean is_fenced(Engine *engine, const Job *job)
+static gboolean is_behind_barrier(Engine *engine, const Job *job)
 {
-    if (job->has_run || job_has_trait(job, JOB_IGNORES_FENCE))
+    if (job->has_run || job_has_trait(job, JOB_IGNORES_BARRIER))
         return FALSE;
     /* A process that was restored with its memory finds that out in the entries yet to come. */
-    if (!job_has_trait(job, JOB_SENDS_REQUEST) && job->displaces && !engine->is_paused &&
+    if (!job_has_trait(job, JOB_SENDS_REQUEST) && job->removes_folders && !engine->is_paused &&
         engine->replicated->last.position < job->known_head) {
         engine_wake_soon(engine);
         return TRUE;
     }
-    return fence_holds(engine, job->work->scope, job_has_trait(job, JOB_APPLIES_CHANGE));
+    return barrier_holds(engine, job->work->scope, job_has_trait(job, JOB_APPLIES_CHANGE));
 }
 
 static gboolean may_start(Engine *engine, Job *job)
@@ -393,9 +393,10 @@ static gboolean may_start(Engine *engine, Job *job)
     /* Until the zone has joined, an earlier host's change for the claim may still land. */
     if (job_has_trait(job, JOB_HOLDS_CLAIM) && !engine->has_joined)
         return FALSE;
-    if (job->displaces && !job->has_begun && holds_conflict(engine->jobs->holds, job->work->scope))
+    if (job->removes_folders && !job->has_begun &&
+        holds_conflict(engine->jobs->holds, job->work->scope))
         return FALSE;
-    return !is_fenced(engine, job) &&
+    return !is_behind_barrier(engine, job) &&
            (job->kind->may_start == NULL || job->kind->may_start(engine, job));
 }
 

@@ -16,9 +16,10 @@ gboolean jobs_cancel(Engine *engine, guint64 claim);
 /* Whether the claim had a job. */
 gboolean jobs_on_claim_ended(Engine *engine, const Claim *claim, ClaimState state);
 /* A claim that may move or delete directories has been made. */
-void jobs_on_displacing_claim(Engine *engine, const Claim *claim);
-/* After a jump over entries: lets go of the jobs whose claims ended among them. */
-void jobs_on_jump(Engine *engine);
+void jobs_on_folder_claim(Engine *engine, const Claim *claim);
+/* After a load of a snapshot in place of entries: lets go of the jobs whose claims ended among
+ * them. */
+void jobs_on_snapshot(Engine *engine);
 /* Drops the changes that are still to be applied or undone. */
 void jobs_drop_backlog(Engine *engine);
 

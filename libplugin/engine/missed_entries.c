@@ -100,7 +100,7 @@ void missed_entries_on_taken(Engine *engine)
     await_quiet(engine, FALSE);
 }
 
-void missed_entries_on_jump(Engine *engine)
+void missed_entries_on_snapshot(Engine *engine)
 {
     struct MissedEntries *missed = engine->missed;
     engine->is_reading_again = FALSE;

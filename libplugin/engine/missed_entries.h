@@ -18,7 +18,7 @@ void missed_entries_free(struct MissedEntries *missed);
 gboolean missed_entries_admit(Engine *engine, const Entry *entry);
 void missed_entries_on_taken(Engine *engine);
 /* The engine's replicated state has been replaced from a snapshot. */
-void missed_entries_on_jump(Engine *engine);
+void missed_entries_on_snapshot(Engine *engine);
 /* The replicated state has granted a claim of this zone's, or has let any claim expire. */
 void missed_entries_on_transition(Engine *engine, const Claim *claim, ClaimState state);
 

@@ -221,7 +221,7 @@ void outbox_on_taken(Engine *engine, guint64 ticket, const GError *error)
         taken(engine, argument, error);
 }
 
-void outbox_on_jump(Engine *engine)
+void outbox_on_snapshot(Engine *engine)
 {
     Member *member = g_tree_lookup(engine->replicated->members, engine->runtime.host.zone);
     if (member == NULL || member->incarnation != engine->runtime.host.incarnation)

@@ -30,6 +30,6 @@ guint64 outbox_last_ticket(const Engine *engine);
 guint64 outbox_generation_of(const Engine *engine, guint64 id);
 void outbox_on_outcome(Engine *engine, guint64 id, skep_status outcome);
 void outbox_on_taken(Engine *engine, guint64 ticket, const GError *error);
-/* After a jump over entries: gives up the proposals that were among them. */
-void outbox_on_jump(Engine *engine);
+/* After a load of a snapshot in place of entries: gives up the proposals that were among them. */
+void outbox_on_snapshot(Engine *engine);
 void outbox_tick(Engine *engine);

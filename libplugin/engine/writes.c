@@ -156,7 +156,7 @@ static void claim(Engine *engine, Write *write)
     Value *terms = fields("vssub", scope_encode(write->scope), submission->session.user,
                           submission->request->message->method,
                           (guint64)engine->runtime.options.claim_lease_ms,
-                          request_displaces(submission->request));
+                          request_removes_folders(submission->request));
     Value *commit =
         commit_describe(submission, engine->replicated->rules, engine->runtime.host.zone);
     write->may_be_inherited |= commit != NULL;
@@ -254,7 +254,7 @@ void writes_submit(Engine *engine, const skep_session *session, skep_bytes bytes
         g_tree_insert(engine->writes->by_id, number_new(write->id), write);
     claim(engine, write);
     /* A drop or rename may read a whole table, and would keep other zones' changes waiting. */
-    if (!is_lookup && !request_displaces(write->submission->request)) {
+    if (!is_lookup && !request_removes_folders(write->submission->request)) {
         g_autoptr(Scope) scope = request_scope(write->submission->request);
         job_read_ahead_start(engine, scope, write->submission);
     }

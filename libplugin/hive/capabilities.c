@@ -9,10 +9,10 @@ typedef struct {
     int database_field;
     int table_field;
     int version;
-} Sign;
+} Indicator;
 
-static const Sign SIGNS[] = {
-#define SIGN(shows, rules_out, database_field, table_field, version)                               \
+static const Indicator INDICATORS[] = {
+#define INDICATOR(shows, rules_out, database_field, table_field, version)                          \
     {shows, rules_out, database_field, table_field, version},
 #include "rules/dialects.def"
 };
@@ -23,10 +23,11 @@ static void learn(Capabilities *capabilities, guint which, gboolean is_present)
     capabilities->present = (capabilities->present & ~which) | (is_present ? which : 0);
 }
 
-static void take_sign(Capabilities *capabilities, const Sign *sign, guint open, gboolean is_set)
+static void take_indicator(Capabilities *capabilities, const Indicator *indicator, guint open,
+                           gboolean is_set)
 {
-    learn(capabilities, sign->shows & open, is_set);
-    learn(capabilities, sign->rules_out & open, !is_set);
+    learn(capabilities, indicator->shows & open, is_set);
+    learn(capabilities, indicator->rules_out & open, !is_set);
 }
 
 void capabilities_observe(Capabilities *capabilities, skep_object_kind kind, const Value *object)
@@ -34,13 +35,14 @@ void capabilities_observe(Capabilities *capabilities, skep_object_kind kind, con
     if (object == NULL || (kind != SKEP_OBJECT_TABLE && kind != SKEP_OBJECT_DATABASE))
         return;
     gboolean is_table = kind == SKEP_OBJECT_TABLE;
-    for (const Sign *sign = SIGNS; sign < SIGNS + G_N_ELEMENTS(SIGNS); sign++) {
-        int field = is_table ? sign->table_field : sign->database_field;
+    for (const Indicator *indicator = INDICATORS; indicator < INDICATORS + G_N_ELEMENTS(INDICATORS);
+         indicator++) {
+        int field = is_table ? indicator->table_field : indicator->database_field;
         if (field == 0)
             continue;
         guint open = ~capabilities->settled & (is_table ? G_MAXUINT : ~capabilities->by_table);
-        take_sign(capabilities, sign, open, value_field(object, field) != NULL);
-        capabilities->by_table |= is_table ? sign->shows | sign->rules_out : 0;
+        take_indicator(capabilities, indicator, open, value_field(object, field) != NULL);
+        capabilities->by_table |= is_table ? indicator->shows | indicator->rules_out : 0;
     }
 }
 
@@ -72,8 +74,8 @@ int capabilities_version(Capabilities capabilities)
 Capabilities capabilities_of_version(int version)
 {
     Capabilities capabilities = {0};
-    for (guint i = 0; version != 0 && i < G_N_ELEMENTS(SIGNS); i++)
-        take_sign(&capabilities, &SIGNS[i], G_MAXUINT, version >= SIGNS[i].version);
+    for (guint i = 0; version != 0 && i < G_N_ELEMENTS(INDICATORS); i++)
+        take_indicator(&capabilities, &INDICATORS[i], G_MAXUINT, version >= INDICATORS[i].version);
     return capabilities;
 }
 

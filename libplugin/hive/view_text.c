@@ -12,7 +12,7 @@
 
 /* ---- Tokens ---- */
 
-typedef enum { TOKEN_SIGN, TOKEN_WORD, TOKEN_QUOTED } TokenKind;
+typedef enum { TOKEN_INDICATOR, TOKEN_WORD, TOKEN_QUOTED } TokenKind;
 
 typedef struct {
     TokenKind kind;
@@ -50,7 +50,9 @@ static const char *read_quoted(const char *at, gboolean has_escapes, GString *co
 static const char *read_token(const char *at, gboolean has_escapes, GArray *tokens)
 {
     GString *text = g_string_new(NULL);
-    TokenKind kind = is_in_word(*at) ? TOKEN_WORD : strchr("`\"", *at) ? TOKEN_QUOTED : TOKEN_SIGN;
+    TokenKind kind = is_in_word(*at)      ? TOKEN_WORD
+                     : strchr("`\"", *at) ? TOKEN_QUOTED
+                                          : TOKEN_INDICATOR;
     if (kind == TOKEN_WORD) {
         while (is_in_word(*at))
             g_string_append_c(text, *at++);
@@ -98,7 +100,7 @@ static gboolean token_is_any(const GArray *tokens, guint index, const char *cons
 
 static const char *name_at(const GArray *tokens, guint index)
 {
-    return index < tokens->len && g_array_index(tokens, Token, index).kind != TOKEN_SIGN
+    return index < tokens->len && g_array_index(tokens, Token, index).kind != TOKEN_INDICATOR
                ? g_array_index(tokens, Token, index).text
                : NULL;
 }

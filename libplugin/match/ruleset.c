@@ -3,7 +3,7 @@
 
 #include <string.h>
 
-#include "match/embedded.h"
+#include "match/nested_paths.h"
 #include "match/path.h"
 #include "match/pattern.h"
 #include "match/zones.h"
@@ -176,7 +176,7 @@ static RootedPath rooted_or_wrapped(const Ruleset *rules, const char *zone, cons
 {
     RootedPath rooted = rooted_in_zone(rules, zone, text);
     g_autofree char *wrapped =
-        rooted.rule == NULL && rules->format >= FORMAT_2 ? embedded_unwrap(text) : NULL;
+        rooted.rule == NULL && rules->format >= FORMAT_2 ? nested_path_unwrap(text) : NULL;
     return wrapped != NULL ? rooted_in_zone(rules, zone, wrapped) : rooted;
 }
 
@@ -345,7 +345,8 @@ typedef struct {
 
 static char *map_in_format(const char *path, PathMapper map, const MappingPlan *plan)
 {
-    return plan->rules->format < FORMAT_2 ? map(path, plan) : embedded_map_wrapped(path, map, plan);
+    return plan->rules->format < FORMAT_2 ? map(path, plan)
+                                          : nested_path_map_wrapped(path, map, plan);
 }
 
 /* Such a path is best left as it was typed. Capitals are a spelling like any other. */

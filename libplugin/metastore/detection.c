@@ -25,7 +25,7 @@ gboolean read_shown_database(Metastore *metastore, const char *name, Value **dat
     return TRUE;
 }
 
-static gboolean read_signs(Metastore *metastore, const Key *near, GError **error)
+static gboolean read_indicators(Metastore *metastore, const Key *near, GError **error)
 {
     const char *names[] = {near != NULL ? near->database : NULL, "default"};
     for (guint i = 0; i < G_N_ELEMENTS(names) && metastore->capabilities.known == 0; i++) {
@@ -56,7 +56,7 @@ static gboolean read_setting(Metastore *metastore, Capability capability, const 
 
 gboolean read_capabilities(Metastore *metastore, const Key *near, guint wanted, GError **error)
 {
-    if (!read_signs(metastore, near, error))
+    if (!read_indicators(metastore, near, error))
         return FALSE;
     /* All that is asked below came after catalogs. */
     guint open =
@@ -77,7 +77,7 @@ gboolean read_capabilities(Metastore *metastore, const Key *near, guint wanted, 
 
 gboolean read_purging(Metastore *metastore, const Key *near, gboolean *obeys, GError **error)
 {
-    if (!read_signs(metastore, near, error) ||
+    if (!read_indicators(metastore, near, error) ||
         (!metastore_can(metastore, CAN_PURGE) &&
          !read_capabilities(metastore, near, CAN_TRANSLATE, error)))
         return FALSE;

@@ -39,7 +39,7 @@ Value *metastore_find_setting(Metastore *metastore, const char *name, GError **e
 gboolean metastore_is_write_locked(Metastore *metastore, const Request *lookup, gboolean *is_locked,
                                    GError **error)
 {
-    const Target *table = lookup->subjects->pdata[0];
+    const NamedObject *table = lookup->subjects->pdata[0];
     g_autoptr(Value) response = rpc_read(
         metastore, "show_locks", fields("v", fields("ss", table->database, table->name)), error);
     *is_locked = FALSE;

@@ -89,12 +89,11 @@ void event_batch_add_applied(EventBatch *batch, const Change *change, const Appl
     add_events(batch, impacts, origin);
 }
 
-static void raise_targets(Impacts *impacts, const GPtrArray *targets, Impact impact)
+static void raise_targets(Impacts *impacts, const GPtrArray *named_objects, Impact impact)
 {
-    FOR_EACH (const Target, target, targets) {
-        if (target->kind == SKEP_OBJECT_TABLE)
-            raise_to(impacts, &(Key){target->kind, target->database, .table = target->name},
-                     impact);
+    FOR_EACH (const NamedObject, named, named_objects) {
+        if (named->kind == SKEP_OBJECT_TABLE)
+            raise_to(impacts, &(Key){named->kind, named->database, .table = named->name}, impact);
     }
 }
 

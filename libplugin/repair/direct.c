@@ -1,7 +1,7 @@
 /* Walks two metastores side by side, and reports how the second differs from the first. */
 #include "repair/direct.h"
 
-#include "catalog/held.h"
+#include "catalog/unsupported.h"
 #include "change/plan.h"
 #include "common/option.h"
 #include "hive/table.h"
@@ -88,8 +88,8 @@ static ObjectSet *read_side(const Comparison *comparison, guint side, const Key 
             g_tree_insert(neutral, key_ref(key),
                           image_map_paths(key->kind, g_tree_node_value(node), &mapping));
     }
-    held_set_aside(neutral, read, comparison->walker.metastores[!side]->capabilities,
-                   METASTORE_TITLES[!side], comparison->not_replicated);
+    unsupported_set_aside(neutral, read, comparison->walker.metastores[!side]->capabilities,
+                          METASTORE_TITLES[!side], comparison->not_replicated);
     return neutral;
 }
 
@@ -99,8 +99,8 @@ static gboolean compare(Comparison *comparison, const Key *key, NameSlice batch,
     g_autoptr(ObjectSet) other = truth != NULL ? read_side(comparison, 1, key, batch, error) : NULL;
     if (other == NULL)
         return FALSE;
-    held_set_aside_remnants(truth, other, METASTORE_TITLES[1], comparison->not_replicated);
-    held_set_aside_remnants(other, truth, METASTORE_TITLES[0], comparison->not_replicated);
+    unsupported_set_aside_remnants(truth, other, METASTORE_TITLES[1], comparison->not_replicated);
+    unsupported_set_aside_remnants(other, truth, METASTORE_TITLES[0], comparison->not_replicated);
     g_autoptr(Change) plan = plan_repair(truth, other, REPAIR_EVERYTHING);
     comparison->objects += (guint64)g_tree_nnodes(truth);
     FOR_EACH (const Step, step, plan)

@@ -198,28 +198,28 @@ static gboolean covers_partitions(const Coordinator *coordinator, const Key *tab
 
 static Value *list_closed_gaps(const Coordinator *coordinator, const json_t *status)
 {
-    Value *news = value_new_list(T_STRUCT);
-    table_progress_list_copied(coordinator, news);
+    Value *updates = value_new_list(T_STRUCT);
+    table_progress_list_copied(coordinator, updates);
     FOR_EACH_NODE (node, coordinator->engine->replicated->incomplete) {
         const Key *table = g_tree_node_key(node);
         if (!covers_partitions(coordinator, table) ||
             !has_seen_all_gaps(coordinator, status, table))
             continue;
-        Value *item = value_add_struct(news);
+        Value *item = value_add_struct(updates);
         value_set(item, GAP_KEY, key_encode(table));
         value_set_u64(item, GAP_UNSEEN_SINCE, coordinator->exclusions->since);
     }
-    return news;
+    return updates;
 }
 
-/* The task's tables, as the replicated state will have them once it has taken the news. */
-static json_t *list_incomplete(const Coordinator *coordinator, const Value *news)
+/* The task's tables, as the replicated state will have them once it has taken the gap updates. */
+static json_t *list_incomplete(const Coordinator *coordinator, const Value *updates)
 {
     IncompleteView view = replicated_incomplete(coordinator->engine->replicated);
     g_autoptr(Value) encoded = incomplete_encode(view.incomplete);
     g_autoptr(GTree) after = view.incomplete = incomplete_new();
     incomplete_decode(after, encoded);
-    incomplete_take(after, news, 0);
+    incomplete_take(after, updates, 0);
     json_t *rows = json_array();
     FOR_EACH_NODE (node, after) {
         const Key *table = g_tree_node_key(node);
@@ -242,13 +242,13 @@ Value *exclusions_conclude(const Coordinator *coordinator, json_t *status)
     g_autoptr(json_t) not_compared = list_not_compared(coordinator);
     if (json_array_size(not_compared) > 0)
         json_object_set(status, "notCompared", not_compared);
-    Value *news = list_closed_gaps(coordinator, status);
-    g_autoptr(json_t) incomplete = list_incomplete(coordinator, news);
+    Value *updates = list_closed_gaps(coordinator, status);
+    g_autoptr(json_t) incomplete = list_incomplete(coordinator, updates);
     if (json_array_size(incomplete) > 0)
         json_object_set(status, "incomplete", incomplete);
     /* A check may be meant to show that a drop has reached every zone. */
     gboolean expects_some = task_request_is(coordinator->request, "transfer");
     if (json_array_size(incomplete) > 0 || (member_flag(status, "absent") && expects_some))
         json_object_update_existing_new(status, json_pack("{s:b}", "consistent", FALSE));
-    return news;
+    return updates;
 }

@@ -18,5 +18,5 @@ void exclusions_note_seen(const Coordinator *coordinator, const Key *key);
 
 /* Whether the task is about nothing that any zone replicates, as when a name is misspelt. */
 gboolean exclusions_found_nothing(const Coordinator *coordinator);
-/* Completes a final status, and returns news of incomplete tables (state/incomplete.h). */
+/* Completes a final status, and returns gap updates for incomplete tables (state/incomplete.h). */
 Value *exclusions_conclude(const Coordinator *coordinator, json_t *status);

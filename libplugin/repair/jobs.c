@@ -1,10 +1,10 @@
-/* Plugs the work in truth.c and target.c into the engine's scheduler. */
+/* Plugs the work in truth.c and reconcile.c into the engine's scheduler. */
 #include "repair/jobs.h"
 
 #include "engine/claims.h"
 #include "engine/recent_changes.h"
 #include "engine/waits.h"
-#include "repair/target.h"
+#include "repair/reconcile.h"
 #include "repair/unit.h"
 
 typedef struct {

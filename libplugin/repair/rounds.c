@@ -193,10 +193,10 @@ static Value *describe_reference(const Round *round)
 /* As CHANGE_GAPS, or NULL. */
 static Value *list_gaps(const Round *round, const ReferenceWork *work)
 {
-    g_autoptr(Value) news = value_copy(work->gaps) ?: value_new_list(T_STRUCT);
+    g_autoptr(Value) updates = value_copy(work->gaps) ?: value_new_list(T_STRUCT);
     if (work->table_zones != NULL)
-        table_progress_list_added(round->coordinator, round->unit, work->table_zones, news);
-    return value_count(news) > 0 ? g_steal_pointer(&news) : NULL;
+        table_progress_list_added(round->coordinator, round->unit, work->table_zones, updates);
+    return value_count(updates) > 0 ? g_steal_pointer(&updates) : NULL;
 }
 
 gboolean round_may_change_zones(const Round *round)

@@ -95,7 +95,7 @@ void table_progress_note_refused(Coordinator *coordinator, const Key *table, con
 }
 
 void table_progress_list_added(const Coordinator *coordinator, const RepairUnit *unit,
-                               const char *table_zones, Value *news)
+                               const char *table_zones, Value *updates)
 {
     const TableProgress *added = g_tree_lookup(coordinator->tables, unit->key);
     if (!is_adding(coordinator) || added == NULL)
@@ -103,8 +103,8 @@ void table_progress_list_added(const Coordinator *coordinator, const RepairUnit 
     for (const char **peer = coordinator->peer_names; *peer != NULL; peer++) {
         if (zones_include(added->lacking, *peer) && zones_include(unit->zones, *peer) &&
             zones_include(table_zones, *peer))
-            value_append(news, incomplete_news_of_adding(unit->key, *peer,
-                                                         coordinator->engine->runtime.host.zone));
+            value_append(updates, incomplete_updates_of_adding(
+                                      unit->key, *peer, coordinator->engine->runtime.host.zone));
     }
 }
 
@@ -115,7 +115,7 @@ static gboolean is_copied(const Coordinator *coordinator, const TableProgress *a
            !zones_include(added->unfinished, peer->name);
 }
 
-void table_progress_list_copied(const Coordinator *coordinator, Value *news)
+void table_progress_list_copied(const Coordinator *coordinator, Value *updates)
 {
     Incomplete *incomplete = coordinator->engine->replicated->incomplete;
     const char *truth = coordinator->engine->runtime.host.zone;
@@ -125,7 +125,7 @@ void table_progress_list_copied(const Coordinator *coordinator, Value *news)
         for (const Peer *peer = coordinator->peers; peer->name != NULL; peer++) {
             if (incomplete_awaits_copy(incomplete, table, peer->name, truth) &&
                 (is_copied(coordinator, added, peer) || zones_include(added->refused, peer->name)))
-                value_append(news, incomplete_news_of_copy(table, peer->name));
+                value_append(updates, incomplete_updates_of_copy(table, peer->name));
         }
     }
 }

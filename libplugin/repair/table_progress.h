@@ -22,11 +22,11 @@ void table_progress_note_followed(Coordinator *coordinator, const Key *table);
 void table_progress_note_uncopied(Coordinator *coordinator, Key table, const char *zone);
 /* The zone could not create the table itself. */
 void table_progress_note_refused(Coordinator *coordinator, const Key *table, const char *zone);
-/* Appends to `news` (state/incomplete.h) the zones to which this repair unit adds its table. */
+/* Appends to `updates` (state/incomplete.h) the zones to which this repair unit adds its table. */
 void table_progress_list_added(const Coordinator *coordinator, const RepairUnit *unit,
-                               const char *table_zones, Value *news);
-/* Appends to `news` the added tables that are no longer incomplete. */
-void table_progress_list_copied(const Coordinator *coordinator, Value *news);
+                               const char *table_zones, Value *updates);
+/* Appends to `updates` the added tables that are no longer incomplete. */
+void table_progress_list_copied(const Coordinator *coordinator, Value *updates);
 
 /* That zone has a mark on the table. Returns whether its partitions must now be compared. */
 gboolean table_progress_note_marked(Coordinator *coordinator, const Key *key, const char *zone);

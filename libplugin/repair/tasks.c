@@ -137,7 +137,7 @@ gboolean tasks_await(const Engine *engine, guint64 claim)
     return find_round(engine, claim) != NULL;
 }
 
-void tasks_on_jump(Engine *engine)
+void tasks_on_snapshot(Engine *engine)
 {
     g_tree_remove_all(engine->tasks->participants);
     g_hash_table_remove_all(engine->tasks->repaired_rules);
@@ -169,11 +169,11 @@ static void keep_question(Participant *participant, const Task *task, const Valu
 
 static void take_answer(Engine *engine, const char *zone, const Value *body)
 {
-    guint64 position = value_field_u64(body, ANSWER_POSITION);
+    guint64 position = value_field_u64(body, ANSWER_ENTRY_POSITION);
     Round *round = position != 0 ? find_round(engine, position) : NULL;
-    g_autoptr(GBytes) packed = value_dup_bytes(value_field(body, ANSWER_PACKED));
+    g_autoptr(GBytes) packed = value_dup_bytes(value_field(body, ANSWER_ENTRY_PACKED));
     /* Actions that were sent again come alone, and the round asks again. */
-    if (round != NULL && (packed != NULL || value_field(body, ANSWER_ACTIONS) == NULL))
+    if (round != NULL && (packed != NULL || value_field(body, ANSWER_ENTRY_ACTIONS) == NULL))
         round_on_answer(round, zone, packed);
     if (!engine_is_own_zone(engine, zone))
         return;

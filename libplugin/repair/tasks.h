@@ -9,7 +9,7 @@
  *                       and then a repair unit (unit.h) for whatever seems to differ.
  *   6. rounds.c         claims a repair unit's objects, so that no write comes in between.
  *   7. truth.c          reads them in the truth zone. That reference copy ends the claim.
- *   8. target.c         reconciles each other zone with the reference copy, and answers.
+ *   8. reconcile.c         reconciles each other zone with the reference copy, and answers.
  *
  * A check and a dry run go the same way, but in step 8 they only compare.
  */
@@ -25,7 +25,7 @@ void tasks_on_message(Engine *engine, const char *zone, ProposalKind kind, const
 gboolean tasks_on_claim_granted(Engine *engine, const Claim *claim);
 gboolean tasks_await(const Engine *engine, guint64 claim);
 /* The replicated state has come from a snapshot, so each task starts again. */
-void tasks_on_jump(Engine *engine);
+void tasks_on_snapshot(Engine *engine);
 void tasks_pump(Engine *engine);
 
 /* The indexes into the list that is a status's "progress". */

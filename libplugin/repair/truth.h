@@ -10,7 +10,7 @@ typedef struct {
 
     /* Results. */
     GBytes *reference; /* The reference copy, packed. */
-    Value *gaps;       /* News as in state/incomplete.h, or NULL. */
+    Value *gaps;       /* Gap updates as in state/incomplete.h, or NULL. */
     char *table_zones; /* Those that get the unit's table, if it is partitioned; or NULL. */
 } ReferenceWork;
 

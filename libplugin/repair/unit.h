@@ -17,7 +17,7 @@ enum { /* Beside SKEP_REPAIR_*. */
        UNIT_CONFIRMED = 1 << 9,
        UNIT_PARTITIONS_FOLLOW = 1 << 10, /* The task goes on to repair all of a table's. */
        UNIT_PLAN_IS_PARTIAL = 1 << 11,
-       UNIT_REPORTS_ACTIONS = 1 << 12 /* Those rows go into ANSWER_ACTIONS. Needs format 2. */
+       UNIT_REPORTS_ACTIONS = 1 << 12 /* Those rows go into ANSWER_ENTRY_ACTIONS. Needs format 2. */
 };
 
 typedef struct {

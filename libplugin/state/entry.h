@@ -28,7 +28,7 @@ enum {
     CLAIM_USER,
     CLAIM_METHOD,
     CLAIM_LEASE_MS,
-    CLAIM_DISPLACES,
+    CLAIM_REMOVES_FOLDERS,
     CLAIM_COMMIT,
     CLAIM_TASK,
     CLAIM_WRITE_ID,
@@ -68,7 +68,7 @@ enum { TASK_REQUEST = 1 };
 enum { NOTE_TASK = 1, NOTE_STATUS, NOTE_ROWS, NOTE_STARTS_OVER, NOTE_GAPS };
 enum { QUESTION_TASK = 1, QUESTION_RANGE, QUESTION_DIGESTS }; /* One for each of its zones. */
 /* Answers a question or a claim. With nothing packed, all is equal. ACTIONS are report rows. */
-enum { ANSWER_POSITION = 1, ANSWER_PACKED, ANSWER_GAPS, ANSWER_ACTIONS };
+enum { ANSWER_ENTRY_POSITION = 1, ANSWER_ENTRY_PACKED, ANSWER_ENTRY_GAPS, ANSWER_ENTRY_ACTIONS };
 enum { SCHEDULE_RULE = 1, SCHEDULE_TERMS }; /* With no terms, it ends the schedule. */
 
 /* An entry carries one proposal, or one chunk of a large one. */
@@ -83,7 +83,7 @@ typedef struct {
     Format format; /* The first entry in a newer format starts it. */
 
     /* These are 0 from a release that does not tell them. */
-    guint64 generation;    /* Of the proposer's saved state: see engine/fence.h. */
+    guint64 generation;    /* Of the proposer's saved state: see engine/replay_barrier.h. */
     guint64 read_position; /* The last entry that the proposer had taken, */
     guint64 read_count;    /* and how many that made: see engine/missed_entries.h. */
 } Entry;

@@ -119,9 +119,9 @@ static void take_item(Incomplete *incomplete, const Key *key, const Value *item,
         g_tree_remove(incomplete, &table);
 }
 
-void incomplete_take(Incomplete *incomplete, const Value *news, guint64 position)
+void incomplete_take(Incomplete *incomplete, const Value *updates, guint64 position)
 {
-    FOR_EACH_VALUE (item, news) {
+    FOR_EACH_VALUE (item, updates) {
         g_autoptr(Key) key = key_decode(value_field(item, GAP_KEY));
         if (key != NULL && key->table != NULL)
             take_item(incomplete, key, item, position);
@@ -171,15 +171,15 @@ void incomplete_decode(Incomplete *incomplete, const Value *tables)
     }
 }
 
-/* ---- News of a write ---- */
+/* ---- Gap updates of a write ---- */
 
-static void add_table_news(const Change *published, Value *news)
+static void add_table_updates(const Change *published, Value *updates)
 {
     FOR_EACH (const Step, step, published) {
         const Key *key = step->before.key;
         if (key == NULL || key->kind != SKEP_OBJECT_TABLE || key_equal(key, step->after.key))
             continue;
-        Value *item = value_add_struct(news);
+        Value *item = value_add_struct(updates);
         value_set(item, GAP_KEY, key_encode(key));
         value_set(item, GAP_RENAMED_TO, key_encode(step->after.key));
     }
@@ -189,41 +189,41 @@ static void add_table_news(const Change *published, Value *news)
  * A partition that has gone is no gap, and nor is one that the change gives to more zones. One that
  * a newer rule covers still is, until it is transferred.
  */
-static void add_partition_news(const char *zone, ObjectSet *before, ObjectSet *after,
-                               const Change *published, Value *news)
+static void add_partition_updates(const char *zone, ObjectSet *before, ObjectSet *after,
+                                  const Change *published, Value *updates)
 {
     FOR_EACH_NODE (node, before) {
         const Key *key = g_tree_node_key(node);
         Key table = key_of_table(key);
         if (key->kind == SKEP_OBJECT_PARTITION && g_tree_lookup(after, key) == NULL &&
             g_tree_lookup(after, &table) != NULL)
-            value_append(news, fields("vs", key_encode(key), zone));
+            value_append(updates, fields("vs", key_encode(key), zone));
     }
     FOR_EACH (const Step, step, published) {
         const Key *key = step->after.key;
         if (key != NULL && key->kind == SKEP_OBJECT_PARTITION &&
             g_tree_lookup(before, key) != NULL &&
             g_strcmp0(step->before.zones, step->after.zones) != 0)
-            value_append(news, fields("vs", key_encode(key), zone));
+            value_append(updates, fields("vs", key_encode(key), zone));
     }
 }
 
-Value *incomplete_news_of_write(const Ruleset *rules, const char *zone, ObjectSet *before,
-                                ObjectSet *after, const Change *published)
+Value *incomplete_updates_of_write(const Ruleset *rules, const char *zone, ObjectSet *before,
+                                   ObjectSet *after, const Change *published)
 {
-    g_autoptr(Value) news = value_new_list(T_STRUCT);
-    add_table_news(published, news);
-    add_partition_news(zone, before, after, published, news);
+    g_autoptr(Value) updates = value_new_list(T_STRUCT);
+    add_table_updates(published, updates);
+    add_partition_updates(zone, before, after, published, updates);
     g_autoptr(Value) gaps = gaps_find(rules, zone, after);
     FOR_EACH_VALUE (gap, gaps)
-        value_append(news, value_copy(gap));
-    return value_count(news) > 0 ? g_steal_pointer(&news) : NULL;
+        value_append(updates, value_copy(gap));
+    return value_count(updates) > 0 ? g_steal_pointer(&updates) : NULL;
 }
 
-Value *incomplete_select_news(Incomplete *incomplete, const Value *news)
+Value *incomplete_select_updates(Incomplete *incomplete, const Value *updates)
 {
     Value *selected = NULL;
-    FOR_EACH_VALUE (item, news) {
+    FOR_EACH_VALUE (item, updates) {
         g_autoptr(Key) key = key_decode(value_field(item, GAP_KEY));
         Key table = key_of_table(key);
         if (value_field(item, GAP_LOCATION) == NULL && g_tree_lookup(incomplete, &table) == NULL)
@@ -234,19 +234,19 @@ Value *incomplete_select_news(Incomplete *incomplete, const Value *news)
     return selected;
 }
 
-/* ---- News of a task ---- */
+/* ---- Gap updates of a task ---- */
 
 static Value *encode_uncopied(const Key *table)
 {
     return key_encode(&(Key){SKEP_OBJECT_PARTITION, table->database, table->table, UNCOPIED, NULL});
 }
 
-Value *incomplete_news_of_adding(const Key *table, const char *zone, const char *truth)
+Value *incomplete_updates_of_adding(const Key *table, const char *zone, const char *truth)
 {
     return fields("vssss", encode_uncopied(table), truth, zone, zone, "");
 }
 
-Value *incomplete_news_of_copy(const Key *table, const char *zone)
+Value *incomplete_updates_of_copy(const Key *table, const char *zone)
 {
     return fields("vs", encode_uncopied(table), zone);
 }

@@ -1,6 +1,6 @@
 /*
  * The part of the replicated state that says which tables are incomplete: each one's gaps
- * (catalog/gap.h). Entries carry news of them, as a list of such structs:
+ * (catalog/gap.h). Entries carry updates to them, as a list of such structs:
  *
  *   with a GAP_LOCATION      the partition is a gap
  *   with GAP_RENAMED_TO      the table has that name now
@@ -10,7 +10,7 @@
  * A table that a task has added in a zone has one gap that stands for all its partitions, until
  * they are copied.
  *
- * Releases of format 1 pass over the news, and send none.
+ * Releases of format 1 pass over the gap updates, and send none.
  */
 #pragma once
 
@@ -21,20 +21,20 @@
 typedef GTree Incomplete;
 
 Incomplete *incomplete_new(void);
-void incomplete_take(Incomplete *incomplete, const Value *news, guint64 position);
+void incomplete_take(Incomplete *incomplete, const Value *updates, guint64 position);
 /* Forgets the tables that no Hive rule matches. */
 void incomplete_follow_rules(Incomplete *incomplete, const Ruleset *rules);
 Value *incomplete_encode(Incomplete *incomplete);
 void incomplete_decode(Incomplete *incomplete, const Value *tables);
 
 /* What a write did, by its two readings and the change that it publishes; or NULL. */
-Value *incomplete_news_of_write(const Ruleset *rules, const char *zone, ObjectSet *before,
-                                ObjectSet *after, const Change *published);
+Value *incomplete_updates_of_write(const Ruleset *rules, const char *zone, ObjectSet *before,
+                                   ObjectSet *after, const Change *published);
 /* One item each: a task adds the table in `zone`; and it has copied the partitions there. */
-Value *incomplete_news_of_adding(const Key *table, const char *zone, const char *truth);
-Value *incomplete_news_of_copy(const Key *table, const char *zone);
-/* The news that would change anything, or NULL. Of ordinary writes there is none. */
-Value *incomplete_select_news(Incomplete *incomplete, const Value *news);
+Value *incomplete_updates_of_adding(const Key *table, const char *zone, const char *truth);
+Value *incomplete_updates_of_copy(const Key *table, const char *zone);
+/* The gap updates that would change anything, or NULL. Ordinary writes have none. */
+Value *incomplete_select_updates(Incomplete *incomplete, const Value *updates);
 
 /* Whether a task has added the table in `zone`, and its partitions are yet to come from `truth`. */
 gboolean incomplete_awaits_copy(Incomplete *incomplete, const Key *table, const char *zone,

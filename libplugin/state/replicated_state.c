@@ -38,7 +38,7 @@ ReplicatedState *replicated_new(StateListener listener)
         g_tree_new_full(compare_strings, NULL, g_free, (GDestroyNotify)member_free);
     replicated->claims = number_tree_new((GDestroyNotify)claim_free);
     replicated->lock_queue = lock_queue_new(grant_claim, replicated);
-    replicated->pointers = pointers_new();
+    replicated->commits = commit_history_new();
     replicated->registry = registry_new();
     replicated->incomplete = incomplete_new();
     replicated->listener = listener;
@@ -50,7 +50,7 @@ void replicated_free(ReplicatedState *replicated)
     if (replicated == NULL)
         return;
     lock_queue_free(replicated->lock_queue);
-    g_tree_unref(replicated->pointers);
+    g_tree_unref(replicated->commits);
     registry_free(replicated->registry);
     g_tree_unref(replicated->incomplete);
     g_tree_unref(replicated->claims);
@@ -171,9 +171,9 @@ static gboolean take_change(const AgreedProposal *agreed, GError **error)
         return error_set(error, SKEP_CONFLICT, "its task has ended");
     }
     if (value_field_integer(agreed->body, CHANGE_COMMIT_LANDED) != 0)
-        pointers_add(agreed->replicated->pointers, value_field(claim->terms, CLAIM_COMMIT));
-    else if (change != NULL && claim_displaces(claim))
-        pointers_forget(agreed->replicated->pointers, claim->scope);
+        commit_history_add(agreed->replicated->commits, value_field(claim->terms, CLAIM_COMMIT));
+    else if (change != NULL && claim_removes_folders(claim))
+        commit_history_forget(agreed->replicated->commits, claim->scope);
     take_gaps(agreed, CHANGE_GAPS);
     claim->reserved = value_field(agreed->body, CHANGE_RESERVED);
     end_claim(agreed->replicated, claim, CLAIM_CHANGED, change);
@@ -301,7 +301,7 @@ static gboolean take_note(const AgreedProposal *agreed, GError **error)
 
 static gboolean take_answer(const AgreedProposal *agreed, GError **error)
 {
-    take_gaps(agreed, ANSWER_GAPS);
+    take_gaps(agreed, ANSWER_ENTRY_GAPS);
     registry_answer(agreed->replicated->registry, agreed->entry->zone, agreed->body);
     return pass_on(agreed, error);
 }
@@ -388,7 +388,8 @@ gboolean replicated_claim_endangers_files(const ReplicatedState *replicated, con
 {
     const Task *task =
         registry_find(replicated->registry, value_field_u64(claim->terms, CLAIM_TASK));
-    return claim_displaces(claim) || (task != NULL && member_flag(task->request, "deleteFiles"));
+    return claim_removes_folders(claim) ||
+           (task != NULL && member_flag(task->request, "deleteFiles"));
 }
 
 Format replicated_common_format(const ReplicatedState *replicated)

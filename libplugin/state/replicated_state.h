@@ -5,10 +5,10 @@
 #pragma once
 
 #include "match/ruleset.h"
+#include "state/commit_history.h"
 #include "state/incomplete.h"
 #include "state/lock_queue.h"
 #include "state/member.h"
-#include "state/pointers.h"
 #include "state/task_registry.h"
 
 typedef struct {
@@ -31,9 +31,9 @@ typedef struct {
 } Claim;
 
 /* Whether its write can move or delete directories. */
-static inline gboolean claim_displaces(const Claim *claim)
+static inline gboolean claim_removes_folders(const Claim *claim)
 {
-    return value_field_integer(claim->terms, CLAIM_DISPLACES) != 0;
+    return value_field_integer(claim->terms, CLAIM_REMOVES_FOLDERS) != 0;
 }
 
 typedef enum { CLAIM_OPEN, CLAIM_CHANGED, CLAIM_EXPIRED, CLAIM_LOST } ClaimState;
@@ -71,7 +71,7 @@ typedef struct {
     GTree *members;        /* Zone to Member. */
     GTree *claims;         /* Position to Claim. */
     LockQueue *lock_queue;
-    Pointers *pointers;
+    CommitHistory *commits;
     TaskRegistry *registry;
     Incomplete *incomplete;
     StateListener listener;

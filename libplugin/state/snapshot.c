@@ -58,7 +58,7 @@ GBytes *replicated_snapshot(const ReplicatedState *replicated)
         fields("iuuuvvvvvvvu", (int)replicated->rules->format, replicated->last.position,
                replicated->last.digest, replicated->changes, rules,
                value_new_json(replicated->rule_versions), members, claims,
-               pointers_encode(replicated->pointers), registry_encode(replicated->registry),
+               commit_history_encode(replicated->commits), registry_encode(replicated->registry),
                incomplete_encode(replicated->incomplete), replicated->count);
     return pack(snapshot);
 }
@@ -129,7 +129,7 @@ gboolean replicated_restore(ReplicatedState *replicated, skep_bytes bytes, GErro
                                         value_field_u64(snapshot, SNAPSHOT_DIGEST)};
     replicated->changes = value_field_u64(snapshot, SNAPSHOT_CHANGES);
     replicated->count = value_field_u64(snapshot, SNAPSHOT_COUNT);
-    pointers_decode(replicated->pointers, value_field(snapshot, SNAPSHOT_POINTERS));
+    commit_history_decode(replicated->commits, value_field(snapshot, SNAPSHOT_POINTERS));
     incomplete_decode(replicated->incomplete, value_field(snapshot, SNAPSHOT_INCOMPLETE));
     registry_restore(replicated->registry, value_field(snapshot, SNAPSHOT_REGISTRY));
     FOR_EACH_VALUE (zone, value_field(snapshot, SNAPSHOT_MEMBERS)) {

@@ -210,9 +210,9 @@ static int index_of_zone(const OpenUnit *unit, const char *zone)
 
 void registry_answer(TaskRegistry *registry, const char *zone, const Value *body)
 {
-    guint64 claim = value_field_u64(body, ANSWER_POSITION);
+    guint64 claim = value_field_u64(body, ANSWER_ENTRY_POSITION);
     OpenUnit *unit = g_tree_lookup(registry->units, &claim);
-    g_autoptr(GBytes) actions = value_dup_bytes(value_field(body, ANSWER_ACTIONS));
+    g_autoptr(GBytes) actions = value_dup_bytes(value_field(body, ANSWER_ENTRY_ACTIONS));
     int index = index_of_zone(unit, zone);
     if (actions == NULL || index < 0)
         return;

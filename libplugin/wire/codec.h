@@ -1,6 +1,7 @@
 /* Turns Thrift bytes into values and back, with c_glib's protocol classes. */
 #pragma once
 
+#include "common/bytes.h"
 #include "skep.h"
 #include "wire/value.h"
 
@@ -28,10 +29,3 @@ Value *struct_decode(skep_protocol protocol, skep_bytes bytes, GError **error);
  */
 Value *struct_decode_around(skep_bytes bytes, const int *route);
 GBytes *struct_encode(skep_protocol protocol, const Value *value);
-
-static inline skep_bytes bytes_view(GBytes *bytes)
-{
-    skep_bytes view = {0};
-    view.data = g_bytes_get_data(bytes, &view.size);
-    return view;
-}

@@ -54,7 +54,7 @@ static char *folder_of(const Work *work, skep_object_kind kind, const Value *obj
 {
     const char *zone = work->zone;
     const char *location = object_data_location(kind, object);
-    g_autofree char *wrapped = embedded_unwrap(location);
+    g_autofree char *wrapped = nested_path_unwrap(location);
     char *archive = wrapped != NULL ? strstr(wrapped, ".har/") : NULL;
     if (archive != NULL) /* What follows is within its files. */
         archive[strlen(".har")] = '\0';

@@ -33,9 +33,8 @@ Value *inventory_question(const Request *request)
     if (request->subjects->len == 0 || !may_take_folders(request))
         return NULL;
     Value *keys = value_new_list(T_STRUCT);
-    FOR_EACH (const Target, target, request->subjects)
-        value_append(keys,
-                     key_encode(&(Key){target->kind, target->database, .table = target->name}));
+    FOR_EACH (const NamedObject, named, request->subjects)
+        value_append(keys, key_encode(&(Key){named->kind, named->database, .table = named->name}));
     Operation operation = request->method->operation;
     return fields("vb", keys,
                   operation == OPERATION_DROP_DATABASE || operation == OPERATION_DROP_TABLE);

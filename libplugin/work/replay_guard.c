@@ -1,4 +1,5 @@
-/* Keeps two sets of keys that were created or dropped, for the fence's open and closed generation.
+/* Keeps two sets of keys that were created or dropped, for the replay barrier's open and closed
+ * generation.
  */
 #include "work/replay_guard.h"
 

@@ -1,7 +1,7 @@
 /*
  * Keeps an object from being created or dropped a second time until the order knows that the zone
- * has applied the first (engine/fence.h). Otherwise a zone that was restored from a backup could
- * replay both unnoticed, and drop a newer object or its folder. Any thread may call it.
+ * has applied the first (engine/replay_barrier.h). Otherwise a zone that was restored from a backup
+ * could replay both unnoticed, and drop a newer object or its folder. Any thread may call it.
  */
 #pragma once
 

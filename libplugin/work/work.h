@@ -44,7 +44,7 @@ typedef struct {
 
     /* Results. */
     gboolean awaits_files;     /* The try waits for the host to copy files, and is no failure. */
-    gboolean awaits_fence;     /* Likewise, for the order to hear of earlier work. */
+    gboolean awaits_barrier;   /* Likewise, for the order to hear of earlier work. */
     Scope *wider_scope;        /* What must be claimed in place of `scope`, or NULL. */
     GTree *stored_marks;       /* `marks` as they were last saved, or NULL. */
     InDoubtRecord *new_record; /* For a late call of this work's own, or NULL. */

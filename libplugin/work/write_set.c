@@ -14,21 +14,21 @@
 #include "metastore/reader.h"
 #include "wire/select.h"
 
-Key target_key(const Target *target)
+Key named_object_key(const NamedObject *named)
 {
-    gboolean is_function = target->kind == SKEP_OBJECT_FUNCTION;
-    return (Key){target->kind, target->database, is_function ? NULL : target->name, NULL,
-                 is_function ? target->name : NULL};
+    gboolean is_function = named->kind == SKEP_OBJECT_FUNCTION;
+    return (Key){named->kind, named->database, is_function ? NULL : named->name, NULL,
+                 is_function ? named->name : NULL};
 }
 
-static const Target *subject_of(const WriteSet *set)
+static const NamedObject *subject_of(const WriteSet *set)
 {
     return set->request->subjects->pdata[0];
 }
 
 Key request_table(const Request *request)
 {
-    const Target *subject = request->subjects->pdata[0];
+    const NamedObject *subject = request->subjects->pdata[0];
     return (Key){SKEP_OBJECT_TABLE, subject->database, .table = subject->name};
 }
 
@@ -42,20 +42,20 @@ static void select_partition(Selector *selector, const Value *keys, const Value 
 }
 
 /* Chooses the partitions that the target names, by the names that the metastore gives them. */
-static gboolean select_target(const WriteSet *set, const Target *target, guint parts,
+static gboolean select_target(const WriteSet *set, const NamedObject *named, guint parts,
                               GError **error)
 {
-    Selector *selector = read_set_select(set->read_set, target_key(target), parts);
-    if (target->kind != SKEP_OBJECT_TABLE ||
-        target->partition_values->len + target->partition_names->len == 0)
+    Selector *selector = read_set_select(set->read_set, named_object_key(named), parts);
+    if (named->kind != SKEP_OBJECT_TABLE ||
+        named->partition_values->len + named->partition_names->len == 0)
         return TRUE;
     g_autoptr(Value) table = NULL;
-    if (!read_object(set->metastore, target_key(target), &table, error))
+    if (!read_object(set->metastore, named_object_key(named), &table, error))
         return FALSE;
     const Value *keys = value_field(table, TABLE_PARTITION_KEYS);
-    FOR_EACH (const Value, values, target->partition_values)
+    FOR_EACH (const Value, values, named->partition_values)
         select_partition(selector, keys, values);
-    FOR_EACH (const Value, given, target->partition_names) {
+    FOR_EACH (const Value, given, named->partition_names) {
         g_autoptr(Value) values =
             value_text(given) != NULL ? partition_name_parse(keys, value_text(given)) : NULL;
         select_partition(selector, keys, values);
@@ -65,12 +65,12 @@ static gboolean select_target(const WriteSet *set, const Target *target, guint p
 
 static gboolean select_targets(const WriteSet *set, guint parts, GError **error)
 {
-    FOR_EACH (const Target, target, set->request->subjects) {
-        if (!select_target(set, target, parts, error))
+    FOR_EACH (const NamedObject, named, set->request->subjects) {
+        if (!select_target(set, named, parts, error))
             return FALSE;
     }
-    FOR_EACH (const Target, target, set->request->others) {
-        if (!select_target(set, target, parts, error))
+    FOR_EACH (const NamedObject, named, set->request->others) {
+        if (!select_target(set, named, parts, error))
             return FALSE;
     }
     return TRUE;
@@ -126,7 +126,7 @@ static gboolean select_index_tables(const WriteSet *set, Key table, GError **err
 /* The table with all that it holds, so that it can be made again, here or in another zone. */
 static gboolean select_whole_table(const WriteSet *set, GError **error)
 {
-    Key table = target_key(subject_of(set));
+    Key table = named_object_key(subject_of(set));
     return select_targets(set, PARTS_OF_TABLE, error) && select_children(set, table, error) &&
            select_index_tables(set, table, error);
 }
@@ -135,16 +135,16 @@ static gboolean find_drop_database(const WriteSet *set, GError **error)
 {
     gboolean cascades = request_flag(set->request, set->request->method->cascade);
     return select_targets(set, cascades ? PART_CONTENTS : PART_GRANTS, error) &&
-           (!cascades || select_children(set, target_key(subject_of(set)), error));
+           (!cascades || select_children(set, named_object_key(subject_of(set)), error));
 }
 
 static void note_rename(const WriteSet *set, gboolean exchange, gboolean moves_files)
 {
-    const Target *destination = request_destination(set->request);
+    const NamedObject *destination = request_destination(set->request);
     if (destination == NULL)
         return;
-    Key from = target_key(subject_of(set));
-    Key to = target_key(destination);
+    Key from = named_object_key(subject_of(set));
+    Key to = named_object_key(destination);
     effects_add(set->effects, (Relocation){&from, &to, exchange, moves_files});
 }
 
@@ -172,9 +172,9 @@ static gboolean find_create_table(const WriteSet *set, GError **error)
 
 static gboolean changes_zones(const WriteSet *set, const Value *old, const Value *new)
 {
-    const Target *destination = request_destination(set->request);
-    Key from = target_key(subject_of(set));
-    Key to = destination != NULL ? target_key(destination) : from;
+    const NamedObject *destination = request_destination(set->request);
+    Key from = named_object_key(subject_of(set));
+    Key to = destination != NULL ? named_object_key(destination) : from;
     g_autofree char *before = coverage_table_zones(set->rules, set->zone, &from, old);
     g_autofree char *after = coverage_table_zones(set->rules, set->zone, &to, new);
     return strcmp(before, after) != 0;
@@ -183,13 +183,13 @@ static gboolean changes_zones(const WriteSet *set, const Value *old, const Value
 static gboolean find_alter_table(const WriteSet *set, GError **error)
 {
     g_autoptr(Value) old = NULL;
-    if (!read_object(set->metastore, target_key(subject_of(set)), &old, error))
+    if (!read_object(set->metastore, named_object_key(subject_of(set)), &old, error))
         return FALSE;
     const Value *new = new_table_of(set);
     if (table_is_suspended(new) || (table_is_interim(new) && !table_is_interim(old)))
         return error_set(error, SKEP_INVALID,
                          "the table was read while Skep was changing it; read it again");
-    const Target *destination = request_destination(set->request);
+    const NamedObject *destination = request_destination(set->request);
     const char *location = object_location(SKEP_OBJECT_TABLE, new);
     /* The metastore qualifies a location before it compares, so a bare one may be the same. */
     gboolean keeps_location = location == NULL || !path_has_scheme(location) ||
@@ -227,7 +227,7 @@ static gboolean widen_on_exception(Selector *selector, GError **problem, GError 
 
 static gboolean select_by_expression(const WriteSet *set, const Value *expression, GError **error)
 {
-    Key key = target_key(subject_of(set));
+    Key key = named_object_key(subject_of(set));
     Selector *selector = read_set_select(set->read_set, key, PART_CONDITIONAL);
     g_autoptr(Value) table = NULL;
     g_autoptr(Value) partitions = NULL;
@@ -256,18 +256,18 @@ static gboolean find_drop_partitions(const WriteSet *set, GError **error)
     return select_targets(set, PART_PARTITION_STATISTICS, error);
 }
 
-static char *first_partition_name(const Value *table, const GPtrArray *targets)
+static char *first_partition_name(const Value *table, const GPtrArray *named_objects)
 {
-    const Target *target = targets->len > 0 ? targets->pdata[0] : NULL;
-    if (target == NULL || target->partition_values->len == 0)
+    const NamedObject *named = named_objects->len > 0 ? named_objects->pdata[0] : NULL;
+    if (named == NULL || named->partition_values->len == 0)
         return NULL;
     return partition_name_make(value_field(table, TABLE_PARTITION_KEYS),
-                               target->partition_values->pdata[0]);
+                               named->partition_values->pdata[0]);
 }
 
 static gboolean find_rename_partition(const WriteSet *set, GError **error)
 {
-    Key key = target_key(subject_of(set));
+    Key key = named_object_key(subject_of(set));
     g_autoptr(Value) table = NULL;
     if (!read_object(set->metastore, key, &table, error))
         return FALSE;
@@ -282,7 +282,7 @@ static gboolean find_rename_partition(const WriteSet *set, GError **error)
 
 static gboolean find_exchange(const WriteSet *set, GError **error)
 {
-    Key source = target_key(subject_of(set));
+    Key source = named_object_key(subject_of(set));
     g_autoptr(Value) table = NULL;
     if (!read_object(set->metastore, source, &table, error) ||
         !select_targets(set, PART_PARTITION_STATISTICS | PART_CONDITIONAL, error))
@@ -309,14 +309,14 @@ static gboolean find_exchange(const WriteSet *set, GError **error)
 static gboolean find_with_index_tables(const WriteSet *set, GError **error)
 {
     return select_targets(set, PART_INDEXES, error) &&
-           select_index_tables(set, target_key(subject_of(set)), error);
+           select_index_tables(set, named_object_key(subject_of(set)), error);
 }
 
 static gboolean find_constraints(const WriteSet *set, GError **error)
 {
-    FOR_EACH (const Target, target, set->request->subjects) {
-        if (!select_children(set, target_key(target), error) ||
-            !select_parents(set, target_key(target), error))
+    FOR_EACH (const NamedObject, named, set->request->subjects) {
+        if (!select_children(set, named_object_key(named), error) ||
+            !select_parents(set, named_object_key(named), error))
             return FALSE;
     }
     return select_targets(set, PART_CONSTRAINTS, error);
@@ -332,9 +332,9 @@ static gboolean find_truncate(const WriteSet *set, GError **error)
 
 static gboolean find_grants(const WriteSet *set, GError **error)
 {
-    FOR_EACH (const Target, target, set->request->subjects) {
-        guint parts = PART_GRANTS | (target->columns->len > 0 ? PART_COLUMN_GRANTS : 0);
-        if (!select_target(set, target, parts, error))
+    FOR_EACH (const NamedObject, named, set->request->subjects) {
+        guint parts = PART_GRANTS | (named->columns->len > 0 ? PART_COLUMN_GRANTS : 0);
+        if (!select_target(set, named, parts, error))
             return FALSE;
     }
     return TRUE;
@@ -348,7 +348,7 @@ static gboolean find_insert(const WriteSet *set, GError **error)
 
 enum {
     ENTERS_DATABASE = 1 << 0, /* Puts a name into a database, which must be there first. */
-    DISPLACES = 1 << 1,
+    REMOVES_FOLDERS = 1 << 1,
     LEAVES_TABLES = 1 << 2,
 };
 
@@ -360,24 +360,24 @@ static const struct {
 } OPERATIONS[] = {
     [OPERATION_CREATE_DATABASE] = {0},
     [OPERATION_ALTER_DATABASE] = {0},
-    [OPERATION_DROP_DATABASE] = {.find = find_drop_database, .traits = DISPLACES},
+    [OPERATION_DROP_DATABASE] = {.find = find_drop_database, .traits = REMOVES_FOLDERS},
     [OPERATION_CREATE_FUNCTION] = {.traits = ENTERS_DATABASE},
     [OPERATION_ALTER_FUNCTION] = {.find = find_alter_function},
     [OPERATION_DROP_FUNCTION] = {0},
     [OPERATION_CREATE_TABLE] = {.find = find_create_table, .traits = ENTERS_DATABASE},
     [OPERATION_ALTER_TABLE] = {.find = find_alter_table},
-    [OPERATION_DROP_TABLE] = {.find = select_whole_table, .traits = DISPLACES},
+    [OPERATION_DROP_TABLE] = {.find = select_whole_table, .traits = REMOVES_FOLDERS},
     [OPERATION_TRUNCATE] = {.find = find_truncate},
     [OPERATION_ADD_PARTITIONS] = {.traits = LEAVES_TABLES},
     [OPERATION_ALTER_PARTITIONS] = {.traits = LEAVES_TABLES},
     [OPERATION_DROP_PARTITIONS] = {.find = find_drop_partitions,
-                                   .traits = DISPLACES | LEAVES_TABLES},
+                                   .traits = REMOVES_FOLDERS | LEAVES_TABLES},
     [OPERATION_RENAME_PARTITION] = {.find = find_rename_partition,
-                                    .traits = DISPLACES | LEAVES_TABLES},
-    [OPERATION_EXCHANGE_PARTITIONS] = {.find = find_exchange, .traits = DISPLACES},
+                                    .traits = REMOVES_FOLDERS | LEAVES_TABLES},
+    [OPERATION_EXCHANGE_PARTITIONS] = {.find = find_exchange, .traits = REMOVES_FOLDERS},
     [OPERATION_ADD_INDEX] = {.parts = PART_INDEXES},
     [OPERATION_ALTER_INDEX] = {.find = find_with_index_tables},
-    [OPERATION_DROP_INDEX] = {.find = find_with_index_tables, .traits = DISPLACES},
+    [OPERATION_DROP_INDEX] = {.find = find_with_index_tables, .traits = REMOVES_FOLDERS},
     [OPERATION_CONSTRAINTS] = {.find = find_constraints, .traits = LEAVES_TABLES},
     [OPERATION_STATISTICS] = {.parts = PART_STATISTICS | PART_PARTITION_STATISTICS},
     [OPERATION_GRANTS] = {.find = find_grants, .traits = LEAVES_TABLES},
@@ -405,7 +405,7 @@ gboolean write_set_find(const WriteSet *set, GError **error)
                : select_targets(set, OPERATIONS[operation].parts, error);
 }
 
-static const Target *new_name_of(const Request *request)
+static const NamedObject *new_name_of(const Request *request)
 {
     Operation operation = request->method->operation;
     gboolean may_rename =
@@ -413,15 +413,15 @@ static const Target *new_name_of(const Request *request)
     return may_rename ? request_destination(request) : NULL;
 }
 
-static void claim_targets(Scope *scope, const GPtrArray *targets, const Request *request)
+static void claim_targets(Scope *scope, const GPtrArray *named_objects, const Request *request)
 {
-    FOR_EACH (const Target, target, targets) {
-        Key key = target_key(target);
+    FOR_EACH (const NamedObject, named, named_objects) {
+        Key key = named_object_key(named);
         scope_add_object(scope, &key);
         if (request->method->operation == OPERATION_DROP_DATABASE)
-            scope_add_contents(scope, target->database);
-        if (has_trait(request, ENTERS_DATABASE) || target == new_name_of(request))
-            scope_add_database_use(scope, target->database);
+            scope_add_contents(scope, named->database);
+        if (has_trait(request, ENTERS_DATABASE) || named == new_name_of(request))
+            scope_add_database_use(scope, named->database);
     }
 }
 
@@ -433,9 +433,9 @@ Scope *request_scope(const Request *request)
     return scope;
 }
 
-gboolean request_displaces(const Request *request)
+gboolean request_removes_folders(const Request *request)
 {
-    return has_trait(request, DISPLACES) || new_name_of(request) != NULL;
+    return has_trait(request, REMOVES_FOLDERS) || new_name_of(request) != NULL;
 }
 
 gboolean request_leaves_tables(const Request *request)

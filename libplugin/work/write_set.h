@@ -20,13 +20,13 @@ typedef struct {
 gboolean write_set_find(const WriteSet *set, GError **error);
 
 /* These keys borrow their text. The second is for a request whose first subject is a table. */
-Key target_key(const Target *target);
+Key named_object_key(const NamedObject *named);
 Key request_table(const Request *request);
 
 /* What to claim first. The write set may show that more is needed. */
 Scope *request_scope(const Request *request);
 /* Whether it can move or delete directories. */
-gboolean request_displaces(const Request *request);
+gboolean request_removes_folders(const Request *request);
 /* Whether it leaves every Table struct as it is. */
 gboolean request_leaves_tables(const Request *request);
 /* What it takes to have the read set's objects to oneself. */

@@ -59,10 +59,10 @@ void displaced_folders_on_claim_ended(Engine *engine, const Claim *claim, ClaimS
         (state == CLAIM_CHANGED && change == NULL))
         return;
     /* No change tells what an expired write did, or what a repair will do in each zone. */
-    g_autoptr(Change) steps =
-        change != NULL && claim_displaces(claim) && ruleset_copies_files(engine->replicated->rules)
-            ? change_unpack(change, NULL)
-            : NULL;
+    g_autoptr(Change) steps = change != NULL && claim_removes_folders(claim) &&
+                                      ruleset_copies_files(engine->replicated->rules)
+                                  ? change_unpack(change, NULL)
+                                  : NULL;
     if (steps == NULL) {
         recent_folders_miss(engine->displaced, engine->replicated->last.position);
         return;
@@ -75,7 +75,7 @@ void displaced_folders_on_claim_ended(Engine *engine, const Claim *claim, ClaimS
     }
 }
 
-void displaced_folders_on_jump(Engine *engine)
+void displaced_folders_on_snapshot(Engine *engine)
 {
     recent_folders_miss(engine->displaced, engine->replicated->last.position);
 }

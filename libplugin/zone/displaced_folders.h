@@ -13,6 +13,6 @@ RecentFolders *displaced_folders_new(void);
 void displaced_folders_on_claim_ended(Engine *engine, const Claim *claim, ClaimState state,
                                       GBytes *change);
 /* The replicated state has come from a snapshot, so what happened up to there is not known. */
-void displaced_folders_on_jump(Engine *engine);
+void displaced_folders_on_snapshot(Engine *engine);
 
 json_t *run_find_displaced(Engine *engine, const json_t *arguments, GError **error);

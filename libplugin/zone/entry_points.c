@@ -7,7 +7,6 @@
 #include "engine/background_jobs.h"
 #include "engine/checkpoint.h"
 #include "engine/claims.h"
-#include "engine/fence.h"
 #include "engine/freshness.h"
 #include "engine/heartbeats.h"
 #include "engine/inventory_requests.h"
@@ -16,6 +15,7 @@
 #include "engine/missed_entries.h"
 #include "engine/outbox.h"
 #include "engine/recent_changes.h"
+#include "engine/replay_barrier.h"
 #include "engine/reservations.h"
 #include "engine/writes.h"
 #include "match/document.h"
@@ -36,8 +36,8 @@ static void on_claim_leased(void *context, Claim *claim)
     Engine *engine = context;
     claim->leased_ms = engine_now(engine);
     engine_wake_soon(engine);
-    if (claim_displaces(claim))
-        jobs_on_displacing_claim(engine, claim);
+    if (claim_removes_folders(claim))
+        jobs_on_folder_claim(engine, claim);
     if (engine_is_own_zone(engine, claim->zone))
         writes_on_claim_leased(engine, claim);
     else
@@ -68,7 +68,7 @@ static void log_claim_end(const Engine *engine, const Claim *claim, ClaimState s
     runtime_log_write(&engine->runtime, SKEP_LOG_INFO, claim->position, "%s: %s of %s, in zone %s",
                       state == CLAIM_CHANGED ? "agreed" : "expired", method, names, claim->zone);
     if (state == CLAIM_EXPIRED && claim->granted && !engine_is_own_zone(engine, claim->zone) &&
-        claim_displaces(claim))
+        claim_removes_folders(claim))
         runtime_log_write(
             &engine->runtime, SKEP_LOG_WARNING, claim->position,
             "zone %s may have moved or deleted files of %s; only it can move them back",
@@ -173,7 +173,7 @@ static void check_membership(Engine *engine)
         engine->may_be_outdated = FALSE;
         engine_wake_by(engine, engine_now(engine));
     } else {
-        fence_on_told(engine, member->generation);
+        barrier_on_told(engine, member->generation);
     }
 }
 
@@ -213,7 +213,7 @@ static void pump(Engine *engine)
     tasks_pump(engine);
     background_jobs_pump(engine);
     jobs_pump(engine);
-    fence_pump(engine);
+    barrier_pump(engine);
     checkpoints_pump(engine);
     announce_rules(engine);
     lag_pump(engine);
@@ -249,7 +249,7 @@ static Engine *assemble(const skep_host *host, const skep_engine_options *option
         .may_be_outdated = TRUE,
         .missed = missed_entries_new(on_state_rebuilt),
         .freshness = freshness_new(),
-        .fence = fence_new(),
+        .barrier = barrier_new(),
         .stale_reason = g_steal_pointer(&records->stale_reason),
         .announced_rules = G_MAXUINT64,
         .outbox = outbox_new(),
@@ -291,8 +291,8 @@ Engine *engine_new(const skep_host *host, const skep_engine_options *options, GE
         return NULL;
     }
     checkpoints_on_loaded(engine);
-    missed_entries_on_jump(engine);
-    displaced_folders_on_jump(engine);
+    missed_entries_on_snapshot(engine);
+    displaced_folders_on_snapshot(engine);
     if (engine->unproven.position < engine->replicated->last.position)
         engine->unproven = engine->replicated->last;
     engine_read_on(engine);
@@ -322,7 +322,7 @@ void engine_free(Engine *engine)
     inventory_requests_free(engine->inventories);
     outbox_free(engine->outbox);
     replicated_free(engine->replicated);
-    fence_free(engine->fence);
+    barrier_free(engine->barrier);
     freshness_free(engine->freshness);
     missed_entries_free(engine->missed);
     g_tree_unref(engine->identity.incarnations);
@@ -349,7 +349,7 @@ void engine_command(Engine *engine, const char *command, const char *arguments, 
 void engine_proposed(Engine *engine, uint64_t id, skep_status outcome)
 {
     if (outcome == SKEP_OK) /* A zone whose backlog is full would not read its own entry. */
-        fence_on_told(engine, outbox_generation_of(engine, id));
+        barrier_on_told(engine, outbox_generation_of(engine, id));
     outbox_on_outcome(engine, id, outcome);
 }
 
@@ -390,7 +390,7 @@ void engine_deliver(Engine *engine, uint64_t position, skep_bytes entry, uint64_
         engine_halt(engine, RESTORED_LOG);
     else if (!missed_entries_take_entry(engine, position, entry) &&
              position > engine->replicated->last.position &&
-             !freshness_read_ahead(engine, position, entry))
+             !freshness_scan_log(engine, position, entry))
         take_entry(engine, position, entry);
     /* Once it knows the entries that are about to come, a job need not guard against them. */
     if (position < engine->head &&
@@ -422,14 +422,14 @@ static gboolean replace_replicated_state(Engine *engine, skep_bytes snapshot)
     return FALSE;
 }
 
-static void go_on_after_jump(Engine *engine)
+static void go_on_after_snapshot(Engine *engine)
 {
-    missed_entries_on_jump(engine);
-    outbox_on_jump(engine);
-    jobs_on_jump(engine);
-    displaced_folders_on_jump(engine);
+    missed_entries_on_snapshot(engine);
+    outbox_on_snapshot(engine);
+    jobs_on_snapshot(engine);
+    displaced_folders_on_snapshot(engine);
     writes_tick(engine); /* The snapshot may have granted a claim, after changes that it skips. */
-    tasks_on_jump(engine);
+    tasks_on_snapshot(engine);
     check_membership(engine);
     engine_read_on(engine);
     pump(engine);
@@ -442,7 +442,7 @@ static void on_state_rebuilt(Engine *engine, skep_bytes snapshot, gboolean is_wh
     if (!is_whole)
         become_stale(engine, "was not given an entry of the order by its host");
     checkpoints_replace(engine);
-    go_on_after_jump(engine);
+    go_on_after_snapshot(engine);
 }
 
 void engine_compacted(Engine *engine, skep_bytes snapshot)
@@ -461,12 +461,12 @@ void engine_compacted(Engine *engine, skep_bytes snapshot)
     if (engine->unproven.position < at.position)
         engine->unproven = (LogFingerprint){0};
     engine->head = MAX(engine->head, at.position);
-    if (freshness_on_jump(engine))
+    if (freshness_on_snapshot(engine))
         drop_old_work(engine);
     if (may_have_missed_changes(engine, before))
         become_stale(engine, "has lagged past the log's retention");
     checkpoints_request(engine);
-    go_on_after_jump(engine);
+    go_on_after_snapshot(engine);
 }
 
 static gboolean is_awaited_here(const Engine *engine, guint64 claim)

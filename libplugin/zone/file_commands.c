@@ -25,9 +25,9 @@ static GTree *read_tables(const json_t *arguments, GError **error)
 }
 
 /* Its metastore may have displaced folders that no change has named yet. */
-static gboolean may_be_displacing(const Engine *engine, const Claim *claim, const Hold *hold)
+static gboolean may_remove_folders(const Engine *engine, const Claim *claim, const Hold *hold)
 {
-    return claim_displaces(claim) && claim->granted && claim->position <= hold->position &&
+    return claim_removes_folders(claim) && claim->granted && claim->position <= hold->position &&
            scope_conflicts(claim->scope, hold->scope) &&
            jobs_state_of(engine, claim->position) != OWN_JOB_QUEUED;
 }
@@ -41,7 +41,7 @@ json_t *run_hold_files(Engine *engine, const json_t *arguments, GError **error)
                                  engine->replicated->last.position);
     gboolean is_settled = TRUE;
     FOR_EACH_NODE (node, engine->replicated->claims)
-        is_settled &= !may_be_displacing(engine, g_tree_node_value(node), hold);
+        is_settled &= !may_remove_folders(engine, g_tree_node_value(node), hold);
     return json_pack("{s:b, s:b}", "settled", is_settled, "paused", engine->is_paused);
 }
 

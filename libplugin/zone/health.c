@@ -115,7 +115,7 @@ gboolean health_knows_metastore(const Engine *engine)
     return engine->health->is_known || engine->is_unreachable;
 }
 
-/* What the last job found is news only while the zone is still trying. */
+/* What the last job found is worth reporting only while the zone is still trying. */
 gboolean health_metastore_is_down(const Engine *engine)
 {
     const struct Health *health = engine->health;

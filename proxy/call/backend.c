@@ -31,7 +31,7 @@ void backend_close(Backend *backend)
 void backend_abandon(Backend *backend)
 {
     if (is_connected(backend)) {
-        targets_avoid(&backend->proxy->config->metastores, backend->address);
+        upstreams_avoid(&backend->proxy->config->metastores, backend->address);
         outage_suspect(backend->proxy->outage);
     }
     backend_close(backend);
@@ -66,7 +66,7 @@ static void replay_next(Backend *backend)
     GBytes *request = session_request(backend->session, backend->replayed++);
     if (request == NULL)
         return;
-    skep_bytes bytes = bytes_of_gbytes(request);
+    skep_bytes bytes = bytes_view(request);
     write_start(&backend->stream, backend->reader.format, bytes.size, bytes);
     backend->replay_reply = g_byte_array_new();
 }
@@ -116,19 +116,19 @@ static void take_connection(void *owner, Connection *connection, guint index, co
 static void start_opening(Backend *backend)
 {
     Proxy *proxy = backend->proxy;
-    Targets *targets = &proxy->config->metastores;
+    Upstreams *upstreams = &proxy->config->metastores;
     const Session *session = backend->session;
     const Identity identity = {session->user, session->password, session->token};
     if (proxy->authenticator->secures_metastore)
-        backend->secure_dial = secure_dial_start(proxy->loop, proxy->authenticator->login, targets,
-                                                 identity, take_connection, backend);
+        backend->secure_dial = secure_dial_start(proxy->loop, proxy->authenticator->login,
+                                                 upstreams, identity, take_connection, backend);
     else
-        backend->dial = dial_start(proxy->loop, targets, take_socket, backend);
+        backend->dial = dial_start(proxy->loop, upstreams, take_socket, backend);
 }
 
 static const char *metastore_name(const Backend *backend)
 {
-    return targets_name(&backend->proxy->config->metastores, backend->address);
+    return upstreams_name(&backend->proxy->config->metastores, backend->address);
 }
 
 gboolean backend_read(Backend *backend, Fragment *fragment, GError **error)

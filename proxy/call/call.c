@@ -96,11 +96,11 @@ void call_free(Call *call)
     g_clear_pointer(&call->pending, classification_cancel);
     if (call->host_write != NULL)
         uplink_cancel(proxy->uplink, call->host_write);
-    if (call->write_generation != 0 && call->sending_began && call->classified->events != NULL &&
+    if (call->write_epoch != 0 && call->sending_began && call->classified->events != NULL &&
         proxy->uplink != NULL)
         uplink_announce(proxy->uplink, call->classified->events);
-    if (call->write_generation != 0)
-        rule_store_end_write(proxy->rules, call->write_generation);
+    if (call->write_epoch != 0)
+        rule_store_end_write(proxy->rules, call->write_epoch);
     if (call->classified != NULL)
         proxy->api->call_free(call->classified);
     discard(call, &call->request);
@@ -112,6 +112,6 @@ void call_free(Call *call)
 
 gboolean call_is_writing(const Call *call)
 {
-    return call->write_generation != 0 && call->sending_began && !call->reply_began &&
+    return call->write_epoch != 0 && call->sending_began && !call->reply_began &&
            (call->phase == CALL_SENDING || call->phase == CALL_RELAYING);
 }

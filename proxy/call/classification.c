@@ -9,7 +9,7 @@ struct PendingClassification {
     Proxy *proxy;
     ClassifyRequest input;
     const skep_rules *rules;
-    guint64 generation; /* Keeps `rules` alive. */
+    guint64 epoch; /* Keeps `rules` alive. */
     Classification result;
 };
 
@@ -50,9 +50,9 @@ static void finish(void *job)
     PendingClassification *pending = job;
     RuleStore *store = pending->proxy->rules;
     gboolean is_wanted = pending->input.done != NULL;
-    gboolean is_current = rule_store_is_current(store, pending->generation);
+    gboolean is_current = rule_store_is_current(store, pending->epoch);
     deliver(pending, is_wanted && is_current);
-    rule_store_end_write(store, pending->generation);
+    rule_store_end_write(store, pending->epoch);
     if (is_wanted && !is_current) {
         start(pending);
         return;
@@ -64,7 +64,7 @@ static void finish(void *job)
 static void start(PendingClassification *pending)
 {
     pending->rules = rule_store_rules(pending->proxy->rules);
-    pending->generation = rule_store_begin_write(pending->proxy->rules);
+    pending->epoch = rule_store_begin_write(pending->proxy->rules);
     loop_offload(pending->proxy->loop, POOL_DECODING, classify, finish, pending);
 }
 

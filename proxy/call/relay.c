@@ -35,7 +35,7 @@ static void take_held_reply(Call *call)
         carries_token(call) ? token_service_seal(call->proxy->tokens, bytes_of_array(call->reply))
                             : NULL;
     if (sealed != NULL)
-        replace_held(call, call->reply, bytes_of_gbytes(sealed));
+        replace_held(call, call->reply, bytes_view(sealed));
     skep_move move = call_interpret_reply(call, bytes_of_array(call->reply), TRUE);
     if (move.kind == SKEP_MOVE_RELAY) {
         splice_held_reply(call, &move);

@@ -28,7 +28,7 @@ static gboolean use_token_service(Call *call)
     g_autoptr(GBytes) unsealed = token_service_unseal(service, bytes_of_array(call->request));
     if (unsealed == NULL)
         return FALSE;
-    replace_held(call, call->request, bytes_of_gbytes(unsealed));
+    replace_held(call, call->request, bytes_view(unsealed));
     if (call->classified->reply.size == 0 ||
         !token_service_defer_cancel(service, &call->caller->session, bytes_of_array(call->request)))
         return FALSE;
@@ -42,7 +42,7 @@ static void route_to_metastore(Call *call)
     if (carries_token(call) && use_token_service(call))
         return;
     if (call->classified != NULL && call->classified->kind == SKEP_KIND_WRITE)
-        call->write_generation = rule_store_begin_write(call->proxy->rules);
+        call->write_epoch = rule_store_begin_write(call->proxy->rules);
     /* A metastore takes one set_ugi on each connection. */
     if (sets_user(call) && caller->session.user != NULL) {
         session_forget_user(&caller->session);

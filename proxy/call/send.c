@@ -44,7 +44,7 @@ static void finish_sending(Call *call)
 /* Not a write, which must know whether it was sent; nor a call that has no reply to wait for. */
 static gboolean may_await_burst(const Call *call)
 {
-    return call->write_generation == 0 && call->whole && call->request_sent == call->request->len &&
+    return call->write_epoch == 0 && call->whole && call->request_sent == call->request->len &&
            !(call->traits & SKEP_METHOD_ONEWAY) &&
            stream_awaits_burst(&call->caller->backend.stream);
 }

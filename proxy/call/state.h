@@ -56,7 +56,7 @@ typedef struct {
 
     PendingClassification *pending;
     const skep_call *classified;
-    guint64 write_generation; /* From rule_store_begin_write, for an unreplicated write; else 0. */
+    guint64 write_epoch; /* From rule_store_begin_write, for an unreplicated write; else 0. */
     HostWrite *host_write;
 
     GByteArray *reply; /* Unless it streams. */

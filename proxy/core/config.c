@@ -73,7 +73,7 @@ static gboolean read_monitoring(Config *config, const Settings *settings, GError
 static gboolean check_not_own_metastore(const Config *config, GError **error)
 {
     for (guint i = 0; i < config->metastores.addresses->len; i++)
-        if (g_ascii_strcasecmp(targets_name(&config->metastores, i), config->listen->text) == 0)
+        if (g_ascii_strcasecmp(upstreams_name(&config->metastores, i), config->listen->text) == 0)
             return FAIL(error, URIS ": %s is the proxy's own address", config->listen->text);
     return TRUE;
 }

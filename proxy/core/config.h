@@ -14,7 +14,7 @@ typedef struct {
     char *monitor_token;           /* Or NULL. */
     Address *http;                 /* Where HTTP clients come, or NULL. */
     HttpMetastore *http_metastore; /* NULL if the metastore is on a socket. */
-    Targets metastores, hosts;
+    Upstreams metastores, hosts;
     Format metastore_format;
     guint32 classify_flags;
     skep_limits limits; /* Of a request. */

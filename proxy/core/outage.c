@@ -7,7 +7,7 @@
 
 struct Outage {
     Loop *loop;
-    Targets *metastores;
+    Upstreams *metastores;
     LoopFn changed;
     void *owner;
     gboolean is_on;
@@ -15,7 +15,7 @@ struct Outage {
     Dial *probe;
 };
 
-Outage *outage_new(Loop *loop, Targets *metastores, LoopFn changed, void *owner)
+Outage *outage_new(Loop *loop, Upstreams *metastores, LoopFn changed, void *owner)
 {
     Outage *outage = g_new(Outage, 1);
     *outage = (Outage){loop, metastores, .changed = changed, .owner = owner};
@@ -53,7 +53,7 @@ static void take_probe(void *owner, int fd, guint index, const char *failures)
     close(fd);
     if (!outage->is_on)
         return;
-    log_info("the metastore at %s is back", targets_name(outage->metastores, index));
+    log_info("the metastore at %s is back", upstreams_name(outage->metastores, index));
     outage->is_on = FALSE;
     outage->changed(outage->owner);
 }

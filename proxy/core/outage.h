@@ -6,7 +6,7 @@
 typedef struct Outage Outage;
 
 /* `changed` is called as an outage begins or ends. */
-Outage *outage_new(Loop *loop, Targets *metastores, LoopFn changed, void *owner);
+Outage *outage_new(Loop *loop, Upstreams *metastores, LoopFn changed, void *owner);
 void outage_free(Outage *outage);
 void outage_tick(Outage *outage);
 gboolean outage_is_on(const Outage *outage);

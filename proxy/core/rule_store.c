@@ -12,8 +12,8 @@ struct RuleStore {
     IoWatcher *listener;
 
     skep_rules *rules;
-    GSList *retired;    /* Earlier rules, until the older writes have ended. */
-    guint64 generation; /* Counts replacements, from 1. */
+    GSList *retired; /* Earlier rules, until the older writes have ended. */
+    guint64 epoch;   /* Counts replacements, from 1. */
     guint writes, older_writes;
     gboolean needs_acknowledgement;
 
@@ -39,7 +39,7 @@ static void use_document(RuleStore *store, skep_bytes document, const char *sour
 RuleStore *rule_store_new(const skep_api *api, Loop *loop, const char *path)
 {
     RuleStore *store = g_new(RuleStore, 1);
-    *store = (RuleStore){.api = api, .loop = loop, .path = g_strdup(path), .generation = 1};
+    *store = (RuleStore){.api = api, .loop = loop, .path = g_strdup(path), .epoch = 1};
     g_autofree char *text = NULL;
     gsize size = 0;
     g_autoptr(GError) error = NULL;
@@ -115,7 +115,7 @@ void rule_store_tick(RuleStore *store)
 void rule_store_replace(RuleStore *store, skep_bytes document)
 {
     use_document(store, document, "the host");
-    store->generation++;
+    store->epoch++;
     store->older_writes += store->writes;
     store->writes = 0;
     free_retired(store);
@@ -144,19 +144,19 @@ void rule_store_notify(RuleStore *store, IoWatcher *watcher)
 guint64 rule_store_begin_write(RuleStore *store)
 {
     store->writes++;
-    return store->generation;
+    return store->epoch;
 }
 
-void rule_store_end_write(RuleStore *store, guint64 generation)
+void rule_store_end_write(RuleStore *store, guint64 epoch)
 {
-    if (generation == store->generation)
+    if (epoch == store->epoch)
         store->writes--;
     else if (--store->older_writes == 0)
         wake_listener(store);
     free_retired(store);
 }
 
-gboolean rule_store_is_current(const RuleStore *store, guint64 generation)
+gboolean rule_store_is_current(const RuleStore *store, guint64 epoch)
 {
-    return generation == store->generation;
+    return epoch == store->epoch;
 }

@@ -30,9 +30,9 @@ void rule_store_tick(RuleStore *store);
 
 /*
  * Call these around each write that goes straight to the metastore. The first returns the
- * generation of the rules, which rises with each replacement and is never zero.
+ * epoch of the rules, which rises with each replacement and is never zero.
  */
 guint64 rule_store_begin_write(RuleStore *store);
-void rule_store_end_write(RuleStore *store, guint64 generation);
-/* Whether the rules have not been replaced since that generation. */
-gboolean rule_store_is_current(const RuleStore *store, guint64 generation);
+void rule_store_end_write(RuleStore *store, guint64 epoch);
+/* Whether the rules have not been replaced since that epoch. */
+gboolean rule_store_is_current(const RuleStore *store, guint64 epoch);

@@ -169,18 +169,19 @@ static void close_link(Uplink *uplink)
 
 static void drop_link(Uplink *uplink, const char *reason)
 {
-    Targets *hosts = &uplink->config->hosts;
+    Upstreams *hosts = &uplink->config->hosts;
     gboolean was_up = uplink->welcomed;
     uplink->greetings_failed = was_up ? 0 : uplink->greetings_failed + 1;
     gboolean tried_all = uplink->greetings_failed >= hosts->addresses->len;
-    g_autofree char *why = g_strdup_printf("%s: %s", targets_name(hosts, uplink->address), reason);
+    g_autofree char *why =
+        g_strdup_printf("%s: %s", upstreams_name(hosts, uplink->address), reason);
     if (was_up || tried_all)
         warn_of_no_link(uplink, why);
     if (was_up)
         uplink->down_since_ms = now_ms();
     take_back_sent(uplink);
     close_link(uplink);
-    targets_avoid(hosts, uplink->address);
+    upstreams_avoid(hosts, uplink->address);
     if (tried_all) {
         uplink->greetings_failed = 0;
         fail_waiting(uplink, TRUE);
@@ -199,7 +200,7 @@ static gboolean take_greeting(Uplink *uplink, const LinkMessage *message, GError
     uplink->welcomed = TRUE;
     uplink->knows_repeats = g_str_equal(message->body.data, LINK_KNOWS_REPEATS);
     g_clear_pointer(&uplink->last_warning, g_free);
-    log_info("linked to the host at %s", targets_name(&uplink->config->hosts, uplink->address));
+    log_info("linked to the host at %s", upstreams_name(&uplink->config->hosts, uplink->address));
     return TRUE;
 }
 

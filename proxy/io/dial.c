@@ -14,7 +14,7 @@ typedef struct {
 
 struct Dial {
     IoWatcher watcher;
-    Targets *targets;
+    Upstreams *upstreams;
     DialFn done;
     void *owner;
     guint first, tried;
@@ -28,22 +28,22 @@ struct Dial {
     GError *error;
 };
 
-void targets_avoid(Targets *targets, guint index)
+void upstreams_avoid(Upstreams *upstreams, guint index)
 {
-    if (targets->preferred == index)
-        targets->preferred = (index + 1) % targets->addresses->len;
+    if (upstreams->preferred == index)
+        upstreams->preferred = (index + 1) % upstreams->addresses->len;
 }
 
-const char *targets_name(const Targets *targets, guint index)
+const char *upstreams_name(const Upstreams *upstreams, guint index)
 {
-    return ((const Address *)targets->addresses->pdata[index])->text;
+    return ((const Address *)upstreams->addresses->pdata[index])->text;
 }
 
-gboolean targets_are_listening(const Targets *targets)
+gboolean upstreams_are_listening(const Upstreams *upstreams)
 {
     int fd = -1;
-    for (guint i = 0; i < targets->addresses->len && fd < 0; i++)
-        fd = socket_connect(targets->addresses->pdata[i], targets->timeout_ms, NULL);
+    for (guint i = 0; i < upstreams->addresses->len && fd < 0; i++)
+        fd = socket_connect(upstreams->addresses->pdata[i], upstreams->timeout_ms, NULL);
     if (fd >= 0)
         close(fd);
     return fd >= 0;
@@ -51,7 +51,7 @@ gboolean targets_are_listening(const Targets *targets)
 
 static guint current_index(const Dial *dial)
 {
-    return (dial->first + dial->tried) % dial->targets->addresses->len;
+    return (dial->first + dial->tried) % dial->upstreams->addresses->len;
 }
 
 static void forget_address(Dial *dial)
@@ -104,13 +104,13 @@ static void take_resolved(void *job)
 
 static void restart_clock(Dial *dial)
 {
-    dial->deadline = g_get_monotonic_time() + (gint64)dial->targets->timeout_ms * 1000;
+    dial->deadline = g_get_monotonic_time() + (gint64)dial->upstreams->timeout_ms * 1000;
 }
 
 /* A name is looked up for each connection, as it may have moved. */
 static void start_address(Dial *dial)
 {
-    const Address *address = dial->targets->addresses->pdata[current_index(dial)];
+    const Address *address = dial->upstreams->addresses->pdata[current_index(dial)];
     restart_clock(dial);
     dial->lookup = g_new0(Lookup, 1);
     dial->lookup->dial = dial;
@@ -126,10 +126,11 @@ static void start_address(Dial *dial)
 static void give_up_address(Dial *dial)
 {
     g_string_append_printf(dial->failures, "%s%s: %s", dial->tried > 0 ? "; " : "",
-                           targets_name(dial->targets, current_index(dial)), dial->error->message);
-    targets_avoid(dial->targets, current_index(dial));
+                           upstreams_name(dial->upstreams, current_index(dial)),
+                           dial->error->message);
+    upstreams_avoid(dial->upstreams, current_index(dial));
     forget_address(dial);
-    if (++dial->tried < dial->targets->addresses->len)
+    if (++dial->tried < dial->upstreams->addresses->len)
         start_address(dial);
     else
         finish(dial, -1);
@@ -163,10 +164,11 @@ static void advance(void *owner)
     try_next(dial);
 }
 
-Dial *dial_start(Loop *loop, Targets *targets, DialFn done, void *owner)
+Dial *dial_start(Loop *loop, Upstreams *upstreams, DialFn done, void *owner)
 {
     Dial *dial = g_new(Dial, 1);
-    *dial = (Dial){.targets = targets, .done = done, .owner = owner, .first = targets->preferred};
+    *dial =
+        (Dial){.upstreams = upstreams, .done = done, .owner = owner, .first = upstreams->preferred};
     dial->failures = g_string_new(NULL);
     io_watcher_init(&dial->watcher, loop, advance, dial);
     start_address(dial);

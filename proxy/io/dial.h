@@ -9,13 +9,13 @@ typedef struct {
     GPtrArray *addresses;
     guint preferred; /* The one to try first. */
     guint timeout_ms;
-} Targets;
+} Upstreams;
 
 /* Makes later dials start after that address. */
-void targets_avoid(Targets *targets, guint index);
-const char *targets_name(const Targets *targets, guint index);
+void upstreams_avoid(Upstreams *upstreams, guint index);
+const char *upstreams_name(const Upstreams *upstreams, guint index);
 /* Whether any address takes a connection, which tells a failed login from an outage. Blocks. */
-gboolean targets_are_listening(const Targets *targets);
+gboolean upstreams_are_listening(const Upstreams *upstreams);
 
 typedef struct Dial Dial;
 
@@ -23,7 +23,7 @@ typedef struct Dial Dial;
 typedef void (*DialFn)(void *owner, int fd, guint index, const char *failures);
 
 /* `done` is called on a later turn, and the dial is gone by then. */
-Dial *dial_start(Loop *loop, Targets *targets, DialFn done, void *owner);
+Dial *dial_start(Loop *loop, Upstreams *upstreams, DialFn done, void *owner);
 void dial_cancel(Dial *dial);
 /* Call it now and then, so that an address which does not answer is given up. */
 void dial_tick(Dial *dial);

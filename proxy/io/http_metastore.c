@@ -13,7 +13,7 @@
 struct HttpMetastore {
     const skep_api *api;
     skep_connector *connector;
-    Targets targets;
+    Upstreams upstreams;
     guint timeout_ms;
 };
 
@@ -26,11 +26,11 @@ typedef struct {
 } Forwarder;
 
 HttpMetastore *http_metastore_new(const skep_api *api, skep_connector *connector,
-                                  const Targets *targets, guint timeout_ms)
+                                  const Upstreams *upstreams, guint timeout_ms)
 {
     HttpMetastore *metastore = g_atomic_rc_box_new(HttpMetastore);
-    *metastore = (HttpMetastore){api, connector, *targets, timeout_ms};
-    g_ptr_array_ref(targets->addresses);
+    *metastore = (HttpMetastore){api, connector, *upstreams, timeout_ms};
+    g_ptr_array_ref(upstreams->addresses);
     return metastore;
 }
 
@@ -38,7 +38,7 @@ static void metastore_clear(void *data)
 {
     HttpMetastore *metastore = data;
     metastore->api->connector_free(metastore->connector);
-    g_ptr_array_unref(metastore->targets.addresses);
+    g_ptr_array_unref(metastore->upstreams.addresses);
 }
 
 void http_metastore_unref(HttpMetastore *metastore)
@@ -70,7 +70,7 @@ static void take_result(void *argument, skep_status status, skep_bytes bytes)
         return;
     }
     /* The proxy then sees what it would of a metastore on a socket. */
-    if (status != SKEP_UNAVAILABLE || !targets_are_listening(&forwarder->metastore->targets)) {
+    if (status != SKEP_UNAVAILABLE || !upstreams_are_listening(&forwarder->metastore->upstreams)) {
         log_warning("%.*s", (int)bytes.size, (const char *)bytes.data);
         forwarder->is_broken = TRUE;
         return;

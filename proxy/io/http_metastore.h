@@ -11,7 +11,7 @@ typedef struct HttpMetastore HttpMetastore;
 
 /* Takes `connector`. */
 HttpMetastore *http_metastore_new(const skep_api *api, skep_connector *connector,
-                                  const Targets *targets, guint timeout_ms);
+                                  const Upstreams *upstreams, guint timeout_ms);
 /* Calls that are under way keep it alive. */
 void http_metastore_unref(HttpMetastore *metastore);
 

@@ -5,7 +5,7 @@
 
 struct SecureDial {
     Login *login;
-    Targets *targets;
+    Upstreams *upstreams;
     char *user, *password;
     Token *token;
     SecureDialFn done;
@@ -22,19 +22,19 @@ static void try_each(void *job)
 {
     SecureDial *dial = job;
     const Identity identity = {dial->user, dial->password, dial->token};
-    guint count = dial->targets->addresses->len;
+    guint count = dial->upstreams->addresses->len;
     for (guint tried = 0; tried < count && !g_atomic_int_get(&dial->cancelled); tried++) {
         g_autoptr(GError) error = NULL;
         dial->connection = login_open(dial->login, dial->index, identity, G_MAXUINT32, &error);
         if (dial->connection != NULL)
             return;
         g_string_append_printf(dial->failures, "%s%s: %s", tried > 0 ? "; " : "",
-                               targets_name(dial->targets, dial->index), error->message);
+                               upstreams_name(dial->upstreams, dial->index), error->message);
         if (error_is_lost_peer(error))
             dial->code = COMMON_PEER_LOST;
         dial->index = (dial->index + 1) % count;
     }
-    if (!g_atomic_int_get(&dial->cancelled) && !targets_are_listening(dial->targets))
+    if (!g_atomic_int_get(&dial->cancelled) && !upstreams_are_listening(dial->upstreams))
         dial->code = COMMON_UNREACHABLE;
 }
 
@@ -43,7 +43,7 @@ static void finish(void *job)
     g_autofree SecureDial *dial = job;
     /* A client's token may be good at one metastore only, which says nothing of the others. */
     if (dial->connection != NULL && dial->failures->len > 0 && dial->token == NULL)
-        dial->targets->preferred = dial->index;
+        dial->upstreams->preferred = dial->index;
     if (dial->cancelled)
         connection_free(dial->connection);
     else
@@ -54,13 +54,18 @@ static void finish(void *job)
     g_string_free(dial->failures, TRUE);
 }
 
-SecureDial *secure_dial_start(Loop *loop, Login *login, Targets *targets, Identity identity,
+SecureDial *secure_dial_start(Loop *loop, Login *login, Upstreams *upstreams, Identity identity,
                               SecureDialFn done, void *owner)
 {
     SecureDial *dial = g_new(SecureDial, 1);
-    *dial = (SecureDial){
-        login,        targets,        g_strdup(identity.user),     g_strdup(identity.password),
-        .done = done, .owner = owner, .index = targets->preferred, .failures = g_string_new(NULL)};
+    *dial = (SecureDial){login,
+                         upstreams,
+                         g_strdup(identity.user),
+                         g_strdup(identity.password),
+                         .done = done,
+                         .owner = owner,
+                         .index = upstreams->preferred,
+                         .failures = g_string_new(NULL)};
     if (identity.token != NULL)
         dial->token = token_new(g_bytes_ref(identity.token->identifier),
                                 g_bytes_ref(identity.token->password));

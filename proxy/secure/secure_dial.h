@@ -14,6 +14,6 @@ typedef void (*SecureDialFn)(void *owner, Connection *connection, guint index, c
                              int code);
 
 /* Copies `identity`. `done` is called on a later turn, and the dial is gone by then. */
-SecureDial *secure_dial_start(Loop *loop, Login *login, Targets *targets, Identity identity,
+SecureDial *secure_dial_start(Loop *loop, Login *login, Upstreams *upstreams, Identity identity,
                               SecureDialFn done, void *owner);
 void secure_dial_cancel(SecureDial *dial);

@@ -112,7 +112,7 @@ static void send_cancellation(void *job)
     Cancellation *cancellation = job;
     const skep_connector *connector = cancellation->authenticator->connector;
     const skep_session session = {sizeof session, .user = cancellation->user};
-    connector->call(connector->context, &session, bytes_of_gbytes(cancellation->request),
+    connector->call(connector->context, &session, bytes_view(cancellation->request),
                     login_handshake_timeout_ms(cancellation->authenticator->login), note_outcome,
                     cancellation);
 }

@@ -224,7 +224,7 @@ gboolean file_guard_plan(WriteWork *work, ExpectedState *before)
     if (work->inventories == NULL)
         return TRUE;
     const Request *request = work->submission->request;
-    Key key = target_key(request->subjects->pdata[0]);
+    Key key = named_object_key(request->subjects->pdata[0]);
     g_auto(Guard) guard = {work,
                            before->objects,
                            foreign_folders_find(work, before->objects),

@@ -80,14 +80,14 @@ Value *commit_describe(const Submission *submission, const Ruleset *rules, const
                   value_new_bytes(submission->bytes), groups, digest_request(request));
 }
 
-Commit commit_of(const Claim *claim, Pointers *pointers)
+Commit commit_of(const Claim *claim, CommitHistory *commits)
 {
     const Value *commit = value_field(claim->terms, CLAIM_COMMIT);
     if (commit == NULL)
         return (Commit){0};
     return (Commit){.is_commit = TRUE,
                     .is_inherited = claim->rank != claim->position,
-                    .use = pointers_find(pointers, commit)};
+                    .use = commit_history_find(commits, commit)};
 }
 
 Submission *commit_submission(const Value *terms, skep_protocol protocol)

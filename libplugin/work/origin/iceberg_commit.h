@@ -11,7 +11,7 @@
 /* A claim's CLAIM_COMMIT, or NULL unless the write alters a replicated Iceberg table. */
 Value *commit_describe(const Submission *submission, const Ruleset *rules, const char *zone);
 /* What the claim, and the pointers that the order has seen, say of its write. */
-Commit commit_of(const Claim *claim, Pointers *pointers);
+Commit commit_of(const Claim *claim, CommitHistory *commits);
 /* The write that a claim's terms describe, in `protocol`; or NULL. */
 Submission *commit_submission(const Value *terms, skep_protocol protocol);
 

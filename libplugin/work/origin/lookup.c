@@ -18,7 +18,7 @@ void lookup_work_clear(Work *base)
 /* Whether another zone may have a partition that this one lacks, because of the mark on `key`. */
 static gboolean may_hide_partition(const Request *lookup, const Value *missing, const Key *key)
 {
-    const Target *table = lookup->subjects->pdata[0];
+    const NamedObject *table = lookup->subjects->pdata[0];
     if (strcmp(key->database, table->database) != 0 || g_strcmp0(key->table, table->name) != 0)
         return FALSE;
     return key->kind == SKEP_OBJECT_TABLE ||

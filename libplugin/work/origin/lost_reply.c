@@ -46,17 +46,17 @@ static gboolean may_be_another_calls(const WriteWork *work, const Step *step)
     return FALSE;
 }
 
-static gboolean names_table(const Target *target, const Key *key)
+static gboolean names_table(const NamedObject *named, const Key *key)
 {
-    if (target == NULL || key == NULL)
-        return target == NULL && key == NULL;
-    return key_equal(key, &(Key){SKEP_OBJECT_TABLE, target->database, .table = target->name});
+    if (named == NULL || key == NULL)
+        return named == NULL && key == NULL;
+    return key_equal(key, &(Key){SKEP_OBJECT_TABLE, named->database, .table = named->name});
 }
 
 /* Whichever call made such a step, the client has what it asked for. */
 static gboolean drops_or_renames_as_asked(const Request *request, const Step *step)
 {
-    const Target *destination = request_destination(request);
+    const NamedObject *destination = request_destination(request);
     return (request->method->operation == OPERATION_DROP_TABLE || destination != NULL) &&
            request->subjects->len > 0 &&
            names_table(request->subjects->pdata[0], step->before.key) &&

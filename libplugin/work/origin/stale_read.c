@@ -31,7 +31,7 @@ static gboolean has_times(skep_object_kind kind)
 
 static Key *key_of_replaced(const Request *request, const Value *object, const Value *table)
 {
-    const Target *subject = request->subjects->pdata[0];
+    const NamedObject *subject = request->subjects->pdata[0];
     skep_object_kind kind = method_replaced_kind(request->method);
     if (!has_times(kind))
         return key_new((Key){kind, subject->database, .name = subject->name});

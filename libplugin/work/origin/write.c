@@ -213,7 +213,8 @@ gboolean work_publish(Work *base, Metastore *metastore)
     work->commit.has_landed = work->commit.is_commit && commit_has_landed(work, after);
     announce_unreplicated(base, before->objects, after, change);
     value_free(work->gaps);
-    work->gaps = incomplete_news_of_write(base->rules, base->zone, before->objects, after, change);
+    work->gaps =
+        incomplete_updates_of_write(base->rules, base->zone, before->objects, after, change);
     work->change = g_steal_pointer(&packed);
     lost_reply_reconsider(work);
     return TRUE;

@@ -30,7 +30,7 @@ typedef struct {
 
     /* Results. */
     GBytes *change; /* Packed, or NULL if it has no steps. */
-    Value *gaps;    /* News as in state/incomplete.h, or NULL. */
+    Value *gaps;    /* Gap updates as in state/incomplete.h, or NULL. */
 } WriteWork;
 
 /* Whether the metastore has answered the request, and not with an exception. */

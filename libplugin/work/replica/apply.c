@@ -163,8 +163,8 @@ gboolean work_apply(Work *base, Metastore *metastore)
     if (!file_copy_await(base, &work->files, metastore, change))
         return FALSE;
     g_autoptr(GPtrArray) parts = join_followers(base, change);
-    base->awaits_fence = !replay_guard_admits(work->replay_guard, change);
-    if (base->awaits_fence)
+    base->awaits_barrier = !replay_guard_admits(work->replay_guard, change);
+    if (base->awaits_barrier)
         return error_set(&base->error, SKEP_UNAVAILABLE,
                          "the order has yet to hear of earlier work");
     if (base->is_stale)

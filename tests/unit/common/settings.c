@@ -107,8 +107,8 @@ static void the_manual_has_every_setting_and_default(void **state G_GNUC_UNUSED)
     assert_true(g_file_get_contents(SETTINGS_MANUAL, &manual, NULL, NULL));
     for (const Setting *setting = setting_table(); setting->name != NULL; setting++) {
         g_autofree char *row =
-            g_strconcat("| `", setting->name, "` | ", setting->fallback ? "`" : NULL,
-                        setting->fallback, "`", NULL);
+            g_strconcat("| `", setting->name, "` | ", setting->default_text ? "`" : NULL,
+                        setting->default_text, "`", NULL);
         if (strstr(manual, row) == NULL)
             fail_msg("the manual lacks: %s", row);
     }

@@ -7,7 +7,7 @@
 #include <math.h>
 
 #include "catalog/compare.h"
-#include "catalog/held.h"
+#include "catalog/unsupported.h"
 #include "change/plan.h"
 #include "hive/ids.h"
 #include "hive/purge.h"
@@ -314,7 +314,8 @@ static void what_a_version_cannot_hold_is_set_aside_and_listed(void **state G_GN
             value_free(all[j].object);
         }
         g_autoptr(json_t) listed = json_array();
-        held_set_aside(objects, objects, capabilities_of_version(CASES[i].version), "zone", listed);
+        unsupported_set_aside(objects, objects, capabilities_of_version(CASES[i].version), "zone",
+                              listed);
         assert_int_equal(g_tree_nnodes(objects), CASES[i].kept);
         assert_int_equal(json_array_size(listed), CASES[i].listed);
     }

@@ -237,7 +237,7 @@ static void arguments_of_any_shape_give_whole_names_or_none(void **state G_GNUC_
         g_autoptr(GBytes) bytes =
             make_call((skep_protocol)below(random, 2), method, random_value(random, T_STRUCT, 0));
         g_autoptr(Request) request = request_parse(bytes_view(bytes), NULL);
-        FOR_EACH (const Target, target, request->subjects) {
+        FOR_EACH (const NamedObject, target, request->subjects) {
             assert_string_equal(target->database, "t");
             assert_int_equal(target->name == NULL, target->kind == SKEP_OBJECT_DATABASE);
             named++;

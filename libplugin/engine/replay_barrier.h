@@ -11,18 +11,18 @@
 #include "engine/core.h"
 #include "work/replay_guard.h"
 
-struct Fence *fence_new(void);
-void fence_free(struct Fence *fence);
+struct ReplayBarrier *barrier_new(void);
+void barrier_free(struct ReplayBarrier *barrier);
 
-ReplayGuard *fence_replay_guard(const Engine *engine);
+ReplayGuard *barrier_replay_guard(const Engine *engine);
 
 /* Whether work on those names must wait. `is_change` says that it applies another zone's change. */
-gboolean fence_holds(Engine *engine, Scope *scope, gboolean is_change);
-/* Work waits for the fence. A tick follows once it need not. */
-void fence_await(Engine *engine);
+gboolean barrier_holds(Engine *engine, Scope *scope, gboolean is_change);
+/* Work waits for the replay barrier. A tick follows once it need not. */
+void barrier_await(Engine *engine);
 /* After a change was applied, and after work that a replay would make set objects back. */
-void fence_on_applied(Engine *engine, Scope *scope, gboolean displaces);
-void fence_on_rewritten(Engine *engine, Scope *scope, const GPtrArray *in_doubt);
+void barrier_on_applied(Engine *engine, Scope *scope, gboolean removes_folders);
+void barrier_on_rewritten(Engine *engine, Scope *scope, const GPtrArray *in_doubt);
 /* The order has an entry that tells that generation. */
-void fence_on_told(Engine *engine, guint64 generation);
-void fence_pump(Engine *engine);
+void barrier_on_told(Engine *engine, guint64 generation);
+void barrier_pump(Engine *engine);

@@ -15,8 +15,8 @@ typedef struct {
 
     /* Results. Each may be NULL. */
     GBytes *answer;
-    GBytes *actions; /* As ANSWER_ACTIONS. */
-    Value *gaps;     /* News as in state/incomplete.h. */
+    GBytes *actions; /* As ANSWER_ENTRY_ACTIONS. */
+    Value *gaps;     /* Gap updates as in state/incomplete.h. */
 } ReconcileWork;
 
 /* Compares with the reference copy, repairs if it is asked to, and gives `answer`. */

@@ -1,5 +1,5 @@
 /* Finds and maps the paths inside lists and wrapping schemes. */
-#include "match/embedded.h"
+#include "match/nested_paths.h"
 
 #include <string.h>
 
@@ -60,12 +60,12 @@ static char *wrap(const Wrapper *wrapper, const char *uri)
     return g_strdup_printf("%s%.*s%c%s", wrapper->prefix, scheme, uri, wrapper->joint, rest + 2);
 }
 
-char *embedded_unwrap(const char *text)
+char *nested_path_unwrap(const char *text)
 {
     return unwrap(wrapper_of(text), text);
 }
 
-char *embedded_map_wrapped(const char *text, PathMapper map, gconstpointer data)
+char *nested_path_map_wrapped(const char *text, PathMapper map, gconstpointer data)
 {
     char *whole = map(text, data);
     const Wrapper *wrapper = whole == NULL ? wrapper_of(text) : NULL;
@@ -85,7 +85,7 @@ static const char *end_of_item(const char *item)
     return at;
 }
 
-char *embedded_map_list(const char *text, PathMapper map, gconstpointer data)
+char *nested_path_map_list(const char *text, PathMapper map, gconstpointer data)
 {
     if (*end_of_item(text) == '\0')
         return map(text, data);

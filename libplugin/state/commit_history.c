@@ -1,5 +1,5 @@
 /* Remembers the digests of each Iceberg table's last commits. */
-#include "state/pointers.h"
+#include "state/commit_history.h"
 
 #include "state/entry.h"
 
@@ -11,19 +11,19 @@ typedef struct {
     guint64 request; /* 0 for a commit that was stored without it. */
 } CommitDigests;
 
-Pointers *pointers_new(void)
+CommitHistory *commit_history_new(void)
 {
     return key_tree_new((GDestroyNotify)g_array_unref);
 }
 
-static void add_digests(Pointers *pointers, const Value *table, CommitDigests added)
+static void add_digests(CommitHistory *history, const Value *table, CommitDigests added)
 {
     g_autoptr(Key) key = key_decode(table);
     if (key == NULL)
         return;
-    GArray *commits = g_tree_lookup(pointers, key);
+    GArray *commits = g_tree_lookup(history, key);
     if (commits == NULL)
-        g_tree_insert(pointers, key_ref(key), commits = g_array_new(FALSE, FALSE, sizeof added));
+        g_tree_insert(history, key_ref(key), commits = g_array_new(FALSE, FALSE, sizeof added));
     if (commits->len == COMMITS_KEPT)
         g_array_remove_index(commits, 0);
     g_array_append_val(commits, added);
@@ -35,16 +35,16 @@ static CommitDigests digests_of(const Value *commit)
                            value_field_u64(commit, COMMIT_REQUEST_DIGEST)};
 }
 
-void pointers_add(Pointers *pointers, const Value *commit)
+void commit_history_add(CommitHistory *history, const Value *commit)
 {
-    if (pointers_find(pointers, commit) != POINTER_OF_THIS_REQUEST)
-        add_digests(pointers, value_field(commit, COMMIT_TABLE), digests_of(commit));
+    if (commit_history_find(history, commit) != POINTER_OF_THIS_REQUEST)
+        add_digests(history, value_field(commit, COMMIT_TABLE), digests_of(commit));
 }
 
-PointerUse pointers_find(Pointers *pointers, const Value *commit)
+PointerUse commit_history_find(CommitHistory *history, const Value *commit)
 {
     g_autoptr(Key) key = key_decode(value_field(commit, COMMIT_TABLE));
-    const GArray *commits = key != NULL ? g_tree_lookup(pointers, key) : NULL;
+    const GArray *commits = key != NULL ? g_tree_lookup(history, key) : NULL;
     CommitDigests sought = digests_of(commit);
     PointerUse use = POINTER_UNUSED;
     for (guint i = 0; commits != NULL && i < commits->len; i++) {
@@ -57,21 +57,21 @@ PointerUse pointers_find(Pointers *pointers, const Value *commit)
     return use;
 }
 
-void pointers_forget(Pointers *pointers, Scope *scope)
+void commit_history_forget(CommitHistory *history, Scope *scope)
 {
     g_autoptr(GPtrArray) gone = g_ptr_array_new();
-    FOR_EACH_NODE (node, pointers) {
+    FOR_EACH_NODE (node, history) {
         if (scope_holds(scope, g_tree_node_key(node)))
             g_ptr_array_add(gone, g_tree_node_key(node));
     }
     FOR_EACH (const Key, key, gone)
-        g_tree_remove(pointers, key);
+        g_tree_remove(history, key);
 }
 
-Value *pointers_encode(Pointers *pointers)
+Value *commit_history_encode(CommitHistory *history)
 {
     Value *list = value_new_list(T_STRUCT);
-    FOR_EACH_NODE (node, pointers) {
+    FOR_EACH_NODE (node, history) {
         const GArray *commits = g_tree_node_value(node);
         Value *used = value_new_list(T_I64);
         Value *requests = value_new_list(T_I64);
@@ -85,13 +85,13 @@ Value *pointers_encode(Pointers *pointers)
     return list;
 }
 
-void pointers_decode(Pointers *pointers, const Value *value)
+void commit_history_decode(CommitHistory *history, const Value *value)
 {
     FOR_EACH_VALUE (item, value) {
         const Value *used = value_field(item, RECENT_POINTERS);
         const Value *requests = value_field(item, RECENT_REQUESTS);
         for (guint i = 0; i < value_count(used); i++)
-            add_digests(pointers, value_field(item, RECENT_TABLE),
+            add_digests(history, value_field(item, RECENT_TABLE),
                         (CommitDigests){(guint64)value_integer(value_at(used, i)),
                                         (guint64)value_integer(value_at(requests, i))});
     }

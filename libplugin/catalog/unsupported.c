@@ -1,5 +1,5 @@
 /* Finds the objects that a metastore's version cannot hold. */
-#include "catalog/held.h"
+#include "catalog/unsupported.h"
 
 #include "hive/constraint.h"
 #include "hive/ids.h"
@@ -42,13 +42,13 @@ static const Limit *find_limit(skep_object_kind kind, GBytes *image)
     return NULL;
 }
 
-guint held_needs(skep_object_kind kind, GBytes *image)
+guint unsupported_needs(skep_object_kind kind, GBytes *image)
 {
     const Limit *limit = find_limit(kind, image);
     return limit != NULL ? limit->capability : 0;
 }
 
-const char *held_obstacle(Capabilities capabilities, skep_object_kind kind, GBytes *image)
+const char *unsupported_reason(Capabilities capabilities, skep_object_kind kind, GBytes *image)
 {
     const Limit *limit = find_limit(kind, image);
     return limit != NULL && capabilities_lack(capabilities, limit->capability) ? limit->reason
@@ -64,8 +64,8 @@ static void list(json_t *listed, const Key *key, const char *zone, const char *o
                                     json_text(key->table), "reason", json_text(reason)));
 }
 
-void held_set_aside(ObjectSet *objects, ObjectSet *whole, Capabilities capabilities,
-                    const char *zone, json_t *listed)
+void unsupported_set_aside(ObjectSet *objects, ObjectSet *whole, Capabilities capabilities,
+                           const char *zone, json_t *listed)
 {
     g_autoptr(GPtrArray) unheld = g_ptr_array_new_with_free_func((GDestroyNotify)key_unref);
     Key table = {0};
@@ -74,13 +74,13 @@ void held_set_aside(ObjectSet *objects, ObjectSet *whole, Capabilities capabilit
         const Key *key = g_tree_node_key(node);
         if (table.database == NULL || !key_contains(&table, key)) {
             table = key_of_table(key);
-            is_table_unheld = held_obstacle(capabilities, SKEP_OBJECT_TABLE,
-                                            g_tree_lookup(whole, &table)) != NULL;
+            is_table_unheld = unsupported_reason(capabilities, SKEP_OBJECT_TABLE,
+                                                 g_tree_lookup(whole, &table)) != NULL;
         }
         const char *obstacle =
             is_table_unheld || key->name == NULL
                 ? NULL
-                : held_obstacle(capabilities, key->kind, g_tree_node_value(node));
+                : unsupported_reason(capabilities, key->kind, g_tree_node_value(node));
         if (obstacle != NULL)
             list(listed, key, zone, obstacle);
         if (obstacle != NULL || is_table_unheld)
@@ -90,8 +90,8 @@ void held_set_aside(ObjectSet *objects, ObjectSet *whole, Capabilities capabilit
         g_tree_remove(objects, key);
 }
 
-void held_set_aside_remnants(ObjectSet *objects, ObjectSet *others, const char *zone,
-                             json_t *listed)
+void unsupported_set_aside_remnants(ObjectSet *objects, ObjectSet *others, const char *zone,
+                                    json_t *listed)
 {
     g_autoptr(GPtrArray) remnants = g_ptr_array_new_with_free_func((GDestroyNotify)key_unref);
     FOR_EACH_NODE (node, objects) {

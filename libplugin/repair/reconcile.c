@@ -1,5 +1,5 @@
 /* Reads this zone's objects, plans against the reference copy, repairs, and makes the answer. */
-#include "repair/target.h"
+#include "repair/reconcile.h"
 
 #include "apply/applier.h"
 #include "apply/files.h"
@@ -7,7 +7,7 @@
 #include "catalog/catalog.h"
 #include "catalog/compare.h"
 #include "catalog/gap.h"
-#include "catalog/held.h"
+#include "catalog/unsupported.h"
 #include "hive/table.h"
 #include "match/zones.h"
 #include "metastore/reader.h"
@@ -111,16 +111,17 @@ static gboolean read_here(Reconciler *reconciler)
     if (!read_capabilities(reconciler->metastore, reconciler->unit->key,
                            repair_unit_needs(reconciler->unit), &work->base.error))
         return FALSE;
-    held_set_aside(reconciler->truth, reconciler->reference, reconciler->metastore->capabilities,
-                   work->base.zone, reconciler->not_replicated);
-    held_set_aside(reconciler->found, local, reconciler->truth_capabilities, work->base.origin,
-                   reconciler->not_replicated);
-    held_set_aside_remnants(reconciler->truth, reconciler->found, work->base.zone,
-                            reconciler->not_replicated);
+    unsupported_set_aside(reconciler->truth, reconciler->reference,
+                          reconciler->metastore->capabilities, work->base.zone,
+                          reconciler->not_replicated);
+    unsupported_set_aside(reconciler->found, local, reconciler->truth_capabilities,
+                          work->base.origin, reconciler->not_replicated);
+    unsupported_set_aside_remnants(reconciler->truth, reconciler->found, work->base.zone,
+                                   reconciler->not_replicated);
     /* A repair removes this zone's own, which may be in the way of a new key. */
     if (reconciler->unit->purpose == UNIT_CHECK)
-        held_set_aside_remnants(reconciler->found, reconciler->truth, work->base.origin,
-                                reconciler->not_replicated);
+        unsupported_set_aside_remnants(reconciler->found, reconciler->truth, work->base.origin,
+                                       reconciler->not_replicated);
     return TRUE;
 }
 

@@ -7,7 +7,7 @@
 #include "state/scope.h"
 
 /* From a table's key to a GArray of digests, the latest last. */
-typedef GTree Pointers;
+typedef GTree CommitHistory;
 
 /* Which recent commit has had a pointer. Format 1 did not store the request. */
 typedef enum {
@@ -17,12 +17,12 @@ typedef enum {
     POINTER_OF_UNKNOWN_REQUEST
 } PointerUse;
 
-Pointers *pointers_new(void);
+CommitHistory *commit_history_new(void);
 /* `commit` is a claim's CLAIM_COMMIT. */
-void pointers_add(Pointers *pointers, const Value *commit);
-PointerUse pointers_find(Pointers *pointers, const Value *commit);
+void commit_history_add(CommitHistory *history, const Value *commit);
+PointerUse commit_history_find(CommitHistory *history, const Value *commit);
 /* Forgets the tables that a drop or a rename has locked. */
-void pointers_forget(Pointers *pointers, Scope *scope);
+void commit_history_forget(CommitHistory *history, Scope *scope);
 
-Value *pointers_encode(Pointers *pointers);
-void pointers_decode(Pointers *pointers, const Value *value);
+Value *commit_history_encode(CommitHistory *history);
+void commit_history_decode(CommitHistory *history, const Value *value);
