@@ -25,5 +25,5 @@ const skep_store *series_store_interface(const SeriesStore *store);
 /* Whether a file of such a store belongs in the zone's state. */
 gboolean series_store_shares(const char *file, skep_bytes bytes);
 
-/* Before each run: empties the series' local folder, unless its last run was made with it. */
+/* Before each run: empties the local cache if another machine has run the series since. */
 gboolean series_claim_cache(State *state, const Folder *root, const char *series, GError **error);

@@ -62,7 +62,7 @@ typedef struct {
 /* The kind of object that a read returns whole. The request's first fields name the objects. */
 typedef struct {
     skep_object_kind kind;
-    int database; /* The id of that field. The next one names the tables or the function. */
+    int database; /* The id of the database's field. The field after it has the other names. */
 } ReadResult;
 
 typedef struct {

@@ -24,7 +24,7 @@
  *   Guarding against a faulty host
  *     missed_entries      notices an entry that the host has not delivered
  *     freshness           tells whether the saved state is the zone's latest
- *     fence               records work in the order, so that an older copy of the state shows
+ *     replay_barrier      records work in the order, so that an older copy of the state shows
  *
  * repair/ builds checks and repairs on these. zone/ creates all the parts, and passes them the
  * host's events and commands.

@@ -1,6 +1,7 @@
 /*
- * A job is what the zone has to do for one claim. Jobs queue for locks on their claims' names, so
- * each object's changes are made in the agreed order, and unrelated ones side by side.
+ * A job is blocking work on the metastore, nearly always for one claim. Jobs queue for locks on
+ * their claims' names, so each object's changes are made in the agreed order, and unrelated ones
+ * side by side.
  */
 #pragma once
 

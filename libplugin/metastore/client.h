@@ -1,5 +1,6 @@
 /*
- * The typed operations on a metastore. Every RPC that the library makes is made in this folder.
+ * The typed operations on a metastore. Every RPC that Skep makes for its own work is made in this
+ * folder. Only logging in (connector/) and translating a client's call (interpret/) lie below it.
  *
  * An operation says what is to happen to which object. It chooses the Thrift method, builds the
  * arguments, and makes any extra calls that one kind of server needs. To read whole objects, see

@@ -209,8 +209,8 @@ static void leave(Participant *participant, const Task *task)
         member_flag(task->status, "levelled") && note_repaired_rules(participant)) {
         g_clear_pointer(&engine->stale_reason, g_free);
         checkpoints_request(engine);
-        runtime_log(&engine->runtime, SKEP_LOG_INFO, "zone %s is level again, and takes writes",
-                    engine->runtime.host.zone);
+        runtime_log(&engine->runtime, SKEP_LOG_INFO,
+                    "zone %s is up to date again, and takes writes", engine->runtime.host.zone);
     }
     g_tree_remove(engine->tasks->participants, &task->id);
 }

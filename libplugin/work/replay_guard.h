@@ -15,6 +15,6 @@ void replay_guard_free(ReplayGuard *guard);
 gboolean replay_guard_admits(ReplayGuard *guard, const Change *change);
 /* Once it is saved that the change is applied. */
 void replay_guard_add(ReplayGuard *guard, const Change *change);
-/* Sets apart all that was added so far, for replay_guard_forget_closed. The two take turns. */
+/* Call these in turn. The second forgets what had been added when the first was called. */
 void replay_guard_close(ReplayGuard *guard);
 void replay_guard_forget_closed(ReplayGuard *guard);

@@ -77,9 +77,9 @@ gboolean work_save(Work *work, gboolean is_changing);
 /* Saves no marks, while they may yet be withdrawn. `progress` may be NULL. */
 gboolean work_save_progress(Work *work, const Progress *progress);
 /*
- * Saves that nothing is left to do for the claim, with a repair's `actions` or NULL. Even work that
- * did nothing must: after a restart it would wait for an in-doubt record that is kept for later
- * work, which waits behind it.
+ * Saves that nothing is left to do for the claim, with a repair's `actions` or NULL. Work that did
+ * nothing must call it too. Otherwise it would run again after a restart, and could deadlock: it
+ * would wait for an in-doubt record that later work holds, while that work waits for its locks.
  */
 gboolean work_save_done(Work *work, GBytes *actions);
 

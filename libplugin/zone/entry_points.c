@@ -97,10 +97,10 @@ static void become_stale(Engine *engine, const char *cause)
 {
     if (engine->stale_reason != NULL)
         return;
-    engine->stale_reason =
-        g_strdup_printf("zone %s %s, so it may have missed changes; repair each "
-                        "of its rules from another zone, or level it another way and resume it",
-                        engine->runtime.host.zone, cause);
+    engine->stale_reason = g_strdup_printf(
+        "zone %s %s, so it may have missed changes; repair each "
+        "of its rules from another zone, or make it equal some other way and resume it",
+        engine->runtime.host.zone, cause);
     runtime_log(&engine->runtime, SKEP_LOG_ERROR, "%s", engine->stale_reason);
     checkpoints_request(engine);
 }
