@@ -127,10 +127,10 @@ static gboolean try_open(Storage *storage, State **local, Loop *loop, GError **e
         storage->order = open_order(storage, error);
     if (storage->order == NULL)
         return FALSE;
-    gboolean in_etcd = state_is_in_etcd(storage);
+    gboolean is_taken = storage->state != NULL || *local == NULL;
     gboolean has_state =
-        storage->state != NULL || (in_etcd ? take_etcd_state(storage, zone, *local, loop, error)
-                                           : take_local_state(storage, zone, local, error));
+        is_taken || (state_is_in_etcd(storage) ? take_etcd_state(storage, zone, *local, loop, error)
+                                               : take_local_state(storage, zone, local, error));
     return has_state && storage->order->head(storage->order, &storage->first_head, error);
 }
 

@@ -56,7 +56,7 @@ struct Zone {
     gboolean has_unmovable; /* It has files that cannot be moved back, as excuses.c accepts. */
     gboolean has_warned_of_exchange;
     gboolean has_diverged; /* It has marked some object so. */
-    gboolean was_evicted; /* For a while, in which the log was not kept for it. */
+    gboolean was_evicted;  /* For a while, in which the log was not kept for it. */
     gboolean was_restored;
     guint64 restored_after; /* The order's head then. No later change can be a replay. */
     gboolean has_replay_misfit;
