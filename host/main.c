@@ -92,7 +92,7 @@ static gboolean start_policies(Host *host, GError **error)
 
 static gboolean serve_api(Host *host, GError **error)
 {
-    host->monitoring = (Monitoring){commands_interface(host->commands), host->zone};
+    host->monitoring = (Monitoring){policies_interface(host->policies), host->zone};
     host->diagnosis = (Diagnosis){host->settings, .next = policies_interface(host->policies)};
     host->server = api_server_start(host->access, diagnosis_interface(&host->diagnosis),
                                     monitoring_interface(&host->monitoring), error);
