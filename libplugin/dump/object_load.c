@@ -347,6 +347,15 @@ static gboolean check_place_is_free(const ObjectLoad *self, const char *place, G
                      place);
 }
 
+/* The source removes a dump once it is acknowledged, even while a load reads it again. */
+static gboolean is_pruned(const ObjectLoad *self)
+{
+    g_autofree char *name = manifest_name(member_u64(self->load->manifest, "sequence"));
+    g_autoptr(GError) problem = NULL;
+    json_decref(store_get_record(self->executor->host->staging, name, &problem));
+    return problem != NULL && problem->code == SKEP_NOT_FOUND;
+}
+
 static gboolean copy_folders(const ObjectLoad *self, gboolean *has_changed, GError **error)
 {
     const Placement *placement = &self->load->placement;
@@ -372,7 +381,7 @@ static gboolean copy_folders(const ObjectLoad *self, gboolean *has_changed, GErr
             return FALSE;
         /* A later dump may have taken an earlier one's files away. */
         if (copied == COPIED_NO_FILES && self->load->is_last &&
-            member_flag(json_object_get(self->entry, "staged"), location))
+            member_flag(json_object_get(self->entry, "staged"), location) && !is_pruned(self))
             return error_set(error, SKEP_CONFLICT,
                              "its files are missing from the staging area, at %s", staged);
     }
