@@ -35,8 +35,9 @@ enum MHD_Result monitor_respond(const Monitored *monitored, struct MHD_Connectio
                                 const char *path, gboolean has_token)
 {
     if (!g_str_equal(path, METRICS)) {
-        Health wanted = g_str_equal(path, READY) ? HEALTH_READY : HEALTH_LIVE;
-        return monitored->health(monitored->context) >= wanted
+        gboolean (*test)(void *) =
+            g_str_equal(path, READY) ? monitored->is_ready : monitored->is_live;
+        return test == NULL || test(monitored->context)
                    ? send_text(connection, MHD_HTTP_OK, "yes\n")
                    : send_text(connection, MHD_HTTP_SERVICE_UNAVAILABLE, "no\n");
     }

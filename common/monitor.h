@@ -3,11 +3,11 @@
 
 #include "common/http_server.h"
 
-typedef enum { HEALTH_DEAD, HEALTH_LIVE, HEALTH_READY } Health;
-
 typedef struct {
     void *context;
-    Health (*health)(void *context);
+    gboolean (*is_live)(
+        void *context); /* NULL if it always is. It must not wait for the network. */
+    gboolean (*is_ready)(void *context);
     void (*write_metrics)(void *context, GString *text);
 } Monitored;
 

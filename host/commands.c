@@ -73,6 +73,8 @@ static skep_status run(void *context, const char *command, const json_t *argumen
     Commands *commands = context;
     if (g_str_equal(command, "events.read"))
         return events_read(commands->events, arguments, answer);
+    if (g_str_equal(command, "status.local")) /* It does not wait for the order. */
+        return call_engine(commands, "status", arguments, answer);
     gboolean is_status = g_str_equal(command, "status");
     /* So that a read sees what any zone acknowledged before it. */
     ZoneFreshness freshness = ZONE_CURRENT;

@@ -7,15 +7,18 @@
 
 #define WRITES "skep_write_duration_seconds"
 
-static Health judge_health(void *context)
+static gboolean is_live(void *context)
+{
+    const Monitoring *monitoring = context;
+    json_auto_t *status = ask_engine(&monitoring->commands, "status.local", NULL, NULL);
+    return !member_is(status, "state", "halted");
+}
+
+static gboolean is_ready(void *context)
 {
     const Monitoring *monitoring = context;
     json_auto_t *status = ask_engine(&monitoring->commands, "status", NULL, NULL);
-    if (member_is(status, "state", "halted"))
-        return HEALTH_DEAD;
-    return member_is(status, "state", "running") && member_is(status, "order", "current")
-               ? HEALTH_READY
-               : HEALTH_LIVE;
+    return member_is(status, "state", "running") && member_is(status, "order", "current");
 }
 
 /* One sample for each item of a list, labelled with the item's name. */
@@ -175,5 +178,5 @@ static void write_metrics(void *context, GString *text)
 
 Monitored monitoring_interface(Monitoring *monitoring)
 {
-    return (Monitored){monitoring, judge_health, write_metrics};
+    return (Monitored){monitoring, is_live, is_ready, write_metrics};
 }

@@ -6,12 +6,11 @@
 enum { MAX_CONNECTIONS = 16, IDLE_SECONDS = 10 };
 
 /* An answer shows that the loop turns. Without rules, it would refuse every write. */
-static Health check_health(void *context)
+static gboolean is_ready(void *context)
 {
     const Proxy *proxy = context;
-    gboolean is_ready =
-        !proxy->draining && !outage_is_on(proxy->outage) && rule_store_rules(proxy->rules) != NULL;
-    return is_ready ? HEALTH_READY : HEALTH_LIVE;
+    return !proxy->draining && !outage_is_on(proxy->outage) &&
+           rule_store_rules(proxy->rules) != NULL;
 }
 
 static void write_metrics(void *context, GString *text)
@@ -41,7 +40,7 @@ static enum MHD_Result on_request(void *context, struct MHD_Connection *connecti
                               "GET /metrics, /health/live or /health/ready\n");
     g_autofree char *offered = http_dup_bearer(connection);
     const char *token = proxy->config->monitor_token;
-    return monitor_respond(&(Monitored){proxy, check_health, write_metrics}, connection, path,
+    return monitor_respond(&(Monitored){proxy, NULL, is_ready, write_metrics}, connection, path,
                            token != NULL && token_equal(offered, token));
 }
 

@@ -104,8 +104,8 @@ static void test_thrift(Doctor *doctor, const skep_api *api, const Address *addr
     else
         add_finding(doctor, LEVEL_OK, subject, NULL,
                     "%s answers; databases: %" JSON_INTEGER_FORMAT "%s%s", uri,
-                    member_integer(about, "databases"), *version != '\0' ? "; version: " : "",
-                    version);
+                    member_integer(about, "databases"),
+                    *version != '\0' ? "; interface version: " : "", version);
 }
 
 /* The settings do not say by which name and issuer clients know a proxy with TLS or SASL. */

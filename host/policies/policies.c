@@ -21,7 +21,9 @@ struct Policies {
     Runs *runs;
     GThread *scheduler;
 
-    GMutex lock; /* Guards what follows. Taken before that of the runs. */
+    /* Saves hold `lock` and may hang, so readers take only this. It guards `all` too. */
+    GMutex view_lock;
+    GMutex lock; /* Guards what follows. Take it before any other. */
     GCond changed;
     json_t *all; /* By name. One that is to run by itself has NEXT_RUN. */
     gboolean is_closed;
@@ -63,6 +65,7 @@ static gboolean start_scheduled_run(Policies *policies, json_t *policy, const Sc
     json_object_del(planned, NEXT_RUN);
     g_autoptr(GError) error = NULL;
     json_auto_t *run = runs_start(policies->runs, planned, "schedule", definition, &error);
+    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&policies->view_lock);
     if (run != NULL)
         set_next_run(policy, next);
     else
@@ -108,7 +111,7 @@ static void on_run_ended(void *argument)
     g_cond_signal(&policies->changed);
 }
 
-/* ---- Commands, which hold the lock ---- */
+/* ---- Commands. Those that save hold the lock. ---- */
 
 static json_t *describe(Policies *policies, const json_t *policy)
 {
@@ -131,6 +134,7 @@ static json_t *store(Policies *policies, json_t *policy, GError **error)
     if (!record_save(policies->services.state, DEFINITIONS, member_text(policy, "name"), policy,
                      NULL, error))
         return NULL;
+    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&policies->view_lock);
     json_object_set(policies->all, member_text(policy, "name"), policy);
     g_cond_signal(&policies->changed);
     return describe(policies, policy);
@@ -208,6 +212,7 @@ static json_t *resume_policy(Policies *policies, const json_t *arguments, GError
 
 static json_t *get_policy(Policies *policies, const json_t *arguments, GError **error)
 {
+    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&policies->view_lock);
     const json_t *policy = find(policies, arguments, error);
     return policy != NULL ? describe(policies, policy) : NULL;
 }
@@ -215,6 +220,7 @@ static json_t *get_policy(Policies *policies, const json_t *arguments, GError **
 static json_t *list_policies(Policies *policies, const json_t *arguments G_GNUC_UNUSED,
                              GError **error G_GNUC_UNUSED)
 {
+    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&policies->view_lock);
     json_t *list = json_array();
     for (void *i = json_object_iter(policies->all); i != NULL;
          i = json_object_iter_next(policies->all, i))
@@ -236,6 +242,7 @@ static json_t *remove_policy(Policies *policies, const json_t *arguments, GError
     records_add_removal(definition, DEFINITIONS, name);
     if (!runs_forget(policies->runs, name, definition, error))
         return NULL;
+    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&policies->view_lock);
     json_object_del(policies->all, name);
     return g_steal_pointer(&policy);
 }
@@ -276,6 +283,7 @@ static json_t *start_load(Policies *policies, const json_t *arguments, GError **
 
 static json_t *list_runs(Policies *policies, const json_t *arguments, GError **error)
 {
+    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&policies->view_lock);
     const char *name = member_text(arguments, "policyName");
     return name == NULL || find(policies, arguments, error) != NULL
                ? json_pack("{so}", "runs", runs_list(policies->runs, name))
@@ -298,20 +306,22 @@ static skep_status run_command(void *context, const char *command, const json_t 
     static const struct {
         const char *name;
         json_t *(*run)(Policies *policies, const json_t *arguments, GError **error);
+        gboolean saves;
     } COMMANDS[] = {
-        {"policy.add", add_policy},       {"policy.replace", replace_policy},
-        {"policy.get", get_policy},       {"policy.list", list_policies},
-        {"policy.pause", pause_policy},   {"policy.resume", resume_policy},
-        {"policy.remove", remove_policy}, {"policy.run", run_policy},
-        {"dump.start", start_dump},       {"load.start", start_load},
-        {"run.list", list_runs},          {"run.get", get_run},
-        {"run.cancel", cancel_run},
+        {"policy.add", add_policy, TRUE},       {"policy.replace", replace_policy, TRUE},
+        {"policy.get", get_policy, FALSE},      {"policy.list", list_policies, FALSE},
+        {"policy.pause", pause_policy, TRUE},   {"policy.resume", resume_policy, TRUE},
+        {"policy.remove", remove_policy, TRUE}, {"policy.run", run_policy, TRUE},
+        {"dump.start", start_dump, TRUE},       {"load.start", start_load, TRUE},
+        {"run.list", list_runs, FALSE},         {"run.get", get_run, FALSE},
+        {"run.cancel", cancel_run, FALSE},
     };
     Policies *policies = context;
     for (gsize i = 0; i < G_N_ELEMENTS(COMMANDS); i++) {
         if (!g_str_equal(COMMANDS[i].name, command))
             continue;
-        g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&policies->lock);
+        g_autoptr(GMutexLocker) locker =
+            COMMANDS[i].saves ? g_mutex_locker_new(&policies->lock) : NULL;
         g_autoptr(GError) error = NULL;
         *answer = COMMANDS[i].run(policies, arguments, &error);
         if (*answer != NULL)
@@ -346,6 +356,7 @@ Policies *policies_new(const HostServices *services, GError **error)
     policies->services = *services;
     policies->root = folder_new(path, NULL);
     g_mutex_init(&policies->lock);
+    g_mutex_init(&policies->view_lock);
     g_cond_init(&policies->changed);
     if (migrate_policy_files(services->state, policies->root, error))
         policies->all = load_definitions(services->state, error);
@@ -386,5 +397,6 @@ void policies_free(Policies *policies)
     folder_free(policies->root);
     g_cond_clear(&policies->changed);
     g_mutex_clear(&policies->lock);
+    g_mutex_clear(&policies->view_lock);
     g_free(policies);
 }

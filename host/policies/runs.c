@@ -13,7 +13,8 @@ enum { MAX_UNFINISHED = 64 };
 
 typedef struct {
     Runs *runs;
-    json_t *record; /* As it is shown, but for the rows, which are only in the saved record. */
+    json_t *record; /* Once the run has ended, its rows are only in the saved record. */
+    json_t *shown;  /* A copy for those who list runs, without the rows. */
     char *series;   /* Names the records and the local folder that last from run to run. */
     RunTotals *totals;
     GCancellable *stop;
@@ -27,7 +28,10 @@ struct Runs {
     void (*ended)(void *);
     void *listener;
 
-    GMutex lock;      /* Guards what follows, and every Run. */
+    /* Saves hold `lock` and may hang, so readers take only this. It guards `all` and `shown` too.
+     */
+    GMutex view_lock;
+    GMutex lock;      /* Guards what follows, and every Run. Take it first. */
     GPtrArray *all;   /* Oldest first. */
     json_t *marks;    /* RunContext's `mark`, for each source and target of a series. */
     Records *unsaved; /* Changes to the runs' records that the state has yet to take. */
@@ -39,6 +43,7 @@ struct Runs {
 static void run_free(Run *run)
 {
     json_decref(run->record);
+    json_decref(run->shown);
     g_free(run->series);
     run_totals_free(run->totals);
     g_object_unref(run->stop);
@@ -52,12 +57,12 @@ static gboolean is_unfinished(const Run *run)
 
 static const char *identity_of(const Run *run)
 {
-    return member_text(run->record, "runIdentity");
+    return member_text(run->shown, "runIdentity");
 }
 
 static gboolean is_of(const Run *run, const char *policy)
 {
-    return g_strcmp0(member_text(run->record, "policy"), policy) == 0;
+    return g_strcmp0(member_text(run->shown, "policy"), policy) == 0;
 }
 
 static char *series_of_policy(const char *name)
@@ -71,6 +76,22 @@ static void drop_rows(json_t *record)
     json_object_del(json_object_get(record, "load"), "rows");
 }
 
+static void publish(Run *run)
+{
+    json_t *shown = json_deep_copy(run->record);
+    drop_rows(shown);
+    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&run->runs->view_lock);
+    json_decref(run->shown);
+    run->shown = shown;
+}
+
+static void remove_run(Runs *runs, Run *run)
+{
+    records_add_removal(runs->unsaved, RUNS, identity_of(run));
+    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&runs->view_lock);
+    g_ptr_array_remove(runs->all, run);
+}
+
 /* Takes `record`. */
 static Run *add_run(Runs *runs, json_t *record)
 {
@@ -78,6 +99,7 @@ static Run *add_run(Runs *runs, json_t *record)
     Run *run = g_new(Run, 1);
     *run = (Run){runs,
                  record,
+                 NULL,
                  policy != NULL
                      ? series_of_policy(policy)
                      : g_strconcat(SERIES "/", member_text(record, "type"), "-",
@@ -86,6 +108,8 @@ static Run *add_run(Runs *runs, json_t *record)
                  g_cancellable_new(),
                  FALSE};
     drop_rows(record);
+    publish(run);
+    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&runs->view_lock);
     g_ptr_array_add(runs->all, run);
     runs->last_identity = MAX(runs->last_identity, g_ascii_strtoll(identity_of(run), NULL, 10));
     return run;
@@ -116,9 +140,8 @@ static void set_elapsed(json_t *record)
 
 static json_t *describe(const Run *run)
 {
-    json_t *record = json_deep_copy(run->record);
-    drop_rows(record);
-    if (is_unfinished(run))
+    json_t *record = json_deep_copy(run->shown);
+    if (operation_is_running(record))
         set_elapsed(record);
     return record;
 }
@@ -127,15 +150,13 @@ static json_t *describe(const Run *run)
 static void trim(Runs *runs, const char *policy, guint kept)
 {
     for (guint i = runs->all->len; i-- > 0;) {
-        const Run *run = runs->all->pdata[i];
+        Run *run = runs->all->pdata[i];
         if (!is_of(run, policy) || is_unfinished(run))
             continue;
-        if (kept > 0) {
+        if (kept > 0)
             kept--;
-            continue;
-        }
-        records_add_removal(runs->unsaved, RUNS, identity_of(run));
-        g_ptr_array_remove_index(runs->all, i);
+        else
+            remove_run(runs, run);
     }
 }
 
@@ -156,6 +177,7 @@ static void finish(Run *run, const GError *error)
     run_totals_complete(run->totals, record, runs->unsaved);
     if (save_report(run))
         drop_rows(record);
+    publish(run);
     g_autofree char *policy = g_strdup(member_text(record, "policy"));
     trim(runs, policy, OPERATION_HISTORY);
 }
@@ -166,6 +188,7 @@ static void take_report(void *listener, const char *part, json_t *report)
     g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&run->runs->lock);
     if (run_totals_take(run->totals, run->record, part, report))
         save_report(run);
+    publish(run);
 }
 
 static void start_due(Runs *runs);
@@ -230,6 +253,7 @@ Runs *runs_new(const HostServices *services, const Folder *root, void (*ended)(v
                    .marks = json_object(),
                    .unsaved = record_tree_new()};
     g_mutex_init(&runs->lock);
+    g_mutex_init(&runs->view_lock);
     FOR_EACH_RECORD (node, saved) {
         g_autoptr(GError) problem = NULL;
         json_t *record = record_json(node, &problem);
@@ -270,6 +294,7 @@ void runs_free(Runs *runs)
     json_decref(runs->marks);
     g_tree_unref(runs->unsaved);
     g_mutex_clear(&runs->lock);
+    g_mutex_clear(&runs->view_lock);
     g_free(runs);
 }
 
@@ -311,8 +336,7 @@ json_t *runs_start(Runs *runs, const json_t *policy, const char *trigger, Record
                   OPERATION_RUNNING, "trigger", trigger, "dryRun", member_flag(policy, "dryRun"),
                   "startedAt", (json_int_t)now, "request", json_deep_copy(policy)));
     if (!record_save(runs->state, RUNS, identity_of(run), run->record, more, error)) {
-        records_add_removal(runs->unsaved, RUNS, identity_of(run)); /* It may be there anyway. */
-        g_ptr_array_remove(runs->all, run);
+        remove_run(runs, run); /* It may have been saved all the same. */
         return NULL;
     }
     start_due(runs);
@@ -327,12 +351,13 @@ static Run *find(const Runs *runs, const char *identity, GError **error)
     return POLICY_FAIL_NULL(error, SKEP_NOT_FOUND, "This host has no run '%s'", identity);
 }
 
-json_t *runs_get(Runs *runs, const char *identity, GError **error)
+/* The whole report of a run that has ended. */
+static json_t *read_report(Runs *runs, const char *identity, GError **error)
 {
     g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&runs->lock);
     const Run *run = find(runs, identity, error);
-    if (run == NULL || is_unfinished(run))
-        return run != NULL ? describe(run) : NULL;
+    if (run == NULL)
+        return NULL;
     g_autofree char *name = g_strconcat(RUNS "/", identity, NULL);
     g_autoptr(Records) found = records_read(runs->state, name, NULL);
     GTreeNode *node = found != NULL ? g_tree_node_first(found) : NULL;
@@ -342,9 +367,18 @@ json_t *runs_get(Runs *runs, const char *identity, GError **error)
                : json_deep_copy(run->record);
 }
 
+json_t *runs_get(Runs *runs, const char *identity, GError **error)
+{
+    g_mutex_lock(&runs->view_lock);
+    const Run *run = find(runs, identity, NULL);
+    json_t *running = run != NULL && operation_is_running(run->shown) ? describe(run) : NULL;
+    g_mutex_unlock(&runs->view_lock);
+    return running ?: read_report(runs, identity, error);
+}
+
 json_t *runs_cancel(Runs *runs, const char *identity, GError **error)
 {
-    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&runs->lock);
+    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&runs->view_lock);
     Run *run = find(runs, identity, error);
     if (run == NULL)
         return NULL;
@@ -354,7 +388,7 @@ json_t *runs_cancel(Runs *runs, const char *identity, GError **error)
 
 json_t *runs_list(Runs *runs, const char *policy)
 {
-    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&runs->lock);
+    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&runs->view_lock);
     json_t *list = json_array();
     for (guint i = runs->all->len; i-- > 0;)
         if (policy == NULL || is_of(runs->all->pdata[i], policy))

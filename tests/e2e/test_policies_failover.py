@@ -5,6 +5,7 @@ import secrets
 import signal
 import sys
 import time
+from concurrent.futures import ThreadPoolExecutor
 from itertools import pairwise
 
 import pytest
@@ -12,6 +13,7 @@ import pytest
 from lab import free_addresses, wait_until
 from support import hive, runs
 from support.hosts import hosting, start_host
+from support.rest import fetch
 from support.runs import Policy, Series, done, metastore_of
 
 COPIER = """
@@ -108,6 +110,63 @@ def test_a_standby_with_an_empty_disk_goes_on_with_the_policies(lab, home_db, ma
         assert not carry(first)["bootstrap"]
         assert series.equal().names("partition", db) == {"t.1", "t.2"}
         assert not stale.exists()
+
+
+def test_metrics_say_which_policies_have_failed(lab, home_db, tmp_path):
+    zone = lab.zones[0]
+    with (
+        runs.policy(zone, "sound", dbName=home_db, target=str(tmp_path / "out")) as sound,
+        runs.policy(zone, "broken", dbName=home_db, source=str(tmp_path / "none")) as broken,
+    ):
+        done(sound.run())
+        assert broken.run()["state"] == "failed"
+        samples = fetch(zone.host.address, "/metrics").body.decode().splitlines()
+    assert 'skep_policy_failed{policy="sound"} 0' in samples
+    assert 'skep_policy_failed{policy="broken"} 1' in samples
+
+
+def test_a_load_outlasts_the_removal_of_the_dump_that_it_reads_again(
+    lab, home_db, machines, tmp_path
+):
+    db, (zone, _), staging = home_db, machines, str(tmp_path / "staging")
+    gate = tmp_path / "gate"
+    for fields in (
+        {"name": "out", "source": metastore_of(lab.zones[0]), "target": staging},
+        {"name": "in", "source": staging, "useCommand": True, "parallel": 1},
+    ):
+        zone.api.call("POST", "/policies", {"dbName": db, "series": db, **fields})
+    with lab.zones[0].client(direct=True) as source:
+        for name in "a", "z":
+            hive.create(source, db, name)
+            hive.put_file(hive.folder(lab.zones[0], db) / name / "f")
+        carry(zone)
+        gate.touch()
+        idle = Policy(zone, "in").call("POST", "/run")
+        wait_until(gate.with_suffix(".reached").exists, "the load to copy files")
+        source.drop_table(db, "z", True)
+    done(Policy(zone, "out").run())
+    gate.unlink()
+    done(runs.finish(zone, idle))
+    done(Policy(zone, "in").run())
+    assert Series(lab, db, staging).equal().names("table", db) == {"a"}
+
+
+def test_a_host_shows_its_policies_and_that_it_lives_while_etcd_hangs(tmp_path):
+    with hosting(tmp_path) as hosts, ThreadPoolExecutor(1) as pool:
+        (member,) = hosts.start_etcd(count=1)
+        patient = {"skep.order.etcd.timeout.ms": "10000", "skep.order.timeout.ms": "30000"}
+        zone = hosts.start("hung", {"skep.state.store": "etcd", **patient})
+        policy = {"name": "in", "dbName": "d", "source": str(tmp_path / "none")}
+        zone.api.call("POST", "/policies", policy)
+        member.part.pause()
+        try:
+            saving = pool.submit(Policy(zone, "in").call, "POST", "/run")
+            wait_until(Policy(zone, "in").history, "the run's save to begin")
+            assert Policy(zone, "in").call("GET")["lastRun"]["state"] == "running"
+            assert fetch(zone.host.address, "/health/live").status == 200
+            assert not saving.done()
+        finally:
+            member.part.resume()
 
 
 def test_old_files_larger_than_an_etcd_request_follow_the_state_to_a_standby(tmp_path):
