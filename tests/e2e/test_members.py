@@ -127,7 +127,7 @@ def test_a_zone_joins_and_a_rule_takes_it_in_and_lets_it_go(trio, pair):
 
 
 def test_a_table_that_one_zone_lacks_arrives_before_its_partitions(trio, pair):
-    """An index makes the table's visit claim again, and so fall behind those of its partitions."""
+    """An index makes the table's repair unit claim again, and fall behind its partitions'."""
     one = trio.zones[0]
     join_third(trio)
     trio.add_hive_rule("indexed", ruleIdentity="indexed", zones=names(pair.zones))
