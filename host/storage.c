@@ -120,17 +120,17 @@ static gboolean take_etcd_state(Storage *storage, const char *zone, State *seed,
 }
 
 /* Goes on from the step at which the last try failed. */
-static gboolean try_open(Storage *storage, State **local, Loop *loop, GError **error)
+static gboolean try_open(Storage *storage, gboolean in_etcd, State **local, Loop *loop,
+                         GError **error)
 {
     const char *zone = settings_text(storage->settings, "skep.zone.name");
     if (storage->order == NULL)
         storage->order = open_order(storage, error);
     if (storage->order == NULL)
         return FALSE;
-    gboolean is_taken = storage->state != NULL || *local == NULL;
     gboolean has_state =
-        is_taken || (state_is_in_etcd(storage) ? take_etcd_state(storage, zone, *local, loop, error)
-                                               : take_local_state(storage, zone, local, error));
+        storage->state != NULL || (in_etcd ? take_etcd_state(storage, zone, *local, loop, error)
+                                           : take_local_state(storage, zone, local, error));
     return has_state && storage->order->head(storage->order, &storage->first_head, error);
 }
 
@@ -142,9 +142,10 @@ gboolean storage_open(Storage *storage, Loop *loop, GError **error)
     g_autoptr(State) local = storage->folder_lock >= 0 ? local_state_open(folder, error) : NULL;
     if (local == NULL)
         return FALSE;
+    gboolean in_etcd = state_is_in_etcd(storage);
     for (gint64 remind_at = 0;; g_usleep(RETRY_US)) {
         g_autoptr(GError) failure = NULL;
-        if (try_open(storage, &local, loop, &failure))
+        if (try_open(storage, in_etcd, &local, loop, &failure))
             return TRUE;
         if (!HOST_ERROR_MAY_PASS(failure) && !HOST_ERROR_IS(failure, COMPACTED)) {
             g_propagate_error(error, g_steal_pointer(&failure));

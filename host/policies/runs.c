@@ -28,8 +28,7 @@ struct Runs {
     void (*ended)(void *);
     void *listener;
 
-    /* Saves hold `lock` and may hang, so readers take only this. It guards `all` and `shown` too.
-     */
+    /* Saves hold `lock` and may hang, so readers of `all` and `shown` take only this. */
     GMutex view_lock;
     GMutex lock;      /* Guards what follows, and every Run. Take it first. */
     GPtrArray *all;   /* Oldest first. */
