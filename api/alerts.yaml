@@ -72,6 +72,11 @@ groups:
         labels: {severity: warning}
         annotations:
           summary: "{{ $value }} tables lack partitions in some zone"
+      - alert: SkepConflicts
+        expr: max(skep_conflicted_objects) > 0
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $value }} tables or partitions that zones wrote at once may have wrong rows"
       - alert: SkepChangesWaiting
         expr: skep_longest_wait_seconds > 300
         labels: {severity: warning}

@@ -1,4 +1,4 @@
-/* The routes of the scan of files. */
+/* The routes of the scan of files, and of their conflicts. */
 #include "api/router.h"
 
 static Reply start_scan(const Request *request)
@@ -20,11 +20,14 @@ const Route *file_scan_routes(void)
     static const Option scan[] = {WAIT, {0}};
     static const Option confirm[] = {
         {TEXT_OPTION("dbName")}, {TEXT_OPTION("tableName")}, WAIT, {0}};
+    static const Option accept[] = {{TEXT_OPTION("dbName")}, {TEXT_OPTION("tableName")}, {0}};
     static const Route routes[] = {
         {"POST", "/files/scans", "scanFiles", start_scan, "scan", "files.scan", .parameters = scan},
         {"GET", "/files/scans/{scan}", "getFileScan", get_scan, "scan", .command = "files.scanned"},
         {"POST", "/files/confirm", "confirmFiles", start_scan, "scan", "files.confirm",
          .parameters = confirm},
+        {"POST", "/files/accept", "acceptConflicts", route_run_command, "accepted", "files.accept",
+         .parameters = accept},
         {0},
     };
     return routes;

@@ -207,6 +207,22 @@ paths:
         '200': {$ref: '#/components/responses/FileScan'}
         '202': {$ref: '#/components/responses/FileScan'}
         default: {$ref: '#/components/responses/Error'}
+  /files/accept:
+    post:
+      operationId: acceptConflicts
+      summary: Stop listing the conflicts of a table, a database or all, in every zone; 404 if there are none
+      parameters:
+        - $ref: '#/components/parameters/dbName'
+        - $ref: '#/components/parameters/tableName'
+      responses:
+        '200':
+          description: They are accepted.
+          content:
+            application/json:
+              schema: {type: object}
+            application/xml:
+              schema: {type: object, xml: {name: accepted}}
+        default: {$ref: '#/components/responses/Error'}
   /trash:
     get:
       operationId: listTrash
@@ -1823,20 +1839,6 @@ components:
             adoptedFiles: {type: integer, description: Those that were here already.}
             trashedFiles: {type: integer}
             conflicts: {type: integer}
-            lastConflicts:
-              type: array
-              description: The last 20 of those, the newest first.
-              xml: {wrapped: true}
-              items:
-                type: object
-                xml: {name: item}
-                required: [object, path, reason]
-                properties:
-                  object: {type: string}
-                  db: {type: string}
-                  table: {type: string}
-                  path: {type: string, description: The folder.}
-                  reason: {type: string, description: 'What happened, and whose rows were kept.'}
             faults: {type: integer, description: Counts them all. `failing` lists up to 1000.}
             failing: {$ref: '#/components/schemas/FileFaults'}
             scan: {$ref: '#/components/schemas/FileScan'}
@@ -1866,6 +1868,7 @@ components:
         zones: {$ref: '#/components/schemas/ZoneList'}
         diverged: {$ref: '#/components/schemas/Objects'}
         incomplete: {$ref: '#/components/schemas/IncompleteTables'}
+        conflicts: {$ref: '#/components/schemas/Conflicts'}
         waiting: {$ref: '#/components/schemas/Objects'}
         inDoubt: {$ref: '#/components/schemas/Objects'}
         restored: {$ref: '#/components/schemas/Objects'}
@@ -1907,6 +1910,28 @@ components:
           truncated: {type: boolean, description: 'It has more than the 1,000 such partitions that are counted.'}
           missingIn: {type: array, xml: {wrapped: true}, items: {type: string, xml: {name: item}}}
           reason: {type: string, description: It names the path rules or the transfer that would mend it.}
+    Conflicts:
+      type: array
+      description: The first 1,000 tables and partitions that two zones wrote at once, so that their rows may be wrong, although they are equal in every zone.
+      xml: {wrapped: true}
+      items:
+        type: object
+        xml: {name: item}
+        required: [object, db, table, kinds, zone, reason]
+        properties:
+          object: {type: string, example: table sales.orders}
+          kind: {type: string, enum: [table, partition]}
+          db: {type: string}
+          table: {type: string}
+          partition: {type: string, nullable: true}
+          name: {type: string, nullable: true}
+          kinds:
+            type: array
+            xml: {wrapped: true}
+            items: {type: string, xml: {name: item}, enum: [overwrites, truncation, emptyFolder, landing, equalFiles, lostIndex, fork]}
+          zone: {type: string, description: The zone that found its last conflict.}
+          time: {type: integer, description: 'When that was published, in milliseconds since 1970.'}
+          reason: {type: string, description: 'What happened, and whose rows were kept.'}
     GovernanceSteps:
       type: array
       description: The outcome of each Ranger or Atlas step.
@@ -2039,6 +2064,7 @@ components:
           xml: {wrapped: true}
           items: {type: string, xml: {name: item}}
         incomplete: {$ref: '#/components/schemas/IncompleteTables'}
+        conflicts: {$ref: '#/components/schemas/Conflicts'}
         truncated: {type: boolean, description: 'The counts are whole, but only 10,000 diffs are kept.'}
         diffs: {$ref: '#/components/schemas/Diffs'}
     Tasks:

@@ -94,7 +94,7 @@ static void write_files(GString *text, const json_t *status)
         {"skep_landed_files_total", "counter", "landedFiles", "Files put into tables' folders."},
         {"skep_adopted_files_total", "counter", "adoptedFiles", "Files that were here already."},
         {"skep_trashed_files_total", "counter", "trashedFiles", "Files moved to the trash."},
-        {"skep_file_conflicts_total", "counter", "conflicts", "Overwrites and commits that lost."},
+        {"skep_file_conflicts_total", "counter", "conflicts", "Conflicts that this zone found."},
     };
     const json_t *copies = json_object_get(status, "fileCopies");
     for (guint i = 0; i < G_N_ELEMENTS(figures); i++) {
@@ -134,6 +134,9 @@ static void write_status(GString *text, const json_t *status)
                   (double)member_count(status, "inDoubt"));
     metrics_gauge(text, "skep_incomplete_tables", "Tables with partitions that some zone lacks.",
                   (double)member_count(status, "incomplete"));
+    metrics_gauge(text, "skep_conflicted_objects",
+                  "Objects with a conflict that nobody has accepted.",
+                  (double)member_count(status, "conflicts"));
     const json_t *waiting = json_object_get(status, "waiting");
     metrics_gauge(text, "skep_waiting_changes", "Changes that the metastore refuses for now.",
                   (double)json_array_size(waiting));

@@ -303,6 +303,11 @@ static void test_tables(Doctor *doctor, const json_t *status)
         add_finding(doctor, LEVEL_FAULT, "rules", "List them all with skepctl status",
                     "%s is incomplete: %s", member_text_or_empty(first, "object"),
                     member_text_or_empty(first, "reason"));
+    const json_t *conflict = json_array_get(json_object_get(status, "conflicts"), 0);
+    if (conflict != NULL)
+        add_finding(doctor, LEVEL_WARNING, "files", CONFLICT_ADVICE, "%s has a conflict: %s",
+                    member_text_or_empty(conflict, "object"),
+                    member_text_or_empty(conflict, "reason"));
 }
 
 static void test_host(Doctor *doctor)

@@ -146,8 +146,13 @@ static void print_other_zone(const json_t *zone)
     print_file_faults(json_object_get(zone, "files"), files);
 }
 
-static const Column conflict_columns[] = {
-    {"CONFLICT", "object", NULL}, {"WHAT HAPPENED", "reason", NULL}, {0}};
+static void print_conflicts(const json_t *status)
+{
+    print_objects(status, "conflicts", "CONFLICT");
+    if (member_count(status, "conflicts") > 0)
+        say(STYLE_YELLOW, CONFLICT_ADVICE);
+}
+
 static const Column sink_columns[] = {
     {"SINK", "name", NULL}, {"BACKLOG", "backlog", NULL}, {"ERROR", "error", NULL}, {0}};
 static const Column governance_columns[] = {{"FOR", "owner", NULL},   {"SYSTEM", "system", NULL},
@@ -181,8 +186,7 @@ static void print_status(const json_t *status)
     print_objects(status, "restored", "RESTORED");
     print_copies(json_object_get(status, "fileCopies"));
     print_file_faults(json_object_get(status, "fileCopies"), "FILES");
-    table_print_if_any(conflict_columns,
-                       json_object_get(json_object_get(status, "fileCopies"), "lastConflicts"));
+    print_conflicts(status);
     table_print_if_any(sink_columns, json_object_get(status, "sinks"));
     table_print_if_any(governance_columns, json_object_get(status, "governance"));
 }

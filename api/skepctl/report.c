@@ -206,6 +206,10 @@ static void append_omissions(GString *line, const json_t *result)
     if (incomplete > 0)
         g_string_append_printf(line, ", %zu %s incomplete", incomplete,
                                incomplete == 1 ? "table" : "tables");
+    gsize conflicts = member_count(result, "conflicts");
+    if (conflicts > 0)
+        g_string_append_printf(line, ", %zu %s", conflicts,
+                               conflicts == 1 ? "conflict" : "conflicts");
     if (count_left_out(result) > 0)
         g_string_append_printf(line, ", %" G_GINT64_FORMAT " left out", count_left_out(result));
     gint64 unchecked = count_unchecked_zones(result);
@@ -280,6 +284,9 @@ static void print_gaps(const json_t *result)
     FOR_EACH_ITEM (table, json_object_get(result, "incomplete"))
         say(STYLE_RED, "%s is incomplete: %s", member_text_or_empty(table, "object"),
             member_text_or_empty(table, "reason"));
+    FOR_EACH_ITEM (conflict, json_object_get(result, "conflicts"))
+        say(STYLE_YELLOW, "%s has a conflict: %s", member_text_or_empty(conflict, "object"),
+            member_text_or_empty(conflict, "reason"));
     FOR_EACH_ITEM (zone, json_object_get(result, "zones"))
         if (member_is(zone, "state", "unchecked"))
             say(STYLE_RED, "%s is unchecked: %s", member_text_or_empty(zone, "name"),

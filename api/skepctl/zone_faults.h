@@ -3,6 +3,9 @@
 
 #include "common/json.h"
 
+#define CONFLICT_ADVICE                                                                            \
+    "Look at the rows, write them again if they are wrong, and run skepctl files accept"
+
 /*
  * A list of {"detail", "remedy"} for one of the status's "zones". Of the zone that was asked, it
  * has only the proxies and the files: the status itself tells the rest.

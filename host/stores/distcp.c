@@ -45,17 +45,17 @@ typedef struct {
 /* What one call has in a job. */
 typedef struct {
     Job *job;
-    GHashTable *names; /* By Carriage. */
+    GHashTable *names; /* By FileTransfer. */
 } Share;
 
 /* ---- Which files go ---- */
 
 /* Hive names the first file of every folder alike, but ids differ. */
-static Location *locate_source(const Carriage *carriage)
+static Location *locate_source(const FileTransfer *transfer)
 {
-    return carriage->source->locate_by_id != NULL
-               ? carriage->source->locate_by_id(carriage->from, &carriage->facts)
-               : location_with_path(carriage->from, carriage->from->path);
+    return transfer->source->locate_by_id != NULL
+               ? transfer->source->locate_by_id(transfer->from, &transfer->facts)
+               : location_with_path(transfer->from, transfer->from->path);
 }
 
 /* DistCp reads each line as a pattern, and a name with a colon as a URI. */
@@ -68,25 +68,25 @@ static gboolean can_list(const Location *source)
  * The files of one job come from one store, and go to one private folder. NULL for a file that no
  * job can take: a local path means another folder on each of a cluster's machines.
  */
-static char *dup_route(const Carriage *carriage)
+static char *dup_route(const FileTransfer *transfer)
 {
-    g_autoptr(Location) folder = location_parent(carriage->to);
-    return location_is_private(carriage->to) && !location_is_local(carriage->from) &&
-                   !location_is_local(carriage->to)
-               ? g_strjoin(" ", carriage->from->scheme, carriage->from->authority, folder->text,
+    g_autoptr(Location) folder = location_parent(transfer->to);
+    return location_is_private(transfer->to) && !location_is_local(transfer->from) &&
+                   !location_is_local(transfer->to)
+               ? g_strjoin(" ", transfer->from->scheme, transfer->from->authority, folder->text,
                            NULL)
                : NULL;
 }
 
 /* ---- A job ---- */
 
-static Job *job_new(const Carriage *carriage)
+static Job *job_new(const FileTransfer *transfer)
 {
-    g_autoptr(Location) parent = location_parent(carriage->to);
+    g_autoptr(Location) parent = location_parent(transfer->to);
     g_autofree char *unique = g_uuid_string_random();
     g_autofree char *name = g_strconcat("distcp-", unique, NULL);
     Job *job = g_new(Job, 1);
-    *job = (Job){carriage->target, location_child(parent, name), g_string_new(NULL),
+    *job = (Job){transfer->target, location_child(parent, name), g_string_new(NULL),
                  g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL),
                  .opened_at = g_get_monotonic_time()};
     return job;
@@ -153,30 +153,30 @@ static void lead(DistCp *self, Job *job, const char *route)
     g_cond_broadcast(&self->changed);
 }
 
-static void add_files(Share *share, const GPtrArray *carriages, GPtrArray *left)
+static void add_files(Share *share, const GPtrArray *transfers, GPtrArray *left)
 {
-    FOR_EACH (Carriage, carriage, carriages) {
-        g_autoptr(Location) source = locate_source(carriage);
+    FOR_EACH (FileTransfer, transfer, transfers) {
+        g_autoptr(Location) source = locate_source(transfer);
         if (g_hash_table_contains(share->job->names, location_name(source))) {
-            g_ptr_array_add(left, carriage);
+            g_ptr_array_add(left, transfer);
             continue;
         }
         char *name = g_strdup(location_name(source));
         g_hash_table_add(share->job->names, name);
-        g_hash_table_insert(share->names, carriage, name);
+        g_hash_table_insert(share->names, transfer, name);
         g_string_append_printf(share->job->list, "%s\n", source->text);
     }
 }
 
 /* Returns when the job has ended. Those that it had no room for are added to `left`. */
-static void join_job(DistCp *self, const char *route, const GPtrArray *carriages, Share *share,
+static void join_job(DistCp *self, const char *route, const GPtrArray *transfers, Share *share,
                      GPtrArray *left)
 {
     g_autoptr(GMutexLocker) locked = g_mutex_locker_new(&self->lock);
     if (!g_hash_table_contains(self->gathering, route))
-        g_hash_table_insert(self->gathering, g_strdup(route), job_new(carriages->pdata[0]));
+        g_hash_table_insert(self->gathering, g_strdup(route), job_new(transfers->pdata[0]));
     Job *job = share->job = g_hash_table_lookup(self->gathering, route);
-    add_files(share, carriages, left);
+    add_files(share, transfers, left);
     job->joined_at = g_get_monotonic_time();
     if (job->calls++ == 0)
         lead(self, job, route);
@@ -195,52 +195,53 @@ static void leave_job(DistCp *self, Job *job)
 
 /* ---- Taking its copies ---- */
 
-static gboolean has_whole_copy(const Carriage *carriage, const Location *copy)
+static gboolean has_whole_copy(const FileTransfer *transfer, const Location *copy)
 {
     FileFacts facts = {0};
-    return carriage->target->stat(carriage->target, copy, &facts, NULL) && !facts.is_folder &&
-           facts.bytes == carriage->facts.bytes;
+    return transfer->target->stat(transfer->target, copy, &facts, NULL) && !facts.is_folder &&
+           facts.bytes == transfer->facts.bytes;
 }
 
 /* Where folders are not real, DistCp gives a lone file the name of the folder. */
-static Location *find_copy(const Job *job, const Carriage *carriage, const char *name)
+static Location *find_copy(const Job *job, const FileTransfer *transfer, const char *name)
 {
     g_autoptr(Location) copy = location_child(job->folder, name);
-    if (has_whole_copy(carriage, copy))
+    if (has_whole_copy(transfer, copy))
         return g_steal_pointer(&copy);
-    return g_hash_table_size(job->names) == 1 && has_whole_copy(carriage, job->folder)
+    return g_hash_table_size(job->names) == 1 && has_whole_copy(transfer, job->folder)
                ? location_with_path(job->folder, job->folder->path)
                : NULL;
 }
 
-static gboolean place(const Carriage *carriage, const Location *copy, GError **error)
+static gboolean place(const FileTransfer *transfer, const Location *copy, GError **error)
 {
-    Store *store = carriage->target;
+    Store *store = transfer->target;
     g_autoptr(GError) problem = NULL;
     gboolean is_placed = store->place_copy != NULL
-                             ? store->place_copy(store, carriage, copy, &problem)
-                             : store->remove(store, carriage->to, FALSE, &problem) &&
-                                   store->move(store, copy, carriage->to, &problem);
+                             ? store->place_copy(store, transfer, copy, &problem)
+                             : store->remove(store, transfer->to, FALSE, &problem) &&
+                                   store->move(store, copy, transfer->to, &problem);
     return is_placed || STORE_FAIL(error, UNAVAILABLE, "%s", problem->message);
 }
 
 /* What a failed job did copy is taken too. The rest is not left to this one machine. */
 static void take_copy(gpointer item, gpointer argument)
 {
-    Carriage *carriage = item;
+    FileTransfer *transfer = item;
     const Share *share = argument;
     const Job *job = share->job;
-    g_autoptr(Location) copy = find_copy(job, carriage, g_hash_table_lookup(share->names, item));
-    if (!carriage_verify(carriage, &carriage->error))
+    g_autoptr(Location) copy = find_copy(job, transfer, g_hash_table_lookup(share->names, item));
+    if (!file_transfer_verify(transfer, &transfer->error))
         return;
     if (copy == NULL)
-        (void)STORE_FAIL(&carriage->error, UNAVAILABLE, "DistCp has not copied %s: %s",
-                         carriage->from->text,
+        (void)STORE_FAIL(&transfer->error, UNAVAILABLE, "DistCp has not copied %s: %s",
+                         transfer->from->text,
                          job->error != NULL ? job->error->message
                                             : "its command succeeded, but left no whole copy");
     else
-        carriage->is_placed = place(carriage, copy, &carriage->error) &&
-                              carriage_count(carriage, carriage->facts.bytes, &carriage->error);
+        transfer->is_placed =
+            place(transfer, copy, &transfer->error) &&
+            file_transfer_count(transfer, transfer->facts.bytes, &transfer->error);
 }
 
 static void take_copies(const DistCp *self, Share *share)
@@ -248,25 +249,25 @@ static void take_copies(const DistCp *self, Share *share)
     GThreadPool *threads = g_thread_pool_new(take_copy, share, (int)self->parallel, FALSE, NULL);
     GHashTableIter each;
     g_hash_table_iter_init(&each, share->names);
-    for (gpointer carriage = NULL; g_hash_table_iter_next(&each, &carriage, NULL);)
-        g_thread_pool_push(threads, carriage, NULL);
+    for (gpointer transfer = NULL; g_hash_table_iter_next(&each, &transfer, NULL);)
+        g_thread_pool_push(threads, transfer, NULL);
     g_thread_pool_free(threads, FALSE, TRUE);
 }
 
 /* ---- A call ---- */
 
-static guint64 count_bytes(const GPtrArray *carriages)
+static guint64 count_bytes(const GPtrArray *transfers)
 {
     guint64 bytes = 0;
-    FOR_EACH (const Carriage, carriage, carriages)
-        bytes += carriage->facts.bytes;
+    FOR_EACH (const FileTransfer, transfer, transfers)
+        bytes += transfer->facts.bytes;
     return bytes;
 }
 
-static void copy_on_route(gpointer route, gpointer carriages, gpointer argument)
+static void copy_on_route(gpointer route, gpointer transfers, gpointer argument)
 {
     DistCp *self = argument;
-    g_autoptr(GPtrArray) left = g_ptr_array_ref(carriages);
+    g_autoptr(GPtrArray) left = g_ptr_array_ref(transfers);
     do {
         g_autoptr(GPtrArray) offered = g_steal_pointer(&left);
         g_autoptr(GHashTable) names = g_hash_table_new(NULL, NULL);
@@ -278,18 +279,18 @@ static void copy_on_route(gpointer route, gpointer carriages, gpointer argument)
     } while (count_bytes(left) >= FURTHER_JOB_BYTES && !g_cancellable_is_cancelled(self->stop));
 }
 
-static void copy(BulkCopier *copier, const GPtrArray *carriages)
+static void copy(BulkCopier *copier, const GPtrArray *transfers)
 {
     g_autoptr(GHashTable) routes =
         g_hash_table_new_full(g_str_hash, g_str_equal, g_free, (GDestroyNotify)g_ptr_array_unref);
-    FOR_EACH (Carriage, carriage, carriages) {
-        g_autoptr(Location) source = locate_source(carriage);
-        g_autofree char *route = dup_route(carriage);
+    FOR_EACH (FileTransfer, transfer, transfers) {
+        g_autoptr(Location) source = locate_source(transfer);
+        g_autofree char *route = dup_route(transfer);
         if (route == NULL || !can_list(source))
             continue;
         if (!g_hash_table_contains(routes, route))
             g_hash_table_insert(routes, g_strdup(route), g_ptr_array_new());
-        g_ptr_array_add(g_hash_table_lookup(routes, route), carriage);
+        g_ptr_array_add(g_hash_table_lookup(routes, route), transfer);
     }
     g_hash_table_foreach(routes, copy_on_route, copier);
 }

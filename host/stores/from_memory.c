@@ -1,7 +1,7 @@
 /* Shows a buffer to a driver's `put` as a store that has one file. */
 #include "host/stores/from_memory.h"
 
-#include "host/stores/carriage.h"
+#include "host/stores/file_transfer.h"
 #include "host/stores/meter.h"
 
 typedef struct {
@@ -31,17 +31,17 @@ gboolean write_from_memory(Store *target, Location *to, skep_bytes bytes, Meter 
     Memory memory = {{.stat = stat_file, .read = read_file},
                      bytes,
                      {.bytes = bytes.size, .modified_ms = g_get_real_time() / 1000}};
-    Carriage carriage = {&memory.store, target, to, to, .facts = memory.facts, .meter = meter};
-    meter_begin(&carriage);
-    carriage.is_placed = meter_check_running(meter, &carriage.error) &&
-                         target->put(target, &carriage, &carriage.error);
-    carriage_close_source(&carriage);
+    FileTransfer transfer = {&memory.store, target, to, to, .facts = memory.facts, .meter = meter};
+    meter_begin(&transfer);
+    transfer.is_placed = meter_check_running(meter, &transfer.error) &&
+                         target->put(target, &transfer, &transfer.error);
+    file_transfer_close_source(&transfer);
     g_autoptr(GPtrArray) placed = g_ptr_array_new();
-    g_ptr_array_add(placed, &carriage);
-    if (carriage.is_placed && target->commit != NULL)
+    g_ptr_array_add(placed, &transfer);
+    if (transfer.is_placed && target->commit != NULL)
         target->commit(target, placed);
-    meter_end(&carriage);
-    if (carriage.error != NULL)
-        g_propagate_error(error, carriage.error);
-    return carriage.error == NULL;
+    meter_end(&transfer);
+    if (transfer.error != NULL)
+        g_propagate_error(error, transfer.error);
+    return transfer.error == NULL;
 }

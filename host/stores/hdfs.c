@@ -43,15 +43,15 @@ static gboolean read_file(Store *store, const Location *location, guint64 offset
            webhdfs_read(hdfs_of(store)->web, location, offset, length, take, argument, error);
 }
 
-static gboolean put(Store *store, Carriage *carriage, GError **error)
+static gboolean put(Store *store, FileTransfer *transfer, GError **error)
 {
-    return hdfs_put(hdfs_of(store), carriage, error);
+    return hdfs_put(hdfs_of(store), transfer, error);
 }
 
-static gboolean place_copy(Store *store, const Carriage *carriage, const Location *copy,
+static gboolean place_copy(Store *store, const FileTransfer *transfer, const Location *copy,
                            GError **error)
 {
-    return hdfs_place_copy(hdfs_of(store), carriage, copy, error);
+    return hdfs_place_copy(hdfs_of(store), transfer, copy, error);
 }
 
 static Location *locate_by_id(const Location *location, const FileFacts *facts)

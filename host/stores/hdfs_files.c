@@ -44,41 +44,41 @@ static gboolean settle(const Hdfs *hdfs, const Location *copy, const FileFacts *
 
 /* ---- Copies ---- */
 
-static const Location *model_of(const Hdfs *hdfs, const Carriage *carriage)
+static const Location *model_of(const Hdfs *hdfs, const FileTransfer *transfer)
 {
-    return hdfs->keeps_owners && carriage->source == carriage->target ? carriage->from : NULL;
+    return hdfs->keeps_owners && transfer->source == transfer->target ? transfer->from : NULL;
 }
 
-gboolean hdfs_place_copy(const Hdfs *hdfs, const Carriage *carriage, const Location *copy,
+gboolean hdfs_place_copy(const Hdfs *hdfs, const FileTransfer *transfer, const Location *copy,
                          GError **error)
 {
-    g_autoptr(Rights) rights = model_of(hdfs, carriage) != NULL
-                                   ? rights_read(hdfs->web, carriage->from, error)
-                                   : inherit_at(hdfs, carriage->to, error);
+    g_autoptr(Rights) rights = model_of(hdfs, transfer) != NULL
+                                   ? rights_read(hdfs->web, transfer->from, error)
+                                   : inherit_at(hdfs, transfer->to, error);
     return rights != NULL &&
-           settle(hdfs, copy, &carriage->facts, rights, carriage->to, TRUE, error);
+           settle(hdfs, copy, &transfer->facts, rights, transfer->to, TRUE, error);
 }
 
-static gssize read_carriage(void *carriage, void *buffer, gsize size, GError **error)
+static gssize read_transfer(void *transfer, void *buffer, gsize size, GError **error)
 {
-    return carriage_read(carriage, buffer, size, error);
+    return file_transfer_read(transfer, buffer, size, error);
 }
 
-gboolean hdfs_put(const Hdfs *hdfs, Carriage *carriage, GError **error)
+gboolean hdfs_put(const Hdfs *hdfs, FileTransfer *transfer, GError **error)
 {
-    if (!make_parent(hdfs, carriage->to, model_of(hdfs, carriage), error))
+    if (!make_parent(hdfs, transfer->to, model_of(hdfs, transfer), error))
         return FALSE;
-    g_autoptr(Location) copy = hdfs_passing_name(carriage->to);
-    Upload upload = {carriage->facts.bytes, read_carriage, carriage};
+    g_autoptr(Location) copy = hdfs_passing_name(transfer->to);
+    Upload upload = {transfer->facts.bytes, read_transfer, transfer};
     g_autoptr(GError) problem = NULL;
     /* Nothing reads an empty source, and so nothing else would verify it. */
     if (webhdfs_write(hdfs->web, copy, &upload, &problem) &&
-        (upload.bytes > 0 || carriage_verify(carriage, &problem)) &&
-        hdfs_place_copy(hdfs, carriage, copy, &problem))
+        (upload.bytes > 0 || file_transfer_verify(transfer, &problem)) &&
+        hdfs_place_copy(hdfs, transfer, copy, &problem))
         return TRUE;
     hdfs_discard(hdfs, copy);
     /* SKEP_NOT_FOUND would say that the source is gone, where it may be the copy that is. */
-    if (STORE_ERROR_IS(problem, NOT_FOUND) && !carriage_verify(carriage, error))
+    if (STORE_ERROR_IS(problem, NOT_FOUND) && !file_transfer_verify(transfer, error))
         return FALSE;
     gboolean is_final = STORE_ERROR_IS(problem, INVALID) || STORE_ERROR_IS(problem, CONFLICT);
     g_set_error_literal(error, STORE_ERROR, is_final ? problem->code : SKEP_UNAVAILABLE,

@@ -187,40 +187,40 @@ static void start_writing_back(int fd)
     sync_file_range(fd, 0, 0, SYNC_FILE_RANGE_WRITE);
 }
 
-static gboolean fill_from_local(Carriage *carriage, int target, GError **error)
+static gboolean fill_from_local(FileTransfer *transfer, int target, GError **error)
 {
-    g_auto(Descriptor) source = open_file(carriage->source, carriage->from, error);
+    g_auto(Descriptor) source = open_file(transfer->source, transfer->from, error);
     if (source < 0)
         return FALSE;
-    gsize step = carriage_is_limited(carriage) ? LIMITED_STEP_BYTES : STEP_BYTES;
-    for (guint64 left = carriage->facts.bytes; left > 0;) {
+    gsize step = file_transfer_is_limited(transfer) ? LIMITED_STEP_BYTES : STEP_BYTES;
+    for (guint64 left = transfer->facts.bytes; left > 0;) {
         gssize done = file_copy_some(source, target, MIN(left, step));
         if (done < 0)
-            return fail_to_write(carriage->to, error);
+            return fail_to_write(transfer->to, error);
         if (done == 0)
-            return carriage_verify(carriage, error) &&
-                   STORE_FAIL(error, UNAVAILABLE, "%s ended early", carriage->from->path);
+            return file_transfer_verify(transfer, error) &&
+                   STORE_FAIL(error, UNAVAILABLE, "%s ended early", transfer->from->path);
         left -= done;
         if (done == STEP_BYTES)
             start_writing_back(target);
-        if (!carriage_count(carriage, done, error))
+        if (!file_transfer_count(transfer, done, error))
             return FALSE;
     }
-    return (file_make_like(source, target) || fail_to_write(carriage->to, error)) &&
-           carriage_verify(carriage, error);
+    return (file_make_like(source, target) || fail_to_write(transfer->to, error)) &&
+           file_transfer_verify(transfer, error);
 }
 
-static gboolean fill_from_other(Carriage *carriage, int target, GError **error)
+static gboolean fill_from_other(FileTransfer *transfer, int target, GError **error)
 {
     g_autofree char *buffer = g_malloc(BUFFER_BYTES);
     gssize got;
-    while ((got = carriage_read(carriage, buffer, BUFFER_BYTES, error)) > 0)
+    while ((got = file_transfer_read(transfer, buffer, BUFFER_BYTES, error)) > 0)
         if (!file_write_all(target, buffer, got))
-            return fail_to_write(carriage->to, error);
-    guint64 ms = carriage->facts.modified_ms;
+            return fail_to_write(transfer->to, error);
+    guint64 ms = transfer->facts.modified_ms;
     const struct timespec time = {(time_t)(ms / 1000), (long)(ms % 1000) * 1000000};
     return got == 0 && (futimens(target, (struct timespec[]){time, time}) == 0 ||
-                        fail_to_write(carriage->to, error));
+                        fail_to_write(transfer->to, error));
 }
 
 /* A file that is written, but has neither its sync nor its name yet. */
@@ -228,46 +228,46 @@ typedef struct {
     ino_t inode;
 } Unfinished;
 
-static gboolean put(Store *store, Carriage *carriage, GError **error)
+static gboolean put(Store *store, FileTransfer *transfer, GError **error)
 {
-    g_auto(Descriptor) parent = local_make_parent(settings_of(store), carriage->to->path, error);
+    g_auto(Descriptor) parent = local_make_parent(settings_of(store), transfer->to->path, error);
     if (parent < 0)
         return FALSE;
-    gboolean is_from_local = carriage->source == store;
-    g_autofree char *name = file_unfinished_name(location_name(carriage->to));
+    gboolean is_from_local = transfer->source == store;
+    g_autofree char *name = file_unfinished_name(location_name(transfer->to));
     g_auto(Descriptor) fd =
         file_create(parent, name, is_from_local ? S_IRUSR | S_IWUSR : DEFFILEMODE);
     struct stat made;
     if (fd < 0 || fstat(fd, &made) != 0)
-        return fail_to_write(carriage->to, error);
-    if (!(is_from_local ? fill_from_local : fill_from_other)(carriage, fd, error)) {
+        return fail_to_write(transfer->to, error);
+    if (!(is_from_local ? fill_from_local : fill_from_other)(transfer, fd, error)) {
         unlinkat(parent, name, 0);
         return FALSE;
     }
     start_writing_back(fd);
-    carriage->pending = g_memdup2(&(Unfinished){made.st_ino}, sizeof(Unfinished));
+    transfer->pending = g_memdup2(&(Unfinished){made.st_ino}, sizeof(Unfinished));
     return TRUE;
 }
 
-static gboolean sync_unfinished(const Store *store, const Carriage *carriage, GError **error)
+static gboolean sync_unfinished(const Store *store, const FileTransfer *transfer, GError **error)
 {
-    g_auto(Descriptor) parent = local_make_parent(settings_of(store), carriage->to->path, error);
-    g_autofree char *name = file_unfinished_name(location_name(carriage->to));
-    return parent >= 0 && (local_sync(parent, name) || fail_to_write(carriage->to, error));
+    g_auto(Descriptor) parent = local_make_parent(settings_of(store), transfer->to->path, error);
+    g_autofree char *name = file_unfinished_name(location_name(transfer->to));
+    return parent >= 0 && (local_sync(parent, name) || fail_to_write(transfer->to, error));
 }
 
-static gboolean name_unfinished(const Store *store, const Carriage *carriage, GError **error)
+static gboolean name_unfinished(const Store *store, const FileTransfer *transfer, GError **error)
 {
-    g_auto(Descriptor) parent = local_make_parent(settings_of(store), carriage->to->path, error);
-    g_autofree char *name = file_unfinished_name(location_name(carriage->to));
+    g_auto(Descriptor) parent = local_make_parent(settings_of(store), transfer->to->path, error);
+    g_autofree char *name = file_unfinished_name(location_name(transfer->to));
     struct stat found;
     if (parent < 0)
         return FALSE;
     if (fstatat(parent, name, &found, AT_SYMLINK_NOFOLLOW) == 0 &&
-        found.st_ino != ((const Unfinished *)carriage->pending)->inode)
-        return STORE_FAIL(error, UNAVAILABLE, "another copy is writing %s", carriage->to->path);
-    return renameat(parent, name, parent, location_name(carriage->to)) == 0 ||
-           fail_to_write(carriage->to, error);
+        found.st_ino != ((const Unfinished *)transfer->pending)->inode)
+        return STORE_FAIL(error, UNAVAILABLE, "another copy is writing %s", transfer->to->path);
+    return renameat(parent, name, parent, location_name(transfer->to)) == 0 ||
+           fail_to_write(transfer->to, error);
 }
 
 /* `synced` has the paths of the folders that need no more. */
@@ -285,20 +285,20 @@ static gboolean sync_parent(const Store *store, const Location *location, GHashT
 
 /* One kind of step at a time: the first sync commits the journal for all, and the rest are quick.
  */
-static void commit(Store *store, const GPtrArray *carriages)
+static void commit(Store *store, const GPtrArray *transfers)
 {
-    FOR_EACH (Carriage, carriage, carriages)
-        if (carriage->pending != NULL)
-            sync_unfinished(store, carriage, &carriage->error);
-    FOR_EACH (Carriage, carriage, carriages)
-        if (carriage->pending != NULL && carriage->error == NULL)
-            name_unfinished(store, carriage, &carriage->error);
+    FOR_EACH (FileTransfer, transfer, transfers)
+        if (transfer->pending != NULL)
+            sync_unfinished(store, transfer, &transfer->error);
+    FOR_EACH (FileTransfer, transfer, transfers)
+        if (transfer->pending != NULL && transfer->error == NULL)
+            name_unfinished(store, transfer, &transfer->error);
     g_autoptr(GHashTable) synced = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
-    FOR_EACH (Carriage, carriage, carriages) {
-        if (carriage->error == NULL && sync_parent(store, carriage->to, synced, &carriage->error) &&
-            carriage->is_move)
-            sync_parent(store, carriage->from, synced, &carriage->error);
-        g_clear_pointer(&carriage->pending, g_free);
+    FOR_EACH (FileTransfer, transfer, transfers) {
+        if (transfer->error == NULL && sync_parent(store, transfer->to, synced, &transfer->error) &&
+            transfer->is_move)
+            sync_parent(store, transfer->from, synced, &transfer->error);
+        g_clear_pointer(&transfer->pending, g_free);
     }
 }
 

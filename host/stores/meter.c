@@ -3,22 +3,22 @@
 
 enum { NAP_US = 50 * 1000, BURST_US = 100 * 1000 };
 
-void meter_begin(const Carriage *carriage)
+void meter_begin(const FileTransfer *transfer)
 {
-    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&carriage->meter->lock);
-    carriage->meter->progress.waiting_files++;
-    carriage->meter->progress.waiting_bytes += carriage->facts.bytes;
+    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&transfer->meter->lock);
+    transfer->meter->progress.waiting_files++;
+    transfer->meter->progress.waiting_bytes += transfer->facts.bytes;
 }
 
-void meter_end(const Carriage *carriage)
+void meter_end(const FileTransfer *transfer)
 {
-    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&carriage->meter->lock);
-    CopyProgress *progress = &carriage->meter->progress;
-    guint64 uncounted = carriage->facts.bytes - carriage->counted;
+    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&transfer->meter->lock);
+    CopyProgress *progress = &transfer->meter->progress;
+    guint64 uncounted = transfer->facts.bytes - transfer->counted;
     progress->waiting_files--;
     progress->waiting_bytes -= uncounted;
-    progress->partial_bytes -= carriage->counted;
-    if (carriage->is_placed && carriage->error == NULL) {
+    progress->partial_bytes -= transfer->counted;
+    if (transfer->is_placed && transfer->error == NULL) {
         progress->files++;
         progress->bytes += uncounted;
     }
@@ -36,22 +36,22 @@ gboolean meter_check_running(const Meter *meter, GError **error)
            STORE_FAIL(error, UNAVAILABLE, "the host is stopping");
 }
 
-gboolean carriage_is_limited(const Carriage *carriage)
+gboolean file_transfer_is_limited(const FileTransfer *transfer)
 {
-    return carriage->is_live && carriage->meter->bytes_per_second != 0;
+    return transfer->is_live && transfer->meter->bytes_per_second != 0;
 }
 
 /* Gives the time until which the copy must wait. */
-static gint64 add_bytes(Carriage *carriage, guint64 bytes)
+static gint64 add_bytes(FileTransfer *transfer, guint64 bytes)
 {
-    Meter *meter = carriage->meter;
+    Meter *meter = transfer->meter;
     g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&meter->lock);
-    guint64 new_bytes = MIN(bytes, carriage->facts.bytes - carriage->counted);
-    carriage->counted += new_bytes;
+    guint64 new_bytes = MIN(bytes, transfer->facts.bytes - transfer->counted);
+    transfer->counted += new_bytes;
     meter->progress.bytes += new_bytes;
     meter->progress.partial_bytes += new_bytes;
     meter->progress.waiting_bytes -= new_bytes;
-    if (!carriage_is_limited(carriage))
+    if (!file_transfer_is_limited(transfer))
         return 0;
     meter->paid_until_us =
         MAX(meter->paid_until_us, g_get_monotonic_time() - BURST_US) +
@@ -59,10 +59,10 @@ static gint64 add_bytes(Carriage *carriage, guint64 bytes)
     return meter->paid_until_us;
 }
 
-gboolean carriage_count(Carriage *carriage, guint64 bytes, GError **error)
+gboolean file_transfer_count(FileTransfer *transfer, guint64 bytes, GError **error)
 {
-    gint64 until = add_bytes(carriage, bytes);
-    while (meter_check_running(carriage->meter, error)) {
+    gint64 until = add_bytes(transfer, bytes);
+    while (meter_check_running(transfer->meter, error)) {
         gint64 left = until - g_get_monotonic_time();
         if (left <= 0)
             return TRUE;

@@ -14,9 +14,9 @@ struct Meter {
     gint64 paid_until_us; /* When the limit will have allowed all live bytes so far. */
 };
 
-/* Each copy is begun and ended once. carriage_count comes between. */
-void meter_begin(const Carriage *carriage);
-void meter_end(const Carriage *carriage);
+/* Each copy is begun and ended once. file_transfer_count comes between. */
+void meter_begin(const FileTransfer *transfer);
+void meter_end(const FileTransfer *transfer);
 CopyProgress meter_read(Meter *meter);
 /* Fails once the host is stopping. */
 gboolean meter_check_running(const Meter *meter, GError **error);

@@ -17,8 +17,8 @@ struct Rclone {
 typedef struct {
     Rclone *rclone;
     HttpClient *http;
-    Carriage *carriage; /* Or NULL. */
-    StoreBytesFn take;  /* Or NULL, to keep the answer. */
+    FileTransfer *transfer; /* Or NULL. */
+    StoreBytesFn take;      /* Or NULL, to keep the answer. */
     void *argument;
     GError *error; /* Of a callback. */
 } Line;
@@ -29,7 +29,7 @@ static gboolean is_cancelled(void *argument)
     if (line->error == NULL && g_cancellable_is_cancelled(line->rclone->stop))
         (void)STORE_FAIL(&line->error, UNAVAILABLE, "the host is stopping");
     return line->error != NULL ||
-           (line->carriage != NULL && !carriage_count(line->carriage, 0, &line->error));
+           (line->transfer != NULL && !file_transfer_count(line->transfer, 0, &line->error));
 }
 
 static size_t on_answer(const char *data, size_t size, size_t count, void *argument)
@@ -151,11 +151,11 @@ gboolean rclone_call(Rclone *rclone, const char *method, json_t *arguments, json
             fail_to_parse(error));
 }
 
-gboolean rclone_call_for(Rclone *rclone, Carriage *carriage, const char *method, json_t *arguments,
-                         GError **error)
+gboolean rclone_call_for(Rclone *rclone, FileTransfer *transfer, const char *method,
+                         json_t *arguments, GError **error)
 {
     g_autoptr(Line) line = line_take(rclone);
-    line->carriage = carriage;
+    line->transfer = transfer;
     return post(line, method, arguments, error);
 }
 
@@ -199,8 +199,8 @@ gboolean rclone_download(Rclone *rclone, const char *fs, const char *path, guint
 static size_t give_bytes(char *buffer, size_t size, size_t count, void *argument)
 {
     Line *line = argument;
-    gssize got = line->carriage != NULL
-                     ? carriage_read(line->carriage, buffer, size * count, &line->error)
+    gssize got = line->transfer != NULL
+                     ? file_transfer_read(line->transfer, buffer, size * count, &line->error)
                      : 0;
     return got >= 0 ? (size_t)got : CURL_READFUNC_ABORT;
 }
@@ -218,12 +218,12 @@ static curl_mime *make_form(Line *line, const char *name)
     return form;
 }
 
-gboolean rclone_upload(Rclone *rclone, const char *fs, const char *path, Carriage *carriage,
+gboolean rclone_upload(Rclone *rclone, const char *fs, const char *path, FileTransfer *transfer,
                        GError **error)
 {
     const char *slash = strrchr(path, '/');
     g_autofree char *folder = g_strndup(path, slash != NULL ? slash - path : 0);
-    guint64 bytes = carriage != NULL ? carriage->facts.bytes : 0;
+    guint64 bytes = transfer != NULL ? transfer->facts.bytes : 0;
     /* rclone takes a buffer of this size, and sends in parts whatever fills it. */
     g_autofree char *config = g_strdup_printf(
         "{\"StreamingUploadCutoff\":%u}", bytes < RCLONE_SINGLE_PART_BYTES ? (guint)bytes + 1 : 1);
@@ -233,7 +233,7 @@ gboolean rclone_upload(Rclone *rclone, const char *fs, const char *path, Carriag
     g_autofree char *target = g_strdup_printf("operations/uploadfile?fs=%s&remote=%s&_config=%s",
                                               escaped_fs, escaped_folder, escaped_config);
     Line *line = line_take(rclone);
-    line->carriage = carriage;
+    line->transfer = transfer;
     curl_mime *form = make_form(line, slash != NULL ? slash + 1 : path);
     curl_easy_setopt(line->http->curl, CURLOPT_MIMEPOST, form);
     gboolean is_sent = perform(line, target, error);

@@ -25,12 +25,12 @@ gboolean rclone_list(Rclone *rclone, json_t *arguments, void (*take)(void *, con
 /* As Store's `read`, but the range must begin within the file and not be empty. */
 gboolean rclone_download(Rclone *rclone, const char *fs, const char *path, guint64 offset,
                          guint64 length, StoreBytesFn take, void *argument, GError **error);
-/* Writes the bytes of the carriage's source; or, without one, an empty file. */
-gboolean rclone_upload(Rclone *rclone, const char *fs, const char *path, Carriage *carriage,
+/* Writes the bytes of the transfer's source; or, without one, an empty file. */
+gboolean rclone_upload(Rclone *rclone, const char *fs, const char *path, FileTransfer *transfer,
                        GError **error);
 /* As rclone_call, for a copy that rclone makes by itself. It ends when copies are stopped. */
-gboolean rclone_call_for(Rclone *rclone, Carriage *carriage, const char *method, json_t *arguments,
-                         GError **error);
+gboolean rclone_call_for(Rclone *rclone, FileTransfer *transfer, const char *method,
+                         json_t *arguments, GError **error);
 
 /* A smaller file is uploaded in one piece, so that its ETag is its digest. */
 enum { RCLONE_SINGLE_PART_BYTES = 5 * 1024 * 1024 };

@@ -85,29 +85,29 @@ static json_t *pair_arguments(const Place *from, const Place *to)
                      "dstRemote", to->path);
 }
 
-static gboolean upload(const Place *place, Carriage *carriage, GError **error)
+static gboolean upload(const Place *place, FileTransfer *transfer, GError **error)
 {
-    guint part = carriage->facts.bytes / MAX_PARTS / MEBIBYTE + 1;
+    guint part = transfer->facts.bytes / MAX_PARTS / MEBIBYTE + 1;
     int name_length = (int)strcspn(place->fs, ":");
     g_autofree char *fs = part > USUAL_PART_MEBIBYTES
                               ? g_strdup_printf("%.*s,chunk_size=%uM%s", name_length, place->fs,
                                                 part, place->fs + name_length)
                               : g_strdup(place->fs);
-    if (rclone_upload(place->rclone, fs, place->path, carriage, error))
+    if (rclone_upload(place->rclone, fs, place->path, transfer, error))
         return TRUE;
-    if (error != NULL && STORE_ERROR_IS(*error, NOT_FOUND) && carriage_verify(carriage, NULL))
+    if (error != NULL && STORE_ERROR_IS(*error, NOT_FOUND) && file_transfer_verify(transfer, NULL))
         doubt_absence(error);
     return place_fail(place, "write", error);
 }
 
 /* Where a file shows while it is written. */
-static gboolean upload_and_rename(const Place *place, Carriage *carriage, GError **error)
+static gboolean upload_and_rename(const Place *place, FileTransfer *transfer, GError **error)
 {
     g_autoptr(Place) parent = place_parent(place);
-    g_autofree char *name = file_unfinished_name(location_name(carriage->to));
+    g_autofree char *name = file_unfinished_name(location_name(transfer->to));
     g_autoptr(Place) unfinished =
         place_with_path(place, g_build_path("/", parent->path, name, NULL));
-    if (upload(unfinished, carriage, error)) {
+    if (upload(unfinished, transfer, error)) {
         if (rclone_call(place->rclone, "operations/movefile", pair_arguments(unfinished, place),
                         NULL, error))
             return TRUE;
@@ -119,12 +119,13 @@ static gboolean upload_and_rename(const Place *place, Carriage *carriage, GError
 }
 
 /* The store copies, and no byte comes to this machine. */
-static gboolean copy_within(const Place *from, const Place *to, Carriage *carriage, GError **error)
+static gboolean copy_within(const Place *from, const Place *to, FileTransfer *transfer,
+                            GError **error)
 {
-    if (!rclone_call_for(to->rclone, carriage, "operations/copyfile", pair_arguments(from, to),
+    if (!rclone_call_for(to->rclone, transfer, "operations/copyfile", pair_arguments(from, to),
                          error))
         return blame_source(from, "copy", error);
-    if (carriage_verify(carriage, error))
+    if (file_transfer_verify(transfer, error))
         return TRUE;
     rclone_call(to->rclone, "operations/deletefile", place_arguments(to), NULL, NULL);
     return FALSE;
@@ -135,18 +136,18 @@ static gboolean share_remote(const Place *a, const Place *b)
     return strncmp(a->fs, b->fs, strcspn(a->fs, ":") + 1) == 0;
 }
 
-static gboolean put(Store *store, Carriage *carriage, GError **error)
+static gboolean put(Store *store, FileTransfer *transfer, GError **error)
 {
-    g_autoptr(Place) to = find_place(store, carriage->to, error);
+    g_autoptr(Place) to = find_place(store, transfer->to, error);
     if (to == NULL)
         return FALSE;
     if (to->folders == FOLDERS_ARE_REAL)
-        return upload_and_rename(to, carriage, error);
-    g_autoptr(Place) from = carriage->source == store && !carriage_is_limited(carriage)
-                                ? find_place(store, carriage->from, NULL)
+        return upload_and_rename(to, transfer, error);
+    g_autoptr(Place) from = transfer->source == store && !file_transfer_is_limited(transfer)
+                                ? find_place(store, transfer->from, NULL)
                                 : NULL;
-    return from != NULL && share_remote(from, to) ? copy_within(from, to, carriage, error)
-                                                  : upload(to, carriage, error);
+    return from != NULL && share_remote(from, to) ? copy_within(from, to, transfer, error)
+                                                  : upload(to, transfer, error);
 }
 
 static gboolean move(Store *store, const Location *source, const Location *target, GError **error)
@@ -174,20 +175,20 @@ static Place *find_public_parent(const Store *store, const Location *location)
 }
 
 /* Once for each folder, and not for each file. */
-static void commit(Store *store, const GPtrArray *carriages)
+static void commit(Store *store, const GPtrArray *transfers)
 {
     g_autoptr(GHashTable) filled = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
-    FOR_EACH (Carriage, carriage, carriages) {
-        g_autoptr(Place) folder = find_public_parent(store, carriage->to);
+    FOR_EACH (FileTransfer, transfer, transfers) {
+        g_autoptr(Place) folder = find_public_parent(store, transfer->to);
         if (folder != NULL)
             remote_unmark(folder, filled);
     }
-    FOR_EACH (Carriage, carriage, carriages) {
+    FOR_EACH (FileTransfer, transfer, transfers) {
         g_autoptr(Place) left =
-            carriage->is_move ? find_public_parent(store, carriage->from) : NULL;
+            transfer->is_move ? find_public_parent(store, transfer->from) : NULL;
         if (left != NULL && g_hash_table_add(filled, place_as_fs(left)) &&
-            !remote_keep_folder(left, &carriage->error))
-            carriage->error->code = SKEP_UNKNOWN;
+            !remote_keep_folder(left, &transfer->error))
+            transfer->error->code = SKEP_UNKNOWN;
     }
 }
 

@@ -38,12 +38,12 @@ typedef struct {
     GError *error;
     void *pending; /* The target's own, from `put` until `commit`. */
 
-    /* For carriage.c. */
+    /* For file_transfer.c. */
     Meter *meter;
     gboolean is_live;
     guint64 counted;
     Feeder *feeder;
-} Carriage;
+} FileTransfer;
 
 /* A driver's own struct begins with this one. */
 struct Store {
@@ -59,17 +59,18 @@ struct Store {
                      StoreBytesFn take, void *argument, GError **error);
     /*
      * Writes the file `to`, whole or not at all, in place of any that is there, and makes missing
-     * parents. It gets the bytes from carriage_read, whichever driver the source has. If it knows a
-     * shorter way from that source, it calls carriage_count and carriage_verify itself.
+     * parents. It gets the bytes from file_transfer_read, whichever driver the source has. If it
+     * knows a shorter way from that source, it calls file_transfer_count and file_transfer_verify
+     * itself.
      */
-    gboolean (*put)(Store *store, Carriage *carriage, GError **error);
+    gboolean (*put)(Store *store, FileTransfer *transfer, GError **error);
     /* As in skep_storage, of one. */
     gboolean (*move)(Store *store, const Location *from, const Location *to, GError **error);
     /*
-     * Completes, and makes durable, an array of the Carriages that `put` or `move` has placed. It
-     * sets the error of each that fails. Optional.
+     * Completes, and makes durable, an array of the FileTransfers that `put` or `move` has placed.
+     * It sets the error of each that fails. Optional.
      */
-    void (*commit)(Store *store, const GPtrArray *carriages);
+    void (*commit)(Store *store, const GPtrArray *transfers);
     /* As in skep_storage. `model` is NULL unless this driver serves it too. */
     gboolean (*make_folder)(Store *store, const Location *location, const Location *model,
                             GError **error);
@@ -81,9 +82,9 @@ struct Store {
 
     /*
      * Optional. Makes a whole copy that something else has left at `copy`, in this store, the
-     * carriage's target, as `put` would have left it. Without this, it is only moved.
+     * transfer's target, as `put` would have left it. Without this, it is only moved.
      */
-    gboolean (*place_copy)(Store *store, const Carriage *carriage, const Location *copy,
+    gboolean (*place_copy)(Store *store, const FileTransfer *transfer, const Location *copy,
                            GError **error);
     /* Optional. Another location of that file, which ends in a name that no other file has. */
     Location *(*locate_by_id)(const Location *location, const FileFacts *facts);
@@ -93,24 +94,24 @@ struct Store {
 
 /*
  * Gives the source's next bytes, 0 at its end, or -1. It counts them, and keeps to the limit. It
- * gives the last byte only once carriage_verify has passed.
+ * gives the last byte only once file_transfer_verify has passed.
  */
-gssize carriage_read(Carriage *carriage, void *buffer, gsize size, GError **error);
+gssize file_transfer_read(FileTransfer *transfer, void *buffer, gsize size, GError **error);
 /* Counts bytes that went another way, and waits as the limit requires. Fails once stopped. */
-gboolean carriage_count(Carriage *carriage, guint64 bytes, GError **error);
+gboolean file_transfer_count(FileTransfer *transfer, guint64 bytes, GError **error);
 /* Whether a limit applies, so that bytes must be counted in small steps, as they go. */
-gboolean carriage_is_limited(const Carriage *carriage);
+gboolean file_transfer_is_limited(const FileTransfer *transfer);
 /* SKEP_NOT_FOUND unless the source is still as in `facts`. */
-gboolean carriage_verify(const Carriage *carriage, GError **error);
+gboolean file_transfer_verify(const FileTransfer *transfer, GError **error);
 
 /*
  * Something that copies many files at once, such as DistCp. For SKEP_COPY_BULK, it is offered an
- * array of the Carriages whose sources are right and whose targets are missing. It sets `is_placed`
- * on those that it has copied whole, or their `error`, and may count bytes. Their sources are
- * verified afterwards. The rest go through `put`.
+ * array of the FileTransfers whose sources are right and whose targets are missing. It sets
+ * `is_placed` on those that it has copied whole, or their `error`, and may count bytes. Their
+ * sources are verified afterwards. The rest go through `put`.
  */
 typedef struct BulkCopier BulkCopier;
 struct BulkCopier {
-    void (*copy)(BulkCopier *copier, const GPtrArray *carriages);
+    void (*copy)(BulkCopier *copier, const GPtrArray *transfers);
     void (*free)(BulkCopier *copier);
 };

@@ -4,13 +4,13 @@
 #include "common/bytes.h"
 #include "common/log.h"
 #include "common/redact.h"
-#include "host/stores/carrying.h"
 #include "host/stores/distcp.h"
 #include "host/stores/from_memory.h"
 #include "host/stores/hdfs.h"
 #include "host/stores/local.h"
 #include "host/stores/meter.h"
 #include "host/stores/remote.h"
+#include "host/stores/transfer_batch.h"
 
 enum { MAX_WARNED_NAMES = 1000 };
 
@@ -138,36 +138,36 @@ static void read_file(void *context, const char *text, uint64_t offset, size_t l
 
 /* ---- Copying and moving ---- */
 
-static void errand_free(void *argument)
+static void item_free(void *argument)
 {
-    g_autofree Errand *errand = argument;
-    location_free(errand->carriage.from);
-    location_free(errand->carriage.to);
-    g_clear_error(&errand->carriage.error);
+    g_autofree BatchItem *item = argument;
+    location_free(item->transfer.from);
+    location_free(item->transfer.to);
+    g_clear_error(&item->transfer.error);
 }
 
-static GPtrArray *make_errands(Stores *stores, const skep_transfer *const *transfers, size_t count,
-                               gboolean is_live)
+static GPtrArray *make_items(Stores *stores, const skep_transfer *const *transfers, size_t count,
+                             gboolean is_live)
 {
-    GPtrArray *errands = g_ptr_array_new_full(count, errand_free);
+    GPtrArray *items = g_ptr_array_new_full(count, item_free);
     for (size_t i = 0; i < count; i++) {
-        Errand *errand = g_new(Errand, 1);
-        *errand = (Errand){{.meter = &stores->meter, .is_live = is_live}, .asked = transfers[i]};
-        Carriage *made = &errand->carriage;
+        BatchItem *item = g_new(BatchItem, 1);
+        *item = (BatchItem){{.meter = &stores->meter, .is_live = is_live}, .asked = transfers[i]};
+        FileTransfer *made = &item->transfer;
         made->source = find_store(stores, transfers[i]->from, &made->from, &made->error);
         if (made->source != NULL)
             made->target = find_store(stores, transfers[i]->to, &made->to, &made->error);
-        g_ptr_array_add(errands, errand);
+        g_ptr_array_add(items, item);
     }
-    return errands;
+    return items;
 }
 
-static void report_errands(const GPtrArray *errands, skep_transferred_fn done, void *argument)
+static void report_items(const GPtrArray *items, skep_transferred_fn done, void *argument)
 {
-    for (guint i = 0; i < errands->len; i++) {
-        const Errand *errand = errands->pdata[i];
-        const GError *error = errand->carriage.error;
-        const skep_file file = file_of("", &errand->result);
+    for (guint i = 0; i < items->len; i++) {
+        const BatchItem *item = items->pdata[i];
+        const GError *error = item->transfer.error;
+        const skep_file file = file_of("", &item->result);
         g_autofree char *reason = error != NULL ? reason_of(error) : NULL;
         done(argument, i, status_of(error), error == NULL ? &file : NULL, reason);
     }
@@ -178,18 +178,18 @@ static void copy(void *context, const skep_transfer *const *transfers, size_t co
 {
     Stores *stores = context;
     gboolean is_bulk = (flags & SKEP_COPY_BULK) != 0;
-    g_autoptr(GPtrArray) errands = make_errands(stores, transfers, count, !is_bulk);
-    carry_copies(errands, is_bulk ? stores->bulk : NULL, stores->parallel);
-    report_errands(errands, done, argument);
+    g_autoptr(GPtrArray) items = make_items(stores, transfers, count, !is_bulk);
+    transfer_batch_copy(items, is_bulk ? stores->bulk : NULL, stores->parallel);
+    report_items(items, done, argument);
 }
 
 static void move(void *context, const skep_transfer *const *transfers, size_t count,
                  skep_transferred_fn done, void *argument)
 {
     Stores *stores = context;
-    g_autoptr(GPtrArray) errands = make_errands(stores, transfers, count, FALSE);
-    carry_moves(errands, stores->parallel);
-    report_errands(errands, done, argument);
+    g_autoptr(GPtrArray) items = make_items(stores, transfers, count, FALSE);
+    transfer_batch_move(items, stores->parallel);
+    report_items(items, done, argument);
 }
 
 /* ---- Folders ---- */

@@ -3,7 +3,7 @@
  *
  *   store      is what a driver implements; location is what it is given
  *   local      drives this machine's file systems; remote drives all that rclone reaches
- *   carrying   runs the copies or moves of one call; carriage takes bytes between two drivers
+ *   carrying   runs the copies or moves of one call; transfer takes bytes between two drivers
  *   meter      counts the bytes, and keeps to the limit
  */
 #pragma once

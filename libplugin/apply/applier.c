@@ -2,8 +2,8 @@
 #include "apply/applier.h"
 
 #include "apply/action.h"
-#include "apply/errands.h"
 #include "apply/files.h"
+#include "apply/folder_actions.h"
 #include "apply/interim.h"
 #include "apply/leftovers.h"
 #include "apply/marks.h"
@@ -207,7 +207,8 @@ static void judge(const Applier *applier, const Step *step, ObjectSet *local, GP
     if (!is_due && is_made(applier, &action)) {
         note_made(applier, step);
     } else if (marks_have_holder(applier->marks, step->before.key) ||
-               marks_have_holder(applier->marks, step->after.key)) {
+               marks_have_holder(applier->marks, step->after.key) ||
+               marks_deny_folder(applier->marks, step->after.key)) {
         if (step_renames(step))
             marks_add_step(applier->marks, step, "it passed to or from a diverged table");
     } else if (is_due || is_half_made(applier, &action)) {
@@ -242,15 +243,15 @@ static gboolean has_taken_whole(const Applier *applier, const Action *tried, GBy
 }
 
 /* Of a step that shows as made. Hive drops a partition, and then fails if its folder stays. */
-static void note_errand(const Applier *applier, const Action *made)
+static void note_action(const Applier *applier, const Action *made)
 {
     const Step *step = made->step;
     if (step->files == FILES_MOVED && applier->stranded != NULL &&
         g_tree_lookup(applier->stranded, step->after.key) == NULL)
-        errands_note_step(applier, ERRAND_MOVE, step, made->source);
+        folder_actions_note_step(applier, FOLDER_MOVE, step, made->source);
     if (step->after.key == NULL && step->before.key->kind == SKEP_OBJECT_PARTITION &&
         made->source != NULL && files_may_delete_partition(applier, step, made->source))
-        errands_note_step(applier, ERRAND_DELETE, step, made->source);
+        folder_actions_note_step(applier, FOLDER_DELETE, step, made->source);
 }
 
 static gboolean verify(const Applier *applier, const GPtrArray *actions, ObjectSet *result,
@@ -267,7 +268,7 @@ static gboolean verify(const Applier *applier, const GPtrArray *actions, ObjectS
         if (!is_unverifiable && is_made(applier, &now) &&
             has_taken_whole(applier, tried, now.target)) {
             note_made(applier, step);
-            note_errand(applier, tried);
+            note_action(applier, tried);
             continue;
         }
         if (may_try_again) {

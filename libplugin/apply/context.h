@@ -30,10 +30,11 @@ typedef struct {
     /* Any of the rest may be NULL. */
     /* Another thread sets it once a later write may have moved or deleted the directories. */
     const gint *contested;
-    Key **refused;         /* Gets the object at which a try failed. */
-    GTree *stranded;       /* Gets a mark for each object whose files were to move, and stayed. */
-    GTree *unheld;         /* Gets a mark for each object that this version of Hive cannot hold. */
-    GPtrArray *errands;    /* Gets what the metastore was to do to folders: see errands.h. */
+    Key **refused;   /* Gets the object at which a try failed. */
+    GTree *stranded; /* Gets a mark for each object whose files were to move, and stayed. */
+    GTree *unheld;   /* Gets a mark for each object that this version of Hive cannot hold. */
+    GPtrArray
+        *folder_actions;   /* Gets what the metastore was to do to folders: see folder_actions.h. */
     AppliedSteps *applied; /* Gets the steps that are done. */
     /* Called if `applied` is complete as soon as the last call returns, before it is read back. */
     void (*on_confirmed)(void *listener);

@@ -47,6 +47,12 @@ gboolean marks_have_holder(GTree *marks, const Key *key)
            (key->kind != SKEP_OBJECT_PARTITION && g_tree_lookup(marks, &partition) != NULL);
 }
 
+gboolean marks_deny_folder(GTree *marks, const Key *key)
+{
+    const char *reason = key != NULL ? g_tree_lookup(marks, key) : NULL;
+    return reason != NULL && g_str_has_prefix(reason, MARK_FOLDER_TAKEN);
+}
+
 char *marks_clear_within(GTree *marks, const Key *key)
 {
     char *reason = NULL;

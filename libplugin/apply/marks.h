@@ -5,6 +5,8 @@
 
 /* The reason begins so on a table that a repair has made equal, except for its partitions. */
 #define MARK_PARTITIONS_PENDING "its partitions may have missed changes, and task "
+/* And so on an object that is not to get its folder, which has a left-out table's files. */
+#define MARK_FOLDER_TAKEN "its folder in this zone has the files of "
 
 GTree *marks_new(void);
 /* Whether the reason begins so. Such a mark keeps out only this zone's own writes. Takes NULL. */
@@ -16,5 +18,6 @@ void marks_add_all(GTree *marks, GTree *more); /* Takes a NULL `more`. */
 void marks_add_step(GTree *marks, const Step *step, const char *reason);
 /* Whether the table or partition that holds the object has a mark that keeps changes out. */
 gboolean marks_have_holder(GTree *marks, const Key *key);
+gboolean marks_deny_folder(GTree *marks, const Key *key); /* Takes a NULL `key`. */
 /* Takes the marks off an object and all that it holds. Returns one of their reasons, or NULL. */
 char *marks_clear_within(GTree *marks, const Key *key);

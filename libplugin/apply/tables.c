@@ -1,7 +1,7 @@
 /* Applies steps to tables, views and indexes. */
 #include "apply/action.h"
-#include "apply/errands.h"
 #include "apply/files.h"
+#include "apply/folder_actions.h"
 #include "apply/folders.h"
 #include "apply/interim.h"
 #include "apply/spelling.h"
@@ -366,8 +366,8 @@ static void note_dropped(const Applier *applier, const Action *action, gboolean 
     /* A leftover's step is Skep's own, and so names no zones. */
     gboolean is_agreed = action->step->before.zones != NULL;
     if (is_deleted || (is_agreed && table_is_external(table) && !table_has_pointer(table)))
-        errands_note_step(applier, is_deleted ? ERRAND_DELETE : ERRAND_LEAVE, action->step,
-                          action->source);
+        folder_actions_note_step(applier, is_deleted ? FOLDER_DELETE : FOLDER_LEAVE, action->step,
+                                 action->source);
 }
 
 static gboolean drop_table(const Applier *applier, const Action *action, GError **error)

@@ -337,6 +337,8 @@ void anomalies_describe(const Engine *engine, json_t *status)
     json_object_set_new(status, "diverged", diverged);
     json_object_set_new(status, "incomplete",
                         incomplete_describe(replicated_incomplete(engine->replicated)));
+    json_object_set_new(status, "conflicts",
+                        conflict_list_describe(engine->replicated->conflicts, NULL, NULL));
     json_object_set_new(status, "inDoubt", in_doubt);
     json_object_set_new(status, "restored", json_deep_copy(engine->anomalies->restored));
 }

@@ -36,5 +36,5 @@ guint64 anomalies_count_diverged(const Engine *engine);
  * NULL if nothing is diverged, or too much to list.
  */
 const char *anomalies_name_tables(const Engine *engine);
-/* Adds "diverged", "incomplete", "inDoubt" and "restored". */
+/* Adds "diverged", "incomplete", "conflicts", "inDoubt" and "restored". */
 void anomalies_describe(const Engine *engine, json_t *status);

@@ -11,23 +11,24 @@
  */
 enum { RENEWALS_PER_LEASE = 3, LEASES_WHEN_UNAWAITED = 100 };
 
-void claims_publish(Engine *engine, guint64 position, GBytes *change, gboolean commit_landed,
-                    const Value *reserved, const Value *gaps)
+void claims_publish(Engine *engine, guint64 position, ClaimResult result)
 {
     Claim *claim = g_tree_lookup(engine->replicated->claims, &position);
     if (claim == NULL || claim->is_being_ended)
         return;
     claim->is_being_ended = TRUE;
-    outbox_propose(engine, PROPOSAL_CHANGE,
-                   fields("uvbvv", position, value_new_bytes(change), commit_landed,
-                          value_copy(reserved),
-                          incomplete_select_updates(engine->replicated->incomplete, gaps)),
-                   NULL, NULL);
+    const ReplicatedState *replicated = engine->replicated;
+    Value *body = fields("uvbvv", position, value_new_bytes(result.change), result.commit_landed,
+                         value_copy(result.reserved),
+                         incomplete_select_updates(replicated->incomplete, result.gaps));
+    value_set(body, CHANGE_CONFLICTS,
+              conflict_list_select_updates(replicated->conflicts, result.conflicts));
+    outbox_propose(engine, PROPOSAL_CHANGE, body, NULL, NULL);
 }
 
 void claims_end(Engine *engine, guint64 position, GBytes *change)
 {
-    claims_publish(engine, position, change, FALSE, NULL, NULL);
+    claims_publish(engine, position, (ClaimResult){.change = change});
 }
 
 void claims_answer(Engine *engine, guint64 position, GBytes *answer, const Value *gaps,

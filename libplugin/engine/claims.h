@@ -5,9 +5,13 @@
 
 /* Proposes the change that ends a claim of this zone's, unless it has ended. NULL has no steps. */
 void claims_end(Engine *engine, guint64 position, GBytes *change);
-/* The same, with what a write or a lookup adds to the entry. Each value may be NULL. */
-void claims_publish(Engine *engine, guint64 position, GBytes *change, gboolean commit_landed,
-                    const Value *reserved, const Value *gaps);
+/* All that such an entry can carry, as in state/entry.h. Each pointer may be NULL. */
+typedef struct {
+    GBytes *change;
+    gboolean commit_landed;
+    const Value *reserved, *gaps, *conflicts;
+} ClaimResult;
+void claims_publish(Engine *engine, guint64 position, ClaimResult result);
 /* Proposes this zone's answer to another zone's question or reference copy. */
 void claims_answer(Engine *engine, guint64 position, GBytes *answer, const Value *gaps,
                    GBytes *actions);

@@ -42,3 +42,13 @@ gboolean command_propose(Engine *engine, Command *command, ProposalKind kind, Va
 void command_keep_waiting(Engine *engine G_GNUC_UNUSED, Command *command G_GNUC_UNUSED)
 {
 }
+
+gboolean command_read_container(const json_t *arguments, Key **key, GError **error)
+{
+    const char *database = member_text(arguments, "dbName");
+    const char *table = member_text(arguments, "tableName");
+    skep_object_kind kind = table != NULL ? SKEP_OBJECT_TABLE : SKEP_OBJECT_DATABASE;
+    *key = database != NULL ? key_new((Key){kind, database, .table = table}) : NULL;
+    return table == NULL || database != NULL ||
+           error_set(error, SKEP_INVALID, "tableName: it needs a dbName");
+}

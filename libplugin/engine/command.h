@@ -27,3 +27,5 @@ void command_finish(Engine *engine, Command *command, json_t *answer, const GErr
 /* Takes `body`, and calls `then` once the replicated state has accepted the proposal. */
 gboolean command_propose(Engine *engine, Command *command, ProposalKind kind, Value *body,
                          void (*then)(Engine *engine, Command *command), GError **error);
+/* Sets `*key` to what the arguments dbName and tableName name, or to NULL if they are absent. */
+gboolean command_read_container(const json_t *arguments, Key **key, GError **error);

@@ -3,7 +3,7 @@
 
 #include <string.h>
 
-#include "apply/errands.h"
+#include "apply/folder_actions.h"
 #include "engine/heartbeats.h"
 #include "engine/outbox.h"
 #include "hive/table.h"
@@ -166,21 +166,22 @@ static const GList *recent_folders(Engine *engine)
 
 void inventory_requests_on_applied(Engine *engine, const ApplyWork *work)
 {
-    FOR_EACH (const Errand, errand, work->errands) {
-        if (errand->kind == ERRAND_LEAVE && errand->folders->len > 0)
-            remember_folder(engine, errand->key, g_strdup(errand->folders->pdata[0]));
+    FOR_EACH (const FolderAction, action, work->folder_actions) {
+        if (action->kind == FOLDER_LEAVE && action->folders->len > 0)
+            remember_folder(engine, action->key, g_strdup(action->folders->pdata[0]));
     }
 }
 
-void inventory_requests_recall_errands(Engine *engine, ApplyWork *work)
+void inventory_requests_recall_folder_actions(Engine *engine, ApplyWork *work)
 {
-    g_ptr_array_set_size(work->earlier_errands, 0);
+    g_ptr_array_set_size(work->earlier_folder_actions, 0);
     for (const GList *link = work->dropped_database != NULL ? recent_folders(engine) : NULL;
          link != NULL; link = link->next) {
         const DroppedFolder *dropped = link->data;
         if (g_str_equal(dropped->table->database, work->dropped_database))
             g_ptr_array_add(
-                errands_add(work->earlier_errands, ERRAND_LEAVE, dropped->table)->folders,
+                folder_actions_add(work->earlier_folder_actions, FOLDER_LEAVE, dropped->table)
+                    ->folders,
                 g_strdup(dropped->folder));
     }
 }

@@ -26,4 +26,4 @@ gboolean inventory_requests_conclude(Engine *engine, WriteWork *work);
 
 /* Hive's client drops a database's tables first, so the folders that those leave are remembered. */
 void inventory_requests_on_applied(Engine *engine, const ApplyWork *work);
-void inventory_requests_recall_errands(Engine *engine, ApplyWork *work);
+void inventory_requests_recall_folder_actions(Engine *engine, ApplyWork *work);

@@ -1,7 +1,7 @@
 /* Joins queued changes into one apply, and gives up a waiting change that a drop makes needless. */
 #include "engine/job_kinds.h"
 
-#include "apply/errands.h"
+#include "apply/folder_actions.h"
 #include "engine/inventory_requests.h"
 #include "engine/jobs.h"
 #include "engine/recent_changes.h"
@@ -15,7 +15,7 @@ enum { MAX_FOLLOWERS = 256 };
 static void prepare(Engine *engine, Job *job)
 {
     ((ApplyWork *)job->work)->replay_guard = barrier_replay_guard(engine);
-    inventory_requests_recall_errands(engine, (ApplyWork *)job->work);
+    inventory_requests_recall_folder_actions(engine, (ApplyWork *)job->work);
     g_clear_pointer(&job->work->followers, g_ptr_array_unref);
     job->work->followers = g_ptr_array_new();
     g_autoptr(GPtrArray) next = lock_followers(job->lock, MAX_FOLLOWERS);
@@ -131,8 +131,8 @@ void job_apply_add(Engine *engine, const Claim *claim, GBytes *change)
     }
     ApplyWork *work = (ApplyWork *)job->work;
     work->change = g_bytes_ref(change);
-    work->errands = errands_new();
-    work->earlier_errands = errands_new();
+    work->folder_actions = folder_actions_new();
+    work->earlier_folder_actions = folder_actions_new();
     work->dropped_database = find_dropped_database(claim, work);
     g_autoptr(FileSteps) files = work_open_file_steps(job->work, change, NULL);
     if (files != NULL && !engine_is_own_zone(engine, claim->zone))

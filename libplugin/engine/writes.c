@@ -400,15 +400,16 @@ void writes_on_looked_up(Engine *engine, const LookupWork *work)
     if (yield_to_reservation(engine, work))
         return;
     reservations_follow(engine, work);
-    claims_publish(engine, work->base.claim, NULL, FALSE, work->missing, NULL);
+    claims_publish(engine, work->base.claim, (ClaimResult){.reserved = work->missing});
     note_sent(engine, &work->base, work->reply, 0);
 }
 
 void writes_on_published(Engine *engine, const WriteWork *work)
 {
     inventory_requests_on_published(engine, work);
-    claims_publish(engine, work->base.claim, work->change, work->commit.has_landed, NULL,
-                   work->gaps);
+    claims_publish(
+        engine, work->base.claim,
+        (ClaimResult){work->change, work->commit.has_landed, NULL, work->gaps, work->conflicts});
     note_sent(engine, &work->base, work->reply,
               work->change != NULL ? g_bytes_get_size(work->change) : 0);
 }

@@ -1,6 +1,7 @@
 /* Begins each scan, takes it through its stages, and answers the commands about it. */
 #include "file_scan/file_scan.h"
 
+#include "engine/command.h"
 #include "engine/journal.h"
 #include "file_scan/catalog_folders.h"
 #include "file_scan/emptied.h"
@@ -321,16 +322,12 @@ json_t *run_scan_files(Engine *engine, const json_t *arguments G_GNUC_UNUSED, GE
 
 json_t *run_confirm_files(Engine *engine, const json_t *arguments, GError **error)
 {
-    const char *table = member_text(arguments, "tableName");
-    const Key within = {table != NULL ? SKEP_OBJECT_TABLE : SKEP_OBJECT_DATABASE,
-                        member_text(arguments, "dbName"), .table = table};
-    if (table != NULL && within.database == NULL)
-        return error_set_null(error, SKEP_INVALID, "tableName: it needs a dbName");
-    if (!check_may_scan(engine, error))
+    g_autoptr(Key) within = NULL;
+    if (!command_read_container(arguments, &within, error) || !check_may_scan(engine, error))
         return NULL;
-    if (emptied_confirm(engine, within.database != NULL ? &within : NULL) == 0)
+    if (emptied_confirm(engine, within) == 0)
         return error_set_null(error, SKEP_CONFLICT, "no emptied folder%s waits to be confirmed",
-                              within.database != NULL ? " there" : "");
+                              within != NULL ? " there" : "");
     return run_scan_files(engine, NULL, error);
 }
 

@@ -7,6 +7,7 @@
 #include "files/open_folder.h"
 #include "match/path.h"
 #include "metastore/reader.h"
+#include "state/conflict_list.h"
 
 /* A folder that is still changing at this look is published as it is. */
 enum { LAST_LOOK = 3 };
@@ -210,6 +211,7 @@ gboolean work_find_changes(Work *base, Metastore *metastore)
         return FALSE;
     g_autoptr(Change) no_steps = change_new();
     work->change = steps->len > 0 ? change_pack_with(no_steps, file_steps_encode(steps)) : NULL;
+    work->conflicts = conflict_updates_find(no_steps, steps, base->zone, base->unix_ms);
     return TRUE;
 }
 
@@ -217,4 +219,5 @@ void inspection_work_clear(Work *work)
 {
     g_ptr_array_unref(((InspectionWork *)work)->suspects);
     g_bytes_unref(((InspectionWork *)work)->change);
+    value_free(((InspectionWork *)work)->conflicts);
 }

@@ -7,7 +7,8 @@
 typedef struct {
     Work base;
     Suspects *suspects;
-    GBytes *change; /* What is to be published, or NULL. */
+    GBytes *change;   /* What is to be published, or NULL. */
+    Value *conflicts; /* Its updates as in state/conflict_list.h, or NULL. */
 } InspectionWork;
 
 /* Needs no claim. Lands what is pending, looks again, and sets or clears the folders' faults. */

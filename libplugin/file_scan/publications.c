@@ -85,7 +85,7 @@ static void finish(Engine *engine, Job *job)
         runtime_log_write(&engine->runtime, SKEP_LOG_WARNING, job->id,
                           "the files that a scan has found cannot be published yet: %s",
                           job->work->error->message);
-    claims_end(engine, job->id, work->change);
+    claims_publish(engine, job->id, (ClaimResult){work->change, .conflicts = work->conflicts});
     if (publication != NULL && work->change == NULL)
         conclude(engine, publication, !job->has_failed);
     if (work->change == NULL || job->claim_state != CLAIM_OPEN)

@@ -91,7 +91,7 @@ static void take_file(void *argument, const skep_file *file)
 static gboolean list_whole(Root *root, Tally *tallies, guint count, const char *top, guint branches)
 {
     const Mirror *mirror = root->survey->mirror;
-    g_autofree char *location = mirror_locate(mirror, mirror->host->zone, top);
+    g_autofree char *location = mirror_locate_here(mirror, top);
     g_autoptr(GString) path = g_string_new(top);
     Pass pass = {root, path, path->len, 0, 0};
     gboolean is_there = FALSE;

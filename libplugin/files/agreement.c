@@ -6,10 +6,6 @@
 #include "files/file_names.h"
 #include "files/intake_options.h"
 
-#define KNOWN_BY_NAME                                                                              \
-    "they were overwritten while a zone had no index of them, so the old files are known only by " \
-    "name and size; if the rows are wrong, overwrite them again"
-
 typedef struct {
     OpenFolder *open;
     FileIndex *index;
@@ -40,6 +36,7 @@ void agreement_take_own(OpenFolder *open, const FileStep *step)
     take_flags(index, step);
     file_index_set_flag(index, INDEX_HAS_FORGOTTEN, FALSE);
     index->flags &= ~(guint)(INDEX_IS_OVERWRITTEN | INDEX_IS_EMPTIED);
+    index->conflicts &= ~step->conflicts;
     FOR_EACH (const StepFile, file, step->removed)
         file_index_remove(index, file->id);
     FOR_EACH (const StepFile, file, step->added)
@@ -73,9 +70,11 @@ static void remove_unindexed(const Agreement *agreement)
         const StoredFile *file = g_hash_table_lookup(by_name, removed->name);
         if (file != NULL && file->bytes == removed->bytes)
             file_index_discard(agreement->index, file)->goes_first = FALSE;
+        else
+            is_unsure |= file_has_rows(removed->name);
     }
     if (is_unsure)
-        folder_report_conflict(agreement->open->mirror, &agreement->open->folder, KNOWN_BY_NAME);
+        open_folder_note_conflict(agreement->open, CONFLICT_LOST_INDEX);
 }
 
 /* Whether the step is an overwrite. */
@@ -128,7 +127,7 @@ static void renumber_removed(const Agreement *agreement)
         file_index_put(index, renumbered);
     }
     if (is_unsure)
-        folder_report_conflict(agreement->open->mirror, &agreement->open->folder, KNOWN_BY_NAME);
+        open_folder_note_conflict(agreement->open, CONFLICT_LOST_INDEX);
 }
 
 /*
@@ -144,6 +143,9 @@ static void keep_only_members(const Agreement *agreement)
         gboolean is_here = indexed_file_find(file, agreement->open->listing) != NULL;
         if (is_here && !is_member && file->state == FILE_PRESENT)
             agreement->index->flags |= INDEX_HAS_FORGOTTEN;
+        if (!is_member && !agreement->restores && file->state == FILE_PRESENT &&
+            file->version[0] != '\0' && file_has_rows(file->name))
+            open_folder_note_conflict(agreement->open, CONFLICT_LOST_INDEX);
         gboolean is_in_doubt = (agreement->options & INTAKE_COMPARES_CONTENT) != 0 ||
                                (agreement->restores && !is_here);
         if (file->state == FILE_UNWANTED ? is_member || (agreement->restores && !is_here)
@@ -175,6 +177,14 @@ static void forget_namesakes(const Agreement *agreement)
     }
 }
 
+/* Without its call, an insert looks like a file that somebody has copied to both zones. */
+static gboolean may_be_second_insert(const Agreement *agreement, const StepFile *file)
+{
+    return (agreement->step->flags & (STEP_IS_WHOLE | STEP_IS_UNCALLED)) == STEP_IS_UNCALLED &&
+           file_name_is_generic(file->name) && file_has_rows(file->name) &&
+           !open_folder_has_history(agreement->open);
+}
+
 static gboolean take_additions(const Agreement *agreement, gboolean replaces, GHashTable *former,
                                GError **error)
 {
@@ -199,6 +209,8 @@ static gboolean take_additions(const Agreement *agreement, gboolean replaces, GH
         IndexedFile *indexed = file_index_put(index, wanted);
         if (own == NULL)
             continue;
+        if (may_be_second_insert(agreement, file))
+            open_folder_note_conflict(agreement->open, CONFLICT_EQUAL_FILES);
         file_index_settle(index, indexed, own);
         folder_board_count(agreement->open->mirror->board, (FileTotals){.adopted_files = 1});
     }
@@ -233,7 +245,7 @@ static gboolean discard_extras(const Agreement *agreement, GError **error)
     }
     if (is_leftover && extras->len > 0) {
         open->index->flags |= INDEX_HAS_LEFTOVERS;
-        folder_report_conflict(open->mirror, &open->folder, LEFTOVER_FOLDER);
+        folder_warn(open->mirror, &open->folder, LEFTOVER_FOLDER);
     }
     return TRUE;
 }
@@ -271,6 +283,8 @@ gboolean agreement_take(OpenFolder *open, const FileStep *step, guint options, G
                                  options,
                                  meets_leftovers(open->index, step),
                                  is_whole && restores(open, step, options)};
+    open->is_unused |= agreement.restores && step->folder.key->kind == SKEP_OBJECT_TABLE &&
+                       (step->flags & STEP_IS_NEW) != 0;
     if (!is_whole)
         compare_bases(&agreement);
     take_flags(open->index, step);

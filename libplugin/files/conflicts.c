@@ -5,10 +5,6 @@
 
 #include "files/file_names.h"
 
-#define CANNOT_TELL                                                                                \
-    "a client wrote there while another zone's files were being moved into place; both zones' "    \
-    "rows are kept, so if it overwrote the others, overwrite them again"
-
 /* Sets `*file` to the one at `location`, which may be NULL; or to NULL. */
 static gboolean look_at(const OpenFolder *open, const char *location, StoredFile **file,
                         GError **error)
@@ -39,13 +35,18 @@ static gboolean is_removed_by_client(const OpenFolder *open, const IndexedFile *
            indexed_file_find(file, open->listing) == NULL;
 }
 
-gboolean conflicts_is_overwritten(const OpenFolder *open)
+static gboolean has_removed_rows(const OpenFolder *open)
 {
     FOR_EACH_NODE (node, open->index->files) {
         if (is_removed_by_client(open, g_tree_node_value(node)))
-            return open->may_write && digest_new_rows(open) != 0;
+            return TRUE;
     }
     return FALSE;
+}
+
+gboolean conflicts_is_overwritten(const OpenFolder *open)
+{
+    return open->may_write && has_removed_rows(open) && digest_new_rows(open) != 0;
 }
 
 static gboolean keeps_agreed_rows(const OpenFolder *open)
@@ -92,8 +93,9 @@ static gboolean recover_landings(OpenFolder *open, gboolean *is_unclear, GError 
             return FALSE;
         *is_unclear |= waiting != NULL && may_be_overwritten && has_new_rows;
         if (waiting == NULL && may_be_overwritten) {
+            /* No file resembles it, even after a move. */
             file_index_settle(open->index, file,
-                              &(StoredFile){.version = (char *)"gone", .tag = (char *)""});
+                              &(StoredFile){.version = (char *)"gone", .tag = (char *)"gone"});
         } else {
             file->state = FILE_WANTED;
             open->index->is_changed = TRUE;
@@ -157,7 +159,6 @@ static gboolean forget_removed(OpenFolder *open, gboolean *is_overwritten, gbool
 /* The zone's next step then removes the earlier overwrite's files everywhere. */
 static void supersede_overwrite(OpenFolder *open)
 {
-    g_autofree char *loser = NULL;
     g_autoptr(GPtrArray) files = tree_values(open->index->files);
     FOR_EACH (IndexedFile, file, files) {
         if (!file->replaces || file->state == FILE_UNWANTED)
@@ -166,17 +167,10 @@ static void supersede_overwrite(OpenFolder *open)
         if (landed != NULL)
             file_index_discard(open->index, landed);
         if (landed != NULL || file->state == FILE_WANTED)
-            loser = loser ?: g_strdup(file->source_zone);
+            open_folder_note_conflict(open, CONFLICT_OVERWRITES);
         file->replaces = FALSE;
         file_index_settle(open->index, file, NULL);
     }
-    if (loser == NULL)
-        return;
-    g_autofree char *what = g_strdup_printf(
-        "two zones overwrote them at once; this zone's overwrite is the later, so that of zone %s "
-        "goes to the trash there",
-        loser);
-    folder_report_conflict(open->mirror, &open->folder, what);
 }
 
 /* Files that were landed in the course of it show that a client has overwritten it since. */
@@ -200,8 +194,20 @@ static gboolean awaits_overwrite(const FileIndex *index)
     return FALSE;
 }
 
-static void end_overwrite(FileIndex *index)
+static gboolean has_overwrite(const FileIndex *index)
 {
+    FOR_EACH_NODE (node, index->files) {
+        if (((const IndexedFile *)g_tree_node_value(node))->replaces)
+            return TRUE;
+    }
+    return FALSE;
+}
+
+static void end_overwrite(OpenFolder *open)
+{
+    FileIndex *index = open->index;
+    if ((index->flags & INDEX_IS_EMPTIED) != 0 && has_overwrite(index))
+        open_folder_note_conflict(open, CONFLICT_TRUNCATION);
     FOR_EACH_NODE (node, index->files) {
         IndexedFile *file = g_tree_node_value(node);
         index->is_changed |= file->replaces;
@@ -216,6 +222,8 @@ static void judge_overwrites(OpenFolder *open, gboolean is_overwritten, gboolean
 {
     FileIndex *index = open->index;
     guint64 new_rows = digest_new_rows(open);
+    if (is_overwritten && new_rows != 0 && !has_overwrite(index))
+        open_folder_note_conflict(open, CONFLICT_TRUNCATION);
     gboolean is_broken = is_overwrite_broken(open);
     is_overwritten |= is_broken || (index->flags & (INDEX_IS_OVERWRITTEN | INDEX_IS_EMPTIED)) != 0;
     /* While Skep is replacing them, what a client has rewritten may be only a part of the rows. */
@@ -228,8 +236,39 @@ static void judge_overwrites(OpenFolder *open, gboolean is_overwritten, gboolean
     else if ((index->flags & INDEX_IS_BEING_REPLACED) != 0 && new_rows != 0)
         is_unclear |= new_rows != index->new_rows;
     if (is_unclear)
-        folder_report_conflict(open->mirror, &open->folder, CANNOT_TELL);
+        open_folder_note_conflict(open, CONFLICT_LANDING);
     index->new_rows = new_rows;
+}
+
+static gboolean are_rows_arriving(const FileIndex *index)
+{
+    FOR_EACH_NODE (node, index->files) {
+        const IndexedFile *file = g_tree_node_value(node);
+        if (file->fills || (file->state == FILE_WANTED && file_has_rows(file->source_name)))
+            return TRUE;
+    }
+    return FALSE;
+}
+
+/* Rows that were removed show an overwrite, and rows that stay an insert. Here there are neither.
+ */
+static void judge_first_rows(OpenFolder *open)
+{
+    const FileIndex *index = open->index;
+    if ((index->new_rows != 0 || open->listing->has_running_job) &&
+        (index->flags & INDEX_IS_BEING_REPLACED) == 0 && are_rows_arriving(index) &&
+        !open_folder_keeps_rows(open) && !has_removed_rows(open))
+        open_folder_note_conflict(open, file_index_is_partial(index) ? CONFLICT_LOST_INDEX
+                                                                     : CONFLICT_EMPTY_FOLDER);
+}
+
+static void end_filling(FileIndex *index)
+{
+    FOR_EACH_NODE (node, index->files) {
+        IndexedFile *file = g_tree_node_value(node);
+        index->is_changed |= file->fills;
+        file->fills = FALSE;
+    }
 }
 
 static gboolean is_as_late(const char *name, const IndexedFile *commit)
@@ -296,17 +335,13 @@ static gboolean set_fork_aside(OpenFolder *open, GError **error)
     if (last == NULL)
         return TRUE;
     /* Without its index, the zone cannot tell the fork's data from the agreed. Readers can. */
-    gboolean is_partial = (open->index->flags & INDEX_IS_PARTIAL) != 0;
+    gboolean is_partial = (open->index->flags & (INDEX_IS_PARTIAL | INDEX_HAS_FORGOTTEN)) != 0;
     FOR_EACH (const StoredFile, file, unknown) {
         if (is_partial ? file_lands_alone(file->name) && is_as_late(file->name, agreed)
                        : file_is_of_history(file->name) || file->modified_ms <= last->modified_ms)
             file_index_discard(open->index, file);
     }
-    g_autofree char *what = g_strdup_printf(
-        "two zones committed at once, so its history forked; that of zone %s is kept, and this "
-        "zone's commits go to the trash",
-        agreed->source_zone);
-    folder_report_conflict(open->mirror, &open->folder, what);
+    open_folder_note_conflict(open, CONFLICT_FORK);
     return TRUE;
 }
 
@@ -321,10 +356,13 @@ gboolean conflicts_judge(OpenFolder *open, GError **error)
         return FALSE;
     if (open_folder_has_history(open) && !set_fork_aside(open, error))
         return FALSE;
-    if (!open_folder_has_history(open) && open->may_write)
+    if (!open_folder_has_history(open) && open->may_write) {
         judge_overwrites(open, is_overwritten, is_unclear);
+        judge_first_rows(open);
+    }
     if (!awaits_overwrite(open->index))
-        end_overwrite(open->index);
+        end_overwrite(open);
+    end_filling(open->index);
     return TRUE;
 }
 

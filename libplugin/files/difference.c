@@ -68,7 +68,8 @@ static Difference summarize(const FileIndex *index, const Listing *listing,
         difference.is_emptied |= !has_rows && file_has_rows(file->name);
         difference.digest += file->id;
     }
-    difference.needs_step = difference.added + difference.removed > 0 || must_give_whole_set(index);
+    difference.needs_step = difference.added + difference.removed > 0 || index->conflicts != 0 ||
+                            must_give_whole_set(index);
     return difference;
 }
 
@@ -97,6 +98,7 @@ static FileStep *make_step(const OpenFolder *open, const Comparison *comparison,
     FileStep *step =
         file_step_new(&open->folder, flags | (open->listing->has_history ? STEP_HAS_HISTORY : 0));
     step->flags |= (open->index->flags & INDEX_IS_OVERWRITTEN) != 0 ? STEP_REPLACES : 0;
+    step->conflicts = open->index->conflicts;
     step->base = file_index_digest(open->index);
     guint64 claim = open->mirror->claim;
     const char *path = open->folder.path;

@@ -56,13 +56,13 @@ IndexedFile *file_index_discard(FileIndex *index, const StoredFile *file)
 void file_index_settle(FileIndex *index, IndexedFile *file, const StoredFile *stored)
 {
     file->replaces &= file->state == FILE_LANDING;
+    file->fills &= file->state == FILE_LANDING;
     file->state = FILE_PRESENT;
     g_free(file->version);
     file->version = g_strdup(stored != NULL ? stored->version : "");
     g_free(file->tag);
     file->tag = g_strdup(stored != NULL ? stored->tag : "");
-    if (!file->replaces)
-        g_clear_pointer(&file->source_zone, g_free);
+    g_clear_pointer(&file->source_zone, g_free);
     g_clear_pointer(&file->source_name, g_free);
     g_clear_pointer(&file->source_tag, g_free);
     index->is_changed = TRUE;
@@ -105,7 +105,7 @@ gboolean file_index_is_pending(const FileIndex *index)
 {
     FOR_EACH_NODE (node, index->files) {
         const IndexedFile *file = g_tree_node_value(node);
-        if (file->state != FILE_PRESENT || file->replaces)
+        if (file->state != FILE_PRESENT || file->replaces || file->fills)
             return TRUE;
     }
     return FALSE;
@@ -189,4 +189,10 @@ GPtrArray *file_index_find_new(const Mirror *mirror, const FileIndex *index, con
             g_ptr_array_add(found, file);
     }
     return g_steal_pointer(&found);
+}
+
+char *indexed_file_name_below(const char *top, const FileIndex *index, const IndexedFile *file)
+{
+    const char *inner = index->path + strlen(top);
+    return inner[0] == '\0' ? g_strdup(file->name) : location_of_file(inner + 1, file->name);
 }

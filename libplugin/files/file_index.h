@@ -21,6 +21,9 @@ typedef struct {
     char *source_zone, *source_name, *source_tag;
     /* It is of an overwrite, and no listing has yet shown all of that in place. */
     gboolean replaces;
+    /* The same for a file that lands in a folder without rows, where an overwrite leaves no sign.
+     */
+    gboolean fills;
     /* While it is unwanted. */
     gboolean goes_first; /* Even from a table with a history, it goes before others land. */
     char *trash;         /* Where it may have been moved to already, or NULL. */
@@ -52,6 +55,7 @@ typedef struct {
     GArray *claims;   /* Those whose steps it took last, which a second try must not take again. */
     GTree *files;     /* Id to IndexedFile. */
     guint64 new_rows; /* While it is being replaced: a digest of clients' unpublished files. */
+    guint conflicts;  /* Each ConflictKind that is yet to be published. */
 
     /* Not stored. */
     gboolean is_stored, is_changed;
@@ -81,6 +85,8 @@ gboolean file_index_is_pending(const FileIndex *index);
 gboolean file_index_expects_files(const FileIndex *index);
 /* The listed file that is this very one, unchanged; or NULL. */
 const StoredFile *indexed_file_find(const IndexedFile *file, const Listing *listing);
+/* Its name below `top`, which is the path of its folder or of one that holds that. */
+char *indexed_file_name_below(const char *top, const FileIndex *index, const IndexedFile *file);
 /* The set of the listed files that the index knows. It borrows them. */
 GHashTable *file_index_find_listed(const FileIndex *index, const Listing *listing);
 /* The listed files that the index does not know, by name. The array borrows them. */
@@ -105,7 +111,7 @@ gboolean file_indexes_visit_unsettled(const Mirror *mirror, const char *path, In
 /* What can be read of a stored index without decoding its files. */
 typedef struct {
     guint64 stamps;        /* The sum of file_stamp over them. */
-    gboolean is_unsettled; /* It is pending, partial or unequal. */
+    gboolean is_unsettled; /* It is pending, partial or unequal, or has conflicts. */
 } IndexSummary;
 typedef void (*SummaryTaker)(void *argument, const char *path, IndexSummary summary);
 gboolean file_indexes_summarize_within(const Mirror *mirror, const char *path, SummaryTaker take,

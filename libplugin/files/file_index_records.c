@@ -8,7 +8,7 @@
 
 #include "wire/pack.h"
 
-enum { RECORD_FLAGS = 1, RECORD_CLAIMS, RECORD_FILES, RECORD_NEW_ROWS };
+enum { RECORD_FLAGS = 1, RECORD_CLAIMS, RECORD_FILES, RECORD_NEW_ROWS, RECORD_CONFLICTS };
 enum {
     FILE_ID = 1,
     FILE_STATE,
@@ -21,7 +21,8 @@ enum {
     FILE_SOURCE_TAG,
     FILE_REPLACES,
     FILE_GOES_FIRST,
-    FILE_TRASH
+    FILE_TRASH,
+    FILE_FILLS
 };
 
 typedef struct {
@@ -35,8 +36,8 @@ static Header make_header(const FileIndex *index)
         const IndexedFile *file = g_tree_node_value(node);
         stamps += file_stamp(file->name, file->bytes, file->version);
     }
-    gboolean is_unsettled =
-        (index->flags & (INDEX_IS_PARTIAL | INDEX_IS_UNEQUAL)) != 0 || file_index_is_pending(index);
+    gboolean is_unsettled = (index->flags & (INDEX_IS_PARTIAL | INDEX_IS_UNEQUAL)) != 0 ||
+                            file_index_is_pending(index) || index->conflicts != 0;
     return (Header){GUINT64_TO_LE(stamps), GUINT64_TO_LE(is_unsettled)};
 }
 
@@ -60,12 +61,13 @@ static GBytes *encode(const FileIndex *index)
     Value *files = value_new_list(T_STRUCT);
     FOR_EACH_NODE (node, index->files) {
         const IndexedFile *file = g_tree_node_value(node);
-        value_append(files,
-                     fields("uiussssssbbs", file->id, (int)file->state, file->bytes, file->name,
-                            file->version, file->tag, file->source_zone, file->source_name,
-                            file->source_tag, file->replaces, file->goes_first, file->trash));
+        value_append(files, fields("uiussssssbbsb", file->id, (int)file->state, file->bytes,
+                                   file->name, file->version, file->tag, file->source_zone,
+                                   file->source_name, file->source_tag, file->replaces,
+                                   file->goes_first, file->trash, file->fills));
     }
-    g_autoptr(Value) record = fields("ivvu", (int)index->flags, claims, files, index->new_rows);
+    g_autoptr(Value) record =
+        fields("ivvui", (int)index->flags, claims, files, index->new_rows, (int)index->conflicts);
     g_autoptr(GBytes) packed = pack(record);
     const Header header = make_header(index);
     GByteArray *bytes =
@@ -91,6 +93,7 @@ static IndexedFile decode_file(const Value *item)
                          text_of(item, FILE_SOURCE_NAME),
                          text_of(item, FILE_SOURCE_TAG),
                          value_field_integer(item, FILE_REPLACES) != 0,
+                         value_field_integer(item, FILE_FILLS) != 0,
                          value_field_integer(item, FILE_GOES_FIRST) != 0,
                          text_of(item, FILE_TRASH)};
 }
@@ -110,6 +113,7 @@ static void take_index(const Taker *taker, const char *path, skep_bytes bytes)
     FileIndex *index = file_index_new(path);
     index->flags = (guint)value_field_integer(record, RECORD_FLAGS);
     index->new_rows = value_field_u64(record, RECORD_NEW_ROWS);
+    index->conflicts = (guint)value_field_integer(record, RECORD_CONFLICTS);
     FOR_EACH_VALUE (item, value_field(record, RECORD_CLAIMS)) {
         gint64 claim = value_integer(item);
         g_array_append_val(index->claims, claim);

@@ -9,7 +9,7 @@
 
 enum { RANK_INTENT, RANK_DATA, RANK_INNER_COMMIT, RANK_COMMIT, RANK_POINTER };
 
-static const char *const IGNORED_STARTS[] = {"_temporary",     ".hive-staging",
+static const char *const IGNORED_STARTS[] = {JOB_FOLDER,       ".hive-staging",
                                              ".spark-staging", "_tmp.",
                                              "_task_tmp.",     "-tmp.",
                                              "_SCRATCH",       "__magic",

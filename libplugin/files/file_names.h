@@ -3,6 +3,8 @@
 
 #include "base/base.h"
 
+#define JOB_FOLDER "_temporary" /* Of Hadoop's output committer. */
+
 /* An engine's unfinished work, a Hadoop checksum, or Skep's own. It is in no file set. */
 gboolean file_is_ignored(const char *name);
 /* Whether a reader of a plain table takes rows from it. */

@@ -14,7 +14,8 @@ enum {
     STEP_MOVED_FROM,
     STEP_BASE,
     STEP_ADDED,
-    STEP_REMOVED
+    STEP_REMOVED,
+    STEP_CONFLICTS
 };
 enum { FILE_ID = 1, FILE_NAME, FILE_BYTES, FILE_TAG, FILE_VERSION };
 
@@ -80,10 +81,11 @@ Value *file_steps_encode(const FileSteps *steps)
     Value *list = value_new_list(T_STRUCT);
     FOR_EACH (const FileStep, step, steps) {
         const Folder *folder = &step->folder;
-        value_append(list, fields("vssbbisuvv", key_encode(folder->key), folder->path,
-                                  folder->zones, folder->is_parent, folder->is_managed,
-                                  (int)step->flags, step->moved_from, step->base,
-                                  encode_files(step->added), encode_files(step->removed)));
+        value_append(list,
+                     fields("vssbbisuvvi", key_encode(folder->key), folder->path, folder->zones,
+                            folder->is_parent, folder->is_managed, (int)step->flags,
+                            step->moved_from, step->base, encode_files(step->added),
+                            encode_files(step->removed), (int)step->conflicts));
     }
     return list;
 }
@@ -117,6 +119,7 @@ static FileStep *decode_step(const Value *item)
     g_autoptr(FileStep) step = file_step_new(&folder, (guint)value_field_integer(item, STEP_FLAGS));
     step->moved_from = g_strdup(value_field_text(item, STEP_MOVED_FROM));
     step->base = value_field_u64(item, STEP_BASE);
+    step->conflicts = (guint)value_field_integer(item, STEP_CONFLICTS);
     return key != NULL && (key->table != NULL || step->flags == STEP_DELETES) &&
                    is_neutral(folder.path) && folder.zones != NULL &&
                    (step->moved_from == NULL || is_neutral(step->moved_from)) &&

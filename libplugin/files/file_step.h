@@ -28,6 +28,7 @@ typedef struct {
     guint64 base;       /* file_index_digest in the origin, before the step. */
     GPtrArray *added;   /* Of StepFile, */
     GPtrArray *removed; /* and so is this. */
+    guint conflicts;    /* Each ConflictKind that its zone has found since its last step. */
 
     /* Not stored. */
     char *origin;

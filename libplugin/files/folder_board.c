@@ -3,14 +3,11 @@
 
 #include "match/path.h"
 
-enum { MAX_CONFLICTS = 20 };
-
 struct FolderBoard {
     GMutex mutex;
     GTree *holders; /* Path to a number. */
     GTree *held;    /* Number to an array of the paths in `holders`. */
     GTree *faults;  /* A set of FolderFault. */
-    GQueue conflicts;
     LedgerCache *ledgers;
     FileTotals totals;
     guint landings;
@@ -56,7 +53,6 @@ void folder_board_free(FolderBoard *board)
     g_tree_unref(board->holders);
     g_tree_unref(board->held);
     g_tree_unref(board->faults);
-    g_queue_clear_full(&board->conflicts, (GDestroyNotify)fault_free);
     ledger_cache_free(board->ledgers);
     g_free(board);
 }
@@ -173,26 +169,6 @@ GPtrArray *folder_board_list_faults(FolderBoard *board, guint limit, guint *tota
     return faults;
 }
 
-void folder_board_add_conflict(FolderBoard *board, const char *path, const Key *key,
-                               const char *what)
-{
-    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&board->mutex);
-    FolderFault conflict = {.path = (char *)path, .key = (Key *)key, .reason = (char *)what};
-    g_queue_push_head(&board->conflicts, fault_copy(&conflict));
-    if (board->conflicts.length > MAX_CONFLICTS)
-        fault_free(g_queue_pop_tail(&board->conflicts));
-    board->totals.conflicts++;
-}
-
-GPtrArray *folder_board_list_conflicts(FolderBoard *board)
-{
-    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&board->mutex);
-    GPtrArray *conflicts = g_ptr_array_new_with_free_func((GDestroyNotify)fault_free);
-    for (const GList *link = board->conflicts.head; link != NULL; link = link->next)
-        g_ptr_array_add(conflicts, fault_copy(link->data));
-    return conflicts;
-}
-
 void folder_board_count(FolderBoard *board, FileTotals more)
 {
     g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&board->mutex);
@@ -200,6 +176,7 @@ void folder_board_count(FolderBoard *board, FileTotals more)
     board->totals.fetched_bytes += more.fetched_bytes;
     board->totals.adopted_files += more.adopted_files;
     board->totals.trashed_files += more.trashed_files;
+    board->totals.conflicts += more.conflicts;
 }
 
 FileTotals folder_board_totals(FolderBoard *board)

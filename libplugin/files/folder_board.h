@@ -49,17 +49,11 @@ guint folder_board_count_faults(FolderBoard *board);
 /* Copies of the first `limit` faults, by path. `*total` counts them all. */
 GPtrArray *folder_board_list_faults(FolderBoard *board, guint limit, guint *total);
 
-/* Counts a conflict, and keeps the latest. Each is a FolderFault whose kind means nothing. */
-void folder_board_add_conflict(FolderBoard *board, const char *path, const Key *key,
-                               const char *what);
-/* Copies of them, the newest first. */
-GPtrArray *folder_board_list_conflicts(FolderBoard *board);
-
 typedef struct {
     guint64 fetched_files, fetched_bytes;
     guint64 adopted_files;
     guint64 trashed_files;
-    guint64 conflicts; /* Overwrites that lost, and histories that were set aside. */
+    guint64 conflicts;
 } FileTotals;
 
 void folder_board_count(FolderBoard *board, FileTotals more);

@@ -3,7 +3,8 @@
  *   2. List each folder again, as clients have gone on meanwhile, and choose the names.
  *   3. Save that plan, so that Skep's own moves can be told from a client's after a crash.
  *   4. Move the unwanted files to the trash and the fetched ones into place.
- *   5. After an overwrite, list the folder once more, for what clients did during the moves.
+ *   5. After an overwrite or a folder's first rows, list it once more, for what clients did
+ *      during the moves.
  */
 #include "files/landing.h"
 

@@ -29,6 +29,7 @@ void listing_take(void *argument, const skep_file *file)
     Listing *listing = argument;
     listing->is_there = TRUE;
     if (file->is_folder || file_is_ignored(file->name)) {
+        listing->has_running_job |= g_str_has_prefix(file->name, JOB_FOLDER);
         if (file->is_folder || g_str_has_suffix(file->name, ".crc"))
             g_hash_table_add(listing->others, g_strdup(file->name));
         return;
@@ -94,7 +95,7 @@ Listing *listing_read_at(const skep_storage *storage, const char *location, GErr
 
 Listing *listing_read(const Mirror *mirror, const char *path, GError **error)
 {
-    g_autofree char *location = mirror_locate(mirror, mirror->host->zone, path);
+    g_autofree char *location = mirror_locate_here(mirror, path);
     return listing_read_at(mirror->host->storage, location, error);
 }
 

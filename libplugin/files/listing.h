@@ -6,9 +6,10 @@
 
 typedef struct {
     gboolean is_there;
-    gboolean has_history; /* It is a Delta or Hudi table. */
-    GTree *files;         /* Name to StoredFile, without the ignored ones. */
-    GHashTable *others;   /* The names of its folders and checksum files. */
+    gboolean has_history;     /* It is a Delta or Hudi table. */
+    gboolean has_running_job; /* Spark and MapReduce delete the old rows before they begin. */
+    GTree *files;             /* Name to StoredFile, without the ignored ones. */
+    GHashTable *others;       /* The names of its folders and checksum files. */
 } Listing;
 
 Listing *listing_new(void);

@@ -13,6 +13,11 @@ char *mirror_locate(const Mirror *mirror, const char *zone, const char *path)
     return ruleset_map_path(mirror->rules, NULL, zone, path);
 }
 
+char *mirror_locate_here(const Mirror *mirror, const char *path)
+{
+    return mirror_locate(mirror, mirror->host->zone, path);
+}
+
 const char *mirror_below_root(const char *path)
 {
     const char *rule = strstr(path, "://") + strlen("://");

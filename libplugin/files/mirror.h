@@ -13,7 +13,7 @@
  *   conflicts    judges what clients did to a folder while another zone's step was on its way
  *   placement    chooses the name under which each file lands
  *   landing      makes the storage follow the index: fetches, moves to the trash, moves into place
- *   relocation   follows a folder that a metastore has moved or deleted, and finishes what it left
+ *   relocation   follows a folder that a metastore has moved or deleted; left_behind moves its rest
  *   upgrade      keeps what was removed in format 1 from coming back, by that format's ledgers
  *   folder_board is what threads share: which folders are in use, and which have a fault
  *
@@ -42,6 +42,7 @@ typedef struct {
 gboolean mirror_is_on(const skep_host *host, const Ruleset *rules);
 /* The location in `zone` of a neutral path, or NULL if that zone has no root for it. */
 char *mirror_locate(const Mirror *mirror, const char *zone, const char *path);
+char *mirror_locate_here(const Mirror *mirror, const char *path);
 /* "/rest" of skep://RULE/rest, or "". */
 const char *mirror_below_root(const char *path);
 /* `own` is a name below the root, in this zone, of the path rule that has `path`. */

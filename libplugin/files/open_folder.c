@@ -1,6 +1,8 @@
 /* Opens folders, and reports on them. */
 #include "files/open_folder.h"
 
+#include "files/file_names.h"
+
 static guint64 holder_of(const Mirror *mirror)
 {
     return mirror->claim ?: ~(guint64)(guintptr)mirror;
@@ -58,6 +60,17 @@ gboolean open_folder_has_history(const OpenFolder *open)
     return (open->index->flags & INDEX_HAS_HISTORY) != 0;
 }
 
+gboolean open_folder_keeps_rows(const OpenFolder *open)
+{
+    FOR_EACH_NODE (node, open->index->files) {
+        const IndexedFile *file = g_tree_node_value(node);
+        if (!file->fills && indexed_file_find(file, open->listing) != NULL &&
+            file_has_rows(file->name))
+            return TRUE;
+    }
+    return FALSE;
+}
+
 gboolean open_folder_is_missing(const OpenFolder *open)
 {
     return !open->listing->is_there && (open->index->flags & INDEX_IS_UNMADE) == 0 &&
@@ -79,10 +92,10 @@ gboolean open_folder_save(const OpenFolder *open, GError **error)
     return file_indexes_save(open->mirror, indexes, error);
 }
 
-static void warn(const Mirror *mirror, const Folder *folder, const char *what)
+void folder_warn(const Mirror *mirror, const Folder *folder, const char *what)
 {
     g_autofree char *object = key_describe(folder->key);
-    g_autofree char *location = mirror_locate(mirror, mirror->host->zone, folder->path);
+    g_autofree char *location = mirror_locate_here(mirror, folder->path);
     mirror_log(mirror, SKEP_LOG_WARNING, "the files of %s, at %s: %s", object, location, what);
 }
 
@@ -90,11 +103,17 @@ void folder_report(const Mirror *mirror, const Folder *folder, FaultKind kind, c
 {
     if (folder_board_set_fault(mirror->board, kind, folder->path, folder->key, reason) &&
         reason != NULL)
-        warn(mirror, folder, reason);
+        folder_warn(mirror, folder, reason);
 }
 
-void folder_report_conflict(const Mirror *mirror, const Folder *folder, const char *what)
+void open_folder_note_conflict(OpenFolder *open, ConflictKind kind)
 {
-    warn(mirror, folder, what);
-    folder_board_add_conflict(mirror->board, folder->path, folder->key, what);
+    if ((open->index->conflicts & kind) != 0)
+        return;
+    g_autofree char *what = conflict_kinds_explain(kind);
+    folder_warn(open->mirror, &open->folder, what);
+    folder_board_count(open->mirror->board, (FileTotals){.conflicts = 1});
+    /* A zone that may not write publishes nothing, and has a fault if its files differ. */
+    open->index->conflicts |= open->may_write ? kind : 0;
+    open->index->is_changed |= open->may_write;
 }

@@ -1,6 +1,7 @@
 /* A folder that one try holds on the board, with its index and its latest listing. */
 #pragma once
 
+#include "files/conflict_kind.h"
 #include "files/file_index.h"
 #include "files/folder.h"
 
@@ -15,6 +16,7 @@ typedef struct {
     /* For landing. */
     const char *source_path; /* Where other zones have it. */
     gboolean is_late;        /* An earlier step was taken without its files. */
+    gboolean is_unused;      /* Its table is yet to be made here, so no statement writes to it. */
     const char *model_zone;  /* Whose folder a new one takes after, or NULL. */
     GHashTable *fetched;     /* An IndexedFile's id to the StoredFile that waits to be landed. */
     GError *obstacle;        /* Why something stays pending, or NULL. */
@@ -28,16 +30,19 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(OpenFolder, open_folder_free)
 void open_folders_release(const Mirror *mirror);
 gboolean open_folder_list(OpenFolder *open, GError **error);
 gboolean open_folder_has_history(const OpenFolder *open);
+/* Whether it still has any of the agreed rows that it had before the files that are arriving. */
+gboolean open_folder_keeps_rows(const OpenFolder *open);
 /* Its files are not there, because the folder is not. That is no client's removal. */
 gboolean open_folder_is_missing(const OpenFolder *open);
 /* Saves the changed indexes of an array of OpenFolder. */
 gboolean open_folders_save(const Mirror *mirror, const GPtrArray *folders, GError **error);
 gboolean open_folder_save(const OpenFolder *open, GError **error);
+/* Logs it, and keeps it in the index for the folder's next step to publish. */
+void open_folder_note_conflict(OpenFolder *open, ConflictKind kind);
 
 /* Puts a fault on the board, and into the log if it is news. A NULL `reason` clears it. */
 void folder_report(const Mirror *mirror, const Folder *folder, FaultKind kind, const char *reason);
-/* Logs a warning about the folder, and counts it as a conflict. */
-void folder_report_conflict(const Mirror *mirror, const Folder *folder, const char *what);
+void folder_warn(const Mirror *mirror, const Folder *folder, const char *what);
 #define FOLDER_IS_MISSING "its folder is missing"
 #define CHANGED_MEANWHILE "a client changed the folder meanwhile"
 #define NOT_A_WRITER                                                                               \

@@ -9,6 +9,7 @@ typedef struct {
     OpenFolder *open;
     GHashTable *indexed; /* A listed name to the IndexedFile that it is. */
     GHashTable *given;   /* The names that files of this plan will have. */
+    gboolean fills;      /* See IndexedFile. */
 } Placement;
 
 static gboolean is_fetched(const OpenFolder *open, const IndexedFile *file)
@@ -101,6 +102,7 @@ static void place(const Placement *placement, IndexedFile *file)
     g_free(file->tag);
     file->tag = g_strdup(((const StoredFile *)g_hash_table_lookup(open->fetched, &file->id))->tag);
     file->state = FILE_LANDING;
+    file->fills = placement->fills && file_has_rows(name);
     open->index->flags |= file->replaces ? INDEX_IS_BEING_REPLACED : 0;
     g_hash_table_add(placement->given, name);
 }
@@ -141,7 +143,10 @@ gboolean placement_plan(OpenFolder *open)
         return FALSE;
     g_autoptr(GHashTable) indexed = g_hash_table_new(g_str_hash, g_str_equal);
     g_autoptr(GHashTable) given = g_hash_table_new(g_str_hash, g_str_equal);
-    const Placement placement = {open, indexed, given};
+    const Placement placement = {open, indexed, given,
+                                 open->may_write && !open->is_unused &&
+                                     !open_folder_has_history(open) &&
+                                     !open_folder_keeps_rows(open)};
     g_autoptr(GPtrArray) files = tree_values(open->index->files);
     FOR_EACH (IndexedFile, file, files) {
         const StoredFile *stored = indexed_file_find(file, open->listing);

@@ -21,11 +21,7 @@ gboolean relocation_prepare(const Mirror *mirror, const FileStep *step, guint op
 /* After the metastore has done its part, in any zone. */
 gboolean relocation_finish(const Mirror *mirror, const FileStep *step, guint options,
                            GError **error);
-/* Moves whatever the folder holds to the trash. */
-gboolean relocation_clear(const Mirror *mirror, const Folder *folder, GError **error);
 /* For an array of the Folders of objects that a repair has removed. Their files stay for now. */
 gboolean relocation_disown(const Mirror *mirror, const GPtrArray *folders, GError **error);
-/* Moves the agreed rows that a metastore has failed to delete to the trash. */
-gboolean relocation_complete_truncation(const Mirror *mirror, const Folder *folder, GError **error);
 /* For a folder whose move has been undone, so that its files do not look rewritten. */
 gboolean relocation_note_return(const Mirror *mirror, const char *path, GError **error);

@@ -244,6 +244,12 @@ static json_t *list_incomplete(const Coordinator *coordinator, const Value *upda
     return rows;
 }
 
+static gboolean is_selected(const void *selection, const Key *key)
+{
+    Key table = key_of_table(key);
+    return selection_includes(selection, &table);
+}
+
 Value *exclusions_conclude(const Coordinator *coordinator, json_t *status)
 {
     const Exclusions *exclusions = coordinator->exclusions;
@@ -259,6 +265,10 @@ Value *exclusions_conclude(const Coordinator *coordinator, json_t *status)
     g_autoptr(json_t) incomplete = list_incomplete(coordinator, updates);
     if (json_array_size(incomplete) > 0)
         json_object_set(status, "incomplete", incomplete);
+    g_autoptr(json_t) conflicts = conflict_list_describe(coordinator->engine->replicated->conflicts,
+                                                         is_selected, coordinator->selection);
+    if (json_array_size(conflicts) > 0)
+        json_object_set(status, "conflicts", conflicts);
     /* A check may be meant to show that a drop has reached every zone. */
     gboolean expects_some = task_request_is(coordinator->request, "transfer");
     if (json_array_size(incomplete) > 0 || (member_flag(status, "absent") && expects_some))

@@ -145,7 +145,7 @@ static json_t *new_row(const Mirror *mirror, const Folder *folder, const char *s
                        const char *reason)
 {
     json_t *row = report_row(folder->key, state, reason);
-    g_autofree char *location = mirror_locate(mirror, mirror->host->zone, folder->path);
+    g_autofree char *location = mirror_locate_here(mirror, folder->path);
     json_object_set_new(row, "folder", json_text(location));
     if (reason == NULL)
         json_object_del(row, "reason");
@@ -170,11 +170,17 @@ FolderVerdict folder_judge_fault(const FolderJudge *judge, const Folder *folder,
                            .row = new_row(judge->mirror, folder, "failed", reason)};
 }
 
-static FolderVerdict refuse_unconfirmed(const Look *look, const char *reason)
+/* Takes `row`. */
+static FolderVerdict refuse_unconfirmed(json_t *row)
 {
-    json_t *row = describe(look, "failed", reason);
     json_object_set_new(row, ROW_NEEDS_CONFIRMATION, json_true());
     return (FolderVerdict){FOLDER_IS_REFUSED, .row = row};
+}
+
+FolderVerdict folder_judge_unconfirmed(const FolderJudge *judge, const Folder *folder,
+                                       const char *reason)
+{
+    return refuse_unconfirmed(new_row(judge->mirror, folder, "failed", reason));
 }
 
 /* What a plan approves: the files that go to the trash, as they are now. NULL if none does. */
@@ -217,6 +223,7 @@ static FolderVerdict allow_mending(const Look *look, const char *fingerprint)
                              .is_empty = look->here->files->len == 0};
     for (guint i = 0; i < look->differences->len; i++) {
         const ViewedFile *expected = difference_at(look, i).expected;
+        verdict.has_other_files |= difference_at(look, i).found != NULL;
         verdict.keeps_extra |= expected == NULL && !removes_extra;
         verdict.files_to_copy += expected != NULL ? 1 : 0;
         verdict.bytes_to_copy += expected != NULL ? expected->bytes : 0;
@@ -253,7 +260,7 @@ static const char *find_risk(const Look *look)
         return NULL;
     if (folder_view_has_rows(look->here) && !folder_view_has_rows(look->truth))
         return WOULD_EMPTY;
-    /* Hive cannot look up tables by location, so only the files show that one has this folder. */
+    /* Such a table's partition may lie anywhere, so that work/left_out.h does not find it. */
     return has_acid_files(look->here) && !has_acid_files(look->truth) ? LOOKS_TRANSACTIONAL : NULL;
 }
 
@@ -280,7 +287,7 @@ static FolderVerdict judge_repair(const Look *look, gboolean is_new)
                                .is_empty = look->here->files->len == 0};
     const char *risk = truth->doubt ?: find_risk(look);
     if (risk != NULL)
-        return refuse_unconfirmed(look, risk);
+        return refuse_unconfirmed(describe(look, "failed", risk));
     g_autofree char *fingerprint = fingerprint_removals(look);
     if (fingerprint != NULL && unit->approved != NULL &&
         !g_hash_table_contains(unit->approved, fingerprint))

@@ -28,8 +28,9 @@ typedef enum {
 typedef struct {
     FolderOutcome outcome;
     Mending mending;
-    json_t *row;          /* For the report; or NULL. */
-    gboolean keeps_extra; /* Strays are to stay, so it will not be level. */
+    json_t *row;              /* For the report; or NULL. */
+    gboolean keeps_extra;     /* Strays are to stay, so it will not be level. */
+    gboolean has_other_files; /* It differs by files that the truth zone does not have. */
     gboolean is_empty, is_being_written;
     guint64 files_to_copy, bytes_to_copy;
 } FolderVerdict;
@@ -46,5 +47,8 @@ FolderVerdict folder_judge(const FolderJudge *judge, const FolderView *truth, gb
 /* For a fault of storage, which may pass: it waits for the next look, unless this is the last. */
 FolderVerdict folder_judge_fault(const FolderJudge *judge, const Folder *folder,
                                  const char *reason);
+/* For what only a confirmed repair may do. */
+FolderVerdict folder_judge_unconfirmed(const FolderJudge *judge, const Folder *folder,
+                                       const char *reason);
 /* Whether the folder now has all the truth zone's files, and nothing is pending there. */
 gboolean folder_verify(const Mirror *mirror, const FolderView *truth, GError **error);

@@ -7,6 +7,7 @@
 #include "files/relocation.h"
 #include "match/zones.h"
 #include "repair/folder_verdict.h"
+#include "work/left_out.h"
 #include "work/replica/files.h"
 
 typedef struct {
@@ -91,12 +92,59 @@ static gboolean is_to_get_folder(const Mender *mender, const Folder *folder)
 {
     return mender->given->unit->purpose != UNIT_CHECK && !has_folder(mender, folder) &&
            g_tree_lookup(mender->planned, folder->key) != NULL &&
-           reason_over(mender->given->failures, folder->key) == NULL;
+           reason_over(mender->given->failures, folder->key) == NULL &&
+           reason_over(mender->findings->held, folder->key) == NULL;
 }
 
 static gboolean is_mirrored(const Mender *mender, const Folder *folder)
 {
     return folder_path_is_mirrored(mender->mirror.rules, folder->path);
+}
+
+/* Only a confirmed repair may change a folder that has the files of a left-out table. */
+static gboolean spares_left_out(const Mender *mender)
+{
+    const RepairUnit *unit = mender->given->unit;
+    return unit->purpose != UNIT_CHECK && (unit->flags & UNIT_CONFIRMED) == 0;
+}
+
+/* Replaces `*verdict` if either of the last two is not NULL. */
+static void refuse_left_out(const Mender *mender, const Folder *folder, FolderVerdict *verdict,
+                            const char *reason, const GError *error)
+{
+    if (reason == NULL && error == NULL)
+        return;
+    json_decref(verdict->row);
+    *verdict = error != NULL ? folder_judge_fault(&mender->judge, folder, error->message)
+                             : folder_judge_unconfirmed(&mender->judge, folder, reason);
+}
+
+static void check_left_out(const Mender *mender, const Folder *folder, Case *item)
+{
+    const FolderVerdict *verdict = &item->verdict;
+    g_autofree char *reason = NULL;
+    g_autoptr(GError) error = NULL;
+    if (spares_left_out(mender) && verdict->has_other_files &&
+        (item->is_new || verdict->mending == MEND_REMOVING_STRAYS))
+        left_out_check_folder(mender->given->work, mender->given->metastore, folder, &reason,
+                              &error);
+    refuse_left_out(mender, folder, &item->verdict, reason, error);
+}
+
+/* A partitioned table that is refused has a case, and its partitions get none. */
+static void judge_parent(Mender *mender, FileStep step)
+{
+    g_autofree char *reason = NULL;
+    g_autoptr(GError) error = NULL;
+    step.flags |= STEP_IS_NEW;
+    if (spares_left_out(mender) && is_to_get_folder(mender, &step.folder))
+        left_out_check_step(mender->given->work, mender->given->metastore, &step, &reason, &error);
+    if (reason == NULL && error == NULL)
+        return;
+    Case item = {folder_view_new(&step.folder), .is_new = TRUE};
+    refuse_left_out(mender, &step.folder, &item.verdict, reason, error);
+    g_ptr_array_add(mender->cases, g_memdup2(&item, sizeof item));
+    marks_add(mender->findings->held, step.folder.key, "");
 }
 
 /* Takes `truth`. */
@@ -116,6 +164,7 @@ static void judge_folder(Mender *mender, FolderView *truth)
         return;
     }
     item.verdict = folder_judge(&mender->judge, view, item.is_new);
+    check_left_out(mender, &view->folder, &item);
     if (item.verdict.outcome == FOLDER_DIFFERS && !is_mirrored(mender, &view->folder) &&
         mender->given->unit->purpose == UNIT_REPAIR) {
         const Work *work = mender->given->work;
@@ -337,6 +386,10 @@ FileFindings *reconcile_files(const FileReconciler *reconciler)
         return NULL;
     g_auto(Mender) mender = {0};
     mender_begin(&mender, reconciler, steps);
+    FOR_EACH (const FileStep, step, steps) {
+        if (step->folder.is_parent)
+            judge_parent(&mender, *step);
+    }
     FOR_EACH_VALUE (encoded, reconciler->views) {
         FolderView *view = folder_view_decode(encoded);
         if (view != NULL)

@@ -33,6 +33,7 @@ static gboolean read_whole_set(const Reader *reader, FolderView *view, GError **
         return FALSE;
     FOR_EACH (const StepFile, file, step->added)
         folder_view_add(view, file->name, file->bytes);
+    step->conflicts = 0; /* They stay in the index, for a write or a scan to publish. */
     view->is_absent = difference.is_absent;
     note_doubt(reader, view, difference.is_emptied ? WAS_EMPTIED : NULL);
     if (view->doubt == NULL)

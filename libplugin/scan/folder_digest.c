@@ -28,7 +28,7 @@ GTree *folders_to_compare(const Mirror *mirror, ObjectSet *reading, guint how, g
 gboolean file_hash_content(const Mirror *mirror, const char *path, const char *name, guint64 bytes,
                            guint64 *content, GError **error)
 {
-    g_autofree char *folder = mirror_locate(mirror, mirror->host->zone, path);
+    g_autofree char *folder = mirror_locate_here(mirror, path);
     g_autofree char *location = location_of_file(folder, name);
     *content = 0;
     for (guint64 offset = 0; offset < bytes; offset += READ_BYTES) {
@@ -128,7 +128,7 @@ FolderDigests *folder_digests_read(const Mirror *mirror, const char *path)
     FolderDigests *digests = g_atomic_rc_box_new(FolderDigests);
     *digests = (FolderDigests){NULL, g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free),
                                g_hash_table_new(NULL, NULL)};
-    g_autofree char *location = mirror_locate(mirror, mirror->host->zone, path);
+    g_autofree char *location = mirror_locate_here(mirror, path);
     gboolean is_there = FALSE;
     if (location != NULL &&
         storage_list(mirror->host->storage, location, take_file, digests, &is_there, NULL))

@@ -20,6 +20,7 @@ typedef enum {
     PROPOSAL_QUESTION,
     PROPOSAL_ANSWER,
     PROPOSAL_SCHEDULE,
+    PROPOSAL_ACCEPT, /* Since format 2. */
 } ProposalKind;
 
 enum { JOIN_NEWEST_FORMAT = 1, JOIN_SENDS_HEARTBEATS };
@@ -55,7 +56,8 @@ enum {
     CHANGE_COMMIT_LANDED,
     CHANGE_RESERVED,
     CHANGE_GAPS,
-    CHANGE_UNIT
+    CHANGE_UNIT,
+    CHANGE_CONFLICTS /* See state/conflict_list.h. Since format 2. */
 };
 /* The fields of CHANGE_UNIT, since format 2: an object, and the zones that must report on it. */
 enum { OPEN_UNIT_KEY = 1, OPEN_UNIT_ZONES };
@@ -79,6 +81,7 @@ enum {
     ANSWER_ENTRY_TALLY /* and has come so far (repair/copy_meter.h). */
 };
 enum { SCHEDULE_RULE = 1, SCHEDULE_TERMS }; /* With no terms, it ends the schedule. */
+enum { ACCEPT_WITHIN = 1 }; /* The key of a database or table. Without it, every conflict. */
 
 /* An entry carries one proposal, or one chunk of a large one. */
 typedef struct {

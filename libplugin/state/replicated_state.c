@@ -41,6 +41,7 @@ ReplicatedState *replicated_new(StateListener listener)
     replicated->commits = commit_history_new();
     replicated->registry = registry_new();
     replicated->incomplete = incomplete_new();
+    replicated->conflicts = conflict_list_new();
     replicated->listener = listener;
     return replicated;
 }
@@ -53,6 +54,7 @@ void replicated_free(ReplicatedState *replicated)
     g_tree_unref(replicated->commits);
     registry_free(replicated->registry);
     g_tree_unref(replicated->incomplete);
+    g_tree_unref(replicated->conflicts);
     g_tree_unref(replicated->claims);
     g_tree_unref(replicated->members);
     json_decref(replicated->rule_versions);
@@ -175,6 +177,7 @@ static gboolean take_change(const AgreedProposal *agreed, GError **error)
     else if (change != NULL && claim_removes_folders(claim))
         commit_history_forget(agreed->replicated->commits, claim->scope);
     take_gaps(agreed, CHANGE_GAPS);
+    conflict_list_take(agreed->replicated->conflicts, value_field(agreed->body, CHANGE_CONFLICTS));
     claim->reserved = value_field(agreed->body, CHANGE_RESERVED);
     end_claim(agreed->replicated, claim, CLAIM_CHANGED, change);
     return TRUE;
@@ -311,6 +314,14 @@ static gboolean take_schedule(const AgreedProposal *agreed, GError **error)
     return registry_schedule(agreed->replicated->registry, agreed->body, error);
 }
 
+static gboolean take_accept(const AgreedProposal *agreed, GError **error)
+{
+    g_autoptr(Key) within = key_decode(value_field(agreed->body, ACCEPT_WITHIN));
+    return conflict_list_accept(agreed->replicated->conflicts, within) ||
+           error_set(error, SKEP_NOT_FOUND, "there is no conflict%s",
+                     within != NULL ? " there" : "");
+}
+
 static gboolean (*const HANDLERS[])(const AgreedProposal *agreed, GError **error) = {
     [PROPOSAL_JOIN] = take_join,     [PROPOSAL_CLAIM] = take_claim,
     [PROPOSAL_CHANGE] = take_change, [PROPOSAL_RENEW] = take_renew,
@@ -319,6 +330,7 @@ static gboolean (*const HANDLERS[])(const AgreedProposal *agreed, GError **error
     [PROPOSAL_EVICT] = take_evict,   [PROPOSAL_TASK] = take_task,
     [PROPOSAL_NOTE] = take_note,     [PROPOSAL_QUESTION] = pass_on,
     [PROPOSAL_ANSWER] = take_answer, [PROPOSAL_SCHEDULE] = take_schedule,
+    [PROPOSAL_ACCEPT] = take_accept,
 };
 
 static gboolean take_proposal(AgreedProposal agreed, GBytes *bytes, GError **error)

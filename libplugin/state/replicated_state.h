@@ -6,6 +6,7 @@
 
 #include "match/ruleset.h"
 #include "state/commit_history.h"
+#include "state/conflict_list.h"
 #include "state/incomplete.h"
 #include "state/lock_queue.h"
 #include "state/member.h"
@@ -79,6 +80,7 @@ typedef struct {
     CommitHistory *commits;
     TaskRegistry *registry;
     Incomplete *incomplete;
+    ConflictList *conflicts;
     StateListener listener;
 } ReplicatedState;
 

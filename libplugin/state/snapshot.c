@@ -17,6 +17,7 @@ enum {
     SNAPSHOT_REGISTRY,
     SNAPSHOT_INCOMPLETE,
     SNAPSHOT_COUNT,
+    SNAPSHOT_CONFLICTS,
 };
 enum { ZONE_NAME = 1, ZONE_MEMBER };
 enum {
@@ -55,11 +56,12 @@ GBytes *replicated_snapshot(const ReplicatedState *replicated)
         value_append(members,
                      fields("sv", g_tree_node_key(node), member_encode(g_tree_node_value(node))));
     g_autoptr(Value) snapshot =
-        fields("iuuuvvvvvvvu", (int)replicated->rules->format, replicated->last.position,
+        fields("iuuuvvvvvvvuv", (int)replicated->rules->format, replicated->last.position,
                replicated->last.digest, replicated->changes, rules,
                value_new_json(replicated->rule_versions), members, claims,
                commit_history_encode(replicated->commits), registry_encode(replicated->registry),
-               incomplete_encode(replicated->incomplete), replicated->count);
+               incomplete_encode(replicated->incomplete), replicated->count,
+               conflict_list_encode(replicated->conflicts));
     return pack(snapshot);
 }
 
@@ -131,6 +133,7 @@ gboolean replicated_restore(ReplicatedState *replicated, skep_bytes bytes, GErro
     replicated->count = value_field_u64(snapshot, SNAPSHOT_COUNT);
     commit_history_decode(replicated->commits, value_field(snapshot, SNAPSHOT_POINTERS));
     incomplete_decode(replicated->incomplete, value_field(snapshot, SNAPSHOT_INCOMPLETE));
+    conflict_list_take(replicated->conflicts, value_field(snapshot, SNAPSHOT_CONFLICTS));
     registry_restore(replicated->registry, value_field(snapshot, SNAPSHOT_REGISTRY));
     FOR_EACH_VALUE (zone, value_field(snapshot, SNAPSHOT_MEMBERS)) {
         if (value_field_text(zone, ZONE_NAME) == NULL)

@@ -2,11 +2,13 @@
 #pragma once
 
 #include "files/folder_board.h"
+#include "scan/left_out_folders.h"
 
 typedef struct {
     skep_host host;
     skep_engine_options options;
     FolderBoard *board;
+    LeftOutFolders *left_out;
     gint translation_credit; /* For each Metastore. Atomic, and changed through a const Runtime. */
 } Runtime;
 

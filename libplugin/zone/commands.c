@@ -221,6 +221,15 @@ static gboolean run_evict(Engine *engine, Command *command, GError **error)
                            error);
 }
 
+static gboolean run_accept_conflicts(Engine *engine, Command *command, GError **error)
+{
+    g_autoptr(Key) within = NULL;
+    return command_read_container(command->arguments, &within, error) &&
+           outbox_check_format(engine, FORMAT_2, "accepting conflicts", error) &&
+           command_propose(engine, command, PROPOSAL_ACCEPT, fields("v", key_encode(within)),
+                           answer_done, error);
+}
+
 static json_t *run_resume_zone(Engine *engine, const json_t *arguments G_GNUC_UNUSED,
                                GError **error)
 {
@@ -307,6 +316,8 @@ static const struct {
     {"explain", .query = query_explanation, TAKES(DATABASE, {NAME_OPTION("tableName")})},
     {"files.scan", .answer = run_scan_files, TAKES({0})},
     {"files.confirm", .answer = run_confirm_files,
+     TAKES({NAME_OPTION("dbName")}, {NAME_OPTION("tableName")})},
+    {"files.accept", .run = run_accept_conflicts,
      TAKES({NAME_OPTION("dbName")}, {NAME_OPTION("tableName")})},
     {"files.scanned", .answer = run_get_scan,
      TAKES({NUMBER_OPTION("scan", NULL), .required = TRUE, .max = G_MAXINT64})},

@@ -252,7 +252,7 @@ static Engine *assemble(const skep_host *host, const skep_engine_options *option
 {
     Engine *engine = g_new(Engine, 1);
     *engine = (Engine){
-        .runtime = {*host, *options, folder_board_new()},
+        .runtime = {*host, *options, folder_board_new(), left_out_folders_new()},
         .identity = {records->zone != NULL ? records->first_incarnation : host->incarnation,
                      g_steal_pointer(&records->incarnations), 0},
         .head = host->head,
@@ -336,6 +336,7 @@ void engine_free(Engine *engine)
     freshness_free(engine->freshness);
     missed_entries_free(engine->missed);
     folder_board_free(engine->runtime.board);
+    left_out_folders_free(engine->runtime.left_out);
     g_tree_unref(engine->identity.incarnations);
     g_free(engine->stale_reason);
     g_free(engine->halt_reason);

@@ -6,37 +6,19 @@
 
 enum { MAX_LISTED = 1000, MAX_REPORTED = 20 };
 
-static json_t *describe_folder(const Engine *engine, const FolderFault *fault)
-{
-    g_autofree char *location =
-        ruleset_map_path(engine->replicated->rules, NULL, engine->runtime.host.zone, fault->path);
-    json_t *json = key_to_json(fault->key);
-    json_object_set_new(json, "path", json_text(location ?: fault->path));
-    return json;
-}
-
 static json_t *describe_fault(const Engine *engine, const FolderFault *fault)
 {
     static const char *const KINDS[FAULT_KINDS] = {[FAULT_UNPUBLISHED] = "unpublished",
                                                    [FAULT_UNLANDED] = "unlanded",
                                                    [FAULT_UNEQUAL] = "unequal"};
-    json_t *json = describe_folder(engine, fault);
+    g_autofree char *location =
+        ruleset_map_path(engine->replicated->rules, NULL, engine->runtime.host.zone, fault->path);
+    json_t *json = key_to_json(fault->key);
+    json_object_set_new(json, "path", json_text(location ?: fault->path));
     json_object_update_new(json,
                            json_pack("{s:s, s:s, s:o}", "zone", engine->runtime.host.zone, "fault",
                                      KINDS[fault->kind], "error", json_text(fault->reason)));
     return json;
-}
-
-static json_t *describe_conflicts(const Engine *engine)
-{
-    g_autoptr(GPtrArray) conflicts = folder_board_list_conflicts(engine->runtime.board);
-    json_t *list = json_array();
-    FOR_EACH (const FolderFault, conflict, conflicts) {
-        json_t *json = describe_folder(engine, conflict);
-        json_object_set_new(json, "reason", json_text(conflict->reason));
-        json_array_append_new(list, json);
-    }
-    return list;
 }
 
 static json_t *describe(const Engine *engine, const CopyingJobs *copying, guint limit)
@@ -67,7 +49,6 @@ json_t *file_status_describe(const Engine *engine)
     member_set_u64(status, "adoptedFiles", totals.adopted_files);
     member_set_u64(status, "trashedFiles", totals.trashed_files);
     member_set_u64(status, "conflicts", totals.conflicts);
-    json_object_set_new(status, "lastConflicts", describe_conflicts(engine));
     return status;
 }
 

@@ -158,8 +158,38 @@ def test_an_insert_survives_an_overwrite_and_one_of_two_overwrites_wins(
     assert read("t") == ["later"]
     assert "earlier" in trashed(folders[0])
     assert lab.zones[1].api.status()["fileCopies"]["conflicts"] == conflicts + 1
-    last = lab.zones[1].api.status()["fileCopies"]["lastConflicts"][0]
-    assert last["object"] == f"table {db}.t" and "overwrote them at once" in last["reason"]
+    assert conflicts_in(lab.zones[0], db) == {"t": ["overwrites"]}
+
+
+def conflicts_in(zone, db):
+    listed = zone.api.status()["conflicts"]
+    return {each["table"]: each["kinds"] for each in listed if each["db"] == db}
+
+
+def test_first_rows_of_two_zones_are_named_until_they_are_accepted(
+    lab, one, two, db, folders, read
+):
+    first, second = lab.zones
+    hive.create(one, db, "t")
+    lab.settle()
+    for folder, text in zip(folders, "ab", strict=True):
+        hive.put_file(folder / "t/000000_0", text)
+    commit(one, db, "t")
+    commit(two, db, "t")
+    hive.rename(one, db, "t", "u")
+    assert read("u") == ["a", "b"]
+
+    assert [conflicts_in(zone, db) for zone in lab.zones] == [{"u": ["emptyFolder"]}] * 2
+    assert "skepctl files accept" in skepctl(first, "status").out
+    check = skepctl(second, "check", db)
+    assert check.code == 0
+    assert f"table {db}.u has a conflict" in check.out and "1 conflict" in check.out
+    assert "conflicts" not in skepctl(first, "check", f"{db}.other", "--json").json
+
+    assert send(first, "POST", f"/files/accept?dbName={db}&tableName=t").status == 404
+    assert skepctl(second, "files", "accept", f"{db.upper()}.U").code == 0
+    lab.settle()
+    assert [conflicts_in(zone, db) for zone in lab.zones] == [{}, {}]
 
 
 def test_an_overwrite_that_is_seen_halfway_still_replaces_one_that_waits(
@@ -278,6 +308,43 @@ def test_no_file_of_a_diverged_or_left_out_table_is_touched(lab, one, db, folder
     with lab.zones[1].client(direct=True) as direct:
         for name in "acid", "diverged":
             direct.drop_table(db, name, True)
+
+
+@pytest.mark.parametrize(
+    "statement",
+    ["managed"]
+    + [pytest.param(s, marks=pytest.mark.soak) for s in ("external", "partitioned", "rename")],
+)
+def test_no_table_moves_into_the_folder_of_a_left_out_one(lab, one, db, unique, folders, statement):
+    here, there = folders
+    lab.settle()
+    within = "p=1/" if statement == "partitioned" else ""
+    hive.put_file(there / f"t/{within}000000_0", "theirs")
+    local = f"local_{unique}"
+    with lab.zones[1].client(direct=True) as direct:
+        direct.create_database(hive.database(local))
+        direct.create_table(hive.table(local, "own", external=True, location=(there / "t").as_uri()))
+        time.sleep(len(direct.get_table_meta("*", "*", [])) / 100)  # An earlier reading expires.
+
+    name = "old" if statement == "rename" else "t"
+    hive.put_file(here / f"{name}/{within}000000_0", "ours")
+    days = ["1"] if within else []
+    hive.create(one, db, name, *days, external=statement in ("external", "partitioned"))
+    if statement == "rename":
+        hive.rename(one, db, "old", "t")
+    lab.settle()
+    scan(lab.zones[1])
+
+    assert (rows(here / "t"), rows(there / "t")) == (["ours"], ["theirs"])
+    reasons = [each["reason"] for each in lab.zones[1].api.status()["diverged"] if each["db"] == db]
+    assert any(f"has the files of {local}.own" in reason for reason in reasons)
+    repair = skepctl(lab.zones[0], "repair", f"{db}.t", "--truth", "zone1")
+    assert repair.code == 2 and f"has the files of {local}.own" in repair.out
+    one.drop_table(db, "t", True)
+    lab.settle()
+    assert rows(there / "t") == ["theirs"] and trashed(there) == []
+    with lab.zones[1].client(direct=True) as direct:
+        direct.drop_database(local, False, True)
 
 
 def test_a_zone_that_lags_gives_each_table_its_own_rows(lab, one, db, folders, read):

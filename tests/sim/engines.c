@@ -67,7 +67,10 @@ static void change_files(Job *job, const Stored *object)
     const char *verb = job->words[0];
     gboolean replaces = object != NULL && !g_str_equal(verb, "insert");
     g_autofree char *rows = g_str_equal(verb, "compact") ? rows_at(job->zone, job->folder) : NULL;
-    job->deed = row_history_begin(job->engines->history, job->zone, object, replaces);
+    job->deed = row_history_begin(job->engines->history, job->zone, object,
+                                  rows != NULL ? INTENT_COMPACT
+                                  : replaces   ? INTENT_OVERWRITE
+                                               : INTENT_INSERT);
     if (replaces)
         clear_folder(job);
     if (!g_str_equal(verb, "empty") && g_strcmp0(rows, "") != 0)

@@ -30,8 +30,7 @@ typedef struct {
     Scheduler *dice;
     Engines *engines;
     guint traits, tables;
-    guint incidents;       /* A mask of those that this run has. */
-    const Zone *forgetful; /* It has lost its index since all was last quiet. */
+    guint incidents; /* A mask of those that this run has. */
 } Run;
 
 /* T is a table, U another, and V and W are partitions. O is the table with a partition if it must.
@@ -57,13 +56,11 @@ static gboolean has(const Run *run, guint trait, guint per_thousand)
     return (run->traits & trait) != 0 && scheduler_chance(run->dice, per_thousand);
 }
 
-/* No zone can know what its clients removed while it had no index. */
-static const char *pick_template(const Run *run, const Zone *zone, gboolean only_rows)
+static const char *pick_template(const Run *run, gboolean only_rows)
 {
     for (;;) {
         guint i = scheduler_between(run->dice, 0, G_N_ELEMENTS(choices) - 1);
-        guint traits = run->traits & ~(zone == run->forgetful ? REPLACING : 0U) &
-                       ~(only_rows ? MOVES | DROPS : 0U);
+        guint traits = run->traits & ~(only_rows ? MOVES | DROPS : 0U);
         if ((choices[i].traits & ~traits) == 0 &&
             scheduler_between(run->dice, 1, 6) <= choices[i].weight)
             return choices[i].template;
@@ -117,7 +114,7 @@ static char *pick_statement(const Run *run, const Zone *zone)
     const Stored *stored = find_object(zone, table);
     if (stored == NULL)
         return is_delta ? g_strdup("create " DELTA_TABLE " +external") : pick_creation(run, table);
-    const char *template = pick_template(run, zone, is_delta);
+    const char *template = pick_template(run, is_delta);
     if (is_delta && g_str_has_prefix(template, "truncate"))
         template = "compact O";
     GString *text = g_string_new(template);
@@ -166,12 +163,8 @@ static void come_to_rest(Run *run)
     Faults faults = run->world->plan.faults;
     engines_finish(run->engines);
     run->world->plan.faults = faults;
-    run->forgetful = NULL;
-    if (has(run, LOST_INDEX, 800)) {
-        Zone *zone = pick_zone(run);
-        store_lose_index(zone);
-        run->forgetful = zone;
-    }
+    if (has(run, LOST_INDEX, 800))
+        store_lose_index(pick_zone(run));
 }
 
 static void take_turn(Run *run)
@@ -209,7 +202,7 @@ static guint choose_traits(Scheduler *dice)
     guint traits = scheduler_chance(dice, 700) ? REPLACING : 0;
     for (guint trait = MOVES; trait <= LAST_TRAIT; trait <<= 1)
         traits |= scheduler_chance(dice, trait < DELTA ? 400 : 120) ? trait : 0;
-    return (traits & EQUAL_ROWS) != 0 ? traits & ~(guint)(SILENT | LOST_INDEX | MOVES) : traits;
+    return traits;
 }
 
 World *file_chaos_run(guint64 seed, gboolean traced)
@@ -217,10 +210,6 @@ World *file_chaos_run(guint64 seed, gboolean traced)
     Scheduler dice = {.random_state = seed};
     Plan plan = choose_plan(&dice);
     guint traits = choose_traits(&dice);
-    /* A file that no call announces, and that equals another zone's, is taken for a seeded one. */
-    gboolean has_faults = (traits & EQUAL_ROWS) == 0;
-    if (!has_faults)
-        plan.faults = (Faults){0};
     if ((traits & LOST_INDEX) != 0) /* Only its index tells a zone which files a call has left. */
         plan.faults.files_stuck = 0;
     World *world = sim_new(&plan, scheduler_random(&dice), traced);
@@ -228,7 +217,7 @@ World *file_chaos_run(guint64 seed, gboolean traced)
     Run run = {world, &world->scheduler, engines, .traits = traits};
     run.tables = scheduler_between(&dice, 1, (run.traits & MOVES) != 0 ? 2 : 1);
     for (guint i = 0; i <= COMMON_INCIDENTS; i++)
-        run.incidents |= scheduler_chance(&dice, 300) && has_faults ? 1U << i : 0;
+        run.incidents |= scheduler_chance(&dice, 300) ? 1U << i : 0;
     if ((run.traits & LEFT_OUT) != 0) {
         sim_settle(world);
         world->plan.faults = plan.faults;

@@ -177,10 +177,6 @@ static void log_line(void *context, skep_log_level level, uint64_t write, const 
     process->zone->has_told_of_fork |= strstr(message, "its history forked") != NULL;
     process->zone->has_told_of_files |= g_str_has_prefix(message, "the files of ");
     process->zone->has_told_of_files |= strstr(message, " is restored: ") != NULL;
-    process->zone->world->has_told_of_names |=
-        strstr(message, "known only by name") != NULL ||
-        strstr(message, "record of its files differs") != NULL;
-    process->zone->has_told_of_gap |= strstr(message, "a client wrote there while") != NULL;
     if (level == SKEP_LOG_WARNING || level == SKEP_LOG_ERROR)
         excuses_hear(process->zone, write, message);
 }

@@ -5,8 +5,18 @@
 
 #include "model/call.h"
 #include "rows.h"
+#include "sim.h"
 
 enum { MAX_ROWS = 1000 };
+
+/* The kinds of conflict that let rows stay which no order explains, and all the others. */
+enum {
+    EMPTY_FOLDER = 1 << 0,
+    LANDING = 1 << 1,
+    EQUAL_FILES = 1 << 2,
+    LOST_INDEX = 1 << 3,
+    OTHER = 1 << 4
+};
 
 /* A table without partitions, or a partition. */
 typedef struct {
@@ -15,18 +25,21 @@ typedef struct {
     guint shown_in, ever_shown_in; /* Masks of zones. */
     gboolean is_external;
     gboolean is_dropped, is_undone;
+    gboolean was_unlisted;        /* A zone had reported a fault of files when it was made. */
     gboolean needs_only_equality; /* It shares its folder with another, or with a dropped one. */
+    guint conflicts;              /* Those that every zone's status gives for it. */
 } Object;
 
 struct Deed {
     Zone *zone;
     Object *object;
     guint number, epoch;
-    gboolean replaces;
+    gboolean replaces, compacts;
     /* To overwrite a folder that holds no agreed file is to insert, for all that anyone can see. */
     gboolean is_evident;
     gboolean is_in_gap;     /* Skep had taken the old files away, and not yet landed the new. */
     gboolean meets_landing; /* Skep may then be unable to tell what it did, and must say so. */
+    gboolean has_rival;     /* Another zone's statement has removed one of the same files. */
     gboolean has_files, has_lost_files;
 };
 
@@ -39,7 +52,7 @@ typedef struct {
     gboolean is_removed; /* By a client, in any zone. */
     gboolean is_removed_itself;
     gboolean is_plainly_removed; /* By a statement that met no landing. */
-    const Zone *removed_in;
+    Deed *removed_by;
     gboolean has_twin; /* It replaced a file of the same bytes, which S3 cannot tell from it. */
     const ClientWrite *dropped_by;
     gboolean outlasts_truncation; /* The metastore has failed, and Skep may complete it. */
@@ -139,10 +152,12 @@ static gboolean must_hold_agreed_files(const RowHistory *history, const Deed *de
     return FALSE;
 }
 
-Deed *row_history_begin(RowHistory *history, Zone *zone, const Stored *object, gboolean replaces)
+Deed *row_history_begin(RowHistory *history, Zone *zone, const Stored *object, Intent intent)
 {
+    gboolean replaces = object != NULL && intent != INTENT_INSERT;
     Deed *deed =
         add_deed(history, zone, object != NULL ? object_of(history, object) : NULL, replaces);
+    deed->compacts = replaces && intent == INTENT_COMPACT;
     deed->is_in_gap = replaces && zone->open_listings == 0 && must_hold_agreed_files(history, deed);
     return deed;
 }
@@ -170,7 +185,9 @@ static void note_removal(const RowHistory *history, Deed *deed, Piece *piece)
     deed->is_evident |= is_agreed(piece) && deed->zone->open_listings == 0 &&
                         !is_half_trashed(history, deed->zone, piece);
     piece->is_plainly_removed |= !deed->meets_landing;
-    piece->removed_in = deed->zone;
+    if (piece->removed_by != NULL && piece->removed_by->zone != deed->zone && !may_be_twin)
+        deed->has_rival = piece->removed_by->has_rival = TRUE;
+    piece->removed_by = deed;
 }
 
 void row_history_remove(RowHistory *history, Deed *deed, const char *path)
@@ -188,7 +205,8 @@ void row_history_write(RowHistory *history, Deed *deed, const char *path, const 
     *piece = (Piece){deed, deed->object, .rows = g_strdup(rows)};
     FOR_EACH (const Piece, earlier, history->pieces)
         piece->has_twin |= earlier->object == piece->object && earlier->is_removed &&
-                           earlier->removed_in == deed->zone && g_str_equal(earlier->rows, rows);
+                           earlier->removed_by->zone == deed->zone &&
+                           g_str_equal(earlier->rows, rows);
     g_ptr_array_add(history->pieces, piece);
     deed->has_files = TRUE;
     scheduler_note(scheduler_of(deed->zone), deed->zone->name, "    writes %s: %s", path, rows);
@@ -238,8 +256,11 @@ static void show_object(RowHistory *history, Zone *zone, const Holder *holder)
         if (piece != NULL)
             show_piece(piece, object, zone, stored_is_external(holder->table));
     }
-    if (object->ever_shown_in != 0 && (object->ever_shown_in & bit_of(zone)) == 0)
+    if (object->ever_shown_in != 0 && (object->ever_shown_in & bit_of(zone)) == 0) {
         check_files_came_first(history, zone, object, holder);
+        for (guint i = 0; i < history->world->plan.zones; i++)
+            object->was_unlisted |= history->world->zones[i].has_told_of_files;
+    }
     g_strlcpy(object->name, holder->name, sizeof object->name);
     object->is_external = stored_is_external(holder->table);
     object->shown_in |= bit_of(zone);
@@ -315,9 +336,13 @@ void row_history_look(RowHistory *history, Zone *zone)
 
 /* ---- The verdict ---- */
 
+/* Whether it must count as the overwrite that it is. Only a conflict lets it count as an insert. */
 static gboolean is_evident(const Deed *deed)
 {
-    gboolean is_excused = deed->zone->has_told_of_gap && (deed->meets_landing || !deed->is_evident);
+    guint conflicts = deed->object->conflicts;
+    if ((conflicts & (EMPTY_FOLDER | LANDING)) == 0)
+        return TRUE;
+    gboolean is_excused = (conflicts & LANDING) != 0 && (deed->meets_landing || !deed->is_evident);
     return (deed->is_evident || deed->is_in_gap) && !is_excused;
 }
 
@@ -348,20 +373,39 @@ static gboolean may_have_lost(const RowHistory *history, const Piece *piece)
     return follows_one && meets_one;
 }
 
+/* A zone gives a whole set after it has lost its index, or failed to list a new folder. */
+static gboolean may_be_first_set(const RowHistory *history, const Piece *piece, const Piece *twin)
+{
+    return piece->deed->epoch == twin->deed->epoch &&
+           (history->world->has_lost_index || piece->object->was_unlisted);
+}
+
+static gboolean may_count_once(const RowHistory *history, const Piece *piece)
+{
+    FOR_EACH (const Piece, other, history->pieces) {
+        if (other->object == piece->object && other->deed->zone != piece->deed->zone &&
+            g_str_equal(other->rows, piece->rows))
+            return (piece->object->conflicts & EQUAL_FILES) != 0 ||
+                   may_be_first_set(history, piece, other);
+    }
+    return FALSE;
+}
+
 static void add_bounds(const RowHistory *history, const Piece *piece, const Deed *last,
                        Bounds *bounds)
 {
     const Deed *deed = piece->deed;
     gboolean has_lost = deed->replaces && deed->object == piece->object && deed != last;
-    gboolean may_stay =
-        piece->is_removed && (!piece->is_removed_itself ||
-                              (!piece->is_plainly_removed && piece->removed_in->has_told_of_gap));
+    gboolean may_stay = piece->is_removed &&
+                        (!piece->is_removed_itself ||
+                         (!piece->is_plainly_removed && (piece->object->conflicts & LANDING) != 0));
     if ((piece->is_removed && !may_stay) ||
-        (has_lost && is_evident(deed) && !piece->outlasts_truncation) ||
+        (has_lost && !may_stay && is_evident(deed) && !piece->outlasts_truncation) ||
         (piece->dropped_by != NULL && client_write_is_acknowledged(piece->dropped_by)))
         return;
     gboolean is_due = !piece->is_removed && !has_lost && !piece->is_stray &&
                       !piece->outlasts_truncation && piece->dropped_by == NULL &&
+                      !may_count_once(history, piece) &&
                       (deed == last || !may_have_lost(history, piece));
     for (const char *row = piece->rows; row != NULL; row = strchr(row + 1, 'r')) {
         guint64 number = g_ascii_strtoull(row + 1, NULL, 10);
@@ -392,12 +436,58 @@ static char *find_flaw(const RowHistory *history, const Object *object, const De
     return NULL;
 }
 
+static guint read_conflicts(Zone *zone, const Holder *holder)
+{
+    static const char *const KINDS[] = {"emptyFolder", "landing", "equalFiles", "lostIndex"};
+    guint conflicts = 0;
+    g_autoptr(json_t) status = sim_command(zone, "status", NULL);
+    FOR_EACH_ITEM (conflict, json_object_get(status, "conflicts")) {
+        g_autofree char *table = g_strconcat("sales.", member_text(conflict, "table"), NULL);
+        g_autofree char *name = g_strjoin("/", table, member_text(conflict, "partition"), NULL);
+        if (!g_str_equal(name, holder->name))
+            continue;
+        conflicts |= OTHER;
+        FOR_EACH_ITEM (kind, json_object_get(conflict, "kinds")) {
+            for (guint i = 0; i < G_N_ELEMENTS(KINDS); i++)
+                conflicts |= g_str_equal(json_string_value(kind), KINDS[i]) ? 1U << i : 0;
+        }
+    }
+    return conflicts;
+}
+
+static guint count_writers(const RowHistory *history)
+{
+    guint zones = 0;
+    FOR_EACH (const Deed, deed, history->deeds)
+        zones |= bit_of(deed->zone);
+    return (guint)__builtin_popcount(zones);
+}
+
+/* Only an overwrite can win over another and leave rows that a serial order gives. */
+static gboolean shows_outdated_compaction(const RowHistory *history, const Object *object)
+{
+    FOR_EACH (const Piece, piece, history->pieces) {
+        if (piece->object == object && piece->shown_in != 0 && piece->deed->compacts &&
+            piece->deed->has_rival)
+            return TRUE;
+    }
+    return FALSE;
+}
+
 static void check_explained(RowHistory *history, Zone *zone, const Holder *holder, const char *rows)
 {
-    const Object *object = object_of(history, holder->object);
+    Object *object = object_of(history, holder->object);
+    object->conflicts = read_conflicts(zone, holder);
+    if (object->conflicts != 0 && !zone->world->has_lost_index && count_writers(history) < 2)
+        scheduler_fail(scheduler_of(zone), "promise 13: %s has a conflict, though one zone wrote",
+                       holder->name);
     if (object->needs_only_equality ||
-        (zone->world->has_lost_index && zone->world->has_told_of_names))
+        (zone->world->has_lost_index && (object->conflicts & LOST_INDEX) != 0))
         return;
+    if (object->conflicts == 0 && shows_outdated_compaction(history, object))
+        scheduler_fail(scheduler_of(zone),
+                       "promise 11: %s does not name %s, whose compaction met an overwrite",
+                       zone->name, holder->name);
     g_autofree char *flaw = NULL;
     FOR_EACH (const Deed, deed, history->deeds) {
         if (deed->object != object || !deed->replaces || !may_be_last(history, deed))

@@ -152,6 +152,102 @@ static void a_rename_that_is_undone_on_s3_is_no_overwrite(G_GNUC_UNUSED void **s
     EXPECT(world, reads(&zones[0], "a", "new") && reads(&zones[1], "a", "new"));
 }
 
+/* The kinds of the conflict that every zone lists for that object, as JSON; or NULL. */
+static gboolean has_conflict(World *world, const char *object, const char *kinds)
+{
+    for (guint i = 0; i < world->plan.zones; i++) {
+        g_autoptr(json_t) status = sim_command(&world->zones[i], "status", NULL);
+        g_autofree char *found = NULL;
+        FOR_EACH_ITEM (conflict, json_object_get(status, "conflicts")) {
+            if (member_is(conflict, "object", object))
+                found = json_to_text(json_object_get(conflict, "kinds"));
+        }
+        if (g_strcmp0(found, kinds) != 0)
+            return FALSE;
+    }
+    return TRUE;
+}
+
+/* Runs one statement in each zone at once, after `before` in the first. */
+static void expect_conflict(const char *before, const char *first, const char *second,
+                            const char *kinds)
+{
+    g_autoptr(World) world = start_mirroring(2);
+    g_autoptr(Engines) engines = engines_new(world);
+    engines_submit(engines, &world->zones[0], before);
+    sim_settle(world);
+    engines_submit(engines, &world->zones[0], first);
+    engines_submit(engines, &world->zones[1], second);
+    EXPECT(world, engines_finish(engines) == NULL);
+    EXPECT(world, has_conflict(world, "table sales.a", kinds));
+}
+
+static void only_writes_that_files_cannot_explain_conflict(G_GNUC_UNUSED void **state)
+{
+    expect_conflict("insert sales.a", "insert sales.a", "insert sales.a", NULL);
+    expect_conflict("insert sales.a", "insert sales.a", "overwrite sales.a +silent", NULL);
+    expect_conflict("insert sales.a", "compact sales.a", "insert sales.a +silent", NULL);
+    expect_conflict("insert sales.a", "empty sales.a", "empty sales.a +silent", NULL);
+    expect_conflict("create sales.a", "overwrite sales.a", "empty sales.a +silent", NULL);
+    expect_conflict("create sales.a", "overwrite sales.a", "overwrite sales.a",
+                    "[\"emptyFolder\"]");
+    expect_conflict("insert sales.a", "overwrite sales.a", "compact sales.a +spark +silent",
+                    "[\"overwrites\"]");
+    expect_conflict("insert sales.a", "empty sales.a", "compact sales.a +spark +silent",
+                    "[\"truncation\"]");
+    expect_conflict("insert sales.a", "compact sales.a +spark", "empty sales.a +silent",
+                    "[\"truncation\"]");
+}
+
+static void an_overwrite_of_an_empty_folder_is_named_at_any_moment(G_GNUC_UNUSED void **state)
+{
+    sweep("1 create sales.a; rest; 1 overwrite sales.a; pause; 2 overwrite sales.a +silent");
+    sweep("1 create sales.a; rest; 1 overwrite sales.a; 2 overwrite sales.a +silent; pause; 2 "
+          "crashes");
+}
+
+static void a_running_job_conflicts_with_the_first_rows(G_GNUC_UNUSED void **state)
+{
+    g_autoptr(World) world = start_mirroring(2);
+    Zone *zones = world->zones;
+    run(&zones[0], "create sales.a");
+    sim_settle(world);
+    put_file(&zones[1], "a/_temporary/0/part-0", "r2");
+    put_file(&zones[0], "a/000000_0", "r1");
+    run(&zones[0], "alter sales.a");
+    sim_settle(world);
+    run(&zones[1], "announce sales.a");
+    finish(world);
+    EXPECT(world, has_conflict(world, "table sales.a", "[\"emptyFolder\"]"));
+}
+
+static void a_conflict_follows_its_object_until_it_is_accepted(G_GNUC_UNUSED void **state)
+{
+    const char *kinds = "[\"emptyFolder\"]";
+    g_autoptr(World) world = start_mirroring(2);
+    Zone *zones = world->zones;
+    run(&zones[0], "create sales.a +partitioned; add-partitions sales.a 1 2");
+    sim_settle(world);
+    for (guint i = 0; i < 2; i++) {
+        put_file(&zones[i], "a/p=1/000000_0", i == 0 ? "r1" : "r2");
+        put_file(&zones[i], "a/p=2/000000_0", i == 0 ? "r3" : "r4");
+    }
+    run(&zones[0], "alter-partitions sales.a 1 2");
+    run(&zones[1], "alter-partitions sales.a 1 2; rename-partition sales.a 1 3; "
+                   "rename sales.a sales.b; drop-partitions sales.b 2");
+    sim_settle(world);
+    process_crash(&zones[0]);
+    store_lose_index(&zones[1]);
+    sim_settle(world);
+    EXPECT(world, has_conflict(world, "partition sales.b/p=3", kinds));
+    EXPECT(world, count_in_status(&zones[0], "conflicts") == 1);
+    EXPECT(world, sim_command(&zones[0], "files.accept", "{\"dbName\":\"hr\"}") == NULL);
+    json_decref(
+        sim_command(&zones[0], "files.accept", "{\"dbName\":\"sales\",\"tableName\":\"b\"}"));
+    finish(world);
+    EXPECT(world, has_conflict(world, "partition sales.b/p=3", NULL));
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -167,6 +263,10 @@ int main(void)
         cmocka_unit_test(a_truncation_that_the_metastore_fails_is_completed),
         cmocka_unit_test(a_file_that_two_zones_publish_again_counts_once),
         cmocka_unit_test(a_rename_that_is_undone_on_s3_is_no_overwrite),
+        cmocka_unit_test(only_writes_that_files_cannot_explain_conflict),
+        cmocka_unit_test(an_overwrite_of_an_empty_folder_is_named_at_any_moment),
+        cmocka_unit_test(a_running_job_conflicts_with_the_first_rows),
+        cmocka_unit_test(a_conflict_follows_its_object_until_it_is_accepted),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -52,7 +52,7 @@ struct Zone {
     const ClientWrite *landing; /* The client's call that has just changed it, for the watcher. */
     guint64
         stranding; /* The change that has renamed an object without its folder, until it ends. */
-    gboolean has_told_of_fork, has_told_of_gap, has_told_of_files;
+    gboolean has_told_of_fork, has_told_of_files;
     guint copied_files;            /* By its hosts, into its storage. */
     guint64 metastore_hangs_until; /* For the reading that tests it. */
     gboolean lacks_heartbeats;     /* Its next host is of a release without them. */
@@ -91,7 +91,7 @@ struct World {
     guint last_write;
     guint open_writes;
     guint64 calm_from; /* When the last call has landed, and the last outage has ended. */
-    gboolean has_lost_index, has_told_of_names;
+    gboolean has_lost_index;
     gboolean met_unmovable; /* These five are the outcomes that excuses.c accepts. */
     gboolean met_lost_zone;
     gboolean met_missed_move;

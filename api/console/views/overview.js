@@ -56,6 +56,10 @@ function findTroubles({ status, rules }) {
       "bad",
       `Some zone lacks partitions of ${count(status.incomplete.length, "table")}.`,
     ],
+    status.conflicts.length > 0 && [
+      "warn",
+      `Look at the rows of ${count(status.conflicts.length, "object")} that zones wrote at once.`,
+    ],
     status.inDoubt.length > 0 && ["warn", `${count(status.inDoubt.length, "object")} in doubt.`],
     ...checkTroubles,
   ].filter(Boolean);
@@ -140,7 +144,7 @@ function details({ status, rules }) {
     ...others.flatMap((zone) => objectCards(zone.name, zone.waitingChanges, zone.divergedObjects)),
     copiesCard(status.fileCopies),
     fileFaultsCard(status.zone, status.fileCopies),
-    objectsCard(`Last conflicts in ${status.zone}`, status.fileCopies?.lastConflicts ?? [], {}),
+    objectsCard("Conflicts", status.conflicts),
     ...others.map((zone) => fileFaultsCard(zone.name, zone.files)),
     objectsCard("Incomplete", status.incomplete),
     objectsCard("In doubt", status.inDoubt),

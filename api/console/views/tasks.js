@@ -66,6 +66,9 @@ export const warnings = (shown) => [
   shown.incomplete?.map(({ object, reason }) =>
     notice("bad", `The ${object} is incomplete: ${reason}.`),
   ),
+  shown.conflicts?.map(({ object, reason }) =>
+    notice("warn", `The ${object} has a conflict: ${reason}.`),
+  ),
   shown.zones
     .filter((zone) => zone.state === "unchecked" && zone.reason)
     .map((zone) => notice("warn", `Zone ${zone.name} is unchecked: ${zone.reason}`)),

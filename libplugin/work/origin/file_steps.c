@@ -3,13 +3,15 @@
 #include "work/origin/file_steps.h"
 
 #include "files/difference.h"
-#include "files/relocation.h"
+#include "files/left_behind.h"
 #include "files/upgrade.h"
 #include "hive/ids.h"
 #include "hive/table.h"
 #include "match/path.h"
 #include "match/zones.h"
 #include "work/write_set.h"
+
+enum { FEW_FOLDERS = 100 }; /* A client may be kept waiting for a listing of each. */
 
 typedef struct {
     const WriteWork *work;
@@ -92,9 +94,11 @@ static void note_gone(const Finder *finder, const Folder *folder)
     const Step *step = is_table_gone ? table : g_tree_lookup(finder->steps_from, folder->key);
     gboolean is_asked =
         step != NULL && (step->files == FILES_DELETED || step->files == FILES_PURGED);
-    /* Once its client has the answer, what is left could be a new table's. */
-    if (is_asked && folder->key->kind == SKEP_OBJECT_TABLE && finder->work->submission != NULL)
-        relocation_clear(&finder->mirror, folder, NULL);
+    /* Once its client has the answer, what is left could be a new object's. */
+    gboolean is_quick =
+        folder->key->kind == SKEP_OBJECT_TABLE || g_tree_nnodes(finder->before) <= FEW_FOLDERS;
+    if (is_asked && is_quick && finder->work->submission != NULL)
+        left_behind_clear(&finder->mirror, folder, FALSE, NULL);
     gboolean is_deleted =
         is_asked || went_with_database(finder, folder) || went_in_doubt(finder, folder);
     g_ptr_array_add(finder->found,
@@ -171,20 +175,20 @@ static void follow(const Finder *finder, const Folder *now)
         g_ptr_array_add(finder->found, file_step_new(earlier, STEP_ABANDONS));
     const Step *own = g_tree_lookup(finder->steps_from, now->key);
     if (own != NULL && own->files == FILES_EMPTIED)
-        relocation_complete_truncation(&finder->mirror, now, NULL);
+        left_behind_by_truncation(&finder->mirror, now, NULL);
     if (!(is_in_place || is_moved) || !g_str_equal(earlier->zones, now->zones))
         find_difference(finder, *now, STEP_IS_WHOLE | STEP_IS_NEW);
     else if (is_in_place && is_named(finder, now->key))
         find_difference(finder, *now, 0);
 }
 
-Value *write_find_file_steps(const WriteWork *work, ObjectSet *after, const Change *change)
+FileSteps *write_find_file_steps(const WriteWork *work, ObjectSet *after, const Change *change)
 {
     const Work *base = &work->base;
     const Mirror mirror = work_mirror(base);
     upgrade_note_moves(&mirror, change);
     if (!mirror_is_on(&base->runtime->host, base->rules))
-        return NULL;
+        return file_steps_new();
     g_autoptr(GTree) old = folders_find(base->rules, base->zone, base->progress.before->objects);
     g_autoptr(GTree) new = folders_find(base->rules, base->zone, after);
     g_autoptr(GTree) steps_from = key_tree_new(NULL);
@@ -208,7 +212,7 @@ Value *write_find_file_steps(const WriteWork *work, ObjectSet *after, const Chan
         follow(&finder, g_tree_node_value(node));
     FOR_EACH (const Step, step, change)
         note_database_gone(&finder, step);
-    return file_steps_encode(found);
+    return g_steal_pointer(&found);
 }
 
 /* `names` is the set of partitions that the call names, or NULL for all. */

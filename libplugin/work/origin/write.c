@@ -15,6 +15,7 @@
 #include "apply/interim.h"
 #include "change/derive.h"
 #include "metastore/reader.h"
+#include "state/conflict_list.h"
 #include "work/in_doubt.h"
 #include "work/origin/acid.h"
 #include "work/origin/announce.h"
@@ -35,6 +36,7 @@ void write_work_clear(Work *base)
     g_bytes_unref(work->reply);
     g_bytes_unref(work->change);
     value_free(work->gaps);
+    value_free(work->conflicts);
 }
 
 /* Fails with a wider scope to claim, if the request can change more than its claim names. */
@@ -227,9 +229,9 @@ gboolean work_publish(Work *base, Metastore *metastore)
     g_autoptr(Change) change =
         change_to_publish(before->objects, after, &effects, base->rules, base->zone);
     file_guard_amend(work, change);
-    Value *files = write_find_file_steps(work, after, change);
+    g_autoptr(FileSteps) files = write_find_file_steps(work, after, change);
     g_autoptr(GBytes) packed =
-        change->len > 0 || files != NULL ? change_pack_with(change, files) : NULL;
+        change->len + files->len > 0 ? change_pack_with(change, file_steps_encode(files)) : NULL;
     /* Last, so that writes whose events share a commit also share an append. */
     if (!announce_write(base, after))
         return FALSE;
@@ -238,6 +240,8 @@ gboolean work_publish(Work *base, Metastore *metastore)
     value_free(work->gaps);
     work->gaps =
         incomplete_updates_of_write(base->rules, base->zone, before->objects, after, change);
+    value_free(work->conflicts);
+    work->conflicts = conflict_updates_find(change, files, base->zone, base->unix_ms);
     work->change = g_steal_pointer(&packed);
     lost_reply_reconsider(work);
     return TRUE;

@@ -29,8 +29,9 @@ typedef struct {
     gboolean is_held_alike; /* Every zone has answered that it holds the table as this one does. */
 
     /* Results. */
-    GBytes *change; /* Packed, or NULL if it has no steps. */
-    Value *gaps;    /* Gap updates as in state/incomplete.h, or NULL. */
+    GBytes *change;   /* Packed, or NULL if it has no steps. */
+    Value *gaps;      /* Gap updates as in state/incomplete.h, or NULL. */
+    Value *conflicts; /* Updates as in state/conflict_list.h, or NULL. */
 } WriteWork;
 
 /* Whether the metastore has answered the request, and not with an exception. */

@@ -29,8 +29,8 @@ void apply_work_clear(Work *base)
     g_clear_pointer(&work->discarded, g_tree_unref);
     g_clear_pointer(&work->stranded, g_tree_unref);
     g_free(work->dropped_database);
-    g_clear_pointer(&work->errands, g_ptr_array_unref);
-    g_clear_pointer(&work->earlier_errands, g_ptr_array_unref);
+    g_clear_pointer(&work->folder_actions, g_ptr_array_unref);
+    g_clear_pointer(&work->earlier_folder_actions, g_ptr_array_unref);
 }
 
 static Change *open_change(const ApplyWork *work, GError **error)
@@ -182,7 +182,7 @@ static gboolean save_and_apply(ApplyWork *work, Metastore *metastore, const Chan
                        .marks = base->marks,
                        .finishes_moves = moves_any(work->files),
                        .stranded = stranded,
-                       .errands = work->errands,
+                       .folder_actions = work->folder_actions,
                        .applied = &work->applied,
                        .on_confirmed = announce_early,
                        .listener = work};

@@ -10,15 +10,15 @@ typedef struct {
     GBytes *change; /* Packed. */
     ReplayGuard *replay_guard;
     guint64 examined; /* For the engine: the last later change that was searched for a drop. */
-    char *dropped_database;     /* If the change may drop one. */
-    GPtrArray *earlier_errands; /* Those that have left the folders of its tables. */
+    char *dropped_database;            /* If the change may drop one. */
+    GPtrArray *earlier_folder_actions; /* Those that have left the folders of its tables. */
 
     /* Kept from try to try. */
     AppliedSteps applied;
-    GTree *discarded;   /* Marks of the leftovers whose removal is in the log, or NULL. */
-    GTree *stranded;    /* Marks of what was renamed without its folder, or NULL. */
-    GPtrArray *errands; /* See apply/errands.h. */
-    gboolean has_planned_errands;
+    GTree *discarded;          /* Marks of the leftovers whose removal is in the log, or NULL. */
+    GTree *stranded;           /* Marks of what was renamed without its folder, or NULL. */
+    GPtrArray *folder_actions; /* See apply/folder_actions.h. */
+    gboolean has_planned_folder_actions;
 
     /* Of the try that is running. */
     const GPtrArray *parts; /* This change and those that are joined to it, each as it was. */

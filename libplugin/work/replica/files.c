@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "apply/applier.h"
+#include "apply/marks.h"
 #include "catalog/coverage.h"
 #include "files/file_index.h"
 #include "files/intake.h"
@@ -11,6 +12,7 @@
 #include "files/upgrade.h"
 #include "hive/table.h"
 #include "metastore/reader.h"
+#include "work/left_out.h"
 
 static gboolean is_mirrored_here(const Work *work, const char *path)
 {
@@ -191,11 +193,29 @@ static gboolean is_of_misfit(const FileStep *step, GTree *changed, GHashTable *m
            g_hash_table_contains(misfits, g_tree_lookup(changed, step->folder.key));
 }
 
+/* Once the change may have been applied, the folder may hold the object's own files. */
+static gboolean spare_left_out(Work *work, Metastore *metastore, const FileStep *step,
+                               guint options)
+{
+    g_autofree char *reason = NULL;
+    g_autoptr(GError) problem = NULL;
+    if (work->progress.stage == STAGE_APPLYING || work_is_diverged(work, step->folder.key))
+        return TRUE;
+    if (!left_out_check_step(work, metastore, step, &reason, &problem)) {
+        work->awaits_files = metastore_is_healthy(metastore) && !intake_leaves(options, problem);
+        return intake_leaves(options, problem) || error_pass_on(&work->error, &problem);
+    }
+    if (reason != NULL)
+        marks_add(work->marks, step->folder.key, reason);
+    return TRUE;
+}
+
 static gboolean prepare(Work *work, Metastore *metastore, const FileStep *step, GTree *changed,
                         guint options, gboolean *is_due)
 {
     const Step *own = g_tree_lookup(changed, step->folder.key);
-    return is_due_first(work, metastore, step, changed, is_due) &&
+    return spare_left_out(work, metastore, step, options) &&
+           is_due_first(work, metastore, step, changed, is_due) &&
            (step->moved_from == NULL || prepare_move(work, metastore, step, own, options));
 }
 
