@@ -48,21 +48,18 @@ Change *work_way_back(const Work *work, const ExpectedState *expected, ObjectSet
     return back;
 }
 
-static void note_returned_folders(const Work *work, const Change *back)
+static void note_returned(const Work *work, const Key *key, GBytes *image)
 {
+    if (image == NULL || !mirror_is_on(&work->runtime->host, work->rules))
+        return;
     const Mirror mirror = work_mirror(work);
-    FOR_EACH (const Step, step, back) {
-        if (step->files != FILES_MOVED)
-            continue;
-        skep_object_kind kind = step->after.key->kind;
-        g_autoptr(Value) object = image_outline(kind, step->after.image);
-        g_autofree char *path =
-            folder_path_of(work->rules, work->zone, object_data_location(kind, object));
-        g_autoptr(GError) error = NULL;
-        if (path != NULL && !relocation_note_return(&mirror, path, &error))
-            work_log(work, SKEP_LOG_WARNING, "files that were moved back may look rewritten: %s",
-                     error->message);
-    }
+    g_autoptr(Value) object = image_outline(key->kind, image);
+    g_autofree char *path =
+        folder_path_of(work->rules, work->zone, object_data_location(key->kind, object));
+    g_autoptr(GError) error = NULL;
+    if (path != NULL && !relocation_note_return(&mirror, path, &error))
+        work_log(work, SKEP_LOG_WARNING, "files that were moved back may look rewritten: %s",
+                 error->message);
 }
 
 gboolean work_go_back(Work *work, Metastore *metastore, const Change *back, const char *reason)
@@ -84,8 +81,10 @@ gboolean work_go_back(Work *work, Metastore *metastore, const Change *back, cons
                        .marks = work->marks};
     int marked = g_tree_nnodes(work->marks);
     gboolean is_applied = apply_change(&applier, back, &work->error);
-    if (mirror_is_on(&work->runtime->host, work->rules))
-        note_returned_folders(work, back);
+    FOR_EACH (const Step, step, back) {
+        if (step->files == FILES_MOVED)
+            note_returned(work, step->after.key, step->after.image);
+    }
     if (!is_applied || !work_announce(work, back, &applied, EVENT_KIND_RESTORE, applier.zone))
         return FALSE;
     /* Another late call may have landed meanwhile. */
@@ -122,6 +121,9 @@ ObjectSet *work_read_without_name_reuses(Work *work, Metastore *metastore,
 gboolean work_restore(Work *work, Metastore *metastore, const ExpectedState *expected,
                       const char *reason, gboolean *was_needed)
 {
+    /* An earlier host may have moved them back, and died before it could note that. */
+    FOR_EACH (const Relocation, moved, expected->effects->relocations)
+        note_returned(work, moved->from, g_tree_lookup(expected->objects, moved->from));
     g_autoptr(ObjectSet) reading = work_read_without_name_reuses(work, metastore, expected);
     if (reading == NULL)
         return FALSE;

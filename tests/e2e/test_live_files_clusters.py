@@ -118,23 +118,21 @@ class Workload:
         text = f"INSERT {verb} TABLE {target} VALUES ({ids[0]}), ({ids[1]})"
         return Statement(engine, text, target, Write(frozenset(ids), replaces))
 
-    def overwrites_an_empty_folder_twice(self, plans, target):
-        """The manual says that those count as two inserts."""
-        zones = [[each.write for each in plan if each.target == target] for plan in plans]
-        is_empty = not self.rows[target] or not all(
-            write.added for write in itertools.chain(*zones)
-        )
-        return is_empty and all(any(w.replaces and w.added for w in writes) for writes in zones)
-
     def plan(self):
-        while True:
-            targets = self.dice.sample(TARGETS, 3)
-            plans = [
-                [self.choose(zone, self.dice.choice(targets)) for _ in range(STATEMENTS_PER_ROUND)]
-                for zone in self.lab.zones
-            ]
-            if not any(self.overwrites_an_empty_folder_twice(plans, each) for each in targets):
-                return plans
+        targets = self.dice.sample(TARGETS, 3)
+        return [
+            [self.choose(zone, self.dice.choice(targets)) for _ in range(STATEMENTS_PER_ROUND)]
+            for zone in self.lab.zones
+        ]
+
+    def take_conflicts(self):
+        """The targets that both zones name, with the kinds of their conflicts."""
+        first, second = (zone.api.status()["conflicts"] for zone in self.lab.zones)
+        assert first == second
+        if first:
+            self.lab.zones[0].api.call("POST", "/files/accept")
+        print(f"conflicts: {[(each['object'], each['kinds']) for each in first]}")
+        return {(each["table"], (each["partition"] or "")[2:]): each["kinds"] for each in first}
 
     def write_at_once(self):
         plans = self.plan()
@@ -152,9 +150,13 @@ class Workload:
         histories = [each.result() for each in running]
         self.done += itertools.chain(*histories)
         come_level(self.lab)
+        conflicts = self.take_conflicts()
         for target, before in self.rows.items():
             writes = [[each.write for each in done if each.target == target] for done in histories]
             after = self.rows[target] = self.read_everywhere(target)
+            if {"emptyFolder", "landing"} & set(conflicts.get((target.table, target.day), [])):
+                assert explains_with_one_insert(before, writes, after), f"{target} has {after}"
+                continue
             assert explains(before, writes, after), f"{target} had {before}, and has {after}"
 
     def move_while_the_other_zone_is_down(self):
@@ -187,6 +189,15 @@ class Workload:
             found = list(pool.map(lambda reader: reader[0].read(reader[1], target), readers))
         assert found == [found[0]] * len(found), f"{target}, by Hive and by Spark in each zone"
         return found[0]
+
+
+def explains_with_one_insert(before, writes, after):
+    """Such a conflict says that an overwrite may have counted as an insert."""
+    variants = [writes] + [
+        [[replace(w, replaces=False) if w is changed else w for w in zone] for zone in writes]
+        for changed in itertools.chain(*writes)
+    ]
+    return any(explains(before, variant, after) for variant in variants)
 
 
 def come_level(lab):

@@ -39,7 +39,7 @@ struct Deed {
     gboolean is_evident;
     gboolean is_in_gap;     /* Skep had taken the old files away, and not yet landed the new. */
     gboolean meets_landing; /* Skep may then be unable to tell what it did, and must say so. */
-    gboolean has_rival;     /* Another zone's statement has removed one of the same files. */
+    const Deed *rival;      /* Another zone's statement that has removed one of the same files. */
     gboolean has_files, has_lost_files;
 };
 
@@ -185,8 +185,10 @@ static void note_removal(const RowHistory *history, Deed *deed, Piece *piece)
     deed->is_evident |= is_agreed(piece) && deed->zone->open_listings == 0 &&
                         !is_half_trashed(history, deed->zone, piece);
     piece->is_plainly_removed |= !deed->meets_landing;
-    if (piece->removed_by != NULL && piece->removed_by->zone != deed->zone && !may_be_twin)
-        deed->has_rival = piece->removed_by->has_rival = TRUE;
+    if (piece->removed_by != NULL && piece->removed_by->zone != deed->zone && !may_be_twin) {
+        deed->rival = piece->removed_by;
+        piece->removed_by->rival = deed;
+    }
     piece->removed_by = deed;
 }
 
@@ -468,7 +470,7 @@ static gboolean shows_outdated_compaction(const RowHistory *history, const Objec
 {
     FOR_EACH (const Piece, piece, history->pieces) {
         if (piece->object == object && piece->shown_in != 0 && piece->deed->compacts &&
-            piece->deed->has_rival)
+            piece->deed->rival != NULL && !(piece->has_twin && piece->deed->rival->compacts))
             return TRUE;
     }
     return FALSE;

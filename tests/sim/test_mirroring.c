@@ -133,7 +133,8 @@ static void a_file_that_two_zones_publish_again_counts_once(G_GNUC_UNUSED void *
         EXPECT(world, reads(&zones[i], "a", "r1"));
 }
 
-static void a_rename_that_is_undone_on_s3_is_no_overwrite(G_GNUC_UNUSED void **state)
+/* The host crashes once more, that long after it has come back. */
+static void undo_rename_on_s3(guint uptime_ms)
 {
     g_autoptr(World) world = start_mirroring(2);
     Zone *zones = world->zones;
@@ -142,14 +143,23 @@ static void a_rename_that_is_undone_on_s3_is_no_overwrite(G_GNUC_UNUSED void **s
     sim_settle(world);
     write_until_landed(&zones[1], "rename sales.a sales.b");
     zones[1].downtime = 30000;
+    guint64 back_at = world->scheduler.now + zones[1].downtime;
     process_crash(&zones[1]);
     scheduler_run(&world->scheduler, 20000);
     put_file(&zones[0], "a/000000_0", "new");
     run(&zones[0], "announce sales.a");
+    scheduler_run(&world->scheduler, back_at + uptime_ms - world->scheduler.now);
+    process_crash(&zones[1]);
     sim_settle(world);
     run(&zones[1], "announce sales.a");
     finish(world);
     EXPECT(world, reads(&zones[0], "a", "new") && reads(&zones[1], "a", "new"));
+}
+
+static void a_rename_that_is_undone_on_s3_is_no_overwrite(G_GNUC_UNUSED void **state)
+{
+    for (guint uptime_ms = 1; uptime_ms < 200; uptime_ms += 2)
+        undo_rename_on_s3(uptime_ms);
 }
 
 /* The kinds of the conflict that every zone lists for that object, as JSON; or NULL. */
