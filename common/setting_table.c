@@ -180,12 +180,19 @@ const Setting *setting_table(void)
     return table;
 }
 
+static void *index_by_name(void *unused G_GNUC_UNUSED)
+{
+    GHashTable *by_name = g_hash_table_new(g_str_hash, g_str_equal);
+    for (const Setting *setting = table; setting->name != NULL; setting++)
+        g_hash_table_insert(by_name, g_ascii_strdown(setting->name, -1), (void *)setting);
+    return by_name;
+}
+
 const Setting *setting_find(const char *name)
 {
-    for (const Setting *setting = table; setting->name != NULL; setting++)
-        if (g_ascii_strcasecmp(setting->name, name) == 0)
-            return setting;
-    return NULL;
+    static GOnce by_name = G_ONCE_INIT;
+    g_autofree char *lower = g_ascii_strdown(name, -1);
+    return g_hash_table_lookup(g_once(&by_name, index_by_name, NULL), lower);
 }
 
 static guint edit_distance(const char *typed, const char *known)

@@ -6,6 +6,8 @@
 #include "host/stores/file_transfer.h"
 #include "host/stores/meter.h"
 
+enum { FEW_FILES = 4, SMALL_FILE_BYTES = 256 << 10 };
+
 typedef void (*StageFn)(BatchItem *item, FileTransfer *transfer);
 
 typedef struct {
@@ -31,12 +33,26 @@ static void *help(void *stage)
     return work(stage);
 }
 
+/* A thread takes longer to start than a few small local files take to copy. */
+static gboolean is_quick(const GPtrArray *items)
+{
+    FOR_EACH (const BatchItem, item, items) {
+        const FileTransfer *transfer = &item->transfer;
+        if (transfer->error == NULL &&
+            (!location_is_local(transfer->from) || !location_is_local(transfer->to) ||
+             item->asked->bytes > SMALL_FILE_BYTES))
+            return FALSE;
+    }
+    return items->len <= FEW_FILES;
+}
+
 static void run_stage(const GPtrArray *items, guint parallel, StageFn function)
 {
     Stage stage = {items, function, 0};
     g_autoptr(GPtrArray) helpers = g_ptr_array_new();
-    while (helpers->len + 1 < MIN(parallel, items->len))
-        g_ptr_array_add(helpers, g_thread_new("carrier", help, &stage));
+    guint threads = is_quick(items) ? 1 : MIN(parallel, items->len);
+    while (helpers->len + 1 < threads)
+        g_ptr_array_add(helpers, g_thread_new("transfer", help, &stage));
     work(&stage);
     FOR_EACH (GThread, helper, helpers)
         g_thread_join(helper);

@@ -10,6 +10,7 @@ import time
 from concurrent.futures import ThreadPoolExecutor, wait
 from contextlib import ExitStack
 from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 
 import pytest
@@ -80,6 +81,16 @@ class Engines:
         with self.zone.session() as session:
             session.sql(f"USE {self.db}")
             return session.sql(text)
+
+    def runs_on_clear_folder(self, text):
+        """The S3 server lists an emptied folder for some seconds, with or without Skep."""
+        try:
+            self.hive(text)
+        except SqlError as error:
+            if not text.startswith("CREATE") or "Unable to move source s3a:" not in str(error):
+                raise
+            return False
+        return True
 
     def run(self, engine, text, table):
         if engine == "hive":
@@ -165,7 +176,7 @@ class Workload:
         with killed(self.lab, f"{other.zone.name}/host"):
             for text in [text for _ in range(3) for text in self.move()]:
                 print(f"{writer.zone.name} hive: {text}")
-                writer.hive(text)
+                wait_until(partial(writer.runs_on_clear_folder, text), "the dropped folder to go")
         come_level(self.lab)
         assert self.read_everywhere(Target(self.moving)) == self.moving_rows
 
