@@ -208,7 +208,7 @@ static void judge(const Applier *applier, const Step *step, ObjectSet *local, GP
         note_made(applier, step);
     } else if (marks_have_holder(applier->marks, step->before.key) ||
                marks_have_holder(applier->marks, step->after.key) ||
-               marks_deny_folder(applier->marks, step->after.key)) {
+               marks_deny_folder(applier->marks, step->after.key ?: step->before.key)) {
         if (step_renames(step))
             marks_add_step(applier->marks, step, "it passed to or from a diverged table");
     } else if (is_due || is_half_made(applier, &action)) {

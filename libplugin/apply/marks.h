@@ -5,7 +5,7 @@
 
 /* The reason begins so on a table that a repair has made equal, except for its partitions. */
 #define MARK_PARTITIONS_PENDING "its partitions may have missed changes, and task "
-/* And so on an object that is not to get its folder, which has a left-out table's files. */
+/* And so on an object that is not to get or lose its folder, which has a left-out table's files. */
 #define MARK_FOLDER_TAKEN "its folder in this zone has the files of "
 
 GTree *marks_new(void);

@@ -47,6 +47,24 @@ static GPtrArray *find_known(const char *top, const GPtrArray *indexes, const Li
     return known;
 }
 
+gboolean left_behind_find_unknown_rows(const Mirror *mirror, const char *path, gboolean *has_any,
+                                       GError **error)
+{
+    g_autoptr(Listing) listing = listing_read(mirror, path, error);
+    g_autoptr(GPtrArray) indexes =
+        listing != NULL ? file_indexes_load_within(mirror, path, error) : NULL;
+    if (indexes == NULL)
+        return FALSE;
+    g_autoptr(GPtrArray) known = find_known(path, indexes, listing);
+    gint64 unknown = 0;
+    FOR_EACH_NODE (node, listing->files)
+        unknown += file_has_rows(g_tree_node_key(node)) ? 1 : 0;
+    FOR_EACH (const StoredFile, file, known)
+        unknown -= file_has_rows(file->name) ? 1 : 0;
+    *has_any = unknown > 0;
+    return TRUE;
+}
+
 /* Empties `from` of those files: into `to`, or into the trash if that is NULL or has them. */
 static gboolean move_files(const Mirror *mirror, const char *from, const Listing *left,
                            const GPtrArray *files, const char *to, const Listing *arrived,

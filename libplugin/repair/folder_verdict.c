@@ -162,12 +162,18 @@ static json_t *describe(const Look *look, const char *state, const char *reason)
     return row;
 }
 
+FolderVerdict folder_judge_refusal(const FolderJudge *judge, const Folder *folder,
+                                   const char *reason)
+{
+    return (FolderVerdict){FOLDER_IS_REFUSED,
+                           .row = new_row(judge->mirror, folder, "failed", reason)};
+}
+
 FolderVerdict folder_judge_fault(const FolderJudge *judge, const Folder *folder, const char *reason)
 {
     if ((judge->unit->flags & UNIT_IS_LAST_LOOK) == 0)
         return (FolderVerdict){.outcome = FOLDER_AWAITS_LOOK};
-    return (FolderVerdict){FOLDER_IS_REFUSED,
-                           .row = new_row(judge->mirror, folder, "failed", reason)};
+    return folder_judge_refusal(judge, folder, reason);
 }
 
 /* Takes `row`. */
@@ -175,12 +181,6 @@ static FolderVerdict refuse_unconfirmed(json_t *row)
 {
     json_object_set_new(row, ROW_NEEDS_CONFIRMATION, json_true());
     return (FolderVerdict){FOLDER_IS_REFUSED, .row = row};
-}
-
-FolderVerdict folder_judge_unconfirmed(const FolderJudge *judge, const Folder *folder,
-                                       const char *reason)
-{
-    return refuse_unconfirmed(new_row(judge->mirror, folder, "failed", reason));
 }
 
 /* What a plan approves: the files that go to the trash, as they are now. NULL if none does. */

@@ -47,8 +47,8 @@ FolderVerdict folder_judge(const FolderJudge *judge, const FolderView *truth, gb
 /* For a fault of storage, which may pass: it waits for the next look, unless this is the last. */
 FolderVerdict folder_judge_fault(const FolderJudge *judge, const Folder *folder,
                                  const char *reason);
-/* For what only a confirmed repair may do. */
-FolderVerdict folder_judge_unconfirmed(const FolderJudge *judge, const Folder *folder,
-                                       const char *reason);
+/* For what no later look will change. */
+FolderVerdict folder_judge_refusal(const FolderJudge *judge, const Folder *folder,
+                                   const char *reason);
 /* Whether the folder now has all the truth zone's files, and nothing is pending there. */
 gboolean folder_verify(const Mirror *mirror, const FolderView *truth, GError **error);

@@ -101,11 +101,9 @@ static gboolean is_mirrored(const Mender *mender, const Folder *folder)
     return folder_path_is_mirrored(mender->mirror.rules, folder->path);
 }
 
-/* Only a confirmed repair may change a folder that has the files of a left-out table. */
-static gboolean spares_left_out(const Mender *mender)
+static gboolean changes_files(const Mender *mender)
 {
-    const RepairUnit *unit = mender->given->unit;
-    return unit->purpose != UNIT_CHECK && (unit->flags & UNIT_CONFIRMED) == 0;
+    return mender->given->unit->purpose != UNIT_CHECK;
 }
 
 /* Replaces `*verdict` if either of the last two is not NULL. */
@@ -116,7 +114,7 @@ static void refuse_left_out(const Mender *mender, const Folder *folder, FolderVe
         return;
     json_decref(verdict->row);
     *verdict = error != NULL ? folder_judge_fault(&mender->judge, folder, error->message)
-                             : folder_judge_unconfirmed(&mender->judge, folder, reason);
+                             : folder_judge_refusal(&mender->judge, folder, reason);
 }
 
 static void check_left_out(const Mender *mender, const Folder *folder, Case *item)
@@ -124,7 +122,7 @@ static void check_left_out(const Mender *mender, const Folder *folder, Case *ite
     const FolderVerdict *verdict = &item->verdict;
     g_autofree char *reason = NULL;
     g_autoptr(GError) error = NULL;
-    if (spares_left_out(mender) && verdict->has_other_files &&
+    if (changes_files(mender) && verdict->has_other_files &&
         (item->is_new || verdict->mending == MEND_REMOVING_STRAYS))
         left_out_check_folder(mender->given->work, mender->given->metastore, folder, &reason,
                               &error);
@@ -137,8 +135,9 @@ static void judge_parent(Mender *mender, FileStep step)
     g_autofree char *reason = NULL;
     g_autoptr(GError) error = NULL;
     step.flags |= STEP_IS_NEW;
-    if (spares_left_out(mender) && is_to_get_folder(mender, &step.folder))
-        left_out_check_step(mender->given->work, mender->given->metastore, &step, &reason, &error);
+    if (changes_files(mender) && is_to_get_folder(mender, &step.folder))
+        left_out_check_arrival(mender->given->work, mender->given->metastore, &step, &reason,
+                               &error);
     if (reason == NULL && error == NULL)
         return;
     Case item = {folder_view_new(&step.folder), .is_new = TRUE};

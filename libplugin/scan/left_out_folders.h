@@ -19,6 +19,11 @@ typedef struct {
     guint64 unix_ms; /* Or 0, and then no earlier reading serves. */
 } CatalogView;
 
-/* Sets `*table` to one whose folder is the neutral `path`, lies in it, or has it as a partition. */
+enum {
+    LEFT_OUT_AS_PARTITION = 1 << 0, /* The folder may also be a partition of the table. */
+    LEFT_OUT_EVEN_IF_NEW = 1 << 1,  /* It lists the tables, to find those made since the reading. */
+};
+
+/* Sets `*table` to one whose folder is the neutral `path` or lies in it, if there is any. */
 gboolean left_out_folders_find(LeftOutFolders *folders, CatalogView view, const char *path,
-                               Key **table, GError **error);
+                               guint options, Key **table, GError **error);

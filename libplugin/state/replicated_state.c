@@ -319,7 +319,7 @@ static gboolean take_accept(const AgreedProposal *agreed, GError **error)
     g_autoptr(Key) within = key_decode(value_field(agreed->body, ACCEPT_WITHIN));
     return conflict_list_accept(agreed->replicated->conflicts, within) ||
            error_set(error, SKEP_NOT_FOUND, "there is no conflict%s",
-                     within != NULL ? " there" : "");
+                     within != NULL ? " in a database or table of that name" : "");
 }
 
 static gboolean (*const HANDLERS[])(const AgreedProposal *agreed, GError **error) = {

@@ -312,8 +312,8 @@ def test_no_file_of_a_diverged_or_left_out_table_is_touched(lab, one, db, folder
 
 @pytest.mark.parametrize(
     "statement",
-    ["managed"]
-    + [pytest.param(s, marks=pytest.mark.soak) for s in ("external", "partitioned", "rename")],
+    ["partitioned"]
+    + [pytest.param(s, marks=pytest.mark.soak) for s in ("external", "managed", "rename")],
 )
 def test_no_table_moves_into_the_folder_of_a_left_out_one(lab, one, db, unique, folders, statement):
     here, there = folders
@@ -324,7 +324,6 @@ def test_no_table_moves_into_the_folder_of_a_left_out_one(lab, one, db, unique, 
     with lab.zones[1].client(direct=True) as direct:
         direct.create_database(hive.database(local))
         direct.create_table(hive.table(local, "own", external=True, location=(there / "t").as_uri()))
-        time.sleep(len(direct.get_table_meta("*", "*", [])) / 100)  # An earlier reading expires.
 
     name = "old" if statement == "rename" else "t"
     hive.put_file(here / f"{name}/{within}000000_0", "ours")
@@ -338,12 +337,72 @@ def test_no_table_moves_into_the_folder_of_a_left_out_one(lab, one, db, unique, 
     assert (rows(here / "t"), rows(there / "t")) == (["ours"], ["theirs"])
     reasons = [each["reason"] for each in lab.zones[1].api.status()["diverged"] if each["db"] == db]
     assert any(f"has the files of {local}.own" in reason for reason in reasons)
-    repair = skepctl(lab.zones[0], "repair", f"{db}.t", "--truth", "zone1")
+    repair = skepctl(lab.zones[0], "repair", f"{db}.t", "--truth", "zone1", "--confirm")
     assert repair.code == 2 and f"has the files of {local}.own" in repair.out
     one.drop_table(db, "t", True)
     lab.settle()
     assert rows(there / "t") == ["theirs"] and trashed(there) == []
     with lab.zones[1].client(direct=True) as direct:
+        direct.drop_database(local, False, True)
+
+
+def exchange_into_t(client, db):
+    hive.rename_partition(client, db, "other", "0", "1")
+    client.exchange_partition({"p": "1"}, db, "other", db, "t")
+
+
+AROUND_A_NESTED_TABLE = {
+    "add": lambda client, db: client.add_partition(hive.partition(client.get_table(db, "t"), "1")),
+    "rename partition": lambda client, db: hive.rename_partition(client, db, "t", "0", "1"),
+    "exchange": exchange_into_t,
+    "rename": lambda client, db: hive.rename(client, db, "t", "moved"),
+    "drop": lambda client, db: client.drop_table(db, "t", True),
+}
+
+
+@pytest.mark.parametrize("statement", AROUND_A_NESTED_TABLE)
+def test_a_left_out_table_within_a_replicated_one_keeps_its_rows(
+    lab, one, db, unique, folders, statement
+):
+    here, there = folders
+    for name in "t", "other":
+        hive.put_file(here / f"{name}/p=0/000000_0", "ours")
+        hive.create(one, db, name, "0")
+    lab.settle()
+    nested, local = there / "t/p=1", f"local_{unique}"
+    hive.put_file(nested / "000000_0", "theirs")
+    with lab.zones[1].client(direct=True) as direct:
+        direct.create_database(hive.database(local))
+        direct.create_table(hive.table(local, "own", external=True, location=f"file:{nested}"))
+        AROUND_A_NESTED_TABLE[statement](one, db)
+        lab.settle()
+        scan(lab.zones[1])
+
+        assert rows(nested) == ["theirs"] and "theirs" not in rows(here)
+        diverged = [each for each in lab.zones[1].api.status()["diverged"] if each["db"] == db]
+        said = "/t are kept" if statement == "drop" else f"has the files of {local}.own"
+        assert said in str(diverged)
+        if statement != "drop":
+            one.drop_table(db, "moved" if statement == "rename" else "t", True)
+        lab.settle()
+        assert rows(nested) == ["theirs"]
+        direct.drop_database(local, False, True)
+
+
+def test_no_table_is_made_in_the_empty_folder_of_a_left_out_one(lab, one, db, unique, folders):
+    here, there = folders
+    lab.settle()
+    local = f"local_{unique}"
+    with lab.zones[1].client(direct=True) as direct:
+        direct.create_database(hive.database(local))
+        direct.create_table(hive.table(local, "own", location=(there / "t").as_uri()))
+        time.sleep(len(direct.get_table_meta("*", "*", [])) / 100)  # An earlier reading expires.
+        hive.create(one, db, "t")
+        lab.settle()
+        hive.put_file(there / "t/000000_0", "theirs")
+        scan(lab.zones[1])
+        assert (rows(here / "t"), rows(there / "t")) == ([], ["theirs"])
+        one.drop_table(db, "t", True)
         direct.drop_database(local, False, True)
 
 

@@ -195,13 +195,16 @@ static gboolean is_of_misfit(const FileStep *step, GTree *changed, GHashTable *m
 
 /* Once the change may have been applied, the folder may hold the object's own files. */
 static gboolean spare_left_out(Work *work, Metastore *metastore, const FileStep *step,
-                               guint options)
+                               const Step *own, guint options)
 {
+    const Key *former = own != NULL && own->before.key != NULL ? own->before.key : step->folder.key;
     g_autofree char *reason = NULL;
     g_autoptr(GError) problem = NULL;
     if (work->progress.stage == STAGE_APPLYING || work_is_diverged(work, step->folder.key))
         return TRUE;
-    if (!left_out_check_step(work, metastore, step, &reason, &problem)) {
+    if (!left_out_check_arrival(work, metastore, step, &reason, &problem) ||
+        (reason == NULL &&
+         !left_out_check_departure(work, metastore, step, former, &reason, &problem))) {
         work->awaits_files = metastore_is_healthy(metastore) && !intake_leaves(options, problem);
         return intake_leaves(options, problem) || error_pass_on(&work->error, &problem);
     }
@@ -210,11 +213,34 @@ static gboolean spare_left_out(Work *work, Metastore *metastore, const FileStep 
     return TRUE;
 }
 
+/* A new object that has no files in the origin has no file step either. */
+static gboolean spare_left_out_from_empty(Work *work, Metastore *metastore, const Change *change,
+                                          const FileSteps *steps, guint options)
+{
+    g_autoptr(GTree) stepped = key_tree_new(NULL);
+    FOR_EACH (const FileStep, step, steps)
+        g_tree_insert(stepped, key_ref(step->folder.key), stepped);
+    FOR_EACH (const Step, step, change) {
+        Key *key = step->after.key;
+        if (step->before.key != NULL || g_tree_lookup(stepped, key) != NULL ||
+            (key->kind != SKEP_OBJECT_TABLE && key->kind != SKEP_OBJECT_PARTITION))
+            continue;
+        g_autoptr(Value) object = image_outline(key->kind, step->after.image);
+        g_autofree char *path =
+            folder_path_of(work->rules, work->zone, object_data_location(key->kind, object));
+        g_autoptr(FileStep) empty =
+            path != NULL ? file_step_new(&(Folder){key, .path = path}, STEP_IS_NEW) : NULL;
+        if (empty != NULL && !spare_left_out(work, metastore, empty, step, options))
+            return FALSE;
+    }
+    return TRUE;
+}
+
 static gboolean prepare(Work *work, Metastore *metastore, const FileStep *step, GTree *changed,
                         guint options, gboolean *is_due)
 {
     const Step *own = g_tree_lookup(changed, step->folder.key);
-    return spare_left_out(work, metastore, step, options) &&
+    return spare_left_out(work, metastore, step, own, options) &&
            is_due_first(work, metastore, step, changed, is_due) &&
            (step->moved_from == NULL || prepare_move(work, metastore, step, own, options));
 }
@@ -254,6 +280,9 @@ gboolean replica_files_bring(Work *work, Metastore *metastore, const Change *cha
         return await_unless(work, FALSE);
     const Mirror mirror = work_mirror(work);
     upgrade_note_moves(&mirror, change);
+    if (mirror_is_on(&work->runtime->host, work->rules) &&
+        !spare_left_out_from_empty(work, metastore, change, steps, options))
+        return FALSE;
     if (steps->len == 0)
         return TRUE;
     g_autoptr(GTree) changed = index_steps(change);
