@@ -10,12 +10,13 @@
  * zone may come back and publish.
  */
 enum { RENEWALS_PER_LEASE = 3, LEASES_WHEN_UNAWAITED = 100 };
+enum { LEASES_UNTIL_ABANDONED = 2 }; /* By then another zone would have expired it, if any could. */
 
-void claims_publish(Engine *engine, guint64 position, ClaimResult result)
+guint64 claims_publish(Engine *engine, guint64 position, ClaimResult result)
 {
     Claim *claim = g_tree_lookup(engine->replicated->claims, &position);
     if (claim == NULL || claim->is_being_ended)
-        return;
+        return 0;
     claim->is_being_ended = TRUE;
     const ReplicatedState *replicated = engine->replicated;
     Value *body = fields("uvbvv", position, value_new_bytes(result.change), result.commit_landed,
@@ -23,7 +24,10 @@ void claims_publish(Engine *engine, guint64 position, ClaimResult result)
                          incomplete_select_updates(replicated->incomplete, result.gaps));
     value_set(body, CHANGE_CONFLICTS,
               conflict_list_select_updates(replicated->conflicts, result.conflicts));
-    outbox_propose(engine, PROPOSAL_CHANGE, body, NULL, NULL);
+    value_set(body, CHANGE_TERMS, value_copy(result.terms));
+    if (result.asks_for_lease)
+        value_set_bool(body, CHANGE_OPENS_LEASE, TRUE);
+    return outbox_propose(engine, PROPOSAL_CHANGE, body, NULL, NULL);
 }
 
 void claims_end(Engine *engine, guint64 position, GBytes *change)
@@ -51,6 +55,23 @@ static gboolean could_inherit(const Engine *engine, const Claim *claim)
 static guint64 lease_of(const Claim *claim)
 {
     return value_field_u64(claim->terms, CLAIM_LEASE_MS);
+}
+
+gboolean claims_ahead_are_renewed(const Engine *engine, const Claim *claim, guint *count)
+{
+    g_autoptr(Scope) awaited = scope_new();
+    scope_add_all(awaited, claim->scope);
+    for (GTreeNode *node = g_tree_node_last(engine->replicated->claims); node != NULL;
+         node = g_tree_node_previous(node)) {
+        const Claim *other = g_tree_node_value(node);
+        if (other->rank >= claim->rank || !scope_conflicts(other->scope, awaited))
+            continue;
+        if (engine_now(engine) - other->leased_ms >= LEASES_UNTIL_ABANDONED * lease_of(other))
+            return FALSE;
+        scope_add_all(awaited, other->scope);
+        ++*count;
+    }
+    return TRUE;
 }
 
 static void expire_if_overdue(Engine *engine, Claim *claim)

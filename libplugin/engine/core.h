@@ -9,6 +9,8 @@
  *     heartbeats          tells the other zones how this one is, and judges what they tell
  *   A client's write
  *     writes              takes it from its claim to its answer; outcomes remembers that answer
+ *     write_*             claim for it, join it with others, and watch its deadlines (open_write)
+ *     leases              keeps claims open on the tables that the zone keeps writing
  *     inventory_requests  asks the other zones what they have in the folders that it may delete
  *     reservations        remembers which missing partitions another zone may be about to add
  *     recent_changes      remembers other zones' latest changes, for alters from stale reads
@@ -72,6 +74,7 @@ struct skep_engine {
     struct ReplayBarrier *barrier;
     struct Outbox *outbox;
     struct Writes *writes;
+    struct Leases *leases;
     struct Jobs *jobs;
     struct Waits *waits;
     struct RecentChanges *recent_changes;

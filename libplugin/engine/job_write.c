@@ -23,6 +23,11 @@ static gboolean has_inventories(Engine *engine, Job *job)
 static void prepare_write(Engine *engine, Job *job)
 {
     WriteWork *work = (WriteWork *)job->work;
+    Submission *joined = writes_on_job_begun(engine, job->id, &job->work->progress.terms);
+    if (joined != NULL) {
+        submission_unref(work->submission);
+        work->submission = joined;
+    }
     recent_changes_find_unseen(engine, job->work->scope, work->submission->read, &work->unseen);
 }
 
@@ -167,6 +172,9 @@ void job_write_recover(Engine *engine, const Claim *claim)
     g_autoptr(Submission) commit =
         commit_submission(claim->terms, engine->runtime.host.connector->protocol);
     Stage stage = jobs_saved_stage(engine, claim->position);
+    const Progress *saved = g_tree_lookup(jobs_saved_progress(engine), &claim->position);
+    if (saved != NULL)
+        writes_recall(engine, saved->terms, claim->position, NULL);
     if (stage == STAGE_EXECUTING)
         add_write(engine, &PUBLISH, claim, commit);
     else if (stage == STAGE_NONE && commit != NULL && claim->rank != claim->position &&

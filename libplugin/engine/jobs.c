@@ -12,6 +12,8 @@ enum {
     FIRST_BACKOFF_MS = 50,
     LONGEST_BACKOFF_MS = 1000,
     WRITES_PER_WORKER = 8, /* Clients wait for writes, so more of them may run at once. */
+    SLOW_MS = 1000,        /* A try that takes longer leaves its place to the next job, */
+    SLOW_PER_WORKER = 32,  /* up to this many. */
     JOB_WEIGHT = 1024,     /* Roughly what a queued job takes besides its change. */
 };
 
@@ -448,6 +450,20 @@ static void pump_pool(Engine *engine, Pool *pool, guint limit)
     }
 }
 
+/* A few long calls, such as drops of large tables, must not hold up every other table. */
+static guint count_slow_others(Engine *engine)
+{
+    struct Jobs *jobs = engine->jobs;
+    guint count = 0;
+    if (jobs->others.ready.length == 0)
+        return 0;
+    FOR_EACH (const Job, job, jobs->running) {
+        if (pool_of(jobs, job) == &jobs->others && !job->has_failed)
+            count += engine_now(engine) >= job->began_ms + SLOW_MS ? 1 : 0;
+    }
+    return MIN(count, engine->runtime.options.workers * SLOW_PER_WORKER);
+}
+
 void jobs_pump(Engine *engine)
 {
     struct Jobs *jobs = engine->jobs;
@@ -456,7 +472,9 @@ void jobs_pump(Engine *engine)
     pump_pool(engine, &jobs->writes, engine->runtime.options.workers * WRITES_PER_WORKER);
     if (jobs->backoff_until_ms != 0)
         return;
-    pump_pool(engine, &jobs->others, engine->runtime.options.workers);
+    pump_pool(engine, &jobs->others, engine->runtime.options.workers + count_slow_others(engine));
+    if (jobs->others.ready.length > 0)
+        engine_wake_soon(engine);
     pump_pool(engine, &jobs->copies, engine->runtime.options.workers * COPIES_PER_WORKER);
     pump_pool(engine, &jobs->bulk, engine->runtime.options.workers * COPIES_PER_WORKER);
     pump_pool(engine, &jobs->retries, (engine->runtime.options.workers + 1) / 2);
@@ -577,6 +595,22 @@ gboolean jobs_are_copying_for(const Engine *engine, Scope *scope)
 {
     FOR_EACH (const Job, job, engine->jobs->running) {
         if (job->copies_files && scope_conflicts(job->work->scope, scope))
+            return TRUE;
+    }
+    return FALSE;
+}
+
+gboolean jobs_are_moving_for(const Engine *engine, guint64 claim)
+{
+    const struct Jobs *jobs = engine->jobs;
+    const Job *own = find_job(engine, claim);
+    if (own == NULL || engine->is_unreachable || jobs->backoff_until_ms != 0)
+        return FALSE;
+    FOR_EACH_NODE (node, jobs->all) {
+        const Job *job = g_tree_node_value(node);
+        gboolean is_next = job->queue == &jobs->others.ready || job->queue == &jobs->writes.ready;
+        if ((job->is_running || is_next) && !job->has_failed &&
+            scope_conflicts(job->work->scope, own->work->scope))
             return TRUE;
     }
     return FALSE;

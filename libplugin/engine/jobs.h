@@ -55,6 +55,8 @@ typedef struct {
 CopyingJobs jobs_count_copying(const Engine *engine, gboolean only_running);
 /* Whether a job that copies files is running on any of those names. */
 gboolean jobs_are_copying_for(const Engine *engine, Scope *scope);
+/* Whether the claim's job, or one that it waits for, is running or about to, and has not failed. */
+gboolean jobs_are_moving_for(const Engine *engine, guint64 claim);
 gboolean jobs_has(const Engine *engine, guint64 claim);
 /* Whether all is done that the entries up to `position` asked for. */
 gboolean jobs_done_through(const Engine *engine, guint64 position);

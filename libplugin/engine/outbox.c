@@ -170,6 +170,12 @@ gboolean outbox_is_pending(const Engine *engine, guint64 ticket)
     return g_tree_lookup(engine->outbox->proposals, &ticket) != NULL;
 }
 
+gboolean outbox_is_failing(const Engine *engine)
+{
+    GTreeNode *oldest = g_tree_node_first(engine->outbox->proposals);
+    return oldest != NULL && ((const Proposal *)g_tree_node_value(oldest))->backoff.last != 0;
+}
+
 guint64 outbox_last_ticket(const Engine *engine)
 {
     return engine->outbox->last_ticket;

@@ -24,6 +24,8 @@ gboolean outbox_check_format(const Engine *engine, Format format, const char *fe
 /* Stops trying, and forgets the callback. The proposal may still land. */
 void outbox_abandon(Engine *engine, guint64 ticket);
 gboolean outbox_is_pending(const Engine *engine, guint64 ticket);
+/* Whether the order has failed to take a proposal that is still pending. */
+gboolean outbox_is_failing(const Engine *engine);
 guint64 outbox_last_ticket(const Engine *engine);
 
 /* The generation in the entry that the host was given under `id`, or 0. */

@@ -1,4 +1,4 @@
-/* Claims for a client's write, watches its deadlines, and gives the client its answer. */
+/* Takes in a client's write, and moves it on as its claim and its job report. */
 #include "engine/writes.h"
 
 #include "classify/reply.h"
@@ -7,174 +7,30 @@
 #include "engine/inventory_requests.h"
 #include "engine/job_kinds.h"
 #include "engine/jobs.h"
-#include "engine/outbox.h"
-#include "engine/outcomes.h"
+#include "engine/leases.h"
 #include "engine/reservations.h"
+#include "engine/write_claims.h"
+#include "engine/write_deadlines.h"
+#include "engine/write_joins.h"
 #include "work/origin/iceberg_commit.h"
 #include "work/write_set.h"
 
 enum {
-    BEHIND_WAIT_MS = 2000,  /* How long a zone that lags may keep a claim that others wait for. */
     MAX_LEASES_YIELDED = 3, /* A zone that keeps asking for a partition is not adding it. */
-    LOCK_WAIT_MS = 5 * 60 * 1000, /* Well within the 10 minutes that Hive's client waits. */
     LOCK_POLL_MS = 1000,
     BYTES_PER_ORDER_TIMEOUT = 1 << 20,
 };
 
-typedef enum {
-    WRITE_CLAIMING, /* Its claim is proposed. */
-    WRITE_WAITING,  /* Its claim is in the order. */
-    WRITE_GRANTED,  /* Its job is queued or running. */
-    WRITE_SENT,     /* The metastore may have it. Its change is not agreed yet. */
-    WRITE_YIELDING, /* A lookup has met another zone's reservation, and will be made again. */
-} Phase;
-
-/* Whether an error's cause is one that a client should wait out. */
-typedef enum { LASTING, TRANSIENT } Cause;
-
-typedef struct {
-    skep_result_fn done;
-    void *argument;
-} Waiter;
-
-typedef struct {
-    Submission *submission;
-    guint64 id;      /* As in its session, or 0. */
-    GArray *waiters; /* One for each time that it was submitted. */
-    Scope *scope;
-    Phase phase;
-    guint64 ticket;
-    guint64 claim;
-    guint64 deadline_ms; /* For getting as far as the metastore. */
-    guint64 latest_ms;   /* A copy of files for its objects puts that deadline off until then. */
-    guint64 phase_deadline_ms;
-    guint64 yields_until_ms; /* Or 0, if it has not begun to. */
-    GBytes *reply;
-    gboolean awaits_metastore; /* It was sent, and the metastore is away. */
-    gboolean may_be_inherited; /* Then another zone can make it, whatever happens here. */
-} Write;
-
-struct Writes {
-    GTree *by_ticket; /* Owns them. */
-    GTree *by_claim;
-    GTree *by_id;
-    Outcomes *outcomes;
-};
-
-static void write_free(Write *write)
-{
-    submission_unref(write->submission);
-    g_array_unref(write->waiters);
-    g_tree_unref(write->scope);
-    g_bytes_unref(write->reply);
-    g_free(write);
-}
-
 struct Writes *writes_new(void)
 {
     struct Writes *writes = g_new(struct Writes, 1);
-    *writes = (struct Writes){number_tree_new(NULL), number_tree_new(NULL), number_tree_new(NULL),
-                              outcomes_new()};
+    *writes = (struct Writes){.leaders = number_tree_new(NULL),
+                              .by_ticket = number_tree_new(NULL),
+                              .by_claim = number_tree_new(NULL),
+                              .by_id = number_tree_new(NULL),
+                              .joinable = g_hash_table_new(g_str_hash, g_str_equal),
+                              .outcomes = outcomes_new()};
     return writes;
-}
-
-static Write *write_of(const Engine *engine, guint64 claim)
-{
-    return g_tree_lookup(engine->writes->by_claim, &claim);
-}
-
-/* Lets go of the write's claim, whether it is in the order or still on its way. */
-static void detach(Engine *engine, Write *write)
-{
-    outbox_abandon(engine, write->ticket);
-    g_tree_remove(engine->writes->by_ticket, &write->ticket);
-    g_tree_remove(engine->writes->by_claim, &write->claim);
-    write->claim = 0;
-}
-
-static void answer(Engine *engine, Write *write, skep_status status, GBytes *message)
-{
-    detach(engine, write);
-    g_tree_remove(engine->writes->by_id, &write->id);
-    if (status == SKEP_OK || status == SKEP_UNKNOWN)
-        outcomes_add(engine->writes->outcomes, (Outcome){write->id, status, .answer = message});
-    for (guint i = 0; i < write->waiters->len; i++) {
-        const Waiter *waiter = &g_array_index(write->waiters, Waiter, i);
-        waiter->done(waiter->argument, status, bytes_view(message));
-    }
-    write_free(write);
-}
-
-static GBytes *error_message(const Message *request, skep_status status, const char *why)
-{
-    g_autofree char *text =
-        g_strconcat(status == SKEP_UNKNOWN ? "Skep: the outcome of the write is unknown: "
-                                           : "Skep: the write failed and changed nothing: ",
-                    why, NULL);
-    return reply_error(request, text);
-}
-
-static void answer_error(Engine *engine, Write *write, skep_status status, Cause cause,
-                         const char *why)
-{
-    if (status != SKEP_CONFLICT && (write->may_be_inherited || write->submission->first_try != 0))
-        status = SKEP_UNKNOWN;
-    runtime_log_write(&engine->runtime, SKEP_LOG_WARNING, write->claim, "%s %s: %s",
-                      write->submission->request->message->method,
-                      status == SKEP_UNKNOWN ? "has an unknown outcome" : "failed", why);
-    g_autoptr(GString) text = g_string_new(why);
-    if (write->claim != 0)
-        g_string_append_printf(text, " (write %" G_GUINT64_FORMAT ")", write->claim);
-    if (cause == TRANSIENT)
-        g_string_append(text, SKEP_TRANSIENT_SUFFIX);
-    g_autoptr(GBytes) message =
-        error_message(write->submission->request->message, status, text->str);
-    answer(engine, write, status, message);
-}
-
-/* For a write that has not begun, and now never will in this zone. */
-static void give_up(Engine *engine, Write *write, Cause cause, const char *why)
-{
-    claims_end(engine, write->claim, NULL);
-    answer_error(engine, write, SKEP_UNAVAILABLE, cause, why);
-}
-
-static Cause transient_if(gboolean is_transient)
-{
-    return is_transient ? TRANSIENT : LASTING;
-}
-
-static void enter(Engine *engine, Write *write, Phase phase, guint64 allowed_ms)
-{
-    write->phase = phase;
-    write->phase_deadline_ms = engine_now(engine) + allowed_ms;
-    engine_wake_soon(engine);
-}
-
-static void claim(Engine *engine, Write *write)
-{
-    const Submission *submission = write->submission;
-    Value *terms = fields("vssub", scope_encode(write->scope), submission->session.user,
-                          submission->request->message->method,
-                          (guint64)engine->runtime.options.claim_lease_ms,
-                          request_removes_folders(submission->request));
-    Value *commit =
-        commit_describe(submission, engine->replicated->rules, engine->runtime.host.zone);
-    write->may_be_inherited |= commit != NULL;
-    value_set(terms, CLAIM_COMMIT, commit);
-    value_set(terms, CLAIM_QUESTION, inventory_requests_question(engine, submission->request));
-    if (write->id != 0)
-        value_set_u64(terms, CLAIM_WRITE_ID, write->id);
-    write->ticket = outbox_propose(engine, PROPOSAL_CLAIM, terms, NULL, NULL);
-    g_tree_insert(engine->writes->by_ticket, number_new(write->ticket), write);
-    enter(engine, write, WRITE_CLAIMING, engine->runtime.options.order_timeout_ms);
-}
-
-static void claim_again(Engine *engine, Write *write)
-{
-    claims_end(engine, write->claim, NULL);
-    detach(engine, write);
-    claim(engine, write);
 }
 
 static GBytes *find_refusal(const Engine *engine, const Request *request, skep_status *status)
@@ -183,23 +39,26 @@ static GBytes *find_refusal(const Engine *engine, const Request *request, skep_s
     *status = SKEP_INVALID;
     if (request->method->kind != SKEP_KIND_WRITE &&
         !(request->method->is_lookup && request->subjects->len > 0))
-        return error_message(request->message, *status, "this call does not replicate");
+        return write_error_message(request->message, *status, "this call does not replicate");
     if (route_request(request, engine->replicated->rules, engine->runtime.host.zone,
                       engine->runtime.options.flags, &reason) == SKEP_ROUTE_REFUSE)
         return reply_error(request->message, reason);
     if (request->message->protocol != engine->runtime.host.connector->protocol)
-        return error_message(request->message, *status, "it is not in the metastore's protocol");
+        return write_error_message(request->message, *status,
+                                   "it is not in the metastore's protocol");
     *status = SKEP_UNAVAILABLE;
     const char *refusal_reason = engine_refusal_reason(engine);
-    return refusal_reason != NULL ? error_message(request->message, *status, refusal_reason) : NULL;
+    return refusal_reason != NULL ? write_error_message(request->message, *status, refusal_reason)
+                                  : NULL;
 }
 
 static void refuse_malformed(skep_bytes bytes, const GError *error, skep_result_fn done,
                              void *argument)
 {
     g_autoptr(Message) header = message_decode_header(bytes, NULL);
-    g_autoptr(GBytes) message =
-        header != NULL ? error_message(header, SKEP_INVALID, error->message) : g_bytes_new(NULL, 0);
+    g_autoptr(GBytes) message = header != NULL
+                                    ? write_error_message(header, SKEP_INVALID, error->message)
+                                    : g_bytes_new(NULL, 0);
     done(argument, SKEP_INVALID, bytes_view(message));
 }
 
@@ -218,6 +77,23 @@ static gboolean join_first_try(Engine *engine, guint64 id, Waiter waiter)
 static guint64 time_ago(guint64 now_ms, guint64 age_ms)
 {
     return age_ms == 0 ? 0 : now_ms + 1 - MIN(age_ms, now_ms);
+}
+
+static void begin(Engine *engine, Write *write)
+{
+    const Claim *lease = write_take_lease(engine, write);
+    if (lease != NULL) {
+        job_write_start(engine, lease);
+        jobs_pump(engine);
+        return;
+    }
+    write_claim(engine, write);
+    /* A drop or rename may read a whole table, and would keep other zones' changes waiting. */
+    const Request *request = write->submission->request;
+    if (!request->method->is_lookup && !request_removes_folders(request)) {
+        g_autoptr(Scope) scope = request_scope(request);
+        job_read_ahead_start(engine, scope, write->submission);
+    }
 }
 
 void writes_submit(Engine *engine, const skep_session *session, skep_bytes bytes,
@@ -240,7 +116,9 @@ void writes_submit(Engine *engine, const skep_session *session, skep_bytes bytes
     }
     gboolean is_lookup = request->method->is_lookup; /* Which may as well be made twice. */
     Write *write = g_new(Write, 1);
-    *write = (Write){.id = is_lookup ? 0 : session->write_id,
+    *write = (Write){.number = ++engine->writes->count,
+                     .followers = g_ptr_array_new(),
+                     .id = is_lookup ? 0 : session->write_id,
                      .waiters =
                          g_array_append_vals(g_array_new(FALSE, FALSE, sizeof waiter), &waiter, 1),
                      .scope = request_scope(request),
@@ -254,12 +132,8 @@ void writes_submit(Engine *engine, const skep_session *session, skep_bytes bytes
                                           time_ago(now_ms, session->newest_read_age_ms)};
     if (write->id != 0)
         g_tree_insert(engine->writes->by_id, number_new(write->id), write);
-    claim(engine, write);
-    /* A drop or rename may read a whole table, and would keep other zones' changes waiting. */
-    if (!is_lookup && !request_removes_folders(write->submission->request)) {
-        g_autoptr(Scope) scope = request_scope(write->submission->request);
-        job_read_ahead_start(engine, scope, write->submission);
-    }
+    if (!write_follow(engine, write))
+        begin(engine, write);
 }
 
 void writes_on_claim_leased(Engine *engine, const Claim *claim)
@@ -301,56 +175,69 @@ Submission *writes_on_claim_granted(Engine *engine, const Claim *claim)
         return NULL;
     recall_first_try(engine, write);
     if (engine_refusal_reason(engine) != NULL) {
-        give_up(engine, write, LASTING, engine_refusal_reason(engine));
+        write_give_up(engine, write, LASTING, engine_refusal_reason(engine));
         return NULL;
     }
     /* The writers may have changed since the write was routed. */
     g_autoptr(GError) error = NULL;
     if (!route_check_writer(write->submission->request, claim->rules, claim->zone, &error)) {
         claims_end(engine, write->claim, NULL);
-        answer_error(engine, write, SKEP_INVALID, LASTING, error->message);
+        write_answer_error(engine, write, SKEP_INVALID, LASTING, error->message);
         return NULL;
     }
     if (hides_a_commit(engine, write, claim) ||
         inventory_requests_is_unasked(engine, claim, write->submission->request)) {
-        claim_again(engine, write);
+        write_claim_again(engine, write);
         return NULL;
     }
-    enter(engine, write, WRITE_GRANTED, BEHIND_WAIT_MS);
+    write_enter(engine, write, WRITE_GRANTED, BEHIND_WAIT_MS);
+    write->deadline_ms = MAX(write->deadline_ms, write->phase_deadline_ms);
     return write->submission;
 }
 
-static void on_claim_lost(Engine *engine, Write *write)
+Submission *writes_on_job_begun(Engine *engine, guint64 position, Value **late_terms)
 {
-    if (write->phase == WRITE_SENT)
-        answer_error(engine, write, SKEP_UNKNOWN, TRANSIENT,
-                     "it outlasted its claim, and may be undone");
-    else if (write->phase == WRITE_WAITING ||
-             jobs_state_of(engine, write->claim) != OWN_JOB_WORKING)
-        claim_again(engine, write);
-    /* Otherwise its job is running, and will say how far it got. */
+    Write *write = write_of(engine, position);
+    const Claim *claim = g_tree_lookup(engine->replicated->claims, &position);
+    if (write == NULL || claim == NULL)
+        return NULL;
+    Submission *joined = write_join(engine, write);
+    *late_terms = write_late_terms(write, claim);
+    return joined;
+}
+
+void writes_recall(Engine *engine, const Value *terms, guint64 claim, GBytes *change)
+{
+    Outcomes *outcomes = engine->writes->outcomes;
+    Outcome outcome = {value_field_u64(terms, CLAIM_WRITE_ID), .claim = claim, .change = change};
+    outcomes_add(outcomes, outcome);
+    FOR_EACH_VALUE (id, value_field(terms, CLAIM_WRITE_IDS)) {
+        outcome.write_id = (guint64)value_integer(id);
+        outcomes_add(outcomes, outcome);
+    }
 }
 
 void writes_on_claim_ended(Engine *engine, const Claim *claim, ClaimState state, GBytes *change)
 {
     if (engine_is_own_zone(engine, claim->zone) &&
         claim->incarnation != engine->runtime.host.incarnation)
-        outcomes_add(engine->writes->outcomes,
-                     (Outcome){value_field_u64(claim->terms, CLAIM_WRITE_ID),
-                               .claim = claim->position, .change = change});
+        writes_recall(engine, claim->terms, claim->position, change);
     Write *write = write_of(engine, claim->position);
     if (write == NULL)
         return;
     if (state != CLAIM_CHANGED)
-        on_claim_lost(engine, write);
+        write_on_claim_lost(engine, write);
+    else if (write->reply != NULL && write->followers->len > 0)
+        write_answer_joined(engine, write, change);
     else if (write->reply != NULL)
-        answer(engine, write, SKEP_OK, write->reply);
+        write_answer(engine, write, SKEP_OK, write->reply);
     else if (write->submission->first_try != 0)
-        answer_error(engine, write, SKEP_UNKNOWN, TRANSIENT,
-                     "the zone's host stopped in mid-write, and a second try did not succeed");
+        write_answer_error(
+            engine, write, SKEP_UNKNOWN, TRANSIENT,
+            "the zone's host stopped in mid-write, and a second try did not succeed");
     else
-        answer_error(engine, write, SKEP_UNKNOWN, TRANSIENT,
-                     "the metastore did not answer; read the object to see what it did");
+        write_answer_error(engine, write, SKEP_UNKNOWN, TRANSIENT,
+                           "the metastore did not answer; read the object to see what it did");
 }
 
 static void note_sent(Engine *engine, const Work *work, GBytes *reply, gsize change_size)
@@ -360,14 +247,14 @@ static void note_sent(Engine *engine, const Work *work, GBytes *reply, gsize cha
         return;
     gboolean is_metastore_back = write->awaits_metastore && !work->is_unreachable;
     if (write->phase != WRITE_SENT || change_size > 0 || is_metastore_back)
-        enter(engine, write, WRITE_SENT,
-              engine->runtime.options.order_timeout_ms *
-                  (1 + change_size / BYTES_PER_ORDER_TIMEOUT));
+        write_enter(engine, write, WRITE_SENT,
+                    engine->runtime.options.order_timeout_ms *
+                        (1 + change_size / BYTES_PER_ORDER_TIMEOUT));
     g_bytes_unref(write->reply);
     write->reply = image_ref(reply);
     write->awaits_metastore = work->is_unreachable;
     if (g_tree_lookup(engine->replicated->claims, &write->claim) == NULL)
-        on_claim_lost(engine, write);
+        write_on_claim_lost(engine, write);
 }
 
 /* Whether the lookup's answer is put off for another zone's reservation. */
@@ -384,14 +271,16 @@ static gboolean yield_to_reservation(Engine *engine, const LookupWork *work)
     if (now >= write->yields_until_ms && reserved != RESERVED_BY_LOCK)
         return FALSE;
     if (now >= write->yields_until_ms + LOCK_WAIT_MS) {
-        give_up(engine, write, TRANSIENT, "another zone is still inserting into that partition");
+        write_give_up(engine, write, TRANSIENT,
+                      "another zone is still inserting into that partition");
         return TRUE;
     }
     claims_end(engine, write->claim, NULL);
     g_tree_remove(engine->writes->by_claim, &write->claim);
     write->claim = 0;
     write->deadline_ms = now + engine->runtime.options.claim_wait_ms;
-    enter(engine, write, WRITE_YIELDING, reserved == RESERVED_BY_LOCK ? LOCK_POLL_MS : TICK_MS);
+    write_enter(engine, write, WRITE_YIELDING,
+                reserved == RESERVED_BY_LOCK ? LOCK_POLL_MS : TICK_MS);
     return TRUE;
 }
 
@@ -407,9 +296,15 @@ void writes_on_looked_up(Engine *engine, const LookupWork *work)
 void writes_on_published(Engine *engine, const WriteWork *work)
 {
     inventory_requests_on_published(engine, work);
-    claims_publish(
-        engine, work->base.claim,
-        (ClaimResult){work->change, work->commit.has_landed, NULL, work->gaps, work->conflicts});
+    const Write *write = write_of(engine, work->base.claim);
+    gboolean asks_for_lease = write != NULL && write_has_plain_claim(engine, write) &&
+                              leases_is_worthwhile(engine, write->claim);
+    guint64 ticket =
+        claims_publish(engine, work->base.claim,
+                       (ClaimResult){work->change, work->commit.has_landed, NULL, work->gaps,
+                                     work->conflicts, work->base.progress.terms, asks_for_lease});
+    if (asks_for_lease)
+        leases_on_asked(engine, write->scope, ticket);
     note_sent(engine, &work->base, work->reply,
               work->change != NULL ? g_bytes_get_size(work->change) : 0);
 }
@@ -426,15 +321,20 @@ void writes_on_refused(Engine *engine, const Work *work, gboolean is_stale_commi
     if (write == NULL)
         return;
     if (is_stale_commit) { /* No try of it has landed or can, in any zone. */
-        answer_error(engine, write, SKEP_CONFLICT, LASTING, work->error->message);
+        write_answer_error(engine, write, SKEP_CONFLICT, LASTING, work->error->message);
+        return;
+    }
+    if (work->wider_scope == NULL && write->followers->len > 0 && !work->is_unreachable) {
+        write_claim_again(engine, write); /* The cause may concern only one of them. */
+        write_disband(engine, write);
         return;
     }
     if (work->wider_scope == NULL) {
-        give_up(engine, write, transient_if(work->is_unreachable), work->error->message);
+        write_give_up(engine, write, transient_if(work->is_unreachable), work->error->message);
         return;
     }
     scope_add_all(write->scope, work->wider_scope);
-    claim_again(engine, write);
+    write_claim_again(engine, write);
 }
 
 gboolean writes_await(const Engine *engine, guint64 claim)
@@ -442,137 +342,18 @@ gboolean writes_await(const Engine *engine, guint64 claim)
     return write_of(engine, claim) != NULL;
 }
 
-/* Why a write whose job has not begun is to fail, or NULL. */
-static char *find_why_to_fail(const Engine *engine, const Write *write, guint64 now)
-{
-    if (engine->stale_reason != NULL)
-        return g_strdup(engine->stale_reason);
-    char *delay = now >= write->deadline_ms ? jobs_explain_delay(engine, write->claim) : NULL;
-    if (delay != NULL)
-        return delay;
-    if (now >= write->phase_deadline_ms && engine->is_unreachable)
-        return g_strdup("this zone's metastore does not answer");
-    return now >= write->deadline_ms ? g_strdup("this zone is still applying earlier changes")
-                                     : NULL;
-}
-
-static void check_queued(Engine *engine, Write *write, const Claim *held)
-{
-    guint64 now = engine_now(engine);
-    g_autofree char *why = find_why_to_fail(engine, write, now);
-    gboolean must_yield = now >= write->phase_deadline_ms && lock_is_awaited(held->lock);
-    if ((why == NULL && !must_yield) || !jobs_cancel(engine, write->claim))
-        return;
-    if (why != NULL)
-        give_up(engine, write, transient_if(engine->stale_reason == NULL && engine->is_unreachable),
-                why);
-    else
-        claim_again(engine, write);
-}
-
-static void check_claiming(Engine *engine, Write *write)
-{
-    if (engine_now(engine) < write->phase_deadline_ms)
-        return;
-    if (engine->is_paused || engine->replicated->last.position < engine->head)
-        give_up(engine, write, TRANSIENT, "this zone is catching up with the others");
-    else
-        give_up(engine, write, LASTING, "the zones' order did not take its claim in time");
-}
-
-static void check_waiting(Engine *engine, Write *write, const Claim *held)
-{
-    guint64 now = engine_now(engine);
-    /* A claim is renewed well within its lease, so silence means that the order is away. */
-    guint64 silence =
-        engine->runtime.options.claim_lease_ms + engine->runtime.options.order_timeout_ms;
-    if (now >= write->deadline_ms)
-        give_up(engine, write, transient_if(engine->is_unreachable),
-                "other writes to the same objects did not finish in time");
-    else if (now - held->leased_ms >= silence)
-        give_up(engine, write, LASTING, "the zones' order does not answer");
-}
-
-/* A client that had the metastore's reply directly would not mind its restart just afterwards. */
-static void check_sent(Engine *engine, Write *write)
-{
-    guint64 now = engine_now(engine);
-    gboolean is_worth_waiting =
-        write->awaits_metastore && write->reply != NULL && now < write->deadline_ms;
-    if (now < write->phase_deadline_ms || is_worth_waiting)
-        return;
-    if (write->awaits_metastore)
-        answer_error(engine, write, SKEP_UNKNOWN, TRANSIENT,
-                     "it was sent to the metastore, which has stopped answering");
-    else
-        answer_error(engine, write, SKEP_UNKNOWN, LASTING,
-                     "it was sent to the metastore, but its result was not agreed in time");
-}
-
-static void check_yielding(Engine *engine, Write *write)
-{
-    if (engine_now(engine) >= write->phase_deadline_ms)
-        claim_again(engine, write);
-}
-
-/* A copy ends by itself, so it is worth a longer wait than a fault is. FALSE if that is over. */
-static gboolean wait_for_copy(Engine *engine, Write *write)
-{
-    guint64 now = engine_now(engine);
-    if ((write->phase != WRITE_WAITING && write->phase != WRITE_GRANTED) ||
-        now < write->deadline_ms || !jobs_are_copying_for(engine, write->scope))
-        return TRUE;
-    write->deadline_ms = now + BEHIND_WAIT_MS;
-    if (now < write->latest_ms || !jobs_cancel(engine, write->claim))
-        return TRUE;
-    give_up(engine, write, TRANSIENT, "this zone is still copying the files of an earlier change");
-    return FALSE;
-}
-
-static void check_deadlines(Engine *engine, Write *write)
-{
-    if (!wait_for_copy(engine, write))
-        return;
-    const Claim *held = g_tree_lookup(engine->replicated->claims, &write->claim);
-    if (write->phase == WRITE_CLAIMING)
-        check_claiming(engine, write);
-    else if (write->phase == WRITE_YIELDING)
-        check_yielding(engine, write);
-    else if (held == NULL)
-        on_claim_lost(engine, write);
-    else if (write->phase == WRITE_WAITING)
-        check_waiting(engine, write, held);
-    else if (write->phase == WRITE_GRANTED)
-        check_queued(engine, write, held);
-    else
-        check_sent(engine, write);
-}
-
-static void end_early(Engine *engine, Write *write, Cause cause, const char *why)
-{
-    gboolean may_land = write->phase == WRITE_SENT ||
-                        (write->phase == WRITE_GRANTED && !jobs_cancel(engine, write->claim));
-    answer_error(engine, write, may_land ? SKEP_UNKNOWN : SKEP_UNAVAILABLE, cause, why);
-}
-
 void writes_tick(Engine *engine)
 {
-    g_autoptr(GPtrArray) writes = tree_values(engine->writes->by_ticket);
-    FOR_EACH (Write, write, writes) {
-        if (engine->halt_reason != NULL)
-            end_early(engine, write, LASTING, engine->halt_reason);
-        else
-            check_deadlines(engine, write);
-    }
-    if (g_tree_nnodes(engine->writes->by_ticket) > 0)
-        engine_wake_soon(engine);
+    write_deadlines_tick(engine);
 }
 
 void writes_free(Engine *engine)
 {
-    g_autoptr(GPtrArray) writes = tree_values(engine->writes->by_ticket);
+    g_autoptr(GPtrArray) writes = tree_values(engine->writes->leaders);
     FOR_EACH (Write, write, writes)
-        end_early(engine, write, TRANSIENT, "the zone's host is stopping");
+        write_end_early(engine, write, TRANSIENT, "the zone's host is stopping");
+    g_tree_unref(engine->writes->leaders);
+    g_hash_table_unref(engine->writes->joinable);
     g_tree_unref(engine->writes->by_ticket);
     g_tree_unref(engine->writes->by_claim);
     g_tree_unref(engine->writes->by_id);

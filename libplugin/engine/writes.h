@@ -16,6 +16,10 @@ void writes_submit(Engine *engine, const skep_session *session, skep_bytes bytes
 void writes_on_claim_leased(Engine *engine, const Claim *claim);
 /* For a claim that a client waits for: lends what is now to be executed, or gives NULL. */
 Submission *writes_on_claim_granted(Engine *engine, const Claim *claim);
+/* Gives the call to make in place of what that lent, or NULL; and any CHANGE_TERMS. */
+Submission *writes_on_job_begun(Engine *engine, guint64 position, Value **late_terms);
+/* Notes that an earlier host may have sent the writes that a claim's terms name. */
+void writes_recall(Engine *engine, const Value *terms, guint64 claim, GBytes *change);
 void writes_on_claim_ended(Engine *engine, const Claim *claim, ClaimState state, GBytes *change);
 /* Whether a client waits for the claim. */
 gboolean writes_await(const Engine *engine, guint64 claim);

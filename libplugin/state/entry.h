@@ -33,8 +33,11 @@ enum {
     CLAIM_COMMIT,
     CLAIM_TASK,
     CLAIM_WRITE_ID,
-    CLAIM_QUESTION, /* See work/inventory.h. Since format 2. */
+    CLAIM_QUESTION,  /* See work/inventory.h. Since format 2. */
+    CLAIM_WRITE_IDS, /* Only in CHANGE_TERMS: of all the writes that were made under the claim. */
 };
+/* The CLAIM_METHOD of a claim that no write has used yet: see engine/leases.h. */
+#define CLAIM_METHOD_OF_LEASE "lease"
 /* The CLAIM_METHOD of a claim that publishes what a scan of files has found. */
 #define CLAIM_METHOD_OF_SCAN "file scan"
 /*
@@ -57,7 +60,9 @@ enum {
     CHANGE_RESERVED,
     CHANGE_GAPS,
     CHANGE_UNIT,
-    CHANGE_CONFLICTS /* See state/conflict_list.h. Since format 2. */
+    CHANGE_CONFLICTS,   /* See state/conflict_list.h. This and the next two since format 2. */
+    CHANGE_TERMS,       /* Those of the claim that were not known when it was made. */
+    CHANGE_OPENS_LEASE, /* The zone gets a new claim on the same names, unless another waits. */
 };
 /* The fields of CHANGE_UNIT, since format 2: an object, and the zones that must report on it. */
 enum { OPEN_UNIT_KEY = 1, OPEN_UNIT_ZONES };

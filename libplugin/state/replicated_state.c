@@ -158,6 +158,23 @@ static void take_gaps(const AgreedProposal *agreed, int field)
                     agreed->replicated->last.position);
 }
 
+static void complete_terms(Claim *claim, const Value *late)
+{
+    static const int FIELDS[] = {CLAIM_USER, CLAIM_METHOD, CLAIM_WRITE_IDS};
+    for (guint i = 0; late != NULL && i < G_N_ELEMENTS(FIELDS); i++)
+        value_set(claim->terms, FIELDS[i], value_copy(value_field(late, FIELDS[i])));
+}
+
+/* NULL unless the entry that ends the claim opens a lease. */
+static Value *terms_of_lease(const AgreedProposal *agreed, const Claim *claim)
+{
+    if (value_field_integer(agreed->body, CHANGE_OPENS_LEASE) == 0 || !claim->granted ||
+        lock_is_awaited(claim->lock))
+        return NULL;
+    return fields("v-su", scope_encode(claim->scope), CLAIM_METHOD_OF_LEASE,
+                  value_field_u64(claim->terms, CLAIM_LEASE_MS));
+}
+
 static gboolean take_change(const AgreedProposal *agreed, GError **error)
 {
     Claim *claim = claim_at(agreed->replicated, value_field(agreed->body, CHANGE_CLAIM));
@@ -179,7 +196,12 @@ static gboolean take_change(const AgreedProposal *agreed, GError **error)
     take_gaps(agreed, CHANGE_GAPS);
     conflict_list_take(agreed->replicated->conflicts, value_field(agreed->body, CHANGE_CONFLICTS));
     claim->reserved = value_field(agreed->body, CHANGE_RESERVED);
+    complete_terms(claim, value_field(agreed->body, CHANGE_TERMS));
+    g_autoptr(Value) lease = terms_of_lease(agreed, claim);
     end_claim(agreed->replicated, claim, CLAIM_CHANGED, change);
+    if (lease != NULL)
+        replicated_open_claim(agreed->replicated,
+                              new_claim(agreed, lease, agreed->replicated->rules));
     return TRUE;
 }
 

@@ -42,6 +42,11 @@ static inline gboolean claim_is_of_scan(const Claim *claim)
     return g_strcmp0(value_field_text(claim->terms, CLAIM_METHOD), CLAIM_METHOD_OF_SCAN) == 0;
 }
 
+static inline gboolean claim_is_lease(const Claim *claim)
+{
+    return g_strcmp0(value_field_text(claim->terms, CLAIM_METHOD), CLAIM_METHOD_OF_LEASE) == 0;
+}
+
 typedef enum { CLAIM_OPEN, CLAIM_CHANGED, CLAIM_EXPIRED, CLAIM_LOST } ClaimState;
 
 /* None of these may change the replicated state. Any may be NULL. */

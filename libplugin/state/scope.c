@@ -2,6 +2,7 @@
 #include "state/scope.h"
 
 #define CONTENTS "contents "
+#define TABLE "table "
 
 Scope *scope_new(void)
 {
@@ -28,7 +29,7 @@ char *scope_name_of(const Key *key)
     if (key->kind == SKEP_OBJECT_FUNCTION)
         return g_strconcat("function ", key->database, ".", key->name, NULL);
     if (key->table != NULL)
-        return g_strconcat("table ", key->database, ".", key->table, NULL);
+        return g_strconcat(TABLE, key->database, ".", key->table, NULL);
     return g_strconcat("database ", key->database, NULL);
 }
 
@@ -85,6 +86,14 @@ gboolean scope_holds_any_contents(Scope *scope)
             return TRUE;
     }
     return FALSE;
+}
+
+const char *scope_sole_table(Scope *scope)
+{
+    if (g_tree_nnodes(scope) != 2 || scope_holds_any_contents(scope))
+        return NULL;
+    const char *last = g_tree_node_key(g_tree_node_last(scope));
+    return g_str_has_prefix(last, TABLE) ? last : NULL;
 }
 
 char *scope_describe(Scope *scope)

@@ -24,6 +24,8 @@ char *scope_name_of(const Key *key);
 gboolean scope_holds(Scope *scope, const Key *key);
 gboolean scope_holds_contents(Scope *scope, const char *database);
 gboolean scope_holds_any_contents(Scope *scope);
+/* Its name for the table, if it is just what scope_add_object makes of one; else NULL. */
+const char *scope_sole_table(Scope *scope);
 
 /* For a log line: its first exclusive name, and how many more it has. */
 char *scope_describe(Scope *scope);

@@ -26,7 +26,15 @@ enum {
 };
 enum { FINGERPRINT_POSITION = 1, FINGERPRINT_DIGEST };
 enum { CHECKPOINT_SNAPSHOT = 1, CHECKPOINT_STALE_REASON };
-enum { SAVED_CLAIM = 1, SAVED_STAGE, SAVED_BEFORE, SAVED_JOINED, SAVED_STATISTICS, SAVED_REPAIRS };
+enum {
+    SAVED_CLAIM = 1,
+    SAVED_STAGE,
+    SAVED_BEFORE,
+    SAVED_JOINED,
+    SAVED_STATISTICS,
+    SAVED_REPAIRS,
+    SAVED_TERMS
+};
 enum { IN_DOUBT_CLAIM = 1, IN_DOUBT_HOLDER, IN_DOUBT_EXPECTED };
 enum { MARK_KEY = 1, MARK_REASON };
 
@@ -53,6 +61,7 @@ void progress_clear(Progress *progress)
     expected_state_free(progress->before);
     g_bytes_unref(progress->statistics);
     g_bytes_unref(progress->repairs);
+    value_free(progress->terms);
 }
 
 static void progress_free(Progress *progress)
@@ -89,10 +98,12 @@ static void load_checkpoint(Records *records, const Value *value)
 
 static void load_progress(Records *records, const Value *value)
 {
-    Progress progress = {(Stage)value_field_integer(value, SAVED_STAGE), NULL,
+    Progress progress = {(Stage)value_field_integer(value, SAVED_STAGE),
+                         NULL,
                          value_field_u64(value, SAVED_JOINED),
                          value_dup_bytes(value_field(value, SAVED_STATISTICS)),
-                         value_dup_bytes(value_field(value, SAVED_REPAIRS))};
+                         value_dup_bytes(value_field(value, SAVED_REPAIRS)),
+                         value_copy(value_field(value, SAVED_TERMS))};
     if (progress.stage == STAGE_EXECUTING)
         progress.before = expected_state_decode(value_field(value, SAVED_BEFORE));
     g_tree_insert(records->progress, number_new(value_field_u64(value, SAVED_CLAIM)),
@@ -221,10 +232,10 @@ void batch_put_progress(RecordBatch *batch, guint64 claim, const Progress *progr
     put(batch, numbered(RECORD_PROGRESS, claim),
         progress == NULL
             ? NULL
-            : fields("uivuvv", claim, (int)progress->stage,
+            : fields("uivuvvv", claim, (int)progress->stage,
                      progress->before != NULL ? expected_state_encode(progress->before) : NULL,
                      progress->joined, value_new_bytes(progress->statistics),
-                     value_new_bytes(progress->repairs)));
+                     value_new_bytes(progress->repairs), value_copy(progress->terms)));
 }
 
 void batch_put_in_doubt(RecordBatch *batch, guint64 claim, const InDoubtRecord *record)

@@ -40,6 +40,7 @@ typedef struct {
     guint64 joined;     /* How many of the following changes are applied together with it. */
     GBytes *statistics; /* Those that a rename has set aside, as a packed change; or NULL. */
     GBytes *repairs;    /* A repair unit's plan as a packed change, and once done its actions. */
+    Value *terms;       /* The CHANGE_TERMS of its own write, or NULL. */
 } Progress;
 
 void progress_clear(Progress *progress);

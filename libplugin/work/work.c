@@ -134,7 +134,9 @@ gboolean work_save_progress(Work *work, const Progress *progress)
 
 gboolean work_save_done(Work *work, GBytes *actions)
 {
-    return save(work, &(Progress){.stage = STAGE_DONE, .repairs = actions}, FALSE);
+    return save(work,
+                &(Progress){.stage = STAGE_DONE, .repairs = actions, .terms = work->progress.terms},
+                FALSE);
 }
 
 gboolean work_announce_events(Work *work, EventBatch *batch)

@@ -13,6 +13,7 @@
 #include "engine/job_kinds.h"
 #include "engine/jobs.h"
 #include "engine/journal.h"
+#include "engine/leases.h"
 #include "engine/missed_entries.h"
 #include "engine/outbox.h"
 #include "engine/recent_changes.h"
@@ -37,6 +38,7 @@ static void on_claim_leased(void *context, Claim *claim)
     Engine *engine = context;
     claim->leased_ms = engine_now(engine);
     engine_wake_soon(engine);
+    leases_on_claim_made(engine, claim);
     if (claim_removes_folders(claim))
         jobs_on_folder_claim(engine, claim);
     if (engine_is_own_zone(engine, claim->zone))
@@ -54,7 +56,7 @@ static void on_claim_granted(void *context, Claim *claim)
     missed_entries_on_transition(engine, claim, CLAIM_OPEN);
     if (writes_await(engine, claim->position))
         job_write_start(engine, claim);
-    else if (!tasks_on_claim_granted(engine, claim) &&
+    else if (!leases_on_claim_granted(engine, claim) && !tasks_on_claim_granted(engine, claim) &&
              !publications_on_claim_granted(engine, claim))
         job_write_recover(engine, claim);
 }
@@ -220,6 +222,7 @@ static void pump(Engine *engine)
 {
     regulate_delivery(engine);
     outbox_start_format(engine);
+    leases_pump(engine);
     tasks_pump(engine);
     file_scan_pump(engine);
     background_jobs_pump(engine);
@@ -265,6 +268,7 @@ static Engine *assemble(const skep_host *host, const skep_engine_options *option
         .announced_rules = G_MAXUINT64,
         .outbox = outbox_new(),
         .writes = writes_new(),
+        .leases = leases_new(),
         .recent_changes = recent_changes_new(),
         .reservations = reservations_new(),
         .inventories = inventory_requests_new(),
@@ -315,6 +319,7 @@ void engine_free(Engine *engine)
     if (engine == NULL)
         return;
     writes_free(engine);
+    leases_free(engine->leases);
     commands_free(engine);
     tasks_free(engine);
     file_scan_free(engine->file_scan);
@@ -439,6 +444,7 @@ static void go_on_after_snapshot(Engine *engine)
     missed_entries_on_snapshot(engine);
     outbox_on_snapshot(engine);
     jobs_on_snapshot(engine);
+    leases_end_all(engine);
     writes_tick(engine); /* The snapshot may have granted a claim, after changes that it skips. */
     tasks_on_snapshot(engine);
     check_membership(engine);
@@ -482,7 +488,7 @@ void engine_compacted(Engine *engine, skep_bytes snapshot)
 
 static gboolean is_awaited_here(const Engine *engine, guint64 claim)
 {
-    return writes_await(engine, claim) || tasks_await(engine, claim) ||
+    return writes_await(engine, claim) || leases_has(engine, claim) || tasks_await(engine, claim) ||
            publications_await(engine, claim);
 }
 

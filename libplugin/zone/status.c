@@ -160,6 +160,15 @@ static json_t *describe_zones(const Engine *engine, const json_t *status, gboole
     return zones;
 }
 
+/* Only its own zone knows whether a write has begun under a lease. */
+static int count_claims_in_use(const Engine *engine)
+{
+    int count = 0;
+    FOR_EACH_NODE (node, engine->replicated->claims)
+        count += !claim_is_lease(g_tree_node_value(node)) || jobs_has(engine, number_key(node));
+    return count;
+}
+
 json_t *status_describe(const Engine *engine, gboolean is_cut_off)
 {
     const ReplicatedState *replicated = engine->replicated;
@@ -168,7 +177,7 @@ json_t *status_describe(const Engine *engine, gboolean is_cut_off)
         state_name(engine), "position", (json_int_t)replicated->last.position, "head",
         (json_int_t)engine->head, "rulesVersion", (json_int_t)replicated->rules->version,
         "activeRulesVersion", (json_int_t)replicated_active_rules_version(replicated), "openClaims",
-        g_tree_nnodes(replicated->claims), "metastore", metastore_state(engine), "lag",
+        count_claims_in_use(engine), "metastore", metastore_state(engine), "lag",
         (json_int_t)jobs_backlog_count(engine));
     member_set_u64(status, "changes", replicated->changes);
     json_object_set_new(status, "format", json_integer(replicated->rules->format));

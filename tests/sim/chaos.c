@@ -316,6 +316,18 @@ guint chaos_pick_pause(World *world)
                              world->plan.latency * (scheduler_chance(scheduler, 500) ? 10 : 60));
 }
 
+/* Jobs that add partitions to one table come in crowds. */
+static void submit_companions(Chaos *chaos, Zone *zone, const char *statement)
+{
+    Scheduler *scheduler = scheduler_of(zone);
+    char *next = NULL;
+    while ((next = workload_next_companion(&chaos->workload, zone, statement)) != NULL) {
+        scheduler_run(scheduler, scheduler_between(scheduler, 0, 2 * chaos->world->plan.latency));
+        sim_submit(zone, next);
+        g_free(next);
+    }
+}
+
 static void take_turn(Chaos *chaos)
 {
     World *world = chaos->world;
@@ -327,6 +339,7 @@ static void take_turn(Chaos *chaos)
     } else {
         g_autofree char *statement = workload_next(&chaos->workload, zone);
         sim_submit(zone, statement);
+        submit_companions(chaos, zone, statement);
     }
     guint incident = scheduler_between(scheduler, 0, G_N_ELEMENTS(incidents) - 1);
     if ((chaos->incidents & (1U << incident)) && scheduler_chance(scheduler, 700)) {

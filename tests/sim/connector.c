@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "classify/method.h"
+#include "crowd.h"
 #include "process.h"
 #include "stale_reads.h"
 #include "wire/select.h"
@@ -13,6 +14,7 @@ typedef struct {
     Process *process;
     Message *request;
     ClientWrite *write; /* NULL if the call is the engine's own. */
+    GPtrArray *joined;  /* Or the writes that it is made of. */
     gboolean late;
     GBytes *reply;
 } Flight;
@@ -22,6 +24,7 @@ static void clear_flight(void *data)
     Flight *flight = data;
     message_free(flight->request);
     g_bytes_unref(flight->reply);
+    g_clear_pointer(&flight->joined, g_ptr_array_unref);
 }
 
 static void release_flight(void *data)
@@ -125,13 +128,32 @@ GBytes *model_connector_land(Zone *zone, Message *request, ClientWrite *write, g
     return reply;
 }
 
+/* The history judges each write by itself, so they land one by one unless the call is refused. */
+static GBytes *land_joined(const Flight *flight, gboolean late)
+{
+    Zone *zone = flight->process->zone;
+    if (crowd_is_refused(zone->model, flight->request))
+        return model_connector_land(zone, flight->request, NULL, late);
+    g_autoptr(GPtrArray) replies = g_ptr_array_new_with_free_func((GDestroyNotify)g_bytes_unref);
+    FOR_EACH (ClientWrite, write, flight->joined) {
+        g_autoptr(GBytes) bytes = message_encode(write->request);
+        g_autoptr(Message) own = message_decode(bytes_view(bytes), NULL);
+        g_bytes_unref(write->reply);
+        write->reply = model_connector_land(zone, own, write, late);
+        g_ptr_array_add(replies, g_bytes_ref(write->reply));
+    }
+    return crowd_join_replies(flight->request, replies);
+}
+
 static void land(void *data)
 {
     Flight *flight = data;
     Zone *zone = flight->process->zone;
     gint64 start = g_get_monotonic_time();
-    flight->reply = model_connector_land(zone, flight->request, flight->write,
-                                         flight->late || flight->process->gate.closed);
+    gboolean late = flight->late || flight->process->gate.closed;
+    flight->reply = flight->joined != NULL
+                        ? land_joined(flight, late)
+                        : model_connector_land(zone, flight->request, flight->write, late);
     if (!zone->world->plan.unchecked && model_is_write(flight->request->method))
         query_engines_look(zone->query_engines, zone->model, TRUE);
     zone->world->model_microseconds += g_get_monotonic_time() - start;
@@ -178,7 +200,9 @@ static ClientWrite *recognize(const Zone *zone, const skep_session *session, con
     if ((plan->unchecked && !plan->mirrors) || session == NULL || session->user == NULL ||
         !model_is_write(request->method))
         return NULL;
-    guint id = (guint)g_ascii_strtoull(session->user + 1, NULL, 10);
+    guint id = g_str_equal(session->user, CROWD_USER)
+                   ? (guint)request->sequence
+                   : (guint)g_ascii_strtoull(session->user + 1, NULL, 10);
     ClientWrite *write = g_hash_table_lookup(zone->world->writes, GUINT_TO_POINTER(id));
     if (write == NULL || write->zone != zone->index || request->sequence != (gint32)id ||
         strcmp(write->request->method, request->method) != 0)
@@ -256,9 +280,25 @@ static skep_status get_answer(Flight *flight, guint timeout)
     else if (model_is_write(flight->request->method) &&
              throws_for_no_reason(zone, plan->faults.call_throws))
         replace_with_failure(flight, "metastore THROWS after");
-    if (flight->write != NULL)
+    if (flight->write != NULL) {
+        g_bytes_unref(flight->write->reply);
         flight->write->reply = g_bytes_ref(flight->reply);
+    }
+    /* Those that a refused call has left undone may be sent again, each by itself. */
+    for (guint i = 0; flight->joined != NULL && i < flight->joined->len; i++) {
+        ClientWrite *write = flight->joined->pdata[i];
+        write->sent =
+            zone->world->api->reply_succeeded(bytes_view(flight->reply)) || crowd_has_stored(write);
+        write->landed_at = write->sent ? write->landed_at : 0;
+    }
     return SKEP_OK;
+}
+
+static void note_sent(Scheduler *scheduler, ClientWrite *write)
+{
+    if (write->sent)
+        scheduler_fail(scheduler, "promise 2: w%u is sent twice", write->id);
+    write->sent = TRUE;
 }
 
 static skep_status fly(Flight *flight, guint timeout)
@@ -273,10 +313,10 @@ static skep_status fly(Flight *flight, guint timeout)
         note_call(zone, flight->request, flight->write, "CANNOT SEND");
         return SKEP_UNAVAILABLE;
     }
-    if (flight->write != NULL && flight->write->sent)
-        scheduler_fail(scheduler, "promise 2: w%u is sent twice", flight->write->id);
     if (flight->write != NULL)
-        flight->write->sent = TRUE;
+        note_sent(scheduler, flight->write);
+    for (guint i = 0; flight->joined != NULL && i < flight->joined->len; i++)
+        note_sent(scheduler, flight->joined->pdata[i]);
     if (zone->late_delay > 0 && model_is_write(flight->request->method)) {
         flight->late = TRUE;
         land_after(flight, zone->late_delay);
@@ -317,6 +357,8 @@ void model_connector_call(void *context, const skep_session *session, skep_bytes
     if (flight->request == NULL || flight->request->protocol != zone->world->plan.protocol)
         g_error("%s sends what its metastore cannot read", zone->name);
     flight->write = recognize(zone, session, flight->request);
+    if (flight->write == NULL && session != NULL && g_strcmp0(session->user, CROWD_USER) == 0)
+        flight->joined = crowd_find_writes(zone, flight->request);
     skep_status status = strcmp(flight->request->method, "get_databases") == 0
                              ? answer_health_reading(flight, timeout_ms)
                              : fly(flight, timeout_ms);

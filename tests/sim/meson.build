@@ -20,6 +20,7 @@ simulation = declare_dependency(
     'simulation',
     'chaos.c',
     'connector.c',
+    'crowd.c',
     'delta.c',
     'engines.c',
     'excuses.c',

@@ -83,6 +83,7 @@ static void end_write(void *data, skep_status status, skep_bytes reply)
     ClientWrite *write = submission->write;
     World *world = submission->zone->world;
     write->ended = TRUE;
+    write->ended_at = world->scheduler.now;
     write->status = status;
     write->succeeded = world->api->reply_succeeded(reply);
     world->open_writes--;
@@ -108,15 +109,41 @@ static void check_prompt(void *data)
                        submission->write->sent ? "is made locally" : "does not end promptly");
 }
 
+/*
+ * Whether the order may have taken a claim for the write before it came: a lease, or the claim of
+ * an add that it joins. It is then as far as a write that came just before the outage.
+ */
+static gboolean may_have_claim(const Submission *submission)
+{
+    const World *world = submission->zone->world;
+    guint64 idle_ms = world->plan.options.claim_lease_ms / 3;
+    g_auto(GStrv) own = g_strsplit(submission->write->statement, " ", 3);
+    GHashTableIter each;
+    g_hash_table_iter_init(&each, world->writes);
+    for (ClientWrite *other = NULL; g_hash_table_iter_next(&each, NULL, (void **)&other);) {
+        g_auto(GStrv) words = g_strsplit(other->statement, " ", 3);
+        gboolean may_join = !other->ended && other->began_at <= submission->outage.since &&
+                            g_str_equal(words[0], "add-partitions") &&
+                            g_str_equal(own[0], words[0]);
+        gboolean may_leave_lease = other->sent && world->scheduler.now < other->ended_at + idle_ms;
+        if (other != submission->write && other->zone == submission->zone->index &&
+            g_str_equal(own[1], words[1]) && (may_join || may_leave_lease))
+            return TRUE;
+    }
+    return FALSE;
+}
+
 static void send_to_engine(Submission *submission, skep_bytes request)
 {
     const Zone *zone = submission->zone;
     World *world = zone->world;
     guint bound = world->plan.options.order_timeout_ms + PROMPT_SLACK_MS;
-    if (zone->outage.until > world->scheduler.now + bound)
+    if (zone->outage.until > world->scheduler.now + bound && !may_have_claim(submission))
         scheduler_add(&world->scheduler, bound, &zone->process->gate, check_prompt,
                       g_rc_box_acquire(submission), g_rc_box_release);
-    g_autofree char *user = g_strdup_printf("w%u", submission->write->id);
+    g_autofree char *user = g_str_has_prefix(submission->write->statement, "add-partitions")
+                                ? g_strdup(CROWD_USER)
+                                : g_strdup_printf("w%u", submission->write->id);
     /* Its client has only just read what it alters. */
     skep_session session = {
         .size = sizeof session, .user = user, .oldest_read_age_ms = 1, .newest_read_age_ms = 1};
@@ -166,6 +193,7 @@ static const ClientWrite *send_write(Zone *zone, ClientWrite *write,
 {
     World *world = zone->world;
     write->zone = zone->index;
+    write->began_at = world->scheduler.now;
     write->request->protocol = world->plan.protocol;
     g_hash_table_insert(world->writes, GUINT_TO_POINTER(write->id), write);
     world->open_writes++;

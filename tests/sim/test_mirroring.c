@@ -243,6 +243,7 @@ static void a_conflict_follows_its_object_until_it_is_accepted(G_GNUC_UNUSED voi
         put_file(&zones[i], "a/p=2/000000_0", i == 0 ? "r3" : "r4");
     }
     run(&zones[0], "alter-partitions sales.a 1 2");
+    sim_settle(world);
     run(&zones[1], "alter-partitions sales.a 1 2; rename-partition sales.a 1 3; "
                    "rename sales.a sales.b; drop-partitions sales.b 2");
     sim_settle(world);

@@ -149,3 +149,17 @@ char *workload_next(const Workload *workload, const Zone *zone)
         append_word(&picker, text, *word);
     return g_string_free(text, FALSE);
 }
+
+char *workload_next_companion(const Workload *workload, const Zone *zone, const char *statement)
+{
+    Picker picker = {.workload = workload, .scheduler = scheduler_of(zone)};
+    if (!g_str_has_prefix(statement, "add-partitions") || !scheduler_chance(picker.scheduler, 600))
+        return NULL;
+    g_auto(GStrv) words = g_strsplit(statement, " ", 3);
+    GString *text = g_string_new(NULL);
+    g_string_printf(text, "%s %s", words[0], words[1]);
+    picker.last_value = scheduler_between(picker.scheduler, 0, 3);
+    append_word(&picker, text, "V");
+    append_word(&picker, text, strstr(statement, "+lenient") != NULL ? "+lenient" : "+lenient?");
+    return g_string_free(text, FALSE);
+}

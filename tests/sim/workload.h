@@ -15,3 +15,5 @@ typedef struct {
 Workload workload_choose(Scheduler *scheduler);
 /* Mostly one that suits what the zone's metastore holds now. */
 char *workload_next(const Workload *workload, const Zone *zone);
+/* Another client's statement that comes with that one, or NULL. */
+char *workload_next_companion(const Workload *workload, const Zone *zone, const char *statement);

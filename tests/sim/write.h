@@ -3,6 +3,8 @@
 
 #include "model/model.h"
 
+/* Adds all partitions, so that those writes can be joined. Each other write has its own user. */
+#define CROWD_USER "crowd"
 /* No rule covers this database. */
 #define HOME_DATABASE "home"
 /* Nor a folder whose name is that of a warehouse with this ending. */
@@ -18,6 +20,7 @@ typedef struct {
     GBytes *reply;     /* The metastore's, as the connector returned it. */
     guint64 landed_at; /* 0 until the metastore has run it. */
     gboolean ended;
+    guint64 began_at, ended_at;
     skep_status status;
     gboolean succeeded; /* It ended with a result, not an exception. */
     char *error;        /* Otherwise, the exception's text. */

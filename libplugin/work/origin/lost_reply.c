@@ -2,6 +2,7 @@
 #include "work/origin/lost_reply.h"
 
 #include "change/change.h"
+#include "classify/joined_adds.h"
 #include "classify/reply.h"
 
 /* A metastore makes each of these in one transaction, so a part of the change proves the whole. */
@@ -83,8 +84,13 @@ GBytes *lost_reply_rebuild(const WriteWork *work, GBytes *change)
         if (is_proof(work, step))
             value_append(objects, image_to_object(side->key, side->image));
     }
-    const Message *request = work->submission->request->message;
-    return value_count(objects) > 0 ? reply_success(request, objects) : NULL;
+    const Request *request = work->submission->request;
+    g_autofree char *target = joined_adds_target(request);
+    if (target != NULL) { /* The change may be that of several clients. */
+        g_autoptr(JoinedReply) all = joined_reply_new(g_steal_pointer(&objects));
+        objects = joined_reply_select(all, request);
+    }
+    return value_count(objects) > 0 ? reply_success(request->message, objects) : NULL;
 }
 
 void lost_reply_reconsider(WriteWork *work)

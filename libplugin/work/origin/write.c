@@ -200,7 +200,8 @@ gboolean work_execute(Work *base, Metastore *metastore)
     if (work->reply != NULL)
         return TRUE;
     expected_state_free(base->progress.before);
-    base->progress = (Progress){.stage = STAGE_EXECUTING, .before = g_steal_pointer(&before)};
+    base->progress.stage = STAGE_EXECUTING;
+    base->progress.before = g_steal_pointer(&before);
     return work_save(base, TRUE) && check_not_abandoned(base) && send_in_interim(work, metastore) &&
            work_publish(base, metastore);
 }
