@@ -4,6 +4,7 @@ import time
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from statistics import median
 
@@ -63,20 +64,12 @@ def _write_ms(lab: Lab, zone: Zone, round_trip_ms: float) -> float:
     return median(times)
 
 
-def _latency(lab: Lab, _round: int) -> Pair:
-    """In the zone that is far from etcd's leader, which is the slower one."""
-    zone = lab.zones[1]
-    return Pair(_write_ms(lab, zone, ROUND_TRIP_MS), _write_ms(lab, zone, 0))
+def _round_trips(zone: int, lab: Lab, _round: int) -> Pair:
+    far, near = (_write_ms(lab, lab.zones[zone], delay) for delay in (ROUND_TRIP_MS, 0))
+    return Pair(far - near, ROUND_TRIP_MS)
 
 
 ROWS = [
-    Row(
-        f"distance: alter_table, sites {ROUND_TRIP_MS} ms apart",
-        "ms",
-        "no delay",
-        None,
-        _latency,
-        apart,
-        most_rounds=3,
-    )
+    Row(f"distance: {site}", "ms", "round trip", target, partial(_round_trips, zone), apart, 3)
+    for zone, site, target in [(0, "at etcd's leader", 1), (1, "at another site", 2)]
 ]

@@ -3,19 +3,21 @@
 import time
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import AbstractContextManager, contextmanager
+from contextlib import AbstractContextManager, ExitStack, contextmanager
 from functools import partial
 from itertools import count, takewhile
 from pathlib import Path
 from typing import TypeAlias
 
 from bench.bare import read_table
-from lab import Lab, Zone, ZoneSpec, objects
+from lab import Lab, Zone, ZoneSpec, objects, postgres, standalone
 
 # Two databases in zone 1: one under a rule, and one that is written without Skep.
 REPLICATED = "replicated"
 DIRECT = "direct"
 READ_TABLE = "small"
+# The folder, in the lab's, that the zones share.
+SHARED = "shared"
 WARM_UP, WARM_UP_S = "warm_up", 75
 
 
@@ -26,6 +28,7 @@ ZONES = [ZoneSpec(long_running=True)] * 2
 
 def furnish(lab: Lab) -> Lab:
     lab.add_hive_rule(REPLICATED)
+    lab.zones[0].api.add_path_rule({zone.name: f"file:{lab.folder / SHARED}" for zone in lab.zones})
     with lab.zones[0].client() as client:
         client.create_database(objects.database(DIRECT))
         client.create_database(objects.database(REPLICATED))
@@ -45,7 +48,7 @@ def _exercise(zone: Zone, deadline: float) -> None:
             client.get_partition(WARM_UP, table.tableName, ["first"])
             if number % 20 == 0:
                 client.add_partitions([objects.partition(table, str(day)) for day in range(100)])
-            if number % 3 == 0:
+            if number % 3 == 0 and zone.hive == "2.3":  # Later ones have no indexes to read.
                 list(read_table(client, WARM_UP, table.tableName))
 
 
@@ -72,6 +75,15 @@ def on_embedded(folder: Path) -> Iterator[Lab]:
 def on_etcd(folder: Path) -> Iterator[Lab]:
     with Lab.up(folder, ZONES, order="etcd") as lab:
         yield warm_up(furnish(lab))
+
+
+@contextmanager
+def on_postgresql(folder: Path) -> Iterator[Lab]:
+    schema = standalone.HIVE_40.schema_script("postgres")
+    with ExitStack() as stack:
+        databases = [stack.enter_context(postgres.database(schema)) for _ in ZONES]
+        specs = [ZoneSpec("4.0", metastore_settings=each, long_running=True) for each in databases]
+        yield warm_up(furnish(stack.enter_context(Lab.up(folder, specs))))
 
 
 @contextmanager

@@ -10,7 +10,7 @@ from typing import Any, TypeAlias
 
 from bench.bare import seconds, seconds_waited
 from bench.rows import Pair, Row
-from bench.stage import DIRECT, REPLICATED, Stage, on_embedded, on_etcd
+from bench.stage import DIRECT, REPLICATED, Stage, on_embedded, on_etcd, on_postgresql
 from lab import Client, Lab, LabError, objects, ttypes
 
 POLL_S = 0.0005
@@ -159,6 +159,10 @@ ROWS = [
     ),
     *(_row(f"write: {name}", 2, on_embedded, prepare) for name, prepare in SMALL_WRITES.items()),
     Row("lag: until zone 2 has a table, 99th pct", "ms", "direct", 5, _time_to_other_zone),
+]
+POSTGRESQL_ROWS = [
+    _row(f"Hive 4 write: {name}", 2, on_postgresql, prepare)
+    for name, prepare in SMALL_WRITES.items()
 ]
 ETCD_ROWS = [
     _row(f"etcd write: {name}", 2.5, on_etcd, prepare) for name, prepare in SMALL_WRITES.items()

@@ -4,12 +4,13 @@
 struct QueryEngines {
     GTree *outlines; /* By "db.table": a digest, never 0. */
     GTree *stale;
+    GTree *changed; /* By writes that no rule matches, for which no event is owed. */
 };
 
 QueryEngines *query_engines_new(void)
 {
     QueryEngines *query_engines = g_new(QueryEngines, 1);
-    *query_engines = (QueryEngines){text_tree_new(NULL), text_tree_new(NULL)};
+    *query_engines = (QueryEngines){text_tree_new(NULL), text_tree_new(NULL), text_tree_new(NULL)};
     return query_engines;
 }
 
@@ -17,6 +18,7 @@ void query_engines_free(QueryEngines *query_engines)
 {
     g_tree_unref(query_engines->outlines);
     g_tree_unref(query_engines->stale);
+    g_tree_unref(query_engines->changed);
     g_free(query_engines);
 }
 
@@ -28,11 +30,11 @@ static void *outline(const Stored *table)
     return GSIZE_TO_POINTER((gsize)digest << 1 | 1);
 }
 
-static void note_differences(QueryEngines *query_engines, GTree *some, GTree *others)
+static void note_differences(GTree *names, GTree *some, GTree *others)
 {
     FOR_EACH_NODE (node, some) {
         if (g_tree_node_value(node) != g_tree_lookup(others, g_tree_node_key(node)))
-            g_tree_insert(query_engines->stale, g_strdup(g_tree_node_key(node)), NULL);
+            g_tree_insert(names, g_strdup(g_tree_node_key(node)), NULL);
     }
 }
 
@@ -48,10 +50,9 @@ void query_engines_look(QueryEngines *query_engines, const Model *model, gboolea
                     outline(g_tree_node_value(table)));
         }
     }
-    if (is_owed) {
-        note_differences(query_engines, now, query_engines->outlines);
-        note_differences(query_engines, query_engines->outlines, now);
-    }
+    GTree *names = is_owed ? query_engines->stale : query_engines->changed;
+    note_differences(names, now, query_engines->outlines);
+    note_differences(names, query_engines->outlines, now);
     g_tree_unref(query_engines->outlines);
     query_engines->outlines = now;
 }
@@ -66,6 +67,7 @@ static gboolean is_true(const QueryEngines *query_engines, const char *name, con
 {
     gboolean exists = g_tree_lookup(query_engines->outlines, name) != NULL;
     return g_tree_lookup_node(query_engines->stale, name) != NULL ||
+           g_tree_lookup_node(query_engines->changed, name) != NULL ||
            !g_str_equal(kind, exists ? "drop" : "create");
 }
 
@@ -88,6 +90,7 @@ void query_engines_hear(QueryEngines *query_engines, const char *events)
         if (member_is(json_array_get(list, i), "kind", "all"))
             g_tree_remove_all(query_engines->stale);
         g_tree_remove(query_engines->stale, name);
+        g_tree_remove(query_engines->changed, name);
     }
 }
 
