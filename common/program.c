@@ -2,6 +2,7 @@
 #include "common/program.h"
 
 #include <locale.h>
+#include <malloc.h>
 #include <signal.h>
 
 #include "common/error.h"
@@ -18,10 +19,18 @@ static gboolean parse_options(int argc, char **argv, const char *summary,
     return argc == 1 || FAIL(error, "Unexpected argument %s", argv[1]);
 }
 
+/* Once it has freed a large block, glibc would let each thread's heap keep twice as much unused. */
+static void return_freed_memory(void)
+{
+    mallopt(M_MMAP_THRESHOLD, 256 << 10);
+    mallopt(M_TRIM_THRESHOLD, 1 << 20);
+}
+
 Settings *program_start(int argc, char **argv, const char *name, const char *summary)
 {
     (void)setlocale(LC_CTYPE, "");
     (void)signal(SIGPIPE, SIG_IGN);
+    return_freed_memory();
     g_autofree char *path = NULL;
     gboolean version = FALSE;
     const GOptionEntry options[] = {

@@ -1,6 +1,5 @@
 /* skepd: one zone's host. */
 #include <glib-unix.h>
-#include <malloc.h>
 
 #include "api/server.h"
 #include "common/loader.h"
@@ -227,13 +226,6 @@ G_NORETURN static void abandon(const GError *error, int status)
     _exit(status);
 }
 
-/* Once it has freed a large block, glibc would let each thread's heap keep twice as much unused. */
-static void return_freed_memory(void)
-{
-    mallopt(M_MMAP_THRESHOLD, 256 << 10);
-    mallopt(M_TRIM_THRESHOLD, 1 << 20);
-}
-
 int main(int argc, char **argv)
 {
     if (argc > 1 && g_str_equal(argv[1], "init"))
@@ -244,7 +236,6 @@ int main(int argc, char **argv)
                                   "To write a new zone's settings, see: skepd init --help"),
     };
     time_slice_shorten();
-    return_freed_memory();
     g_autoptr(GError) error = NULL;
     if (!prepare(&host, &error))
         abandon(error, EXIT_BAD_SETTING);

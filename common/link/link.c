@@ -190,6 +190,8 @@ static LinkMessage *receive_frame(Link *link, GError **error)
     if (message == NULL)
         return FAIL_NULL(error, "it does not speak Skep's link protocol");
     link->input_used += LINK_LENGTH_BYTES + length;
+    if (length > SLICE_BYTES)
+        drop_used_input(link);
     return message;
 }
 

@@ -5,6 +5,7 @@
 
 #include "abi/boundary.h"
 #include "classify/lookup.h"
+#include "classify/outline.h"
 #include "classify/reply.h"
 #include "classify/route.h"
 #include "hive/ids.h"
@@ -43,7 +44,7 @@ skep_status abi_text_reply(skep_bytes request, const char *text, skep_bytes *rep
 
 char *abi_reply_error_text(skep_bytes reply)
 {
-    g_autoptr(Message) decoded = message_decode(reply, NULL);
+    g_autoptr(Message) decoded = message_outline(reply, NULL);
     const Value *exception = decoded != NULL ? reply_exception(decoded) : NULL;
     return g_strdup(value_field_text(exception, EXCEPTION_MESSAGE));
 }
@@ -157,7 +158,7 @@ skep_status abi_classify(const skep_rules *rules, const char *zone, uint32_t fla
                          skep_bytes request, const skep_call **call, char **error)
 {
     g_autoptr(GError) problem = NULL;
-    g_autoptr(Request) parsed = request_parse(request, &problem);
+    g_autoptr(Request) parsed = request_outline(request, &problem);
     *call = NULL;
     if (parsed == NULL)
         return boundary_error(problem, error);

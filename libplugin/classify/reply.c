@@ -2,6 +2,7 @@
 #include "classify/reply.h"
 
 #include "classify/method.h"
+#include "classify/outline.h"
 #include "common/redact.h"
 #include "hive/ids.h"
 
@@ -108,6 +109,6 @@ gboolean reply_lacks_method(const Message *reply)
 
 gboolean reply_is_result(skep_bytes reply)
 {
-    g_autoptr(Message) decoded = message_decode(reply, NULL);
+    g_autoptr(Message) decoded = message_outline(reply, NULL);
     return decoded != NULL && reply_exception(decoded) == NULL;
 }

@@ -3,6 +3,7 @@
 
 #include <string.h>
 
+#include "classify/outline.h"
 #include "hive/ids.h"
 #include "hive/names.h"
 #include "wire/select.h"
@@ -142,9 +143,9 @@ static GPtrArray *find_targets(Request *request, const NamePlaces *first, guint 
     return collector.named_objects;
 }
 
-Request *request_parse(skep_bytes bytes, GError **error)
+/* Takes `message`, which may be NULL. */
+static Request *request_new(Message *message)
 {
-    Message *message = message_decode(bytes, error);
     if (message == NULL)
         return NULL;
     Request *request = g_new0(Request, 1);
@@ -153,6 +154,16 @@ Request *request_parse(skep_bytes bytes, GError **error)
     request->subjects = find_targets(request, &method->subject, 1);
     request->others = find_targets(request, method->others, G_N_ELEMENTS(method->others));
     return request;
+}
+
+Request *request_parse(skep_bytes bytes, GError **error)
+{
+    return request_new(message_decode(bytes, error));
+}
+
+Request *request_outline(skep_bytes bytes, GError **error)
+{
+    return request_new(message_outline(bytes, error));
 }
 
 void request_free(Request *request)

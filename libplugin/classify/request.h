@@ -26,6 +26,8 @@ typedef struct {
 } Request;
 
 Request *request_parse(skep_bytes bytes, GError **error);
+/* The same for whoever does not look at the columns of partitions: see outline.h. */
+Request *request_outline(skep_bytes bytes, GError **error);
 void request_free(Request *request);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Request, request_free)
 

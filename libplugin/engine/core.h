@@ -11,6 +11,7 @@
  *     writes              takes it from its claim to its answer; outcomes remembers that answer
  *     write_*             claim for it, join it with others, and watch its deadlines (open_write)
  *     leases              keeps claims open on the tables that the zone keeps writing
+ *     known_tables        keeps what a write has read of its table, for the next one
  *     inventory_requests  asks the other zones what they have in the folders that it may delete
  *     reservations        remembers which missing partitions another zone may be about to add
  *     recent_changes      remembers other zones' latest changes, for alters from stale reads
@@ -75,6 +76,7 @@ struct skep_engine {
     struct Outbox *outbox;
     struct Writes *writes;
     struct Leases *leases;
+    GTree *known_tables;
     struct Jobs *jobs;
     struct Waits *waits;
     struct RecentChanges *recent_changes;

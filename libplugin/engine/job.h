@@ -20,6 +20,7 @@ enum {
     JOB_NEVER_WAITS = 1 << 6,     /* It gets no backoff of its own, as those in waits.h do. */
     JOB_IS_UNQUEUED = 1 << 7,     /* It takes no place in the lock queue, and gets one try. */
     JOB_IS_OVERDUE = 1 << 8,      /* It counts as backlog even while its claim is open. */
+    JOB_LEAVES_TABLES = 1 << 9,   /* What is in known_tables.h outlasts it. */
 };
 
 /* All but `run` are called on the engine thread. Those below `finish` may be NULL. */

@@ -28,7 +28,7 @@ static void clear(Work *work)
 /* The zone's next write to the table waits for it. */
 static const JobKind OWN_FILES = {
     .size = sizeof(OwnFilesWork),
-    .traits = JOB_IS_AWAITED | JOB_IGNORES_BARRIER | JOB_NEVER_WAITS,
+    .traits = JOB_LEAVES_TABLES | JOB_IS_AWAITED | JOB_IGNORES_BARRIER | JOB_NEVER_WAITS,
     .run = run,
     .finish = finish,
     .clear = clear,

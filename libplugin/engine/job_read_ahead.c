@@ -3,9 +3,8 @@
 
 #include "engine/anomalies.h"
 #include "engine/jobs.h"
+#include "engine/known_tables.h"
 #include "work/origin/write.h"
-
-enum { READING_KEEPS_MS = 500 }; /* Writes that take no claim may change what was read ahead. */
 
 static void clear(Work *work)
 {
@@ -14,7 +13,7 @@ static void clear(Work *work)
 
 static const JobKind READ_AHEAD = {
     .size = sizeof(ReadAheadWork),
-    .traits = JOB_IS_AWAITED | JOB_IGNORES_BARRIER,
+    .traits = JOB_IS_AWAITED | JOB_IGNORES_BARRIER | JOB_LEAVES_TABLES,
     .run = work_read_ahead,
     .finish = jobs_end,
     .clear = clear,

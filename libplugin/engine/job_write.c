@@ -6,6 +6,7 @@
 
 #include "engine/inventory_requests.h"
 #include "engine/jobs.h"
+#include "engine/known_tables.h"
 #include "engine/recent_changes.h"
 #include "engine/waits.h"
 #include "engine/writes.h"
@@ -27,8 +28,22 @@ static void prepare_write(Engine *engine, Job *job)
     if (joined != NULL) {
         submission_unref(work->submission);
         work->submission = joined;
+        work->may_use_ahead = FALSE;
     }
+    known_table_free(work->known);
+    work->known = known_tables_take(engine, job->work->scope);
     recent_changes_find_unseen(engine, job->work->scope, work->submission->read, &work->unseen);
+}
+
+static void pass_on_table(Engine *engine, const Job *job)
+{
+    WriteWork *work = (WriteWork *)job->work;
+    if (work->known == NULL || job->has_failed || job->kind == &PUBLISH || !work->was_sent)
+        return;
+    if (work->known->read_ms == 0)
+        work->known->read_ms =
+            work->may_use_ahead ? work->submission->ahead.began_ms : job->began_ms;
+    known_tables_put(engine, job->work->scope, g_steal_pointer(&work->known));
 }
 
 static gboolean has_made_change(const Work *work)
@@ -56,6 +71,7 @@ static void finish_write(Engine *engine, Job *job)
     const WriteWork *work = (WriteWork *)job->work;
     if (job->has_failed && work->was_sent)
         job->kind = &PUBLISH;
+    pass_on_table(engine, job);
     gboolean must_go_on =
         job->kind == &PUBLISH || (work->commit.is_inherited && !work->commit.is_stale);
     if (job->has_failed && must_go_on) {

@@ -5,6 +5,7 @@
 #include "engine/file_waits.h"
 #include "engine/folder_claims.h"
 #include "engine/journal.h"
+#include "engine/known_tables.h"
 #include "engine/replay_barrier.h"
 #include "engine/waits.h"
 
@@ -400,6 +401,8 @@ gboolean jobs_start(Engine *engine, Job *job)
         note_saved(jobs, job->id);
     if (job->kind->prepare != NULL)
         job->kind->prepare(engine, job);
+    if (!job_has_trait(job, JOB_LEAVES_TABLES))
+        known_tables_forget(engine, job->work->scope);
     g_clear_error(&job->work->error);
     job->touched = journal_lend(engine);
     job->began_ms = engine_now(engine);

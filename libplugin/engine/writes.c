@@ -103,7 +103,7 @@ void writes_submit(Engine *engine, const skep_session *session, skep_bytes bytes
     if (join_first_try(engine, session->write_id, waiter))
         return;
     g_autoptr(GError) error = NULL;
-    g_autoptr(Request) request = request_parse(bytes, &error);
+    g_autoptr(Request) request = request_outline(bytes, &error);
     if (request == NULL) {
         refuse_malformed(bytes, error, done, argument);
         return;

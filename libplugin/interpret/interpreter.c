@@ -3,6 +3,7 @@
 
 #include <string.h>
 
+#include "classify/outline.h"
 #include "classify/reply.h"
 #include "hive/ids.h"
 #include "hive/names.h"
@@ -194,7 +195,10 @@ skep_move interpreter_begin_decoded(Interpreter *interpreter, skep_bytes request
 
 skep_move interpreter_begin(Interpreter *interpreter, skep_bytes request)
 {
-    return interpreter_begin_decoded(interpreter, request, NULL);
+    g_autoptr(Request) outline = request.size >= OUTLINE_FROM_BYTES && !has_catalogs(interpreter)
+                                     ? request_outline(request, NULL)
+                                     : NULL;
+    return interpreter_begin_decoded(interpreter, request, outline);
 }
 
 /* ---- Replies ---- */

@@ -28,7 +28,7 @@ typedef struct {
     guint32 read_timeout_ms;
     guint32 write_timeout_ms;
     guint batch_size;
-    guint partition_batch_size; /* For reads. It shrinks once the metastore has named a limit. */
+    guint partition_batch_size; /* For reads. It shrinks for a wide table, or a server's limit. */
     GTree *tables;             /* A cache of the tables read: Key to image, or to NULL if absent. */
     Capabilities capabilities; /* Each job learns them anew, and so follows an upgrade. */
     /* Atomic, and shared by a zone's jobs: how many may still assume CAN_TRANSLATE. Or NULL. */

@@ -3,6 +3,7 @@
 
 #include "hive/ids.h"
 #include "hive/names.h"
+#include "hive/table.h"
 #include "metastore/details.h"
 
 /*
@@ -10,6 +11,7 @@
  * reads cost less.
  */
 enum { MAX_PARTITIONS_READ_SINGLY = 3 };
+enum { MAX_COLUMNS_IN_BATCH = 30000 }; /* Each takes some 200 bytes once it is decoded. */
 
 Value *batch_of_names(const GPtrArray *names, guint start, guint size)
 {
@@ -188,6 +190,9 @@ gboolean read_partitions(const Holder *holder, const Selector *selector, GError 
 {
     if (value_count(value_field(holder->table, TABLE_PARTITION_KEYS)) == 0)
         return TRUE;
+    guint columns = MAX(1, value_count(table_columns(holder->table)));
+    holder->metastore->partition_batch_size =
+        CLAMP(MAX_COLUMNS_IN_BATCH / columns, 1, holder->metastore->partition_batch_size);
     g_autoptr(GPtrArray) names = choose_partitions(holder, selector, error);
     if (names == NULL)
         return FALSE;

@@ -1,6 +1,7 @@
 /* Reads and writes Thrift's binary and compact protocols. */
 #include "wire/codec.h"
 
+#include <string.h>
 #include <thrift/c_glib/protocol/thrift_binary_protocol.h>
 #include <thrift/c_glib/protocol/thrift_compact_protocol.h>
 
@@ -8,6 +9,8 @@
 #include "wire/cursor.h"
 #include "wire/header.h"
 #include "wire/scanner.h"
+
+enum { LARGE_BYTES = 1 << 20 };
 
 typedef struct {
     skep_protocol kind;
@@ -18,6 +21,8 @@ typedef struct {
     gboolean has_failed;
     GError *error;
     const int *route; /* From the value being read to the list to be left sealed, or NULL. */
+    const int *sealed_anywhere; /* The same from any struct, or NULL. */
+    Value *last_sealed;
 } Codec;
 
 /* Making a protocol costs as much as reading a small struct. One that read well holds no state. */
@@ -56,6 +61,7 @@ static void codec_close(Codec *codec)
         codec->protocol = spare_swap(spare_protocol(codec->kind), codec->protocol);
     g_clear_pointer(&codec->protocol, free_protocol);
     g_clear_error(&codec->error);
+    value_free(codec->last_sealed);
 }
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Codec, codec_close)
 
@@ -103,25 +109,45 @@ static Value *read_string(Codec *codec)
     return read_length(codec, &length) ? take_bytes(codec, length) : NULL;
 }
 
+/* The length of the list that comes next, or 0 if it is damaged. */
+static gsize measure_list(Codec *codec)
+{
+    const skep_bytes start = codec->cursor->unread;
+    if (codec->kind == SKEP_PROTOCOL_COMPACT)
+        return scan_compact_list(start);
+    g_autoptr(Value) list = read_value(codec, T_LIST);
+    gsize length = list != NULL ? start.size - codec->cursor->unread.size : 0;
+    codec->cursor->unread = start;
+    return length;
+}
+
+/* The partitions in a message nearly all have the same columns, and then share one copy. */
 static Value *read_sealed(Codec *codec)
 {
-    gsize length = scan_compact_list(codec->cursor->unread);
-    if (length == 0)
-        return reject(codec, "a list is damaged");
-    Value *value = take_bytes(codec, length);
-    value->is_sealed = TRUE;
-    return value;
+    skep_bytes *unread = &codec->cursor->unread;
+    const Value *last = codec->last_sealed;
+    if (last == NULL || last->size > unread->size ||
+        memcmp(last->text, unread->data, last->size) != 0) {
+        gsize length = measure_list(codec);
+        if (length == 0)
+            return reject(codec, "a list is damaged");
+        value_free(codec->last_sealed);
+        last = codec->last_sealed = value_new_sealed(unread->data, length, (guint8)codec->kind);
+    }
+    *unread = (skep_bytes){(const char *)unread->data + last->size, unread->size - last->size};
+    return value_copy(last);
 }
 
 static Value *read_field(Codec *codec, ThriftType type, int id)
 {
-    const int *route = codec->route;
+    const int *outer = codec->route;
+    const int *route = outer ?: codec->sealed_anywhere;
     gboolean is_on_route = route != NULL && route[0] == id;
     if (is_on_route && route[1] == 0 && type == T_LIST)
         return read_sealed(codec);
     codec->route = is_on_route && route[1] != 0 && type == T_STRUCT ? route + 1 : NULL;
     Value *field = read_value(codec, type);
-    codec->route = route;
+    codec->route = outer;
     return field;
 }
 
@@ -249,7 +275,7 @@ static void write_struct(Codec *codec, const Value *value)
     WRITE(codec, struct_begin, "");
     for (guint i = 0; i < value_count(value); i++) {
         const Value *field = value_at(value, i);
-        g_assert(!field->is_sealed || codec->kind == SKEP_PROTOCOL_COMPACT);
+        g_assert(!field->is_sealed || codec->kind == field->key_type);
         WRITE(codec, field_begin, "", field->is_sealed ? T_LIST : field->type, field->id);
         if (field->is_sealed)
             g_string_append_len(codec->cursor->written, field->text, field->size);
@@ -314,12 +340,13 @@ static Value *read_last_struct(Codec *codec, GError **error)
     return NULL;
 }
 
-static Message *decode(skep_bytes bytes, gboolean with_body, GError **error)
+static Message *decode(skep_bytes bytes, gboolean with_body, const int *sealed, GError **error)
 {
     gboolean compact = bytes.size > 0 && *(const guint8 *)bytes.data == HEADER_COMPACT_BYTE;
     g_autoptr(Message) message = g_new0(Message, 1);
     message->protocol = compact ? SKEP_PROTOCOL_COMPACT : SKEP_PROTOCOL_BINARY;
     g_auto(Codec) codec = codec_open(message->protocol, bytes, NULL);
+    codec.sealed_anywhere = sealed;
 
     skep_bytes method;
     if (header_find_method(bytes, &method) != SKEP_SCAN_DONE)
@@ -338,12 +365,17 @@ static Message *decode(skep_bytes bytes, gboolean with_body, GError **error)
 
 Message *message_decode(skep_bytes bytes, GError **error)
 {
-    return decode(bytes, TRUE, error);
+    return decode(bytes, TRUE, NULL, error);
+}
+
+Message *message_decode_around(skep_bytes bytes, const int *route, GError **error)
+{
+    return decode(bytes, TRUE, route, error);
 }
 
 Message *message_decode_header(skep_bytes bytes, GError **error)
 {
-    return decode(bytes, FALSE, error);
+    return decode(bytes, FALSE, NULL, error);
 }
 
 GBytes *message_encode(const Message *message)
@@ -382,5 +414,10 @@ GBytes *struct_encode(skep_protocol protocol, const Value *value)
     g_autoptr(GString) output = g_string_sized_new(1023);
     g_auto(Codec) codec = codec_open(protocol, (skep_bytes){0}, output);
     write_struct(&codec, value);
-    return g_bytes_new(output->str, output->len); /* Often kept, so without the spare room. */
+    /* Often kept, so without the spare room. */
+    gsize size = output->len;
+    return size < LARGE_BYTES
+               ? g_bytes_new(output->str, size)
+               : g_bytes_new_take(g_realloc(g_string_free(g_steal_pointer(&output), FALSE), size),
+                                  size);
 }

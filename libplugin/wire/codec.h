@@ -15,6 +15,8 @@ typedef struct {
 
 /* The first byte tells the protocol. Bytes left over after the message are an error. */
 Message *message_decode(skep_bytes bytes, GError **error);
+/* Leaves the list at `route`, from any struct, sealed: see struct_decode_around. */
+Message *message_decode_around(skep_bytes bytes, const int *route, GError **error);
 /* Reads only the header, and leaves `body` NULL. */
 Message *message_decode_header(skep_bytes bytes, GError **error);
 GBytes *message_encode(const Message *message);

@@ -84,6 +84,15 @@ Value *value_new_binary(const void *data, gsize size)
     return value;
 }
 
+Value *value_new_sealed(const void *data, gsize size, guint8 protocol)
+{
+    char *text = g_atomic_rc_box_alloc(size + 1);
+    memcpy(text, data, size);
+    text[size] = '\0';
+    Value value = {T_STRING, protocol, .is_sealed = TRUE, .size = (guint32)size, .text = text};
+    return g_memdup2(&value, sizeof value);
+}
+
 Value *value_new_string(const char *text)
 {
     return text == NULL ? NULL : value_new_binary(text, strlen(text));
@@ -127,10 +136,11 @@ Value *value_copy(const Value *value)
 {
     if (value == NULL)
         return NULL;
-    if (value->type == T_STRING) {
+    if (value->is_sealed) {
+        (void)g_atomic_rc_box_acquire(value->text);
+    } else if (value->type == T_STRING) {
         Value *text = value_new_binary(value->text, value->size);
         text->id = value->id;
-        text->is_sealed = value->is_sealed;
         return text;
     }
     if (!is_container(value))
@@ -151,6 +161,8 @@ void value_free(Value *value)
             value_free(value->items[i]);
         if (value->items != first_room(value))
             g_free((void *)value->items);
+    } else if (value != NULL && value->is_sealed) {
+        g_atomic_rc_box_release(value->text);
     }
     g_free(value);
 }

@@ -8,7 +8,7 @@
 
 typedef struct Value {
     guint8 type;         /* A ThriftType. */
-    guint8 key_type;     /* Of a map. */
+    guint8 key_type;     /* Of a map; or the skep_protocol of a sealed string. */
     guint8 element_type; /* Of a list or set, or of a map's values. */
     guint8 is_sealed;    /* Of a string: see struct_decode_around. */
     gint16 id;           /* Its field id, while it is in a struct. */
@@ -27,6 +27,8 @@ Value *value_new_double(double real);
 Value *value_new_string(const char *text); /* NULL gives NULL, which value_set leaves absent. */
 Value *value_new_binary(const void *data, gsize size);
 Value *value_new_bytes(GBytes *bytes); /* NULL gives NULL. */
+Value *value_new_sealed(const void *data, gsize size,
+                        guint8 protocol); /* Copies share the bytes. */
 Value *value_new_struct(void);
 Value *value_new_list(ThriftType element_type);
 Value *value_new_list_of(Value *element); /* Takes its one element. */

@@ -13,6 +13,7 @@
 #include "engine/job_kinds.h"
 #include "engine/jobs.h"
 #include "engine/journal.h"
+#include "engine/known_tables.h"
 #include "engine/leases.h"
 #include "engine/missed_entries.h"
 #include "engine/outbox.h"
@@ -269,6 +270,7 @@ static Engine *assemble(const skep_host *host, const skep_engine_options *option
         .outbox = outbox_new(),
         .writes = writes_new(),
         .leases = leases_new(),
+        .known_tables = known_tables_new(),
         .recent_changes = recent_changes_new(),
         .reservations = reservations_new(),
         .inventories = inventory_requests_new(),
@@ -320,6 +322,7 @@ void engine_free(Engine *engine)
         return;
     writes_free(engine);
     leases_free(engine->leases);
+    g_tree_unref(engine->known_tables);
     commands_free(engine);
     tasks_free(engine);
     file_scan_free(engine->file_scan);

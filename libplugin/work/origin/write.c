@@ -8,6 +8,7 @@
  *   5. Make the change: the difference between the two readings, and what has become of mirrored
  *      files (file_steps.c). The engine proposes it.
  *
+ * After another write to the table, parts of 1 and 4 are known (known_table.h).
  * Late calls and undoing are in recovery.c, and a client's second try in lost_reply.c.
  */
 #include "work/origin/write.h"
@@ -31,6 +32,7 @@ void write_work_clear(Work *base)
 {
     WriteWork *work = (WriteWork *)base;
     submission_unref(work->submission);
+    known_table_free(work->known);
     value_free(work->inventories);
     g_clear_pointer(&work->unseen.changes, g_ptr_array_unref);
     g_bytes_unref(work->reply);
@@ -101,9 +103,16 @@ static ExpectedState *take_reading_ahead(ReadAhead *ahead, Metastore *metastore)
 /* Reads the objects as the zones have agreed on them, and so with any late call undone. */
 static ExpectedState *read_agreed_state(WriteWork *work, Metastore *metastore)
 {
-    if (work->may_use_ahead && work->submission->ahead.expected != NULL &&
-        work->base.in_doubt->len == 0)
+    gboolean is_in_doubt = work->base.in_doubt->len > 0;
+    gboolean has_read = work->may_use_ahead && work->submission->ahead.expected != NULL;
+    /* A client may have bypassed Skep, and neither files nor a pointer may be lost to that. */
+    if (is_in_doubt || has_read || work->commit.is_commit ||
+        request_removes_folders(work->submission->request))
+        g_clear_pointer(&work->known, known_table_free);
+    if (has_read && !is_in_doubt)
         return take_reading_ahead(&work->submission->ahead, metastore);
+    if (work->known != NULL)
+        known_table_lend(work->known, metastore);
     for (guint count = 1; work->base.error == NULL; count++) {
         g_autoptr(ExpectedState) before =
             read_before(&work->base, metastore, work->submission, work->commit.is_inherited);
@@ -206,6 +215,38 @@ gboolean work_execute(Work *base, Metastore *metastore)
            work_publish(base, metastore);
 }
 
+/* Step 4. */
+static ObjectSet *read_after(WriteWork *work, Metastore *metastore, gboolean is_in_doubt)
+{
+    Work *base = &work->base;
+    const ExpectedState *before = base->progress.before;
+    g_autoptr(KnownTable) earlier = g_steal_pointer(&work->known);
+    if (is_in_doubt)
+        return read_objects_steadily(metastore, before->read_set, &base->error);
+    const Request *request = write_was_accepted(work) ? work->submission->request : NULL;
+    ObjectSet *after = earlier != NULL && request != NULL
+                           ? known_table_predict_adds(earlier, request, work->reply, before)
+                           : NULL;
+    if (after != NULL) {
+        work->known = g_steal_pointer(&earlier);
+        return after;
+    }
+    after = read_objects(metastore, before->read_set, &base->error);
+    /* A table that had gone before the call was not dropped by it. */
+    if (after != NULL && earlier != NULL && request == NULL && work->reply != NULL &&
+        g_tree_lookup(after, earlier->key) == NULL)
+        g_tree_remove_all(before->objects);
+    if (after == NULL || request == NULL || scope_sole_table(base->scope) == NULL)
+        return after;
+    Key table = request_table(request);
+    work->known = known_table_new(&table, after, metastore);
+    if (work->known != NULL && earlier != NULL && request_leaves_tables(request))
+        work->known->read_ms = earlier->read_ms;
+    if (work->known != NULL)
+        known_table_learn_adds(work->known, request, work->reply, after);
+    return after;
+}
+
 /* Steps 4 and 5. */
 gboolean work_publish(Work *base, Metastore *metastore)
 {
@@ -218,8 +259,7 @@ gboolean work_publish(Work *base, Metastore *metastore)
         return write_give_up_reading(work) && work_save(base, FALSE);
     gboolean is_in_doubt =
         base->has_late_call || metastore->has_late_call || base->in_doubt->len > 0;
-    g_autoptr(ObjectSet) after = (is_in_doubt ? read_objects_steadily : read_objects)(
-        metastore, before->read_set, &base->error);
+    g_autoptr(ObjectSet) after = read_after(work, metastore, is_in_doubt);
     if (after == NULL)
         return write_give_up_reading(work) && work_save(base, FALSE);
     if (is_in_doubt && !write_resolve_late_calls(work, metastore, after))

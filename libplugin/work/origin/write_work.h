@@ -2,7 +2,7 @@
 #pragma once
 
 #include "classify/reply.h"
-#include "work/origin/submission.h"
+#include "work/origin/known_table.h"
 #include "work/work.h"
 
 /* What is known of a write that is an Iceberg commit. All FALSE for any other. */
@@ -21,6 +21,7 @@ typedef struct {
     Commit commit;
     Value *inventories; /* As in foreign_folders.h, or NULL if no other zone's files are at risk. */
     UnseenChanges unseen;
+    KnownTable *known; /* What the last write has left, and then what this one leaves; or NULL. */
 
     /* Kept from try to try. */
     gboolean was_sent; /* The request may have reached the metastore. */
