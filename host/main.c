@@ -1,5 +1,6 @@
 /* skepd: one zone's host. */
 #include <glib-unix.h>
+#include <malloc.h>
 
 #include "api/server.h"
 #include "common/loader.h"
@@ -182,8 +183,18 @@ static void drain(Host *host)
         log_warning("Some calls have not ended. Their outcome is unknown to their clients");
 }
 
+enum { TRIM_S = 5 };
+
+/* What a large change has left lies between blocks that are in use, and glibc would keep it. */
+static gboolean return_memory(void *unused G_GNUC_UNUSED)
+{
+    malloc_trim(0);
+    return G_SOURCE_CONTINUE;
+}
+
 static void serve(Host *host)
 {
+    GSource *trim = loop_add(host->loop, g_timeout_source_new_seconds(TRIM_S), return_memory, NULL);
     GSource *term = loop_add(host->loop, g_unix_signal_source_new(SIGTERM), on_signal, host);
     GSource *interrupt = loop_add(host->loop, g_unix_signal_source_new(SIGINT), on_signal, host);
     log_info("Hosting zone %s, as incarnation %" G_GUINT64_FORMAT " on log %s",
@@ -193,6 +204,7 @@ static void serve(Host *host)
     while (host->signals == 0 && loop_failure(host->loop) == NULL)
         loop_turn(host->loop);
     drain(host);
+    source_clear(&trim);
     source_clear(&term);
     source_clear(&interrupt);
 }

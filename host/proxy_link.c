@@ -2,7 +2,6 @@
 #include "host/proxy_link.h"
 
 #include <glib-unix.h>
-#include <malloc.h>
 
 #include "common/bytes.h"
 #include "common/error.h"
@@ -26,14 +25,11 @@ struct ProxyLink {
     guint64 stored, reporting;
 };
 
-enum { LARGE_WRITE_BYTES = 4 << 20 };
-
 typedef struct {
     ProxyLink *proxy;
     guint64 id;
     char *user, *client;
     json_t *details; /* For the audit log. */
-    gboolean is_large;
 } Write;
 
 static void clear_proxy(void *proxy)
@@ -228,12 +224,6 @@ static void audit_write(Write *write, skep_status status, skep_bytes reply)
     g_free(write->client);
 }
 
-/* What a large write has left lies between blocks that are still in use. */
-static void return_memory(void *unused G_GNUC_UNUSED)
-{
-    malloc_trim(0);
-}
-
 static void on_written(void *argument, skep_status status, skep_bytes reply)
 {
     g_autofree Write *write = argument;
@@ -243,17 +233,13 @@ static void on_written(void *argument, skep_status status, skep_bytes reply)
         write->proxy,
         &(LinkMessage){.type = LINK_REPLY, .number = write->id, .status = status, .body = reply});
     release(write->proxy);
-    if (write->is_large)
-        g_idle_add_once(return_memory, NULL);
 }
 
 static void start_write(ProxyLink *proxy, const LinkMessage *message)
 {
     Write *write = g_new(Write, 1);
-    *write = (Write){
-        g_rc_box_acquire(proxy),         message->number,
-        g_strdup(message->session.user), g_strdup(message->client),
-        describe_write(proxy, message),  .is_large = message->body.size >= LARGE_WRITE_BYTES};
+    *write = (Write){g_rc_box_acquire(proxy), message->number, g_strdup(message->session.user),
+                     g_strdup(message->client), describe_write(proxy, message)};
     proxy->context->open_writes++;
     skep_session session = message->session;
     session.write_id = message->number >= LINK_FIRST_UNIQUE_ID ? message->number : 0;

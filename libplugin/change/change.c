@@ -141,7 +141,7 @@ static Value *side_encode(const Side *side)
 {
     if (side->key == NULL)
         return NULL;
-    return fields("vvs", key_encode(side->key), value_new_bytes(side->image), side->zones);
+    return fields("vvs", key_encode(side->key), value_borrow_bytes(side->image), side->zones);
 }
 
 GBytes *change_pack(const Change *change)

@@ -41,7 +41,7 @@ static GPtrArray *partitions_of(const Request *request)
     return value_select_elements(request->message->body, options_of(request) != NULL ? "1.3" : "1");
 }
 
-static gboolean skips_existing(const Request *request)
+gboolean joined_adds_skip_existing(const Request *request)
 {
     return value_field_integer(options_of(request), ADD_IF_ABSENT) != 0;
 }
@@ -115,7 +115,8 @@ char *joined_adds_target(const Request *request)
         return NULL;
     return g_strdup_printf("%zu:%s%zu:%s %s %s %d ", strlen(database), database, strlen(table),
                            table, value_field_text(first, PARTITION_CATALOG) ?: "",
-                           value_field_text(options, ADD_CATALOG) ?: "", skips_existing(request));
+                           value_field_text(options, ADD_CATALOG) ?: "",
+                           joined_adds_skip_existing(request));
 }
 
 JoinedAdds *joined_adds_new(guint most_partitions, gsize most_bytes)
@@ -165,7 +166,7 @@ GBytes *joined_adds_call(const GPtrArray *requests)
                               : value_field_text(one, PARTITION_CATALOG);
     g_autoptr(Value) body = fields("v", fields("ssvbbs", value_field_text(one, PARTITION_DATABASE),
                                                value_field_text(one, PARTITION_TABLE), all,
-                                               skips_existing(first), TRUE, catalog));
+                                               joined_adds_skip_existing(first), TRUE, catalog));
     return message_encode(&(Message){first->message->protocol, T_CALL, first->message->sequence,
                                      (char *)JOINED_METHOD, body});
 }
@@ -215,7 +216,7 @@ GBytes *joined_reply_for(const JoinedReply *reply, const Request *request)
     const NamedObject *subject = request->subjects->pdata[0];
     g_autoptr(Value) own = joined_reply_select(reply, request);
     const Value *needs_result = value_field(options_of(request), ADD_NEEDS_RESULT);
-    if (value_count(own) < subject->partition_values->len && !skips_existing(request))
+    if (value_count(own) < subject->partition_values->len && !joined_adds_skip_existing(request))
         return NULL;
     if (needs_result != NULL && value_integer(needs_result) == 0)
         return reply_with_field(request->message, 0, value_new_struct());

@@ -6,6 +6,7 @@
 
 /* Equal for calls that can be joined. NULL if the call asks for more than a joined one can. */
 char *joined_adds_target(const Request *request);
+gboolean joined_adds_skip_existing(const Request *request);
 
 /* The partitions that some calls with one target add. It borrows from their requests. */
 typedef struct JoinedAdds JoinedAdds;

@@ -1,7 +1,7 @@
 /* Holds a bounded number of tables, by their names in a scope. */
 #include "engine/known_tables.h"
 
-enum { MAX_TABLES = 256, MAX_IMAGE_BYTES = 64 << 10 };
+enum { MAX_TABLES = 256, MAX_IMAGE_BYTES = 64 << 10, FORM_KEEPS_MS = 10000 };
 
 GTree *known_tables_new(void)
 {
@@ -30,8 +30,10 @@ KnownTable *known_tables_take(Engine *engine, Scope *scope)
         return NULL;
     g_tree_steal(engine->known_tables, name);
     g_free(own_name);
-    if (engine_now(engine) >= known->read_ms + READING_KEEPS_MS)
+    if (engine_now(engine) >= known->read_ms + FORM_KEEPS_MS)
         g_clear_pointer(&known, known_table_free);
+    else if (engine_now(engine) >= known->read_ms + READING_KEEPS_MS)
+        known->read_ms = 0;
     return known;
 }
 

@@ -85,8 +85,10 @@ Submission *write_join(Engine *engine, Write *write)
     FOR_EACH (const Write, follower, write->followers)
         g_ptr_array_add(requests, follower->submission->request);
     g_autoptr(GBytes) call = joined_adds_call(requests);
-    return submission_new(request_parse(bytes_view(call), NULL), bytes_view(call),
-                          &write->submission->session);
+    Submission *joined = submission_new(request_parse(bytes_view(call), NULL), bytes_view(call),
+                                        &write->submission->session);
+    joined->is_joined = TRUE;
+    return joined;
 }
 
 static void answer_from(Engine *engine, Write *write, JoinedReply *joined)

@@ -84,6 +84,15 @@ Value *value_new_binary(const void *data, gsize size)
     return value;
 }
 
+Value *value_borrow_bytes(GBytes *bytes)
+{
+    if (bytes == NULL || g_bytes_get_size(bytes) == 0)
+        return value_new_bytes(bytes);
+    Value value = {T_STRING, .size = (guint32)g_bytes_get_size(bytes),
+                   .text = (char *)g_bytes_get_data(bytes, NULL)};
+    return g_memdup2(&value, sizeof value);
+}
+
 Value *value_new_sealed(const void *data, gsize size, guint8 protocol)
 {
     char *text = g_atomic_rc_box_alloc(size + 1);

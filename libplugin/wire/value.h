@@ -27,6 +27,8 @@ Value *value_new_double(double real);
 Value *value_new_string(const char *text); /* NULL gives NULL, which value_set leaves absent. */
 Value *value_new_binary(const void *data, gsize size);
 Value *value_new_bytes(GBytes *bytes); /* NULL gives NULL. */
+/* Only to be encoded while the bytes last: it has no copy of them, and no NUL. NULL gives NULL. */
+Value *value_borrow_bytes(GBytes *bytes);
 Value *value_new_sealed(const void *data, gsize size,
                         guint8 protocol); /* Copies share the bytes. */
 Value *value_new_struct(void);

@@ -14,6 +14,7 @@ from bench.wire import encode_reply
 from lab import Lab, ZoneSpec, ttypes, wait_until
 from support import columns, hive, oracle, tasks
 from support.clients import assert_ordinary_calls_pass, hive_4_client
+from support.crowds import assert_joined_adds_are_as_direct
 from support.labs import killed
 from support.relay import relayed
 from support.runs import Series, done
@@ -705,3 +706,11 @@ def test_hive_4s_java_client_replicates_from_hive_2(lab, unique, tmp_path):
         lab.zones[-1].hive, {db: f"thrift://{lab.zones[0].proxy_address}"}, tmp_path
     )
     assert oracle.converged(lab, db).names("partition", db) == {"t.a", "t.b", "t.f", "t.g"}
+
+
+def test_joined_adds_are_as_direct_ones_in_every_version(lab, unique):
+    for zone in lab.zones[1:]:
+        db = f"rep_{unique}_{zone.name}"
+        with zone.client() as client:
+            client.create_database(hive.database(db))
+        assert_joined_adds_are_as_direct(lab, zone, db)

@@ -7,6 +7,7 @@
 #include "hive/names.h"
 
 enum { MAX_PLAIN_BYTES = 250 }; /* The narrowest of Hive's columns for such text holds 256. */
+enum { MAX_PREDICTIONS = 100 }; /* Then a reading shows that the metastore still behaves so. */
 
 void known_table_free(KnownTable *known)
 {
@@ -21,6 +22,8 @@ void known_table_free(KnownTable *known)
 
 void known_table_lend(const KnownTable *known, Metastore *metastore)
 {
+    if (known->read_ms == 0)
+        return;
     g_tree_insert(metastore->tables, key_ref(known->key), g_bytes_ref(known->image));
     metastore->capabilities = known->capabilities;
 }
@@ -131,13 +134,14 @@ void known_table_learn_adds(KnownTable *known, const Request *request, GBytes *r
     known->replied = g_steal_pointer(&form);
 }
 
-ObjectSet *known_table_predict_adds(const KnownTable *known, const Request *request, GBytes *reply,
+ObjectSet *known_table_predict_adds(KnownTable *known, const Request *request, GBytes *reply,
                                     const ExpectedState *before)
 {
     const Selector *selector = g_tree_lookup(before->read_set, known->key);
     g_autoptr(Value) added = known->stored != NULL ? find_added(request, reply) : NULL;
     if (added == NULL || selector == NULL || selector->parts != 0 ||
-        g_tree_nnodes(before->objects) != 1 ||
+        ++known->predictions > MAX_PREDICTIONS || g_tree_nnodes(before->objects) != 1 ||
+        !image_identical(g_tree_lookup(before->objects, known->key), known->image) ||
         value_count(added) != (guint)g_tree_nnodes(selector->partitions))
         return NULL;
     g_autoptr(Value) table = image_outline(SKEP_OBJECT_TABLE, known->image);

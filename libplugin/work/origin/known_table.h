@@ -10,10 +10,11 @@ typedef struct {
     Key *key;
     GBytes *image;
     Capabilities capabilities;
-    guint64 read_ms; /* The engine's note. 0 while the image is from the running write. */
+    guint64 read_ms; /* The engine's note. 0 if the running write reads the table for itself. */
 
     /* A partition as the metastore stored it, and the form of its reply then. Or NULL. */
     GBytes *stored, *replied;
+    guint predictions; /* That were made from these. */
 } KnownTable;
 
 void known_table_free(KnownTable *known);
@@ -31,5 +32,5 @@ KnownTable *known_table_new(const Key *key, ObjectSet *after, const Metastore *m
 void known_table_learn_adds(KnownTable *known, const Request *request, GBytes *reply,
                             ObjectSet *after);
 /* The second reading of that add, or NULL if it must be made. */
-ObjectSet *known_table_predict_adds(const KnownTable *known, const Request *request, GBytes *reply,
+ObjectSet *known_table_predict_adds(KnownTable *known, const Request *request, GBytes *reply,
                                     const ExpectedState *before);

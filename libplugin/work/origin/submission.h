@@ -26,6 +26,7 @@ typedef struct {
     GBytes *bytes;
     Request *request;
     skep_session session; /* It owns the text. */
+    gboolean is_joined;   /* It is made of several clients' calls. */
     ReadTimes read;
     ReadAhead ahead;
     guint64 first_try;    /* The claim under which an earlier host may have sent it, or 0. */

@@ -15,6 +15,7 @@
 
 #include "apply/interim.h"
 #include "change/derive.h"
+#include "classify/joined_adds.h"
 #include "metastore/reader.h"
 #include "state/conflict_list.h"
 #include "work/in_doubt.h"
@@ -188,14 +189,28 @@ static gboolean check_tables_writable(WriteWork *work, const ExpectedState *befo
     return TRUE;
 }
 
+/* A call that Hive refuses may leave folders behind, so none is sent that is bound to fail. */
+static gboolean check_joined(WriteWork *work, const ExpectedState *before)
+{
+    if (!work->submission->is_joined)
+        return TRUE;
+    const Request *request = work->submission->request;
+    Key table = request_table(request);
+    const Selector *selector = g_tree_lookup(before->read_set, &table);
+    gboolean has_any = g_tree_nnodes(before->objects) > 1;
+    return ((selector->parts & PART_CONDITIONAL) == 0 &&
+            (!has_any || joined_adds_skip_existing(request))) ||
+           error_set(&work->base.error, SKEP_INVALID, "one of the joined calls would be refused");
+}
+
 /* FALSE refuses the write. It sets `reply` if an earlier try has made the write already. */
 static gboolean admit(WriteWork *work, ExpectedState *before)
 {
     work->reply = lost_reply_rebuild(work, work->submission->first_change);
     return work->reply != NULL ||
            (check_marks(&work->base, before->read_set) && check_tables_writable(work, before) &&
-            commit_judge(work, before->objects) && file_guard_plan(work, before) &&
-            check_not_abandoned(&work->base) &&
+            check_joined(work, before) && commit_judge(work, before->objects) &&
+            file_guard_plan(work, before) && check_not_abandoned(&work->base) &&
             (work->reply != NULL || stale_read_judge(work, before->objects)));
 }
 
