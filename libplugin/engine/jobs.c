@@ -454,17 +454,18 @@ static void pump_pool(Engine *engine, Pool *pool, guint limit)
 }
 
 /* A few long calls, such as drops of large tables, must not hold up every other table. */
-static guint count_slow_others(Engine *engine)
+static void pump_past_slow(Engine *engine, Pool *pool, guint limit)
 {
-    struct Jobs *jobs = engine->jobs;
-    guint count = 0;
-    if (jobs->others.ready.length == 0)
-        return 0;
-    FOR_EACH (const Job, job, jobs->running) {
-        if (pool_of(jobs, job) == &jobs->others && !job->has_failed)
-            count += engine_now(engine) >= job->began_ms + SLOW_MS ? 1 : 0;
+    guint slow = 0;
+    if (pool->ready.length == 0)
+        return;
+    FOR_EACH (const Job, job, engine->jobs->running) {
+        if (pool_of(engine->jobs, job) == pool && !job->has_failed && job->waiting_files == 0)
+            slow += engine_now(engine) >= job->began_ms + SLOW_MS ? 1 : 0;
     }
-    return MIN(count, engine->runtime.options.workers * SLOW_PER_WORKER);
+    pump_pool(engine, pool, limit + MIN(slow, engine->runtime.options.workers * SLOW_PER_WORKER));
+    if (pool->ready.length > 0)
+        engine_wake_soon(engine);
 }
 
 void jobs_pump(Engine *engine)
@@ -475,10 +476,8 @@ void jobs_pump(Engine *engine)
     pump_pool(engine, &jobs->writes, engine->runtime.options.workers * WRITES_PER_WORKER);
     if (jobs->backoff_until_ms != 0)
         return;
-    pump_pool(engine, &jobs->others, engine->runtime.options.workers + count_slow_others(engine));
-    if (jobs->others.ready.length > 0)
-        engine_wake_soon(engine);
-    pump_pool(engine, &jobs->copies, engine->runtime.options.workers * COPIES_PER_WORKER);
+    pump_past_slow(engine, &jobs->others, engine->runtime.options.workers);
+    pump_past_slow(engine, &jobs->copies, engine->runtime.options.workers * COPIES_PER_WORKER);
     pump_pool(engine, &jobs->bulk, engine->runtime.options.workers * COPIES_PER_WORKER);
     pump_pool(engine, &jobs->retries, (engine->runtime.options.workers + 1) / 2);
 }

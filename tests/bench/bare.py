@@ -39,6 +39,11 @@ def seconds_waited(work: Callable[[], object]) -> float:
     return seconds(work) - (time.process_time() - start)
 
 
+def get_table(client: Client, db: str, name: str) -> Any:
+    """By the call that every version of Hive has."""
+    return client.get_table_req(ttypes.GetTableRequest(db, name)).table
+
+
 def load_bare(client: Client, db: str, shape: Shape) -> None:
     client.create_database(objects.database(db))
     for number in range(shape.tables):

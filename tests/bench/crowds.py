@@ -10,7 +10,7 @@ from statistics import median
 from threading import Barrier
 from typing import Any, TypeAlias
 
-from bench.bare import seconds, seconds_waited
+from bench.bare import get_table, seconds, seconds_waited
 from bench.rows import Pair, Row
 from bench.stage import DIRECT, REPLICATED, SHARED, Stage, on_embedded, on_etcd, on_postgresql
 from bench.writes import Writer, require_replicated, writers
@@ -52,7 +52,7 @@ def commits(writer: Writer, name: str) -> Iterator[Callable[[], object]]:
     table.parameters["metadata_location"] = next(pointers)
     writer.client.create_table(table)
     for pointer in pointers:
-        table = writer.client.get_table(writer.db, name)
+        table = get_table(writer.client, writer.db, name)
         table.parameters["previous_metadata_location"] = table.parameters["metadata_location"]
         table.parameters |= {"metadata_location": pointer, "comment": pointer}
         yield partial(writer.client.alter_table, writer.db, name, table)
@@ -87,7 +87,7 @@ def _taking_turns(lab: Lab, _round: int) -> Pair:
         for number in range(REPEATS):
             lab.settle()
             client = second if number % 2 else first.client
-            table = client.get_table(REPLICATED, name)
+            table = get_table(client, REPLICATED, name)
             table.parameters["comment"] = str(number)
             turn = seconds_waited(partial(client.alter_table, REPLICATED, name, table))
             lab.settle()
@@ -109,7 +109,7 @@ def _add_in_crowd(lab: Lab, db: str, names: list[str]) -> float:
         shares = []
         for number, name in enumerate(names):
             client = stack.enter_context(lab.zones[0].client(direct=db == DIRECT, user="lab"))
-            table = client.get_table(db, name)
+            table = get_table(client, db, name)
             days = [f"{number}_{each}" for each in range(CROWD_CALLS // len(names))]
             shares.append(pool.submit(add, client, [objects.partition(table, day) for day in days]))
         start.wait()

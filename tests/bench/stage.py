@@ -9,7 +9,7 @@ from itertools import count, takewhile
 from pathlib import Path
 from typing import TypeAlias
 
-from bench.bare import read_table
+from bench.bare import get_table, read_table
 from lab import Lab, Zone, ZoneSpec, objects, postgres, standalone
 
 # Two databases in zone 1: one under a rule, and one that is written without Skep.
@@ -43,7 +43,7 @@ def _exercise(zone: Zone, deadline: float) -> None:
         for number in takewhile(lambda _: time.monotonic() < deadline, count()):
             table = objects.table(WARM_UP, f"t{number}", partitioned=True)
             client.create_table(table)
-            client.alter_table(WARM_UP, table.tableName, client.get_table(WARM_UP, table.tableName))
+            client.alter_table(WARM_UP, table.tableName, get_table(client, WARM_UP, table.tableName))
             client.add_partitions([objects.partition(table, "first")])
             client.get_partition(WARM_UP, table.tableName, ["first"])
             if number % 20 == 0:

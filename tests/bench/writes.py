@@ -8,7 +8,7 @@ from functools import partial
 from statistics import median, quantiles
 from typing import Any, TypeAlias
 
-from bench.bare import seconds, seconds_waited
+from bench.bare import get_table, seconds, seconds_waited
 from bench.rows import Pair, Row
 from bench.stage import DIRECT, REPLICATED, Stage, on_embedded, on_etcd, on_postgresql
 from lab import Client, Lab, LabError, objects, ttypes
@@ -30,7 +30,7 @@ class Writer:
     def new_table(self, name: str, partitioned: bool = False) -> Any:
         self.make_directory(name)
         self.client.create_table(objects.table(self.db, name, partitioned))
-        return self.client.get_table(self.db, name)
+        return get_table(self.client, self.db, name)
 
 
 # Prepares one write on a table of the given name, and returns the call to be timed.
@@ -106,7 +106,7 @@ def require_replicated(lab: Lab, name: str) -> None:
     found = []
     for zone in lab.zones:
         with zone.client(direct=True) as client:
-            comment = client.get_table(REPLICATED, name).parameters.get("comment")
+            comment = get_table(client, REPLICATED, name).parameters.get("comment")
             found.append((comment, client.get_partition_names(REPLICATED, name, -1)))
     if found[0] != found[1]:
         raise LabError(f"{REPLICATED}.{name} differs between the zones")

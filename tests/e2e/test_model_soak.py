@@ -49,7 +49,7 @@ BUGS = {
         "if (FALSE &&",
     ),
     "a write that may land is reported failed": (
-        "engine/writes.c",
+        "engine/write_deadlines.c",
         "may_land ? SKEP_UNKNOWN : SKEP_UNAVAILABLE",
         "may_land && FALSE ? SKEP_UNKNOWN : SKEP_UNAVAILABLE",
     ),
@@ -73,6 +73,16 @@ BUGS = {
         "work/origin/write.c",
         "stale_read_judge(work, before->objects)",
         "TRUE",
+    ),
+    "a table's reading outlasts another zone's change": (
+        "engine/jobs.c",
+        "if (!job_has_trait(job, JOB_LEAVES_TABLES))",
+        "if (FALSE)",
+    ),
+    "a joined add gets the others' partitions too": (
+        "classify/joined_adds.c",
+        "return reply_success(request->message, own);",
+        "return reply_success(request->message, reply->partitions);",
     ),
     "any exception reads as absence": (
         "metastore/rpc.c",
@@ -102,7 +112,7 @@ FILE_BUGS = {
         "        return -rank;",
     ),
     "a metastore is trusted to have moved a folder": (
-        "files/relocation.c",
+        "files/left_behind.c",
         "if (left == NULL || !left->is_there)",
         "if (left == NULL || left->is_there || !left->is_there)",
     ),

@@ -55,7 +55,7 @@ foreach name, args : {'simulation': ['--seeds', runs[0]], 'simulation-of-files':
   test(name, simulator, args: args, env: quick_sanitizer, suite: 'simulation', timeout: 600)
 endforeach
 # These sweep thousands of timings, which takes minutes under the sanitizers.
-sweeps = get_option('b_sanitize') == 'none' ? ['scenarios', 'late_calls', 'commits', 'state', 'repeats', 'mirroring'] : []
+sweeps = get_option('b_sanitize') == 'none' ? ['scenarios', 'late_calls', 'commits', 'state', 'repeats', 'crowds', 'mirroring'] : []
 foreach name : sweeps + ['interims', 'waits', 'leftovers', 'file_guard', 'file_scan', 'gaps', 'heartbeats', 'unapplied_events', 'missed_entries', 'writers']
   test(
     'simulated-' + name,

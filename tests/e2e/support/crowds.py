@@ -61,6 +61,13 @@ def _run_crowd(zone: Zone, table: Any, direct: bool) -> list[Any]:
         return [reply for replies in pool.map(run, range(CLIENTS)) for reply in replies]
 
 
+def _create(client: Any, db: str, name: str) -> Any:
+    table = hive.table(db, name, ["p"])
+    client.create_table(table)
+    client.add_partition(hive.partition(table, "there"))
+    return table
+
+
 def _stored(zone: Zone, table: Any) -> list[Any]:
     with zone.client(direct=True) as client:
         return client.get_partition_names(table.dbName, table.tableName, -1)
@@ -68,8 +75,7 @@ def _stored(zone: Zone, table: Any) -> list[Any]:
 
 def assert_joined_adds_are_as_direct(lab: Lab, zone: Zone, db: str) -> None:
     with zone.client(user="lab") as client, zone.client(direct=True, user="lab") as direct:
-        joined = hive.create(client, db, "crowd_joined", "there")
-        single = hive.create(direct, db, "crowd_single", "there")
+        joined, single = _create(client, db, "crowd_joined"), _create(direct, db, "crowd_single")
         replies = _run_crowd(zone, joined, direct=False), _run_crowd(zone, single, direct=True)
         for got, expected in zip(*replies, strict=True):
             assert str(got).split() == str(expected).split()
