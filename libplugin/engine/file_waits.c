@@ -1,7 +1,6 @@
 /* Paces the tries of a job that awaits files, and keeps a lost zone from stopping this one. */
 #include "engine/file_waits.h"
 
-#include "engine/leases.h"
 #include "files/intake_options.h"
 
 enum {
@@ -30,7 +29,8 @@ static gboolean keeps_own_claim_waiting(const Engine *engine, const Job *job)
     FOR_EACH_NODE (node, engine->replicated->claims) {
         const Claim *claim = g_tree_node_value(node);
         if (engine_is_own_zone(engine, claim->zone) && !claim_is_of_scan(claim) &&
-            !leases_has(engine, claim->position) && scope_conflicts(claim->scope, job->work->scope))
+            (!claim_is_lease(claim) || lock_is_awaited(job->lock)) &&
+            scope_conflicts(claim->scope, job->work->scope))
             return TRUE;
     }
     return FALSE;

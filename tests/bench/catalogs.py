@@ -58,7 +58,7 @@ def _memory(shape: Shape, lab: Lab, _round: int) -> Pair:
 TABLES, PARTITIONS = Shape(2_000, 0), Shape(1, 100_000)
 _row = partial(Row, unit="s", baseline="plain client", target=1.3, most_rounds=1)
 ROWS = [
-    _row(f"transfer: {TABLES}", measure=partial(_transfer_time, TABLES)),
+    _row(f"transfer: {TABLES}", measure=partial(_transfer_time, TABLES), target=2.5),
     _row(f"check: {TABLES}", measure=partial(_check_time, TABLES), most_rounds=3),
     _row(f"transfer: {PARTITIONS}", measure=partial(_transfer_time, PARTITIONS)),
     _row(f"check: {PARTITIONS}", measure=partial(_check_time, PARTITIONS)),

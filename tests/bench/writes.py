@@ -59,6 +59,46 @@ def add_partitions(count: int, writer: Writer, name: str) -> Callable[[], object
     return partial(writer.client.add_partitions, partitions)
 
 
+def rename_table(writer: Writer, name: str) -> Callable[[], object]:
+    table = writer.new_table(f"{name}_old")
+    table.tableName = name
+    return partial(writer.client.alter_table, writer.db, f"{name}_old", table)
+
+
+def beside_table(
+    call: Callable[[Client, str, str], object], writer: Writer, name: str
+) -> Callable[[], object]:
+    """For a call that may remove its table: the one of the given name stays."""
+    writer.new_table(name)
+    writer.new_table(f"{name}_other")
+    return partial(call, writer.client, writer.db, f"{name}_other")
+
+
+def drop_table(client: Client, db: str, name: str) -> None:
+    client.drop_table(db, name, True)
+
+
+def update_statistics(client: Client, db: str, name: str) -> None:
+    data = ttypes.ColumnStatisticsData(stringStats=ttypes.StringColumnStatsData(9, 5.0, 0, 100))
+    columns = [ttypes.ColumnStatisticsObj("column0", "string", data)]
+    about = ttypes.ColumnStatisticsDesc(True, db, name)
+    client.update_table_column_statistics(ttypes.ColumnStatistics(about, columns))
+
+
+def grant(client: Client, db: str, name: str) -> None:
+    table = ttypes.HiveObjectRef(ttypes.HiveObjectType.TABLE, db, name)
+    user = ttypes.PrincipalType.USER
+    right = ttypes.PrivilegeGrantInfo("SELECT", 0, "lab", user, False)
+    client.grant_privileges(
+        ttypes.PrivilegeBag([ttypes.HiveObjectPrivilege(table, "reader", user, right)])
+    )
+
+
+def create_function(client: Client, db: str, name: str) -> None:
+    user, java = ttypes.PrincipalType.USER, ttypes.FunctionType.JAVA
+    client.create_function(ttypes.Function(name, db, "org.example.F", "lab", user, 0, java, []))
+
+
 def has_table(client: Client, db: str, name: str) -> bool:
     try:
         client.get_table(db, name)
@@ -143,7 +183,7 @@ def _time_to_other_zone(lab: Lab, round_number: int) -> Pair:
     return Pair(percentile_99(shown_ms), median(direct_ms))
 
 
-def _row(name: str, target: float, stage: Stage, prepare: Preparation, calls: int = 36) -> Row:
+def _row(name: str, target: float | None, stage: Stage, prepare: Preparation, calls: int = 36) -> Row:
     return Row(name, "ms", "direct", target, partial(_latency, prepare, calls), stage)
 
 
@@ -152,12 +192,17 @@ SMALL_WRITES: dict[str, Preparation] = {
     "alter_table": alter_table,
     "add 1 partition": partial(add_partitions, 1),
 }
+OTHER_WRITES: dict[str, Preparation] = {"rename_table": rename_table} | {
+    call.__name__: partial(beside_table, call)
+    for call in (drop_table, update_statistics, grant, create_function)
+}
 ROWS = [
     # A stage of its own gives it a lab of its own, as it leaves 72,000 partitions behind.
     _row(
         "write: add 1,000 partitions", 1.3, partial(on_embedded), partial(add_partitions, 1000), 6
     ),
     *(_row(f"write: {name}", 2, on_embedded, prepare) for name, prepare in SMALL_WRITES.items()),
+    *(_row(f"write: {name}", None, on_embedded, each, 20) for name, each in OTHER_WRITES.items()),
     Row("lag: until zone 2 has a table, 99th pct", "ms", "direct", 5, _time_to_other_zone),
 ]
 POSTGRESQL_ROWS = [
