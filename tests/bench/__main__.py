@@ -31,7 +31,14 @@ from lab.files import BUILD
 
 # Neighbours that have one stage share its lab.
 ROWS = [*reads.ROWS, *throughput.ROWS, *memory.ROWS]
-ROWS += [*writes.ROWS, *crowds.ROWS, *notifications.ROWS, *dumps.ROWS, *hive_repl.ROWS, *catalogs.ROWS]
+ROWS += [
+    *writes.ROWS,
+    *crowds.ROWS,
+    *notifications.ROWS,
+    *dumps.ROWS,
+    *hive_repl.ROWS,
+    *catalogs.ROWS,
+]
 ROWS += [*mirroring.STREAM_ROWS, *file_transfers.ROWS, *mirroring.COMMIT_ROWS, *idle_scan.ROWS]
 ROWS += [*writes.POSTGRESQL_ROWS, *crowds.POSTGRESQL_ROWS]
 ROWS += [*writes.ETCD_ROWS, *crowds.ETCD_ROWS, *recovery.ROWS, *failover.ROWS, *distance.ROWS]

@@ -161,7 +161,9 @@ def _repeated_rows(prefix: str, target: float, stage: Stage) -> list[Row]:
 
 def _rows(prefix: str, stage: Stage) -> list[Row]:
     rows = _repeated_rows(prefix, 1.5, stage)
-    rows.append(Row(f"{prefix}zones in turn: alter_table", "ms", "direct", 2.2, _taking_turns, stage))
+    rows.append(
+        Row(f"{prefix}zones in turn: alter_table", "ms", "direct", 2.2, _taking_turns, stage)
+    )
     rate = partial(Row, stage=stage, is_least=True)
     for clients, tables, target in CROWDS:
         load = f"{clients} clients, {'one table' if tables == 1 else 'own tables'}"

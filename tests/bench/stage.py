@@ -43,7 +43,9 @@ def _exercise(zone: Zone, deadline: float) -> None:
         for number in takewhile(lambda _: time.monotonic() < deadline, count()):
             table = objects.table(WARM_UP, f"t{number}", partitioned=True)
             client.create_table(table)
-            client.alter_table(WARM_UP, table.tableName, get_table(client, WARM_UP, table.tableName))
+            client.alter_table(
+                WARM_UP, table.tableName, get_table(client, WARM_UP, table.tableName)
+            )
             client.add_partitions([objects.partition(table, "first")])
             client.get_partition(WARM_UP, table.tableName, ["first"])
             if number % 20 == 0:

@@ -183,7 +183,9 @@ def _time_to_other_zone(lab: Lab, round_number: int) -> Pair:
     return Pair(percentile_99(shown_ms), median(direct_ms))
 
 
-def _row(name: str, target: float | None, stage: Stage, prepare: Preparation, calls: int = 36) -> Row:
+def _row(
+    name: str, target: float | None, stage: Stage, prepare: Preparation, calls: int = 36
+) -> Row:
     return Row(name, "ms", "direct", target, partial(_latency, prepare, calls), stage)
 
 

@@ -55,7 +55,10 @@ def test_text_that_a_reply_cannot_vouch_for_is_read_back(lab, one, two, db):
     one.alter_partitions(db, "t", changed)
     lab.settle()
     here, there = (
-        [(each.values, each.sd.cols, each.parameters["note"], each.parameters["more"]) for each in got]
+        [
+            (each.values, each.sd.cols, each.parameters["note"], each.parameters["more"])
+            for each in got
+        ]
         for got in (one.get_partitions(db, "t", -1), two.get_partitions(db, "t", -1))
     )
     assert here == there and len(here) == 8
@@ -76,7 +79,9 @@ def test_no_job_of_a_crowd_times_out(lab, one, two, db):
 
 
 def megabytes(part, field):
-    return int(re.search(rf"{field}:\s+(\d+)", Path(f"/proc/{part.pid}/status").read_text())[1]) >> 10
+    return (
+        int(re.search(rf"{field}:\s+(\d+)", Path(f"/proc/{part.pid}/status").read_text())[1]) >> 10
+    )
 
 
 @pytest.mark.soak

@@ -323,7 +323,9 @@ def test_no_table_moves_into_the_folder_of_a_left_out_one(lab, one, db, unique, 
     local = f"local_{unique}"
     with lab.zones[1].client(direct=True) as direct:
         direct.create_database(hive.database(local))
-        direct.create_table(hive.table(local, "own", external=True, location=(there / "t").as_uri()))
+        direct.create_table(
+            hive.table(local, "own", external=True, location=(there / "t").as_uri())
+        )
 
     name = "old" if statement == "rename" else "t"
     hive.put_file(here / f"{name}/{within}000000_0", "ours")
