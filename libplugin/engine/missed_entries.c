@@ -4,7 +4,7 @@
 #include "engine/outbox.h"
 #include "state/snapshot.h"
 
-enum { KEPT_ENTRIES = 2048, MAX_TRIES = 5, QUIET_MS = 10000 };
+enum { KEPT_ENTRIES = 2048, MAX_TRIES = 5, QUIET_MS = 10000, IDLE_MS = 60000 };
 
 #define MISSED "its host has failed to deliver an entry of the order"
 
@@ -317,8 +317,11 @@ void missed_entries_tick(Engine *engine)
     missed->quiet_ms = 0;
     if (engine->is_paused || engine->is_reading_again)
         return;
-    if (missed->is_short)
+    if (missed->is_short) {
         read_again(engine, TRUE);
-    else
-        engine_read_on(engine);
+        return;
+    }
+    missed->quiet_ms = engine_now(engine) + IDLE_MS;
+    engine_wake_by(engine, missed->quiet_ms);
+    engine_read_on(engine);
 }

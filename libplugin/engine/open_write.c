@@ -72,7 +72,8 @@ void write_answer_error(Engine *engine, Write *write, skep_status status, Cause 
 {
     FOR_EACH (Write, follower, write->followers)
         write_answer_error(engine, follower, status, cause, why);
-    if (status != SKEP_CONFLICT && (write->may_be_inherited || write->submission->first_try != 0))
+    if (status != SKEP_CONFLICT && (write->may_be_inherited || write->submission->first_try != 0 ||
+                                    outcomes_find(engine->writes->outcomes, write->id) != NULL))
         status = SKEP_UNKNOWN;
     runtime_log_write(&engine->runtime, SKEP_LOG_WARNING, write->claim, "%s %s: %s",
                       write->submission->request->message->method,

@@ -217,6 +217,8 @@ static void find_held_up(Engine *engine, GTree *jobs, GPtrArray *delayed)
     }
 }
 
+enum { TRIES_BEFORE_RELIEF = 3 }; /* A host that has hung may have waited long, and tried once. */
+
 /*
  * A full backlog stops every table. That is the lesser harm while the metastore stores nothing
  * anyway, as when its database is read-only.
@@ -225,8 +227,9 @@ static void relieve_backlog(Engine *engine, gboolean only_waits)
 {
     const struct Waits *waits = engine->waits;
     Job *oldest = waits->jobs.head->data;
-    if (engine->is_paused && waited_ms(engine, oldest) >= GRACE_MS && !engine->is_unreachable &&
-        only_waits && (waits->jobs.length == 1 || waits->stored_ms > oldest->wait.since_ms))
+    if (engine->is_paused && waited_ms(engine, oldest) >= GRACE_MS &&
+        oldest->wait.tries >= TRIES_BEFORE_RELIEF && !engine->is_unreachable && only_waits &&
+        (waits->jobs.length == 1 || waits->stored_ms > oldest->wait.since_ms))
         waits_give_up(engine, oldest, G_MAXUINT64,
                       "the backlog is full, and holds up other tables");
 }

@@ -7,6 +7,25 @@
 /* How often to read again what late calls keep changing. */
 enum { MAX_READINGS = 4 };
 
+/*
+ * Records are checked together. One record's partitions and another's statistics would then select
+ * objects of which neither knows, so the newest selects all that the older do in its tables.
+ */
+static void include_older(ReadSet *read_set, const GPtrArray *in_doubt)
+{
+    FOR_EACH (const InDoubtRecord, record, in_doubt) {
+        FOR_EACH_NODE (node, record->expected->read_set) {
+            const Selector *older = g_tree_node_value(node);
+            Selector *selector = g_tree_lookup(read_set, g_tree_node_key(node));
+            if (selector == NULL)
+                continue;
+            selector->parts |= older->parts & (PARTS_OF_PARTITION | PART_ALL_PARTITIONS);
+            FOR_EACH_NODE (partition, older->partitions)
+                selector_add_partition(selector, g_tree_node_key(partition));
+        }
+    }
+}
+
 gboolean in_doubt_begin(Work *work, Metastore *metastore, ReadSet *read_set, const Effects *effects)
 {
     g_autoptr(ExpectedState) expected = expected_state_new();
@@ -16,6 +35,8 @@ gboolean in_doubt_begin(Work *work, Metastore *metastore, ReadSet *read_set, con
         if ((selector->parts & PART_CONDITIONAL) != 0)
             selector->parts |= PART_ALL_PARTITIONS;
     }
+    g_autoptr(GPtrArray) in_doubt = work_all_in_doubt(work);
+    include_older(expected->read_set, in_doubt);
     /* The late call may be the write, or a try at undoing it. */
     g_autoptr(Effects) reversed = effects_reversed(effects);
     effects_add_all(expected->effects, effects);
@@ -32,7 +53,6 @@ gboolean in_doubt_begin(Work *work, Metastore *metastore, ReadSet *read_set, con
     }
     expected_state_set(expected, expected->read_set, reading);
     /* The reading may show an older late call, which is not thereby agreed. */
-    g_autoptr(GPtrArray) in_doubt = work_all_in_doubt(work);
     FOR_EACH (const InDoubtRecord, older, in_doubt)
         expected_state_set(expected, older->expected->read_set, older->expected->objects);
     in_doubt_record_free(work->new_record);

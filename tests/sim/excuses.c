@@ -6,6 +6,9 @@
 #define DIVERGED " has diverged: "
 #define FILES_ARE_AT "a change did not take: its files are at "
 #define MISFIT "it is not as the origin had it"
+#define DROPPED_BEFORE                                                                             \
+    "the origin has dropped it, but it had diverged here" /* A drop's misfit.                      \
+                                                           */
 #define UNMOVABLE ", and cannot be moved back"
 
 /* A rename that was not agreed has moved files, and no call of the metastore's moves them back. */
@@ -30,8 +33,9 @@ static gboolean accept_unmovable(Zone *zone, const char *object, const char *rea
 
 void excuses_hear(Zone *zone, guint64 write, const char *warning)
 {
-    zone->has_replay_misfit |=
-        write != 0 && write <= zone->restored_after && strstr(warning, DIVERGED MISFIT) != NULL;
+    zone->has_replay_misfit |= write != 0 && write <= zone->restored_after &&
+                               (strstr(warning, DIVERGED MISFIT) != NULL ||
+                                strstr(warning, DIVERGED DROPPED_BEFORE) != NULL);
     const char *verb = strstr(warning, DIVERGED);
     if (verb != NULL) {
         zone->has_diverged = TRUE;
@@ -74,7 +78,9 @@ gboolean excuses_accept_diverged(Zone *zone, const char *object, const char *rea
 gboolean excuses_accept_replay(Zone *zone, const json_t *status)
 {
     FOR_EACH_ITEM (mark, json_object_get(status, "diverged")) {
-        if (zone->has_replay_misfit && g_str_has_prefix(member_text(mark, "reason"), MISFIT))
+        const char *reason = member_text(mark, "reason");
+        if (zone->has_replay_misfit &&
+            (g_str_has_prefix(reason, MISFIT) || g_str_has_prefix(reason, DROPPED_BEFORE)))
             return zone->world->met_replay = TRUE;
     }
     return FALSE;
