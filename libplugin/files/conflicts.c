@@ -262,6 +262,23 @@ static void judge_first_rows(OpenFolder *open)
                                                                      : CONFLICT_EMPTY_FOLDER);
 }
 
+/* The first rows may be an overwrite's, of which a client's overwrite has then removed only a part.
+ */
+static void judge_broken_filling(OpenFolder *open)
+{
+    gboolean has_lost = FALSE;
+    gboolean has_rest = FALSE;
+    FOR_EACH_NODE (node, open->index->files) {
+        const IndexedFile *file = g_tree_node_value(node);
+        gboolean is_removed = is_removed_by_client(open, file);
+        has_lost |= file->fills && is_removed;
+        has_rest |= file->state == FILE_WANTED ? file_has_rows(file->source_name)
+                                               : file->fills && !is_removed;
+    }
+    if (has_lost && has_rest)
+        open_folder_note_conflict(open, CONFLICT_LANDING);
+}
+
 static void end_filling(FileIndex *index)
 {
     FOR_EACH_NODE (node, index->files) {
@@ -359,6 +376,7 @@ gboolean conflicts_judge(OpenFolder *open, GError **error)
     if (!open_folder_has_history(open) && open->may_write) {
         judge_overwrites(open, is_overwritten, is_unclear);
         judge_first_rows(open);
+        judge_broken_filling(open);
     }
     if (!awaits_overwrite(open->index))
         end_overwrite(open);

@@ -62,24 +62,25 @@ static void add_peers(Coordinator *coordinator)
 Coordinator *coordinator_new(Engine *engine, const Task *task, const Selection *selection)
 {
     Coordinator *coordinator = g_new(Coordinator, 1);
-    *coordinator =
-        (Coordinator){.engine = engine,
-                      .task = task->id,
-                      .request = json_incref(task->request),
-                      .selection = selection_ref(selection),
-                      .listings = listing_cache_new(),
-                      .purpose = purpose_of(task->request),
-                      .flags = flags_of(task->request),
-                      .approved = approved_plan_read(engine->replicated->registry, task->request),
-                      .tables = table_progress_new(),
-                      .seeks_occupied = member_flag(task->request, "deleteFiles") &&
-                                        engine->replicated->rules->format >= FORMAT_2,
-                      .occupied = marks_new(),
-                      .active = g_ptr_array_new_with_free_func((GDestroyNotify)round_free),
-                      .report = report_new(),
-                      .failed = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL),
-                      .started_ms = engine_now(engine) - member_u64(task->status, "elapsedMs"),
-                      .note_ms = engine_now(engine) + NOTE_INTERVAL_MS};
+    *coordinator = (Coordinator){
+        .engine = engine,
+        .task = task->id,
+        .request = json_incref(task->request),
+        .selection = selection_ref(selection),
+        .listings = listing_cache_new(),
+        .purpose = purpose_of(task->request),
+        .flags = flags_of(task->request),
+        .approved = approved_plan_read(engine->replicated->registry, task->request),
+        .tables = table_progress_new(),
+        .seeks_occupied = member_flag(task->request, "deleteFiles") &&
+                          engine->replicated->rules->format >= FORMAT_2,
+        .occupied = marks_new(),
+        .active = g_ptr_array_new_with_free_func((GDestroyNotify)round_free),
+        .report = report_new(),
+        .failed = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL),
+        .started_ms = engine_now(engine) - member_u64(task->status, "elapsedMs"),
+        .catches_up_until_ms = engine_now(engine) + engine->runtime.options.claim_lease_ms,
+        .note_ms = engine_now(engine) + NOTE_INTERVAL_MS};
     add_peers(coordinator);
     planner_begin(coordinator);
     return coordinator;
@@ -169,7 +170,7 @@ static gboolean has_made_equal(const Coordinator *coordinator)
            coordinator->purpose != UNIT_DRY_RUN &&
            (coordinator->flags & REPAIR_EVERYTHING) == REPAIR_EVERYTHING &&
            selection_is_everything(coordinator->selection) &&
-           coordinator->engine->stale_reason == NULL;
+           coordinator->engine->stale_reason == NULL && !coordinator->began_behind;
 }
 
 static void add_verdict(const Coordinator *coordinator, json_t *status)
@@ -410,6 +411,21 @@ static gboolean shut_down(Coordinator *coordinator)
     return engine_is_due(engine, coordinator->verdict_ms);
 }
 
+/* A stale zone would look equal to this one in a change that it has missed, and this has yet to
+ * apply. */
+static gboolean is_catching_up(Coordinator *coordinator)
+{
+    if (coordinator->catches_up_until_ms == 0)
+        return FALSE;
+    gboolean is_behind = !jobs_done_through(coordinator->engine, coordinator->task);
+    if (is_behind && has_made_equal(coordinator) &&
+        !engine_is_due(coordinator->engine, coordinator->catches_up_until_ms))
+        return TRUE;
+    coordinator->catches_up_until_ms = 0;
+    coordinator->began_behind = is_behind;
+    return FALSE;
+}
+
 void coordinator_pump(Coordinator *coordinator)
 {
     const Task *task = registry_find(coordinator->engine->replicated->registry, coordinator->task);
@@ -423,7 +439,7 @@ void coordinator_pump(Coordinator *coordinator)
     while (!coordinator->has_ended && coordinator->active->len == 0 &&
            g_queue_is_empty(&coordinator->queues[coordinator->phase]))
         planner_end_phase(coordinator);
-    if (!coordinator->has_ended)
+    if (!coordinator->has_ended && !is_catching_up(coordinator))
         start_rounds(coordinator);
     send_note(coordinator, coordinator->has_ended && shut_down(coordinator));
 }

@@ -106,6 +106,8 @@ struct Coordinator {
     guint64 verdict_ms; /* The verdict is not given before this time. */
 
     guint64 started_ms;
-    guint64 note_ms; /* When the next note of its progress is due. */
+    guint64 catches_up_until_ms; /* 0 once it has begun to compare. */
+    gboolean began_behind;       /* Its zone had yet to apply changes from before the task. */
+    guint64 note_ms;             /* When the next note of its progress is due. */
     guint64 note_ticket;
 };

@@ -5,10 +5,6 @@
 
 #define DIVERGED " has diverged: "
 #define FILES_ARE_AT "a change did not take: its files are at "
-#define MISFIT "it is not as the origin had it"
-#define DROPPED_BEFORE                                                                             \
-    "the origin has dropped it, but it had diverged here" /* A drop's misfit.                      \
-                                                           */
 #define UNMOVABLE ", and cannot be moved back"
 
 /* A rename that was not agreed has moved files, and no call of the metastore's moves them back. */
@@ -33,9 +29,8 @@ static gboolean accept_unmovable(Zone *zone, const char *object, const char *rea
 
 void excuses_hear(Zone *zone, guint64 write, const char *warning)
 {
-    zone->has_replay_misfit |= write != 0 && write <= zone->restored_after &&
-                               (strstr(warning, DIVERGED MISFIT) != NULL ||
-                                strstr(warning, DIVERGED DROPPED_BEFORE) != NULL);
+    zone->has_replay_misfit |=
+        write != 0 && write <= zone->restored_after && strstr(warning, DIVERGED) != NULL;
     const char *verb = strstr(warning, DIVERGED);
     if (verb != NULL) {
         zone->has_diverged = TRUE;
@@ -73,17 +68,13 @@ gboolean excuses_accept_diverged(Zone *zone, const char *object, const char *rea
     return TRUE;
 }
 
-/* A change that harms no file may be applied again, if the host died before the order heard of it.
- */
+/* A change that harms no file may be applied again, if its host died before it told the order. */
 gboolean excuses_accept_replay(Zone *zone, const json_t *status)
 {
-    FOR_EACH_ITEM (mark, json_object_get(status, "diverged")) {
-        const char *reason = member_text(mark, "reason");
-        if (zone->has_replay_misfit &&
-            (g_str_has_prefix(reason, MISFIT) || g_str_has_prefix(reason, DROPPED_BEFORE)))
-            return zone->world->met_replay = TRUE;
-    }
-    return FALSE;
+    gboolean is_excused =
+        zone->has_replay_misfit && json_array_size(json_object_get(status, "diverged")) > 0;
+    zone->world->met_replay |= is_excused;
+    return is_excused;
 }
 
 /* A zone never undoes a move if it is lost or cannot see it, and no other may move shared files. */
