@@ -12,10 +12,9 @@
 enum {
     FIRST_BACKOFF_MS = 50,
     LONGEST_BACKOFF_MS = 1000,
-    WRITES_PER_WORKER = 8, /* Clients wait for writes, so more of them may run at once. */
-    SLOW_MS = 1000,        /* A try that takes longer leaves its place to the next job, */
-    SLOW_PER_WORKER = 32,  /* up to this many. */
-    JOB_WEIGHT = 1024,     /* Roughly what a queued job takes besides its change. */
+    SLOW_MS = 1000,       /* A try that takes longer leaves its place to the next job, */
+    SLOW_PER_WORKER = 32, /* up to this many. */
+    JOB_WEIGHT = 1024,    /* Roughly what a queued job takes besides its change. */
 };
 
 /* Ids of jobs that have no claim count down from here. */
@@ -473,7 +472,8 @@ void jobs_pump(Engine *engine)
     struct Jobs *jobs = engine->jobs;
     if (!engine_may_work(engine))
         return;
-    pump_pool(engine, &jobs->writes, engine->runtime.options.workers * WRITES_PER_WORKER);
+    /* Hive 4.0 deadlocks if a new client comes while its 10 database connections are all in use. */
+    pump_past_slow(engine, &jobs->writes, engine->runtime.options.workers);
     if (jobs->backoff_until_ms != 0)
         return;
     pump_past_slow(engine, &jobs->others, engine->runtime.options.workers);
