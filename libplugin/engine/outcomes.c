@@ -69,6 +69,8 @@ void outcomes_add(Outcomes *outcomes, Outcome outcome)
     if (known->answer == NULL)
         known->status = outcome.status;
     known->claim = MAX(known->claim, outcome.claim);
+    if (known->change == NULL && outcome.change != NULL)
+        known->changed_under = outcome.claim;
     keep(outcomes, &known->answer, outcome.answer);
     keep(outcomes, &known->change, outcome.change);
     while (outcomes->bytes > MAX_BYTES)

@@ -7,9 +7,10 @@
 typedef struct {
     guint64 write_id;
     skep_status status;
-    GBytes *answer; /* What this host answered with `status`, or NULL. */
-    guint64 claim;  /* The last that an earlier host made for it, or 0. */
-    GBytes *change; /* What was agreed under such a claim, packed; or NULL. */
+    GBytes *answer;        /* What this host answered with `status`, or NULL. */
+    guint64 claim;         /* The last that an earlier host made for it, or 0. */
+    GBytes *change;        /* What was agreed under such a claim, packed; or NULL. */
+    guint64 changed_under; /* That claim. */
 } Outcome;
 
 typedef struct Outcomes Outcomes;

@@ -166,6 +166,7 @@ static void recall_first_try(const Engine *engine, const Write *write)
         return;
     write->submission->first_try = earlier->claim;
     write->submission->first_change = image_ref(earlier->change);
+    write->submission->changed_under = earlier->changed_under;
 }
 
 Submission *writes_on_claim_granted(Engine *engine, const Claim *claim)

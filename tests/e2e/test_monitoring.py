@@ -42,6 +42,7 @@ def test_metrics_count_calls_writes_lag_and_checks(lab, db, proxy_page):
         with pytest.raises(ttypes.TApplicationException):
             client.get_master_keys()
         assert metrics(zone.host.address)['skep_lag_changes{zone="zone2"}'] >= 3
+    lab.settle()  # A check of a zone that lags would agree a reference copy, which is a change too.
     tasks.finish(zone, tasks.start(zone, "POST", f"/consistencyCheck/{rule}"))
 
     host, proxy = metrics(zone.host.address), metrics(proxy_page)

@@ -92,6 +92,25 @@ static void each_second_try_gets_its_own_partition(G_GNUC_UNUSED void **state)
     }
 }
 
+static void a_write_that_two_hosts_lose_gets_its_reply(G_GNUC_UNUSED void **state)
+{
+    for (guint moment = 0; moment <= 3 * LAST_MOMENT_MS; moment++) {
+        g_autoptr(World) world = start_with_lease(FALSE);
+        Answer answers[3] = {0};
+        add(world->zones, 0, &answers[0]);
+        while (!has_path(world->zones, "a/p=c0"))
+            scheduler_step(&world->scheduler, G_MAXUINT64);
+        for (guint i = 1; i < G_N_ELEMENTS(answers); i++) {
+            process_crash(world->zones);
+            process_start(world->zones);
+            add(world->zones, 0, &answers[i]);
+            scheduler_run(&world->scheduler, i == 1 ? moment : PATIENCE_MS);
+        }
+        finish(world);
+        EXPECT(world, answers[1].status == SKEP_OK || answers[2].partitions == 1);
+    }
+}
+
 static void a_refused_add_fails_no_other(G_GNUC_UNUSED void **state)
 {
     g_autoptr(World) world = start_with_lease(TRUE);
@@ -148,6 +167,7 @@ int main(void)
         cmocka_unit_test(a_write_under_a_lease_takes_one_entry),
         cmocka_unit_test(a_lease_gives_way_and_a_dead_zones_expires),
         cmocka_unit_test(each_second_try_gets_its_own_partition),
+        cmocka_unit_test(a_write_that_two_hosts_lose_gets_its_reply),
         cmocka_unit_test(a_refused_add_fails_no_other),
         cmocka_unit_test(a_write_waits_as_long_as_its_queue_moves),
         cmocka_unit_test(slow_changes_leave_their_places_to_others),

@@ -41,6 +41,7 @@ static gboolean may_be_another_calls(const WriteWork *work, const Step *step)
 {
     FOR_EACH (const InDoubtRecord, record, work->base.in_doubt) {
         if (record->claim != work->submission->first_try &&
+            record->claim != work->submission->changed_under &&
             read_set_covers(record->expected->read_set, step_key(step)))
             return TRUE;
     }

@@ -29,9 +29,10 @@ typedef struct {
     gboolean is_joined;   /* It is made of several clients' calls. */
     ReadTimes read;
     ReadAhead ahead;
-    guint64 first_try;    /* The claim under which an earlier host may have sent it, or 0. */
-    GBytes *first_change; /* What was agreed under that claim, packed; or NULL. */
-    guint64 asked_ms;     /* When it began to wait for other zones to say what they hold, or 0. */
+    guint64 first_try;     /* The claim under which an earlier host may have sent it, or 0. */
+    GBytes *first_change;  /* What was agreed under such a claim, packed; or NULL. */
+    guint64 changed_under; /* That claim, which is an older one if two hosts have lost the write. */
+    guint64 asked_ms;      /* When it began to wait for other zones to say what they hold, or 0. */
 } Submission;
 
 /* Takes `request`. */
