@@ -398,9 +398,28 @@ static void a_late_rename_is_undone_with_all_that_it_took_along(G_GNUC_UNUSED vo
     }
 }
 
+static void an_undone_rename_keeps_its_partitions(G_GNUC_UNUSED void **state)
+{
+    for (guint moment = 0; moment <= 80; moment++) {
+        g_autoptr(World) world = start(2, SEPARATE);
+        Zone *zones = world->zones;
+        run(zones, "create sales.a +partitioned +external; add-partitions sales.a 1");
+        sim_settle(world);
+        write_until_landed(zones, "rename sales.a sales.b");
+        process_crash(zones);
+        process_start(zones);
+        scheduler_run(&world->scheduler, moment);
+        sim_cut(zones, 3 * world->plan.options.claim_lease_ms);
+        sim_write(&zones[1], "grant sales.a");
+        finish(world);
+        EXPECT(world, has_path(zones, "a/p=1") || has_path(zones, "b/p=1"));
+    }
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
+        cmocka_unit_test(an_undone_rename_keeps_its_partitions),
         cmocka_unit_test(a_late_call_is_undone_whenever_it_lands),
         cmocka_unit_test(a_rename_and_a_late_call_may_meet_at_any_moment),
         cmocka_unit_test(a_late_staging_view_is_removed),

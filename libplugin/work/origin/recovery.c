@@ -4,6 +4,7 @@
 #include "apply/files.h"
 #include "apply/interim.h"
 #include "apply/marks.h"
+#include "metastore/reader.h"
 #include "work/in_doubt.h"
 #include "work/origin/file_guard.h"
 #include "work/origin/iceberg_commit.h"
@@ -113,6 +114,27 @@ static gboolean is_all_announced(const Work *work)
     return g_tree_nnodes(work->marks) == 0;
 }
 
+/* A record that began while a table was renamed expects nothing in it under its old name. */
+static gboolean expect_what_came_back(Work *work, Metastore *metastore)
+{
+    g_autoptr(GPtrArray) in_doubt = work_all_in_doubt(work);
+    g_autoptr(ReadSet) returned = read_set_new();
+    FOR_EACH (const Relocation, relocation, work->progress.before->effects->relocations) {
+        if (!relocation->exchange && relocation->from->kind == SKEP_OBJECT_TABLE)
+            read_set_select(returned, *relocation->from, PARTS_OF_TABLE);
+    }
+    if (in_doubt->len == 0 || g_tree_nnodes(returned) == 0)
+        return TRUE;
+    g_autoptr(ObjectSet) reading = read_objects_steadily(metastore, returned, &work->error);
+    if (reading == NULL)
+        return FALSE;
+    FOR_EACH (const InDoubtRecord, record, in_doubt) {
+        if (record->claim == work->claim)
+            expected_state_set(record->expected, returned, reading);
+    }
+    return TRUE;
+}
+
 gboolean work_undo(Work *base, Metastore *metastore)
 {
     WriteWork *work = (WriteWork *)base;
@@ -127,7 +149,8 @@ gboolean work_undo(Work *base, Metastore *metastore)
                       "are gone",
                       &was_needed))
         return write_give_up_reading(work) && work_save_done(base, NULL);
-    return update_in_doubt(base, metastore, before->objects) &&
+    return expect_what_came_back(base, metastore) &&
+           update_in_doubt(base, metastore, before->objects) &&
            ((was_needed && is_all_announced(base)) ||
             work_announce_restored(base, before->read_set)) &&
            work_save_done(base, NULL);
