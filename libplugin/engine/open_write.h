@@ -52,7 +52,7 @@ typedef struct {
 struct Writes {
     GTree *leaders; /* By number. */
     guint64 count;
-    GTree *by_ticket; /* Those that are claiming. */
+    GTree *by_ticket; /* Those that have proposed a claim. */
     GTree *by_claim;
     GTree *by_id;
     GHashTable *joinable; /* By join_key. */

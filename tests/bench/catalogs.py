@@ -52,7 +52,7 @@ def _check_time(shape: Shape, lab: Lab, _round: int) -> Pair:
 def _memory(shape: Shape, lab: Lab, _round: int) -> Pair:
     """The larger peak of the two hosts, which have transferred and checked by now."""
     _transfer(shape, lab)
-    return Pair(max(peak_mb(zone.host.pid) for zone in lab.zones), MEMORY_LIMIT_MB)
+    return Pair(max(peak_mb(zone.host) for zone in lab.zones), MEMORY_LIMIT_MB)
 
 
 TABLES, PARTITIONS = Shape(2_000, 0), Shape(1, 100_000)

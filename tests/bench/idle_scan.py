@@ -101,7 +101,7 @@ def _processes(lab: Lab, _round: int) -> Pair:
 
 def _memory(lab: Lab, _round: int) -> Pair:
     _furnish(lab)
-    return Pair(max(peak_mb(zone.host.pid) for zone in lab.zones), MEMORY_LIMIT_MB)
+    return Pair(max(peak_mb(zone.host) for zone in lab.zones), MEMORY_LIMIT_MB)
 
 
 ROWS = [

@@ -18,9 +18,8 @@ BASE_LIMIT_MB = 20
 IDLE_CONNECTIONS, KB_FOR_EACH = 10_000, 16
 
 
-def peak_mb(pid: int | None) -> float:
-    status = Path(f"/proc/{pid}/status").read_text()
-    return int(status.partition("VmHWM:")[2].split()[0]) / 1024
+def peak_mb(part: Part) -> float:
+    return part.memory("VmHWM") / 2**20
 
 
 def _allow_all_files() -> int:
@@ -63,7 +62,7 @@ def _peak_with_idle(lab: Lab, _round: int) -> Pair:
             connection = stack.enter_context(_connect(proxy))
             if number >= count - callers:
                 _call(connection, exchange)
-        return Pair(peak_mb(proxy.pid), BASE_LIMIT_MB + count * KB_FOR_EACH / 1024)
+        return Pair(peak_mb(proxy), BASE_LIMIT_MB + count * KB_FOR_EACH / 1024)
 
 
 ROWS = [

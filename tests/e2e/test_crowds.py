@@ -1,6 +1,5 @@
 """Many clients at once get what each would get directly, and one slow call holds up nobody else."""
 
-import re
 import time
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
@@ -78,12 +77,6 @@ def test_no_job_of_a_crowd_times_out(lab, one, two, db):
     assert len(two.get_partition_names(db, "t", -1)) == 200 * 200
 
 
-def megabytes(part, field):
-    return (
-        int(re.search(rf"{field}:\s+(\d+)", Path(f"/proc/{part.pid}/status").read_text())[1]) >> 10
-    )
-
-
 @pytest.mark.soak
 def test_a_large_call_takes_three_times_its_size_and_gives_it_back(lab, one, db):
     table = objects.table(db, "t", partitioned=True, columns=1000)
@@ -91,10 +84,10 @@ def test_a_large_call_takes_three_times_its_size_and_gives_it_back(lab, one, db)
     parts = lab.zones[0].host, lab.zones[0].proxy
     for part in parts:
         Path(f"/proc/{part.pid}/clear_refs").write_text("5")  # Resets the peak.
-    before = [megabytes(part, "VmRSS") for part in parts]
+    before = [part.memory("VmRSS") >> 20 for part in parts]
     request = 29
     one.add_partitions([objects.partition(table, str(day)) for day in range(1000)])
     time.sleep(7)
     for part, resident in zip(parts, before, strict=True):
-        assert megabytes(part, "VmHWM") <= 3 * request + 50
-        assert megabytes(part, "VmRSS") <= resident + 15
+        assert part.memory("VmHWM") >> 20 <= 3 * request + 50
+        assert part.memory("VmRSS") >> 20 <= resident + 15

@@ -136,6 +136,11 @@ class Part:
         self._send(signal.SIGHUP)
         self.wait_until(lambda: b"eload" in self.log.read_bytes()[size:], "to reload")
 
+    def memory(self, which: str) -> int:
+        """Bytes: VmRSS now, or VmHWM at most."""
+        status = Path(f"/proc/{self.pid}/status").read_text()
+        return int(status.partition(f"{which}:")[2].split()[0]) * 1024
+
     def pause(self) -> None:
         """Returns once every thread has stopped, which takes a while on a busy machine."""
         self._send(signal.SIGSTOP)

@@ -206,9 +206,7 @@ class Rig:
         wait_until(lambda: self.sockets() == 1, "the proxy to keep only its listener", PATIENCE)
 
     def memory(self, which: str) -> int:
-        """Bytes: VmRSS now, or VmHWM at most."""
-        status = Path(f"/proc/{self.proxy.pid}/status").read_text()
-        return int(status.partition(f"{which}:")[2].split()[0]) * 1024
+        return self.proxy.memory(which)
 
 
 @contextmanager
