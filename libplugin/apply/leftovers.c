@@ -127,6 +127,12 @@ static char *folder_at_risk(const Applier *applier, const Step *removal)
                : NULL;
 }
 
+gboolean leftover_would_stay(const Applier *applier, const Step *removal)
+{
+    g_autofree char *folder = folder_at_risk(applier, removal);
+    return folder != NULL;
+}
+
 /* A managed object's files outside `agreed`, which may be NULL, would be left to nobody. */
 static gboolean has_files_elsewhere(const Applier *applier, const LocalObject *local,
                                     const char *agreed)
@@ -340,12 +346,6 @@ static gboolean can_be_leftover(const Key *key, GBytes *image)
            !table_has_type(table, TABLE_TYPE_INDEX);
 }
 
-static gboolean has_marks(GTree *marks, const Key *key)
-{
-    GTreeNode *first = g_tree_lower_bound(marks, key);
-    return first != NULL && key_contains(key, g_tree_node_key(first));
-}
-
 gboolean leftover_judge(const Applier *applier, const Step *step, GBytes *found, gboolean fits,
                         Disposition *disposition, GError **error)
 {
@@ -360,7 +360,7 @@ gboolean leftover_judge(const Applier *applier, const Step *step, GBytes *found,
     gboolean is_diverged = (step->files == FILES_SPARED && found != NULL) ||
                            g_tree_lookup(marks, key) != NULL ||
                            (differs && !applier->leftovers.if_marked_only);
-    if ((!is_diverged && !has_marks(marks, key)) || marks_have_holder(marks, key) ||
+    if ((!is_diverged && !marks_have_any_within(marks, key)) || marks_have_holder(marks, key) ||
         !can_be_leftover(key, step->before.image))
         return TRUE;
     g_auto(LocalObject) local = {0};

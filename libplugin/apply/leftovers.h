@@ -18,6 +18,8 @@ typedef enum {
 
 /* Whether its mark says that the zone's object is not the one that others know by its name. */
 gboolean leftover_is_unknown_to_others(GTree *marks, const Key *key);
+/* Whether a zone that lacks the object would stay diverged, since it keeps the folder. */
+gboolean leftover_would_stay(const Applier *applier, const Step *removal);
 /* Lends the removals that may leave files behind if this zone has already lost their objects. */
 GPtrArray *leftovers_list_risky(const Applier *applier, const Change *change);
 /* Marks those of them whose objects were missing before the first try. */

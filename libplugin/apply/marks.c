@@ -47,6 +47,12 @@ gboolean marks_have_holder(GTree *marks, const Key *key)
            (key->kind != SKEP_OBJECT_PARTITION && g_tree_lookup(marks, &partition) != NULL);
 }
 
+gboolean marks_have_any_within(GTree *marks, const Key *key)
+{
+    GTreeNode *first = g_tree_lower_bound(marks, key);
+    return first != NULL && key_contains(key, g_tree_node_key(first));
+}
+
 gboolean marks_deny_folder(GTree *marks, const Key *key)
 {
     const char *reason = key != NULL ? g_tree_lookup(marks, key) : NULL;

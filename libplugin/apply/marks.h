@@ -18,6 +18,7 @@ void marks_add_all(GTree *marks, GTree *more); /* Takes a NULL `more`. */
 void marks_add_step(GTree *marks, const Step *step, const char *reason);
 /* Whether the table or partition that holds the object has a mark that keeps changes out. */
 gboolean marks_have_holder(GTree *marks, const Key *key);
-gboolean marks_deny_folder(GTree *marks, const Key *key); /* Takes a NULL `key`. */
+gboolean marks_have_any_within(GTree *marks, const Key *key); /* Its own counts too. */
+gboolean marks_deny_folder(GTree *marks, const Key *key);     /* Takes a NULL `key`. */
 /* Takes the marks off an object and all that it holds. Returns one of their reasons, or NULL. */
 char *marks_clear_within(GTree *marks, const Key *key);

@@ -2,6 +2,8 @@
 #include "engine/job_kinds.h"
 
 #include "apply/folder_actions.h"
+#include "apply/leftovers.h"
+#include "apply/marks.h"
 #include "engine/inventory_requests.h"
 #include "engine/jobs.h"
 #include "engine/recent_changes.h"
@@ -82,6 +84,29 @@ static gboolean renames_any(const Change *change)
     return FALSE;
 }
 
+/* Whether `later` drops what `waiting` makes, in a way that leaves it diverged if it is missing. */
+static gboolean needs_it_made(const Work *work, const Change *waiting, Change *later)
+{
+    const Applier applier = {.zone = work->zone, .rules = work->rules};
+    change_map_paths(later, &(Mapping){work->rules, NULL, work->zone, work->origin});
+    g_autoptr(GTree) made = marks_new();
+    FOR_EACH (const Step, step, waiting) {
+        if (step->before.key == NULL)
+            marks_add(made, step->after.key, "");
+    }
+    FOR_EACH (const Step, step, later) {
+        if (step->after.key != NULL)
+            continue;
+        Key database = key_of_database(step->before.key);
+        gboolean is_made = g_tree_lookup(made, step->before.key) != NULL ||
+                           marks_have_holder(made, step->before.key) ||
+                           g_tree_lookup(made, &database) != NULL;
+        if (is_made && leftover_would_stay(&applier, step))
+            return TRUE;
+    }
+    return FALSE;
+}
+
 /* Files that were copied for a change go only with their object, so that must be made. */
 static gboolean end_wait_if_dropped(Engine *engine, const Job *job, Job *ahead)
 {
@@ -95,8 +120,9 @@ static gboolean end_wait_if_dropped(Engine *engine, const Job *job, Job *ahead)
         g_ptr_array_extend_and_steal(waiting, open_change(work->base.followers->pdata[i]));
     g_autoptr(Change) change = open_change((ApplyWork *)job->work);
     /* After a rename, a drop of the same name is about another object. */
-    work->examined = renames_any(change) ? G_MAXUINT64 : job->id;
-    if (!is_made_needless(waiting, change))
+    gboolean must_wait = renames_any(change) || needs_it_made(job->work, waiting, change);
+    work->examined = must_wait ? G_MAXUINT64 : job->id;
+    if (must_wait || !is_made_needless(waiting, change))
         return FALSE;
     waits_give_up(engine, ahead, ahead->id, "what it makes has been dropped");
     return TRUE;

@@ -3,6 +3,7 @@
 
 #include "apply/applier.h"
 #include "apply/files.h"
+#include "apply/folders.h"
 #include "apply/marks.h"
 #include "catalog/catalog.h"
 #include "catalog/compare.h"
@@ -377,6 +378,18 @@ static gboolean update_in_doubt(const Reconciler *reconciler)
            in_doubt_begin(work, reconciler->metastore, unit->read_set, none);
 }
 
+/* A stale zone has dropped work, which may have been about to rename such a view. */
+static gboolean drop_staging_view(const Reconciler *reconciler)
+{
+    Work *work = &reconciler->work->base;
+    const Key *key = reconciler->unit->key;
+    if (!work->is_stale || key->kind != SKEP_OBJECT_TABLE || !files_is_staging(key))
+        return TRUE;
+    g_autoptr(Value) table = object_set_open(reconciler->local, *key);
+    return !table_has_type(table, TABLE_TYPE_VIEW) ||
+           scratch_table_drop(reconciler->metastore, key, &work->error);
+}
+
 static gboolean reconcile_here(Reconciler *reconciler)
 {
     ReconcileWork *work = reconciler->work;
@@ -394,8 +407,8 @@ static gboolean reconcile_here(Reconciler *reconciler)
     remember_plan(work, plan);
     reconciler->has_changed = resumed;
     if (reconciler->unit->purpose == UNIT_REPAIR &&
-        !(repair(reconciler, plan, resumed) && conclude_files(reconciler) &&
-          clear_marks(reconciler) && update_in_doubt(reconciler)))
+        !(drop_staging_view(reconciler) && repair(reconciler, plan, resumed) &&
+          conclude_files(reconciler) && clear_marks(reconciler) && update_in_doubt(reconciler)))
         return FALSE;
     reconciler_answer(reconciler);
     return TRUE;

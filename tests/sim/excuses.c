@@ -39,7 +39,9 @@ void excuses_hear(Zone *zone, guint64 write, const char *warning)
     }
     World *world = zone->world;
     /* A repair brings metadata level, and moves no files. */
-    if (strstr(warning, "so it may have missed changes") != NULL && world->file_history != NULL)
+    gboolean turns_stale = strstr(warning, "so it may have missed changes") != NULL;
+    zone->has_told_stale |= turns_stale;
+    if ((turns_stale || (zone->has_told_stale && verb != NULL)) && world->file_history != NULL)
         world->met_missed_move |=
             file_history_excuse_missed_moves(world->file_history, zone->index);
     zone->has_warned_of_exchange |= g_str_has_prefix(warning, "an exchange that got no answer");

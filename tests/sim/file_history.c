@@ -106,12 +106,16 @@ static gboolean engine_may(FileHistory *file_history, const char *tag, const cha
         record->author != NULL && !client_write_is_acknowledged(record->author);
     gboolean is_litter = !record->was_in_use &&
                          (undone_author || record->deleted_by_client != 0 || record->is_untagged);
-    /* So does a file of no object's, which a client's call has moved along in this zone. */
-    is_litter |= !record->was_in_use && (record->swept & (1U << storage(file_history))) != 0;
-    /* And that of a late partition, if its table's drop is applied before it is undone. */
-    is_litter |= file_history->is_dropping_table && undone_author &&
-                 g_str_has_prefix(record->author->statement, "add-partitions") &&
-                 record->written == 1U << storage(file_history);
+    /* So does a file of no object's, which a client's call has moved along in any zone. */
+    is_litter |= !record->was_in_use && record->swept != 0;
+    /*
+     * And that of a late partition, if its table's drop is applied before it is undone; or of an
+     * undone table, whose folder a client's alteration has given to the table that is dropped.
+     */
+    is_litter |=
+        file_history->is_dropping_table && undone_author &&
+        (record->is_revived || g_str_has_prefix(record->author->statement, "add-partitions")) &&
+        record->written == 1U << storage(file_history);
     if (!file_history->shared &&
         (record->abandoned || is_litter || (record->missed & (1U << storage(file_history)))))
         return TRUE;

@@ -177,6 +177,7 @@ static void log_line(void *context, skep_log_level level, uint64_t write, const 
     process->zone->has_told_of_fork |= strstr(message, "its history forked") != NULL;
     process->zone->has_told_of_files |= g_str_has_prefix(message, "the files of ");
     process->zone->has_told_of_files |= strstr(message, " is restored: ") != NULL;
+    process->zone->has_told_stale &= strstr(message, " is up to date again") == NULL;
     if (level == SKEP_LOG_WARNING || level == SKEP_LOG_ERROR)
         excuses_hear(process->zone, write, message);
 }

@@ -151,6 +151,25 @@ static void a_drop_ends_the_wait_for_what_it_drops(G_GNUC_UNUSED void **state)
     finish(world);
 }
 
+static void a_drop_that_would_leave_its_object_diverged_does_not(G_GNUC_UNUSED void **state)
+{
+    static const char *const SCRIPTS[] = {
+        "create sales.b; drop sales.b",
+        "add-partitions sales.a 1; drop-partitions sales.a 1",
+        "add-partitions sales.a 1; drop-partitions sales.a 1; drop sales.a",
+        "create-database hr; create hr.a; drop hr.a; drop-database hr",
+    };
+    for (guint i = 0; i < G_N_ELEMENTS(SCRIPTS); i++) {
+        g_autoptr(World) world = start(2, SEPARATE);
+        run(world->zones, "create sales.a +partitioned");
+        Zone *replica = refuse(world, 1, NULL, MINUTE);
+        run(world->zones, SCRIPTS[i]);
+        scheduler_run(&world->scheduler, 2 * MINUTE);
+        EXPECT(world, count_in_status(replica, "diverged") == 0);
+        finish(world);
+    }
+}
+
 static void a_drop_of_one_of_several_joined_changes_does_not(G_GNUC_UNUSED void **state)
 {
     g_autoptr(World) world = start(2, SEPARATE);
@@ -277,6 +296,7 @@ int main(void)
         cmocka_unit_test(a_rename_that_is_given_up_does_not_part_from_its_files),
         cmocka_unit_test(a_verdict_on_the_object_is_not_waited_out),
         cmocka_unit_test(a_drop_ends_the_wait_for_what_it_drops),
+        cmocka_unit_test(a_drop_that_would_leave_its_object_diverged_does_not),
         cmocka_unit_test(a_drop_of_one_of_several_joined_changes_does_not),
         cmocka_unit_test(a_drop_of_a_later_table_of_that_name_does_not),
         cmocka_unit_test(a_check_is_answered_and_a_repair_ends_the_wait),

@@ -70,8 +70,9 @@ struct Zone {
     gboolean was_restored;
     guint64 restored_after; /* The order's head then. No later change can be a replay. */
     gboolean has_replay_misfit;
-    guint64 copied_at;  /* When its state was copied, */
-    guint64 applied_at; /* and when it first applied a change that the copy lacks, or 0. */
+    gboolean has_told_stale; /* And has not yet said that it is up to date again. */
+    guint64 copied_at;       /* When its state was copied, */
+    guint64 applied_at;      /* and when it first applied a change that the copy lacks, or 0. */
     gboolean
         must_notice; /* The order has had time to hear of work that its restored state lacks. */
 };

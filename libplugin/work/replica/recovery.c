@@ -216,6 +216,21 @@ gboolean replica_make_way(ApplyWork *work, const Applier *applier, const Change 
              replica_files_bring(&work->base, applier->metastore, change, work->files, 0)));
 }
 
+/* The marks that are news. One that a rename has only carried to the new name is not. */
+static GTree *find_suspects(GTree *known, const Applier *applier, const Change *change)
+{
+    GTree *suspects = marks_new();
+    marks_add_all(suspects, applier->marks);
+    FOR_EACH_NODE (node, known)
+        g_tree_remove(suspects, g_tree_node_key(node));
+    FOR_EACH (const Step, step, change) {
+        if (step_renames(step) && applied_steps_has_made(applier->applied, step) &&
+            marks_have_any_within(known, step->before.key))
+            g_tree_remove(suspects, step->after.key);
+    }
+    return suspects;
+}
+
 /*
  * A late call can land after the in-doubt records were checked. So while there are any, an object
  * that does not fit is put back, and the change tried again, before it counts as diverged.
@@ -229,10 +244,7 @@ gboolean replica_apply_change(Work *work, const Applier *applier, const Change *
     g_autoptr(GError) refusal = NULL;
     if (!apply_change(applier, change, &refusal) && !metastore_error_is_exception(refusal))
         return error_pass_on(&work->error, &refusal);
-    g_autoptr(GTree) suspects = marks_new();
-    marks_add_all(suspects, work->marks);
-    FOR_EACH_NODE (node, known)
-        g_tree_remove(suspects, g_tree_node_key(node));
+    g_autoptr(GTree) suspects = find_suspects(known, applier, change);
     if (refusal == NULL && g_tree_nnodes(suspects) == 0)
         return TRUE;
     FOR_EACH_NODE (node, suspects)
