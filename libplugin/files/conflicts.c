@@ -49,11 +49,13 @@ gboolean conflicts_is_overwritten(const OpenFolder *open)
     return open->may_write && has_removed_rows(open) && digest_new_rows(open) != 0;
 }
 
+/* Rows that have just landed do not count: a client may have emptied the folder before that. */
 static gboolean keeps_agreed_rows(const OpenFolder *open)
 {
     FOR_EACH_NODE (node, open->index->files) {
         const IndexedFile *file = g_tree_node_value(node);
-        if (file_has_rows(file->name) && indexed_file_find(file, open->listing) != NULL)
+        if (!file->replaces && !file->fills && file_has_rows(file->name) &&
+            indexed_file_find(file, open->listing) != NULL)
             return TRUE;
     }
     return FALSE;

@@ -1,6 +1,8 @@
 /* Finds files that a metastore should have moved or deleted, and moves them. */
 #include "files/left_behind.h"
 
+#include <string.h>
+
 #include "files/file_names.h"
 #include "files/open_folder.h"
 
@@ -179,11 +181,31 @@ static gboolean free_names(const Mirror *mirror, const char *path, const Listing
     return transfers_check(transfers, error);
 }
 
-static gboolean merge_folder(const Mirror *mirror, const FileStep *step, const Listing *left,
-                             Listing *arrived, GError **error)
+/* A partition's folder that has no files would else be missing. */
+static gboolean make_subfolders(const Mirror *mirror, const FileStep *step,
+                                const GPtrArray *indexes, const Listing *left,
+                                const Listing *arrived, GError **error)
+{
+    FOR_EACH (const FileIndex, index, indexes) {
+        const char *inner = index->path + strlen(step->moved_from);
+        if (inner[0] == '\0' || !g_hash_table_contains(left->others, inner + 1) ||
+            g_hash_table_contains(arrived->others, inner + 1))
+            continue;
+        g_autofree char *path = g_strconcat(step->folder.path, inner, NULL);
+        g_autofree char *location = mirror_locate_here(mirror, path);
+        g_autofree char *model = mirror_locate_here(mirror, index->path);
+        if (!storage_make_folder(mirror->host->storage, location, model, error))
+            return FALSE;
+    }
+    return TRUE;
+}
+
+static gboolean merge_folder(const Mirror *mirror, const FileStep *step, const GPtrArray *indexes,
+                             const Listing *left, Listing *arrived, GError **error)
 {
     g_autoptr(GPtrArray) all = tree_values(left->files);
-    if (!free_names(mirror, step->folder.path, left, arrived, error) ||
+    if (!make_subfolders(mirror, step, indexes, left, arrived, error) ||
+        !free_names(mirror, step->folder.path, left, arrived, error) ||
         !move_files(mirror, step->moved_from, left, all, step->folder.path, arrived, error))
         return FALSE;
     remove_if_empty(mirror, step->moved_from);
@@ -208,7 +230,7 @@ gboolean left_behind_by_move(const Mirror *mirror, const FileStep *step, const G
         has_begun |= (index->flags & INDEX_IS_MOVING) != 0;
     if (arrived->is_there && known->len == 0 && !step->is_unmoved && !has_begun)
         return TRUE;
-    if (arrived->is_there ? merge_folder(mirror, step, left, arrived, error)
+    if (arrived->is_there ? merge_folder(mirror, step, indexes, left, arrived, error)
                           : move_folder(mirror, mirror_locate_here(mirror, from),
                                         mirror_locate_here(mirror, to), error))
         return TRUE;

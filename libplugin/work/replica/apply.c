@@ -186,7 +186,10 @@ static gboolean save_and_apply(ApplyWork *work, Metastore *metastore, const Chan
                        .applied = &work->applied,
                        .on_confirmed = announce_early,
                        .listener = work};
-    if (!replica_prepare(base, &applier, change))
+    /* A table that a late call had made is gone by then, so its successor's files can come. */
+    if (!replica_prepare(base, &applier, change) ||
+        (g_tree_nnodes(base->restored) > 0 &&
+         !replica_files_bring(base, metastore, change, work->files, 0)))
         return FALSE;
     base->progress.stage = STAGE_APPLYING;
     gboolean applied = work_save(base, TRUE) && replica_make_way(work, &applier, change) &&
