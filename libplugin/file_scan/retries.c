@@ -1,6 +1,7 @@
 /* Watches the board, and keeps a backoff for each folder that has a fault. */
 #include "file_scan/retries.h"
 
+#include "engine/anomalies.h"
 #include "file_scan/visits.h"
 
 enum {
@@ -56,6 +57,10 @@ void retries_pump(Engine *engine)
         return;
     scan->retries_due_ms = engine_now(engine) + FIRST_RETRY_MS;
     engine_wake_by(engine, scan->retries_due_ms);
+    /* The folders of a table that was in doubt have been passed over, and not tried. */
+    if (scan->was_in_doubt && !anomalies_any_in_doubt(engine))
+        g_tree_remove_all(scan->retries);
+    scan->was_in_doubt = anomalies_any_in_doubt(engine);
     guint total = 0;
     g_autoptr(GPtrArray) faults =
         folder_board_list_faults(engine->runtime.board, MAX_RETRIED, &total);

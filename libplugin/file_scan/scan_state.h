@@ -37,6 +37,7 @@ typedef struct FileScan {
     GHashTable *confirmed; /* and the paths of those that are. */
     GTree *retries;        /* By path. */
     guint64 retries_due_ms;
+    gboolean was_in_doubt; /* Any object, at the last round of retries. */
 } FileScan;
 
 /* The suspect's way ends, and a later look may find it again. */

@@ -6,7 +6,7 @@
 #include "files/intake_options.h"
 
 struct Adoption {
-    const OpenFolder *open;
+    OpenFolder *open;
     char *source;
     guint options;
     GHashTable *former;
@@ -19,8 +19,7 @@ static char *likeness_of(const char *name, guint64 bytes)
     return g_strdup_printf("%" G_GUINT64_FORMAT " %s", bytes, original);
 }
 
-Adoption *adoption_new(const OpenFolder *open, const FileStep *step, guint options,
-                       GHashTable *former)
+Adoption *adoption_new(OpenFolder *open, const FileStep *step, guint options, GHashTable *former)
 {
     Adoption *adoption = g_new(Adoption, 1);
     *adoption = (Adoption){
@@ -74,7 +73,11 @@ static gboolean is_copy_of(const Adoption *adoption, const StepFile *file, const
         (*is_copy || !is_former || check_source(adoption, file, &problem)))
         return TRUE;
     *is_copy = is_former;
-    return intake_leaves(adoption->options, problem) || error_pass_on(error, &problem);
+    if (!intake_leaves(adoption->options, problem))
+        return error_pass_on(error, &problem);
+    if (is_former)
+        open_folder_note_conflict(adoption->open, CONFLICT_LOST_INDEX);
+    return TRUE;
 }
 
 gboolean adoption_find(Adoption *adoption, const StepFile *file, const StoredFile **found,

@@ -11,8 +11,7 @@ typedef struct Adoption Adoption;
  * `former`, or NULL, is a set of those that were agreed under other ids. Name and size are enough
  * for them, if the origin's file cannot be read any more.
  */
-Adoption *adoption_new(const OpenFolder *open, const FileStep *step, guint options,
-                       GHashTable *former);
+Adoption *adoption_new(OpenFolder *open, const FileStep *step, guint options, GHashTable *former);
 void adoption_free(Adoption *adoption);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Adoption, adoption_free)
 

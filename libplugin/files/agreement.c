@@ -26,9 +26,23 @@ static void take_flags(FileIndex *index, const FileStep *step)
     index->is_changed = TRUE;
 }
 
+/* Nothing is agreed yet, and several zones may hold the same seeded files. */
+static void take_unlisted(FileIndex *index, const FileStep *step)
+{
+    if (!index->is_stored && !index->is_changed)
+        index->flags |= INDEX_HAS_FORGOTTEN;
+    take_flags(index, step);
+}
+
 void agreement_take_own(OpenFolder *open, const FileStep *step)
 {
     FileIndex *index = open->index;
+    if ((step->flags & STEP_IS_UNLISTED) != 0) {
+        take_unlisted(index, step);
+        return;
+    }
+    FOR_EACH_NODE (node, index->files)
+        ((IndexedFile *)g_tree_node_value(node))->follows_overwrite = FALSE;
     if ((step->flags & STEP_IS_WHOLE) != 0)
         g_tree_remove_all(index->files);
     else if (!index->is_stored)
@@ -92,6 +106,16 @@ static gboolean take_removals(const Agreement *agreement)
             file->state = FILE_UNWANTED;
     }
     return removes_rows && !agreement->restores;
+}
+
+/* A listing can show a part of an overwrite as an insert. The whole then wins or loses together. */
+static void join_first_part(const Agreement *agreement)
+{
+    FOR_EACH_NODE (node, agreement->index->files) {
+        IndexedFile *file = g_tree_node_value(node);
+        file->replaces |= file->follows_overwrite && file->state != FILE_UNWANTED &&
+                          g_strcmp0(file->source_zone, agreement->step->origin) == 0;
+    }
 }
 
 static GHashTable *find_members(const FileStep *step)
@@ -191,6 +215,7 @@ static gboolean take_additions(const Agreement *agreement, gboolean replaces, GH
     FileIndex *index = agreement->index;
     g_autoptr(Adoption) adoption =
         adoption_new(agreement->open, agreement->step, agreement->options, former);
+    gboolean follows_overwrite = conflicts_is_overwritten(agreement->open);
     FOR_EACH (const StepFile, file, agreement->step->added) {
         const IndexedFile *known = g_tree_lookup(index->files, &file->id);
         const StoredFile *own = NULL;
@@ -205,7 +230,8 @@ static gboolean take_additions(const Agreement *agreement, gboolean replaces, GH
                               .source_zone = agreement->step->origin,
                               .source_name = file->name,
                               .source_tag = file->tag,
-                              .replaces = known != NULL ? known->replaces : replaces};
+                              .replaces = known != NULL ? known->replaces : replaces,
+                              .follows_overwrite = follows_overwrite};
         IndexedFile *indexed = file_index_put(index, wanted);
         if (own == NULL)
             continue;
@@ -276,6 +302,10 @@ static gboolean restores(const OpenFolder *open, const FileStep *step, guint opt
 
 gboolean agreement_take(OpenFolder *open, const FileStep *step, guint options, GError **error)
 {
+    if ((step->flags & STEP_IS_UNLISTED) != 0) {
+        take_unlisted(open->index, step);
+        return TRUE;
+    }
     gboolean is_whole = (step->flags & STEP_IS_WHOLE) != 0;
     const Agreement agreement = {open,
                                  open->index,
@@ -292,11 +322,15 @@ gboolean agreement_take(OpenFolder *open, const FileStep *step, guint options, G
         open->index->flags = (open->index->flags | INDEX_IS_UNMADE) &
                              ~(guint)(INDEX_IS_OVERWRITTEN | INDEX_IS_EMPTIED);
     gboolean replaces = take_removals(&agreement);
+    if (replaces)
+        join_first_part(&agreement);
     gboolean may_renumber = is_whole || (open->index->flags & INDEX_IS_UNEQUAL) != 0;
     gboolean renumbers = may_renumber && !agreement.restores && open->may_write &&
                          g_tree_nnodes(open->index->files) > 0;
+    gboolean is_made_again = (step->flags & STEP_IS_NEW) != 0 && !agreement.has_leftovers &&
+                             (options & INTAKE_RESTORES) == 0;
     g_autoptr(GHashTable) former =
-        renumbers ? file_index_find_listed(open->index, open->listing) : NULL;
+        renumbers || is_made_again ? file_index_find_listed(open->index, open->listing) : NULL;
     if (renumbers)
         renumber_removed(&agreement);
     if (is_whole)

@@ -281,8 +281,13 @@ static void judge_broken_filling(OpenFolder *open)
         open_folder_note_conflict(open, CONFLICT_LANDING);
 }
 
-static void end_filling(FileIndex *index)
+static void end_filling_if_whole(FileIndex *index)
 {
+    FOR_EACH_NODE (node, index->files) {
+        const IndexedFile *file = g_tree_node_value(node);
+        if (file->state == FILE_WANTED && file_has_rows(file->source_name))
+            return;
+    }
     FOR_EACH_NODE (node, index->files) {
         IndexedFile *file = g_tree_node_value(node);
         index->is_changed |= file->fills;
@@ -382,7 +387,7 @@ gboolean conflicts_judge(OpenFolder *open, GError **error)
     }
     if (!awaits_overwrite(open->index))
         end_overwrite(open);
-    end_filling(open->index);
+    end_filling_if_whole(open->index);
     return TRUE;
 }
 

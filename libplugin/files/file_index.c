@@ -62,7 +62,8 @@ void file_index_settle(FileIndex *index, IndexedFile *file, const StoredFile *st
     file->version = g_strdup(stored != NULL ? stored->version : "");
     g_free(file->tag);
     file->tag = g_strdup(stored != NULL ? stored->tag : "");
-    g_clear_pointer(&file->source_zone, g_free);
+    if (!file->follows_overwrite)
+        g_clear_pointer(&file->source_zone, g_free);
     g_clear_pointer(&file->source_name, g_free);
     g_clear_pointer(&file->source_tag, g_free);
     index->is_changed = TRUE;

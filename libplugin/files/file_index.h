@@ -27,6 +27,8 @@ typedef struct {
     /* While it is unwanted. */
     gboolean goes_first; /* Even from a table with a history, it goes before others land. */
     char *trash;         /* Where it may have been moved to already, or NULL. */
+    /* It came while a client's overwrite was yet to be published, and keeps its `source_zone`. */
+    gboolean follows_overwrite;
 } IndexedFile;
 
 /* The values are stored. */
@@ -45,7 +47,7 @@ enum {
     INDEX_IS_EMPTIED = 1 << 8,
     INDEX_IS_DISOWNED = 1 << 9, /* A repair has removed its object, so its files are leftovers. */
     INDEX_IS_MOVING = 1 << 10,  /* Skep has tried to move the folder, and may have moved a part. */
-    /* A whole set has lacked agreed files. Any zone that holds them may publish them again. */
+    /* Other zones may hold its unknown files too, as when a whole set has lacked agreed ones. */
     INDEX_HAS_FORGOTTEN = 1 << 11,
 };
 

@@ -22,7 +22,8 @@ enum {
     FILE_REPLACES,
     FILE_GOES_FIRST,
     FILE_TRASH,
-    FILE_FILLS
+    FILE_FILLS,
+    FILE_FOLLOWS_OVERWRITE
 };
 
 typedef struct {
@@ -61,10 +62,11 @@ static GBytes *encode(const FileIndex *index)
     Value *files = value_new_list(T_STRUCT);
     FOR_EACH_NODE (node, index->files) {
         const IndexedFile *file = g_tree_node_value(node);
-        value_append(files, fields("uiussssssbbsb", file->id, (int)file->state, file->bytes,
-                                   file->name, file->version, file->tag, file->source_zone,
-                                   file->source_name, file->source_tag, file->replaces,
-                                   file->goes_first, file->trash, file->fills));
+        value_append(files,
+                     fields("uiussssssbbsbb", file->id, (int)file->state, file->bytes, file->name,
+                            file->version, file->tag, file->source_zone, file->source_name,
+                            file->source_tag, file->replaces, file->goes_first, file->trash,
+                            file->fills, file->follows_overwrite));
     }
     g_autoptr(Value) record =
         fields("ivvui", (int)index->flags, claims, files, index->new_rows, (int)index->conflicts);
@@ -95,7 +97,8 @@ static IndexedFile decode_file(const Value *item)
                          value_field_integer(item, FILE_REPLACES) != 0,
                          value_field_integer(item, FILE_FILLS) != 0,
                          value_field_integer(item, FILE_GOES_FIRST) != 0,
-                         text_of(item, FILE_TRASH)};
+                         text_of(item, FILE_TRASH),
+                         value_field_integer(item, FILE_FOLLOWS_OVERWRITE) != 0};
 }
 
 typedef struct {

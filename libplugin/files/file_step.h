@@ -19,6 +19,7 @@ enum {
     STEP_ABANDONS = 1 << 4,    /* Its object has gone or left, and the files stay. */
     STEP_HAS_HISTORY = 1 << 5, /* See Listing. */
     STEP_REPLACES = 1 << 6,    /* It is an overwrite, of rows that an earlier step has removed. */
+    STEP_IS_UNLISTED = 1 << 7, /* Its object is new, and the origin could not list the folder. */
 };
 
 typedef struct {

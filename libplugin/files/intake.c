@@ -100,18 +100,37 @@ static gboolean is_to_be_merged(const Intake *intake, const OpenFolder *open, co
  * A file that cannot be compared now would later land beside its own copy. So the merge is left to
  * this zone's next step, which gives the whole set.
  */
+static gboolean leave_to_next_step(const Intake *intake, OpenFolder *open, GError **problem,
+                                   GError **error)
+{
+    open->index->flags |= INDEX_IS_PARTIAL | INDEX_IS_UNEQUAL;
+    open->index->is_changed = TRUE;
+    return *problem == NULL ||
+           (open->listing != NULL && intake_leaves(intake->options, *problem)) ||
+           error_pass_on(error, problem);
+}
+
 static gboolean merge(const Intake *intake, OpenFolder *open, const FileStep *step, GError **error)
 {
     guint strict = intake->options & ~(guint)(INTAKE_LEAVES_GONE | INTAKE_LEAVES_UNREACHABLE);
     g_autoptr(GError) problem = NULL;
-    if (open->obstacle == NULL && upgrade_trash_superseded(open, &problem) &&
-        upgrade_refuse_superseded(open, step, &problem) &&
-        agreement_take(open, step, strict, &problem))
-        return TRUE;
-    open->index->flags |= INDEX_IS_PARTIAL | INDEX_IS_UNEQUAL;
-    open->index->is_changed = TRUE;
-    return problem == NULL || (open->listing != NULL && intake_leaves(intake->options, problem)) ||
-           error_pass_on(error, &problem);
+    return (open->obstacle == NULL && upgrade_trash_superseded(open, &problem) &&
+            upgrade_refuse_superseded(open, step, &problem) &&
+            agreement_take(open, step, strict, &problem)) ||
+           leave_to_next_step(intake, open, &problem, error);
+}
+
+/* A source that is gone will soon be removed, but one that is out of reach must be compared. */
+static gboolean take_other(const Intake *intake, OpenFolder *open, const FileStep *step,
+                           GError **error)
+{
+    guint options = intake->options;
+    if ((options & (INTAKE_LEAVES_UNREACHABLE | INTAKE_RESTORES)) != INTAKE_LEAVES_UNREACHABLE)
+        return agreement_take(open, step, options, error);
+    options = (options & ~(guint)INTAKE_LEAVES_UNREACHABLE) | INTAKE_LEAVES_GONE;
+    g_autoptr(GError) problem = NULL;
+    return agreement_take(open, step, options, &problem) ||
+           leave_to_next_step(intake, open, &problem, error);
 }
 
 static gboolean take_step(Intake *intake, const FileStep *step, guint64 first, GError **error)
@@ -133,7 +152,7 @@ static gboolean take_step(Intake *intake, const FileStep *step, guint64 first, G
                file_index_expects_files(open->index)) {
         leave_untaken(open->index, step); /* It would take every file for lost. */
     } else {
-        return agreement_take(open, step, intake->options, error);
+        return take_other(intake, open, step, error);
     }
     return TRUE;
 }

@@ -22,7 +22,8 @@ enum {
 typedef struct {
     guint number;
     char name[32];                 /* In the zone that was looked at last. */
-    guint shown_in, ever_shown_in; /* Masks of zones. */
+    guint shown_in, ever_shown_in; /* Masks of zones, */
+    guint has_folder_in;           /* and so is this. */
     gboolean is_external;
     gboolean is_dropped, is_undone;
     gboolean was_unlisted;        /* A zone had reported a fault of files when it was made. */
@@ -263,6 +264,13 @@ static void show_object(RowHistory *history, Zone *zone, const Holder *holder)
         for (guint i = 0; i < history->world->plan.zones; i++)
             object->was_unlisted |= history->world->zones[i].has_told_of_files;
     }
+    /* Hive exchanges the folder of that name, even if it is another partition's. */
+    gboolean has_folder = files_exist(zone->model->files, model_location(holder->object->value));
+    zone->world->met_unmovable |= !has_folder && (object->has_folder_in & bit_of(zone)) != 0 &&
+                                  zone->landing != NULL &&
+                                  g_str_has_prefix(zone->landing->statement, "exchange");
+    object->has_folder_in =
+        (object->has_folder_in & ~bit_of(zone)) | (has_folder ? bit_of(zone) : 0);
     g_strlcpy(object->name, holder->name, sizeof object->name);
     object->is_external = stored_is_external(holder->table);
     object->shown_in |= bit_of(zone);
@@ -296,9 +304,6 @@ static void note_call(RowHistory *history, Zone *zone, Object *object, const GPt
             continue;
         if (deletes)
             piece->dropped_by = write;
-        /* Hive exchanges the folder of that name, even if it is another partition's. */
-        zone->world->met_unmovable |= !is_dropped && (piece->shown_in & bit_of(zone)) == 0 &&
-                                      g_str_has_prefix(write->statement, "exchange");
         if (is_dropped || !truncates(write, object))
             continue;
         truncation = truncation ?: add_deed(history, zone, object, TRUE);
@@ -465,12 +470,23 @@ static guint count_writers(const RowHistory *history)
     return (guint)__builtin_popcount(zones);
 }
 
+/* A file that replaces one of the same bytes changes no row, and S3 shows no sign of it. */
+static gboolean changes_nothing(const RowHistory *history, const Deed *deed, const char *rows)
+{
+    FOR_EACH (const Piece, piece, history->pieces) {
+        if (piece->deed == deed && !(piece->has_twin && g_str_equal(piece->rows, rows)))
+            return FALSE;
+    }
+    return deed->has_files;
+}
+
 /* Only an overwrite can win over another and leave rows that a serial order gives. */
 static gboolean shows_outdated_compaction(const RowHistory *history, const Object *object)
 {
     FOR_EACH (const Piece, piece, history->pieces) {
         if (piece->object == object && piece->shown_in != 0 && piece->deed->compacts &&
-            piece->deed->rival != NULL && !(piece->has_twin && piece->deed->rival->compacts))
+            piece->deed->rival != NULL && !(piece->has_twin && piece->deed->rival->compacts) &&
+            !changes_nothing(history, piece->deed->rival, piece->rows))
             return TRUE;
     }
     return FALSE;

@@ -150,7 +150,7 @@ static void find_difference(const Finder *finder, Folder folder, guint flags)
     gboolean starts_empty = folder.is_managed && folder.key->kind == SKEP_OBJECT_TABLE;
     if (!difference_find(&finder->mirror, &folder, flags, &step, NULL, NULL) &&
         (flags & STEP_IS_NEW) != 0)
-        step = file_step_new(&folder, starts_empty ? flags : 0);
+        step = file_step_new(&folder, starts_empty ? flags : STEP_IS_UNLISTED);
     if (step != NULL)
         g_ptr_array_add(finder->found, step);
 }
