@@ -34,6 +34,16 @@ static void take_unlisted(FileIndex *index, const FileStep *step)
     take_flags(index, step);
 }
 
+/* Those that a new object's origin could not list are still to go. */
+static void keep_only_leftovers(FileIndex *index, const FileStep *step)
+{
+    g_autoptr(GPtrArray) files = tree_values(index->files);
+    FOR_EACH (const IndexedFile, file, files) {
+        if ((step->flags & STEP_IS_NEW) == 0 || !indexed_file_is_leftover(index, file))
+            file_index_remove(index, file->id);
+    }
+}
+
 void agreement_take_own(OpenFolder *open, const FileStep *step)
 {
     FileIndex *index = open->index;
@@ -44,7 +54,7 @@ void agreement_take_own(OpenFolder *open, const FileStep *step)
     FOR_EACH_NODE (node, index->files)
         ((IndexedFile *)g_tree_node_value(node))->follows_overwrite = FALSE;
     if ((step->flags & STEP_IS_WHOLE) != 0)
-        g_tree_remove_all(index->files);
+        keep_only_leftovers(index, step);
     else if (!index->is_stored)
         index->flags |= INDEX_IS_PARTIAL;
     take_flags(index, step);

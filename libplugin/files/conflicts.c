@@ -150,7 +150,8 @@ static gboolean forget_removed(OpenFolder *open, gboolean *is_overwritten, gbool
         if (trashed != NULL && !is_trashed && !take_back(open, file, trashed, error))
             return FALSE;
         *is_unclear |= trashed != NULL && !is_trashed && file_has_rows(file->name);
-        *is_overwritten |= !is_trashed && file_has_rows(file->name);
+        *is_overwritten |= !is_trashed && file_has_rows(file->name) &&
+                           !indexed_file_is_leftover(open->index, file);
         g_ptr_array_add(gone, file);
     }
     FOR_EACH (const IndexedFile, file, gone)

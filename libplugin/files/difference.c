@@ -6,6 +6,7 @@
 
 #include "files/conflicts.h"
 #include "files/file_names.h"
+#include "files/landing.h"
 #include "files/upgrade.h"
 
 typedef struct {
@@ -117,13 +118,24 @@ static FileStep *make_step(const OpenFolder *open, const Comparison *comparison,
     return step;
 }
 
+/* A new object must not publish a dropped one's files as its own. */
+static gboolean trash_leftovers(OpenFolder *open, GError **error)
+{
+    if ((open->index->flags & INDEX_HAS_LEFTOVERS) == 0)
+        return TRUE;
+    g_autoptr(GPtrArray) alone = g_ptr_array_new();
+    g_ptr_array_add(alone, open);
+    return landing_run(open->mirror, alone, 0, error) && conflicts_list_and_judge(open, error);
+}
+
 static gboolean open_and_compare(const Mirror *mirror, const Folder *folder, guint flags,
                                  FileStep **step, Difference *difference, GError **error)
 {
     g_autoptr(OpenFolder) open = open_folder_new(mirror, folder, error);
     if (open == NULL || !conflicts_list_and_judge(open, error))
         return FALSE;
-    if ((flags & STEP_IS_NEW) == 0 && !upgrade_trash_superseded(open, error))
+    if (!((flags & STEP_IS_NEW) != 0 ? trash_leftovers(open, error)
+                                     : upgrade_trash_superseded(open, error)))
         return FALSE;
     g_auto(Comparison) comparison = {0};
     if (!open_folder_save(open, error) ||

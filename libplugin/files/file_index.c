@@ -127,6 +127,12 @@ gboolean file_index_expects_files(const FileIndex *index)
     return FALSE;
 }
 
+gboolean indexed_file_is_leftover(const FileIndex *index, const IndexedFile *file)
+{
+    return (index->flags & INDEX_HAS_LEFTOVERS) != 0 && file->state == FILE_UNWANTED &&
+           file->goes_first;
+}
+
 const StoredFile *indexed_file_find(const IndexedFile *file, const Listing *listing)
 {
     const StoredFile *stored =

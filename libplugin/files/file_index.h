@@ -85,6 +85,8 @@ gboolean file_index_is_partial(const FileIndex *index);
 gboolean file_index_is_pending(const FileIndex *index);
 /* Whether the storage should hold any of its files. */
 gboolean file_index_expects_files(const FileIndex *index);
+/* Whether it is of no table, and waits for nothing before it goes to the trash. */
+gboolean indexed_file_is_leftover(const FileIndex *index, const IndexedFile *file);
 /* The listed file that is this very one, unchanged; or NULL. */
 const StoredFile *indexed_file_find(const IndexedFile *file, const Listing *listing);
 /* Its name below `top`, which is the path of its folder or of one that holds that. */

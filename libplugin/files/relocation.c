@@ -172,6 +172,26 @@ static void keep_abandoned(GPtrArray *indexes)
     }
 }
 
+/* Whatever is left of their files then goes to the trash when an object next has the folder. */
+static gboolean keep_as_leftovers(const Mirror *mirror, const GPtrArray *indexes, GError **error)
+{
+    FOR_EACH (FileIndex, index, indexes) {
+        g_autoptr(GPtrArray) files = tree_values(index->files);
+        FOR_EACH (IndexedFile, file, files) {
+            if (file->version[0] == '\0')
+                file_index_remove(index, file->id);
+            else
+                file_index_put(index,
+                               (IndexedFile){file->id, FILE_UNWANTED, file->bytes, file->name,
+                                             file->version, file->tag, .goes_first = TRUE});
+        }
+        index->flags = INDEX_IS_ABANDONED | INDEX_IS_UNMADE | INDEX_HAS_LEFTOVERS;
+        index->conflicts = 0;
+        index->is_changed = TRUE;
+    }
+    return file_indexes_save(mirror, indexes, error);
+}
+
 gboolean relocation_finish(const Mirror *mirror, const FileStep *step, guint options,
                            GError **error)
 {
@@ -186,11 +206,12 @@ gboolean relocation_finish(const Mirror *mirror, const FileStep *step, guint opt
         return abandon(mirror, path, indexes, error);
     GError *problem = NULL;
     if (step->moved_from == NULL) {
-        left_behind_by_deletion(mirror, step, indexes, &problem);
+        gboolean is_verified = left_behind_by_deletion(mirror, step, indexes, &problem);
         if (step->folder.key->kind != SKEP_OBJECT_DATABASE)
             folder_board_forget(mirror->board, path);
         return tolerate(mirror, step, options, problem, error) &&
-               file_indexes_erase(mirror, indexes, error);
+               (is_verified ? file_indexes_erase(mirror, indexes, error)
+                            : keep_as_leftovers(mirror, indexes, error));
     }
     if (left_behind_by_move(mirror, step, indexes, &problem))
         renew_versions(mirror, step, indexes, &problem);

@@ -42,6 +42,7 @@ struct Deed {
     gboolean meets_landing; /* Skep may then be unable to tell what it did, and must say so. */
     const Deed *rival;      /* Another zone's statement that has removed one of the same files. */
     gboolean has_files, has_lost_files;
+    gboolean has_plainly_lost_files; /* To a statement that met no landing. */
 };
 
 /* A file, with all its copies. */
@@ -181,6 +182,7 @@ static void note_removal(const RowHistory *history, Deed *deed, Piece *piece)
     gboolean may_be_twin = piece->has_twin && deed->zone != piece->deed->zone;
     piece->is_removed = TRUE;
     piece->deed->has_lost_files |= !may_be_twin;
+    piece->deed->has_plainly_lost_files |= !may_be_twin && !deed->meets_landing;
     piece->is_removed_itself |= !may_be_twin;
     /* A listing that is under way may show one half of the statement. */
     deed->is_evident |= is_agreed(piece) && deed->zone->open_listings == 0 &&
@@ -361,7 +363,8 @@ static gboolean may_be_last(const RowHistory *history, const Deed *deed)
             ((other->zone == deed->zone && is_evident(other)) || other->epoch > deed->epoch))
             return FALSE;
     }
-    return !deed->has_lost_files;
+    return (deed->object->conflicts & LANDING) != 0 ? !deed->has_plainly_lost_files
+                                                    : !deed->has_lost_files;
 }
 
 /* An insert that follows an overwrite in its zone may share that one's defeat by another zone's. */

@@ -100,6 +100,48 @@ static void leftovers_go_although_the_origin_cannot_list(G_GNUC_UNUSED void **st
     EXPECT(world, reads(&zones[0], "a", "new") && reads(&zones[1], "a", "new"));
 }
 
+static void a_drop_that_outlasts_an_outage_leaves_the_next_table_no_rows(G_GNUC_UNUSED void **state)
+{
+    for (guint maker = 0; maker < 2; maker++) {
+        g_autoptr(World) world = start_mirroring(2);
+        Zone *zones = world->zones;
+        put_file(&zones[0], "a/000000_0", "r1");
+        run(&zones[0], "create sales.a");
+        sim_settle(world);
+        zones[1].store_down_until = zones[1].files_stuck_until = world->scheduler.now + 30000;
+        run(&zones[0], "drop sales.a");
+        sim_write(&zones[1], "alter sales.a");
+        sim_settle(world);
+        EXPECT(world, has_path(&zones[1], "a/000000_0"));
+        put_file(&zones[maker], "a/000001_0", "r2");
+        run(&zones[maker], "create sales.a");
+        EXPECT(world, reads(&zones[maker], "a", "r2"));
+        finish(world);
+        EXPECT(world, reads(&zones[0], "a", "r2") && reads(&zones[1], "a", "r2"));
+        EXPECT(world, count_in_status(&zones[0], "conflicts") == 0);
+    }
+}
+
+static void a_folder_that_could_not_be_listed_loses_no_namesake(G_GNUC_UNUSED void **state)
+{
+    g_autoptr(World) world = start_mirroring(2);
+    Zone *zones = world->zones;
+    run(&zones[0], "create sales.a +partitioned");
+    sim_settle(world);
+    zones[0].store_down_until = world->scheduler.now + 500;
+    put_file(&zones[0], "a/p=1/000000_0", "r1");
+    run(&zones[0], "add-partitions sales.a 1");
+    scheduler_run(&world->scheduler, 500);
+    process_hang(&zones[0], 1000);
+    put_file(&zones[1], "a/p=1/000000_0", "r2");
+    run(&zones[1], "announce sales.a 1");
+    put_file(&zones[1], "a/p=1/000000_0", "r3");
+    run(&zones[1], "announce sales.a 1");
+    scheduler_run(&world->scheduler, 60000);
+    finish(world);
+    EXPECT(world, reads(&zones[0], "a/p=1", "r1 r3") && reads(&zones[1], "a/p=1", "r1 r3"));
+}
+
 static void a_truncation_that_the_metastore_fails_is_completed(G_GNUC_UNUSED void **state)
 {
     g_autoptr(World) world = start_mirroring(2);
@@ -271,6 +313,8 @@ int main(void)
         cmocka_unit_test(a_crash_takes_no_old_file_for_its_equal_successor),
         cmocka_unit_test(an_overwrite_of_a_file_that_is_landing_is_noticed),
         cmocka_unit_test(leftovers_go_although_the_origin_cannot_list),
+        cmocka_unit_test(a_drop_that_outlasts_an_outage_leaves_the_next_table_no_rows),
+        cmocka_unit_test(a_folder_that_could_not_be_listed_loses_no_namesake),
         cmocka_unit_test(a_truncation_that_the_metastore_fails_is_completed),
         cmocka_unit_test(a_file_that_two_zones_publish_again_counts_once),
         cmocka_unit_test(a_rename_that_is_undone_on_s3_is_no_overwrite),
