@@ -93,6 +93,8 @@ library_sources = files(
   'engine/job_own_files.c',
   'engine/job_read_ahead.c',
   'engine/job_write.c',
+  'engine/job_reports.c',
+  'engine/job_starts.c',
   'engine/jobs.c',
   'engine/journal.c',
   'engine/known_tables.c',

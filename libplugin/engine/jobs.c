@@ -1,9 +1,9 @@
-/* The scheduler: decides when each job starts, and when it is tried again. */
+/* Adds, runs and ends jobs, and decides when each is tried again. */
 #include "engine/jobs.h"
 
 #include "engine/anomalies.h"
 #include "engine/file_waits.h"
-#include "engine/folder_claims.h"
+#include "engine/job_queues.h"
 #include "engine/journal.h"
 #include "engine/known_tables.h"
 #include "engine/replay_barrier.h"
@@ -12,63 +12,16 @@
 enum {
     FIRST_BACKOFF_MS = 50,
     LONGEST_BACKOFF_MS = 1000,
-    SLOW_MS = 1000,       /* A try that takes longer leaves its place to the next job, */
-    SLOW_PER_WORKER = 32, /* up to this many. */
-    JOB_WEIGHT = 1024,    /* Roughly what a queued job takes besides its change. */
+    JOB_WEIGHT = 1024, /* Roughly what a queued job takes besides its change. */
 };
 
 /* Ids of jobs that have no claim count down from here. */
 #define FIRST_UNCLAIMED_ID G_MAXUINT64
 
-typedef struct {
-    GQueue ready;
-    guint running;
-} Pool;
-
-struct Jobs {
-    GTree *all; /* By id. */
-    LockQueue *lock_queue;
-    Pool writes; /* Of the jobs that a client waits for. */
-    Pool others;
-    Pool copies;        /* Of those that fetch files, which must not keep the others waiting. */
-    Pool bulk;          /* Of a task's work on files, which must not keep those waiting. */
-    Pool retries;       /* Of the jobs that wait: a refusal may take the metastore long. */
-    GQueue backing_off; /* Those, between their tries. */
-    GQueue held;        /* They have their locks, but they wait for something else. */
-    GPtrArray *running;
-    GQueue backlog; /* By position. */
-    guint64 backlog_bytes;
-    CopyingJobs copying;
-    guint64 backoff_until_ms; /* After a failure, only clients' writes start until then. */
-    Backoff backoff;
-    guint64 next_unclaimed_id;
-    GTree *saved; /* Claim to the Progress that was loaded, or to one of STAGE_NONE. */
-    FolderClaims *folder_claims;
-    guint64 added; /* How many jobs there have been. */
-};
-
-static Pool *pool_of(struct Jobs *jobs, const Job *job)
-{
-    if (job_is_waiting(job))
-        return &jobs->retries;
-    if (job->copies_files)
-        return job->is_bulk ? &jobs->bulk : &jobs->copies;
-    return job_has_trait(job, JOB_IS_AWAITED) ? &jobs->writes : &jobs->others;
-}
-
-static void move_to(Job *job, GQueue *queue)
-{
-    if (job->queue != NULL)
-        g_queue_unlink(job->queue, &job->link);
-    job->queue = queue;
-    if (queue != NULL)
-        g_queue_push_tail_link(queue, &job->link);
-}
-
 static void make_ready(void *context, void *owner)
 {
     struct Jobs *jobs = ((Engine *)context)->jobs;
-    move_to(owner, &pool_of(jobs, owner)->ready);
+    job_move_to(owner, &job_pool_of(jobs, owner)->ready);
 }
 
 static void release_held(Engine *engine)
@@ -100,11 +53,6 @@ void jobs_free(struct Jobs *jobs)
     g_tree_unref(jobs->saved);
     g_tree_unref(jobs->folder_claims);
     g_free(jobs);
-}
-
-static Job *find_job(const Engine *engine, guint64 id)
-{
-    return g_tree_lookup(engine->jobs->all, &id);
 }
 
 static void finish_try(Engine *engine, skep_task *task);
@@ -168,13 +116,6 @@ Job *jobs_add_incoming(Engine *engine, const JobKind *kind, const Claim *claim, 
     return job;
 }
 
-static void count_copying(CopyingJobs *count, const Job *job, int sign)
-{
-    count->jobs += job->waiting_files > 0 ? (guint64)sign : 0;
-    count->files += (guint64)sign * job->waiting_files;
-    count->bytes += (guint64)sign * job->waiting_bytes;
-}
-
 void jobs_set_copying(Engine *engine, Job *job, const FileSteps *steps)
 {
     FOR_EACH (const FileStep, step, steps) {
@@ -182,7 +123,7 @@ void jobs_set_copying(Engine *engine, Job *job, const FileSteps *steps)
         FOR_EACH (const StepFile, file, step->added)
             job->waiting_bytes += file->bytes;
     }
-    count_copying(&engine->jobs->copying, job, 1);
+    copying_jobs_add(&engine->jobs->copying, job, 1);
     job->copies_files = steps->len > 0;
     if (job->queue != NULL)
         make_ready(engine, job);
@@ -204,13 +145,13 @@ void jobs_release_records(Engine *engine, const Job *job)
 void jobs_end(Engine *engine, Job *job)
 {
     struct Jobs *jobs = engine->jobs;
-    move_to(job, NULL);
+    job_move_to(job, NULL);
     waits_release(engine, job);
     if (job->backlog_position != 0) {
         g_queue_unlink(&jobs->backlog, &job->backlog_link);
         jobs->backlog_bytes -= job->weight;
     }
-    count_copying(&jobs->copying, job, -1);
+    copying_jobs_add(&jobs->copying, job, -1);
     if (g_tree_lookup(engine->replicated->claims, &job->id) == NULL)
         folder_board_release(engine->runtime.board, job->id);
     jobs_release_records(engine, job);
@@ -228,7 +169,7 @@ Stage jobs_saved_stage(const Engine *engine, guint64 claim)
 
 gboolean jobs_cancel(Engine *engine, guint64 claim)
 {
-    Job *job = find_job(engine, claim);
+    Job *job = jobs_find(engine, claim);
     if (job != NULL && job->has_begun)
         return FALSE;
     if (job != NULL)
@@ -238,7 +179,7 @@ gboolean jobs_cancel(Engine *engine, guint64 claim)
 
 gboolean jobs_on_claim_ended(Engine *engine, const Claim *claim, ClaimState state)
 {
-    Job *job = find_job(engine, claim->position);
+    Job *job = jobs_find(engine, claim->position);
     if (job == NULL)
         return FALSE;
     job->claim_state = state;
@@ -268,7 +209,7 @@ void jobs_on_folder_claim(Engine *engine, const Claim *claim)
 
 static gboolean job_exists(Engine *engine, guint64 id)
 {
-    return find_job(engine, id) != NULL;
+    return jobs_find(engine, id) != NULL;
 }
 
 void jobs_on_snapshot(Engine *engine)
@@ -300,7 +241,7 @@ void jobs_back_off(Engine *engine, Job *job)
 {
     struct Jobs *jobs = engine->jobs;
     gboolean waits = waits_take(engine, job);
-    move_to(job, waits ? &jobs->backing_off : &jobs->held);
+    job_move_to(job, waits ? &jobs->backing_off : &jobs->held);
     if (waits || jobs->backoff_until_ms != 0)
         return;
     runtime_log_write(&engine->runtime, jobs->backoff.last == 0 ? SKEP_LOG_WARNING : SKEP_LOG_DEBUG,
@@ -321,13 +262,13 @@ void jobs_end_followers(Engine *engine, const Job *job)
     for (guint64 i = job->work->progress.joined; i-- > 0;) {
         guint64 claim = ((const Work *)job->work->followers->pdata[i])->claim;
         note_saved(engine->jobs, claim);
-        jobs_end(engine, find_job(engine, claim));
+        jobs_end(engine, jobs_find(engine, claim));
     }
 }
 
 void jobs_hold(Engine *engine, Job *job)
 {
-    move_to(job, &engine->jobs->held);
+    job_move_to(job, &engine->jobs->held);
     engine_wake_soon(engine);
 }
 
@@ -372,7 +313,7 @@ static void finish_try(Engine *engine, skep_task *task)
     struct Jobs *jobs = engine->jobs;
     Job *job = (Job *)task;
     job->is_running = FALSE;
-    pool_of(jobs, job)->running--;
+    job_pool_of(jobs, job)->running--;
     g_ptr_array_remove_fast(jobs->running, job);
     job->has_failed = job->work->error != NULL;
     waits_count_refusal(engine, job);
@@ -390,11 +331,11 @@ gboolean jobs_start(Engine *engine, Job *job)
     struct Jobs *jobs = engine->jobs;
     if (!anomalies_lend(engine, job->work, job->id))
         return FALSE;
-    move_to(job, NULL);
+    job_move_to(job, NULL);
     if (!job->has_begun)
         job->first_began_ms = engine_now(engine);
     job->is_running = job->has_begun = job->has_run = TRUE;
-    pool_of(jobs, job)->running++;
+    job_pool_of(jobs, job)->running++;
     g_ptr_array_add(jobs->running, job);
     if (job->work->claim != 0)
         note_saved(jobs, job->id);
@@ -415,71 +356,6 @@ gboolean jobs_start(Engine *engine, Job *job)
     g_atomic_int_set(&job->work->contested, is_contested(engine, job));
     engine->runtime.host.run(engine->runtime.host.context, &job->task);
     return TRUE;
-}
-
-static gboolean is_behind_barrier(Engine *engine, const Job *job)
-{
-    if (job->has_run || job_has_trait(job, JOB_IGNORES_BARRIER))
-        return FALSE;
-    /* A process that was restored with its memory finds that out in the entries yet to come. */
-    if (!job_has_trait(job, JOB_SENDS_REQUEST) && job->removes_folders && !engine->is_paused &&
-        engine->replicated->last.position < job->known_head) {
-        engine_wake_soon(engine);
-        return TRUE;
-    }
-    return barrier_holds(engine, job->work->scope, job_has_trait(job, JOB_APPLIES_CHANGE));
-}
-
-static gboolean may_start(Engine *engine, Job *job)
-{
-    /* Until the zone has joined, an earlier host's change for the claim may still land. */
-    if (job_has_trait(job, JOB_HOLDS_CLAIM) && !engine->has_joined)
-        return FALSE;
-    if (!file_waits_is_due(engine, job))
-        return FALSE;
-    return !is_behind_barrier(engine, job) &&
-           (job->kind->may_start == NULL || job->kind->may_start(engine, job));
-}
-
-static void pump_pool(Engine *engine, Pool *pool, guint limit)
-{
-    Job *job = NULL;
-    while (pool->running < limit && (job = g_queue_peek_head(&pool->ready)) != NULL) {
-        if (job->kind->is_obsolete != NULL && job->kind->is_obsolete(engine, job))
-            jobs_end(engine, job);
-        else if (!may_start(engine, job) || !jobs_start(engine, job))
-            move_to(job, &engine->jobs->held);
-    }
-}
-
-/* A few long calls, such as drops of large tables, must not hold up every other table. */
-static void pump_past_slow(Engine *engine, Pool *pool, guint limit)
-{
-    guint slow = 0;
-    if (pool->ready.length == 0)
-        return;
-    FOR_EACH (const Job, job, engine->jobs->running) {
-        if (pool_of(engine->jobs, job) == pool && !job->has_failed && job->waiting_files == 0)
-            slow += engine_now(engine) >= job->began_ms + SLOW_MS ? 1 : 0;
-    }
-    pump_pool(engine, pool, limit + MIN(slow, engine->runtime.options.workers * SLOW_PER_WORKER));
-    if (pool->ready.length > 0)
-        engine_wake_soon(engine);
-}
-
-void jobs_pump(Engine *engine)
-{
-    struct Jobs *jobs = engine->jobs;
-    if (!engine_may_work(engine))
-        return;
-    /* Hive 4.0 deadlocks if a new client comes while its 10 database connections are all in use. */
-    pump_past_slow(engine, &jobs->writes, engine->runtime.options.workers);
-    if (jobs->backoff_until_ms != 0)
-        return;
-    pump_past_slow(engine, &jobs->others, engine->runtime.options.workers);
-    pump_past_slow(engine, &jobs->copies, engine->runtime.options.workers * COPIES_PER_WORKER);
-    pump_pool(engine, &jobs->bulk, engine->runtime.options.workers * COPIES_PER_WORKER);
-    pump_pool(engine, &jobs->retries, (engine->runtime.options.workers + 1) / 2);
 }
 
 static void forget_old_folder_claims(Engine *engine)
@@ -531,96 +407,9 @@ void jobs_tick(Engine *engine)
     forget_old_folder_claims(engine);
 }
 
-OwnJobState jobs_state_of(const Engine *engine, guint64 claim)
-{
-    const Job *job = find_job(engine, claim);
-    if (job == NULL)
-        return OWN_JOB_NONE;
-    return !job->has_begun ? OWN_JOB_QUEUED : job->has_failed ? OWN_JOB_STALLED : OWN_JOB_WORKING;
-}
-
-char *jobs_explain_delay(const Engine *engine, guint64 claim)
-{
-    const Job *job = find_job(engine, claim);
-    const Job *ahead = job != NULL ? find_job(engine, job->behind) : NULL;
-    return ahead != NULL && job_is_waiting(ahead) ? waits_explain(engine, ahead) : NULL;
-}
-
-guint64 jobs_backlog_count(const Engine *engine)
-{
-    guint64 count = engine->jobs->backlog.length;
-    FOR_EACH_NODE (node, engine->replicated->claims) {
-        const Job *job = find_job(engine, number_key(node));
-        count += job != NULL && job_has_trait(job, JOB_IS_OVERDUE) ? 1 : 0;
-    }
-    return count;
-}
-
-guint64 jobs_backlog_age_ms(const Engine *engine)
-{
-    const Job *oldest = g_queue_peek_head(&engine->jobs->backlog);
-    return oldest != NULL ? engine_now(engine) - oldest->added_ms : 0;
-}
-
-guint64 jobs_backlog_bytes(const Engine *engine)
-{
-    return engine->jobs->backlog_bytes;
-}
-
-gboolean jobs_done_through(const Engine *engine, guint64 position)
-{
-    const Job *oldest = g_queue_peek_head(&engine->jobs->backlog);
-    return oldest == NULL || oldest->backlog_position > position;
-}
-
-guint64 jobs_count_added(const Engine *engine)
-{
-    return engine->jobs->added;
-}
-
-gboolean jobs_are_idle(const Engine *engine)
-{
-    return g_tree_nnodes(engine->jobs->all) == 0;
-}
-
-CopyingJobs jobs_count_copying(const Engine *engine, gboolean only_running)
-{
-    if (!only_running)
-        return engine->jobs->copying;
-    CopyingJobs count = {0};
-    FOR_EACH (const Job, job, engine->jobs->running)
-        count_copying(&count, job, 1);
-    return count;
-}
-
-gboolean jobs_are_copying_for(const Engine *engine, Scope *scope)
-{
-    FOR_EACH (const Job, job, engine->jobs->running) {
-        if (job->copies_files && scope_conflicts(job->work->scope, scope))
-            return TRUE;
-    }
-    return FALSE;
-}
-
-gboolean jobs_are_moving_for(const Engine *engine, guint64 claim)
-{
-    const struct Jobs *jobs = engine->jobs;
-    const Job *own = find_job(engine, claim);
-    if (own == NULL || engine->is_unreachable || jobs->backoff_until_ms != 0)
-        return FALSE;
-    FOR_EACH_NODE (node, jobs->all) {
-        const Job *job = g_tree_node_value(node);
-        gboolean is_next = job->queue == &jobs->others.ready || job->queue == &jobs->writes.ready;
-        if ((job->is_running || is_next) && !job->has_failed &&
-            scope_conflicts(job->work->scope, own->work->scope))
-            return TRUE;
-    }
-    return FALSE;
-}
-
 gboolean jobs_has(const Engine *engine, guint64 claim)
 {
-    return find_job(engine, claim) != NULL;
+    return jobs_find(engine, claim) != NULL;
 }
 
 GTree *jobs_saved_progress(const Engine *engine)

@@ -6,11 +6,11 @@ SKEP_ROWS_SEED and SKEP_ROWS_ROUNDS choose the random run. SKEP_ROWS_LAB names a
 import itertools
 import os
 import random
+import re
 import time
 from concurrent.futures import ThreadPoolExecutor, wait
 from contextlib import ExitStack
 from dataclasses import dataclass, replace
-from functools import partial
 from pathlib import Path
 
 import pytest
@@ -30,6 +30,7 @@ PATIENT_SPARK = {
     "spark.hadoop.hive.metastore.failure.retries": "24",
     "spark.hadoop.hive.metastore.connect.retries": "120",
 }
+FAILED_MOVE_ON_S3 = "(Unable to move source|Error moving:?) s3a:"
 NAMES = ("left_", "right_")  # Of the table that is renamed, dropped and made again.
 
 
@@ -82,15 +83,21 @@ class Engines:
             session.sql(f"USE {self.db}")
             return session.sql(text)
 
-    def runs_on_clear_folder(self, text):
+    def run_on_clear_folder(self, engine, text, table=None):
         """The S3 server lists an emptied folder for some seconds, with or without Skep."""
-        try:
-            self.hive(text)
-        except SqlError as error:
-            if not text.startswith("CREATE") or "Unable to move source s3a:" not in str(error):
-                raise
-            return False
-        return True
+
+        def runs():
+            try:
+                self.run(engine, text, table)
+            except (SqlError, SparkError) as error:
+                empties = text.startswith(("CREATE", "INSERT OVERWRITE"))
+                if not empties or not re.search(FAILED_MOVE_ON_S3, str(error)):
+                    raise
+                print(f"{self.zone.name} {engine}: again: {text}")
+                return False
+            return True
+
+        wait_until(runs, "the emptied folder to go")
 
     def run(self, engine, text, table):
         if engine == "hive":
@@ -103,7 +110,7 @@ class Engines:
 
     def attempt(self, statement):
         try:
-            self.run(statement.engine, statement.text, statement.target.table)
+            self.run_on_clear_folder(statement.engine, statement.text, statement.target.table)
         except (SqlError, SparkError) as error:
             print(f"{self.zone.name} {statement.engine}: {statement.text}: {str(error)[:500]}")
             return replace(statement, write=replace(statement.write, is_acknowledged=False))
@@ -176,7 +183,7 @@ class Workload:
         with killed(self.lab, f"{other.zone.name}/host"):
             for text in [text for _ in range(3) for text in self.move()]:
                 print(f"{writer.zone.name} hive: {text}")
-                wait_until(partial(writer.runs_on_clear_folder, text), "the dropped folder to go")
+                writer.run_on_clear_folder("hive", text)
         come_level(self.lab)
         assert self.read_everywhere(Target(self.moving)) == self.moving_rows
 

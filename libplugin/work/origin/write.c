@@ -230,6 +230,21 @@ gboolean work_execute(Work *base, Metastore *metastore)
            work_publish(base, metastore);
 }
 
+/* What the next write to the table may take as read. `earlier` may be NULL. */
+static KnownTable *learn_table(const WriteWork *work, Metastore *metastore,
+                               const KnownTable *earlier, ObjectSet *after)
+{
+    const Request *request = work->submission->request;
+    Key table = request_table(request);
+    KnownTable *known = known_table_new(&table, after, metastore);
+    if (known == NULL)
+        return NULL;
+    if (earlier != NULL && request_leaves_tables(request))
+        known->read_ms = earlier->read_ms;
+    known_table_learn_adds(known, request, work->reply, after);
+    return known;
+}
+
 /* Step 4. */
 static ObjectSet *read_after(WriteWork *work, Metastore *metastore, gboolean is_in_doubt)
 {
@@ -251,14 +266,8 @@ static ObjectSet *read_after(WriteWork *work, Metastore *metastore, gboolean is_
     if (after != NULL && earlier != NULL && request == NULL && work->reply != NULL &&
         g_tree_lookup(after, earlier->key) == NULL)
         g_tree_remove_all(before->objects);
-    if (after == NULL || request == NULL || scope_sole_table(base->scope) == NULL)
-        return after;
-    Key table = request_table(request);
-    work->known = known_table_new(&table, after, metastore);
-    if (work->known != NULL && earlier != NULL && request_leaves_tables(request))
-        work->known->read_ms = earlier->read_ms;
-    if (work->known != NULL)
-        known_table_learn_adds(work->known, request, work->reply, after);
+    if (after != NULL && request != NULL && scope_sole_table(base->scope) != NULL)
+        work->known = learn_table(work, metastore, earlier, after);
     return after;
 }
 
