@@ -17,12 +17,13 @@ typedef struct {
 
 static void take_flags(FileIndex *index, const FileStep *step)
 {
-    index->flags &= ~(guint)(INDEX_IS_ABANDONED | INDEX_IS_DISOWNED | INDEX_HAS_HISTORY);
-    index->flags |= (step->flags & STEP_HAS_HISTORY) != 0 ? INDEX_HAS_HISTORY : 0;
+    index->flags &= ~(guint)(INDEX_IS_ABANDONED | INDEX_IS_DISOWNED);
     if ((step->flags & STEP_IS_WHOLE) != 0)
         index->flags &= ~(guint)(INDEX_IS_PARTIAL | INDEX_IS_UNEQUAL);
+    /* A zone that has yet to land its first commit sees no history in its own folder. */
     if (!file_index_is_pending(index))
-        index->flags &= ~(guint)(INDEX_HAS_LEFTOVERS | INDEX_IS_EMPTIED);
+        index->flags &= ~(guint)(INDEX_HAS_LEFTOVERS | INDEX_IS_EMPTIED | INDEX_HAS_HISTORY);
+    index->flags |= (step->flags & STEP_HAS_HISTORY) != 0 ? INDEX_HAS_HISTORY : 0;
     index->is_changed = TRUE;
 }
 

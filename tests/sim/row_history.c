@@ -185,10 +185,11 @@ static void note_removal(const RowHistory *history, Deed *deed, Piece *piece)
     piece->deed->has_plainly_lost_files |= !may_be_twin && !deed->meets_landing;
     piece->is_removed_itself |= !may_be_twin;
     /* A listing that is under way may show one half of the statement. */
-    deed->is_evident |= is_agreed(piece) && deed->zone->open_listings == 0 &&
-                        !is_half_trashed(history, deed->zone, piece);
+    gboolean is_seen = !is_half_trashed(history, deed->zone, piece);
+    deed->is_evident |= is_agreed(piece) && deed->zone->open_listings == 0 && is_seen;
     piece->is_plainly_removed |= !deed->meets_landing;
-    if (piece->removed_by != NULL && piece->removed_by->zone != deed->zone && !may_be_twin) {
+    if (piece->removed_by != NULL && piece->removed_by->zone != deed->zone && !may_be_twin &&
+        is_seen) {
         deed->rival = piece->removed_by;
         piece->removed_by->rival = deed;
     }

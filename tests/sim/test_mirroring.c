@@ -142,6 +142,25 @@ static void a_folder_that_could_not_be_listed_loses_no_namesake(G_GNUC_UNUSED vo
     EXPECT(world, reads(&zones[0], "a/p=1", "r1 r3") && reads(&zones[1], "a/p=1", "r1 r3"));
 }
 
+static void a_write_does_not_disorder_the_commits_that_are_to_come(G_GNUC_UNUSED void **state)
+{
+    g_autoptr(World) world = start_mirroring(2);
+    g_autoptr(Engines) engines = engines_new(world);
+    Zone *zones = world->zones;
+    engines_submit(engines, &zones[0], "create sales.delta +external");
+    engines_finish(engines);
+    process_hang(&zones[1], 1000);
+    engines_submit(engines, &zones[0], "insert sales.delta +silent");
+    engines_submit(engines, &zones[0], "insert sales.delta");
+    scheduler_run(&world->scheduler, 500);
+    zones[0].store_down_until = world->scheduler.now + 60000;
+    scheduler_run(&world->scheduler, 1000);
+    put_file(&zones[1], "delta/_SUCCESS", "");
+    run(&zones[1], "announce sales.delta");
+    scheduler_run(&world->scheduler, 120000);
+    EXPECT(world, engines_finish(engines) == NULL);
+}
+
 static void a_truncation_that_the_metastore_fails_is_completed(G_GNUC_UNUSED void **state)
 {
     g_autoptr(World) world = start_mirroring(2);
@@ -315,6 +334,7 @@ int main(void)
         cmocka_unit_test(leftovers_go_although_the_origin_cannot_list),
         cmocka_unit_test(a_drop_that_outlasts_an_outage_leaves_the_next_table_no_rows),
         cmocka_unit_test(a_folder_that_could_not_be_listed_loses_no_namesake),
+        cmocka_unit_test(a_write_does_not_disorder_the_commits_that_are_to_come),
         cmocka_unit_test(a_truncation_that_the_metastore_fails_is_completed),
         cmocka_unit_test(a_file_that_two_zones_publish_again_counts_once),
         cmocka_unit_test(a_rename_that_is_undone_on_s3_is_no_overwrite),
