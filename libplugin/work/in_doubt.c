@@ -99,9 +99,10 @@ gboolean in_doubt_restore_suspects(Work *work, Metastore *metastore, GTree *susp
     g_autoptr(Change) all = work_way_back(work, expected, reading);
     g_autoptr(Change) back = change_new();
     FOR_EACH (const Step, step, all) {
-        Key database = key_of_database(step_key(step));
+        Key database = key_of_database(step->before.key ?: step->after.key);
+        gboolean takes_away = step->after.key == NULL || step_renames(step);
         if (is_among(suspects, step->before.key) || is_among(suspects, step->after.key) ||
-            (step->after.key == NULL && is_among(suspects, &database)))
+            (takes_away && is_among(suspects, &database)))
             change_add(back, *step);
         else if (step->after.key == NULL && step->before.key->table != NULL)
             add_suspects_within(back, step->before.key, reading, suspects);

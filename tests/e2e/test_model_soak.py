@@ -15,6 +15,7 @@ pytestmark = [pytest.mark.soak, pytest.mark.timeout(7200)]
 
 SEEDS = 100_000
 SIMULATOR = "tests/sim/skep-sim"
+CHECKS = "promise|progress|notifications|restore|false alarm"
 
 # Name: the file in libplugin, its text, and that text with the bug.
 BUGS = {
@@ -160,7 +161,7 @@ def test_a_planted_bug_is_caught(scratch, bug, flags):
         path.write_text(source)
 
     run = simulate(scratch / "build", flags, 1, 2000)
-    found = re.match(r"--trace (\d+): (promise|progress|notifications)", run.stdout)
+    found = re.match(rf"--trace (\d+): ({CHECKS})", run.stdout)
     assert found, run.stdout + run.stderr
     # Without the bug, the same seed must pass.
     assert simulate(BUILD, flags, found[1], 1).returncode == 0

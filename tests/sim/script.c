@@ -69,6 +69,15 @@ gboolean is_in_state(Zone *zone, const char *state)
     return member_is(status, "state", state);
 }
 
+guint count_in_trace(const World *world, gsize since, const char *text)
+{
+    guint count = 0;
+    for (const char *at = world->scheduler.trace->str + since; (at = strstr(at, text)) != NULL;
+         at++)
+        count++;
+    return count;
+}
+
 gsize count_in_status(Zone *zone, const char *list)
 {
     g_autoptr(json_t) status = sim_command(zone, "status", NULL);

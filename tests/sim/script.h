@@ -31,6 +31,8 @@ void put_file(Zone *zone, const char *path, const char *rows);
 /* Whether a reader of "a" or "a/p=1" gets just these, sorted and with spaces between. */
 gboolean reads(const Zone *zone, const char *name, const char *rows);
 gboolean is_in_state(Zone *zone, const char *state);
+/* `since` is a length that the trace has had. */
+guint count_in_trace(const World *world, gsize since, const char *text);
 gsize count_in_status(Zone *zone, const char *list);
 
 /* Submits a write, and returns at the moment that its metastore has run it. */

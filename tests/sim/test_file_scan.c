@@ -57,15 +57,6 @@ static gsize trace_length(const World *world)
     return world->scheduler.trace->len;
 }
 
-static guint count_in_trace(const World *world, gsize from, const char *words)
-{
-    guint count = 0;
-    for (const char *at = world->scheduler.trace->str + from; (at = strstr(at, words)) != NULL;
-         at++)
-        count++;
-    return count;
-}
-
 static void put_in_each(Zone *zone, guint tables, const char *name, const char *rows)
 {
     for (guint i = 0; i < tables; i++) {

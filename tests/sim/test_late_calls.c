@@ -271,6 +271,36 @@ static void a_late_create_does_not_keep_a_database_from_going(G_GNUC_UNUSED void
     }
 }
 
+static void nor_does_a_late_rename(G_GNUC_UNUSED void **state)
+{
+    for (guint delay = 1; delay < 120; delay++) {
+        g_autoptr(World) world = start(2, SEPARATE);
+        run(world->zones, "create sales.a");
+        sim_settle(world);
+        world->zones[1].late_delay = delay;
+        sim_write(&world->zones[1], "rename sales.a sales.b");
+        run(world->zones, "drop-database sales +cascade");
+        finish(world);
+    }
+}
+
+static void a_rename_of_a_table_with_a_mark_is_not_taken_for_a_late_call(G_GNUC_UNUSED void **state)
+{
+    g_autoptr(World) world = start(2, SEPARATE);
+    Zone *zones = world->zones;
+    run(zones, "create sales.a +partitioned; add-partitions sales.a 1 2");
+    sim_settle(world);
+    sim_bypass(&zones[1], "drop-partitions sales.a 1");
+    run(zones, "alter-partitions sales.a 1");
+    zones[1].late_delay = 5000;
+    sim_write(&zones[1], "grant sales.a");
+    gsize renames = count_in_trace(world, 0, "zone2  metastore runs: alter_table");
+    run(zones, "rename sales.a sales.b");
+    scheduler_run(&world->scheduler, 3000);
+    EXPECT(world, has_table(&zones[1], "b"));
+    EXPECT(world, count_in_trace(world, 0, "zone2  metastore runs: alter_table") == renames + 1);
+}
+
 static void a_late_rename_may_land_while_its_next_try_reads(G_GNUC_UNUSED void **state)
 {
     for (guint delay = 45; delay < 85; delay++) {
@@ -440,6 +470,8 @@ int main(void)
         cmocka_unit_test(a_restart_passes_changes_that_were_for_other_zones),
         cmocka_unit_test(a_late_rename_may_replace_the_partition_that_it_moves),
         cmocka_unit_test(a_late_create_does_not_keep_a_database_from_going),
+        cmocka_unit_test(nor_does_a_late_rename),
+        cmocka_unit_test(a_rename_of_a_table_with_a_mark_is_not_taken_for_a_late_call),
         cmocka_unit_test(a_late_rename_may_land_while_its_next_try_reads),
         cmocka_unit_test(files_that_cannot_be_moved_back_are_reported),
         cmocka_unit_test(a_table_that_cannot_be_moved_back_keeps_its_database),

@@ -234,15 +234,6 @@ static void a_replay_that_does_not_fit_is_reported_and_writes_nothing(G_GNUC_UNU
     EXPECT(world, strstr(replay, "zone2  metastore runs: alter") == NULL);
 }
 
-static guint count_in_trace(const World *world, gsize since, const char *text)
-{
-    guint count = 0;
-    for (const char *at = world->scheduler.trace->str + since; (at = strstr(at, text)) != NULL;
-         at++)
-        count++;
-    return count;
-}
-
 /* What `script` costs the other zone in 20 rounds, as they come or as a backlog. */
 static void expect_cost(const char *script, gboolean is_backlog, guint entries, guint generations)
 {

@@ -21,14 +21,6 @@ static World *start_with_patience(guint patience_ms)
     return sim_new(&plan, 1, TRUE);
 }
 
-static guint count_in_trace(const World *world, const char *text)
-{
-    guint count = 0;
-    for (const char *at = world->scheduler.trace->str; (at = strstr(at, text)) != NULL; at++)
-        count++;
-    return count;
-}
-
 static json_t *run_task(Zone *zone, const char *command, const char *arguments)
 {
     g_autoptr(json_t) task = sim_command(zone, command, arguments);
@@ -83,7 +75,7 @@ static void other_tables_flow_and_the_log_stays_short(G_GNUC_UNUSED void **state
     run(world->zones, "create sales.b");
     scheduler_run(&world->scheduler, 100);
     EXPECT(world, has_table(replica, "b") && count_in_status(replica, "waiting") == 30);
-    EXPECT(world, count_in_trace(world, "has waited for") == 1);
+    EXPECT(world, count_in_trace(world, 0, "has waited for") == 1);
     const ClientWrite *own = sim_write(replica, "alter sales.t0");
     EXPECT(world, own->status == SKEP_UNAVAILABLE && strstr(own->error, "database is away"));
     finish(world);
@@ -136,7 +128,7 @@ static void a_verdict_on_the_object_is_not_waited_out(G_GNUC_UNUSED void **state
     run(world->zones, "create hr.a; drop-database hr2");
     scheduler_run(&world->scheduler, 5000);
     EXPECT(world, count_in_status(replica, "diverged") == 2);
-    EXPECT(world, count_in_trace(world, "is waiting") == 0);
+    EXPECT(world, count_in_trace(world, 0, "is waiting") == 0);
 }
 
 static void a_drop_ends_the_wait_for_what_it_drops(G_GNUC_UNUSED void **state)
