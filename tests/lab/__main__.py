@@ -36,6 +36,7 @@ def parse_arguments() -> argparse.Namespace:
     )
     up.add_argument("--files", default="none", help="the path rule's: none or mirror")
     up.add_argument("--hiveserver2", action="store_true", help="give each zone a HiveServer2")
+    up.add_argument("--event-log", action="store_true", help="have each metastore log its events")
     up.add_argument(
         "--set",
         type=setting,
@@ -59,7 +60,7 @@ def parse_arguments() -> argparse.Namespace:
 
 def zone_specs(arguments: argparse.Namespace) -> list[ZoneSpec]:
     spec = ZoneSpec(
-        settings=dict(arguments.set), kerberos=arguments.kerberos, hiveserver2=arguments.hiveserver2
+        settings=dict(arguments.set), kerberos=arguments.kerberos, hiveserver2=arguments.hiveserver2, event_log=arguments.event_log
     )
     if arguments.hive:
         return [replace(spec, hive=version.strip()) for version in arguments.hive.split(",")]

@@ -9,7 +9,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, Self
 
-from lab import installation
+from lab import event_log, installation
 from lab.errors import LabError
 from lab.etcd import Member
 from lab.files import write_secret
@@ -214,6 +214,8 @@ def _require(what: str, chosen: str, offered: Collection[str]) -> None:
 
 def _require_possible(spec: ZoneSpec, kind: str) -> None:
     _require("Hive version", spec.hive, HIVE_VERSIONS)
+    if spec.event_log:
+        _require("event log for Hive", spec.hive, event_log.VERSIONS)
     what = "HiveServer2" if spec.hiveserver2 else f"{kind} storage"
     if spec.needs_installation(kind) and spec.hive not in installation.RELEASES:
         offered = " and ".join(installation.RELEASES)

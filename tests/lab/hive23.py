@@ -9,7 +9,7 @@ from collections.abc import Mapping, Sequence
 from functools import cache
 from pathlib import Path
 
-from lab import objects
+from lab import event_log, objects
 from lab.client import connect
 from lab.errors import LabError
 from lab.files import LAB, cached, write_site
@@ -58,7 +58,9 @@ def _define(
 ) -> None:
     main = ["org.apache.hadoop.hive.metastore.HiveMetaStore", "-p", str(port_of(address))]
     env = _environment(part.folder) | {"LD_PRELOAD": f"{kit}/loopback.so"}
-    part.define([*_java(kit), *flags, *main], address, env)
+    listener = event_log.jars("2.3.10", settings, jars())
+    java = _java_with(kit, listener) if listener else _java(kit)
+    part.define([*java, *flags, *main], address, env)
     write_site(part.folder / "hive-site.xml", SETTINGS | dict(settings))
     shutil.copytree(kit / "derby", part.folder / "derby")
 
@@ -82,8 +84,12 @@ def loopback_library() -> Path:
 
 def java_with(more: Sequence[Path]) -> list[str]:
     """The start of a command that runs with the server's classes, and these jars."""
-    path = ":".join(map(str, [_kit() / "lab.jar", *jars(), *more]))
-    return [*_java(_kit())[:-1], "-cp", path]
+    return _java_with(_kit(), more)
+
+
+def _java_with(kit: Path, more: Sequence[Path]) -> list[str]:
+    path = ":".join(map(str, [kit / "lab.jar", *jars(), *more]))
+    return [*_java(kit)[:-1], "-cp", path]
 
 
 def _java(kit: Path) -> list[str]:

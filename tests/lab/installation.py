@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from lab import hadoop, hive23, maven, standalone
+from lab import event_log, hadoop, hive23, maven, standalone
 from lab.files import cached, run_in, write_site
 from lab.net import LOOPBACK, port_of
 from lab.part import Part
@@ -144,7 +144,8 @@ class Installation:
         main: Sequence[str],
         settings: Mapping[str, str],
     ) -> None:
-        jvm = hadoop.Jvm(self._jars(), hadoop.HIVE_USER, flags)
+        listener = event_log.jars(self.release.metastore.version, settings, self._jars())
+        jvm = hadoop.Jvm([*self._jars(), *listener], hadoop.HIVE_USER, flags)
         jvm.define(part, address, main, self._hadoop_settings())
         write_site(part.folder / "hive-site.xml", {**settings} | self._warehouses())
 

@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
-from lab import hive23, maven
+from lab import event_log, hive23, maven
 from lab.files import LAB, cached, run_in, write_site
 from lab.net import port_of
 from lab.part import Part
@@ -51,6 +51,9 @@ class Release:
             "LC_ALL": "C.UTF-8",
             "LD_PRELOAD": f"{kit}/loopback.so",
         }
+        own = (kit / "classpath").read_text().split('"')[1].split(":")
+        if listener := event_log.jars(self.version, settings, own):
+            flags += ["-cp", ":".join(map(str, [*own, *listener]))]
         part.define([*_java(kit), *flags, *main], address, env)
         write_site(part.folder / "metastore-site.xml", SETTINGS | dict(settings))
         shutil.copytree(kit / "derby", part.folder / "derby")

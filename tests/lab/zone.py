@@ -9,7 +9,7 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, Self
 
-from lab import hive23, installation, java_client, standalone
+from lab import event_log, hive23, installation, java_client, standalone
 from lab.api import Api, ApiError
 from lab.client import Client, Wire, connect
 from lab.errors import LabError
@@ -46,6 +46,7 @@ class ZoneSpec:
     hiveserver2_settings: Mapping[str, str] = field(default_factory=dict)
     # Gives the metastore the query engine's classes, such as those of ORC, without a HiveServer2.
     whole_installation: bool = False
+    event_log: bool = False
 
     def needs_installation(self, kind_of_storage: str) -> bool:
         """Whether the metastore's own jars are too few."""
@@ -307,6 +308,7 @@ class Zone:
             define = self._installation().define_metastore
         else:
             settings |= self.store.hadoop_settings
+        settings |= event_log.settings(self.hive) if spec.event_log else {}
         settings |= spec.metastore_settings
         define(self.metastore, self.metastore_address, settings, spec.long_running)
         if self.store.kind == "hdfs":
