@@ -26,6 +26,7 @@ static const Setting table[] = {
     {"skep.metastore.transport", CHOICE("socket", "socket, http")},
     {"skep.metastore.http.path", TEXT("metastore")},
     {"skep.metastore.framed", FLAG("false")},
+    {"skep.metastore.exclusive", FLAG("false")},
     {"skep.metastore.user", TEXT(NULL)},
     {"skep.metastore.connect.timeout.ms", COUNT("3000")},
 
@@ -154,6 +155,7 @@ static const Setting table[] = {
     {"skep.rclone.config.file", TEXT(NULL)},
     {"skep.rclone.timeout.ms", NUMBER("60000", 1000, G_MAXINT32)},
     {"skep.trash.retention.days", NUMBER("30", 0, 36500)},
+    {"skep.follow.scan.ms", NUMBER("300000", 100, G_MAXINT32)},
     {"skep.copy.command", TEXT(NULL)},
     {"skep.copy.interval.ms", NUMBER("60000", 100, G_MAXINT32)},
     {"skep.copy.parallel", NUMBER("8", 1, 256)},

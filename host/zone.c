@@ -271,7 +271,8 @@ skep_engine_options zone_engine_options(const Settings *settings)
 {
     return (skep_engine_options){
         .size = sizeof(skep_engine_options),
-        .flags = settings_flag(settings, "block.txn.services") ? 0 : SKEP_ALLOW_TRANSACTIONS,
+        .flags = (settings_flag(settings, "block.txn.services") ? 0 : SKEP_ALLOW_TRANSACTIONS) |
+                 (settings_flag(settings, "skep.metastore.exclusive") ? SKEP_EXCLUSIVE : 0),
         .workers = settings_number(settings, "skep.engine.workers"),
         .order_timeout_ms = settings_number(settings, "skep.order.timeout.ms"),
         .claim_lease_ms = settings_number(settings, "skep.claim.lease.ms"),
@@ -285,6 +286,7 @@ skep_engine_options zone_engine_options(const Settings *settings)
         .patience_ms = settings_number(settings, "skep.apply.patience.ms"),
         .heartbeat_ms = settings_number(settings, "skep.heartbeat.interval.ms"),
         .file_scan_ms = settings_number(settings, "skep.copy.interval.ms"),
+        .catalog_scan_ms = settings_number(settings, "skep.follow.scan.ms"),
     };
 }
 

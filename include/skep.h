@@ -97,7 +97,9 @@ enum {
 /* Bits of the `flags` of classify and of skep_engine_options. */
 enum {
     SKEP_ALLOW_TRANSACTIONS = 1, /* Under a rule, ACID tables and write ids pass, unreplicated. */
-    SKEP_DESCRIBE_EVENTS = 2     /* Of classify: fill in skep_call.events. */
+    SKEP_DESCRIBE_EVENTS = 2,    /* Of classify: fill in skep_call.events. */
+    SKEP_EXCLUSIVE =
+        4 /* Of an engine: only Skep writes to the metastore, so it follows no others. */
 };
 
 /*
@@ -394,7 +396,10 @@ typedef struct skep_storage {
     void (*remove)(void *context, const char *location, uint32_t flags, skep_result_fn result,
                    void *argument);
 
-    /* -- The zone's file index: records like those of its state, but not loaded at the start. -- */
+    /*
+     * -- The zone's index of files and objects: records like those of its state, but too many to
+     * load. These two are also called during engine_new. --
+     */
 
     /* Calls `record` for that key if it is there; or, with `is_prefix`, for each that begins so. */
     skep_status (*read_index)(void *context, const char *key, int is_prefix, skep_record_fn record,
@@ -489,7 +494,8 @@ typedef struct skep_host {
      */
     skep_status (*exchange_heartbeats)(void *context, skep_bytes heartbeat, skep_record_fn record,
                                        void *argument);
-    /* Must outlive the engine. Optional: without it, this zone mirrors no files. */
+    /* Must outlive the engine. Optional: without it, this zone mirrors no files, and is as
+     * SKEP_EXCLUSIVE. */
     const skep_storage *storage;
 } skep_host;
 
@@ -510,6 +516,7 @@ typedef struct skep_engine_options {
     uint64_t patience_ms;        /* 21,600,000 */
     uint64_t heartbeat_ms;       /* 2,000 */
     uint64_t file_scan_ms;       /* 60,000 */
+    uint64_t catalog_scan_ms;    /* 300,000 */
 } skep_engine_options;
 
 /* ---- Dumps, and choosing partitions (docs/policies.md) ------------------------------------- */

@@ -57,6 +57,7 @@ gboolean boundary_engine_options(skep_engine_options *options, const skep_engine
     options->patience_ms = options->patience_ms ?: 21600000;
     options->heartbeat_ms = MIN(options->heartbeat_ms ?: 2000, G_MAXUINT32);
     options->file_scan_ms = options->file_scan_ms ?: 60000;
+    options->catalog_scan_ms = options->catalog_scan_ms ?: 300000;
     return !boundary_lacks_size(given) ||
            error_set(error, SKEP_INVALID, "skep_engine_options.size is not set");
 }

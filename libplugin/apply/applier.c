@@ -67,7 +67,7 @@ static gboolean have_one_location(const Applier *applier, skep_object_kind kind,
  * there mapped. A location never does: an object that lies there stays in its zone. And a change
  * spells each root as the rule does, which the zone need not.
  */
-static gboolean fits(const Applier *applier, const Step *step, GBytes *local, GBytes *expected)
+gboolean applier_fits(const Applier *applier, const Step *step, GBytes *local, GBytes *expected)
 {
     skep_object_kind kind = step_key(step)->kind;
     if (image_matches(kind, local, expected))
@@ -85,7 +85,7 @@ static gboolean is_made(const Applier *applier, const Action *action)
     const Step *step = action->step;
     gboolean leaves_its_name = !key_equal(step->before.key, step->after.key);
     return (!leaves_its_name || action->source == NULL) &&
-           fits(applier, step, action->target, step->after.image) &&
+           applier_fits(applier, step, action->target, step->after.image) &&
            !database_lacks_managed_location(applier, action);
 }
 
@@ -94,7 +94,7 @@ static gboolean is_untouched(const Applier *applier, const Action *action)
     const Step *step = action->step;
     gboolean takes_a_name = !key_equal(step->before.key, step->after.key);
     return (!takes_a_name || action->target == NULL) &&
-           fits(applier, step, action->source, step->before.image);
+           applier_fits(applier, step, action->source, step->before.image);
 }
 
 /* Whether the object is in a state that lies between two calls of one step. */
@@ -106,18 +106,18 @@ static gboolean is_half_made(const Applier *applier, const Action *action)
         table_is_placeholder(action->target))
         return TRUE;
     if (database_lacks_managed_location(applier, action))
-        return fits(applier, step, action->target, step->after.image);
+        return applier_fits(applier, step, action->target, step->after.image);
     if (!applier->resumed || step->after.key == NULL)
         return FALSE;
     if (kind == SKEP_OBJECT_TABLE && action->source != NULL) {
         g_autoptr(GBytes) original = table_before_first_call(applier, action);
         return (!step_renames(step) || action->target == NULL) &&
-               fits(applier, step, original, step->before.image);
+               applier_fits(applier, step, original, step->before.image);
     }
     if (kind == SKEP_OBJECT_PARTITION)
-        return fits(applier, step, action->source, step->before.image) &&
+        return applier_fits(applier, step, action->source, step->before.image) &&
                (files_is_parked(action->target) ||
-                fits(applier, step, action->target, step->after.image));
+                applier_fits(applier, step, action->target, step->after.image));
     gboolean is_replaced = kind == SKEP_OBJECT_FUNCTION || kind == SKEP_OBJECT_CONSTRAINT ||
                            kind == SKEP_OBJECT_GRANT || kind == SKEP_OBJECT_STATISTICS;
     return is_replaced && action->source == NULL && action->target == NULL;
@@ -237,7 +237,7 @@ static gboolean may_change_newer_fields_only(const Applier *applier, const Step 
 static gboolean has_taken_whole(const Applier *applier, const Action *tried, GBytes *now)
 {
     skep_object_kind kind = step_key(tried->step)->kind;
-    /* Where they differ in more than that, it is in spellings, which `fits` has accepted. */
+    /* Where they differ in more than that, it is in spellings, which applier_fits has accepted. */
     return !applier->is_thorough || image_matches_thoroughly(kind, tried->wanted, now) ||
            !image_matches(kind, tried->wanted, now);
 }
@@ -377,8 +377,9 @@ static gboolean review_removals(const Applier *applier, GPtrArray *steps, Object
             continue;
         GBytes *found = g_tree_lookup(local, step->before.key);
         Disposition disposition = DISPOSITION_AS_USUAL;
-        if (!leftover_judge(applier, step, found, fits(applier, step, found, step->before.image),
-                            &disposition, error))
+        if (!leftover_judge(applier, step, found,
+                            applier_fits(applier, step, found, step->before.image), &disposition,
+                            error))
             return FALSE;
         if (disposition == DISPOSITION_KEEP) {
             g_ptr_array_remove_index(steps, i);
@@ -386,6 +387,26 @@ static gboolean review_removals(const Applier *applier, GPtrArray *steps, Object
             change_add(substitutes, (Step){.before = {step->before.key, found, NULL}});
             steps->pdata[i] = substitutes->pdata[substitutes->len - 1];
         }
+    }
+    return TRUE;
+}
+
+/* The same, for the steps whose objects are not as the origin had them. */
+static gboolean refit_steps(const Applier *applier, GPtrArray *steps, ObjectSet *local,
+                            Change *substitutes, GError **error)
+{
+    for (guint i = steps->len; applier->refit != NULL && i-- > 0;) {
+        const Action action = action_for(steps->pdata[i], local);
+        guint known = substitutes->len;
+        gboolean is_replaced = FALSE;
+        if (is_untouched(applier, &action) || is_half_made(applier, &action))
+            continue;
+        if (!applier->refit(applier, action.step, local, substitutes, &is_replaced, error))
+            return FALSE;
+        if (substitutes->len > known)
+            steps->pdata[i] = substitutes->pdata[known];
+        else if (is_replaced)
+            g_ptr_array_remove_index(steps, i);
     }
     return TRUE;
 }
@@ -429,6 +450,7 @@ static gboolean apply_group(const Applier *applier, const GPtrArray *group, gboo
         read_objects_expecting(applier->metastore, read_set, first->before.key == NULL, error);
     g_autoptr(Change) substitutes = change_new();
     if (local == NULL || (applier->resumed && !interims_end(applier->metastore, local, error)) ||
+        !refit_steps(applier, steps, local, substitutes, error) ||
         !review_removals(applier, steps, local, substitutes, error))
         return FALSE;
     /* A removal needs no holder: it is made if the holder is gone. */
@@ -496,6 +518,7 @@ static gboolean make_way_for(const Applier *applier, const Step *step, GError **
     plain.leftovers = (LeftoverPolicy){0};
     plain.applied = NULL;
     plain.on_confirmed = NULL;
+    plain.refit = NULL;
     if (!apply_change(&plain, removal, error))
         return FALSE;
     GTreeNode *failure = g_tree_node_first(failures);

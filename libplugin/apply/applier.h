@@ -8,6 +8,8 @@
  * not answer, or that a refusal is worth another try; trying again is always safe.
  */
 gboolean apply_change(const Applier *applier, const Change *change, GError **error);
+/* Whether the zone's image is, but for spellings, one that the step's object is to have. */
+gboolean applier_fits(const Applier *applier, const Step *step, GBytes *local, GBytes *expected);
 /* Leaves in `removals` the steps whose objects this zone could hold, and does not have. */
 gboolean applier_keep_missing(const Applier *applier, GPtrArray *removals, GError **error);
 /* Adds to `misfits` the steps whose objects are neither as before them, nor as after. */

@@ -13,7 +13,7 @@ typedef struct {
     gboolean if_marked_only;
 } LeftoverPolicy;
 
-typedef struct {
+typedef struct Applier {
     Metastore *metastore;
     const char *zone;
     /* NULL when the zone undoes a call of its own: then it may move any files back. */
@@ -40,6 +40,12 @@ typedef struct {
     void (*on_confirmed)(void *listener);
     /* Makes durable the statistics that an alter takes out of the metastore. NULL forgets them. */
     gboolean (*save_statistics)(void *listener, const Change *statistics, GError **error);
+    /*
+     * For a step that does not fit `local`. It may set `*is_replaced`, and then either add a step
+     * to `substitutes` that does fit, or mark the object.
+     */
+    gboolean (*refit)(const struct Applier *applier, const Step *step, ObjectSet *local,
+                      Change *substitutes, gboolean *is_replaced, GError **error);
     void *listener;
 } Applier;
 

@@ -23,6 +23,16 @@ static gboolean starts_with_any(const char *key, const char *const *starts)
     return *starts != NULL;
 }
 
+gboolean parameter_counts_rows(const char *key)
+{
+    return starts_with_any(key, COUNTS);
+}
+
+gboolean parameter_is_kept_by_engines(const char *key)
+{
+    return starts_with_any(key, COUNTS) || starts_with_any(key, NOTES);
+}
+
 static gboolean is_empty(const Value *value)
 {
     return value == NULL || ((value->type == T_LIST || value->type == T_MAP) && value->count == 0);

@@ -20,3 +20,7 @@ void rebase_object(skep_object_kind kind, Value *object, const Value *before, co
 gboolean rebase_leaves_a_change(skep_object_kind kind, const Value *object, const Value *current);
 /* Whether a table has another location or file format after than before. */
 gboolean rebase_changes_layout(const Value *before, const Value *after);
+
+/* Whether a parameter counts rows, files or bytes; and whether it does that, or is a mere note. */
+gboolean parameter_counts_rows(const char *key);
+gboolean parameter_is_kept_by_engines(const char *key);

@@ -87,6 +87,13 @@ static void copy_marks_in_scope(const struct Anomalies *anomalies, Scope *scope,
     }
 }
 
+GTree *anomalies_find_marks(const Engine *engine, Scope *scope)
+{
+    GTree *marks = marks_new();
+    copy_marks_in_scope(engine->anomalies, scope, marks);
+    return marks;
+}
+
 static void lend_marks(struct Anomalies *anomalies, Scope *scope, Work *work)
 {
     copy_marks_in_scope(anomalies, scope, work->saved_marks);

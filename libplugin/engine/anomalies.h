@@ -28,6 +28,7 @@ void anomalies_drop_past_records(Engine *engine);
 /* Has a checkpoint erase those, so that none outlasts the entries that showed it to be outdated. */
 void anomalies_erase_dropped(const Engine *engine, RecordBatch *batch);
 
+GTree *anomalies_find_marks(const Engine *engine, Scope *scope);
 /* The keys of the objects that are diverged, borrowed. */
 GPtrArray *anomalies_list_diverged(const Engine *engine);
 guint64 anomalies_count_diverged(const Engine *engine);

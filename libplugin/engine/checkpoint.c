@@ -196,6 +196,12 @@ static gboolean is_due(const Engine *engine)
            checkpoints->entries >= entries;
 }
 
+guint64 checkpoints_awaited_position(const Engine *engine)
+{
+    const Checkpoint *next = engine->checkpoints->next;
+    return next != NULL && jobs_done_through(engine, next->position) ? next->position : 0;
+}
+
 void checkpoints_pump(Engine *engine)
 {
     struct Checkpoints *checkpoints = engine->checkpoints;
@@ -205,7 +211,7 @@ void checkpoints_pump(Engine *engine)
         take_checkpoint(engine);
     Checkpoint *next = checkpoints->next;
     if (next != NULL && !next->is_running && jobs_done_through(engine, next->position) &&
-        engine_is_due(engine, checkpoints->retry_ms))
+        next->position <= engine->agreed_through && engine_is_due(engine, checkpoints->retry_ms))
         start_saving(engine, next);
     if (checkpoints->report_ms == 0 && has_news(engine))
         checkpoints->report_ms = engine_now(engine) + REPORT_DELAY_MS;

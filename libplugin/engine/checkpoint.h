@@ -15,5 +15,7 @@ void checkpoints_on_entry(Engine *engine, gsize size);
 void checkpoints_request(Engine *engine);
 /* The same, and discards one that is not saved yet, because it had missed an entry. */
 void checkpoints_replace(Engine *engine);
+/* That of a checkpoint whose jobs are done, and that is not saved yet; or 0. */
+guint64 checkpoints_awaited_position(const Engine *engine);
 void checkpoints_pump(Engine *engine);
 void checkpoints_tick(Engine *engine);

@@ -89,3 +89,9 @@ void engine_halt(Engine *engine, const char *format, ...)
     engine->runtime.host.pause(engine->runtime.host.context);
     engine_wake_by(engine, engine_now(engine));
 }
+
+void engine_note_made(Engine *engine, Note note)
+{
+    if (engine->follower_hooks != NULL)
+        engine->follower_hooks->on_made(engine, note);
+}

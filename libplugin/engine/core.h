@@ -23,6 +23,7 @@
  *     anomalies           holds what is diverged, in doubt or restored
  *     journal             remembers what the jobs have touched, for dumps and the scan of files
  *     background_jobs     runs work that needs no claim
+ *     background_claims   takes a claim that no client waits for from its proposal to its end
  *     command             keeps a host's command open until it has its answer
  *   Guarding against a faulty host
  *     missed_entries      notices an entry that the host has not delivered
@@ -51,6 +52,14 @@ typedef struct {
     guint64 generation;        /* The last that this host has saved. */
 } StateIdentity;
 
+/* What engine/ asks of follow/. NULL if the zone follows no writes that bypass the proxy. */
+typedef struct {
+    /* Its metastore has been brought through a change. */
+    void (*on_made)(Engine *engine, Note note);
+    /* Whether a write that came at `since_ms` must wait, as its objects may have been bypassed. */
+    gboolean (*holds_back)(Engine *engine, const Request *request, guint64 since_ms);
+} FollowerHooks;
+
 struct skep_engine {
     Runtime runtime;
     StateIdentity identity;
@@ -69,6 +78,9 @@ struct skep_engine {
     guint64 announced_rules; /* The version of the rules that the host was last given, */
     Format announced_format; /* and their format. */
     guint64 renewal_ticket;  /* Of the last proposal to renew the zone's claims. */
+    const FollowerHooks *follower_hooks;
+    guint64 agreed_through;      /* No checkpoint may pass it: see agreed/agreed_catalog.h. */
+    gboolean has_direct_writers; /* As in Work. */
 
     struct MissedEntries *missed;
     struct Freshness *freshness;
@@ -87,11 +99,13 @@ struct skep_engine {
     GPtrArray *commands; /* Those that are open. */
     struct Journal *journal;
     struct BackgroundJobs *background;
+    GPtrArray *background_claims;
     struct Heartbeats *heartbeats;
 
-    /* The parts from repair/, file_scan/ and zone/. Nothing in engine/ uses them. */
+    /* The parts from repair/, file_scan/, follow/ and zone/. Nothing in engine/ uses them. */
     struct Tasks *tasks;
     struct FileScan *file_scan;
+    struct Follower *follower; /* Or NULL. */
     struct Health *health;
     GArray *lag_times;
 };
@@ -118,4 +132,6 @@ const char *engine_refusal_reason(const Engine *engine);
 void engine_read_on(Engine *engine);
 /* Adds the saved state's identity to `batch`, with that generation for this host. */
 void engine_put_identity(Engine *engine, guint64 generation, RecordBatch *batch);
+/* Tells the follower, if there is one. */
+void engine_note_made(Engine *engine, Note note);
 void engine_halt(Engine *engine, const char *format, ...) G_GNUC_PRINTF(2, 3);

@@ -28,7 +28,7 @@ static gboolean keeps_own_claim_waiting(const Engine *engine, const Job *job)
 {
     FOR_EACH_NODE (node, engine->replicated->claims) {
         const Claim *claim = g_tree_node_value(node);
-        if (engine_is_own_zone(engine, claim->zone) && !claim_is_of_scan(claim) &&
+        if (engine_is_own_zone(engine, claim->zone) && !claim_is_of_finding(claim) &&
             (!claim_is_lease(claim) || lock_is_awaited(job->lock)) &&
             scope_conflicts(claim->scope, job->work->scope))
             return TRUE;

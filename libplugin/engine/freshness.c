@@ -64,7 +64,7 @@ static gboolean state_has(const Engine *engine, guint64 incarnation, guint64 gen
 static gboolean is_unknown_write(const Engine *engine, const Claim *claim, GBytes *change)
 {
     return engine->may_be_outdated && change != NULL && engine_is_own_zone(engine, claim->zone) &&
-           value_field(claim->terms, CLAIM_TASK) == NULL && !claim_is_of_scan(claim) &&
+           value_field(claim->terms, CLAIM_TASK) == NULL && !claim_is_of_finding(claim) &&
            g_tree_lookup(jobs_saved_progress(engine), &claim->position) == NULL;
 }
 

@@ -4,6 +4,7 @@
 #include "apply/folder_actions.h"
 #include "apply/leftovers.h"
 #include "apply/marks.h"
+#include "engine/anomalies.h"
 #include "engine/inventory_requests.h"
 #include "engine/jobs.h"
 #include "engine/recent_changes.h"
@@ -30,6 +31,13 @@ static void prepare(Engine *engine, Job *job)
     }
 }
 
+/* The zone's own changes are noted as their claims end. */
+static void note_applied(Engine *engine, Note note)
+{
+    if (!engine_is_own_zone(engine, note.origin))
+        engine_note_made(engine, note);
+}
+
 static void finish(Engine *engine, Job *job)
 {
     if (jobs_retry_if_failed(engine, job))
@@ -38,6 +46,8 @@ static void finish(Engine *engine, Job *job)
         const ApplyWork *each = i == 0 ? (void *)job->work : job->work->followers->pdata[i - 1];
         recent_changes_add(engine, each->base.scope, each->base.rules, each->change,
                            job->first_began_ms);
+        note_applied(engine, (Note){NOTE_AGREED, each->change, each->base.scope, each->base.rules,
+                                    each->base.origin, job->work->marks, each->base.claim, 0});
     }
     inventory_requests_on_applied(engine, (ApplyWork *)job->work);
     jobs_end_followers(engine, job);
@@ -153,6 +163,9 @@ void job_apply_add(Engine *engine, const Claim *claim, GBytes *change)
     Job *job = jobs_add_incoming(engine, &APPLY, claim, change);
     if (job == NULL) {
         recent_changes_add(engine, claim->scope, claim->rules, change, 0);
+        g_autoptr(GTree) marks = anomalies_find_marks(engine, claim->scope);
+        note_applied(engine, (Note){NOTE_AGREED, change, claim->scope, claim->rules, claim->zone,
+                                    marks, claim->position, 0});
         return;
     }
     ApplyWork *work = (ApplyWork *)job->work;

@@ -89,3 +89,13 @@ gboolean jobs_are_moving_for(const Engine *engine, guint64 claim)
     }
     return FALSE;
 }
+
+gboolean jobs_are_on(const Engine *engine, Scope *scope)
+{
+    FOR_EACH_NODE (node, engine->jobs->all) {
+        const Job *job = g_tree_node_value(node);
+        if (job->kind->rewrites != job_never_rewrites && scope_conflicts(job->work->scope, scope))
+            return TRUE;
+    }
+    return FALSE;
+}

@@ -352,6 +352,7 @@ gboolean jobs_start(Engine *engine, Job *job)
     job->work->file_options = file_waits_options(engine, job);
     const skep_host *host = &engine->runtime.host;
     job->work->unix_ms = host->unix_ms != NULL ? host->unix_ms(host->context) : 0;
+    job->work->has_direct_writers = engine->has_direct_writers;
     job->work->is_stale = engine->stale_reason != NULL;
     g_atomic_int_set(&job->work->contested, is_contested(engine, job));
     engine->runtime.host.run(engine->runtime.host.context, &job->task);

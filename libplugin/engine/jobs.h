@@ -57,6 +57,8 @@ CopyingJobs jobs_count_copying(const Engine *engine, gboolean only_running);
 gboolean jobs_are_copying_for(const Engine *engine, Scope *scope);
 /* Whether the claim's job, or one that it waits for, is running or about to, and has not failed. */
 gboolean jobs_are_moving_for(const Engine *engine, guint64 claim);
+/* Whether a job that may change the metastore has or awaits a lock on any of those names. */
+gboolean jobs_are_on(const Engine *engine, Scope *scope);
 gboolean jobs_has(const Engine *engine, guint64 claim);
 /* Whether all is done that the entries up to `position` asked for. */
 gboolean jobs_done_through(const Engine *engine, guint64 position);

@@ -17,6 +17,7 @@ typedef enum {
     WRITE_GRANTED,  /* Its job is queued or running. */
     WRITE_SENT,     /* The metastore may have it. Its change is not agreed yet. */
     WRITE_YIELDING, /* A lookup has met another zone's reservation, and will be made again. */
+    WRITE_HELD,     /* The follower is first publishing what has bypassed its objects. */
 } Phase;
 
 typedef struct {
@@ -33,6 +34,7 @@ typedef struct {
     Phase phase;
     guint64 ticket;
     guint64 claim;
+    guint64 came_ms;
     guint64 deadline_ms; /* For getting as far as the metastore. */
     guint64 latest_ms;   /* What is still at work ahead of it puts that deadline off until then. */
     guint claims_ahead;  /* When they were last counted, or 0. */
@@ -57,6 +59,7 @@ struct Writes {
     GTree *by_id;
     GHashTable *joinable; /* By join_key. */
     Outcomes *outcomes;
+    gboolean any_is_held; /* It may be TRUE for a moment longer. */
 };
 
 Write *write_of(const Engine *engine, guint64 claim);

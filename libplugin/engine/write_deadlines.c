@@ -111,7 +111,7 @@ static gboolean wait_for_turn(Engine *engine, Write *write, const Claim *held)
 static void check_deadlines(Engine *engine, Write *write)
 {
     const Claim *held = g_tree_lookup(engine->replicated->claims, &write->claim);
-    if (!wait_for_turn(engine, write, held))
+    if (write->phase == WRITE_HELD || !wait_for_turn(engine, write, held))
         return;
     if (write->phase == WRITE_CLAIMING)
         check_claiming(engine, write);

@@ -18,6 +18,7 @@
 enum {
     MAX_LEASES_YIELDED = 3, /* A zone that keeps asking for a partition is not adding it. */
     LOCK_POLL_MS = 1000,
+    FOLLOW_WAIT_MS = 3000,
     BYTES_PER_ORDER_TIMEOUT = 1 << 20,
 };
 
@@ -79,6 +80,12 @@ static guint64 time_ago(guint64 now_ms, guint64 age_ms)
     return age_ms == 0 ? 0 : now_ms + 1 - MIN(age_ms, now_ms);
 }
 
+static gboolean is_held_back(Engine *engine, const Write *write)
+{
+    return engine->follower_hooks != NULL && engine_now(engine) < write->came_ms + FOLLOW_WAIT_MS &&
+           engine->follower_hooks->holds_back(engine, write->submission->request, write->came_ms);
+}
+
 static void begin(Engine *engine, Write *write)
 {
     const Claim *lease = write_take_lease(engine, write);
@@ -122,6 +129,7 @@ void writes_submit(Engine *engine, const skep_session *session, skep_bytes bytes
                      .waiters =
                          g_array_append_vals(g_array_new(FALSE, FALSE, sizeof waiter), &waiter, 1),
                      .scope = request_scope(request),
+                     .came_ms = engine_now(engine),
                      .latest_ms = engine_now(engine) + LOCK_WAIT_MS,
                      .deadline_ms = engine_now(engine) + engine->runtime.options.claim_wait_ms};
     write->submission = request_normalize(request)
@@ -132,8 +140,26 @@ void writes_submit(Engine *engine, const skep_session *session, skep_bytes bytes
                                           time_ago(now_ms, session->newest_read_age_ms)};
     if (write->id != 0)
         g_tree_insert(engine->writes->by_id, number_new(write->id), write);
-    if (!write_follow(engine, write))
+    if (is_held_back(engine, write)) {
+        g_tree_insert(engine->writes->leaders, number_new(write->number), write);
+        write_enter(engine, write, WRITE_HELD, FOLLOW_WAIT_MS);
+        engine->writes->any_is_held = TRUE;
+    } else if (!write_follow(engine, write)) {
         begin(engine, write);
+    }
+}
+
+void writes_resume_held(Engine *engine)
+{
+    if (!engine->writes->any_is_held)
+        return;
+    engine->writes->any_is_held = FALSE;
+    g_autoptr(GPtrArray) writes = tree_values(engine->writes->leaders);
+    FOR_EACH (Write, write, writes) {
+        if (write->phase == WRITE_HELD && !is_held_back(engine, write))
+            write_claim(engine, write);
+        engine->writes->any_is_held |= write->phase == WRITE_HELD;
+    }
 }
 
 void writes_on_claim_leased(Engine *engine, const Claim *claim)

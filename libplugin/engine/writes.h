@@ -23,6 +23,8 @@ void writes_recall(Engine *engine, const Value *terms, guint64 claim, GBytes *ch
 void writes_on_claim_ended(Engine *engine, const Claim *claim, ClaimState state, GBytes *change);
 /* Whether a client waits for the claim. */
 gboolean writes_await(const Engine *engine, guint64 claim);
+/* Has the writes go on that the follower holds back no longer. */
+void writes_resume_held(Engine *engine);
 void writes_tick(Engine *engine);
 
 /* What became of a job's try. First the successes. */

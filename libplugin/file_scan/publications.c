@@ -1,9 +1,8 @@
 /* Takes each publication from its claim, through its job, to the end of that claim. */
 #include "file_scan/publications.h"
 
-#include "engine/claims.h"
+#include "engine/background_claims.h"
 #include "engine/jobs.h"
-#include "engine/outbox.h"
 #include "file_scan/deferral.h"
 #include "file_scan/inspection.h"
 
@@ -15,16 +14,11 @@ enum {
     MANY_TABLES = 64,
     FOLDERS_PER_CLAIM = 100,
     BYTES_PER_CLAIM = 256 << 20,
-    /* How long a claim may keep others waiting while this zone applies earlier changes. */
-    BEHIND_WAIT_MS = 5000,
 };
 
 typedef struct {
     GQueue cases;
     Suspects *suspects;
-    guint64 ticket;
-    guint64 position;   /* Its claim's, once that is made. */
-    guint64 granted_ms; /* Or 0. */
 } Publication;
 
 static void publication_free(Publication *publication)
@@ -39,23 +33,10 @@ GPtrArray *publications_new(void)
     return g_ptr_array_new_with_free_func((GDestroyNotify)publication_free);
 }
 
-static Publication *find_by_claim(const Engine *engine, guint64 position)
-{
-    FOR_EACH (Publication, publication, engine->file_scan->publications) {
-        if (publication->position == position)
-            return publication;
-    }
-    return NULL;
-}
-
-gboolean publications_await(const Engine *engine, guint64 claim)
-{
-    return find_by_claim(engine, claim) != NULL;
-}
-
 /* Only a change that is agreed shows that the job has ended, so that the verdicts may be read. */
-static void conclude(Engine *engine, Publication *publication, gboolean is_agreed)
+static void conclude(Engine *engine, void *owner, gboolean is_agreed)
 {
+    Publication *publication = owner;
     FileScan *scan = engine->file_scan;
     FOR_EACH (const Suspect, suspect, publication->suspects) {
         Verdict verdict = is_agreed ? suspect->verdict : VERDICT_UNKNOWN;
@@ -65,33 +46,18 @@ static void conclude(Engine *engine, Publication *publication, gboolean is_agree
     }
     while (!g_queue_is_empty(&publication->cases))
         case_requeue(g_queue_pop_head(&publication->cases), &scan->to_publish);
-    outbox_abandon(engine, publication->ticket);
     g_ptr_array_remove(scan->publications, publication);
 }
 
-void publications_on_claim_ended(Engine *engine, const Claim *claim, GBytes *change)
-{
-    Publication *publication = find_by_claim(engine, claim->position);
-    if (publication != NULL)
-        conclude(engine, publication, change != NULL);
-}
-
-/* With a change, the job keeps its locks until the claim ends, as a write's does. */
 static void finish(Engine *engine, Job *job)
 {
     const InspectionWork *work = (InspectionWork *)job->work;
-    Publication *publication = find_by_claim(engine, job->id);
     if (job->has_failed)
         runtime_log_write(&engine->runtime, SKEP_LOG_WARNING, job->id,
                           "the files that a scan has found cannot be published yet: %s",
                           job->work->error->message);
-    claims_publish(engine, job->id, (ClaimResult){work->change, .conflicts = work->conflicts});
-    if (publication != NULL && work->change == NULL)
-        conclude(engine, publication, !job->has_failed);
-    if (work->change == NULL || job->claim_state != CLAIM_OPEN)
-        jobs_end(engine, job);
-    else
-        jobs_release_records(engine, job);
+    background_claims_finish(engine, job, (ClaimResult){work->change, .conflicts = work->conflicts},
+                             job->has_failed);
 }
 
 static const JobKind PUBLISH_FILES = {
@@ -103,27 +69,13 @@ static const JobKind PUBLISH_FILES = {
     .rewrites = job_never_rewrites,
 };
 
-gboolean publications_on_claim_granted(Engine *engine, const Claim *claim)
+static void add_job(Engine *engine, const Claim *claim, void *publication)
 {
-    FOR_EACH (Publication, publication, engine->file_scan->publications) {
-        if (claim->ticket != publication->ticket ||
-            claim->incarnation != engine->runtime.host.incarnation)
-            continue;
-        publication->position = claim->position;
-        if (publication->granted_ms != 0) /* A snapshot grants it again. */
-            return TRUE;
-        publication->granted_ms = MAX(engine_now(engine), 1);
-        InspectionWork *work = (InspectionWork *)jobs_add(engine, &PUBLISH_FILES, claim)->work;
-        work->suspects = g_ptr_array_ref(publication->suspects);
-        return TRUE;
-    }
-    return FALSE;
+    InspectionWork *work = (InspectionWork *)jobs_add(engine, &PUBLISH_FILES, claim)->work;
+    work->suspects = g_ptr_array_ref(((const Publication *)publication)->suspects);
 }
 
-static void on_claim_taken(Engine *engine, void *publication, const GError *error G_GNUC_UNUSED)
-{
-    ((Publication *)publication)->position = engine->replicated->last.position;
-}
+static const BackgroundClaimKind PUBLICATION = {CLAIM_METHOD_OF_SCAN, add_job, conclude};
 
 static guint64 count_bytes(const Case *each)
 {
@@ -158,34 +110,12 @@ static void propose(Engine *engine)
     g_autoptr(Scope) scope = scope_new();
     take_cases(engine, publication, scope);
     g_ptr_array_add(engine->file_scan->publications, publication);
-    Value *terms = value_new_struct();
-    value_set(terms, CLAIM_SCOPE, scope_encode(scope));
-    value_set(terms, CLAIM_METHOD, value_new_string(CLAIM_METHOD_OF_SCAN));
-    value_set_u64(terms, CLAIM_LEASE_MS, engine->runtime.options.claim_lease_ms);
-    publication->ticket =
-        outbox_propose(engine, PROPOSAL_CLAIM, terms, on_claim_taken, publication);
-}
-
-static void give_up_if_stuck(Engine *engine, Publication *publication)
-{
-    guint64 position = publication->position;
-    /* A snapshot may have stood in for the entries that made or ended its claim. */
-    gboolean is_lost = position == 0 ? !outbox_is_pending(engine, publication->ticket)
-                                     : g_tree_lookup(engine->replicated->claims, &position) == NULL;
-    if (!is_lost && (jobs_state_of(engine, position) != OWN_JOB_QUEUED ||
-                     !engine_is_due(engine, publication->granted_ms + BEHIND_WAIT_MS)))
-        return;
-    if (position != 0)
-        jobs_cancel(engine, position);
-    claims_end(engine, position, NULL);
-    conclude(engine, publication, FALSE);
+    background_claims_propose(engine, &PUBLICATION, publication, scope, FALSE);
 }
 
 void publications_pump(Engine *engine)
 {
     FileScan *scan = engine->file_scan;
-    for (guint i = scan->publications->len; i-- > 0;)
-        give_up_if_stuck(engine, scan->publications->pdata[i]);
     while (!engine->is_paused &&
            scan->publications->len < (engine->runtime.options.workers + 1) / 2 &&
            deferral_find_next(engine, &scan->to_publish))

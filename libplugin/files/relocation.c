@@ -213,7 +213,9 @@ gboolean relocation_finish(const Mirror *mirror, const FileStep *step, guint opt
                (is_verified ? file_indexes_erase(mirror, indexes, error)
                             : keep_as_leftovers(mirror, indexes, error));
     }
-    if (left_behind_by_move(mirror, step, indexes, &problem))
+    gboolean is_past =
+        (step->flags & STEP_IS_PAST) != 0 && g_str_equal(step->origin, mirror->host->zone);
+    if (is_past || left_behind_by_move(mirror, step, indexes, &problem))
         renew_versions(mirror, step, indexes, &problem);
     return tolerate(mirror, step, options, problem, error) &&
            move_indexes(mirror, step, indexes, error);

@@ -95,6 +95,22 @@ const char *table_pointer_place(const Value *table)
                                                   : object_data_location(SKEP_OBJECT_TABLE, table);
 }
 
+/* Iceberg's files begin with their version, as in 00012-UUID.metadata.json. */
+static gint64 version_of(const char *pointer)
+{
+    g_autofree char *name = g_path_get_basename(pointer);
+    return g_ascii_strtoll(name + (name[0] == 'v' ? 1 : 0), NULL, 10);
+}
+
+gboolean table_pointer_goes_back(const Value *old, const Value *new)
+{
+    const char *agreed = table_parameter(old, TABLE_POINTER);
+    const char *pointer = table_parameter(new, TABLE_POINTER);
+    return agreed != NULL && pointer != NULL && !g_str_equal(agreed, pointer) &&
+           g_strcmp0(table_parameter(new, TABLE_PREVIOUS_POINTER), agreed) != 0 &&
+           version_of(pointer) <= version_of(agreed);
+}
+
 const Value *table_columns(const Value *table)
 {
     return object_columns(SKEP_OBJECT_TABLE, table);

@@ -43,6 +43,9 @@ gboolean table_is_iceberg(const Value *table);
 gboolean table_has_pointer(const Value *table);
 /* The path by which every zone must reach the files of such an object. */
 const char *table_pointer_place(const Value *table);
+/* Whether an alter from `old` to `new` gives an Iceberg table an earlier version, by no rollback.
+ */
+gboolean table_pointer_goes_back(const Value *old, const Value *new);
 const Value *table_columns(const Value *table);
 /* Whether any column of `old` is gone from its place in `new`, or has another type there. */
 gboolean table_columns_are_revised(const Value *old, const Value *new);

@@ -58,7 +58,7 @@ void ruleset_unref(Ruleset *rules)
         g_atomic_rc_box_release_full(rules, (GDestroyNotify)ruleset_clear);
 }
 
-static gboolean hive_rule_matches(const HiveRule *rule, const char *database, const char *table)
+gboolean hive_rule_matches(const HiveRule *rule, const char *database, const char *table)
 {
     return pattern_matches(rule->databases, database) &&
            (table == NULL || pattern_matches(rule->tables, table));

@@ -38,6 +38,7 @@ void ruleset_unref(Ruleset *rules);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Ruleset, ruleset_unref)
 
 /* Names are in lower case. A NULL `table` asks about the database and its functions. */
+gboolean hive_rule_matches(const HiveRule *rule, const char *database, const char *table);
 gboolean ruleset_matches_name(const Ruleset *rules, const char *zone, const char *database,
                               const char *table);
 char *ruleset_zones_by_name(const Ruleset *rules, const char *database, const char *table);

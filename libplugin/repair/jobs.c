@@ -57,6 +57,22 @@ static gboolean has_replaced_any(const ReconcileWork *repair)
     return FALSE;
 }
 
+static void note_repaired(Engine *engine, const ReconcileWork *work)
+{
+    if (engine->follower_hooks == NULL || work->base.progress.repairs == NULL ||
+        work->first_plan == NULL)
+        return;
+    g_autoptr(Change) made = change_new();
+    FOR_EACH (const Step, step, work->first_plan) {
+        if (applied_steps_has_made(&work->applied, step))
+            change_add(made, *step);
+    }
+    g_autoptr(GBytes) packed = change_pack(made);
+    const Work *base = &work->base;
+    engine_note_made(engine, (Note){NOTE_AGREED, packed, base->scope, base->rules, base->origin,
+                                    .position = base->claim});
+}
+
 static void finish_reconcile(Engine *engine, Job *job)
 {
     ReconcileWork *work = (ReconcileWork *)job->work;
@@ -66,6 +82,7 @@ static void finish_reconcile(Engine *engine, Job *job)
         return;
     if (work->answer != NULL)
         claims_answer(engine, job->id, work->answer, work->gaps, work->actions);
+    note_repaired(engine, work);
     if (has_replaced_any(work))
         recent_changes_add(engine, work->base.scope, work->base.rules, work->base.progress.repairs,
                            job->first_began_ms);
@@ -119,11 +136,22 @@ static Value *open_if_of_files(const Engine *engine, const Claim *claim, GBytes 
     return may_compare ? unpack(bytes_view(reference), NULL) : NULL;
 }
 
+static void note_copied(Engine *engine, const Claim *claim, GBytes *reference)
+{
+    g_autoptr(Value) opened =
+        engine->follower_hooks != NULL ? unpack(bytes_view(reference), NULL) : NULL;
+    g_autoptr(RepairUnit) unit = repair_unit_decode(value_field(opened, REFERENCE_UNIT));
+    g_autoptr(GBytes) objects = value_dup_bytes(value_field(opened, REFERENCE_OBJECTS));
+    if (unit != NULL && unit->purpose == UNIT_REPAIR && objects != NULL)
+        engine_note_made(engine, (Note){NOTE_COPIED, objects, claim->scope, .rules = claim->rules});
+}
+
 void job_reconcile_add(Engine *engine, const Claim *claim, GBytes *reference, CopyMeter *meter)
 {
     g_autoptr(Value) opened = open_if_of_files(engine, claim, reference);
     g_autoptr(GBytes) objects = value_dup_bytes(value_field(opened, REFERENCE_OBJECTS));
     if (engine_is_own_zone(engine, claim->zone)) {
+        note_copied(engine, claim, reference);
         if (objects != NULL)
             job_own_files_add(engine, claim, objects);
         return;

@@ -40,6 +40,8 @@ enum {
 #define CLAIM_METHOD_OF_LEASE "lease"
 /* The CLAIM_METHOD of a claim that publishes what a scan of files has found. */
 #define CLAIM_METHOD_OF_SCAN "file scan"
+/* And of one that publishes what clients have written past the proxy. Format 2. */
+#define CLAIM_METHOD_OF_FOLLOWER "direct write"
 /*
  * An Iceberg commit: enough for any zone that holds the table to make it. One digest is of its
  * pointer, and one of all that it asks for.

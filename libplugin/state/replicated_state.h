@@ -37,9 +37,16 @@ static inline gboolean claim_removes_folders(const Claim *claim)
     return value_field_integer(claim->terms, CLAIM_REMOVES_FOLDERS) != 0;
 }
 
-static inline gboolean claim_is_of_scan(const Claim *claim)
+static inline gboolean claim_is_of_follower(const Claim *claim)
 {
-    return g_strcmp0(value_field_text(claim->terms, CLAIM_METHOD), CLAIM_METHOD_OF_SCAN) == 0;
+    return g_strcmp0(value_field_text(claim->terms, CLAIM_METHOD), CLAIM_METHOD_OF_FOLLOWER) == 0;
+}
+
+/* Whether it publishes what its zone has found, so that no client waits for it. */
+static inline gboolean claim_is_of_finding(const Claim *claim)
+{
+    return claim_is_of_follower(claim) ||
+           g_strcmp0(value_field_text(claim->terms, CLAIM_METHOD), CLAIM_METHOD_OF_SCAN) == 0;
 }
 
 static inline gboolean claim_is_lease(const Claim *claim)

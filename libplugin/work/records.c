@@ -35,7 +35,7 @@ enum {
     SAVED_REPAIRS,
     SAVED_TERMS
 };
-enum { IN_DOUBT_CLAIM = 1, IN_DOUBT_HOLDER, IN_DOUBT_EXPECTED };
+enum { IN_DOUBT_CLAIM = 1, IN_DOUBT_HOLDER, IN_DOUBT_EXPECTED, IN_DOUBT_LATE_CHANGE };
 enum { MARK_KEY = 1, MARK_REASON };
 
 InDoubtRecord *in_doubt_record_new(guint64 claim, ExpectedState *expected)
@@ -52,6 +52,7 @@ void in_doubt_record_free(InDoubtRecord *record)
         return;
     expected_state_free(record->expected);
     g_tree_unref(record->scope);
+    g_bytes_unref(record->late_change);
     g_free(record->fault);
     g_free(record);
 }
@@ -116,6 +117,7 @@ static void load_in_doubt(Records *records, const Value *value)
         in_doubt_record_new(value_field_u64(value, IN_DOUBT_CLAIM),
                             expected_state_decode(value_field(value, IN_DOUBT_EXPECTED)));
     record->holder = value_field_u64(value, IN_DOUBT_HOLDER);
+    record->late_change = value_dup_bytes(value_field(value, IN_DOUBT_LATE_CHANGE));
     g_tree_insert(records->in_doubt, number_new(record->claim), record);
 }
 
@@ -243,7 +245,8 @@ void batch_put_in_doubt(RecordBatch *batch, guint64 claim, const InDoubtRecord *
     put(batch, numbered(RECORD_IN_DOUBT, claim),
         record == NULL
             ? NULL
-            : fields("uuv", claim, record->holder, expected_state_encode(record->expected)));
+            : fields("uuvv", claim, record->holder, expected_state_encode(record->expected),
+                     value_new_bytes(record->late_change)));
 }
 
 void batch_put_mark(RecordBatch *batch, const Key *key, const char *reason)

@@ -11,6 +11,7 @@ typedef struct {
     ExpectedState *expected;
     Scope *scope;
     guint64 holder; /* The claim that is changing them and has yet to update `expected`, or 0. */
+    GBytes *late_change; /* Packed, with this zone's paths, if the call was to apply one. */
 
     /* For the engine thread alone, and not stored. */
     guint64 taken_by;   /* The job that has borrowed it, or 0. */

@@ -4,6 +4,7 @@
 #include "apply/applier.h"
 #include "apply/files.h"
 #include "apply/marks.h"
+#include "catalog/compare.h"
 #include "files/relocation.h"
 #include "hive/table.h"
 #include "metastore/reader.h"
@@ -28,6 +29,37 @@ static gboolean is_ruled(const Work *work, const Side *side)
     return table != NULL && table_has_type(table, TABLE_TYPE_INDEX);
 }
 
+static gboolean undoes(const Step *back, const Step *late)
+{
+    if (late->after.key == NULL)
+        return back->before.key == NULL && key_contains(late->before.key, back->after.key);
+    return key_equal(back->before.key, late->after.key) &&
+           image_matches(late->after.key->kind, back->before.image, late->after.image);
+}
+
+/* The steps of the changes that this zone was applying when a call got no answer. */
+static Change *list_late_steps(const Work *work)
+{
+    Change *steps = change_new();
+    g_autoptr(GPtrArray) in_doubt = work_all_in_doubt(work);
+    FOR_EACH (const InDoubtRecord, record, in_doubt) {
+        if (record->late_change != NULL)
+            g_ptr_array_extend_and_steal(steps,
+                                         change_unpack(record->late_change, NULL) ?: change_new());
+    }
+    return steps;
+}
+
+/* Any other difference may be a direct writer's acknowledged work, and is left to the follower. */
+static gboolean is_own_doing(const Step *back, const Change *late_steps)
+{
+    FOR_EACH (const Step, late, late_steps) {
+        if (undoes(back, late))
+            return TRUE;
+    }
+    return files_is_staging(step_key(back));
+}
+
 /*
  * Writes to a name that no rule matches take no claim, so a difference there may be a client's
  * acknowledged work. Such a name is touched only to rename back what came from it or went to it.
@@ -37,9 +69,12 @@ Change *work_way_back(const Work *work, const ExpectedState *expected, ObjectSet
     g_autoptr(Change) all = expected_state_way_back(expected, reading);
     g_autoptr(GTree) renamed = marks_new();
     Change *back = change_new();
+    g_autoptr(Change) late_steps =
+        work->has_direct_writers && all->len > 0 ? list_late_steps(work) : NULL;
     FOR_EACH (const Step, step, all) {
-        if (!is_ruled(work, &step->before) && !is_ruled(work, &step->after) &&
-            !marks_have_holder(renamed, step_key(step)))
+        gboolean is_due = (is_ruled(work, &step->before) || is_ruled(work, &step->after)) &&
+                          (late_steps == NULL || is_own_doing(step, late_steps));
+        if (!is_due && !marks_have_holder(renamed, step_key(step)))
             continue;
         if (step_renames(step))
             marks_add_step(renamed, step, "");
@@ -98,7 +133,7 @@ gboolean work_undo_name_reuses(Work *work, Metastore *metastore, const ExpectedS
     g_autoptr(Change) all = expected_state_name_reuses(expected, reading, confirmed);
     g_autoptr(Change) removals = change_new();
     FOR_EACH (const Step, step, all) {
-        if (is_ruled(work, &step->before))
+        if (is_ruled(work, &step->before) && !work->has_direct_writers)
             change_add(removals, *step);
     }
     *had_any = removals->len > 0;

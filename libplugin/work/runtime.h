@@ -1,6 +1,7 @@
 /* What a zone's work may use from any thread: the host's callbacks, and the options. */
 #pragma once
 
+#include "agreed/agreed_catalog.h"
 #include "files/folder_board.h"
 #include "scan/left_out_folders.h"
 
@@ -9,6 +10,7 @@ typedef struct {
     skep_engine_options options;
     FolderBoard *board;
     LeftOutFolders *left_out;
+    AgreedCatalog *agreed;   /* NULL if only Skep writes to the metastore. */
     gint translation_credit; /* For each Metastore. Atomic, and changed through a const Runtime. */
 } Runtime;
 

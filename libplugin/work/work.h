@@ -35,6 +35,8 @@ typedef struct {
     guint64 unix_ms;      /* The time, or 0 if the host does not tell it. */
     guint file_options;   /* Which files it may leave unfetched: see files/intake_options.h. */
     gboolean gives_up;    /* Even a refusal that may pass now marks its objects diverged. */
+    /* Clients write past the proxy, so a difference is not to be undone: it is published. */
+    gboolean has_direct_writers;
 
     /* The engine thread may set these at any time. */
     gint contested; /* A later claim may move or delete these objects' folders. */

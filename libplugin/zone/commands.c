@@ -12,6 +12,7 @@
 #include "engine/outbox.h"
 #include "file_scan/file_scan.h"
 #include "files/open_folder.h"
+#include "follow/report.h"
 #include "hive/names.h"
 #include "match/edit.h"
 #include "repair/commands.h"
@@ -321,6 +322,11 @@ static const struct {
      TAKES({NAME_OPTION("dbName")}, {NAME_OPTION("tableName")})},
     {"files.scanned", .answer = run_get_scan,
      TAKES({NUMBER_OPTION("scan", NULL), .required = TRUE, .max = G_MAXINT64})},
+    {"follower.scan", .answer = run_scan_catalog, TAKES({0})},
+    {"follower.scanned", .answer = run_get_catalog_scan,
+     TAKES({NUMBER_OPTION("scan", NULL), .required = TRUE, .max = G_MAXINT64})},
+    {"follower.confirm", .answer = run_confirm_held,
+     TAKES({NAME_OPTION("dbName")}, {NAME_OPTION("tableName")})},
     {"trash.list", .query = query_trash_list,
      TAKES(TRASH_CHOICE, {NUMBER_OPTION("limit", "1000"), .min = 1, .max = G_MAXINT32})},
     {"trash.restore", .query = query_trash_restore, TAKES(TRASH_CHOICE)},

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "engine/anomalies.h"
+#include "engine/background_claims.h"
 #include "engine/background_jobs.h"
 #include "engine/checkpoint.h"
 #include "engine/claims.h"
@@ -22,7 +23,7 @@
 #include "engine/reservations.h"
 #include "engine/writes.h"
 #include "file_scan/file_scan.h"
-#include "file_scan/publications.h"
+#include "follow/follower.h"
 #include "match/document.h"
 #include "repair/tasks.h"
 #include "state/snapshot.h"
@@ -58,7 +59,7 @@ static void on_claim_granted(void *context, Claim *claim)
     if (writes_await(engine, claim->position))
         job_write_start(engine, claim);
     else if (!leases_on_claim_granted(engine, claim) && !tasks_on_claim_granted(engine, claim) &&
-             !publications_on_claim_granted(engine, claim))
+             !background_claims_on_granted(engine, claim))
         job_write_recover(engine, claim);
 }
 
@@ -84,7 +85,8 @@ static void add_job_for_change(Engine *engine, const Claim *claim, gboolean had_
 {
     if (change != NULL && value_field(claim->terms, CLAIM_TASK) != NULL)
         tasks_on_reference(engine, claim, change);
-    else if (change != NULL && had_job)
+    else if (change != NULL &&
+             (had_job || (claim_is_of_follower(claim) && engine_is_own_zone(engine, claim->zone))))
         job_own_files_add(engine, claim, change);
     else if (change != NULL)
         job_apply_add(engine, claim, change);
@@ -101,7 +103,8 @@ static void on_claim_ended(void *context, const Claim *claim, ClaimState state, 
     inventory_requests_on_claim_ended(context, claim, change);
     add_job_for_change(context, claim, jobs_on_claim_ended(context, claim, state), change);
     writes_on_claim_ended(context, claim, state, change);
-    publications_on_claim_ended(context, claim, change);
+    follower_on_claim_ended(context, claim, change);
+    background_claims_on_ended(context, claim, change);
     log_claim_end(context, claim, state, change); /* Last, as a client waits for its answer. */
 }
 
@@ -225,7 +228,9 @@ static void pump(Engine *engine)
     outbox_start_format(engine);
     leases_pump(engine);
     tasks_pump(engine);
+    background_claims_pump(engine);
     file_scan_pump(engine);
+    follower_pump(engine);
     background_jobs_pump(engine);
     jobs_pump(engine);
     barrier_pump(engine);
@@ -281,6 +286,8 @@ static Engine *assemble(const skep_host *host, const skep_engine_options *option
         .heartbeats = heartbeats_new(),
         .health = health_new(),
         .lag_times = lag_times_new(),
+        .background_claims = background_claims_new(),
+        .agreed_through = G_MAXUINT64,
         .file_scan = file_scan_new(),
         .tasks = tasks_new()};
     engine->runtime.host.zone = g_strdup(host->zone);
@@ -303,7 +310,7 @@ Engine *engine_new(const skep_host *host, const skep_engine_options *options, GE
         engine_free(engine);
         return NULL;
     }
-    if (!freshness_begin(engine, error)) {
+    if (!freshness_begin(engine, error) || !follower_begin(engine, error)) {
         engine_free(engine);
         return NULL;
     }
@@ -327,6 +334,8 @@ void engine_free(Engine *engine)
     tasks_free(engine);
     file_scan_free(engine->file_scan);
     background_jobs_free(engine->background);
+    g_ptr_array_unref(engine->background_claims);
+    follower_free(engine);
     heartbeats_free(engine->heartbeats);
     health_free(engine->health);
     g_array_unref(engine->lag_times);
@@ -357,6 +366,7 @@ void engine_write(Engine *engine, const skep_session *session, skep_bytes reques
                   skep_result_fn done, void *argument)
 {
     writes_submit(engine, session, request, done, argument);
+    follower_on_write(engine);
 }
 
 void engine_command(Engine *engine, const char *command, const char *arguments, skep_result_fn done,
@@ -492,7 +502,7 @@ void engine_compacted(Engine *engine, skep_bytes snapshot)
 static gboolean is_awaited_here(const Engine *engine, guint64 claim)
 {
     return writes_await(engine, claim) || leases_has(engine, claim) || tasks_await(engine, claim) ||
-           publications_await(engine, claim);
+           background_claims_owner(engine, claim) != NULL;
 }
 
 void engine_tick(Engine *engine)

@@ -5,6 +5,7 @@
 #include "engine/heartbeats.h"
 #include "engine/jobs.h"
 #include "engine/waits.h"
+#include "follow/report.h"
 #include "match/document.h"
 #include "zone/file_status.h"
 #include "zone/health.h"
@@ -50,14 +51,14 @@ static json_t *report_with(const Engine *engine, const json_t *lists)
 {
     const char *reason = engine_refusal_reason(engine);
     const json_t *waiting = json_object_get(lists, "waiting");
-    return json_pack("{s:s, s:o*, s:s*, s:o, s:I, s:I, s:o*, s:o*, s:o*}", "state",
+    return json_pack("{s:s, s:o*, s:s*, s:o, s:I, s:I, s:o*, s:o*, s:o*, s:o}", "state",
                      state_name(engine), "reason", reason != NULL ? json_text(reason) : NULL,
                      "metastore", health_knows_metastore(engine) ? metastore_state(engine) : NULL,
                      "proxies", health_describe_proxies(engine), "lagMs",
                      (json_int_t)jobs_backlog_age_ms(engine), "waiting",
                      (json_int_t)json_array_size(waiting), "waitingChanges", first_items(waiting),
                      "divergedObjects", first_items(json_object_get(lists, "diverged")), "files",
-                     file_status_report(engine));
+                     file_status_report(engine), "follower", follower_describe(engine, TRUE));
 }
 
 json_t *status_report(const Engine *engine)
@@ -81,8 +82,8 @@ static void add_liveness(json_t *zone, Liveness liveness)
         [LIVENESS_CUT_OFF] = "this zone cannot exchange heartbeats through the order",
         [LIVENESS_UNSUPPORTED] = "its host or this one has no heartbeats; upgrade Skep",
     };
-    static const char *const REPORTED[] = {"state",   "reason",         "metastore",
-                                           "waiting", "waitingChanges", "files"};
+    static const char *const REPORTED[] = {"state",          "reason", "metastore", "waiting",
+                                           "waitingChanges", "files",  "follower"};
     const char *host = liveness.kind == LIVENESS_ALIVE    ? "alive"
                        : liveness.kind == LIVENESS_SILENT ? "silent"
                                                           : "unknown";
@@ -190,6 +191,7 @@ json_t *status_describe(const Engine *engine, gboolean is_cut_off)
     anomalies_describe(engine, status);
     waits_describe(engine, status);
     json_object_set_new(status, "fileCopies", file_status_describe(engine));
+    json_object_set_new(status, "follower", follower_describe(engine, FALSE));
     json_object_set_new(status, "zones", describe_zones(engine, status, is_cut_off));
     return status;
 }

@@ -27,6 +27,7 @@ Plan sim_plan(guint zones, gboolean shared_storage)
         .max_entry_size = 1 << 20,
         .latency = 2,
         .options = {.size = sizeof(skep_engine_options),
+                    .flags = SKEP_EXCLUSIVE,
                     .order_timeout_ms = 2000,
                     .claim_lease_ms = 3000,
                     .claim_wait_ms = 15000,

@@ -320,6 +320,8 @@ static gboolean reach_index(Process *process)
 {
     Scheduler *scheduler = scheduler_of(process->zone);
     const Plan *plan = &process->zone->world->plan;
+    if (process->engine == NULL && process->running == NULL) /* It is being made. */
+        return TRUE;
     return process_sleep(process, scheduler_between(scheduler, 0, plan->latency)) &&
            !scheduler_chance(scheduler, plan->faults.index_failed);
 }

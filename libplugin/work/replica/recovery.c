@@ -8,6 +8,7 @@
 #include "hive/table.h"
 #include "metastore/reader.h"
 #include "work/in_doubt.h"
+#include "work/replica/bypassed.h"
 #include "work/replica/files.h"
 
 static gboolean moves_files_here(const Applier *applier, const Step *step)
@@ -158,7 +159,8 @@ static gboolean check_before_first_try(Work *work, const Applier *applier, const
     g_autoptr(GPtrArray) lost =
         work->is_stale ? g_ptr_array_new() : leftovers_list_risky(applier, change);
     if (!keep_missing(work, applier, lost) || !in_doubt_check(work, applier->metastore, NULL) ||
-        !keep_missing(work, applier, lost) || !expect_renames(work, applier, change))
+        !keep_missing(work, applier, lost) || !bypassed_keep_agreed(work, lost) ||
+        !expect_renames(work, applier, change))
         return FALSE;
     leftovers_note_missing(applier, lost);
     return TRUE;
@@ -170,6 +172,7 @@ gboolean replica_prepare(Work *work, Applier *applier, const Change *change)
     applier->save_statistics = keep_statistics;
     /* A stale zone cannot tell whose files it has. */
     applier->leftovers.on_discard = work->is_stale ? NULL : report_discarded;
+    applier->refit = work->is_stale || work->runtime->agreed == NULL ? NULL : bypassed_refit;
     applier->leftovers.if_marked_only = may_meet_late_calls(work);
     /* An earlier try's own calls would look like late ones, and its drops like losses. */
     if (!applier->resumed && !check_before_first_try(work, applier, change))
@@ -281,6 +284,7 @@ gboolean replica_update_in_doubt(Work *work, const Applier *applier, const Chang
             expect_step(touched, applier, step);
         if (!in_doubt_begin(work, applier->metastore, touched->read_set, touched->effects))
             return FALSE;
+        work->new_record->late_change = change_pack(change);
         FOR_EACH (const Step, step, change) {
             expect_staging(work->new_record, step);
             expect_counting(work, step);
