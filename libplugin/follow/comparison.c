@@ -276,7 +276,8 @@ static gboolean has_lost_its_files(const Comparison *comparison, const Step *ste
     const Work *base = comparison->base;
     const Key *key = step->before.key;
     if (key->kind != SKEP_OBJECT_PARTITION ||
-        (hint_flags_of(comparison->hint, key) & HINT_MAY_GO) == 0)
+        ((hint_flags_of(comparison->hint, key) & HINT_MAY_GO) == 0 &&
+         !has_flag(comparison, HINT_CONTENTS_MAY_GO)))
         return FALSE;
     g_autoptr(Value) partition = object_set_open(comparison->before, *key);
     g_autofree char *path =

@@ -158,8 +158,9 @@ static Key *find_holder(const Value *row, const json_t *message, skep_object_kin
         return table_key_of(given, value_field_text(row, EVENT_TABLE));
     g_autoptr(json_t) function = parse_text(member_text(message, "functionObjJson"));
     g_autofree char *database = database_name_normalize(given);
-    g_autofree char *name =
-        function != NULL ? name_normalize(text_of(function, FUNCTION_NAME) ?: "") : NULL;
+    const char *given_name =
+        text_of(function, FUNCTION_NAME) ?: member_text(message, "functionName");
+    g_autofree char *name = given_name != NULL ? name_normalize(given_name) : NULL;
     return kind == SKEP_OBJECT_DATABASE || name != NULL
                ? key_new((Key){kind, database, .name = name})
                : NULL;

@@ -33,7 +33,7 @@ class Labs:
 
     def __init__(self, folder: Path, running: Path | None) -> None:
         self._folder = folder
-        self._borrowed = _with_rules(Lab.open(running)) if running else None
+        self._borrowed = with_rules(Lab.open(running)) if running else None
         self._own: Lab | None = None
 
     def get(self, storage: str, versions: list[str] = HIVE) -> Lab:
@@ -52,7 +52,7 @@ class Labs:
             self._own = Lab.up(
                 self._folder / "-".join([storage, *versions]), zones, storage=storage
             )
-            _with_rules(self._own)
+            with_rules(self._own)
         return self._own
 
     def down(self) -> None:
@@ -76,7 +76,7 @@ def _versions_of(lab: Lab) -> list[str]:
     return [zone.hive for zone in lab.zones]
 
 
-def _with_rules(lab: Lab) -> Lab:
+def with_rules(lab: Lab) -> Lab:
     rules = lab.zones[0].api.call("GET", "/hiveRegex")["hiveRules"]
     present = {(rule["dbNamePattern"], rule["tableNamePattern"]) for rule in rules}
     for patterns in HIVE_RULES:

@@ -1,0 +1,218 @@
+"""Clients that write straight to metastores which keep an event log."""
+
+import os
+import random
+import time
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+import pytest
+
+from lab import Lab, wait_until
+from support import following, hive, mirrors, oracle
+from support.labs import killed, revive, with_rules
+
+
+@pytest.fixture(
+    scope="module",
+    params=["2.3+3.1", pytest.param("4.0+4.0", marks=pytest.mark.soak)],
+)
+def logging_lab(request, tmp_path_factory):
+    if running := os.environ.get("SKEP_E2E_LAB"):
+        yield with_rules(Lab.open(Path(running)))
+        return
+    with following.logging_lab(tmp_path_factory.mktemp("log"), request.param.split("+")) as made:
+        yield made
+
+
+@pytest.fixture
+def lab(logging_lab):
+    yield logging_lab
+    revive(logging_lab)
+
+
+@pytest.fixture(params=[0, 1], ids=["zone1", "zone2"])
+def zones(request, lab):
+    """The zone of the direct client, and the other one."""
+    return lab.zones[request.param], lab.zones[1 - request.param]
+
+
+@pytest.fixture
+def direct(zones):
+    with zones[0].client(direct=True) as client:
+        yield client
+
+
+def get_table(client, db, name):
+    return client.get_table_req(hive.ttypes.GetTableRequest(db, name)).table
+
+
+def add_column(client, db, name, column):
+    changed = get_table(client, db, name)
+    changed.sd.cols += hive.fields({column: "int"})
+    client.alter_table(db, name, changed)
+
+
+def rows(lab, db):
+    """Of each zone, by file."""
+    return [hive.files(hive.folder(zone, db)) for zone in lab.zones]
+
+
+def test_each_kind_of_write_arrives_with_its_files(lab, zones, direct, unique):
+    db = f"rep_{unique}"
+    folder = hive.folder(zones[0], db)
+    direct.create_database(hive.database(db))
+    orders = hive.create(direct, db, "orders", "1", "2")
+    hive.put_file(folder / "orders/p=3/part-a", "three")
+    direct.add_partition(hive.partition(orders, "3"))
+    hive.put_file(folder / "orders/p=4/part-a", "four")
+    direct.add_partition(hive.partition(orders, "4"))
+    direct.create_table(hive.view(db, "v"))
+    direct.create_function(hive.function(db, "f"))
+    assert following.converged(lab, db).names("partition", db, "orders") == set("1234")
+    assert rows(lab, db) == [{"orders/p=3/part-a": "three", "orders/p=4/part-a": "four"}] * 2
+
+    add_column(direct, db, "orders", "more")
+    hive.rename_partition(direct, db, "orders", "3", "5")
+    direct.drop_partition(db, "orders", ["4"], True)
+    direct.drop_function(db, "f")
+    catalog = following.converged(lab, db)
+    assert catalog.names("partition", db, "orders") == set("125")
+    assert catalog.names("function", db) == set()
+    assert rows(lab, db) == [{"orders/p=5/part-a": "three"}] * 2
+
+    direct.drop_table(db, "orders", True)
+    assert following.converged(lab, db).names("table", db) == {"v"}
+    assert rows(lab, db) == [{}, {}]
+    direct.drop_database(db, True, True)
+    assert following.converged(lab, db) == {}
+
+
+@pytest.mark.parametrize("host_is_down", [False, True], ids=["live", "host down"])
+def test_a_swap_by_renames_keeps_the_files(lab, zones, direct, db, host_is_down):
+    for name in ("live", "staged"):
+        hive.put_file(hive.folder(zones[0], db) / name / "p=1/part-a", name)
+        hive.create(direct, db, name, "1")
+    following.converged(lab, db)
+    copy = (hive.folder(zones[1], db) / "staged/p=1/part-a").stat().st_ino
+    if host_is_down:
+        zones[0].host.kill()
+    hive.rename(direct, db, "live", "old")
+    hive.rename(direct, db, "staged", "live")
+    revive(lab)
+    assert following.converged(lab, db).names("table", db) == {"live", "old"}
+    assert rows(lab, db) == [{"live/p=1/part-a": "staged", "old/p=1/part-a": "live"}] * 2
+    assert (hive.folder(zones[1], db) / "live/p=1/part-a").stat().st_ino == copy
+
+
+def test_a_table_that_is_dropped_and_made_again_loses_its_old_rows(lab, zones, direct, db):
+    folder = hive.folder(zones[0], db)
+    hive.put_file(folder / "t/p=1/part-a", "old")
+    hive.create(direct, db, "t", "1")
+    following.converged(lab, db)
+    with killed(lab, zones[0].host.name):
+        direct.drop_table(db, "t", True)
+        hive.put_file(folder / "t/p=2/part-a", "new")
+        hive.create(direct, db, "t", "2")
+    assert following.converged(lab, db).names("partition", db, "t") == {"2"}
+    assert rows(lab, db) == [{"t/p=2/part-a": "new"}] * 2
+
+
+def test_proxied_writes_do_not_echo(lab, zones, db):
+    following.caught_up(lab)
+    before = [following.follower(zone)["published"] for zone in lab.zones]
+    with zones[0].client() as client:
+        hive.create(client, db, "t", "1", "2")
+        add_column(client, db, "t", "more")
+        hive.rename(client, db, "t", "u")
+        client.drop_partition(db, "u", ["1"], True)
+        hive.create(client, db, "t")
+        client.drop_table(db, "t", True)
+    assert following.converged(lab, db).names("partition", db) == {"u.2"}
+    assert [following.follower(zone)["published"] for zone in lab.zones] == before
+
+
+def test_a_proxied_write_may_follow_a_direct_one_at_once(lab, zones, direct, db):
+    with zones[0].client() as proxied:
+        for number in range(5):
+            made = hive.create(direct, db, f"t{number}", "1")
+            proxied.add_partition(hive.partition(made, "2"))
+            add_column(direct, db, made.tableName, "more")
+            hive.set_parameters(proxied, db, made.tableName, by="proxy")
+    catalog = following.converged(lab, db)
+    assert len(catalog.names("partition", db)) == 10
+    assert len(catalog["table", db, "t4"]["sd"]["cols"]) == 3
+
+
+def test_changes_to_different_fields_both_survive(lab, zones, direct, db):
+    made = hive.create(direct, db, "t", "1")
+    following.converged(lab, db)
+    with killed(lab, zones[0].host.name), zones[1].client(direct=True) as other:
+        add_column(direct, db, "t", "more")
+        direct.add_partition(hive.partition(made, "2"))
+        hive.set_parameters(other, db, "t", by="other")
+        other.add_partition(hive.partition(get_table(other, db, "t"), "3"))
+        time.sleep(0.5)
+    catalog = following.converged(lab, db)
+    assert catalog.names("partition", db, "t") == set("123")
+    assert catalog["table", db, "t"]["parameters"]["by"] == "other"
+    assert len(catalog["table", db, "t"]["sd"]["cols"]) == 3
+
+
+def test_a_clash_keeps_and_shows_both_values(lab, zones, direct, db):
+    hive.create(direct, db, "t")
+    following.converged(lab, db)
+    with killed(lab, zones[0].host.name), zones[1].client(direct=True) as other:
+        hive.set_parameters(direct, db, "t", colour="red")
+        hive.set_parameters(other, db, "t", colour="blue")
+        time.sleep(0.5)
+
+    def marks():
+        return [mark for zone in lab.zones for mark in oracle.marks(zone, "diverged", db)]
+
+    wait_until(marks, "the clash")
+    following.caught_up(lab)
+    assert all(value in marks()[0]["reason"] for value in ("colour", "red", "blue"))
+    colours = [oracle.read(zone, db)["table", db, "t"]["parameters"]["colour"] for zone in zones]
+    assert colours == ["red", "blue"]
+
+
+@pytest.mark.parametrize("kills", [1, pytest.param(10, marks=pytest.mark.soak)])
+def test_direct_and_proxied_writers_mix_in_both_zones(lab, db, kills):
+    """Each writer has partitions of its own in one table, and tables of its own."""
+    with lab.zones[0].client() as client:
+        hive.create(client, db, "common", "first")
+    following.converged(lab, db)
+    is_over = False
+
+    def write(zone, is_direct):
+        name, folder, written = f"{zone.name}_{is_direct:d}", hive.folder(zone, db), []
+        with zone.client(direct=is_direct) as client:
+            common = get_table(client, db, "common")
+            while not is_over:
+                value = f"{name}_{len(written)}"
+                hive.put_file(folder / f"common/p={value}/part-a", value)
+                client.add_partition(hive.partition(common, value))
+                hive.put_file(folder / f"new_{value}/part-a", value)
+                hive.create(client, db, f"new_{value}")
+                hive.rename(client, db, f"new_{value}", value)
+                written.append(value)
+                time.sleep(0.2)
+        return written
+
+    with ThreadPoolExecutor(4) as pool:
+        writers = [pool.submit(write, zone, each) for zone in lab.zones for each in (False, True)]
+        try:
+            for zone in random.Random(kills).choices(lab.zones, k=kills):
+                time.sleep(1.5)
+                with killed(lab, zone.host.name):
+                    time.sleep(0.3)
+            time.sleep(1)
+        finally:
+            is_over = True
+        values = [value for writer in writers for value in writer.result()]
+    catalog = following.converged(lab, db)
+    assert catalog.names("table", db) == {"common", *values}
+    assert catalog.names("partition", db, "common") == {"first", *values}
+    for zone in lab.zones:
+        assert mirrors.rows(hive.folder(zone, db)) == sorted(values * 2)
