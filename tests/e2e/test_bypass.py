@@ -2,6 +2,7 @@
 
 import os
 import random
+import shutil
 import time
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
@@ -9,7 +10,7 @@ from pathlib import Path
 import pytest
 
 from lab import Lab, wait_until
-from support import following, hive, mirrors, oracle
+from support import following, hive, mirrors, oracle, spark_workload
 from support.labs import killed, revive, with_rules
 
 
@@ -175,6 +176,97 @@ def test_a_clash_keeps_and_shows_both_values(lab, zones, direct, db):
     assert all(value in marks()[0]["reason"] for value in ("colour", "red", "blue"))
     colours = [oracle.read(zone, db)["table", db, "t"]["parameters"]["colour"] for zone in zones]
     assert colours == ["red", "blue"]
+
+
+def test_a_zone_that_may_not_write_reports_its_direct_writes(lab, zones, direct, db):
+    hive.create(direct, db, "t")
+    following.converged(lab, db)
+    zones[0].api.add_hive_rule(db, ruleIdentity=db, writers=[zones[1].name])
+    lab.settle()
+    hive.set_parameters(direct, db, "t", by="reader")
+    following.caught_up(lab)
+    assert "may not write" in following.held(zones[0], db)["t"]
+    assert "by" not in oracle.read(zones[1], db)["table", db, "t"]["parameters"]
+
+
+def test_an_iceberg_pointer_goes_forward_only(lab, zones, direct, db):
+    def commit(base, pointer):
+        hive.set_parameters(
+            direct, db, "t", previous_metadata_location=base, metadata_location=pointer
+        )
+        following.caught_up(lab)
+        return oracle.read(zones[1], db)["table", db, "t"]["parameters"]["metadata_location"]
+
+    first, second, third = (f"{number:05}-a.metadata.json" for number in range(3))
+    parameters = {"table_type": "ICEBERG", "metadata_location": first}
+    shared = f"file:{lab.folder / db}"
+    zones[0].api.add_path_rule({zone.name: shared for zone in zones})
+    hive.create(direct, db, "t", external=True, location=f"{shared}/t", parameters=parameters)
+    assert commit(first, second) == second
+    assert commit(second, third) == third
+    assert commit(first, second) == third
+    assert "pointer back" in oracle.marks(zones[0], "diverged", db)[0]["reason"]
+
+
+def test_the_scan_finds_what_the_log_omits(lab, zones, direct, db):
+    hive.create(direct, db, "t")
+    following.converged(lab, db)
+    direct.update_table_column_statistics(hive.long_statistics(db, "t", 7))
+    on = hive.ttypes.HiveObjectRef(hive.ttypes.HiveObjectType.TABLE, db, "t")
+    direct.grant_privileges(hive.privileges(on, "ann", "SELECT"))
+    following.scan(zones[0])
+    catalog = following.converged(lab, db)
+    assert catalog.names("statistics", db) == {"t.id"}
+    assert "t.ann.SELECT" in catalog.names("grant", db)
+
+
+def test_a_restored_metastore_drops_nothing_elsewhere_until_it_is_confirmed(lab, db, tmp_path):
+    zone, other = lab.zones
+    database = zone.metastore.folder / "derby"
+    following.caught_up(lab)
+    with killed(lab, zone.metastore.name):
+        shutil.copytree(database, tmp_path / "backup")
+    with zone.client(direct=True) as direct:
+        hive.put_file(hive.folder(zone, db) / "lost/part-a")
+        hive.create(direct, db, "lost")
+    following.converged(lab, db)
+    with killed(lab, zone.metastore.name):
+        shutil.rmtree(database)
+        shutil.copytree(tmp_path / "backup", database)
+
+    wait_until(lambda: following.held(zone, db), "the scan after the restore")
+    with zone.client(direct=True) as direct:
+        hive.create(direct, db, "later")
+    following.caught_up(lab)
+    assert list(following.held(zone, db)) == ["lost"]
+    assert oracle.read(other, db).names("table", db) == {"lost", "later"}
+
+    zone.api.call("POST", f"/catalog/confirm?dbName={db}")
+    assert following.converged(lab, db).names("table", db) == {"later"}
+    assert rows(lab, db) == [{"lost/part-a": "rows"}] * 2
+
+
+def test_zones_need_no_proxy(lab, zones, direct, db):
+    with killed(lab, "zone1/proxy"), killed(lab, "zone2/proxy"):
+        hive.create(direct, db, "t", "1")
+        assert following.converged(lab, db).names("partition", db) == {"t.1"}
+
+
+def test_the_spark_workload_needs_no_proxy(lab, unique):
+    zone, other = lab.zones
+    with zone.spark(direct=True) as spark:
+        for statement in spark_workload.STATEMENTS:
+            if statement in spark_workload.REMOVALS:
+                following.scan(zone)
+                following.converged(lab, *spark_workload.DATABASES)
+            spark.sql(statement.replace("${EXT}", str(zone.warehouse_path / unique)))
+        expected = spark_workload.all_rows(spark)
+    following.scan(zone)
+    mirrors.scan(zone)
+    catalog = following.converged(lab, *spark_workload.DATABASES)
+    assert catalog.names("table", "sales") == spark_workload.TABLES
+    with other.spark(direct=True) as spark:
+        assert spark_workload.all_rows(spark) == expected
 
 
 @pytest.mark.parametrize("kills", [1, pytest.param(10, marks=pytest.mark.soak)])

@@ -1,17 +1,12 @@
 """Real Spark work through one zone's proxy, read and continued from the other."""
 
 import shutil
-from pathlib import Path
 
 from support import hive, oracle
 from support.labs import on_both_storages
+from support.spark_workload import DATABASES, REMOVALS, STATEMENTS, TABLES
 
-WORKLOAD = Path(__file__).with_name("spark-workload.sql").read_text().splitlines()
-DATABASES = ("directory", "sales", "scratch")
-FOUR_COUNTS = next(line for line in WORKLOAD if line.count("count(*)") == 4)
-# The zones are compared before these too, since they remove what would otherwise go unseen.
-REMOVALS = ("DROP TABLE people", "DROP TABLE hl PURGE", "DROP DATABASE scratch CASCADE")
-TABLES = {"d", "db", "dc2", "dcp", "de", "djson", "dp2", "h", "hb", "hc", "he2", "hp2", "v2"}
+FOUR_COUNTS = next(line for line in STATEMENTS if line.count("count(*)") == 4)
 
 
 @on_both_storages
@@ -20,11 +15,11 @@ def test_workload_leaves_the_zones_equal(lab, storage, unique, one):
     external = zone1.warehouse_path / unique
     for leftover in set(one.get_all_databases()) & set(DATABASES):
         one.drop_database(leftover, True, True)
-    assert len(WORKLOAD) == 109
+    assert len(STATEMENTS) == 109
 
     rows = {}
     with zone1.spark() as spark:
-        for statement in WORKLOAD:
+        for statement in STATEMENTS:
             if statement in REMOVALS:
                 oracle.converged(lab, *DATABASES)
             rows[statement] = spark.sql(statement.replace("${EXT}", str(external)))
