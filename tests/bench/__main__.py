@@ -8,6 +8,7 @@ from itertools import groupby
 from pathlib import Path
 
 from bench import (
+    bypass,
     catalogs,
     crowds,
     distance,
@@ -40,6 +41,7 @@ ROWS += [
     *catalogs.ROWS,
 ]
 ROWS += [*mirroring.STREAM_ROWS, *file_transfers.ROWS, *mirroring.COMMIT_ROWS, *idle_scan.ROWS]
+ROWS += bypass.ROWS
 ROWS += [*writes.POSTGRESQL_ROWS, *crowds.POSTGRESQL_ROWS]
 ROWS += [*writes.ETCD_ROWS, *crowds.ETCD_ROWS, *recovery.ROWS, *failover.ROWS, *distance.ROWS]
 

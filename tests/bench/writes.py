@@ -101,7 +101,7 @@ def create_function(client: Client, db: str, name: str) -> None:
 
 def has_table(client: Client, db: str, name: str) -> bool:
     try:
-        client.get_table(db, name)
+        get_table(client, db, name)
     except ttypes.NoSuchObjectException:
         return False
     return True

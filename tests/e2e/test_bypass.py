@@ -40,16 +40,12 @@ def zones(request, lab):
 
 @pytest.fixture
 def direct(zones):
-    with zones[0].client(direct=True) as client:
+    with following.client(zones[0]) as client:
         yield client
 
 
-def get_table(client, db, name):
-    return client.get_table_req(hive.ttypes.GetTableRequest(db, name)).table
-
-
 def add_column(client, db, name, column):
-    changed = get_table(client, db, name)
+    changed = client.get_table(db, name)
     changed.sd.cols += hive.fields({column: "int"})
     client.alter_table(db, name, changed)
 
@@ -148,11 +144,11 @@ def test_a_proxied_write_may_follow_a_direct_one_at_once(lab, zones, direct, db)
 def test_changes_to_different_fields_both_survive(lab, zones, direct, db):
     made = hive.create(direct, db, "t", "1")
     following.converged(lab, db)
-    with killed(lab, zones[0].host.name), zones[1].client(direct=True) as other:
+    with killed(lab, zones[0].host.name), following.client(zones[1]) as other:
         add_column(direct, db, "t", "more")
         direct.add_partition(hive.partition(made, "2"))
         hive.set_parameters(other, db, "t", by="other")
-        other.add_partition(hive.partition(get_table(other, db, "t"), "3"))
+        other.add_partition(hive.partition(other.get_table(db, "t"), "3"))
         time.sleep(0.5)
     catalog = following.converged(lab, db)
     assert catalog.names("partition", db, "t") == set("123")
@@ -163,7 +159,7 @@ def test_changes_to_different_fields_both_survive(lab, zones, direct, db):
 def test_a_clash_keeps_and_shows_both_values(lab, zones, direct, db):
     hive.create(direct, db, "t")
     following.converged(lab, db)
-    with killed(lab, zones[0].host.name), zones[1].client(direct=True) as other:
+    with killed(lab, zones[0].host.name), following.client(zones[1]) as other:
         hive.set_parameters(direct, db, "t", colour="red")
         hive.set_parameters(other, db, "t", colour="blue")
         time.sleep(0.5)
@@ -226,7 +222,7 @@ def test_a_restored_metastore_drops_nothing_elsewhere_until_it_is_confirmed(lab,
     following.caught_up(lab)
     with killed(lab, zone.metastore.name):
         shutil.copytree(database, tmp_path / "backup")
-    with zone.client(direct=True) as direct:
+    with following.client(zone) as direct:
         hive.put_file(hive.folder(zone, db) / "lost/part-a")
         hive.create(direct, db, "lost")
     following.converged(lab, db)
@@ -235,7 +231,7 @@ def test_a_restored_metastore_drops_nothing_elsewhere_until_it_is_confirmed(lab,
         shutil.copytree(tmp_path / "backup", database)
 
     wait_until(lambda: following.held(zone, db), "the scan after the restore")
-    with zone.client(direct=True) as direct:
+    with following.client(zone) as direct:
         hive.create(direct, db, "later")
     following.caught_up(lab)
     assert list(following.held(zone, db)) == ["lost"]
@@ -279,8 +275,8 @@ def test_direct_and_proxied_writers_mix_in_both_zones(lab, db, kills):
 
     def write(zone, is_direct):
         name, folder, written = f"{zone.name}_{is_direct:d}", hive.folder(zone, db), []
-        with zone.client(direct=is_direct) as client:
-            common = get_table(client, db, "common")
+        with following.client(zone, is_direct) as client:
+            common = client.get_table(db, "common")
             while not is_over:
                 value = f"{name}_{len(written)}"
                 hive.put_file(folder / f"common/p={value}/part-a", value)

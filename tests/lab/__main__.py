@@ -60,7 +60,10 @@ def parse_arguments() -> argparse.Namespace:
 
 def zone_specs(arguments: argparse.Namespace) -> list[ZoneSpec]:
     spec = ZoneSpec(
-        settings=dict(arguments.set), kerberos=arguments.kerberos, hiveserver2=arguments.hiveserver2, event_log=arguments.event_log
+        settings=dict(arguments.set),
+        kerberos=arguments.kerberos,
+        hiveserver2=arguments.hiveserver2,
+        event_log=arguments.event_log,
     )
     if arguments.hive:
         return [replace(spec, hive=version.strip()) for version in arguments.hive.split(",")]

@@ -29,6 +29,8 @@ def jars(version: str, chosen: Mapping[str, str], server: Sequence[str | Path]) 
         return []
 
     def compile_into(folder: Path) -> None:
-        run_in(folder, "javac", "-proc:none", "-cp", ":".join(map(str, server)), "-d", ".", STAND_IN)
+        run_in(
+            folder, "javac", "-proc:none", "-cp", ":".join(map(str, server)), "-d", ".", STAND_IN
+        )
 
     return [cached(f"event-log-{version}", [STAND_IN.read_bytes()], compile_into)]

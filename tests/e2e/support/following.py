@@ -5,7 +5,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-from lab import Lab, Zone, ZoneSpec, wait_until
+from lab import Client, Lab, Zone, ZoneSpec, ttypes, wait_until
 from support import oracle
 from support.labs import with_rules
 
@@ -19,18 +19,28 @@ def logging_lab(folder: Path, versions: list[str], hiveserver2: bool = False) ->
         yield lab
 
 
+@contextmanager
+def client(zone: Zone, direct: bool = True) -> Iterator[Client]:
+    """Hive 4 has no `get_table`, and no proxy is there to translate it."""
+    with zone.client(direct=direct) as made:
+        made.get_table = lambda db, name: made.get_table_req(ttypes.GetTableRequest(db, name)).table
+        yield made
+
+
 def follower(zone: Zone) -> Any:
     return zone.api.status()["follower"]
 
 
 def held(zone: Zone, db: str) -> dict[str, str]:
     """The reasons, by table."""
-    return {each.get("table"): each["reason"] for each in follower(zone)["held"] if each["db"] == db}
+    return {
+        each.get("table"): each["reason"] for each in follower(zone)["held"] if each["db"] == db
+    }
 
 
 def _has_caught_up(zone: Zone) -> bool:
-    with zone.client(direct=True) as client:
-        last = client.get_current_notificationEventId().eventId
+    with client(zone) as direct:
+        last = direct.get_current_notificationEventId().eventId
     now = follower(zone)
     return now.get("event", -1) >= last and not now["pending"] and not now["adopting"]
 
