@@ -137,3 +137,30 @@ groups:
         labels: {severity: warning}
         annotations:
           summary: "{{ $labels.instance }} has {{ $value }} files to fetch, and gets none"
+      - alert: SkepFollowerFailing
+        expr: skep_follower_failing == 1
+        for: 5m
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $labels.instance }} cannot follow the writes that bypass the proxy"
+      - alert: SkepFollowerBehind
+        expr: skep_follower_behind_seconds > 300
+        labels: {severity: warning}
+        annotations:
+          summary: "A write that bypassed the proxy has waited {{ $value }} s for {{ $labels.instance }}"
+      - alert: SkepDifferencesHeld
+        expr: skep_follower_held > 0
+        for: 5m
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $labels.instance }} holds back {{ $value }} differences until they are confirmed or repaired"
+      - alert: SkepEventLogGaps
+        expr: increase(skep_follower_gaps_total[1h]) > 0
+        labels: {severity: warning}
+        annotations:
+          summary: "The event log of {{ $labels.instance }} lacked events, so a scan stood in for them"
+      - alert: SkepCatalogScanOverdue
+        expr: skep_follower_scan_age_seconds > 86400
+        labels: {severity: warning}
+        annotations:
+          summary: "The last scan of the catalog by {{ $labels.instance }} is over a day old"

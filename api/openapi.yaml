@@ -207,6 +207,36 @@ paths:
         '200': {$ref: '#/components/responses/FileScan'}
         '202': {$ref: '#/components/responses/FileScan'}
         default: {$ref: '#/components/responses/Error'}
+  /catalog/scans:
+    post:
+      operationId: scanCatalog
+      summary: Look now for writes that bypassed the proxy; 409 if this zone follows none
+      parameters:
+        - $ref: '#/components/parameters/wait'
+      responses:
+        '200': {$ref: '#/components/responses/CatalogScan'}
+        '202': {$ref: '#/components/responses/CatalogScan'}
+        default: {$ref: '#/components/responses/Error'}
+  /catalog/scans/{scan}:
+    parameters:
+      - $ref: '#/components/parameters/scan'
+    get:
+      operationId: getCatalogScan
+      summary: Show that scan while it runs, and afterwards the latest that has ended
+      responses:
+        '200': {$ref: '#/components/responses/CatalogScan'}
+        '404': {$ref: '#/components/responses/Error'}
+        default: {$ref: '#/components/responses/Error'}
+  /catalog/confirm:
+    post:
+      operationId: confirmCatalog
+      summary: Have the held differences of a table, a database or all published; 409 if none awaits that
+      parameters:
+        - $ref: '#/components/parameters/dbName'
+        - $ref: '#/components/parameters/tableName'
+      responses:
+        '200': {$ref: '#/components/responses/Confirmation'}
+        default: {$ref: '#/components/responses/Error'}
   /files/accept:
     post:
       operationId: acceptConflicts
@@ -1362,6 +1392,20 @@ components:
           schema: {$ref: '#/components/schemas/FileScan'}
         application/xml:
           schema: {$ref: '#/components/schemas/FileScan'}
+    CatalogScan:
+      description: The scan
+      content:
+        application/json:
+          schema: {$ref: '#/components/schemas/CatalogScan'}
+        application/xml:
+          schema: {$ref: '#/components/schemas/CatalogScan'}
+    Confirmation:
+      description: They will be published
+      content:
+        application/json:
+          schema: {$ref: '#/components/schemas/Confirmation'}
+        application/xml:
+          schema: {$ref: '#/components/schemas/Confirmation'}
     Status:
       description: The status
       content:
@@ -1758,6 +1802,7 @@ components:
         waiting: {type: integer, description: 'Changes that its metastore refuses for now, up to 1,000. Left out unless its host is alive.'}
         waitingChanges: {$ref: '#/components/schemas/Objects'}
         files: {$ref: '#/components/schemas/ZoneFiles'}
+        follower: {$ref: '#/components/schemas/Follower'}
         divergedObjects: {$ref: '#/components/schemas/Objects'}
         lag: {type: integer, description: Agreed changes that the zone has not finished.}
         diverged: {type: integer}
@@ -1792,6 +1837,61 @@ components:
         published: {type: integer, description: Folders whose changes it published.}
         deferred: {type: integer, description: Folders that it could not read or had to leave to a later scan.}
         held: {type: integer, description: Emptied folders that wait to be confirmed.}
+    CatalogScan:
+      type: object
+      xml: {name: scan}
+      required: [scan, state]
+      properties:
+        scan: {type: integer, description: Counts from the start of the host. It is 0 until one has ended.}
+        state: {type: string, enum: [running, done, failed]}
+        error: {type: string}
+        compared: {type: integer, description: 'The databases, tables and functions that it compared.'}
+        passedOver: {type: integer, description: Those that it left to a later scan.}
+        held: {type: integer, description: The differences that the zone holds back now.}
+        tookMs: {type: integer}
+        ageSeconds: {type: integer, description: Since the last scan that got to its end began.}
+    Confirmation:
+      type: object
+      xml: {name: confirmation}
+      required: [confirmed]
+      properties:
+        confirmed: {type: integer, description: How many held differences will now be published.}
+    Follower:
+      type: object
+      description: How a zone follows the writes that bypass the proxy. A zone that is not heard has none.
+      required: [source]
+      properties:
+        source:
+          type: string
+          enum: [eventLog, scan, unknown, none]
+          description: With `none`, the zone follows nothing, and the other members are left out.
+        adopting: {type: boolean, description: It has yet to record the objects that a new rule covers.}
+        logError: {type: string, description: Why the event log or its setting cannot be read.}
+        error: {type: string, description: Why an object could not be compared or published.}
+        pending: {type: integer, description: Objects that are yet to be compared or published.}
+        behindEvents: {type: integer, description: Events that are yet to be read.}
+        behindMs: {type: integer, description: The age of the oldest write that is known and not published.}
+        heldCount: {type: integer, description: 'Counts them all. `held` lists up to 1000, or 20 within `zones`.'}
+        held:
+          type: array
+          xml: {wrapped: true}
+          items:
+            type: object
+            xml: {name: item}
+            required: [object, reason, awaitsConfirmation]
+            properties:
+              object: {type: string, example: table sales.orders}
+              kind: {type: string}
+              db: {type: string}
+              table: {type: string, nullable: true}
+              partition: {type: string, nullable: true}
+              name: {type: string, nullable: true}
+              reason: {type: string}
+              awaitsConfirmation: {type: boolean, description: Otherwise only a repair ends it.}
+        lastScan: {$ref: '#/components/schemas/CatalogScan'}
+        published: {type: integer, description: Changes since the start of the host. This and the rest are left out within `zones`.}
+        gaps: {type: integer, description: How often the event log has lacked events since then.}
+        event: {type: integer, description: The id of the last event that was read.}
     FileFaults:
       type: array
       xml: {wrapped: true}
@@ -1890,6 +1990,7 @@ components:
               backlog: {type: integer, description: Events that it has yet to take.}
               delivered: {type: integer, description: Since this host started.}
               error: {type: string, description: Why its last delivery failed.}
+        follower: {$ref: '#/components/schemas/Follower'}
         governance: {$ref: '#/components/schemas/GovernanceSteps'}
     IncompleteTables:
       type: array
@@ -2273,6 +2374,16 @@ components:
       properties:
         databases: {type: array, items: {type: string}}
         acidSettings: {type: array, items: {type: string}}
+        eventLog:
+          type: object
+          required: [isOn, isGuarded, setting, listener]
+          properties:
+            isOn: {type: boolean}
+            isGuarded: {type: boolean, description: Only a proxy user of Hadoop's may read it.}
+            setting: {type: string, description: The metastore's setting that turns it on.}
+            listener: {type: string, description: The class to name there.}
+            lastEvent: {type: integer, description: If it is on and could be read.}
+            error: {type: string, description: If it is on and could not.}
         user: {type: string, description: Of Skep's own calls. Absent if that is the metastore's own.}
         metastores: {type: integer, description: How many this zone has. One was asked.}
     DatabaseDiagnosis:

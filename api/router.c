@@ -65,8 +65,8 @@ static json_t *match(const Route *route, GStrv segments)
 GPtrArray *router_list(void)
 {
     const Route *const tables[] = {
-        rule_routes(),  member_routes(), file_scan_routes(), task_routes(),      catalog_routes(),
-        event_routes(), policy_routes(), trash_routes(),     diagnosis_routes(), wadl_routes(),
+        rule_routes(),  member_routes(), scan_routes(),  task_routes(),      catalog_routes(),
+        event_routes(), policy_routes(), trash_routes(), diagnosis_routes(), wadl_routes(),
     };
     GPtrArray *routes = g_ptr_array_new();
     for (gsize i = 0; i < G_N_ELEMENTS(tables); i++)

@@ -38,7 +38,7 @@ struct Route {
 /* Each table ends with a NULL method. */
 const Route *rule_routes(void);
 const Route *member_routes(void);
-const Route *file_scan_routes(void);
+const Route *scan_routes(void);
 const Route *trash_routes(void);
 const Route *task_routes(void);
 const Route *catalog_routes(void);

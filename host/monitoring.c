@@ -80,11 +80,48 @@ static void write_member_files(GString *text, const json_t *zones, const char *n
                            (double)member_integer(json_object_get(zone, "files"), field));
 }
 
+typedef struct {
+    const char *name, *type, *field, *help;
+} Figure;
+
+/* A field that `object` lacks has no sample. */
+static void write_figures(GString *text, const Figure *figures, gsize count, const json_t *object)
+{
+    for (gsize i = 0; i < count; i++) {
+        metrics_declare(text, figures[i].name, figures[i].type, figures[i].help);
+        if (json_object_get(object, figures[i].field) != NULL)
+            metrics_sample(text, figures[i].name, NULL,
+                           (double)member_integer(object, figures[i].field));
+    }
+}
+
+static void write_follower(GString *text, const json_t *follower)
+{
+    static const Figure figures[] = {
+        {"skep_follower_behind_events", "gauge", "behindEvents", "Events that are yet to be read."},
+        {"skep_follower_pending", "gauge", "pending", "Objects that are yet to be compared."},
+        {"skep_follower_held", "gauge", "heldCount", "Differences that are not published."},
+        {"skep_follower_published_total", "counter", "published", "Changes that it has published."},
+        {"skep_follower_gaps_total", "counter", "gaps", "Gaps found in the event log."},
+    };
+    static const Figure age = {"skep_follower_scan_age_seconds", "gauge", "ageSeconds",
+                               "Since the last whole scan of the catalog began."};
+    const json_t *scan = json_object_get(follower, "lastScan");
+    write_figures(text, figures, G_N_ELEMENTS(figures), follower);
+    write_figures(text, &age, 1, scan);
+    metrics_gauge(text, "skep_follower_event_log", "Whether the metastore's event log is followed.",
+                  member_is(follower, "source", "eventLog"));
+    metrics_gauge(text, "skep_follower_behind_seconds",
+                  "The age of the oldest bypassing write that is known and not published.",
+                  (double)member_integer(follower, "behindMs") / 1000);
+    metrics_gauge(text, "skep_follower_failing", "Whether reading, scanning or publishing fails.",
+                  member_text(follower, "logError") != NULL ||
+                      member_text(follower, "error") != NULL || operation_has_failed(scan));
+}
+
 static void write_files(GString *text, const json_t *status)
 {
-    static const struct {
-        const char *name, *type, *field, *help;
-    } figures[] = {
+    static const Figure figures[] = {
         {"skep_failing_file_copies", "gauge", "faults", "Faults of mirrored folders."},
         {"skep_waiting_files", "gauge", "waitingFiles", "Files still to be copied here."},
         {"skep_waiting_file_bytes", "gauge", "waitingBytes", "Bytes still to be copied here."},
@@ -97,12 +134,7 @@ static void write_files(GString *text, const json_t *status)
         {"skep_file_conflicts_total", "counter", "conflicts", "Conflicts that this zone found."},
     };
     const json_t *copies = json_object_get(status, "fileCopies");
-    for (guint i = 0; i < G_N_ELEMENTS(figures); i++) {
-        metrics_declare(text, figures[i].name, figures[i].type, figures[i].help);
-        if (json_object_get(copies, figures[i].field) != NULL)
-            metrics_sample(text, figures[i].name, NULL,
-                           (double)member_integer(copies, figures[i].field));
-    }
+    write_figures(text, figures, G_N_ELEMENTS(figures), copies);
     const json_t *scan = json_object_get(copies, "scan");
     metrics_gauge(text, "skep_file_scan_failed", "Whether the last scan of files failed.",
                   operation_has_failed(scan));
@@ -128,6 +160,7 @@ static void write_status(GString *text, const json_t *status)
     metrics_gauge(text, "skep_metastore_reachable", "Whether the metastore answers a read.",
                   member_is(status, "metastore", "reachable"));
     write_files(text, status);
+    write_follower(text, json_object_get(status, "follower"));
     metrics_gauge(text, "skep_open_claims", "Writes under way, in all zones.",
                   (double)member_integer(status, "openClaims"));
     metrics_gauge(text, "skep_in_doubt_objects", "Objects whose last call got no answer.",

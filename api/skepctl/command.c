@@ -6,7 +6,7 @@
 GPtrArray *command_list(void)
 {
     const Command *const tables[] = {
-        member_commands(), rule_commands(),    task_commands(),  file_scan_commands(),
+        member_commands(), rule_commands(),    task_commands(),  scan_commands(),
         trash_commands(),  catalog_commands(), event_commands(), policy_commands(),
         reader_commands(), doctor_commands(),  help_commands(),
     };

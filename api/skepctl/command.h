@@ -37,7 +37,7 @@ struct Command {
 const Command *member_commands(void);
 const Command *rule_commands(void);
 const Command *task_commands(void);
-const Command *file_scan_commands(void);
+const Command *scan_commands(void);
 const Command *trash_commands(void);
 const Command *catalog_commands(void);
 const Command *event_commands(void);

@@ -161,6 +161,47 @@ static void report_successes(const Diagnosis *diagnosis)
                     diagnosis->copies);
 }
 
+/* ---- The event log ---- */
+
+static char *advise_access(const char *user)
+{
+    /* The metastore looks for a principal's short name. */
+    int length = (int)strcspn(user ?: "USER", "/@");
+    return g_strdup_printf("add the address of skepd's machine to hadoop.proxyuser.%.*s.hosts in "
+                           "core-site.xml, or set "
+                           "hive.metastore.event.db.notification.api.auth=false",
+                           length, user ?: "USER");
+}
+
+/* `log` is NULL from a host of an earlier release. */
+static void report_event_log(Doctor *doctor, const json_t *log, const char *user)
+{
+    if (log == NULL)
+        return;
+    const char *error = member_text(log, "error");
+    g_autofree char *access = member_flag(log, "isGuarded") ? advise_access(user) : NULL;
+    if (error != NULL) {
+        g_autofree char *remedy =
+            access != NULL ? g_strdup_printf("For each metastore, %s. Then restart it", access)
+                           : g_strdup("Read the metastore's log");
+        add_finding(doctor, LEVEL_FAULT, "event log", remedy, "It is on, but cannot be read: %s",
+                    error);
+    } else if (member_flag(log, "isOn")) {
+        add_finding(doctor, LEVEL_OK, "event log", NULL,
+                    "It is on and readable; its last event is %" JSON_INTEGER_FORMAT,
+                    member_integer(log, "lastEvent"));
+    } else {
+        g_autofree char *remedy = g_strdup_printf(
+            "For each metastore, put the jar hive-hcatalog-server-extensions on the class path, "
+            "and set %s=%s%s%s. Then restart it",
+            member_text_or_empty(log, "setting"), member_text_or_empty(log, "listener"),
+            access != NULL ? "; also " : "", access ?: "");
+        add_finding(doctor, LEVEL_WARNING, "event log", remedy,
+                    "It is off, so only a scan finds writes that bypass the proxy, and their drops "
+                    "wait to be confirmed");
+    }
+}
+
 /* ---- What the metastore does by itself ---- */
 
 static void report_acid_settings(Doctor *doctor, const json_t *names)
@@ -235,7 +276,7 @@ static void examine_databases(Diagnosis *diagnosis, const json_t *names)
                     json_string_value(json_array_get(names, done)));
 }
 
-void diagnose(Doctor *doctor, const char *zone, const json_t *path_rules, const char *filter)
+void diagnose(Doctor *doctor, const json_t *status, const json_t *path_rules, const char *filter)
 {
     Diagnosis diagnosis = {doctor, .may_write = TRUE};
     g_autofree char *pattern = g_utf8_make_valid(filter ?: "*", -1);
@@ -248,6 +289,8 @@ void diagnose(Doctor *doctor, const char *zone, const json_t *path_rules, const 
         user != NULL ? g_strconcat("The user ", user, NULL) : g_strdup("The metastore's own user");
     diagnosis.user = who;
     diagnosis.has_other_metastores = member_integer(found, "metastores") > 1;
+    if (!member_is(json_object_get(status, "follower"), "source", "none"))
+        report_event_log(doctor, json_object_get(found, "eventLog"), user);
     report_acid_settings(doctor, json_object_get(found, "acidSettings"));
     client_set_timeout(doctor->invocation->client, TRIAL_SECONDS);
     const json_t *databases = json_object_get(found, "databases");
@@ -258,6 +301,6 @@ void diagnose(Doctor *doctor, const char *zone, const json_t *path_rules, const 
     if (json_array_size(databases) == 0)
         try_writing(&diagnosis, "default", NULL, LEVEL_WARNING);
     examine_databases(&diagnosis, databases);
-    try_roots(&diagnosis, zone, path_rules);
+    try_roots(&diagnosis, member_text_or_empty(status, "zone"), path_rules);
     report_successes(&diagnosis);
 }

@@ -4,4 +4,4 @@
 #include "api/skepctl/findings.h"
 
 /* `filter` is a pattern of databases, or NULL. */
-void diagnose(Doctor *doctor, const char *zone, const json_t *path_rules, const char *filter);
+void diagnose(Doctor *doctor, const json_t *status, const json_t *path_rules, const char *filter);

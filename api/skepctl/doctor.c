@@ -108,39 +108,70 @@ static void test_thrift(Doctor *doctor, const skep_api *api, const Address *addr
                     *version != '\0' ? "; interface version: " : "", version);
 }
 
-/* The settings do not say by which name and issuer clients know a proxy with TLS or SASL. */
-static void test_listening(Doctor *doctor, const Address *proxy, const char *remedy)
+static gboolean is_listening(const Doctor *doctor, const Address *proxy, GError **error)
 {
-    g_autoptr(GError) error = NULL;
     guint timeout_ms = settings_number(doctor->settings, "skep.metastore.connect.timeout.ms");
-    int fd = socket_connect(proxy, timeout_ms, &error);
-    if (fd < 0) {
-        add_finding(doctor, LEVEL_FAULT, "proxy", remedy, "%s: %s", proxy->text, error->message);
-        return;
-    }
-    close(fd);
-    add_finding(doctor, LEVEL_OK, "proxy", NULL, "%s listens; logging in is not tested",
-                proxy->text);
+    int fd = socket_connect(proxy, timeout_ms, error);
+    if (fd >= 0)
+        close(fd);
+    return fd >= 0;
 }
 
-static void test_servers(Doctor *doctor, const skep_api *api)
+/* The settings do not say by which name and issuer clients know a proxy with TLS or SASL. */
+static gboolean needs_login(const Settings *settings)
+{
+    return settings_text(settings, "live.hive.proxy.keytab") != NULL ||
+           settings_text(settings, "skep.metastore.password.file") != NULL ||
+           settings_text(settings, "skep.proxy.tls.cert.file") != NULL;
+}
+
+static void test_metastores(Doctor *doctor, const skep_api *api)
 {
     g_autoptr(GPtrArray) metastores = settings_dup_addresses(doctor->settings, URIS);
     for (guint i = 0; metastores != NULL && i < metastores->len; i++)
         test_thrift(doctor, api, metastores->pdata[i], FALSE,
                     "Start it, or correct " URIS
                     ", skep.metastore.protocol and skep.metastore.framed");
+}
+
+static void report_no_proxy(Doctor *doctor, const Address *proxy)
+{
+    if (settings_flag(doctor->settings, "skep.metastore.exclusive"))
+        add_finding(doctor, LEVEL_WARNING, "proxy",
+                    "Start skep-proxy with this file, or set skep.metastore.exclusive to false",
+                    "None runs at %s, and the host follows no writes that bypass it", proxy->text);
+    else
+        add_finding(doctor, LEVEL_OK, "proxy", NULL, "None runs at %s; the zone needs none",
+                    proxy->text);
+}
+
+/* `zone` is this zone's entry in the status, or NULL if the host did not give it. */
+static void test_proxy(Doctor *doctor, const skep_api *api, const json_t *zone)
+{
     g_autoptr(Address) proxy =
         address_new(settings_text(doctor->settings, "live.hive.proxy.thrift.host"),
                     settings_number(doctor->settings, "live.hive.proxy.thrift.port"));
     const char *remedy =
         "Start skep-proxy with this file, and read its log. It also needs the metastore";
-    if (settings_text(doctor->settings, "live.hive.proxy.keytab") != NULL ||
-        settings_text(doctor->settings, "skep.metastore.password.file") != NULL ||
-        settings_text(doctor->settings, "skep.proxy.tls.cert.file") != NULL)
-        test_listening(doctor, proxy, remedy);
+    gboolean is_registered = member_count(zone, "proxies") > 0;
+    g_autoptr(GError) error = NULL;
+    if (!is_listening(doctor, proxy, &error)) {
+        if (is_registered)
+            add_finding(doctor, LEVEL_FAULT, "proxy", remedy, "%s: %s", proxy->text,
+                        error->message);
+        else if (zone != NULL)
+            report_no_proxy(doctor, proxy);
+        return;
+    }
+    if (needs_login(doctor->settings))
+        add_finding(doctor, LEVEL_OK, "proxy", NULL, "%s listens; logging in is not tested",
+                    proxy->text);
     else
         test_thrift(doctor, api, proxy, TRUE, remedy);
+    if (zone != NULL && !is_registered)
+        add_finding(doctor, LEVEL_FAULT, "proxy",
+                    "Give skep-proxy its host's skep.link.addresses and link token",
+                    "%s has not registered with the host, so it refuses every write", proxy->text);
 }
 
 /* A host that waits for etcd does not serve its API, so it cannot say why. */
@@ -256,13 +287,6 @@ static void test_zone(Doctor *doctor, const json_t *status, const json_t *zone,
     const json_t *proxies = json_object_get(zone, "proxies");
     gsize before = json_array_size(doctor->findings);
     test_liveness(doctor, status, zone);
-    /* Until it has registered, this zone's proxy answers reads but refuses every write. */
-    gboolean is_own = doctor->settings != NULL &&
-                      g_strcmp0(name, settings_text(doctor->settings, "skep.zone.name")) == 0;
-    if (json_array_size(proxies) == 0)
-        add_finding(doctor, is_own ? LEVEL_FAULT : LEVEL_WARNING, "zones",
-                    "Start skep-proxy there, with its host's skep.link.addresses and link token",
-                    "%s has no proxy", name);
     FOR_EACH_ITEM (proxy, proxies)
         if (member_integer(proxy, "rulesVersion") < member_integer(status, "rulesVersion"))
             add_finding(doctor, LEVEL_FAULT, "zones",
@@ -310,11 +334,22 @@ static void test_tables(Doctor *doctor, const json_t *status)
                     member_text_or_empty(conflict, "reason"));
 }
 
-static void test_host(Doctor *doctor)
+static const json_t *find_own_zone(const json_t *status)
+{
+    FOR_EACH_ITEM (zone, json_object_get(status, "zones"))
+        if (member_is(status, "zone", member_text(zone, "name")))
+            return zone;
+    return NULL;
+}
+
+/* Without `api`, the proxy is not tested. */
+static void test_host(Doctor *doctor, const skep_api *api)
 {
     json_auto_t *status = ask_host(doctor, "/status");
     if (status != NULL)
         test_state(doctor, status);
+    if (api != NULL)
+        test_proxy(doctor, api, find_own_zone(status));
     json_auto_t *hive = status != NULL ? ask_host(doctor, "/hiveRegex") : NULL;
     json_auto_t *paths = hive != NULL ? ask_host(doctor, "/pathRules") : NULL;
     if (paths == NULL)
@@ -332,8 +367,7 @@ static void test_host(Doctor *doctor)
     if (member_count(hive, "hiveRules") == 0)
         add_finding(doctor, LEVEL_WARNING, "rules", "skepctl transfer DB",
                     "There is no Hive rule, so nothing replicates");
-    diagnose(doctor, member_text_or_empty(status, "zone"), json_object_get(paths, "pathRules"),
-             doctor->invocation->words[0]);
+    diagnose(doctor, status, json_object_get(paths, "pathRules"), doctor->invocation->words[0]);
 }
 
 static void examine(Doctor *doctor)
@@ -344,7 +378,7 @@ static void examine(Doctor *doctor)
         return;
     const skep_api *api = path != NULL ? test_library(doctor) : NULL;
     if (api != NULL)
-        test_servers(doctor, api);
+        test_metastores(doctor, api);
     if (path != NULL && settings_is(doctor->settings, "skep.order", "etcd") &&
         settings_text(doctor->settings, "skep.order.etcd.endpoints") != NULL)
         test_etcd(doctor);
@@ -360,7 +394,7 @@ static void examine(Doctor *doctor)
                     "Run this with --config on the zone's machine",
                     "The settings, library, metastore and proxy were not tested");
     client_set_timeout(invocation->client, ANSWER_SECONDS);
-    test_host(doctor);
+    test_host(doctor, api);
 }
 
 static Outcome run_doctor(Invocation *invocation)

@@ -1,5 +1,6 @@
 /* The commands of status and membership. */
 #include "api/skepctl/command.h"
+#include "api/skepctl/follower.h"
 #include "api/skepctl/zone_faults.h"
 #include "common/operation.h"
 
@@ -176,6 +177,7 @@ static void print_status(const json_t *status)
     record_print(columns, status);
     say_blank_line();
     print_zones(status);
+    print_followers(status);
     FOR_EACH_ITEM (zone, json_object_get(status, "zones"))
         if (!member_is(status, "zone", member_text(zone, "name")))
             print_other_zone(zone);

@@ -60,6 +60,32 @@ static void find_file_faults(json_t *faults, const json_t *files, const char *na
             "The files of %s cannot be scanned: %s", name, scan_error);
 }
 
+static void find_follower_errors(json_t *faults, const json_t *follower, const char *name)
+{
+    const char *log_error = member_text(follower, "logError");
+    const char *error = member_text(json_object_get(follower, "lastScan"), "error")
+                            ?: member_text(follower, "error");
+    if (log_error != NULL && member_is(follower, "source", "eventLog"))
+        add(faults, "See what skepctl doctor says of the event log in that zone",
+            "The event log of %s cannot be read: %s", name, log_error);
+    if (error != NULL)
+        add(faults, "Mend the cause, and that zone tries again by itself",
+            "Writes that bypass the proxy in %s cannot be followed: %s", name, error);
+}
+
+static void find_follower_faults(json_t *faults, const json_t *zone, const char *name)
+{
+    const json_t *follower = json_object_get(zone, "follower");
+    const json_t *held = json_array_get(json_object_get(follower, "held"), 0);
+    /* That is a fault already, and the cause of these. */
+    if (!member_is(zone, "metastore", "unreachable"))
+        find_follower_errors(faults, follower, name);
+    if (held != NULL)
+        add(faults, "List them all, and the commands that confirm them, with skepctl status",
+            "A difference of %s is held back in %s: %s", member_text_or_empty(held, "object"), name,
+            member_text_or_empty(held, "reason"));
+}
+
 json_t *zone_find_faults(const json_t *status, const json_t *zone)
 {
     json_t *faults = json_array();
@@ -71,6 +97,7 @@ json_t *zone_find_faults(const json_t *status, const json_t *zone)
         add(faults, "Ask again in a few seconds", "The metastore of %s has yet to answer its host",
             name);
     find_file_faults(faults, json_object_get(zone, "files"), name);
+    find_follower_faults(faults, zone, name);
     FOR_EACH_ITEM (proxy, json_object_get(zone, "proxies"))
         if (member_is(proxy, "state", "silent"))
             add(faults, "Start it; or, if it is gone: skepctl proxies evict ZONE PROXY",

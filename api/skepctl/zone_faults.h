@@ -8,7 +8,7 @@
 
 /*
  * A list of {"detail", "remedy"} for one of the status's "zones". Of the zone that was asked, it
- * has only the proxies and the files: the status itself tells the rest.
+ * has only the proxies, the files and the follower: the status itself tells the rest.
  */
 json_t *zone_find_faults(const json_t *status, const json_t *zone);
 /* A zone on an earlier release sends none, so nothing is known of its health. */

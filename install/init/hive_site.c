@@ -244,7 +244,7 @@ static void read_address(SiteReader *reader)
     if (draft_get(reader->draft, URIS) == NULL && reader->error == NULL)
         (void)FAIL(&reader->error,
                    "%s is empty or not set, and there is no hive.metastore.port. Each client of "
-                   "this file runs an embedded metastore, which no proxy can stand before. Give "
+                   "this file runs an embedded metastore, which Skep cannot connect to. Give "
                    "the file of a metastore service's clients, or add: --set " URIS
                    "=thrift://HOST:PORT",
                    name_in_force(reader->conf, ADDRESS));
@@ -375,5 +375,5 @@ void hive_site_advise(const HiveSite *site, const char *uri, const char *princip
             printf("In %s, remove %s, or clients take the proxy for ZooKeeper.\n", files, name);
     }
     if (is_blank(site->conf, name_in_force(site->conf, ADDRESS)))
-        puts("Until then, each client runs an embedded metastore, whose writes do not replicate.");
+        puts("Until then, each client runs an embedded metastore, whose writes bypass the proxy.");
 }

@@ -24,6 +24,7 @@
 typedef struct {
     char *from, *folder, *zone, *host, *port, *order, *keytab;
     GStrv assignments;
+    gboolean lacks_proxy;
 } Options;
 
 static void options_clear(Options *options)
@@ -54,6 +55,8 @@ static gboolean parse_options(char **argv, Options *options, GError **error)
         {"order", 0, 0, text, &options->order, "etcd's URLs, or the file of the embedded log",
          "URLS|FILE"},
         {"keytab", 0, 0, text, &options->keytab, "Skep's keytab, for Kerberos", "FILE"},
+        {"no-proxy", 0, 0, G_OPTION_ARG_NONE, &options->lacks_proxy, "The zone will run only skepd",
+         NULL},
         {"set", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &options->assignments,
          "A setting, or a property or variable of FILE; may be repeated", "NAME=VALUE"},
         G_OPTION_ENTRY_NULL,
@@ -185,6 +188,11 @@ static gboolean check_draft(const Draft *draft, GError **error)
         return FAIL(error, "The zone's name is empty");
     if (draft_get(draft, URIS) == NULL)
         return FAIL(error, URIS " is empty");
+    return TRUE;
+}
+
+static gboolean check_proxy_address(const Draft *draft, GError **error)
+{
     g_autoptr(Address) proxy = dup_proxy_address(draft);
     g_autoptr(GPtrArray) metastores = address_parse_list(draft_get(draft, URIS), "thrift", NULL);
     const char *const here[] = {proxy->host, "localhost", "127.0.0.1", NULL};
@@ -199,24 +207,35 @@ static gboolean check_draft(const Draft *draft, GError **error)
     return TRUE;
 }
 
-/* Otherwise the proxy would not start, or its clients could not log in. */
-static gboolean check_security(const Draft *draft, Expectations expected, GError **error)
+static gboolean has_login(const Draft *draft)
 {
-    gboolean has_keytab = draft_get(draft, KEYTAB) != NULL;
-    gboolean logs_in = has_keytab || draft_get(draft, "skep.metastore.password.file") != NULL;
+    return draft_get(draft, KEYTAB) != NULL ||
+           draft_get(draft, "skep.metastore.password.file") != NULL;
+}
+
+static gboolean check_login(const Draft *draft, Expectations expected, GError **error)
+{
+    gboolean logs_in = has_login(draft);
     if ((expected.login || logs_in) && draft_get(draft, HTTP_LISTEN) != NULL)
         return FAIL(error, "Skep has no login over the HTTP transport");
     if (expected.login && !logs_in)
         return FAIL(error, "The metastore wants a login. Add --keytab FILE or, if it takes only "
                            "passwords, --set skep.metastore.user and skep.metastore.password.file");
-    if (has_keytab && draft_get(draft, PRINCIPAL) == NULL)
+    if (draft_get(draft, KEYTAB) != NULL && draft_get(draft, PRINCIPAL) == NULL)
         return FAIL(error, "The file names no Kerberos principal. Add --set " PRINCIPAL "=NAME");
+    return TRUE;
+}
+
+/* Otherwise the proxy would not start, or its clients could not connect. */
+static gboolean check_proxy_security(const Draft *draft, Expectations expected, GError **error)
+{
     if (expected.tls && (draft_get(draft, "skep.proxy.tls.cert.file") == NULL ||
                          draft_get(draft, "skep.proxy.tls.key.file") == NULL))
         return FAIL(error, "The clients use TLS, so the proxy needs a certificate. Add --set "
                            "skep.proxy.tls.cert.file=FILE and --set skep.proxy.tls.key.file=FILE");
     g_autoptr(Address) listen = address_new(draft_get(draft, PROXY_HOST), 1);
-    if (logs_in || g_str_equal(draft_get(draft, "skep.proxy.allow.unauthenticated"), "true") ||
+    if (has_login(draft) ||
+        g_str_equal(draft_get(draft, "skep.proxy.allow.unauthenticated"), "true") ||
         address_is_loopback(listen))
         return TRUE;
     return FAIL(error,
@@ -236,15 +255,14 @@ static gboolean compose(Draft *draft, HiveSite *site, const Options *options, co
            choose_order(draft, options->order, error) &&
            choose_keytab(draft, options->keytab, error) &&
            hive_site_read(site, draft, &expected, error) && choose_http_port(draft, error) &&
-           check_draft(draft, error) && check_security(draft, expected, error);
+           check_draft(draft, error) && check_login(draft, expected, error) &&
+           (options->lacks_proxy ||
+            (check_proxy_address(draft, error) && check_proxy_security(draft, expected, error)));
 }
 
-static void print_advice(const Draft *draft, const HiveSite *site, const Options *options,
-                         const char *path)
+static void print_proxy_advice(const Draft *draft, const HiveSite *site, const Options *options)
 {
-    printf("Wrote %s, for zone %s before %s.\n"
-           "Once skepd and skep-proxy run with it, change this for the clients:\n\n",
-           path, draft_get(draft, "skep.zone.name"), draft_get(draft, URIS));
+    puts("A proxy is optional. Once skep-proxy runs with it too, change this for the clients:\n");
     g_autoptr(Address) proxy = dup_proxy_address(draft);
     g_autofree char *uri = g_strconcat("thrift://", proxy->text, NULL);
     const char *principal = draft_get(draft, PRINCIPAL);
@@ -253,6 +271,15 @@ static void print_advice(const Draft *draft, const HiveSite *site, const Options
     puts("");
     if (options->host == NULL && g_str_equal(proxy->host, "127.0.0.1"))
         puts("For clients on other machines, first set " PROXY_HOST ".");
+}
+
+static void print_advice(const Draft *draft, const HiveSite *site, const Options *options,
+                         const char *path)
+{
+    printf("Wrote %s, for zone %s before %s. Start skepd with it.\n", path,
+           draft_get(draft, "skep.zone.name"), draft_get(draft, URIS));
+    if (!options->lacks_proxy)
+        print_proxy_advice(draft, site, options);
     if (options->order == NULL && g_str_equal(draft_get(draft, "skep.order"), "embedded"))
         puts("Zones find each other only through one shared order: see skep.order, or --order.");
 }

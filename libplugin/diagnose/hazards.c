@@ -1,4 +1,4 @@
-/* Reads the settings that turn on ACID by default and partition discovery. */
+/* Reads the settings that turn on the event log, ACID by default and partition discovery. */
 #include "diagnose/hazards.h"
 
 #include <string.h>
@@ -7,6 +7,7 @@
 #include "hive/ids.h"
 #include "hive/table.h"
 #include "match/pattern.h"
+#include "metastore/event_log.h"
 #include "metastore/reader.h"
 
 #define MANAGEMENT "metastore.partition.management."
@@ -53,6 +54,37 @@ static gboolean setting_is(Config *config, const char *name, const char *expecte
     return strcmp(setting(config, name), expected) == 0;
 }
 
+/* ---- The event log ---- */
+
+static void try_event_log(Metastore *metastore, json_t *log)
+{
+    g_autoptr(GError) error = NULL;
+    guint64 last = 0;
+    g_autoptr(Value) events = metastore_last_event(metastore, &last, &error)
+                                  ? metastore_read_events(metastore, last, 1, &error)
+                                  : NULL;
+    if (events != NULL)
+        member_set_u64(log, "lastEvent", last);
+    else
+        json_object_set_new(log, "error", json_text(error->message));
+}
+
+static json_t *describe_event_log(Config *config)
+{
+    /* Hive 2 lacks this setting, and lets anyone read. */
+    gboolean is_guarded =
+        setting_is(config, "hive.metastore.event.db.notification.api.auth", "true");
+    gboolean is_on = FALSE;
+    if (config->error != NULL ||
+        !metastore_keeps_event_log(config->metastore, &is_on, &config->error))
+        return NULL;
+    json_t *log = json_pack("{s:b, s:b, s:s, s:s}", "isOn", is_on, "isGuarded", is_guarded,
+                            "setting", EVENT_LOG_SETTING, "listener", EVENT_LOG_LISTENER);
+    if (is_on)
+        try_event_log(config->metastore, log);
+    return log;
+}
+
 /* ---- ACID by default ---- */
 
 static json_t *list_acid_settings(Config *config)
@@ -86,8 +118,9 @@ json_t *query_zone_hazards(const CatalogQuery *query, GError **error)
     }
     Config config = config_open(query->metastore);
     json_t *acid = list_acid_settings(&config);
-    return config_close(
-        &config, json_pack("{s:o, s:o}", "databases", databases, "acidSettings", acid), error);
+    json_t *answer = json_pack("{s:o, s:o, s:o*}", "databases", databases, "acidSettings", acid,
+                               "eventLog", describe_event_log(&config));
+    return config_close(&config, answer, error);
 }
 
 /* ---- Partition discovery ---- */

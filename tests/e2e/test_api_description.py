@@ -97,7 +97,9 @@ def test_openapi_has_exactly_the_servers_routes_parameters_and_status_fields(zon
         }
         for method, path, name, parameters in methods(send(zone, "GET", "/application.wadl").xml)
     }
-    assert set(zone.api.status()) <= set(document["components"]["schemas"]["Status"]["properties"])
+    schemas, status = document["components"]["schemas"], zone.api.status()
+    assert set(status) <= set(schemas["Status"]["properties"])
+    assert set(status["follower"]) <= set(schemas["Follower"]["properties"])
 
 
 def test_schemathesis_finds_no_departure_from_openapi(zone, tmp_path):

@@ -7,11 +7,13 @@ from pathlib import Path
 
 import pytest
 
-from lab import Lab, Zone, ZoneSpec, free_addresses, hdfs, objects
+from lab import Lab, Zone, ZoneSpec, free_addresses, hdfs, objects, wait_until
+from lab.event_log import HIVES_LISTENER, LISTENERS
 from lab.files import read_site, write_secret, write_site
 from lab.part import Part
 from support import hive
 from support.hosts import hosting, start_host
+from support.rest import fetch
 from support.skepctl import skepctl
 
 SUBJECTS = ("writes", "files", "acid", "discovery", "etcd")
@@ -158,6 +160,35 @@ def test_acid_by_default_is_a_warning_where_hive_has_it(zone):
         found = troubles(zone)
         client.drop_database("many_acid", True, True)
     assert any("defaultTableType of many_acid" in each for each in found)
+
+
+def event_log(zone: Zone) -> dict[str, str]:
+    findings = skepctl(zone, "doctor", "--json").json["findings"]
+    [found] = [each for each in findings if each["subject"] == "event log"]
+    return found
+
+
+def test_an_event_log_that_is_off_gets_the_settings_of_that_version(zone):
+    found = event_log(zone)
+    assert found["level"] == "warning"
+    assert f"{LISTENERS}={HIVES_LISTENER}" in found["remedy"]
+    assert ("hadoop.proxyuser.skep.hosts" in found["remedy"]) == (zone.hive != "2.3")
+
+
+def test_an_event_log_that_is_on_must_be_readable(tmp_path):
+    spec = ZoneSpec("3.1", settings={"skep.metastore.user": "skep"}, event_log=True)
+    with alone(tmp_path, spec) as zone:
+        assert event_log(zone)["level"] == "ok"
+        wait_until(lambda: "zone1 event log" in " ".join(skepctl(zone, "status").rows), "the log")
+        assert b"skep_follower_event_log 1" in fetch(zone.host.address, "/metrics").body
+
+        restart_metastore(zone, {"hive.metastore.event.db.notification.api.auth": "true"})
+        wait_until(lambda: "not allowed" in skepctl(zone, "status").out, "the refusal")
+        assert skepctl(zone, "status").code == 1
+        assert b"skep_follower_failing 1" in fetch(zone.host.address, "/metrics").body
+        found = event_log(zone)
+        assert found["level"] == "fault"
+        assert "hadoop.proxyuser.skep.hosts" in found["remedy"]
 
 
 def add_discovered(zone: Zone, db: str, name: str, partitioned=True, **parameters: str) -> None:

@@ -112,6 +112,13 @@ def test_the_advice_has_each_name_that_the_file_uses(tmp_path: Path, names: list
     assert "embedded metastore" not in done.stdout
 
 
+def test_a_zone_without_a_proxy_needs_no_certificate_and_no_change_of_clients(tmp_path: Path) -> None:
+    site = PLAIN | {"hive.metastore.use.SSL": "true"}
+    assert "needs a certificate" in init(tmp_path, site).stderr
+    done = init(tmp_path, site, "--no-proxy")
+    assert (done.returncode, advice(done)) == (0, [])
+
+
 def test_clients_of_zookeeper_are_told_to_leave_it(tmp_path: Path) -> None:
     done = init(tmp_path, ZOOKEEPER, f"--set={URIS}=thrift://hms:9083")
     assert advice(done) == ["hive-site.xml: hive.metastore.uris"]

@@ -9,6 +9,7 @@ import pytest
 
 from lab import free_addresses, wait_until
 from lab.files import ROOT, read_site, write_site
+from lab.net import port_of
 from support.hosts import hosting, patterns
 from support.skepctl import SKEPCTL, on_terminal, skepctl
 
@@ -257,12 +258,14 @@ def test_doctor_finds_each_fault_until_it_is_mended(tmp_path):
         def faulty(config=None):
             return [fault.partition(":")[0] for fault in findings(zone, "fault", config)]
 
-        assert faulty() == ["metastore", "proxy", "host"]
+        assert faulty() == ["metastore", "host"]
         try:
             zone.metastore.start()
             zone.host.start()
             zone.wait_host_running()
-            assert faulty() == ["proxy", "zones"]
+            assert faulty() == []
+            assert "the zone needs none" in skepctl(zone, "doctor").out
+            assert skepctl(zone, "status").code == 0
             zone.proxy.start()
             zone.wait_proxy_registered()
             assert faulty() == []
@@ -271,6 +274,8 @@ def test_doctor_finds_each_fault_until_it_is_mended(tmp_path):
                 "zones: There is no other zone",
                 "rules: No path rule has a root in zone1, so no table replicates there",
                 "rules: There is no Hive rule, so nothing replicates",
+                "event log: It is off, so only a scan finds writes that bypass the proxy, "
+                "and their drops wait to be confirmed",
             ]
             assert "mend: skepctl transfer DB" in skepctl(zone, "doctor").rows
 
@@ -280,6 +285,7 @@ def test_doctor_finds_each_fault_until_it_is_mended(tmp_path):
                 ("skep.order.embedded.path", "", "settings"),
                 ("skep.zone.name", "zone2", "host"),
                 ("skep.library.path", "./absent.so", "library"),
+                ("live.hive.proxy.thrift.port", str(port_of(next(free_addresses()))), "proxy"),
                 ("skep.api.token.file", "absent", "token"),
                 ("skep.api.token.file", "link.token", "host"),
             ):
