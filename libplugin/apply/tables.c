@@ -46,6 +46,8 @@ static gboolean create_without_directory(const Applier *applier, const Action *a
     Value *view = table_to_store(action, TRANSLATION_NONE);
     value_set_text(view, TABLE_NAME, name);
     value_set_text(view, TABLE_TYPE, TABLE_TYPE_VIEW);
+    /* The event listener would list the folder, and fail. */
+    object_set_location(SKEP_OBJECT_TABLE, view, NULL);
     g_autoptr(GError) problem = NULL;
     if (!metastore_create_scratch_table(applier->metastore, view, &problem) &&
         !(applier->resumed && metastore_error_is_exception(problem)))
