@@ -20,7 +20,7 @@ enum {
     STEP_HAS_HISTORY = 1 << 5, /* See Listing. */
     STEP_REPLACES = 1 << 6,    /* It is an overwrite, of rows that an earlier step has removed. */
     STEP_IS_UNLISTED = 1 << 7, /* Its object is new, and the origin could not list the folder. */
-    STEP_IS_PAST = 1 << 8,     /* In the origin, clients may since have used both places again. */
+    STEP_IS_PAST = 1 << 8,     /* In the origin, clients may since have used its places again. */
 };
 
 typedef struct {

@@ -205,16 +205,16 @@ gboolean relocation_finish(const Mirror *mirror, const FileStep *step, guint opt
     if ((step->flags & STEP_ABANDONS) != 0)
         return abandon(mirror, path, indexes, error);
     GError *problem = NULL;
+    gboolean is_past =
+        (step->flags & STEP_IS_PAST) != 0 && g_str_equal(step->origin, mirror->host->zone);
     if (step->moved_from == NULL) {
-        gboolean is_verified = left_behind_by_deletion(mirror, step, indexes, &problem);
+        gboolean is_verified = is_past || left_behind_by_deletion(mirror, step, indexes, &problem);
         if (step->folder.key->kind != SKEP_OBJECT_DATABASE)
             folder_board_forget(mirror->board, path);
         return tolerate(mirror, step, options, problem, error) &&
                (is_verified ? file_indexes_erase(mirror, indexes, error)
                             : keep_as_leftovers(mirror, indexes, error));
     }
-    gboolean is_past =
-        (step->flags & STEP_IS_PAST) != 0 && g_str_equal(step->origin, mirror->host->zone);
     if (is_past || left_behind_by_move(mirror, step, indexes, &problem))
         renew_versions(mirror, step, indexes, &problem);
     return tolerate(mirror, step, options, problem, error) &&

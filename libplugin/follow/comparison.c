@@ -311,7 +311,7 @@ static gboolean publish(const Comparison *comparison, Change *change)
     FOR_EACH (const InDoubtRecord, record, base->in_doubt)
         expected_state_set(record->expected, base->progress.before->read_set, comparison->after);
     return (base->in_doubt->len == 0 || work_save(base, FALSE)) &&
-           finding_publish(&comparison->work->write, comparison->after, change, 0);
+           finding_publish(&comparison->work->write, comparison->after, change);
 }
 
 static gboolean conclude(const Comparison *comparison, Metastore *metastore)

@@ -37,12 +37,14 @@ Change *finding_derive(const WriteWork *work, ObjectSet *after)
     return change_to_publish(before->objects, after, &effects, work->base.rules, work->base.zone);
 }
 
-gboolean finding_publish(WriteWork *work, ObjectSet *after, const Change *change, guint move_flags)
+gboolean finding_publish(WriteWork *work, ObjectSet *after, const Change *change)
 {
     Work *base = &work->base;
     g_autoptr(FileSteps) files = write_find_file_steps(work, after, change);
-    FOR_EACH (FileStep, step, files)
-        step->flags |= step->moved_from != NULL ? move_flags : 0;
+    FOR_EACH (FileStep, step, files) {
+        if (step->moved_from != NULL || (step->flags & STEP_DELETES) != 0)
+            step->flags |= STEP_IS_PAST;
+    }
     if (change->len + files->len == 0)
         return TRUE;
     if (!announce_write(base, after))

@@ -16,5 +16,5 @@ gboolean finding_folder_is_gone(const Work *work, const Side *side);
 
 /* The change from `base.progress.before` to `after`. Its removals are yet to keep their files. */
 Change *finding_derive(const WriteWork *work, ObjectSet *after);
-/* Adds the file steps, with those flags if they move a folder, and sets the work's results. */
-gboolean finding_publish(WriteWork *work, ObjectSet *after, const Change *change, guint move_flags);
+/* Adds the file steps, and sets the work's results. */
+gboolean finding_publish(WriteWork *work, ObjectSet *after, const Change *change);

@@ -121,5 +121,5 @@ gboolean work_publish_table_event(Work *base, Metastore *metastore)
         if (step->files == FILES_DELETED && !has_lost_its_files(work, step))
             step->files = FILES_KEPT;
     }
-    return finding_publish(&work->write, after, change, STEP_IS_PAST);
+    return finding_publish(&work->write, after, change);
 }

@@ -115,6 +115,23 @@ def test_a_table_that_is_dropped_and_made_again_loses_its_old_rows(lab, zones, d
     assert rows(lab, db) == [{"t/p=2/part-a": "new"}] * 2
 
 
+def test_a_table_that_replaced_another_stays(lab, zones, direct, db):
+    """Events of Hive 2, and those of Hive 3 that name no catalog, have the log read again."""
+    for name in ("t", "rebuilt"):
+        hive.put_file(hive.folder(zones[0], db) / name / "part-a", name)
+        hive.create(direct, db, name)
+    following.converged(lab, db)
+    direct.drop_table(db, "t", True)
+    hive.rename(direct, db, "rebuilt", "t")
+    following.converged(lab, db)
+    hive.create(direct, db, "keyed")
+    direct.add_primary_key(hive.ttypes.AddPrimaryKeyRequest(hive.primary_key(db, "keyed", "id")))
+    following.scan(zones[0])
+    time.sleep(2.5)
+    assert following.converged(lab, db).names("table", db) == {"t", "keyed"}
+    assert rows(lab, db) == [{"t/part-a": "rebuilt"}] * 2
+
+
 def test_proxied_writes_do_not_echo(lab, zones, db):
     following.caught_up(lab)
     before = [following.follower(zone)["published"] for zone in lab.zones]
@@ -248,6 +265,7 @@ def test_zones_need_no_proxy(lab, zones, direct, db):
         assert following.converged(lab, db).names("partition", db) == {"t.1"}
 
 
+@pytest.mark.soak
 def test_the_spark_workload_needs_no_proxy(lab, unique):
     zone, other = lab.zones
     with zone.spark(direct=True) as spark:
