@@ -321,7 +321,10 @@ static gboolean conclude(const Comparison *comparison, Metastore *metastore)
     const Key *holder = comparison->hint->holder;
     g_autoptr(Change) change = finding_derive(&work->write, comparison->after);
     if (!ruleset_may_write(base->rules, base->zone, holder->database, holder->table)) {
-        g_tree_remove_all(work->held);
+        g_autoptr(GTree) held = g_steal_pointer(&work->held);
+        work->held = marks_new();
+        FOR_EACH_NODE (node, held)
+            marks_add(work->held, g_tree_node_key(node), NOT_A_WRITERS_WRITE);
         FOR_EACH (const Step, step, change)
             marks_add(work->held, step_key(step), NOT_A_WRITERS_WRITE);
         g_ptr_array_set_size(change, 0);
