@@ -352,6 +352,25 @@ static gboolean is_index_table(const Key *holder, ObjectSet *reading)
     return table_has_type(table, TABLE_TYPE_INDEX);
 }
 
+/* No alter changes the names of a table's partition keys, so it was dropped and made again. */
+static gboolean is_another_table(const Key *holder, ObjectSet *agreed, ObjectSet *reading)
+{
+    GBytes *before = g_tree_lookup(agreed, holder);
+    GBytes *now = g_tree_lookup(reading, holder);
+    if (holder->kind != SKEP_OBJECT_TABLE || before == NULL || now == NULL)
+        return FALSE;
+    g_autoptr(Value) old = image_open(before);
+    g_autoptr(Value) new = image_open(now);
+    const Value *old_keys = value_field(old, TABLE_PARTITION_KEYS);
+    const Value *new_keys = value_field(new, TABLE_PARTITION_KEYS);
+    for (guint i = 0; i < MAX(value_count(old_keys), value_count(new_keys)); i++) {
+        if (g_strcmp0(value_field_text(value_at(old_keys, i), COLUMN_NAME),
+                      value_field_text(value_at(new_keys, i), COLUMN_NAME)) != 0)
+            return !table_has_type(old, TABLE_TYPE_VIEW);
+    }
+    return FALSE;
+}
+
 gboolean work_compare(Work *base, Metastore *metastore)
 {
     ComparisonWork *work = (ComparisonWork *)base;
@@ -371,6 +390,9 @@ gboolean work_compare(Work *base, Metastore *metastore)
     if (records == NULL || (work->is_left_out = is_index_table(hint->holder, reading)))
         return records != NULL;
     g_autoptr(ObjectSet) agreed = records_list_images(records, before->read_set);
+    work->is_replaced = is_another_table(hint->holder, agreed, reading);
+    if (work->is_replaced)
+        g_tree_remove_all(reading);
     g_autoptr(Change) adopted = change_new();
     const Comparison comparison = {work, base, hint, records, before->objects, reading, adopted};
     int marked = g_tree_nnodes(base->marks);

@@ -15,6 +15,7 @@ typedef struct {
     gboolean must_wait; /* For events that are yet to be published. It may be set beforehand. */
     gboolean differs;   /* Without a claim: there is something to publish. */
     gboolean is_left_out;
+    gboolean is_replaced; /* Another table has the name. It was taken to be absent. */
     GBytes *adopted;    /* A packed change, or NULL; */
     guint64 last_event; /* and the last event that its reading may show. */
     GTree *held;        /* Marks of the differences that are not published. */

@@ -132,6 +132,11 @@ static void take_findings(Engine *engine, Watch *watch, const ComparisonWork *wo
         g_tree_remove(follower->left_out, watch->holder);
     take_held(engine, work);
     take_partitions(engine, watch, work);
+    if (work->is_replaced && work->write.change != NULL) {
+        Hint *successor = watch_hint(engine, watch);
+        successor->flags |= HINT_IS_DUE;
+        successor->parts |= PART_STATISTICS | PART_CONSTRAINTS | PART_GRANTS;
+    }
     if (work->write.change != NULL && (work->hint->flags & HINT_IS_DIRECT) != 0 &&
         watch->holder->kind == SKEP_OBJECT_TABLE)
         look_again_later(engine, watch, work->hint);
