@@ -218,12 +218,11 @@ static void add_job(Engine *engine, const Claim *claim, void *owner)
 
 static const BackgroundClaimKind PUBLICATION = {CLAIM_METHOD_OF_FOLLOWER, add_job, end};
 
-static gboolean awaits_watch(const Engine *engine, const TableEvent *event)
+static gboolean awaits_watch(Engine *engine, const TableEvent *event)
 {
-    Key database = key_of_database(event->to ?: event->from);
     return watches_is_running(engine, event->from) ||
            (event->to != NULL && watches_is_running(engine, event->to)) ||
-           (!follower_knows(engine, &database) && watches_is_busy(engine, &database));
+           watches_await_database(engine, event->to ?: event->from, event->since_ms);
 }
 
 static void start_if_due(Engine *engine, TableEvent *event)

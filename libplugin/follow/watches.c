@@ -119,6 +119,17 @@ gboolean watches_is_busy(const Engine *engine, const Key *holder)
     return watch != NULL && is_prompt(watch);
 }
 
+gboolean watches_await_database(Engine *engine, const Key *holder, guint64 since_ms)
+{
+    Key database = key_of_database(holder);
+    if (follower_knows(engine, &database))
+        return FALSE;
+    /* The log may have lost its event. */
+    return (engine->follower->log.state == LOG_ON && follower_covers(engine, &database) &&
+            !watches_check_since(engine, &database, since_ms)) ||
+           watches_is_busy(engine, &database);
+}
+
 gboolean watches_is_running(const Engine *engine, const Key *holder)
 {
     const Watch *watch = g_tree_lookup(engine->follower->watches, holder);
@@ -152,11 +163,11 @@ WatchTotals watches_count(const Engine *engine)
 }
 
 /* A database is made before what it holds, and dropped after. */
-static gboolean awaits_others(const Engine *engine, const Watch *watch)
+static gboolean awaits_others(Engine *engine, const Watch *watch)
 {
     Key database = key_of_database(watch->holder);
     if (watch->holder->kind != SKEP_OBJECT_DATABASE)
-        return !follower_knows(engine, &database) && watches_is_busy(engine, &database);
+        return watches_await_database(engine, watch->holder, watch->waiting->since_ms);
     if (!follower_knows(engine, &database) || !hint_may_remove_folders(watch->waiting))
         return FALSE;
     for (GTreeNode *node = g_tree_upper_bound(engine->follower->watches, &database);

@@ -13,6 +13,8 @@ void watches_expect(Engine *engine, const Change *change);
 gboolean watches_check_since(Engine *engine, const Key *holder, guint64 since_ms);
 
 gboolean watches_is_busy(const Engine *engine, const Key *holder);
+/* Whether the holder's database is not agreed, and has yet to be compared. */
+gboolean watches_await_database(Engine *engine, const Key *holder, guint64 since_ms);
 gboolean watches_is_running(const Engine *engine, const Key *holder);
 
 typedef struct {
