@@ -82,7 +82,8 @@ static guint64 time_ago(guint64 now_ms, guint64 age_ms)
 
 static gboolean is_held_back(Engine *engine, const Write *write)
 {
-    return engine->follower_hooks != NULL && engine_now(engine) < write->came_ms + FOLLOW_WAIT_MS &&
+    guint wait_ms = MIN(FOLLOW_WAIT_MS, engine->runtime.options.order_timeout_ms / 2);
+    return engine->follower_hooks != NULL && engine_now(engine) < write->came_ms + wait_ms &&
            engine->follower_hooks->holds_back(engine, write->submission->request, write->came_ms);
 }
 
@@ -156,8 +157,11 @@ void writes_resume_held(Engine *engine)
     engine->writes->any_is_held = FALSE;
     g_autoptr(GPtrArray) writes = tree_values(engine->writes->leaders);
     FOR_EACH (Write, write, writes) {
-        if (write->phase == WRITE_HELD && !is_held_back(engine, write))
+        if (write->phase == WRITE_HELD && !is_held_back(engine, write)) {
             write_claim(engine, write);
+            /* Without a majority it must still fail within the order's timeout. */
+            write->phase_deadline_ms = write->came_ms + engine->runtime.options.order_timeout_ms;
+        }
         engine->writes->any_is_held |= write->phase == WRITE_HELD;
     }
 }
