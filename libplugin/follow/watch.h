@@ -18,6 +18,7 @@ typedef struct {
     guint failures;
     guint64 wanted_ms, began_ms, checked_ms; /* For a write that waits. */
     BlockTest is_blocked;
+    guint64 look;          /* The id of its job, if that has no claim; or 0. */
     gboolean is_concluded; /* Its job has left nothing of `running` to try again. */
 } Watch;
 
@@ -25,3 +26,5 @@ typedef struct {
 Hint *watch_hint(Engine *engine, Watch *watch);
 /* Has `running` compared. */
 void watch_start(Engine *engine, Watch *watch);
+/* Takes that back, if it is a look that has not begun. */
+void watch_yield(Engine *engine, Watch *watch);

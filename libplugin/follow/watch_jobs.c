@@ -49,6 +49,7 @@ static void end(Engine *engine, void *owner, gboolean is_done)
     Watch *watch = owner;
     Follower *follower = engine->follower;
     g_autoptr(Hint) hint = g_steal_pointer(&watch->running);
+    watch->look = 0;
     follower->comparing--;
     follower->has_news = TRUE;
     if (watch->waiting == NULL)
@@ -245,6 +246,12 @@ static void add_job(Engine *engine, const Claim *claim, void *watch)
 
 static const BackgroundClaimKind PUBLICATION = {CLAIM_METHOD_OF_FOLLOWER, add_job, end};
 
+void watch_yield(Engine *engine, Watch *watch)
+{
+    if (watch->look != 0 && jobs_cancel(engine, watch->look))
+        end(engine, watch, FALSE);
+}
+
 void watch_start(Engine *engine, Watch *watch)
 {
     const Hint *hint = watch->running;
@@ -261,7 +268,9 @@ void watch_start(Engine *engine, Watch *watch)
     if (((hint->flags & HINT_NEEDS_CLAIM) == 0 &&
          !(is_known && (hint->flags & HINT_IS_DIRECT) != 0)) ||
         !ruleset_may_write(rules, engine->runtime.host.zone, holder->database, holder->table)) {
-        fill(jobs_add_unclaimed(engine, &LOOK, scope, rules), watch);
+        Job *job = jobs_add_unclaimed(engine, &LOOK, scope, rules);
+        watch->look = job->id;
+        fill(job, watch);
         return;
     }
     gboolean removes = hint_may_remove_folders(hint);

@@ -244,6 +244,12 @@ static int compare_starts(gconstpointer a, gconstpointer b)
 void watches_pump(Engine *engine, BlockTest is_blocked)
 {
     Follower *follower = engine->follower;
+    /* The backlog may be queued behind a look, and that behind a write that awaits the order. */
+    if (engine->is_paused) {
+        FOR_EACH_NODE (node, follower->watches)
+            watch_yield(engine, g_tree_node_value(node));
+        return;
+    }
     if (follower->has_news || engine_now(engine) >= follower->watches_due_ms) {
         follower->has_news = FALSE;
         follower->watches_due_ms = G_MAXUINT64;
