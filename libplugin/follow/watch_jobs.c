@@ -7,7 +7,7 @@
 #include "follow/adoption.h"
 #include "follow/comparison.h"
 
-enum { WAIT_MS = 20, TRIES_IN_SCAN = 3 };
+enum { WAIT_MS = 20, TRIES_IN_SCAN = 3, LOG_LOST_MS = 30000 };
 
 Hint *watch_hint(Engine *engine, Watch *watch)
 {
@@ -205,7 +205,11 @@ static void prepare(Engine *engine, Job *job)
     guint flags = agreed_flags(engine->runtime.agreed, holder);
     work->adopts =
         flags != 0 ? (flags & HOLDER_IS_COMPLETE) == 0 : !adoption_covers(engine, holder);
-    work->has_log = engine->follower->log.state == LOG_ON && engine->follower->log.error == NULL;
+    const Log *log = &engine->follower->log;
+    /* Behind a poll that has just failed there may be a rename. */
+    work->has_log = log->state == LOG_ON &&
+                    (log->error == NULL ||
+                     (log->drained_ms != 0 && engine_now(engine) < log->drained_ms + LOG_LOST_MS));
     work->polled = engine->follower->log.polled;
     work->must_wait =
         watch == NULL || !follower_may_work(engine) || watch->is_blocked(engine, holder);
