@@ -33,8 +33,10 @@ static gboolean undoes(const Step *back, const Step *late)
 {
     if (late->after.key == NULL)
         return back->before.key == NULL && key_contains(late->before.key, back->after.key);
+    skep_object_kind kind = late->after.key->kind;
     return key_equal(back->before.key, late->after.key) &&
-           image_matches(late->after.key->kind, back->before.image, late->after.image);
+           (image_matches(kind, back->before.image, late->after.image) ||
+            (kind == SKEP_OBJECT_PARTITION && files_is_parked(back->before.image)));
 }
 
 /* The steps of the changes that this zone was applying when a call got no answer. */
