@@ -57,8 +57,10 @@ static gboolean create_without_directory(const Applier *applier, const Action *a
     g_clear_error(&problem);
     if (metastore_alter_table(applier->metastore, &staged, table, &problem))
         return TRUE;
-    return (!applier_takes_as_final(applier, problem) || drop_view(applier, &staged, error)) &&
-           error_pass_on(error, &problem);
+    /* If a direct writer has taken the name, the next try does not come this far. */
+    gboolean may_be_last = applier_takes_as_final(applier, problem) ||
+                           (applier->refit != NULL && metastore_error_is_exception(problem));
+    return (!may_be_last || drop_view(applier, &staged, error)) && error_pass_on(error, &problem);
 }
 
 static gboolean create_table(const Applier *applier, const Action *action, GError **error)
