@@ -33,7 +33,7 @@ static void take_note(Engine *engine, Note note, gboolean has_events)
     }
     if (follower->log.state == LOG_OFF)
         return;
-    table_events_on_made(engine, change);
+    table_events_on_made(engine, change, has_events && engine->has_joined);
     if (has_events && engine->has_joined)
         watches_expect(engine, change);
 }

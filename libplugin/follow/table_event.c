@@ -1,6 +1,7 @@
 /* Works out the objects as the event has left them, and publishes that. */
 #include "follow/table_event.h"
 
+#include "apply/marks.h"
 #include "catalog/compare.h"
 #include "files/file_step.h"
 #include "hive/table.h"
@@ -91,10 +92,27 @@ static gboolean fits(const TableEventWork *work)
     return !work->is_obsolete;
 }
 
+/* Publishing it as a new table would take back the other zone's write, and bring no files. */
+static gboolean mark_clash(TableEventWork *work, Metastore *metastore)
+{
+    Work *base = &work->write.base;
+    g_autoptr(ObjectSet) now = read_object_with(metastore, work->to, 0, &base->error);
+    if (now == NULL || g_tree_lookup(now, work->to) == NULL)
+        return now != NULL;
+    g_autofree char *from = key_describe(work->from);
+    g_autofree char *reason = g_strconcat("a client renamed ", from,
+                                          " to it past the proxy, while another zone changed or dropped that", NULL);
+    marks_add(base->marks, work->to, reason);
+    return work_save(base, FALSE);
+}
+
 gboolean work_publish_table_event(Work *base, Metastore *metastore)
 {
     TableEventWork *work = (TableEventWork *)base;
     gboolean has_landed = FALSE;
+    if (!work->is_obsolete && work->to != NULL && work_rules_match(base, work->to) &&
+        (work->clashes || work_is_diverged(base, work->from)))
+        return mark_clash(work, metastore);
     if (!fits(work))
         return TRUE;
     if (!in_doubt_check(base, metastore, &has_landed))

@@ -19,6 +19,8 @@ typedef struct {
     guint64 since_ms, retry_ms;
     Backoff backoff;
     gboolean is_running, is_made;
+    gboolean is_logged; /* Of an own change: the metastore will have logged it, if it took a call. */
+    gboolean clashes;   /* As in a TableEventWork. */
 } TableEvent;
 
 static void table_event_free(TableEvent *event)
@@ -54,6 +56,13 @@ static TableEvent *find_alike(const Engine *engine, const GPtrArray *events,
             return event;
     }
     return NULL;
+}
+
+/* A rename that comes where the event of Skep's own drop should has taken the table from that. */
+static void note_clash(const Engine *engine, TableEvent *event, const TableEvent *own)
+{
+    event->clashes |= own->is_logged && own->to == NULL && key_equal(own->from, event->from) &&
+                      follower_covers(engine, event->to);
 }
 
 static void add_hint(Engine *engine, const TableEvent *event, const Key *table, guint flags,
@@ -93,6 +102,8 @@ void table_events_add(Engine *engine, const Event *logged)
                       g_tree_lookup_node(follower->settled, &event->id) != NULL;
     TableEvent *own = is_old ? NULL : find_alike(engine, follower->own_events, event);
     if (own == NULL && !is_old) {
+        FOR_EACH (const TableEvent, other, follower->own_events)
+            note_clash(engine, event, other);
         g_ptr_array_add(follower->table_events, event);
         return;
     }
@@ -102,7 +113,7 @@ void table_events_add(Engine *engine, const Event *logged)
     table_event_free(event);
 }
 
-void table_events_on_made(Engine *engine, const Change *change)
+void table_events_on_made(Engine *engine, const Change *change, gboolean has_events)
 {
     Follower *follower = engine->follower;
     FOR_EACH (const Step, step, change) {
@@ -112,6 +123,9 @@ void table_events_on_made(Engine *engine, const Change *change)
         TableEvent *made = table_event_new(engine, from, step->after.key);
         TableEvent *logged = find_alike(engine, follower->table_events, made);
         if (logged == NULL) {
+            made->is_logged = has_events;
+            FOR_EACH (TableEvent, event, follower->table_events)
+                note_clash(engine, event, made);
             g_ptr_array_add(follower->own_events, made);
             continue;
         }
@@ -193,6 +207,7 @@ static void prepare(Engine *engine, Job *job)
     TableEventWork *work = (TableEventWork *)job->work;
     const TableEvent *event = background_claims_owner(engine, job->id);
     work->is_obsolete = event == NULL || event->is_made || !follower_may_work(engine);
+    work->clashes = event != NULL && event->clashes;
     const TableEvent *next = event != NULL ? find_next(engine, event, event->from) : NULL;
     work->is_replaced = next != NULL && key_equal(next->to, work->from);
     work->replaced_at = work->is_replaced ? g_strdup(next->location) : NULL;
@@ -243,7 +258,7 @@ static void start_if_due(Engine *engine, TableEvent *event)
     }
     engine->follower->comparing++;
     event->is_running = TRUE;
-    if (may_be_own || follower_knows(engine, event->from))
+    if (may_be_own || event->clashes || follower_knows(engine, event->from))
         background_claims_propose(engine, &PUBLICATION, event, scope, TRUE);
     else
         end(engine, event, TRUE);

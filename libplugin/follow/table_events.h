@@ -6,7 +6,7 @@
 GPtrArray *table_events_new(void);
 void table_events_add(Engine *engine, const Event *event);
 /* Matches a change that this zone shows with its events, whether they have been read yet or not. */
-void table_events_on_made(Engine *engine, const Change *change);
+void table_events_on_made(Engine *engine, const Change *change, gboolean has_events);
 /* Whether one that is still to be published names the table, or one in the database. */
 gboolean table_events_block(const Engine *engine, const Key *holder);
 /* Adds its own to the totals. */
