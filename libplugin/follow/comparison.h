@@ -16,11 +16,11 @@ typedef struct {
     gboolean differs;   /* Without a claim: there is something to publish. */
     gboolean is_left_out;
     gboolean is_replaced; /* Another table has the name. It was taken to be absent. */
-    GBytes *adopted;    /* A packed change, or NULL; */
-    guint64 last_event; /* and the last event that its reading may show. */
-    GTree *held;        /* Marks of the differences that are not published. */
-    GTree *parents;     /* As in a Hint, if the claim lacks any. */
-    ReadSet *listed;    /* It has the table's partitions, if all are to be compared. */
+    GBytes *adopted;      /* A packed change, or NULL; */
+    guint64 last_event;   /* and the last event that its reading may show. */
+    GTree *held;          /* Marks of the differences that are not published. */
+    GTree *parents;       /* As in a Hint, if the claim lacks any. */
+    ReadSet *listed;      /* It has the table's partitions, if all are to be compared. */
 } ComparisonWork;
 
 gboolean work_compare(Work *base, Metastore *metastore);

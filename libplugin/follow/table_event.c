@@ -100,8 +100,9 @@ static gboolean mark_clash(TableEventWork *work, Metastore *metastore)
     if (now == NULL || g_tree_lookup(now, work->to) == NULL)
         return now != NULL;
     g_autofree char *from = key_describe(work->from);
-    g_autofree char *reason = g_strconcat("a client renamed ", from,
-                                          " to it past the proxy, while another zone changed or dropped that", NULL);
+    g_autofree char *reason =
+        g_strconcat("a client renamed ", from,
+                    " to it past the proxy, while another zone changed or dropped that", NULL);
     marks_add(base->marks, work->to, reason);
     return work_save(base, FALSE);
 }

@@ -12,7 +12,7 @@ typedef struct {
     char *location;       /* After a rename, or NULL. */
     gboolean is_replaced; /* A later event renames another table to the dropped one's name, */
     char *replaced_at;    /* and this is where its files then are. */
-    gboolean clashes; /* Another zone has dropped the table that it renames. */
+    gboolean clashes;     /* Another zone has dropped the table that it renames. */
     gboolean is_obsolete; /* It has turned out to be of Skep's own doing. */
 } TableEventWork;
 

@@ -19,8 +19,9 @@ typedef struct {
     guint64 since_ms, retry_ms;
     Backoff backoff;
     gboolean is_running, is_made;
-    gboolean is_logged; /* Of an own change: the metastore will have logged it, if it took a call. */
-    gboolean clashes;   /* As in a TableEventWork. */
+    gboolean
+        is_logged;    /* Of an own change: the metastore will have logged it, if it took a call. */
+    gboolean clashes; /* As in a TableEventWork. */
 } TableEvent;
 
 static void table_event_free(TableEvent *event)
