@@ -72,6 +72,17 @@ void model_count_files(const ModelCall *call, Value *object);
 void model_prune_statistics(Stored *stored, const Value *sd);
 void model_delete_table_files(Model *model, const Stored *table);
 
+/* These add an event, if the model keeps a log. A new table has no `before`, a dropped no `after`.
+ */
+void log_database(const ModelCall *call, const char *type, const char *name);
+void log_function(const ModelCall *call, const char *type, const Value *function);
+void log_table(const ModelCall *call, const Value *before, const Value *after);
+void log_partitions(const ModelCall *call, const char *type, const Value *table,
+                    const Value *partitions);
+void log_altered_partition(const ModelCall *call, const Value *before, const Value *after);
+void log_insert(const ModelCall *call, const Value *table, const Value *values);
+
+ModelHandler hive_get_config_value, hive_get_current_event, hive_get_next_events;
 ModelHandler hive_get_all_databases, hive_get_database, hive_create_database, hive_alter_database,
     hive_drop_database;
 ModelHandler hive_get_functions, hive_get_function, hive_create_function, hive_alter_function,

@@ -36,6 +36,7 @@ Value *hive_create_database(ModelCall *call)
     value_set_text(database, DB_LOCATION, location);
     files_make_directory(call->model->files, location);
     g_tree_insert(call->model->databases, g_strdup(name), stored_new(database));
+    log_database(call, "CREATE_DATABASE", name);
     return NULL;
 }
 
@@ -69,6 +70,11 @@ Value *hive_drop_database(ModelCall *call)
             model_delete_table_files(call->model, g_tree_node_value(node));
         files_delete(call->model->files, value_field_text(database->value, DB_LOCATION));
     }
+    FOR_EACH_NODE (node, database->functions)
+        log_function(call, "DROP_FUNCTION", ((const Stored *)g_tree_node_value(node))->value);
+    FOR_EACH_NODE (node, database->children)
+        log_table(call, ((const Stored *)g_tree_node_value(node))->value, NULL);
+    log_database(call, "DROP_DATABASE", name);
     g_tree_remove(call->model->databases, name);
     return NULL;
 }
@@ -115,6 +121,7 @@ Value *hive_create_function(ModelCall *call)
     if (stored_find(database->functions, name) != NULL)
         return model_throw(call, THROW_EXISTS, "Function %s already exists", name);
     value_set_i32(function, FN_CREATE_TIME, call->seconds);
+    log_function(call, "CREATE_FUNCTION", function);
     g_tree_insert(database->functions, g_strdup(name), stored_new(g_steal_pointer(&function)));
     return NULL;
 }
@@ -146,6 +153,7 @@ Value *hive_drop_function(ModelCall *call)
     if (function == NULL)
         return NULL;
     g_autofree char *name = g_strdup(value_field_text(function->value, FN_NAME));
+    log_function(call, "DROP_FUNCTION", function->value);
     g_tree_remove(functions_beside(call, function->value), name);
     return NULL;
 }

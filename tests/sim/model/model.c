@@ -37,9 +37,11 @@ static Value *get_table_req(ModelCall *call)
 static Value *fire_listener_event(ModelCall *call)
 {
     const Value *request = argument(call, 1);
-    if (model_table(call->model, value_field_text(request, 3), value_field_text(request, 4)) ==
-        NULL)
+    const Stored *table =
+        model_table(call->model, value_field_text(request, 3), value_field_text(request, 4));
+    if (table == NULL)
         return model_throw(call, THROW_META, "No such table");
+    log_insert(call, table->value, value_field(request, 5));
     return value_new_struct();
 }
 
@@ -64,6 +66,9 @@ static const ModelMethod methods[] = {
     {"get_table_statistics_req", hive_get_table_statistics, "NM"},
     {"get_partitions_statistics_req", hive_get_partitions_statistics, "NM"},
     {"list_privileges", hive_list_privileges, "M"},
+    {"get_config_value", hive_get_config_value, ""},
+    {"get_current_notificationEventId", hive_get_current_event, ""},
+    {"get_next_notification", hive_get_next_events, ""},
     {"set_ugi", echo_groups, "M"},
     {"create_database", hive_create_database, "AIM"},
     {"alter_database", hive_alter_database, "MN"},
@@ -114,8 +119,8 @@ gboolean model_is_write(const char *method)
 Model *model_new(Files *files, const char *warehouse)
 {
     Model *model = g_new(Model, 1);
-    *model =
-        (Model){text_tree_new((GDestroyNotify)stored_free), files, files_qualify(warehouse), FALSE};
+    *model = (Model){text_tree_new((GDestroyNotify)stored_free), files, files_qualify(warehouse),
+                     .events = g_ptr_array_new_with_free_func((GDestroyNotify)value_free)};
     g_autoptr(Value) database = value_new_struct();
     value_set_text(database, DB_NAME, "default");
     value_set_text(database, DB_LOCATION, model->warehouse);
@@ -127,6 +132,7 @@ Model *model_new(Files *files, const char *warehouse)
 void model_free(Model *model)
 {
     g_tree_unref(model->databases);
+    g_ptr_array_unref(model->events);
     g_free(model->warehouse);
     g_free(model);
 }

@@ -19,6 +19,9 @@ typedef struct {
     Files *files;     /* Borrowed: zones may share it. */
     char *warehouse;
     gboolean counts_no_new_table; /* As with hive.stats.autogather off. */
+    gboolean keeps_log;
+    GPtrArray *events; /* The rows of the event log that have not been purged. */
+    guint64 last_event;
 } Model;
 
 Model *model_new(Files *files, const char *warehouse);
@@ -30,6 +33,8 @@ GBytes *model_call(Model *model, Message *request, gint32 seconds);
 /* The reply of a metastore whose own database failed. */
 GBytes *model_failure(const Message *request, const char *text);
 gboolean model_is_write(const char *method);
+/* As Hive's cleaner does, which tells nobody. */
+void model_purge_log(Model *model);
 
 /* These give NULL when it, or what holds it, is missing. */
 Stored *model_database(const Model *model, const char *name);

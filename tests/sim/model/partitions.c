@@ -198,6 +198,7 @@ static Value *add_all(ModelCall *call, const char *database, const char *name,
         add_partition(call, table, g_tree_node_key(node), g_tree_node_value(node));
         value_append(added, value_copy(g_tree_node_value(node)));
     }
+    log_partitions(call, "ADD_PARTITION", table->value, added);
     return added;
 }
 
@@ -235,6 +236,7 @@ static void replace_partition(ModelCall *call, Stored *partition, Value *next, g
     model_stamp(call, next);
     if (may_count && !have_same_counts(partition->value, next))
         model_count_files(call, next);
+    log_altered_partition(call, partition->value, next);
     stored_replace(partition, keep_partition(next));
     model_prune_statistics(partition, value_field(next, PART_SD));
 }
@@ -300,6 +302,8 @@ static void drop_one(ModelCall *call, const Stored *table, const Value *partitio
     if (delete_data && !stored_is_external(table) && model_location(partition) != NULL)
         delete_directory(call->model->files, partition);
     g_autofree char *name = make_name(table, value_field(partition, PART_VALUES));
+    g_autoptr(Value) dropped = value_new_list_of(value_copy(partition));
+    log_partitions(call, "DROP_PARTITION", table->value, dropped);
     g_tree_remove(table->children, name);
 }
 
@@ -391,5 +395,10 @@ Value *hive_exchange_partitions(ModelCall *call)
     for (guint i = 0; i < value_count(names); i++)
         value_append(moved, hand_over(source, target, value_text(value_at(names, i))));
     files_move(files, from, to);
+    log_partitions(call, "ADD_PARTITION", target->value, moved);
+    for (guint i = 0; i < value_count(moved); i++) {
+        g_autoptr(Value) dropped = value_new_list_of(value_copy(value_at(moved, i)));
+        log_partitions(call, "DROP_PARTITION", source->value, dropped);
+    }
     return moved;
 }

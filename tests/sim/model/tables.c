@@ -70,6 +70,7 @@ Value *hive_create_table(ModelCall *call)
     value_set_i32(table, TBL_CREATE_TIME, call->seconds);
     model_stamp(call, table);
     g_tree_insert(database->children, g_ascii_strdown(name, -1), stored_new(keep_table(table)));
+    log_table(call, NULL, table);
     return NULL;
 }
 
@@ -180,6 +181,7 @@ Value *hive_alter_table(ModelCall *call)
     if (call->thrown != THROW_NOTHING)
         return NULL;
 
+    log_table(call, table->value, next);
     Value *kept = keep_table(next);
     value_set(kept, TBL_CREATE_TIME, value_steal(table->value, TBL_CREATE_TIME));
     gboolean new_columns = value_compare(value_field(value_field(table->value, TBL_SD), SD_COLUMNS),
@@ -214,6 +216,7 @@ Value *hive_drop_table(ModelCall *call)
     if (value_integer(argument(call, 3)))
         model_delete_table_files(call->model, table);
     g_autofree char *name = g_strdup(value_field_text(table->value, TBL_NAME));
+    log_table(call, table->value, NULL);
     g_tree_remove(database_of(call->model, table->value)->children, name);
     return NULL;
 }
