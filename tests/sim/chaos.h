@@ -7,8 +7,10 @@
 World *chaos_run(guint64 seed, gboolean traced);
 /* Likewise, with files mirrored, and statements that write rows. */
 World *file_chaos_run(guint64 seed, gboolean traced);
+/* Likewise, with writers that bypass the proxies. */
+World *bypass_chaos_run(guint64 seed, gboolean traced);
 
-/* What the two have in common. */
+/* What they have in common. */
 Plan chaos_choose_plan(Scheduler *dice);
 /* A chance of up to `most` in a thousand, or in most runs none. */
 guint chaos_rate(Scheduler *dice, guint most);

@@ -3,6 +3,7 @@
 
 #include <string.h>
 
+#include "bypass_history.h"
 #include "classify/method.h"
 #include "crowd.h"
 #include "process.h"
@@ -36,7 +37,8 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Flight, release_flight)
 static void note_call(const Zone *zone, const Message *request, const ClientWrite *write,
                       const char *what)
 {
-    if (scheduler_of(zone)->trace == NULL)
+    /* An idle zone polls its event log without end. */
+    if (scheduler_of(zone)->trace == NULL || strstr(request->method, "_notification") != NULL)
         return;
     g_autoptr(GString) line = g_string_new(request->method);
     for (guint i = 0; i < value_count(request->body); i++) {
@@ -121,6 +123,8 @@ GBytes *model_connector_land(Zone *zone, Message *request, ClientWrite *write, g
         file_history_end(world->file_history);
     if (watched)
         history_landed(world->history, &landing);
+    if (world->bypass_history != NULL)
+        bypass_history_landed(world->bypass_history, zone, request, write);
     zone->landing = write;
     if (model_is_write(request->method))
         zone_has_changed(zone);
@@ -162,7 +166,8 @@ static void land(void *data)
 static void land_after(Flight *flight, guint delay)
 {
     World *world = flight->process->zone->world;
-    world->calm_from = MAX(world->calm_from, world->scheduler.now + delay);
+    if (!world->plan.follows || model_is_write(flight->request->method))
+        world->calm_from = MAX(world->calm_from, world->scheduler.now + delay);
     scheduler_add(&world->scheduler, delay, NULL, land, g_rc_box_acquire(flight), release_flight);
 }
 
@@ -197,8 +202,8 @@ static gboolean has_same_arguments(const Zone *zone, const Message *asked, const
 static ClientWrite *recognize(const Zone *zone, const skep_session *session, const Message *request)
 {
     const Plan *plan = &zone->world->plan;
-    if ((plan->unchecked && !plan->mirrors) || session == NULL || session->user == NULL ||
-        !model_is_write(request->method))
+    if ((plan->unchecked && !plan->mirrors && !plan->follows) || session == NULL ||
+        session->user == NULL || !model_is_write(request->method))
         return NULL;
     guint id = g_str_equal(session->user, CROWD_USER)
                    ? (guint)request->sequence
@@ -353,7 +358,8 @@ void model_connector_call(void *context, const skep_session *session, skep_bytes
     g_autoptr(Flight) flight = g_rc_box_new0(Flight);
     flight->process = context;
     flight->request = message_decode(request, NULL);
-    const Zone *zone = flight->process->zone;
+    Zone *zone = flight->process->zone;
+    zone->calls++;
     if (flight->request == NULL || flight->request->protocol != zone->world->plan.protocol)
         g_error("%s sends what its metastore cannot read", zone->name);
     flight->write = recognize(zone, session, flight->request);

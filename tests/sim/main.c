@@ -14,6 +14,9 @@ typedef struct {
     guint64 missed_moves;
     guint64 unseen_exchanges;
     guint64 replays;
+    guint64 overruns;
+    guint64 warnings;
+    guint64 reports;
 } Tally;
 
 static void count_write(G_GNUC_UNUSED void *id, void *value, void *data)
@@ -47,6 +50,9 @@ static int run_seeds(Run *run, guint64 first, guint64 count, gboolean keep_going
         tally.missed_moves += world->met_missed_move;
         tally.unseen_exchanges += world->met_unseen_exchange;
         tally.replays += world->met_replay;
+        tally.overruns += world->met_overrun;
+        tally.warnings += world->met_warning;
+        tally.reports += world->met_report;
         tally.broken += world->scheduler.failure != NULL;
         if (world->scheduler.failure != NULL)
             g_print("--trace %" G_GUINT64_FORMAT ": %s\n", seed, world->scheduler.failure);
@@ -63,6 +69,11 @@ static int run_seeds(Run *run, guint64 first, guint64 count, gboolean keep_going
             " with an unseen exchange, %" G_GUINT64_FORMAT " with a replay that diverged.\n",
             tally.unmovable, tally.lost_zones, tally.missed_moves, tally.unseen_exchanges,
             tally.replays);
+    if (run == bypass_chaos_run)
+        g_print("Seeds with a direct write that Skep overran: %" G_GUINT64_FORMAT
+                ", or removed with a warning: %" G_GUINT64_FORMAT
+                ". Seeds that ended with something diverged or held: %" G_GUINT64_FORMAT ".\n",
+                tally.overruns, tally.warnings, tally.reports);
     return tally.broken > 0;
 }
 
@@ -73,11 +84,13 @@ int main(int argc, char **argv)
     gint64 traced = -1;
     gboolean keep_going = FALSE;
     gboolean files = FALSE;
+    gboolean bypass = FALSE;
     const GOptionEntry options[] = {
         {"first", 0, 0, G_OPTION_ARG_INT64, &first, "Start at this seed (1)", "SEED"},
         {"seeds", 0, 0, G_OPTION_ARG_INT64, &seeds, "Run this many (2000)", "COUNT"},
         {"keep-going", 0, 0, G_OPTION_ARG_NONE, &keep_going, "Go on after a failure", NULL},
         {"files", 0, 0, G_OPTION_ARG_NONE, &files, "Mirror files, and check the rows", NULL},
+        {"bypass", 0, 0, G_OPTION_ARG_NONE, &bypass, "Write past the proxies too", NULL},
         {"trace", 0, 0, G_OPTION_ARG_INT64, &traced, "Replay one seed, step by step", "SEED"},
         G_OPTION_ENTRY_NULL,
     };
@@ -85,11 +98,11 @@ int main(int argc, char **argv)
     g_option_context_add_main_entries(context, options, NULL);
     g_autoptr(GError) error = NULL;
     if (!g_option_context_parse(context, &argc, &argv, &error) || argc > 1 || first < 0 ||
-        seeds < 1) {
+        seeds < 1 || (files && bypass)) {
         g_printerr("skep-sim: %s\n", error != NULL ? error->message : "see --help");
         return 2;
     }
-    Run *run = files ? file_chaos_run : chaos_run;
+    Run *run = files ? file_chaos_run : bypass ? bypass_chaos_run : chaos_run;
     return traced >= 0 ? replay(run, (guint64)traced)
                        : run_seeds(run, (guint64)first, (guint64)seeds, keep_going);
 }

@@ -2,6 +2,7 @@ model = declare_dependency(
   link_with: static_library(
     'model',
     'model/databases.c',
+    'model/events.c',
     'model/files.c',
     'model/grants.c',
     'model/model.c',
@@ -18,6 +19,9 @@ executable('model-metastore', 'model/server.c', dependencies: model)
 simulation = declare_dependency(
   link_with: static_library(
     'simulation',
+    'bypass.c',
+    'bypass_chaos.c',
+    'bypass_history.c',
     'chaos.c',
     'connector.c',
     'crowd.c',
@@ -50,13 +54,18 @@ executable('skep-endurance', 'endurance.c', dependencies: simulation)
 quick_sanitizer = {'ASAN_OPTIONS': 'malloc_context_size=0:quarantine_size_mb=16'}
 simulator = executable('skep-sim', 'main.c', dependencies: simulation)
 # The sanitizers make a seed ten times as slow.
-runs = get_option('b_sanitize') == 'none' ? ['2000', '1000'] : ['300', '100']
-foreach name, args : {'simulation': ['--seeds', runs[0]], 'simulation-of-files': ['--files', '--seeds', runs[1]]}
+runs = get_option('b_sanitize') == 'none' ? ['2000', '1000', '500'] : ['300', '100', '40']
+modes = {
+  'simulation': ['--seeds', runs[0]],
+  'simulation-of-files': ['--files', '--seeds', runs[1]],
+  'simulation-of-bypass': ['--bypass', '--seeds', runs[2]],
+}
+foreach name, args : modes
   test(name, simulator, args: args, env: quick_sanitizer, suite: 'simulation', timeout: 600)
 endforeach
 # These sweep thousands of timings, which takes minutes under the sanitizers.
 sweeps = get_option('b_sanitize') == 'none' ? ['scenarios', 'late_calls', 'commits', 'state', 'repeats', 'crowds', 'mirroring'] : []
-foreach name : sweeps + ['interims', 'waits', 'leftovers', 'file_guard', 'file_scan', 'gaps', 'heartbeats', 'unapplied_events', 'missed_entries', 'writers']
+foreach name : sweeps + ['interims', 'waits', 'leftovers', 'file_guard', 'file_scan', 'gaps', 'heartbeats', 'unapplied_events', 'missed_entries', 'writers', 'bypass']
   test(
     'simulated-' + name,
     executable('test_' + name, 'test_' + name + '.c', 'script.c', dependencies: [simulation, cmocka]),

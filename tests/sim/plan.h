@@ -38,6 +38,8 @@ typedef struct {
     guint zones;
     gboolean shared_storage;
     gboolean mirrors; /* The hosts have storage, and the path rule mirrors files. */
+    gboolean follows; /* They have storage, and follow the writes that bypass their proxies. */
+    gboolean event_logs[MAX_ZONES];
     StoreKind stores[MAX_ZONES];
     skep_protocol protocol;
     gsize max_entry_size;

@@ -3,6 +3,7 @@
 
 #include <inttypes.h>
 
+#include "bypass_history.h"
 #include "connector.h"
 #include "excuses.h"
 #include "store.h"
@@ -178,6 +179,8 @@ static void log_line(void *context, skep_log_level level, uint64_t write, const 
     process->zone->has_told_of_files |= g_str_has_prefix(message, "the files of ");
     process->zone->has_told_of_files |= strstr(message, " is restored: ") != NULL;
     process->zone->has_told_stale &= strstr(message, " is up to date again") == NULL;
+    if (level == SKEP_LOG_WARNING && process->zone->world->bypass_history != NULL)
+        bypass_history_hear(process->zone->world->bypass_history, process->zone, message);
     if (level == SKEP_LOG_WARNING || level == SKEP_LOG_ERROR)
         excuses_hear(process->zone, write, message);
 }
@@ -343,6 +346,8 @@ static void rules_changed(void *context, G_GNUC_UNUSED uint64_t version, const c
 
 static skep_host describe_host(Process *process)
 {
+    const Plan *plan = &process->zone->world->plan;
+    gboolean has_storage = plan->mirrors || plan->follows;
     return (skep_host){
         .size = sizeof(skep_host),
         .context = process,
@@ -350,7 +355,7 @@ static skep_host describe_host(Process *process)
         .incarnation = process->zone->incarnation,
         .log_identity = "model",
         .head = process->zone->world->order->head,
-        .max_entry_size = process->zone->world->plan.max_entry_size,
+        .max_entry_size = plan->max_entry_size,
         .connector = &process->connector,
         .propose = propose,
         .read_from = read_from,
@@ -366,11 +371,9 @@ static skep_host describe_host(Process *process)
         .save_snapshot = save_snapshot,
         .log = log_line,
         .exchange_heartbeats =
-            process->zone->world->plan.heartbeats && !process->zone->lacks_heartbeats
-                ? exchange_heartbeats
-                : NULL,
-        .unix_ms = process->zone->world->plan.mirrors ? unix_ms : NULL,
-        .storage = process->zone->world->plan.mirrors ? &process->storage : NULL,
+            plan->heartbeats && !process->zone->lacks_heartbeats ? exchange_heartbeats : NULL,
+        .unix_ms = has_storage ? unix_ms : NULL,
+        .storage = has_storage ? &process->storage : NULL,
     };
 }
 

@@ -3,6 +3,7 @@
 
 #include <string.h>
 
+#include "bypass_history.h"
 #include "connector.h"
 #include "excuses.h"
 
@@ -297,7 +298,8 @@ static gboolean is_quiet(const World *world, const json_t *status)
 {
     return has_state(status, "running") && number_in(status, "lag") == 0 &&
            (guint64)number_in(status, "position") == world->order->head &&
-           json_array_size(json_object_get(status, "inDoubt")) == 0;
+           json_array_size(json_object_get(status, "inDoubt")) == 0 &&
+           number_in(json_object_get(status, "follower"), "pending") == 0;
 }
 
 gboolean sim_may_fall_behind(const Zone *zone)
@@ -448,6 +450,7 @@ static void init_zone(World *world, guint index)
     g_autofree char *root = g_strconcat("file:/", shared ? "shared" : zone->name, NULL);
     zone->query_engines = query_engines_new();
     zone->model = model_new(world->zones[shared ? 0 : index].files, root);
+    zone->model->keeps_log = world->plan.event_logs[index];
 }
 
 static void add_rules(World *world)
@@ -481,6 +484,8 @@ World *sim_new(const Plan *plan, guint64 seed, gboolean traced)
         world->history = history_new(&world->scheduler);
     if (!plan->unchecked && !plan->mirrors)
         world->file_history = file_history_new(&world->scheduler, plan->shared_storage);
+    if (plan->follows)
+        world->bypass_history = bypass_history_new(world);
     world->plan.faults = (Faults){0};
     for (guint i = 0; i < plan->zones; i++) {
         init_zone(world, i);
@@ -490,6 +495,8 @@ World *sim_new(const Plan *plan, guint64 seed, gboolean traced)
     add_rules(world);
     if (!sim_write(world->zones, "create-database sales")->succeeded)
         scheduler_fail(&world->scheduler, "progress: the first write fails");
+    if (plan->follows) /* What a zone has before its first look is adopted, and not published. */
+        sim_settle(world);
     world->plan.faults = plan->faults;
     return world;
 }
@@ -514,6 +521,7 @@ void sim_free(World *world)
         clear_zone(&world->zones[i]);
     g_clear_pointer(&world->history, history_free);
     g_clear_pointer(&world->file_history, file_history_free);
+    g_clear_pointer(&world->bypass_history, bypass_history_free);
     order_free(world->order);
     g_hash_table_unref(world->writes);
     g_ptr_array_unref(world->processes);

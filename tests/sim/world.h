@@ -6,6 +6,7 @@
 #include "order.h"
 #include "query_engines.h"
 
+typedef struct BypassHistory BypassHistory;
 typedef struct World World;
 typedef struct Zone Zone;
 typedef struct Worker Worker;
@@ -44,6 +45,7 @@ struct Zone {
     guint random_exceptions;   /* Those that it has thrown while it was up. */
     guint64 refuses_until;     /* Till then it answers reads, and throws at the calls that */
     const char *refused_calls; /* begin so, or with NULL at every write. */
+    guint calls;               /* That its hosts have made. */
     guint call_delay;          /* Each call to its metastore takes this much longer. */
     guint64 disk_full_until;
     guint64 store_down_until;   /* For every zone's host. */
@@ -82,8 +84,9 @@ struct World {
     Plan plan;
     const skep_api *api;
     Order *order;
-    History *history;          /* NULL if the plan is unchecked, */
-    FileHistory *file_history; /* and this also if it mirrors. */
+    History *history;              /* NULL if the plan is unchecked, */
+    FileHistory *file_history;     /* and this also if it mirrors. */
+    BypassHistory *bypass_history; /* NULL unless it follows. */
     /* If set, it is called whenever a host or a metastore may have changed what a reader sees. */
     void (*watch)(void *watcher, Zone *zone);
     void *watcher;
@@ -98,6 +101,9 @@ struct World {
     gboolean met_missed_move;
     gboolean met_unseen_exchange;
     gboolean met_replay;
+    gboolean met_overrun; /* A direct write came between an engine's reading and its call. */
+    gboolean met_warning; /* A host has removed one, and only its log says so. */
+    gboolean met_report;  /* A run with direct writes has ended with something diverged or held. */
     gint64 model_microseconds;
     GPtrArray *processes; /* Dead ones too: events still point at their gates. */
     GPtrArray *idle_fibres;
