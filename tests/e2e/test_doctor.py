@@ -1,5 +1,6 @@
 """What skepctl doctor finds out by asking and trying real metastores, storage and etcd."""
 
+import re
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
@@ -183,7 +184,8 @@ def test_an_event_log_that_is_on_must_be_readable(tmp_path):
         assert b"skep_follower_event_log 1" in fetch(zone.host.address, "/metrics").body
 
         restart_metastore(zone, {"hive.metastore.event.db.notification.api.auth": "true"})
-        wait_until(lambda: "not allowed" in skepctl(zone, "status").out, "the refusal")
+        refusal = "event log: .*get_current_notificationEventId"
+        wait_until(lambda: re.search(refusal, skepctl(zone, "status").out), "the refusal")
         assert skepctl(zone, "status").code == 1
         assert b"skep_follower_failing 1" in fetch(zone.host.address, "/metrics").body
         found = event_log(zone)

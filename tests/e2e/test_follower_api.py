@@ -34,7 +34,9 @@ def test_a_scan_publishes_new_tables_and_holds_drops_until_they_are_confirmed(la
     status = skepctl(first, "status")
     assert status.code == 1
     assert any(row.startswith("zone1 scan ") and " ago " in row for row in status.rows)
-    assert any(row.startswith(f"table {db}.b skepctl catalog confirm {db}.b ") for row in status.rows)
+    assert any(
+        row.startswith(f"table {db}.b skepctl catalog confirm {db}.b ") for row in status.rows
+    )
     wait_until(lambda: "HELD IN zone1" in skepctl(second, "status").out, "the heartbeat")
     page = fetch(first.host.address, "/metrics").body.decode().splitlines()
     assert "skep_follower_event_log 0" in page

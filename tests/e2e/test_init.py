@@ -112,7 +112,7 @@ def test_the_advice_has_each_name_that_the_file_uses(tmp_path: Path, names: list
     assert "embedded metastore" not in done.stdout
 
 
-def test_a_zone_without_a_proxy_needs_no_certificate_and_no_change_of_clients(tmp_path: Path) -> None:
+def test_a_zone_without_a_proxy_needs_no_certificate(tmp_path: Path) -> None:
     site = PLAIN | {"hive.metastore.use.SSL": "true"}
     assert "needs a certificate" in init(tmp_path, site).stderr
     done = init(tmp_path, site, "--no-proxy")
