@@ -15,7 +15,7 @@ pytestmark = [pytest.mark.soak, pytest.mark.timeout(7200)]
 
 SEEDS = 100_000
 SIMULATOR = "tests/sim/skep-sim"
-CHECKS = "promise|progress|notifications|restore|false alarm"
+CHECKS = "promise|progress|notifications|restore|false alarm|bypass"
 
 # Name: the file in libplugin, its text, and that text with the bug.
 BUGS = {
@@ -123,8 +123,21 @@ FILE_BUGS = {
         "*fits = is_to_be_made ? TRUE :",
     ),
 }
+BYPASS_BUGS = {
+    "a change is stored over a direct write": (
+        "change/merge.c",
+        "g_autoptr(GBytes) merged = image_merge(local, base, after);",
+        "g_autoptr(GBytes) merged = g_bytes_ref(after);",
+    ),
+    "an event does not explain a partition's removal": (
+        "follow/hint.c",
+        "(removes && !is_of_constraints ? HINT_MAY_GO : 0)",
+        "0",
+    ),
+}
 PLANTED = [pytest.param(bug, [], id=name) for name, bug in BUGS.items()]
 PLANTED += [pytest.param(bug, ["--files"], id=name) for name, bug in FILE_BUGS.items()]
+PLANTED += [pytest.param(bug, ["--bypass"], id=name) for name, bug in BYPASS_BUGS.items()]
 
 
 def simulate(build, flags, first, count):
@@ -132,7 +145,15 @@ def simulate(build, flags, first, count):
     return subprocess.run(command, capture_output=True, text=True, check=False)
 
 
-@pytest.mark.parametrize("flags", [[], ["--files"]], ids=["metadata", "files"])
+KNOWN_FAILURES = pytest.mark.xfail(strict=True, reason="docs/simulation.md lists them")
+MODES = [
+    pytest.param([], id="metadata"),
+    pytest.param(["--files"], id="files"),
+    pytest.param(["--bypass"], id="bypass", marks=KNOWN_FAILURES),
+]
+
+
+@pytest.mark.parametrize("flags", MODES)
 def test_many_seeds(flags):
     share = 1000
     with ThreadPoolExecutor(os.cpu_count()) as pool:
