@@ -25,6 +25,7 @@ library_sources = files(
   'apply/tables.c',
   'apply/unstorable.c',
   'base/base.c',
+  'catalog/accuracy.c',
   'catalog/catalog.c',
   'catalog/compare.c',
   'catalog/coverage.c',

@@ -9,6 +9,7 @@
 #include "apply/marks.h"
 #include "apply/sequence.h"
 #include "apply/spelling.h"
+#include "apply/statistics.h"
 #include "apply/unstorable.h"
 #include "catalog/compare.h"
 #include "catalog/coverage.h"
@@ -480,7 +481,7 @@ static gboolean apply_group(const Applier *applier, const GPtrArray *group, gboo
     return result != NULL && verify(applier, actions, result, refusal, error);
 }
 
-gboolean apply_change(const Applier *applier, const Change *change, GError **error)
+static gboolean apply_steps(const Applier *applier, const Change *change, GError **error)
 {
     g_autoptr(GPtrArray) groups = sequence_steps(
         change, applier->group_size != 0 ? applier->group_size : applier->metastore->batch_size);
@@ -505,6 +506,28 @@ gboolean apply_change(const Applier *applier, const Change *change, GError **err
     return TRUE;
 }
 
+/* For steps of this zone's own, of which nobody is told. */
+static Applier plain_applier(const Applier *applier, GTree *failures)
+{
+    Applier plain = *applier;
+    plain.marks = failures;
+    plain.leftovers = (LeftoverPolicy){0};
+    plain.applied = NULL;
+    plain.on_confirmed = NULL;
+    plain.refit = NULL;
+    return plain;
+}
+
+gboolean apply_change(const Applier *applier, const Change *change, GError **error)
+{
+    if (!apply_steps(applier, change, error))
+        return FALSE;
+    g_autoptr(Change) resets = statistics_plan_accuracy(change);
+    g_autoptr(GTree) failures = marks_new();
+    Applier plain = plain_applier(applier, failures);
+    return apply_steps(&plain, resets, error);
+}
+
 static gboolean make_way_for(const Applier *applier, const Step *step, GError **error)
 {
     g_autoptr(Change) removal = NULL;
@@ -513,12 +536,7 @@ static gboolean make_way_for(const Applier *applier, const Step *step, GError **
     if (removal == NULL)
         return TRUE;
     g_autoptr(GTree) failures = marks_new();
-    Applier plain = *applier;
-    plain.marks = failures;
-    plain.leftovers = (LeftoverPolicy){0};
-    plain.applied = NULL;
-    plain.on_confirmed = NULL;
-    plain.refit = NULL;
+    Applier plain = plain_applier(applier, failures);
     if (!apply_change(&plain, removal, error))
         return FALSE;
     GTreeNode *failure = g_tree_node_first(failures);

@@ -3,6 +3,7 @@
 
 #include "apply/action.h"
 #include "apply/marks.h"
+#include "catalog/accuracy.h"
 #include "hive/statistics.h"
 #include "metastore/reader.h"
 
@@ -123,4 +124,28 @@ gboolean statistics_restore(const Applier *applier, const Change *statistics, GE
         g_strconcat("a change lost its partitions' statistics: ", problem->message, NULL);
     marks_add(applier->marks, &table, reason);
     return save_statistics(applier, NULL, error);
+}
+
+Change *statistics_plan_accuracy(const Change *change)
+{
+    Change *resets = change_new();
+    g_autoptr(GTree) owners = key_tree_new(NULL);
+    FOR_EACH (Step, step, change) {
+        if (step->after.key != NULL && step->after.key->kind != SKEP_OBJECT_STATISTICS)
+            g_tree_insert(owners, key_ref(step->after.key), &step->after);
+    }
+    FOR_EACH (const Step, step, change) {
+        const Key *key = step->after.key;
+        if (key == NULL || key->kind != SKEP_OBJECT_STATISTICS)
+            continue;
+        Key name = key_of_owner(key);
+        const Side *owner = g_tree_lookup(owners, &name);
+        g_autofree char *accuracy = owner != NULL ? accuracy_of(name.kind, owner->image) : NULL;
+        if (owner == NULL || accuracy_covers(accuracy, key->name))
+            continue;
+        g_autoptr(GBytes) stored = accuracy_obscure(name.kind, owner->image);
+        change_add(resets, (Step){.before = {owner->key, stored, NULL}, .after = *owner});
+        g_tree_remove(owners, &name);
+    }
+    return resets;
 }

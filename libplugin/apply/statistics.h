@@ -7,3 +7,6 @@
 gboolean statistics_set_aside(const Applier *applier, const Change *statistics, GError **error);
 /* Stores them again, under the name that the table has now. Also call it before a later try. */
 gboolean statistics_restore(const Applier *applier, const Change *statistics, GError **error);
+
+/* Hive calls all statistics that it stores up to date. These steps take back what is not so. */
+Change *statistics_plan_accuracy(const Change *change);

@@ -72,6 +72,11 @@ Key key_under_table(const Key *key, const Key *table)
     return (Key){key->kind, table->database, table->table, key->partition, key->name};
 }
 
+Key key_of_owner(const Key *statistics)
+{
+    return statistics->partition != NULL ? key_of_partition(statistics) : key_of_table(statistics);
+}
+
 Key key_of_partition(const Key *key)
 {
     return (Key){SKEP_OBJECT_PARTITION, key->database, key->table, key->partition, NULL};

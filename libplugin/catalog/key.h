@@ -24,6 +24,8 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Key, key_unref)
 Key key_of_database(const Key *key);
 Key key_of_table(const Key *key);
 Key key_of_partition(const Key *key);
+/* The table or partition that statistics are of. */
+Key key_of_owner(const Key *statistics);
 /* The same object, were it held by `table`. */
 Key key_under_table(const Key *key, const Key *table);
 

@@ -1,6 +1,7 @@
 /* Finds the fields that both sides have changed, and merges the rest. */
 #include "change/merge.h"
 
+#include "catalog/accuracy.h"
 #include "catalog/compare.h"
 #include "change/rebase.h"
 #include "hive/table.h"
@@ -82,15 +83,6 @@ static char *describe_clashes(skep_object_kind kind, GBytes *local, GBytes *afte
     return count > 0 ? g_string_free(g_steal_pointer(&text), FALSE) : NULL;
 }
 
-/* An engine would otherwise answer count(*) with the count of only one zone's rows. */
-static GBytes *without_accuracy(skep_object_kind kind, GBytes *image)
-{
-    g_autoptr(Value) object = image_open(image);
-    if (object_parameters(kind, object) != NULL)
-        value_put_text(object_parameters(kind, object), STATISTICS_ACCURACY, NULL);
-    return struct_encode(SKEP_PROTOCOL_COMPACT, object);
-}
-
 GBytes *image_join(skep_object_kind kind, GBytes *local, GBytes *base, GBytes *after, char **clash)
 {
     if (kind == SKEP_OBJECT_STATISTICS)
@@ -101,7 +93,8 @@ GBytes *image_join(skep_object_kind kind, GBytes *local, GBytes *base, GBytes *a
     if (*clash != NULL)
         return NULL;
     g_autoptr(GBytes) merged = image_merge(local, base, after);
-    return changes_counts(mine) && changes_counts(theirs) ? without_accuracy(kind, merged)
+    /* An engine would otherwise answer count(*) with the count of only one zone's rows. */
+    return changes_counts(mine) && changes_counts(theirs) ? accuracy_set(kind, merged, NULL)
                                                           : g_steal_pointer(&merged);
 }
 
@@ -109,5 +102,5 @@ GBytes *image_join_twins(GBytes *local, GBytes *after, char **clash)
 {
     if (!image_matches(SKEP_OBJECT_PARTITION, local, after))
         *clash = describe_clashes(SKEP_OBJECT_PARTITION, local, after, NULL, NULL);
-    return *clash == NULL ? without_accuracy(SKEP_OBJECT_PARTITION, after) : NULL;
+    return *clash == NULL ? accuracy_set(SKEP_OBJECT_PARTITION, after, NULL) : NULL;
 }

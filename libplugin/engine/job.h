@@ -115,3 +115,7 @@ gboolean job_never_rewrites(const Work *work);
 void job_free(Job *job);
 /* Worker thread. */
 void job_run(skep_task *task);
+
+typedef struct {
+    guint64 jobs, files, bytes;
+} CopyingJobs;

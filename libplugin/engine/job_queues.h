@@ -2,7 +2,7 @@
 #pragma once
 
 #include "engine/folder_claims.h"
-#include "engine/jobs.h"
+#include "engine/job.h"
 #include "engine/waits.h"
 
 typedef struct {

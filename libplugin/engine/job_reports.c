@@ -1,5 +1,6 @@
 /* Answers what other parts of the engine ask about jobs. It changes none. */
 #include "engine/job_queues.h"
+#include "engine/jobs.h"
 
 #include "engine/waits.h"
 

@@ -1,5 +1,6 @@
 /* Decides which of the ready jobs start, within each pool's limit. */
 #include "engine/job_queues.h"
+#include "engine/jobs.h"
 
 #include "engine/file_waits.h"
 #include "engine/replay_barrier.h"

@@ -47,10 +47,6 @@ guint64 jobs_backlog_count(const Engine *engine);
 guint64 jobs_backlog_age_ms(const Engine *engine);
 guint64 jobs_backlog_bytes(const Engine *engine);
 
-typedef struct {
-    guint64 jobs, files, bytes;
-} CopyingJobs;
-
 /* The jobs that add files, or only those of them that are running; and what they add. */
 CopyingJobs jobs_count_copying(const Engine *engine, gboolean only_running);
 /* Whether a job that copies files is running on any of those names. */

@@ -7,6 +7,7 @@
 
 #include "apply/applier.h"
 #include "apply/marks.h"
+#include "catalog/accuracy.h"
 #include "catalog/compare.h"
 #include "catalog/coverage.h"
 #include "catalog/unsupported.h"
@@ -175,6 +176,41 @@ static void judge_recorded(const Comparison *comparison, ObjectSet *agreed)
             before = judge_update(comparison, key, g_tree_node_value(node), now);
         }
         object_set_put(comparison->before, *key, before);
+    }
+}
+
+/* Whether the zone vouches for other statistics than was agreed, in a way that must be published.
+ */
+static gboolean has_new_accuracy(const Comparison *comparison, const Key *key, GBytes *agreed)
+{
+    GBytes *now = g_tree_lookup(comparison->after, key);
+    if ((key->kind != SKEP_OBJECT_TABLE && key->kind != SKEP_OBJECT_PARTITION) || now == NULL ||
+        agreed == NULL || image_identical(agreed, now))
+        return FALSE;
+    g_autofree char *old = accuracy_of(key->kind, agreed);
+    g_autofree char *new = accuracy_of(key->kind, now);
+    /* A metastore also rewrites it by itself. Zones come to rest if it then only ever shrinks. */
+    return g_strcmp0(old, new) != 0 &&
+           (accuracy_count(new) < accuracy_count(old) ||
+            (has_flag(comparison, HINT_IS_DIRECT) && is_named(comparison, key)) ||
+            !image_identical(g_tree_lookup(comparison->before, key), now));
+}
+
+/* No comparison minds that parameter, but engines answer queries by it. */
+static void judge_accuracy(const Comparison *comparison, ObjectSet *agreed)
+{
+    FOR_EACH_NODE (node, comparison->after) {
+        const Key *key = g_tree_node_key(node);
+        gboolean is_statistics = key->kind == SKEP_OBJECT_STATISTICS;
+        Key owner = is_statistics ? key_of_owner(key) : *key;
+        GBytes *before = g_tree_lookup(comparison->before, &owner);
+        if (before == NULL || work_is_diverged(comparison->base, key) ||
+            (is_statistics
+                 ? image_identical(g_tree_lookup(comparison->before, key), g_tree_node_value(node))
+                 : !has_new_accuracy(comparison, key, g_tree_lookup(agreed, key))))
+            continue;
+        g_autoptr(GBytes) obscured = accuracy_obscure(owner.kind, before);
+        object_set_put(comparison->before, owner, obscured);
     }
 }
 
@@ -373,6 +409,7 @@ gboolean work_compare(Work *base, Metastore *metastore)
     int marked = g_tree_nnodes(base->marks);
     judge_unrecorded(&comparison, agreed, reading);
     judge_recorded(&comparison, agreed);
+    judge_accuracy(&comparison, agreed);
     if (g_tree_nnodes(base->marks) > marked)
         return work_save(base, FALSE);
     add_effects(&comparison, before->effects);

@@ -233,6 +233,27 @@ def test_the_scan_finds_what_the_log_omits(lab, zones, direct, db):
     assert "t.ann.SELECT" in catalog.names("grant", db)
 
 
+def test_statistics_are_as_out_of_date_as_in_the_origin(lab, zones, direct, db):
+    def accuracy():
+        following.scan(zones[0])
+        return following.converged(lab, db)["table", db, "t"]["parameters"]["COLUMN_STATS_ACCURATE"]
+
+    def vouch_for_the_count_alone():
+        changed = direct.get_table(db, "t")
+        changed.parameters["COLUMN_STATS_ACCURATE"] = '{"BASIC_STATS":"true"}'
+        context = hive.context(DO_NOT_UPDATE_STATS="true")
+        direct.alter_table_with_environment_context(db, "t", changed, context)
+
+    hive.create(direct, db, "t")
+    direct.update_table_column_statistics(hive.long_statistics(db, "t", 7))
+    assert "id" in accuracy()["COLUMN_STATS"]
+    vouch_for_the_count_alone()
+    assert "COLUMN_STATS" not in accuracy()
+    direct.update_table_column_statistics(hive.long_statistics(db, "t", 8))
+    vouch_for_the_count_alone()
+    assert "COLUMN_STATS" not in accuracy()
+
+
 def test_a_restored_metastore_drops_nothing_elsewhere_until_it_is_confirmed(lab, db, tmp_path):
     zone, other = lab.zones
     database = zone.metastore.folder / "derby"
