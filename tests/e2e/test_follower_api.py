@@ -1,10 +1,21 @@
 """The scan of the catalog, and what skepctl and the metrics say of bypassing writes."""
 
+import pytest
+
 from lab import wait_until
 from support import hive
 from support.labs import reconfigured
 from support.rest import fetch, send
 from support.skepctl import skepctl
+
+
+@pytest.fixture
+def following(lab):
+    first, second = lab.zones
+    settings = {"skep.metastore.exclusive": "false"}
+    with reconfigured(lab, first, settings), reconfigured(lab, second, settings):
+        wait_until(lambda: not first.api.status()["follower"]["adopting"], "the adoption")
+        yield
 
 
 def held(zone, db):
@@ -16,6 +27,7 @@ def tables(zone, db):
         return sorted(client.get_all_tables(db))
 
 
+@pytest.mark.usefixtures("following")
 def test_a_scan_publishes_new_tables_and_holds_drops_until_they_are_confirmed(lab, db):
     first, second = lab.zones
     with first.client(direct=True) as direct:

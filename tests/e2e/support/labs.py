@@ -14,6 +14,8 @@ from lab.files import read_site, write_site
 # Database and table patterns. No rule matches a database named home_*.
 HIVE_RULES = (("rep_*", "*"), ("edge_*", "in_*"), ("directory|sales|scratch", "*"))
 HIVE = os.environ.get("SKEP_E2E_HIVE", "2.3,2.3").split(",")
+# Many tests plant a difference, which a follower would publish whenever its scan came round.
+SETTINGS = {"skep.metastore.exclusive": "true"}
 
 on_shared_storage = pytest.mark.parametrize("storage", ["shared"])
 on_both_storages = pytest.mark.parametrize("storage", ["separate", "shared"])
@@ -48,7 +50,10 @@ class Labs:
             versions,
         ):
             self.down()
-            zones = [ZoneSpec(hive=each, hiveserver2=storage == "hdfs") for each in versions]
+            zones = [
+                ZoneSpec(hive=each, hiveserver2=storage == "hdfs", settings=SETTINGS)
+                for each in versions
+            ]
             self._own = Lab.up(
                 self._folder / "-".join([storage, *versions]), zones, storage=storage
             )
