@@ -11,6 +11,8 @@ typedef struct {
     void (*on_discard)(void *listener, const Key *key, const char *description);
     /* Only marked objects count: another difference may be a late call's, still to be undone. */
     gboolean if_marked_only;
+    /* What differs may be a client's acknowledged write, so a table or partition always stays. */
+    gboolean has_direct_writers;
 } LeftoverPolicy;
 
 typedef struct Applier {

@@ -166,6 +166,17 @@ static gboolean is_left_alone(const Applier *applier, const LocalObject *local)
     return obstacle != NULL;
 }
 
+static gboolean may_hold_direct_writes(const Applier *applier, const LocalObject *local)
+{
+    if (!applier->leftovers.has_direct_writers || local->object == NULL ||
+        !may_have_files(local->key))
+        return FALSE;
+    mark(applier->marks, local->key,
+         "another zone has dropped it, but here it may hold writes that bypassed the proxy; "
+         "repair it from the zone that is right");
+    return TRUE;
+}
+
 /* Names no values, for parameters may hold secrets. `agreed` may be NULL. */
 static void announce_discard(const Applier *applier, const LocalObject *local, GBytes *agreed)
 {
@@ -234,7 +245,8 @@ static gboolean plan_discard(const Applier *applier, const Side *successor, Chan
     g_auto(LocalObject) local = {0};
     if (!read_local_object(applier, key, &local, error))
         return FALSE;
-    if (is_left_alone(applier, &local) || has_files_elsewhere(applier, &local, kept))
+    if (is_left_alone(applier, &local) || has_files_elsewhere(applier, &local, kept) ||
+        may_hold_direct_writes(applier, &local))
         return TRUE;
     gboolean is_safe = kept == NULL;
     g_autoptr(GPtrArray) subfolders = list_subfolders(applier, &local, wanted);
@@ -330,7 +342,7 @@ static Disposition judge_diverged(const Applier *applier, const Step *step,
         return DISPOSITION_KEEP;
     }
     g_autofree char *agreed = folder_of(local->key, step->before.image);
-    if (has_files_elsewhere(applier, local, agreed))
+    if (has_files_elsewhere(applier, local, agreed) || may_hold_direct_writes(applier, local))
         return DISPOSITION_KEEP;
     if (local->object != NULL)
         announce_discard(applier, local, step->before.image);

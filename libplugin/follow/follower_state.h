@@ -5,6 +5,9 @@
 #include "engine/core.h"
 #include "follow/hint.h"
 
+/* Whether a hint about the holder must wait for a drop or rename. table_events.c has the answer. */
+typedef gboolean (*BlockTest)(const Engine *engine, const Key *holder);
+
 typedef enum { LOG_UNKNOWN, LOG_OFF, LOG_ON } LogState;
 
 typedef struct {

@@ -4,7 +4,7 @@
 #include "follow/watches.h"
 
 GPtrArray *table_events_new(void);
-void table_events_add(Engine *engine, const Event *event);
+void table_events_add(Engine *engine, const Event *logged);
 /* Matches a change that this zone shows with its events, whether they have been read yet or not. */
 void table_events_on_made(Engine *engine, const Change *change, gboolean has_events);
 /* Whether one that is still to be published names the table, or one in the database. */

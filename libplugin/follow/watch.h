@@ -1,7 +1,7 @@
 /* One watch, for watches.c, which starts its hints, and watch_jobs.c, which sees them through. */
 #pragma once
 
-#include "follow/watches.h"
+#include "follow/follower_state.h"
 
 /* Events of Skep's own writes are compared this much later, many at once. */
 enum { OWN_EVENTS_WAIT_MS = 5000 };

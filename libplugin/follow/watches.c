@@ -1,7 +1,8 @@
 /* Weighs each holder's events against Skep's own writes, and decides when its hint is compared. */
-#include "follow/watch.h"
+#include "follow/watches.h"
 
 #include "engine/jobs.h"
+#include "follow/watch.h"
 
 enum {
     FIRST_RETRY_MS = 200,

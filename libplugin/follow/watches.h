@@ -24,8 +24,6 @@ typedef struct {
 } WatchTotals;
 WatchTotals watches_count(const Engine *engine);
 
-/* Whether a hint about the holder must wait for a drop or rename. table_events.c has the answer. */
-typedef gboolean (*BlockTest)(const Engine *engine, const Key *holder);
 void watches_pump(Engine *engine, BlockTest is_blocked);
 /* Forgets what has not begun. */
 void watches_clear(Engine *engine);

@@ -10,7 +10,7 @@ from pathlib import Path
 import pytest
 
 from lab import Lab, wait_until
-from support import following, hive, mirrors, oracle, spark_workload
+from support import following, hive, mirrors, oracle, spark_workload, tasks
 from support.labs import killed, revive, with_rules
 
 
@@ -189,6 +189,19 @@ def test_a_clash_keeps_and_shows_both_values(lab, zones, direct, db):
     assert all(value in marks()[0]["reason"] for value in ("colour", "red", "blue"))
     colours = [oracle.read(zone, db)["table", db, "t"]["parameters"]["colour"] for zone in zones]
     assert colours == ["red", "blue"]
+
+
+def test_a_table_that_is_changed_here_and_dropped_there_stays(lab, zones, direct, db):
+    hive.create(direct, db, "t", external=True)
+    following.converged(lab, db)
+    with killed(lab, zones[0].host.name), following.client(zones[1]) as other:
+        add_column(direct, db, "t", "more")
+        other.drop_table(db, "t", False)
+        time.sleep(0.5)
+    wait_until(lambda: oracle.marks(zones[0], "diverged", db), "the clash")
+    assert len(direct.get_table(db, "t").sd.cols) == 3
+    tasks.repair(zones[0], db, truthZone=zones[0].name)
+    assert len(following.converged(lab, db)["table", db, "t"]["sd"]["cols"]) == 3
 
 
 def test_a_zone_that_may_not_write_reports_its_direct_writes(lab, zones, direct, db):

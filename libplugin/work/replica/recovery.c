@@ -173,6 +173,7 @@ gboolean replica_prepare(Work *work, Applier *applier, const Change *change)
     /* A stale zone cannot tell whose files it has. */
     applier->leftovers.on_discard = work->is_stale ? NULL : report_discarded;
     applier->refit = work->is_stale || work->runtime->agreed == NULL ? NULL : bypassed_refit;
+    applier->leftovers.has_direct_writers = work->has_direct_writers;
     applier->leftovers.if_marked_only = may_meet_late_calls(work);
     /* An earlier try's own calls would look like late ones, and its drops like losses. */
     if (!applier->resumed && !check_before_first_try(work, applier, change))
