@@ -104,7 +104,7 @@ gboolean in_doubt_restore_suspects(Work *work, Metastore *metastore, GTree *susp
         if (is_among(suspects, step->before.key) || is_among(suspects, step->after.key) ||
             (takes_away && is_among(suspects, &database)))
             change_add(back, *step);
-        else if (step->after.key == NULL && step->before.key->table != NULL)
+        else if (step->after.key == NULL && step_key(step)->table != NULL)
             add_suspects_within(back, step->before.key, reading, suspects);
     }
     return work_go_back(work, metastore, back, LANDED_LATE);

@@ -189,8 +189,9 @@ void bypass_history_landed(BypassHistory *history, const Zone *zone, const Messa
 }
 
 /*
- * Two limits. A diverged object goes when another zone drops its namesake. And a host that has no
- * event log may take a direct write for its own late call.
+ * Two limits. A diverged object goes when another zone drops its namesake, unless it is a table or
+ * partition in a zone with an event log. And a host that has no event log may take a direct write
+ * for its own late call.
  */
 void bypass_history_hear(BypassHistory *history, const Zone *zone, const char *warning)
 {
@@ -199,6 +200,9 @@ void bypass_history_hear(BypassHistory *history, const Zone *zone, const char *w
     if (!is_discarded && (zone->model->keeps_log || strstr(warning, " is restored: ") == NULL))
         return;
     char **name = is_discarded ? words + 2 : words;
+    if (zone->model->keeps_log &&
+        g_strv_contains((const char *[]){"table", "partition", NULL}, name[0]))
+        return;
     json_array_append_new(
         history->warned, json_pack("{ss, ss++}", "kind", name[0], "object", name[0], " ", name[1]));
 }
