@@ -161,7 +161,7 @@ static gboolean load_partitions(RecordView *view, const Key *table, GTree *names
         while (!g_str_has_prefix(folder->str, common->str))
             g_string_truncate(common, common->len - 1);
     }
-    return g_tree_nnodes(names) <= FEW_PARTITIONS ||
+    return common == NULL || g_tree_nnodes(names) <= FEW_PARTITIONS ||
            index_read(view->host, common->str, take_stored, &(Loader){view, .wanted = names},
                       error);
 }

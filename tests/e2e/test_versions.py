@@ -15,7 +15,7 @@ from lab import Lab, ZoneSpec, ttypes, wait_until
 from support import columns, hive, oracle, tasks
 from support.clients import assert_ordinary_calls_pass, hive_4_client
 from support.crowds import assert_joined_adds_are_as_direct
-from support.labs import killed
+from support.labs import SETTINGS, killed
 from support.relay import relayed
 from support.runs import Series, done
 from support.skepctl import skepctl
@@ -26,7 +26,7 @@ MIXES = ["2.3,3.1,4.0", pytest.param("2.3,3.1,4.0,4.1", marks=pytest.mark.soak)]
 
 @pytest.fixture(scope="module", params=MIXES)
 def lab(request, tmp_path_factory):
-    specs = [ZoneSpec(hive=version) for version in request.param.split(",")]
+    specs = [ZoneSpec(hive=version, settings=SETTINGS) for version in request.param.split(",")]
     with Lab.up(tmp_path_factory.mktemp("versions"), specs, storage="shared") as mixed:
         roots = {zone.name: f"file:{zone.folder}/private" for zone in mixed.zones}
         mixed.zones[0].api.add_path_rule(roots)
