@@ -172,7 +172,7 @@ static gboolean may_hold_direct_writes(const Applier *applier, const LocalObject
         !may_have_files(local->key))
         return FALSE;
     mark(applier->marks, local->key,
-         "another zone has dropped it, but here it may hold writes that bypassed the proxy; "
+         "here it may hold writes that bypassed the proxy; "
          "repair it from the zone that is right");
     return TRUE;
 }

@@ -58,6 +58,10 @@ typedef struct {
     void (*on_made)(Engine *engine, Note note);
     /* Whether a write that came at `since_ms` must wait, as its objects may have been bypassed. */
     gboolean (*holds_back)(Engine *engine, const Request *request, guint64 since_ms);
+    /* Whether the event log, if any, has been read since then. If it has not, it soon will be. */
+    gboolean (*has_read_log)(Engine *engine, guint64 since_ms);
+    /* Whether a client has dropped or renamed that table or partition, and that is unpublished. */
+    gboolean (*is_taken)(const Engine *engine, const Key *key);
 } FollowerHooks;
 
 struct skep_engine {

@@ -13,10 +13,57 @@
 #include "work/replica/apply.h"
 #include "work/replica/files.h"
 
-enum { MAX_FOLLOWERS = 256 };
+#define TAKEN_TWICE                                                                                \
+    "another zone has dropped or renamed it, and so has a client past the proxy here"
+
+enum { MAX_FOLLOWERS = 256, LOG_WAIT_MS = 2 };
+
+static Change *open_change(const ApplyWork *work)
+{
+    return work_open_change(&work->base, work->change, NULL) ?: change_new();
+}
+
+/* A drop by name must not hit what a direct writer has since put under that name. */
+static gboolean must_consult_follower(const Engine *engine, const Job *job)
+{
+    return engine->follower_hooks != NULL && job->removes_folders &&
+           job->work->progress.stage != STAGE_APPLYING &&
+           !engine_is_own_zone(engine, job->work->origin);
+}
+
+static gboolean may_start(Engine *engine, Job *job)
+{
+    ApplyWork *work = (ApplyWork *)job->work;
+    if (!must_consult_follower(engine, job))
+        return TRUE;
+    work->ready_ms = work->ready_ms ?: engine_now(engine) + 1;
+    if (engine->follower_hooks->has_read_log(engine, work->ready_ms))
+        return TRUE;
+    engine_wake_by(engine, engine_now(engine) + LOG_WAIT_MS);
+    return FALSE;
+}
+
+static void find_taken(Engine *engine, Job *job)
+{
+    ApplyWork *work = (ApplyWork *)job->work;
+    g_clear_pointer(&work->taken, g_tree_unref);
+    work->ready_ms = 0;
+    if (!must_consult_follower(engine, job))
+        return;
+    work->taken = marks_new();
+    g_autoptr(Change) change = open_change(work);
+    FOR_EACH (const Step, step, change) {
+        const Key *key = step->before.key;
+        if (key != NULL && !key_equal(key, step->after.key) &&
+            (key->kind == SKEP_OBJECT_TABLE || key->kind == SKEP_OBJECT_PARTITION) &&
+            engine->follower_hooks->is_taken(engine, key))
+            marks_add(work->taken, key, TAKEN_TWICE);
+    }
+}
 
 static void prepare(Engine *engine, Job *job)
 {
+    find_taken(engine, job);
     ((ApplyWork *)job->work)->replay_guard = barrier_replay_guard(engine);
     inventory_requests_recall_folder_actions(engine, (ApplyWork *)job->work);
     g_clear_pointer(&job->work->followers, g_ptr_array_unref);
@@ -24,6 +71,7 @@ static void prepare(Engine *engine, Job *job)
     g_autoptr(GPtrArray) next = lock_followers(job->lock, MAX_FOLLOWERS);
     FOR_EACH (Job, follower, next) {
         if (follower->kind != job->kind ||
+            (engine->has_direct_writers && follower->removes_folders) ||
             follower->work->rules->version != job->work->rules->version ||
             follower->work->rules->format != job->work->rules->format)
             break;
@@ -57,11 +105,6 @@ static void finish(Engine *engine, Job *job)
 static gboolean has_stored(const Work *work)
 {
     return work->progress.stage == STAGE_APPLYING && g_tree_nnodes(work->marks) == 0;
-}
-
-static Change *open_change(const ApplyWork *work)
-{
-    return work_open_change(&work->base, work->change, NULL) ?: change_new();
 }
 
 static gboolean removes(const Change *change, const Key *key)
@@ -144,6 +187,7 @@ static const JobKind APPLY = {
     .run = work_apply,
     .finish = finish,
     .clear = apply_work_clear,
+    .may_start = may_start,
     .prepare = prepare,
     .has_stored = has_stored,
     .end_wait_ahead = end_wait_if_dropped,

@@ -76,6 +76,18 @@ static gboolean awaits(Engine *engine, Key holder, gboolean is_expected, guint64
            !watches_check_since(engine, &holder, since_ms);
 }
 
+/* The log is not read while the backlog is full, or too many events wait; both wait for jobs. */
+static gboolean has_read_log(Engine *engine, guint64 since_ms)
+{
+    Log *log = &engine->follower->log;
+    if (log->state == LOG_OFF || log->answered_ms >= since_ms || engine->is_paused ||
+        engine->stale_reason != NULL || engine->replicated->rules->format < FORMAT_2 ||
+        polling_is_full(engine))
+        return TRUE;
+    log->is_wanted = TRUE;
+    return FALSE;
+}
+
 static gboolean holds_back(Engine *engine, const Request *request, guint64 since_ms)
 {
     Operation operation = request->method->operation;
@@ -85,8 +97,14 @@ static gboolean holds_back(Engine *engine, const Request *request, guint64 since
     gboolean is_held = FALSE;
     if (!follower_may_work(engine))
         return FALSE;
+    /* What it moves or removes may hold direct writes, which other zones must have first. */
+    gboolean takes_all = engine->follower->log.state == LOG_ON && request_removes_folders(request);
+    if (takes_all && !has_read_log(engine, since_ms))
+        return TRUE;
     FOR_EACH (const NamedObject, named, request->subjects) {
         Key key = named_object_key(named);
+        is_held |= takes_all && watches_is_busy(engine, &key) &&
+                   !watches_check_since(engine, &key, since_ms);
         is_held |= awaits(engine, key, !creates, since_ms);
         if (creates && key.kind != SKEP_OBJECT_DATABASE)
             is_held |= awaits(engine, key_of_database(&key), TRUE, since_ms);
@@ -99,7 +117,14 @@ static gboolean holds_back(Engine *engine, const Request *request, guint64 since
     return is_held;
 }
 
-static const FollowerHooks HOOKS = {on_made, holds_back};
+static gboolean is_taken(const Engine *engine, const Key *key)
+{
+    Key table = key_of_table(key);
+    return table_events_block(engine, &table) ||
+           (key->kind == SKEP_OBJECT_PARTITION && watches_has_direct_removal(engine, key));
+}
+
+static const FollowerHooks HOOKS = {on_made, holds_back, has_read_log, is_taken};
 
 void follower_on_write(Engine *engine)
 {

@@ -6,9 +6,10 @@
 
 /* Of the hint's holder, and of each of its partitions. */
 enum {
-    HINT_NAMED = 1 << 0,  /* By an event. */
-    HINT_MAY_GO = 1 << 1, /* An event explains its removal. */
-    HINT_SEEN = 1 << 2,   /* So that a partition's flags are never 0. */
+    HINT_NAMED = 1 << 0,          /* By an event. */
+    HINT_MAY_GO = 1 << 1,         /* An event explains its removal. */
+    HINT_SEEN = 1 << 2,           /* So that a partition's flags are never 0. */
+    HINT_IS_UNEXPLAINED = 1 << 3, /* It has more events than Skep's own writes account for. */
 };
 
 /* Of the hint as a whole. */

@@ -196,13 +196,19 @@ static gboolean take_turn(guint64 *due_ms, guint64 now, guint interval_ms)
     return is_due;
 }
 
+gboolean polling_is_full(const Engine *engine)
+{
+    const Follower *follower = engine->follower;
+    return (guint)g_tree_nnodes(follower->watches) + follower->table_events->len > MAX_WAITING;
+}
+
 void polling_pump(Engine *engine)
 {
     Follower *follower = engine->follower;
     Log *log = &follower->log;
     gboolean is_wanted = log->is_wanted && log->state != LOG_OFF;
     if (log->is_polling || (!is_wanted && !engine_is_due(engine, log->next_ms)) ||
-        (guint)g_tree_nnodes(follower->watches) + follower->table_events->len > MAX_WAITING)
+        polling_is_full(engine))
         return;
     guint64 now = log->began_ms = engine_now(engine);
     Poll poll = {take_turn(&log->setting_due_ms, now, SETTING_MS),

@@ -4,3 +4,5 @@
 #include "follow/follower_state.h"
 
 void polling_pump(Engine *engine);
+/* Whether so much waits that further events are left in the log. */
+gboolean polling_is_full(const Engine *engine);

@@ -131,6 +131,22 @@ gboolean watches_await_database(Engine *engine, const Key *holder, guint64 since
            watches_is_busy(engine, &database);
 }
 
+gboolean watches_has_direct_removal(const Engine *engine, const Key *partition)
+{
+    Key table = key_of_table(partition);
+    const Watch *watch = g_tree_lookup(engine->follower->watches, &table);
+    if (watch == NULL)
+        return FALSE;
+    gboolean is_unexplained = GPOINTER_TO_INT(g_tree_lookup(watch->balance, partition)) > 0;
+    const Hint *hints[] = {watch->running, watch->waiting};
+    for (guint i = 0; i < G_N_ELEMENTS(hints); i++) {
+        if (hints[i] != NULL && (hint_flags_of(hints[i], partition) & HINT_MAY_GO) != 0 &&
+            (is_unexplained || (hint_flags_of(hints[i], partition) & HINT_IS_UNEXPLAINED) != 0))
+            return TRUE;
+    }
+    return FALSE;
+}
+
 gboolean watches_is_running(const Engine *engine, const Key *holder)
 {
     const Watch *watch = g_tree_lookup(engine->follower->watches, holder);
@@ -204,6 +220,12 @@ static void start(Engine *engine, Watch *watch)
     }
     if (hint->first_event != 0 && hint->first_event <= engine->follower->last_adopted_event)
         hint->flags |= HINT_DOUBTS_ADOPTION;
+    FOR_EACH_NODE (node, watch->balance) {
+        const Key *subject = g_tree_node_key(node);
+        if (subject->kind == SKEP_OBJECT_PARTITION && subject->partition != NULL &&
+            GPOINTER_TO_INT(g_tree_node_value(node)) > 0)
+            hint_add_partition(hint, subject->partition, HINT_IS_UNEXPLAINED);
+    }
     g_tree_remove_all(watch->balance);
     watch->unexplained = 0;
     watch->running = hint_take_batch(&watch->waiting, engine->runtime.options.batch_size);

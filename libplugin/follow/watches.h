@@ -15,6 +15,8 @@ gboolean watches_check_since(Engine *engine, const Key *holder, guint64 since_ms
 gboolean watches_is_busy(const Engine *engine, const Key *holder);
 /* Whether the holder's database is not agreed, and has yet to be compared. */
 gboolean watches_await_database(Engine *engine, const Key *holder, guint64 since_ms);
+/* Whether an event that is not Skep's own has dropped or renamed the partition. */
+gboolean watches_has_direct_removal(const Engine *engine, const Key *partition);
 gboolean watches_is_running(const Engine *engine, const Key *holder);
 
 typedef struct {

@@ -158,6 +158,17 @@ def test_a_proxied_write_may_follow_a_direct_one_at_once(lab, zones, direct, db)
     assert len(catalog["table", db, "t4"]["sd"]["cols"]) == 3
 
 
+def test_a_proxied_rename_takes_a_fresh_direct_partition_along(lab, zones, direct, db):
+    made = hive.create(direct, db, "t", "1")
+    following.converged(lab, db)
+    with zones[0].client() as proxied:
+        hive.put_file(hive.folder(zones[0], db) / "t/p=2/part-a")
+        direct.add_partition(hive.partition(made, "2"))
+        hive.rename(proxied, db, "t", "u")
+    assert following.converged(lab, db).names("partition", db) == {"u.1", "u.2"}
+    assert rows(lab, db) == [{"u/p=2/part-a": "rows"}] * 2
+
+
 def test_changes_to_different_fields_both_survive(lab, zones, direct, db):
     made = hive.create(direct, db, "t", "1")
     following.converged(lab, db)
@@ -200,8 +211,34 @@ def test_a_table_that_is_changed_here_and_dropped_there_stays(lab, zones, direct
         time.sleep(0.5)
     wait_until(lambda: oracle.marks(zones[0], "diverged", db), "the clash")
     assert len(direct.get_table(db, "t").sd.cols) == 3
-    tasks.repair(zones[0], db, truthZone=zones[0].name)
+    tasks.repair(zones[0], db, truthZone=zones[0].name, confirm=True)
     assert len(following.converged(lab, db)["table", db, "t"]["sd"]["cols"]) == 3
+
+
+@pytest.mark.parametrize("what", ["table", "partition"])
+def test_a_drop_spares_what_has_since_taken_the_name(lab, zones, direct, db, what):
+    folder = hive.folder(zones[0], db)
+    for name in ("t", "precious"):
+        hive.put_file(folder / name / "p=1/part-a", name)
+        made = hive.create(direct, db, name, "1")
+    following.converged(lab, db)
+    with killed(lab, zones[0].host.name), following.client(zones[1]) as other:
+        for client in (other, direct):
+            if what == "table":
+                client.drop_table(db, "t", True)
+            else:
+                client.drop_partition(db, "precious", ["1"], True)
+            time.sleep(0.5)
+        if what == "table":
+            hive.rename(direct, db, "precious", "t")
+        else:
+            hive.put_file(folder / "precious/p=1/part-b", "precious")
+            direct.add_partition(hive.partition(made, "1"))
+    wait_until(lambda: oracle.marks(zones[0], "diverged", db), "the clash")
+    following.caught_up(lab)
+    name = "t" if what == "table" else "precious"
+    assert direct.get_partition_names(db, name, -1) == ["p=1"]
+    assert mirrors.rows(folder / name) == ["precious"]
 
 
 def test_a_zone_that_may_not_write_reports_its_direct_writes(lab, zones, direct, db):

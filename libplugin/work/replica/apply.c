@@ -24,6 +24,7 @@ enum { MAX_JOINED_STEPS = 1000, MAX_JOINED_BYTES = 256 << 20 };
 void apply_work_clear(Work *base)
 {
     ApplyWork *work = (ApplyWork *)base;
+    g_clear_pointer(&work->taken, g_tree_unref);
     g_bytes_unref(work->change);
     applied_steps_clear(&work->applied);
     g_clear_pointer(&work->discarded, g_tree_unref);
@@ -244,6 +245,8 @@ gboolean work_apply(Work *base, Metastore *metastore)
     if (change->len == 0 && (files->len == 0 || g_str_equal(base->origin, base->zone)))
         return (files->len == 0 || work_record_own_files(base, files)) &&
                work_save_done(base, NULL);
+    if (work->taken != NULL)
+        marks_add_all(base->marks, work->taken);
     key_unref(base->object);
     base->object = key_ref(change->len > 0 ? step_key(change->pdata[0])
                                            : ((const FileStep *)files->pdata[0])->folder.key);

@@ -10,6 +10,8 @@ typedef struct {
     GBytes *change; /* Packed. */
     ReplayGuard *replay_guard;
     guint64 examined; /* For the engine: the last later change that was searched for a drop. */
+    guint64 ready_ms; /* For the engine: since when it waits for the event log, or 0. */
+    GTree *taken; /* Marks of what it would remove, and a direct writer has removed too; or NULL. */
     char *dropped_database;            /* If the change may drop one. */
     GPtrArray *earlier_folder_actions; /* Those that have left the folders of its tables. */
 
