@@ -207,7 +207,6 @@ Events *events_parse(const Value *rows)
         guint64 id = value_field_u64(row, EVENT_ID);
         Event *event = g_new(Event, 1);
         *event = (Event){id, XXH3_64bits_withSeed(text, strlen(text), id),
-                         value_field(row, EVENT_CATALOG) == NULL,
                          .partitions = g_ptr_array_new_with_free_func(g_free)};
         read_names(event, row);
         g_ptr_array_add(events, event);

@@ -12,9 +12,8 @@ enum {
 
 typedef struct {
     guint64 id;
-    guint64 digest; /* Tells apart the rows to which Hive 2.3 gives one id. */
-    gboolean is_of_hive_2;
-    Key *holder; /* NULL if it names nothing that Skep follows. */
+    guint64 digest; /* Tells apart the rows to which Hive gives one id. */
+    Key *holder;    /* NULL if it names nothing that Skep follows. */
     guint traits;
     skep_object_kind
         detail;             /* Statistics or constraints, if it is about those; else as `holder`. */

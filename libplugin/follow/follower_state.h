@@ -22,7 +22,7 @@ typedef struct {
     guint64 gaps;
     char *error;
 
-    /* Hive 2.3's events may show late, so those above `overlap[0]` are read again. */
+    /* An event may show late or repeat an id, so those above `overlap[0]` are read again. */
     guint64 overlap[2], overlap_due_ms;
     GTree *recent; /* Their digests, to their ids. */
 } Log;

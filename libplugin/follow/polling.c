@@ -89,12 +89,9 @@ static void take_events(Engine *engine, const Events *events)
 {
     Log *log = &engine->follower->log;
     FOR_EACH (const Event, event, events) {
-        /* Hive 3 leaves the catalog out of some events, so its log may be read again too. */
-        if (event->is_of_hive_2 ? g_tree_lookup(log->recent, &event->digest) != NULL
-                                : event->id <= log->polled)
+        if (g_tree_lookup(log->recent, &event->digest) != NULL)
             continue;
-        if (event->is_of_hive_2)
-            g_tree_insert(log->recent, number_new(event->digest), number_new(event->id));
+        g_tree_insert(log->recent, number_new(event->digest), number_new(event->id));
         if (event->id > log->polled + 1)
             ask_for_scan(engine, "lacks some events");
         log->polled = MAX(log->polled, event->id);

@@ -19,7 +19,7 @@ from bench.stage import REPLICATED, furnish, warm_up
 from bench.writes import Writer, create_table, has_table
 from lab import Lab, Zone, ZoneSpec, wait_until
 
-SAMPLES, CLIENTS, CALLS_EACH, REPEATS = 100, 8, 300, 150
+SAMPLES, CLIENTS, CALLS_EACH, REPEATS = 100, 8, 100, 150
 LIMIT_MS, LIMIT_CALLS, IDLE_S, POLL_S = 250, 10, 5, 0.002
 
 

@@ -116,7 +116,7 @@ def test_a_table_that_is_dropped_and_made_again_loses_its_old_rows(lab, zones, d
 
 
 def test_a_table_that_replaced_another_stays(lab, zones, direct, db):
-    """Events of Hive 2, and those of Hive 3 that name no catalog, have the log read again."""
+    """The latest events are read again, and none may count twice."""
     for name in ("t", "rebuilt"):
         hive.put_file(hive.folder(zones[0], db) / name / "part-a", name)
         hive.create(direct, db, name)
@@ -130,6 +130,21 @@ def test_a_table_that_replaced_another_stays(lab, zones, direct, db):
     time.sleep(2.5)
     assert following.converged(lab, db).names("table", db) == {"t", "keyed"}
     assert rows(lab, db) == [{"t/part-a": "rebuilt"}] * 2
+
+
+def test_no_partition_of_a_crowd_is_missed(lab, zones, db):
+    """On Derby, writes that run at once are given the same event id."""
+
+    def add(name):
+        with following.client(zones[0]) as client:
+            made = hive.create(client, db, name, "first")
+            for number in range(25):
+                client.add_partition(hive.partition(made, str(number)))
+
+    with ThreadPoolExecutor(6) as pool:
+        list(pool.map(add, "abcdef"))
+    wait_until(lambda: len(oracle.read(zones[1], db).names("partition")) == 6 * 26, "them all", 20)
+    following.converged(lab, db)
 
 
 def test_proxied_writes_do_not_echo(lab, zones, db):
